@@ -5,6 +5,12 @@
 #define DEFAULT_LIMIT 128
 /* Address space is scarce under ulimit -v, and nothing here recurses deeply. */
 #define STACK_SIZE (512 * KIB)
+/*
+ * A thread takes a run of indexes at a time. Neighbours tend to be files of one directory, where
+ * two threads would wait for each other's lock. With many runs each, all end at about one time.
+ */
+#define LONGEST_RUN 128
+#define RUNS_PER_THREAD 32
 
 static unsigned chosen_limit, ceiling = POOL_LIMIT_MAX;
 static atomic_uint extra_threads;
@@ -37,20 +43,22 @@ static bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg)
 struct loop {
 	pool_fn *fn;
 	void *arg;
-	size_t count;
+	size_t count, run;
 	atomic_size_t next;
 	struct error *_Atomic err;
 };
 
-/* Makes one call; returns false when there is none left to make. */
+/* Makes one run of calls; returns false when there are none left to make. */
 static bool loop_step(struct loop *loop)
 {
-	size_t index = loop->next++;
-	if (index >= loop->count || loop->err)
-		return false;
-	struct error *err = loop->fn(index, loop->arg), *none = NULL;
-	if (err && !atomic_compare_exchange_strong(&loop->err, &none, err))
-		error_free(err);
+	size_t index = atomic_fetch_add(&loop->next, loop->run), end = index + loop->run;
+	for (; index < end; index++) {
+		if (index >= loop->count || loop->err)
+			return false;
+		struct error *err = loop->fn(index, loop->arg), *none = NULL;
+		if (err && !atomic_compare_exchange_strong(&loop->err, &none, err))
+			error_free(err);
+	}
 	return true;
 }
 
@@ -64,8 +72,9 @@ static void *loop_help(void *loop)
 
 struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg)
 {
-	struct loop loop = { .fn = fn, .arg = arg, .count = count };
 	size_t wanted = LESSER(count, chosen_limit && width > 1 ? chosen_limit : width);
+	size_t run = LESSER(1 + count / (1 + wanted * RUNS_PER_THREAD), LONGEST_RUN);
+	struct loop loop = { .fn = fn, .arg = arg, .count = count, .run = run };
 	SCOPED(memory_drop) pthread_t *helpers = memory_zeroed(wanted, sizeof(*helpers));
 	size_t started = 0;
 	do {

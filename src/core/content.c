@@ -29,19 +29,19 @@ struct pass {
 	struct content *content;
 	content_visit_fn *visit;
 	void *arg;
-	uint64_t smallest, largest;
+	struct {
+		struct file **items;
+		size_t count, capacity;
+	} chosen;
 };
 
 static bool is_wanted(const struct pass *pass, const struct file *file)
 {
-	return !file->is_dir && (!file->excluded || pass->content->with_excluded) &&
-	       file->size >= pass->smallest && file->size <= pass->largest;
+	return !file->is_dir && (!file->excluded || pass->content->with_excluded);
 }
 
 static struct error *visit_file(const struct pass *pass, struct file *file)
 {
-	if (!is_wanted(pass, file))
-		return NULL;
 	struct error *err = interrupt_check();
 	if (!err)
 		err = pass->visit(pass->content, file, pass->arg);
@@ -54,19 +54,20 @@ static struct error *visit_file(const struct pass *pass, struct file *file)
 static struct error *visit_index(size_t index, void *arg)
 {
 	const struct pass *pass = arg;
-	return visit_file(pass, &pass->content->files->items[index]);
+	return visit_file(pass, pass->chosen.items[index]);
 }
 
 static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t largest,
 				 unsigned width)
 {
 	const struct filelist *files = pass->content->files;
-	pass->smallest = smallest;
-	pass->largest = largest;
-	size_t wanted = 0;
-	for (size_t i = 0; i < files->count && wanted < width; i++)
-		wanted += is_wanted(pass, &files->items[i]);
-	return pool_for(wanted ? files->count : 0, (unsigned)wanted, visit_index, pass);
+	pass->chosen.count = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		struct file *file = &files->items[i];
+		if (is_wanted(pass, file) && file->size >= smallest && file->size <= largest)
+			ARRAY_PUSH(&pass->chosen, file);
+	}
+	return pool_for(pass->chosen.count, width, visit_index, pass);
 }
 
 static struct error *visit_placed(struct pass *pass, unsigned width)
@@ -86,7 +87,8 @@ static struct error *visit_streamed(const struct pass *pass)
 		TRY(content->ops->next(content, &file));
 		if (!file)
 			break;
-		TRY(visit_file(pass, file));
+		if (is_wanted(pass, file))
+			TRY(visit_file(pass, file));
 	}
 	if (content->listed)
 		return NULL;
@@ -97,10 +99,11 @@ static struct error *visit_streamed(const struct pass *pass)
 struct error *content_each(struct content *content, unsigned width, content_visit_fn *visit,
 			   void *arg)
 {
-	struct pass pass = { content, visit, arg, 0, SIZE_UNKNOWN };
+	struct pass pass = { content, visit, arg };
 	content->cancelled = false;
 	struct error *err =
 		content->place.store ? visit_placed(&pass, width) : visit_streamed(&pass);
+	free(pass.chosen.items);
 	content->cancelled = false;
 	return content->ops->conclude ? content->ops->conclude(content, err) : err;
 }

@@ -150,6 +150,7 @@ struct store *posix_mount_new(const char *path)
 						      .width = 16 });
 }
 
+/* More threads than cores pay where files are not cached, and cost little where they are. */
 static struct store *posix_disk_new(const char *path)
 {
 	long cores = sysconf(_SC_NPROCESSORS_ONLN);
@@ -158,7 +159,7 @@ static struct store *posix_disk_new(const char *path)
 						.renames = true,
 						.copies = true,
 						.local = true,
-						.width = (unsigned)LESSER(GREATER(cores, 2), 16) });
+						.width = (unsigned)LESSER(GREATER(cores, 8), 16) });
 }
 
 static bool lies_on_fuse(const char *path)
