@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/pool.h"
 #include "base/portable.h"
 #include "base/report.h"
 #include "store/posix/internal.h"
 
-/* Small enough to stay in the processor's cache from the read through the hash to the write. */
-#define READ_SIZE (256 * KIB)
+/* Worth a thread, yet still in the processor's cache when it is hashed and written. */
+#define READ_SIZE MIB
+/* For a larger write Linux finds huge pages, which can cost three times as much. */
+#define WRITE_SIZE (256 * KIB)
 #define WRITEBACK_STEP (8 * MIB)
 #define RESERVE_STEP (64 * MIB)
 /* Another process may tidy an empty directory away between our making it and using it. */
@@ -67,8 +70,10 @@ struct file_source {
 	int fd;
 	struct store_info opened;
 	uint64_t offset;
-	char *block;
-	size_t block_size;
+	/* One block is lent to the caller while `ahead` fills the other. */
+	char *lent, *filling;
+	size_t block_size, filled;
+	struct task ahead;
 	bool ended;
 };
 
@@ -88,24 +93,40 @@ static struct error *file_end(struct file_source *file)
 	return same ? NULL : changed(file->path);
 }
 
+static struct error *fill_block(void *arg)
+{
+	struct file_source *file = arg;
+	if (!file->filling)
+		file->filling = memory_check(malloc(file->block_size));
+	ssize_t got = read(file->fd, file->filling, file->block_size);
+	file->filled = (size_t)GREATER(got, 0);
+	return got < 0 ? cannot_read(file->path) : NULL;
+}
+
 static struct error *file_read(struct source *source, struct chunk *out)
 {
 	struct file_source *file = (struct file_source *)source;
 	if (file->ended)
 		return NULL;
-	ssize_t got = read(file->fd, file->block, file->block_size);
-	if (got < 0)
-		return cannot_read(file->path);
-	*out = (struct chunk){ file->block, (size_t)got };
+	TRY(file->offset ? task_wait(&file->ahead) : fill_block(file));
+	char *full = file->filling;
+	file->filling = file->lent;
+	file->lent = full;
+	*out = (struct chunk){ full, file->filled };
 	file->offset += out->size;
-	return !got || file->offset >= file->opened.size ? file_end(file) : NULL;
+	if (!out->size || file->offset >= file->opened.size)
+		return file_end(file);
+	task_start(&file->ahead, fill_block, file);
+	return NULL;
 }
 
 static void file_source_free(struct source *source)
 {
 	struct file_source *file = (struct file_source *)source;
+	error_free(task_wait(&file->ahead));
 	fd_drop(&file->fd);
-	free(file->block);
+	free(file->lent);
+	free(file->filling);
 	free(file->path);
 	free(file);
 }
@@ -122,7 +143,6 @@ struct error *posix_read(struct backend *backend, const char *path, const char *
 	if (stamp && !str_equal(stamp, file->opened.stamp.text))
 		return changed(path);
 	file->block_size = (size_t)LESSER(file->opened.size + 1, READ_SIZE);
-	file->block = memory_check(malloc(file->block_size));
 	*out = TAKE(source);
 	return NULL;
 }
@@ -178,10 +198,9 @@ static struct error *file_write(struct sink *sink, struct chunk chunk)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	reserve_ahead(file);
-	/* For a larger write Linux finds huge pages, which can cost three times as much. */
-	for (size_t at = 0; at < chunk.size; at += READ_SIZE)
+	for (size_t at = 0; at < chunk.size; at += WRITE_SIZE)
 		if (fd_write_all(file->fd, (const char *)chunk.data + at,
-				 LESSER(chunk.size - at, READ_SIZE)) != 0)
+				 LESSER(chunk.size - at, WRITE_SIZE)) != 0)
 			return error_errno(errno, "cannot write %s", file->path);
 	file->written += chunk.size;
 	/* The disk works while we read on, and little is left for the flush to wait for. */
