@@ -51,20 +51,11 @@ static uint64_t blocks_in(uint64_t size)
 	return size == SIZE_UNKNOWN ? 0 : (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
 }
 
-/* The first block comes alone. Its stamp pins the others to the same edition of the file. */
-static struct error *fetch_first(struct download *download, struct block **out)
+static void borrow_slots(struct download *download)
 {
-	struct block *block = *out = prepare_block(download);
-	TRY(fetch_block(block));
-	if (!download->stamp_given)
-		download->stamp = block->range.file_stamp;
-	download->size_certain = block->range.file_size != SIZE_UNKNOWN;
-	if (download->size_certain)
-		download->size = block->range.file_size;
 	size_t wanted = (size_t)LESSER(blocks_in(download->size), BLOCKS_AT_ONCE);
 	while (download->slots < wanted && budget_borrow(BLOCK_SIZE))
 		download->slots++;
-	return NULL;
 }
 
 static void fetch_ahead(struct download *download, size_t free_slots)
@@ -78,12 +69,38 @@ static void fetch_ahead(struct download *download, size_t free_slots)
 
 static struct error *fetch_next(struct download *download, struct block **out)
 {
+	if (download->started == download->delivered)
+		borrow_slots(download);
 	if (download->slots > 1)
 		fetch_ahead(download, download->slots);
 	if (download->started == download->delivered)
 		return fetch_block(*out = prepare_block(download));
 	*out = &download->blocks[download->delivered % download->slots];
 	return task_wait(&(*out)->task);
+}
+
+static struct error *changed(const struct download *download)
+{
+	return error_new(ERR_CHANGED, "%s%s changed while it was being read",
+			 download->backend->url_prefix, download->path);
+}
+
+/*
+ * The first block's stamp pins the others to the same edition of the file. Those that were asked
+ * for before it came have to show the same.
+ */
+static struct error *check_edition(struct download *download, const struct backend_range *range)
+{
+	if (download->delivered)
+		return range->stamp || str_equal(range->file_stamp.text, download->stamp.text)
+			       ? NULL
+			       : changed(download);
+	if (!download->stamp_given)
+		download->stamp = range->file_stamp;
+	download->size_certain = range->file_size != SIZE_UNKNOWN;
+	if (download->size_certain)
+		download->size = range->file_size;
+	return NULL;
 }
 
 static struct error *check_unchanged(struct download *download)
@@ -93,10 +110,7 @@ static struct error *check_unchanged(struct download *download)
 		return NULL;
 	struct store_info now = { 0 };
 	TRY(backend->ops->stat(backend, download->path, &now));
-	if (str_equal(now.stamp.text, download->stamp.text))
-		return NULL;
-	return error_new(ERR_CHANGED, "%s%s changed while it was being read", backend->url_prefix,
-			 download->path);
+	return str_equal(now.stamp.text, download->stamp.text) ? NULL : changed(download);
 }
 
 static struct error *download_read(struct source *source, struct chunk *out)
@@ -105,7 +119,8 @@ static struct error *download_read(struct source *source, struct chunk *out)
 	if (download->ended)
 		return NULL;
 	struct block *block;
-	TRY(download->started ? fetch_next(download, &block) : fetch_first(download, &block));
+	TRY(fetch_next(download, &block));
+	TRY(check_edition(download, &block->range));
 	download->delivered++;
 	*out = (struct chunk){ block->bytes.data, block->bytes.size };
 	download->ended =

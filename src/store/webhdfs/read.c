@@ -52,8 +52,8 @@ struct error *webhdfs_get(struct backend *backend, const char *path, struct back
 	size_t kept = out->size;
 	SCOPED(error_drop) struct error *err = open_range(backend, path, range, out);
 	size_t received = out->size - kept;
-	bool goes_on = received == range->length && received >= MIB;
-	if (err ? !error_is(err, ERR_FAILED) || !range->offset : !range->stamp && !goes_on)
+	bool is_long = range->offset || (received == range->length && received >= MIB);
+	if (err ? !error_is(err, ERR_FAILED) || !range->offset : !range->stamp && !is_long)
 		return TAKE(err);
 	struct store_info now;
 	TRY(webhdfs_stat(backend, path, &now));
