@@ -67,7 +67,7 @@ def in_turn(*trials, runs=RUNS):
 
 def warm_memory():
     """A virtual machine hands its idle memory back, and whoever next touches it pays dearly."""
-    mmap.mmap(-1, 3 * GIB // 2, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+    mmap.mmap(-1, 3 * GIB, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
 def trial(command, before="", after=""):

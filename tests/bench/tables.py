@@ -101,8 +101,8 @@ def save_many(dataset, count):
     sh(f"seq {count} | xargs -I {{}} dsver save {dataset} --exec -- echo {{}}")
 
 
-def time_loads(*datasets):
-    with delayed(20):
+def time_loads(*datasets, milliseconds=20):
+    with delayed(milliseconds):
         return in_turn(*(lambda d=d: measure_bare(f"dsver load {d} -") for d in datasets),
                        runs=5 * RUNS)
 
@@ -159,10 +159,10 @@ def stores():
         seed_history(f"{backing}/many/data", 500)
         for name in "one", "many":
             save_many(f"{backing}/{name}/data", 1)
-        loads = [f"dsver load {root}/{name}/data -" for name in ("one", "many")]
-        one, many = in_turn(*(lambda c=c: measure_bare(c) for c in loads))
-        calls = (sh(f"n=$(wc -l <{log}); {c} >/dev/null; echo $(($(wc -l <{log}) - n))")
-                 for c in loads)
+        datasets = f"{root}/one/data", f"{root}/many/data"
+        one, many = time_loads(*datasets, milliseconds=0)
+        calls = (sh(f"n=$(wc -l <{log}); dsver load {d} - >/dev/null\n"
+                    f"echo $(($(wc -l <{log}) - n))") for d in datasets)
         row("slow mount", one, many, many / one, " / ".join(calls))
 
 
@@ -196,13 +196,12 @@ def memory():
 
 def scale():
     table("Files of 64 bytes, on disk", "100,000", "1,000,000", "Ratio", "Memory for 1,000,000")
-    works = {"Save": "dsver save @ {tree}", "Load": "dsver load {tree}-saved @",
+    works = {"Save": "dsver save {tree}-saved {tree}", "Load": "dsver load {tree}-saved @",
              "Partition overwrite": "dsver save {tree}-saved one-day --overwrite-partitions",
              "Diff": "dsver diff {tree}-saved"}
     make_tree("one-day", 100, 64)
     for tree, count in ("many", 100_000), ("most", 1_000_000):
         make_tree(tree, count, 64)
-        sh(f"dsver save {tree}-saved {tree}")
     for work, command in works.items():
         fewer, more = in_turn(*(trial(command.format(tree=t)) for t in ("many", "most")), runs=1)
         row(work, fewer, more, more / fewer, mib(more))

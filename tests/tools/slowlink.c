@@ -4,6 +4,7 @@
  * It prints its own port and then, for each line of input, the bytes that it has carried so far.
  */
 #include <arpa/inet.h>
+#include <malloc.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -105,6 +106,9 @@ int main(int argc, char **argv)
 	if (argc != 3 || !str_to_u64(argv[1], &port) || !str_to_u64(argv[2], &round_trip))
 		return 2;
 	signal(SIGPIPE, SIG_IGN);
+	/* Fresh pages for each packet would cost as much as relaying it. */
+	mallopt(M_MMAP_THRESHOLD, 2 * PACKET_SIZE);
+	mallopt(M_TRIM_THRESHOLD, -1);
 	one_way = (int64_t)round_trip * NANOS / 2000;
 	server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	struct sockaddr_in own = server;
