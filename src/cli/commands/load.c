@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/report.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
 #include "core/fetch.h"
+#include "core/tag.h"
 #include "store/location.h"
 
 static struct error *load_to_output(struct offer *offer)
@@ -18,6 +20,27 @@ static struct error *load_to_output(struct offer *offer)
 	return fetch_to_sink(offer->content, version ? name_time(version) : 0, output);
 }
 
+/* Scripts are spared the request that it takes to know a tag. */
+static bool names_version(const struct offer *offer, const char *word)
+{
+	uint64_t steps;
+	if (name_time(word) != TIME_NONE || (selector_counts_back(word, &steps) && steps))
+		return true;
+	SCOPED(str_drop) char *tagged = NULL;
+	if (console.attended && offer->dataset)
+		error_free(tag_read(offer->dataset, word, &tagged));
+	return tagged != NULL;
+}
+
+static void warn_if_version_meant(const struct args *args, const struct offer *offer)
+{
+	const char *word = args->operands[1];
+	if (word && !args->selector.version && !args->selector.as_of && names_version(offer, word))
+		report_warning("%s is taken for DEST, and gets the latest version; to load that "
+			       "version instead, say --version %s",
+			       word, word);
+}
+
 static struct error *load_accept(struct args *args, struct offer *offer)
 {
 	if (str_equal(args->operands[1], "-"))
@@ -28,6 +51,7 @@ static struct error *load_accept(struct args *args, struct offer *offer)
 	if (!path_is_contained(name))
 		return args_refuse(args, "the dataset's name is not in '%s': spell it out",
 				   args->operands[0]);
+	warn_if_version_meant(args, offer);
 	TRY(fetch_to_path(offer->content, &(struct destination){ args->operands[1], name,
 								 args->force, offer->store }));
 	const char *version = record_text(offer->version, "version");

@@ -88,3 +88,18 @@ try_completion() {
 	contains "$(screen -e | grep /red)" '[31m'
 	[[ $(screen -e | grep /plain) == dsver:* ]]
 }
+
+@test "a load warns when its DEST looks like the version that was meant" {
+	old=$(put old --tag prod)
+	put new
+	for word in "$old" latest~1; do
+		dsver load "$DS" "$word" 2>err
+		contains "$(<err)" "say --version $word"
+	done
+	dsver load "$DS" "$old" --version "$old" 2>err
+	dsver load "$DS" ./latest~1 2>>err
+	same "$(<err)" ""
+	open 200 sh -c 'dsver load "$DS" other; dsver load "$DS" prod; echo ended; sleep 60'
+	await ended
+	same "$(screen | grep -o 'say --version.*')" "say --version prod"
+}
