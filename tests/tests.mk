@@ -8,6 +8,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
 
 .PHONY: test-programs test test-all test-stores test-sanitized fuzzers fuzz coverage bench lint format
+.PHONY: build-address build-thread build-fuzz
 
 $(BUILD)/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
@@ -32,7 +33,10 @@ test-programs: $(TEST_PROGRAMS)
 test: all test-programs
 	@BUILD=$(BUILD) tests/run minio sim disk unit
 
-test-all: test-stores test-sanitized
+# The other builds are made in the moments when the tests wait for a server or a lease.
+test-all: all test-programs
+	@nice -n 19 $(MAKE) build-address build-thread build-fuzz & $(MAKE) test-stores && wait $$!
+	@$(MAKE) test-sanitized
 	@$(MAKE) fuzz FUZZ_OPTIONS='-seed=1 -runs=20000'
 
 # Each back end gets all the command tests on one server. Its other servers get what is their own.
@@ -45,13 +49,17 @@ test-stores: all test-programs
 # $(call variant,NAME,FLAGS) is make for another build of everything, in $(BUILD)/NAME.
 variant = $(MAKE) -s -j "$$(nproc)" BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g $(2)'
 ADDRESS = -fsanitize=address$(,)undefined -fno-sanitize-recover=all
+build-address:
+	$(call variant,address,$(ADDRESS)) all test-programs >/dev/null
+build-thread:
+	$(call variant,thread,-fsanitize=thread) all test-programs >/dev/null
+build-fuzz:
+	$(call variant,fuzz,$(ADDRESS) -fsanitize=fuzzer-no-link) CC=clang fuzzers >/dev/null
 
 # Every test of `make test`, on one store at least. The simulation runs one thread at a time.
 SANITIZED_SUITES = minio disk:conformance,own unit
-test-sanitized:
-	$(call variant,address,$(ADDRESS)) all test-programs >/dev/null
+test-sanitized: build-address build-thread
 	SANITIZED=yes BUILD=$(BUILD)/address SEEDS=50 STRIDE=8 tests/run sim $(SANITIZED_SUITES)
-	$(call variant,thread,-fsanitize=thread) all test-programs >/dev/null
 	SANITIZED=yes BUILD=$(BUILD)/thread tests/run $(SANITIZED_SUITES)
 
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
@@ -60,8 +68,7 @@ fuzzers: $(FUZZERS)
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libdsver.a
 	@$(LINK) -fsanitize=fuzzer
 
-fuzz:
-	$(call variant,fuzz,$(ADDRESS) -fsanitize=fuzzer-no-link) CC=clang fuzzers >/dev/null
+fuzz: build-fuzz
 	tests/fuzz/run $(BUILD)/fuzz/tests/fuzz $(FUZZ_OPTIONS)
 
 coverage:
