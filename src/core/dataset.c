@@ -220,9 +220,11 @@ struct error *dataset_check_exists(struct dataset *dataset)
 		return error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url);
 	TRY(err);
 	err = dataset_check_vacant(dataset);
+	const char *hint = name_time(dataset->name) != TIME_NONE
+				   ? "it is a version: name its dataset, and add --version"
+				   : "'dsver list-versions -r' finds the datasets below it";
 	if (error_is(err, ERR_FAILED) && info.kind == STORE_DIR)
-		str_replace(&err->hint,
-			    str_copy("'dsver list-versions -r' finds the datasets below it"));
+		str_replace(&err->hint, str_copy(hint));
 	return error_recast(err, ERR_FAILED, ERR_NOT_FOUND);
 }
 

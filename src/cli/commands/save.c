@@ -53,8 +53,9 @@ static struct error *offer_stored(struct args *args, struct offer *out)
 	TRY(store_connect(args->operands[1], &out->store));
 	struct error *err = store_probe(out->store, "", &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
-		return error_new(ERR_FAILED, "cannot save %s: no such file or directory",
-				 out->label);
+		return error_hint(error_new(ERR_FAILED, "cannot save %s: no such file or directory",
+					    out->label),
+				  "the dataset comes first, and then what to save in it");
 	TRY(err);
 	TRY(check_apart(args, out->store));
 	if (args->unpack && info.kind != STORE_FILE)

@@ -90,3 +90,11 @@ documented() {
 	contains "$(dsver run "$DS" --tag prod -- true 2>&1)" "no tag was moved"
 	test ! -e "$ROOT"
 }
+
+@test "operands in cp's order, or a version's path for a dataset, get a hint" {
+	echo text >file
+	refused 1 "the dataset comes first" dsver save file "$DS"
+	version=$(dsver save "$DS" file)
+	refused 3 "name its dataset, and add --version" dsver load "$DS/$version"
+	refused 3 "finds the datasets below it" dsver load "$ROOT"
+}
