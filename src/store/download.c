@@ -53,7 +53,8 @@ static uint64_t blocks_in(uint64_t size)
 
 static void borrow_slots(struct download *download)
 {
-	size_t wanted = (size_t)LESSER(blocks_in(download->size), BLOCKS_AT_ONCE);
+	unsigned most = LESSER(download->backend->traits.width, BLOCKS_AT_ONCE);
+	size_t wanted = (size_t)LESSER(blocks_in(download->size), most);
 	while (download->slots < wanted && budget_borrow(BLOCK_SIZE))
 		download->slots++;
 }

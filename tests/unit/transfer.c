@@ -42,6 +42,7 @@ TEST(a_failure_ends_a_loop_within_its_run)
 /* One file of zeros, of which one range may come from another edition. */
 struct zeros {
 	struct backend backend;
+	unsigned width;
 	size_t replaced;
 	atomic_int unpinned;
 };
@@ -68,24 +69,30 @@ static void zeros_free(struct backend *backend)
 static struct error *read_zeros(struct zeros *zeros, uint64_t size)
 {
 	static const struct backend_ops ops = { .get = zeros_get, .free = zeros_free };
-	zeros->backend = (struct backend){ &ops, .url_prefix = str_copy(""), .pins_reads = true };
+	zeros->backend = (struct backend){
+		&ops, { .width = zeros->width }, .url_prefix = str_copy(""), .pins_reads = true
+	};
 	SCOPED(store_drop) struct store *store = store_new(&zeros->backend, "file");
 	SCOPED(source_drop) struct source *source = NULL;
 	TRY(store_read(store, "", size, NULL, &source));
 	return source_pump(source, NULL);
 }
 
-TEST(ranges_wait_for_the_first_only_if_the_size_is_unknown)
+TEST(ranges_go_with_the_first_if_the_size_is_known_and_the_store_takes_them)
 {
-	struct zeros known = { .replaced = RANGES }, unknown = { .replaced = RANGES };
+	struct zeros known = { .width = 64, .replaced = RANGES }, unknown = known, narrow = known;
+	narrow.width = 2;
 	OK(read_zeros(&known, RANGES * RANGE));
 	ck_assert_int_eq(known.unpinned, RANGES);
 	OK(read_zeros(&unknown, SIZE_UNKNOWN));
 	ck_assert_int_eq(unknown.unpinned, 1);
+	OK(read_zeros(&narrow, RANGES * RANGE));
+	ck_assert_int_eq(narrow.unpinned, 2);
 }
 
 TEST_LOOP(a_range_of_another_edition_fails_the_read, RANGES)
 {
-	FAILS(ERR_CHANGED, read_zeros(&(struct zeros){ .replaced = _i }, RANGES * RANGE));
-	FAILS(ERR_CHANGED, read_zeros(&(struct zeros){ .replaced = _i }, SIZE_UNKNOWN));
+	struct zeros zeros = { .width = 64, .replaced = _i };
+	FAILS(ERR_CHANGED, read_zeros(&zeros, RANGES * RANGE));
+	FAILS(ERR_CHANGED, read_zeros(&zeros, SIZE_UNKNOWN));
 }
