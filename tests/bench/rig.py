@@ -95,7 +95,7 @@ def data_sets():
     if not Path("small").exists():
         make_tree("small", 10_000, 16 << 10)
         sh(f"mkdir large; head -c {GIB} /dev/urandom >large/file")
-    return {"10,000 files of 16 KiB": "small", "1 file of 1 GiB": "large"}
+    return {"small": "10,000 files of 16 KiB", "large": "1 file of 1 GiB"}
 
 
 def seed_history(dataset, count, step=3600):

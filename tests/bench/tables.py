@@ -9,6 +9,7 @@ from rig import (RUNS, TESTS, TOOLS, Figure, SlowLink, count_requests, data_sets
                  table, trial)
 
 SLOW_RUNS = min(RUNS, 3)
+QUICK_RUNS = 3 * RUNS
 DVC = TOOLS / "dvc/bin/dvc"
 KEDRO = f"{TOOLS}/kedro/bin/python {TESTS}/tools/kedro_text.py"
 S5CMD = 's5cmd --log error --endpoint-url "$AWS_ENDPOINT_URL" cp --concurrency 10'
@@ -29,7 +30,7 @@ def tidying(data):
 def disk():
     table("Save to disk", "dsver", "`cp -r`, `sync -f`", "restic", "`dvc add`", "dsver / cp",
           "restic / dsver", "DVC / dsver", "dsver's memory")
-    for label, data in data_sets().items():
+    for data, label in data_sets().items():
         with setting(RESTIC_PASSWORD="none", DVC_SITE_CACHE_DIR=os.path.abspath("dvc-site")):
             after = tidying(data)
             ours, cp, restic, dvc = in_turn(
@@ -43,11 +44,11 @@ def disk():
 
 def disk_load():
     table("Load from disk", "dsver", "`cp -r`", "dsver / cp", "dsver's memory")
-    for label, data in data_sets().items():
+    for data, label in data_sets().items():
         sh(f"dsver save saved-{data} {data}")
         after = tidying(data)
         ours, cp = in_turn(trial(f"dsver load saved-{data} @", after=after),
-                           trial(f"cp -r {data} @", after=after))
+                           trial(f"cp -r {data} @", after=after), runs=QUICK_RUNS)
         row(label, ours, cp, ours / cp, mib(ours))
 
 
@@ -61,19 +62,27 @@ def compare_on_s3(label, commands, after):
             " / ".join(f"{figure.mib:.0f}" for figure in figures))
 
 
-def s3():
+def transfer_on_s3(data):
     table("MinIO", "dsver", "s5cmd", "rclone", "dsver / the faster", "Requests", "Memory, MiB")
-    for label, data in data_sets().items():
-        with server("minio"):
-            compare_on_s3(f"Save {label}",
-                          [f"dsver save s3://test/@ {data}", f"{S5CMD} {data}/ s3://test/@/",
-                           f"{RCLONE} {data} :s3:test/@"],
-                          "storetool remove s3://test/@" if data == "large" else "")
-            sh(f"dsver save s3://test/data {data}")
-            path = sh("dsver resolve s3://test/data --path").removeprefix("s3://")
-            compare_on_s3(f"Load {label}",
-                          ["dsver load s3://test/data @", f"{S5CMD} 's3://{path}/*' @/",
-                           f"{RCLONE} :s3:{path} @"], tidying(data))
+    label = data_sets()[data]
+    with server("minio"):
+        compare_on_s3(f"Save {label}",
+                      [f"dsver save s3://test/@ {data}", f"{S5CMD} {data}/ s3://test/@/",
+                       f"{RCLONE} {data} :s3:test/@"],
+                      "storetool remove s3://test/@" if data == "large" else "")
+        sh(f"dsver save s3://test/data {data}")
+        path = sh("dsver resolve s3://test/data --path").removeprefix("s3://")
+        compare_on_s3(f"Load {label}",
+                      ["dsver load s3://test/data @", f"{S5CMD} 's3://{path}/*' @/",
+                       f"{RCLONE} :s3:{path} @"], tidying(data))
+
+
+def s3_small():
+    transfer_on_s3("small")
+
+
+def s3_large():
+    transfer_on_s3("large")
 
 
 def again():
@@ -83,7 +92,7 @@ def again():
     sh("cp -r small changed; for f in changed/*/part-0; do head -c 16K /dev/urandom >$f; done")
     payload = 10_000 * (16 << 10)
     first, second = in_turn(trial("dsver save @ small"),
-                            trial("dsver save @ changed", "dsver save @ small"))
+                            trial("dsver save @ changed", "dsver save @ small"), runs=QUICK_RUNS)
     new = sh("dsver save twice small >/dev/null; v=$(dsver save twice changed)\n"
              "find twice/$v -type f -links 1 -printf '%s\n'")
     row("Disk", first, second, second / first, f"{sum(map(int, new.split())) / payload:.1%}")
@@ -244,8 +253,8 @@ def via():
 
 
 TABLES = {table.__name__: table for table in (
-    latest, stores, latest_on_disk, disk, disk_load, s3, again, small_save, commit, via, memory,
-    scale)}
+    latest, stores, latest_on_disk, disk, disk_load, s3_small, s3_large, again, small_save, commit,
+    via, memory, scale)}
 
 for chosen in sys.argv[1:] or TABLES:
     if chosen not in TABLES:
