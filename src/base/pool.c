@@ -96,10 +96,15 @@ static void *task_run(void *arg)
 	return NULL;
 }
 
-void task_start(struct task *task, struct error *(*fn)(void *), void *arg)
+void task_try_start(struct task *task, struct error *(*fn)(void *), void *arg)
 {
 	*task = (struct task){ .fn = fn, .arg = arg };
 	task->threaded = thread_start(&task->thread, task_run, task);
+}
+
+void task_start(struct task *task, struct error *(*fn)(void *), void *arg)
+{
+	task_try_start(task, fn, arg);
 	if (!task->threaded)
 		task->err = fn(arg);
 }

@@ -34,5 +34,7 @@ struct task {
 };
 
 void task_start(struct task *task, struct error *(*fn)(void *), void *arg);
+/* For a call that waits for its owner: without a thread it is not made, as `threaded` tells. */
+void task_try_start(struct task *task, struct error *(*fn)(void *), void *arg);
 /* Returns the call's error and leaves the task zeroed. */
 struct error *task_wait(struct task *task) MUST_USE;

@@ -4,14 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/ahead.h"
 #include "base/path.h"
-#include "base/pool.h"
 #include "base/portable.h"
 #include "base/report.h"
 #include "store/posix/internal.h"
 
-/* Worth a thread, yet still in the processor's cache when it is hashed and written. */
-#define READ_SIZE MIB
 /* For a larger write Linux finds huge pages, which can cost three times as much. */
 #define WRITE_SIZE (256 * KIB)
 #define WRITEBACK_STEP (8 * MIB)
@@ -70,10 +68,7 @@ struct file_source {
 	int fd;
 	struct store_info opened;
 	uint64_t offset;
-	/* One block is lent to the caller while `ahead` fills the other. */
-	char *lent, *filling;
-	size_t block_size, filled;
-	struct task ahead;
+	struct ahead *ahead;
 	bool ended;
 };
 
@@ -93,40 +88,22 @@ static struct error *file_end(struct file_source *file)
 	return same ? NULL : changed(file->path);
 }
 
-static struct error *fill_block(void *arg)
-{
-	struct file_source *file = arg;
-	if (!file->filling)
-		file->filling = memory_check(malloc(file->block_size));
-	ssize_t got = read(file->fd, file->filling, file->block_size);
-	file->filled = (size_t)GREATER(got, 0);
-	return got < 0 ? cannot_read(file->path) : NULL;
-}
-
 static struct error *file_read(struct source *source, struct chunk *out)
 {
 	struct file_source *file = (struct file_source *)source;
 	if (file->ended)
 		return NULL;
-	TRY(file->offset ? task_wait(&file->ahead) : fill_block(file));
-	char *full = file->filling;
-	file->filling = file->lent;
-	file->lent = full;
-	*out = (struct chunk){ full, file->filled };
+	if (ahead_read(file->ahead, out) != 0)
+		return cannot_read(file->path);
 	file->offset += out->size;
-	if (!out->size || file->offset >= file->opened.size)
-		return file_end(file);
-	task_start(&file->ahead, fill_block, file);
-	return NULL;
+	return !out->size || file->offset >= file->opened.size ? file_end(file) : NULL;
 }
 
 static void file_source_free(struct source *source)
 {
 	struct file_source *file = (struct file_source *)source;
-	error_free(task_wait(&file->ahead));
+	ahead_free(file->ahead);
 	fd_drop(&file->fd);
-	free(file->lent);
-	free(file->filling);
 	free(file->path);
 	free(file);
 }
@@ -142,7 +119,7 @@ struct error *posix_read(struct backend *backend, const char *path, const char *
 	TRY(open_regular(path, &file->fd, &file->opened));
 	if (stamp && !str_equal(stamp, file->opened.stamp.text))
 		return changed(path);
-	file->block_size = (size_t)LESSER(file->opened.size + 1, READ_SIZE);
+	file->ahead = ahead_new(file->fd, file->opened.size);
 	*out = TAKE(source);
 	return NULL;
 }
