@@ -27,17 +27,24 @@ same() { [[ $1 == "$2" ]] || fail "expected [$2] but got [$1]"; }
 # contains TEXT PART
 contains() { [[ $1 == *"$2"* ]] || fail "expected [$2] in [$1]"; }
 
-# lacks TEXT PART
-lacks() { [[ $1 != *"$2"* ]] || fail "did not expect [$2] in [$1]"; }
+# lacks TEXT PART: no text at all is more likely a command that failed.
+lacks() { [[ -n $1 && $1 != *"$2"* ]] || fail "expected text without [$2], but got [$1]"; }
 
 # at_most NUMBER LIMIT
-at_most() { (($1 <= $2)) || fail "expected at most $2 but got $1"; }
+at_most() { [[ -n $1 ]] && (($1 <= $2)) || fail "expected at most $2 but got $1"; }
 
 # refused STATUS PART COMMAND...: it fails so, with PART on stderr and nothing on stdout.
 refused() {
 	run --separate-stderr "${@:3}"
 	((status == $1)) || fail "expected exit $1 but got $status: $stderr" || return
 	contains "$stderr" "$2" && same "$output" ""
+}
+
+# silent COMMAND...: it succeeds and prints nothing. Within "$(...)", a crash would look the same.
+silent() {
+	local printed
+	printed=$("$@") || fail "exit $? from: $*" || return
+	same "$printed" ""
 }
 
 # lines WORD...: one to a line, to compare output with.
@@ -91,7 +98,7 @@ stored() { storetool files "${1-$DS}"; }
 # entries LOCATION: one level, less the emptied folders that the server has yet to drop.
 entries() {
 	if [[ -n ${TEST_FOLDERS_LINGER-} ]]; then
-		stored "$1" | cut -d/ -f1 | sort -u
+		(set -o pipefail && stored "$1" | cut -d/ -f1 | sort -u)
 	else
 		storetool list "$1"
 	fi
@@ -117,7 +124,7 @@ release() { touch "$1.go"; }
 is_claimed() { [[ $(stored "$DS/.dsver/_claims") == *."${1-write}"* ]]; }
 
 # claimed_name: the version that the one claim is on.
-claimed_name() { stored "$DS/.dsver/_claims" | cut -c 1-24; }
+claimed_name() { stored "$DS/.dsver/_claims" | cut -c 1-24 | uniq; }
 
 # exits STATUS ID: waits for a process of ours.
 exits() {
@@ -137,8 +144,9 @@ unprivileged() {
 }
 
 is_swept() {
-	DSVER_GRACE=0s dsver prune "$DS" --leftovers &&
-		! stored | grep -vE '^([^/]+Z/data|\.dsver/_(manifests|tags|archive)/[^.])'
+	local files
+	DSVER_GRACE=0s dsver prune "$DS" --leftovers && files=$(stored) &&
+		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests|tags|archive|gaps)/[^.]|$)' <<<"$files"
 }
 
 # A dead writer is first fenced, and then cleared. That takes a tick of the store's clock.

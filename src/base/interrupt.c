@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static atomic_int caught;
-static atomic_bool requested, acknowledged;
+static atomic_bool requested;
+static atomic_uint holds;
 static _Atomic pid_t forward_to;
 /* Readable once a signal has come, which wakes every thread that waits. */
 static int wake_pipe[2] = { -1, -1 };
@@ -59,7 +60,7 @@ void interrupt_request(void)
 
 static bool interrupt_pending(void)
 {
-	return (caught || requested) && !acknowledged;
+	return (caught || requested) && !holds;
 }
 
 struct error *interrupt_check(void)
@@ -67,10 +68,15 @@ struct error *interrupt_check(void)
 	return interrupt_pending() ? error_new(ERR_INTERRUPTED, "interrupted") : NULL;
 }
 
-void interrupt_acknowledge(void)
+bool interrupt_hold_off(void)
 {
-	if (caught || requested)
-		acknowledged = true;
+	holds++;
+	return true;
+}
+
+void interrupt_resume(const bool *held_off)
+{
+	holds -= *held_off;
 }
 
 int interrupt_signal(void)
@@ -82,7 +88,7 @@ struct error *interrupt_wait(int fd, short events, int timeout)
 {
 	struct pollfd watched[] = {
 		{ .fd = fd, .events = events },
-		{ .fd = acknowledged ? -1 : wake_pipe[0], .events = POLLIN },
+		{ .fd = holds ? -1 : wake_pipe[0], .events = POLLIN },
 	};
 	if (poll(watched, COUNT_OF(watched), timeout) < 0 && errno != EINTR)
 		return error_errno(errno, "cannot wait");

@@ -139,6 +139,8 @@ static struct error *check_complete(struct args *args)
 				   command->usage[0]);
 	if ((command->takes_program || args->exec) && !args->program.count)
 		return args_refuse(args, "the command to run is missing: it goes after --");
+	if (args->selector.or_older && !args->selector.as_of)
+		return args_refuse(args, "--or-older goes only with --as-of");
 	return command->check ? command->check(args) : NULL;
 }
 

@@ -119,12 +119,11 @@ int main(int argc, char **argv)
 	struct error *failure = dispatch(argv);
 	progress_stop();
 	SCOPED(error_drop) struct error *err = error_first(failure, console_flush());
-	if (!err)
-		return 0;
-	if (err->kind == ERR_FAILED && reader_has_left())
+	if (error_is(err, ERR_FAILED) && reader_has_left())
 		die_by(SIGPIPE);
-	console_error(err);
+	if (err)
+		console_error(err);
 	if (interrupt_signal())
 		die_by(interrupt_signal());
-	return exit_status(err->kind);
+	return err ? exit_status(err->kind) : 0;
 }

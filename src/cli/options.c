@@ -141,7 +141,8 @@ const struct cli_option top_options[] = {
 const struct cli_option choosing_options[] = {
 	OPTION(text, selector.version, 0, "version", "SEL", "latest, latest~N, a version or a tag"),
 	OPTION(time_text, selector.as_of, 0, "as-of", "TIME",
-	       "the newest version at or before TIME"),
+	       "the version that was in force at TIME"),
+	FLAG(selector.or_older, 0, "or-older", "or the one before it, if that is gone"),
 	OPTION(age, selector.max_age, 0, "max-age", "DUR", "fail if the version is older"),
 	{ 0 },
 };

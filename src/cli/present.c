@@ -56,6 +56,13 @@ static void put(json_t *object, const char *field, json_t *value)
 	json_object_set_new(object, field, value ? value : json_null());
 }
 
+static void put_totals(json_t *object, const struct totals *totals)
+{
+	put(object, "files", totals ? json_integer((json_int_t)totals->files) : NULL);
+	put(object, "bytes", totals ? json_integer((json_int_t)totals->bytes) : NULL);
+	put(object, "unhashed", totals ? json_integer((json_int_t)totals->unhashed) : NULL);
+}
+
 json_t *present_version(const struct args *args, struct dataset *dataset,
 			const struct version *version, const struct tags *tags)
 {
@@ -71,9 +78,7 @@ json_t *present_version(const struct args *args, struct dataset *dataset,
 	put(object, "dataset", json_string(home));
 	put(object, "path", json_string(path));
 	put(object, "kind", json_string(!visible ? NULL : version->tree ? "tree" : "file"));
-	put(object, "files", sized ? json_integer((json_int_t)totals.files) : NULL);
-	put(object, "bytes", sized ? json_integer((json_int_t)totals.bytes) : NULL);
-	put(object, "unhashed", sized ? json_integer((json_int_t)totals.unhashed) : NULL);
+	put_totals(object, sized ? &totals : NULL);
 	put(object, "tags", present_strings(&names));
 	for (size_t i = 0; i < COUNT_OF(recorded); i++)
 		put(object, recorded[i],
@@ -104,7 +109,7 @@ static void print_partitions(const char *verb, const struct strlist *partitions)
 static void print_plan(const struct args *args, const struct publish_result *result)
 {
 	SCOPED(str_drop) char *totals = present_totals(result->fresh);
-	if (args->making.merge == MERGE_NONE && result->fresh.files) {
+	if (args->making.merge == MERGE_NONE && (result->fresh.files || args->making.allow_empty)) {
 		console_line("save %s", totals);
 		return;
 	}
@@ -122,6 +127,11 @@ static struct error *print_result_as_json(const struct args *args, struct datase
 	if (!object)
 		object = present_version(args, dataset, &result->version, &(struct tags){ 0 });
 	put(object, "unchanged", json_boolean(result->unchanged));
+	if (args->making.dry_run && !result->version.name) {
+		put_totals(object, &result->whole);
+		put(object, "unhashed", NULL); /* most files get their checksum as they are saved */
+		put(object, "kind", json_string(result->tree ? "tree" : "file"));
+	}
 	if (args->making.merge != MERGE_NONE || args->making.dry_run) {
 		put(object, "replaced", present_strings(&result->plan.replaced));
 		put(object, "added", present_strings(&result->plan.added));

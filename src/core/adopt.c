@@ -126,11 +126,16 @@ static struct error *delete_originals(const struct adoption *adoption)
 	return store_put(adoption->parent->store, key, "", 0, WRITE_REPLACE);
 }
 
+/* Leaves `out` as it is unless there is a version. */
 static struct error *find_latest(struct dataset *dataset, struct version *out)
 {
 	SCOPED(history_release) struct history history;
+	SCOPED(version_release) struct version latest = { 0 };
 	history_start(&history, dataset, TIME_LAST);
-	return resolve_newest(&history, RECORD_HEADER, out);
+	TRY(resolve_newest(&history, RECORD_HEADER, &latest));
+	if (latest.state == VERSION_VISIBLE)
+		version_move(&latest, out);
+	return NULL;
 }
 
 /* Links and copies leave the directory itself in place, with its owner and its permissions. */

@@ -72,9 +72,7 @@ struct error *archive_open(struct store *file, const char *name, struct version 
 	SCOPED(version_release) struct version version = { str_copy(name), VERSION_VISIBLE };
 	TRY(blame(file, read_manifest(file, &version)));
 	version.archive = store_child(file, "");
-	version_release(out);
-	*out = version;
-	version = (struct version){ 0 };
+	version_move(&version, out);
 	return NULL;
 }
 

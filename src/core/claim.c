@@ -5,10 +5,8 @@
 #include "core/name.h"
 
 static const char *const kind_names[] = {
-	[CLAIM_WRITE] = "write",
-	[CLAIM_DERIVE] = "derive",
-	[CLAIM_REMOVE] = "remove",
-	[CLAIM_TAG] = "tag",
+	[CLAIM_WRITE] = "write", [CLAIM_DERIVE] = "derive", [CLAIM_REMOVE] = "remove",
+	[CLAIM_TAG] = "tag",	 [CLAIM_UNTAG] = "untag",
 };
 
 char *claim_key(const char *version, const char *token, enum claim_kind kind)
@@ -99,6 +97,16 @@ bool claims_have(const struct claims *claims, const char *version, enum claim_ki
 	return claims_last_heard(claims, version, kinds) != TIME_NONE;
 }
 
+bool claims_have_writer(const struct claims *claims, const char *version, const char *token)
+{
+	struct claims on = claims_on(claims, version);
+	for (size_t i = 0; i < on.count; i++)
+		if (on.items[i].kind & CLAIM_WRITERS &&
+		    (!token || str_equal(token, on.items[i].token)))
+			return true;
+	return false;
+}
+
 void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
 		 struct strlist *out)
 {
@@ -113,7 +121,7 @@ struct heartbeat {
 	char *key;
 	struct ticker *ticker;
 	_Atomic int64_t touched_at;
-	atomic_bool lapsed;
+	atomic_bool lapsed, has_beaten;
 };
 
 int64_t heartbeat_period(const struct dataset *dataset)
@@ -133,6 +141,7 @@ static void beat(void *arg)
 {
 	struct heartbeat *heartbeat = arg;
 	int64_t began = clock_elapsed();
+	heartbeat->has_beaten = true;
 	SCOPED(error_drop)
 	struct error *err = store_touch(heartbeat->dataset->store, heartbeat->key);
 	heartbeat_lapsed(heartbeat);
@@ -150,9 +159,11 @@ struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int6
 	return heartbeat;
 }
 
-void heartbeat_stop(struct heartbeat *heartbeat)
+bool heartbeat_stop(struct heartbeat *heartbeat)
 {
 	ticker_stop(heartbeat->ticker);
+	bool has_beaten = heartbeat->has_beaten;
 	free(heartbeat->key);
 	free(heartbeat);
+	return has_beaten;
 }

@@ -12,8 +12,9 @@ enum claim_kind {
 	CLAIM_DERIVE = 2,
 	CLAIM_REMOVE = 4,
 	CLAIM_TAG = 8,
+	CLAIM_UNTAG = 16,
 	CLAIM_WRITERS = CLAIM_WRITE | CLAIM_DERIVE,
-	CLAIM_ANY = 15,
+	CLAIM_ANY = 31,
 };
 
 struct claim {
@@ -37,6 +38,8 @@ void claims_release(struct claims *claims);
 /* The claims on one version, as a view that is not to be released. */
 struct claims claims_on(const struct claims *claims, const char *version);
 bool claims_have(const struct claims *claims, const char *version, enum claim_kind kinds);
+/* Is a writer's claim with this token among them? A NULL token stands for any. */
+bool claims_have_writer(const struct claims *claims, const char *version, const char *token);
 /* When the last of these claims was touched, or TIME_NONE. */
 int64_t claims_last_heard(const struct claims *claims, const char *version, enum claim_kind kinds);
 /* Adds their keys to a list. */
@@ -46,9 +49,10 @@ void claims_keys(const struct claims *claims, const char *version, enum claim_ki
 /* Touches a key every few seconds, to show that its owner lives. */
 struct heartbeat;
 int64_t heartbeat_period(const struct dataset *dataset);
-/* `touched_at` is a clock_elapsed() from just before the key's first touch. */
+/* `touched_at` is a clock_elapsed() from just before the owner's first sign of life. */
 struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int64_t touched_at);
 /* Might anyone have seen the key silent for a lease? */
 bool heartbeat_lapsed(struct heartbeat *heartbeat);
-void heartbeat_stop(struct heartbeat *heartbeat);
+/* Returns whether it has ever tried to touch the key. */
+bool heartbeat_stop(struct heartbeat *heartbeat);
 DEFINE_DROP(heartbeat_drop, struct heartbeat, heartbeat_stop)

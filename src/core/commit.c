@@ -166,9 +166,11 @@ static struct error *report_done(struct committer *committer)
 	struct dataset *dataset = committer->job->dataset;
 	struct publish_result *result = committer->result;
 	const json_t *end = committer->chain.end;
+	SCOPED(version_release) struct version made = { 0 };
+	publish_result_release(result);
+	TRY(version_look(dataset, record_text(end, "version"), (struct look){ 0 }, &made));
+	version_move(&made, &result->version);
 	result->unchanged = str_equal(record_text(end, "reason"), "unchanged");
-	TRY(version_look(dataset, record_text(end, "version"), (struct look){ 0 },
-			 &result->version));
 	return publish_tags(dataset, committer->options, result);
 }
 
@@ -195,6 +197,7 @@ static struct error *rehearse(struct committer *committer, const struct job_stat
 	if (committer->chain.end)
 		return error_new(ERR_CONFLICT, "it is closed");
 	TRY(gather(committer));
+	committer->result->tree = true;
 	if (is_empty(committer))
 		return NULL;
 	SCOPED(draft_release) struct draft draft = draft_of(committer);

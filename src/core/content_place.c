@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "core/archive.h"
 #include "core/content.h"
+#include "core/scan.h"
 
 struct placed {
 	struct content content;
@@ -58,7 +59,7 @@ struct error *content_of_source(struct store *store, const struct store_info *in
 	content->stored = false;
 	content->place.store = placed->own_store = store_child(store, "");
 	content->place.prefix = placed->own_key = str_copy(prefix);
-	struct error *err = filelist_scan(content->files, store, "", info, prefix);
+	struct error *err = scan_files(content->files, store, "", info, prefix);
 	if (!err)
 		err = filelist_normalize(content->files, NULL);
 	TRY(error_wrap(err, "cannot save %s", content->label));

@@ -11,6 +11,7 @@
 #define JOBS_DIR RECORDS_DIR "/_jobs"
 #define TAGS_DIR RECORDS_DIR "/_tags"
 #define ARCHIVE_DIR RECORDS_DIR "/_archive"
+#define GAPS_DIR RECORDS_DIR "/_gaps"
 
 struct dataset {
 	struct store *store;

@@ -213,6 +213,6 @@ struct error *fetch_to_path(struct content *content, const struct destination *t
 	struct error *err = error_wrap(build(content, temp), "cannot load to %s", landing.path);
 	if (!err)
 		err = land(&landing, temp, content->tree);
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	return error_first(err, store_remove_tree(temp, ""));
 }

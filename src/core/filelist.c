@@ -1,6 +1,5 @@
 #include "core/filelist.h"
 
-#include "base/interrupt.h"
 #include "base/path.h"
 
 /* A million paths take half the memory in blocks that they would one by one. */
@@ -170,79 +169,7 @@ struct totals filelist_totals(const struct filelist *list)
 		totals.files++;
 		totals.bytes += file->size;
 		totals.unhashed += !file->hashed;
-		totals.data_files += !path_is_marker(file->path);
+		totals.data_files += side_file_is_data(file_side_kind(file));
 	}
 	return totals;
-}
-
-struct scan {
-	struct filelist *list;
-	struct store *store;
-	const char *key, *prefix;
-};
-
-static struct error *scan_entry(const char *name, const struct store_info *info, void *arg)
-{
-	const struct scan *scan = arg;
-	TRY(interrupt_check());
-	if (info->kind == STORE_SPECIAL) {
-		SCOPED(str_drop) char *key = path_join(scan->key, name);
-		SCOPED(str_drop) char *url = store_key_url(scan->store, key);
-		return error_new(ERR_FAILED, "%s is %s", url, info->problem);
-	}
-	SCOPED(str_drop) char *path = path_join(scan->prefix, name);
-	return filelist_add(scan->list, (struct file){ .path = path,
-						       .stamp = info->stamp.text,
-						       .size = info->size,
-						       .is_dir = info->kind == STORE_DIR,
-						       .executable = info->executable,
-						       .symlinked = info->symlinked,
-						       .hardlinked = info->hardlinked });
-}
-
-struct error *filelist_scan(struct filelist *list, struct store *store, const char *key,
-			    const struct store_info *top, const char *prefix)
-{
-	struct scan scan = { list, store, key, prefix };
-	size_t first = list->count;
-	if (top->kind != STORE_DIR || *prefix)
-		TRY(scan_entry("", top, &scan));
-	if (top->kind == STORE_DIR)
-		TRY(store_walk(store, key, scan_entry, &scan));
-	for (size_t i = first; i < list->count; i++)
-		list->items[i].symlinked |= top->symlinked;
-	return NULL;
-}
-
-const char *filelist_drop_scratch(struct filelist *list)
-{
-	const char *unfinished = NULL;
-	size_t kept = 0;
-	for (size_t i = 0; i < list->count; i++) {
-		const struct file *file = &list->items[i];
-		if (!path_is_scratch(file->path, file->is_dir))
-			list->items[kept++] = *file;
-		else if (!file->is_dir)
-			unfinished = file->path;
-	}
-	list->count = kept;
-	return unfinished;
-}
-
-bool path_is_marker(const char *path)
-{
-	const char *name = path_base(path);
-	return str_equal(name, "_SUCCESS") || (*name == '.' && str_ends_with(name, ".crc"));
-}
-
-bool path_is_scratch(const char *path, bool is_dir)
-{
-	for (;; path++) {
-		const char *end = path + strcspn(path, "/");
-		if ((*end || is_dir) &&
-		    (str_after(path, "_temporary") == end || str_after(path, ".spark-staging-")))
-			return true;
-		if (!*(path = end))
-			return false;
-	}
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/hash.h"
+#include "core/side_file.h"
 #include "store/store.h"
 
 #define MAX_FILES 10000000
@@ -22,6 +23,18 @@ struct file {
 	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
 	bool excluded;		    /* to be passed over when the content is read */
 };
+
+static inline enum side_kind file_side_kind(const struct file *file)
+{
+	return side_file_kind(file->path, file->is_dir, file->size);
+}
+
+/* Would an engine read rows from it? */
+static inline bool file_is_table_data(const struct file *file)
+{
+	return !file->is_dir && !side_file_is_hidden(file->path) &&
+	       file_side_kind(file) == SIDE_NONE;
+}
 
 /* Zeroed, it is empty. The list owns the strings that it has kept. */
 struct filelist {
@@ -57,17 +70,3 @@ struct totals {
 	uint64_t data_files;
 };
 struct totals filelist_totals(const struct filelist *list);
-
-/*
- * Adds the file or tree at `key`, unsorted, with `prefix` in front of each path. Fails on anything
- * that is neither file nor directory.
- */
-struct error *filelist_scan(struct filelist *list, struct store *store, const char *key,
-			    const struct store_info *top, const char *prefix) MUST_USE;
-/* Drops what lies in an engine's scratch directories. Returns a file among it, or NULL. */
-const char *filelist_drop_scratch(struct filelist *list);
-
-/* Hadoop's _SUCCESS and .NAME.crc files come with data, but are none. */
-bool path_is_marker(const char *path);
-/* Is it, or does it lie in, a directory where Spark keeps unfinished work? */
-bool path_is_scratch(const char *path, bool is_dir);

@@ -31,6 +31,8 @@ static struct error *send_once(const struct sending *to, struct content *content
 		TRY(to->fill->is_needless(to->fill->arg, &needless));
 	if (needless)
 		return NULL;
+	if (to->fill && to->fill->may_write)
+		TRY(to->fill->may_write(to->fill->arg));
 	TRY(sink_finish(sink));
 	if (how.stamp)
 		set_stamp(content, file, &stamp);
@@ -131,6 +133,8 @@ static struct error *fill_file(struct content *content, struct file *file, void 
 	const struct store_traits *traits = store_traits(fill->target.store);
 	SCOPED(str_drop) char *key = path_join(fill->target.key, file->path);
 	bool done = false;
+	if (fill->may_write)
+		TRY(fill->may_write(fill->arg));
 	if (traits->copies && content->place.store)
 		TRY(try_copy(fill, key, content, file, &done));
 	if (done) {

@@ -14,6 +14,8 @@ struct fill {
 	bool recheck;
 	/* Optional, for a lone streamed file: asked once it is read, and may have it dropped. */
 	struct error *(*is_needless)(void *arg, bool *out);
+	/* Optional: asked before each file appears at the target, and may forbid that. */
+	struct error *(*may_write)(void *arg);
 	void *arg;
 };
 

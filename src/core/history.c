@@ -6,6 +6,7 @@
 
 #define MAX_PROBES 6
 #define FULL_PAGE 1000
+#define SHORT_PAGE 20
 #define MAX_STRAYS 100
 
 /* One listing, of the names from `since` on. */
@@ -87,6 +88,21 @@ struct error *history_between(struct dataset *dataset, int64_t since, int64_t un
 	if (probe.since > probe.until)
 		return NULL;
 	TRY(probe_run(&probe));
+	ARRAY_SORT(&probe.found, compare_times);
+	*out = probe.found;
+	probe.found = (struct times){ 0 };
+	return NULL;
+}
+
+struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
+{
+	SCOPED(probe_release)
+	struct probe probe = { dataset, GREATER(time + 1, TIME_FIRST), TIME_LAST, SHORT_PAGE };
+	if (probe.since > probe.until)
+		return NULL;
+	TRY(probe_run(&probe));
+	if (!probe.complete && !probe.found.count)
+		return history_between(dataset, probe.since, TIME_LAST, out);
 	ARRAY_SORT(&probe.found, compare_times);
 	*out = probe.found;
 	probe.found = (struct times){ 0 };

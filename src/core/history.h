@@ -37,4 +37,7 @@ void history_release(struct history *history);
 /* All names from `since` to `until`, oldest first, by plain paging. */
 struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
 			      struct times *out) MUST_USE;
+/* The first few names after a time, oldest first. */
+struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
+	MUST_USE;
 void times_release(struct times *times);

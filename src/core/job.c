@@ -115,7 +115,7 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 		*out = TAKE(job);
 		return NULL;
 	}
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	if (err->kind != ERR_TRANSIENT)
 		error_free(store_remove_tree(job->store, ""));
 	dataset_tidy(dataset, made_dirs);

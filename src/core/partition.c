@@ -1,6 +1,7 @@
 #include "core/partition.h"
 
 #include "base/path.h"
+#include "core/merge_check.h"
 
 void partition_plan_release(struct partition_plan *plan)
 {
@@ -9,29 +10,16 @@ void partition_plan_release(struct partition_plan *plan)
 	strlist_release(&plan->kept);
 }
 
-/* Spark's rule, under which _key=value is a partition and _metadata is not. */
-static bool is_hidden(const char *path)
-{
-	for (;; path++) {
-		size_t length = strcspn(path, "/");
-		if (*path == '.' || (*path == '_' && !memchr(path, '=', length)))
-			return true;
-		if (!*(path += length))
-			return false;
-	}
-}
-
-static bool is_data(const struct file *file)
-{
-	return !file->is_dir && !is_hidden(file->path);
-}
-
-static void partitions_of(const struct filelist *files, struct strlist *out)
+/* `except` may be NULL. The files that it has do not count. */
+static void partitions_of(const struct filelist *files, const struct filelist *except,
+			  struct strlist *out)
 {
 	for (size_t i = 0; i < files->count; i++) {
-		SCOPED(str_drop)
-		char *dir = is_data(&files->items[i]) ? path_dir(files->items[i].path) : NULL;
-		if (dir && !(out->count && str_equal(dir, out->items[out->count - 1])))
+		const struct file *file = &files->items[i];
+		if (!file_is_table_data(file) || (except && filelist_find(except, file->path)))
+			continue;
+		SCOPED(str_drop) char *dir = path_dir(file->path);
+		if (!(out->count && str_equal(dir, out->items[out->count - 1])))
 			strlist_take(out, TAKE(dir));
 	}
 	strlist_sort(out);
@@ -99,46 +87,60 @@ static void exclude_partitions(struct filelist *parent, const struct strlist *re
 	}
 }
 
+struct error *partition_path_taken(const struct file *file)
+{
+	return error_hint(
+		error_new(ERR_CONFLICT, "%s is there already", file->path), "%s",
+		file_side_kind(file) == SIDE_INDEX
+			? "a new one would hide the old data from readers: save the whole table"
+			: "--overwrite-partitions replaces what is there");
+}
+
 static struct error *exclude_same_paths(struct filelist *parent, const struct filelist *fresh,
-					enum merge_mode mode)
+					bool may_replace)
 {
 	for (size_t i = 0; i < fresh->count; i++) {
 		const struct file *file = &fresh->items[i];
 		struct file *old = filelist_find(parent, file->path);
 		if (!old || file->is_dir)
 			continue;
-		if (mode == MERGE_APPEND && !old->is_dir && !path_is_marker(file->path))
-			return error_hint(
-				error_new(ERR_CONFLICT, "%s is there already", file->path),
-				"--overwrite-partitions replaces what is there");
+		if (!may_replace && !old->is_dir && file_side_kind(file) != SIDE_MARKER)
+			return partition_path_taken(file);
 		old->excluded = true;
 	}
 	return NULL;
 }
 
 struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
-			      enum merge_mode mode, const struct strlist *named,
+			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
 			      struct partition_plan *out)
 {
 	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
-	partitions_of(parent, &old);
-	partitions_of(fresh, &new);
+	partitions_of(parent, NULL, &old);
+	partitions_of(fresh, NULL, &new);
 	const struct strlist *replaced = named->count ? named : &new;
 	if (mode == MERGE_PARTITIONS) {
 		TRY(check_depths(&old, &new));
 		TRY(check_named(named, &new));
 		exclude_partitions(parent, replaced);
 	}
-	TRY(exclude_same_paths(parent, fresh, mode));
+	TRY(exclude_same_paths(parent, fresh, mode != MERGE_APPEND || may_repeat));
 
 	partition_plan_release(out);
 	for (size_t i = 0; i < old.count; i++) {
-		bool goes = mode == MERGE_NONE ||
-			    (mode == MERGE_PARTITIONS && lies_in(replaced, old.items[i]));
+		bool goes = mode == MERGE_PARTITIONS && lies_in(replaced, old.items[i]);
 		strlist_add(goes ? &out->replaced : &out->kept, old.items[i]);
 	}
 	for (size_t i = 0; i < new.count; i++)
 		if (strlist_find(&out->replaced, new.items[i]) < 0)
 			strlist_add(&out->added, new.items[i]);
-	return NULL;
+
+	/* Where a repeated append brings the table's own README, that is nothing new. */
+	if (may_repeat && mode == MERGE_APPEND) {
+		strlist_release(&new);
+		partitions_of(fresh, parent, &new);
+	}
+	TRY(merge_check_twins(parent, fresh, named));
+	TRY(merge_check_keys(&out->kept, &new));
+	return merge_check_indexes(parent, fresh);
 }

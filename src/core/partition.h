@@ -20,9 +20,11 @@ struct partition_plan {
 
 /*
  * Excludes from `parent` what `fresh` replaces, or refuses the combination. Both are sorted.
- * `named` are the only partitions that may be replaced, if there are any.
+ * `named` are the only partitions that may be replaced, if there are any. With `may_repeat`, an
+ * append may bring a path that is there, and the caller sees that it has the same bytes.
  */
 struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
-			      enum merge_mode mode, const struct strlist *named,
+			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
 			      struct partition_plan *out) MUST_USE;
+struct error *partition_path_taken(const struct file *file);
 void partition_plan_release(struct partition_plan *plan);

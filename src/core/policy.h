@@ -11,6 +11,8 @@ struct fate {
 	uint64_t bytes;	  /* or SIZE_UNKNOWN */
 	bool inspected;	  /* it is known to be visible */
 	bool void_name;	  /* it has turned out to be no version */
+	bool empty; /* a foreign one with no bytes, as a save of Kedro's leaves when it fails */
+	char *other_file; /* something in its folder that is no part of it, or NULL */
 	bool removed;
 };
 
@@ -25,5 +27,7 @@ struct error *policy_decide(struct dataset *dataset, const struct rules *rules, 
 			    struct fates *out) MUST_USE;
 struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,
 				     bool size_all, struct fates *out) MUST_USE;
+/* For versions that were named: finds their sizes, and whether their folders hold other files. */
+struct error *policy_measure(struct dataset *dataset, struct fates *fates) MUST_USE;
 void fates_add(struct fates *fates, const char *name);
 void fates_release(struct fates *fates);

@@ -64,17 +64,16 @@ struct error *promote_copy(struct dataset *target, const struct promotion *from,
 			error_new(ERR_FAILED, "cannot copy %s: its name is not a time", from->name),
 			"'dsver restore' gives it one");
 	TRY(publish_check(target, options));
-	TRY(version_look(target, from->name, (struct look){ RECORD_WHOLE }, &out->version));
-	if (out->version.state == VERSION_GONE)
-		TRY(archive_look(target, from->name, &out->version));
-	if (out->version.state == VERSION_VISIBLE) {
-		struct error *err = check_same(target, from, &out->version);
-		out->unchanged = !err;
-		if (err)
-			version_release(&out->version);
-		return err ? err : publish_tags(target, options, out);
+	SCOPED(version_release) struct version there = { 0 };
+	TRY(version_look(target, from->name, (struct look){ RECORD_WHOLE }, &there));
+	if (there.state == VERSION_GONE)
+		TRY(archive_look(target, from->name, &there));
+	if (there.state == VERSION_VISIBLE) {
+		TRY(check_same(target, from, &there));
+		version_move(&there, &out->version);
+		out->unchanged = true;
+		return publish_tags(target, options, out);
 	}
-	version_release(&out->version);
 	struct publish_options copying = *options;
 	copying.version = from->name;
 	copying.message = record_text(from->description, "message");

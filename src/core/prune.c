@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/archive.h"
+#include "core/gap.h"
 #include "core/removal.h"
 #include "core/resolve.h"
 #include "core/settle.h"
@@ -52,7 +53,11 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 {
 	SCOPED(memory_drop) struct error **failures = memory_zeroed(fates->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
-	struct error *err = NULL, *failure = NULL;
+	/* A dataset that is all another program's is left without any record of ours. */
+	struct error *err = store_probe(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
+		     *failure = NULL;
+	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
+	TRY(err);
 	if (options->archive) {
 		report_transfer("archiving", SIZE_UNKNOWN);
 		err = pool_for(fates->count, ARCHIVES_AT_ONCE, archive_doomed,
@@ -64,7 +69,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 		failure = error_first(failure, error_ignore(failures[i], ERR_NOT_FOUND));
 	}
 	if (!err)
-		err = removal_run(dataset, &doomed, options->force, &removed);
+		err = removal_run(dataset, &doomed, how, &removed);
 	mark_removed(fates, &removed);
 	return error_first(err, failure);
 }
@@ -88,6 +93,11 @@ static struct error *carry_out(struct dataset *dataset, const struct prune_optio
 		return NULL;
 	if (!options->archived)
 		return remove_doomed(dataset, options, fates);
+	SCOPED(strlist_release) struct strlist doomed = { 0 };
+	for (size_t i = fates->count; i--;)
+		if (!fates->items[i].reasons)
+			strlist_add(&doomed, fates->items[i].name);
+	TRY(gaps_record(dataset, &doomed, true));
 	return pool_for(fates->count, ARCHIVES_AT_ONCE, remove_archive,
 			&(struct pruning){ dataset, options, fates });
 }
@@ -117,17 +127,22 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 				      struct fate *fate)
 {
 	json_auto_t *outcome = NULL;
-	enum settlement settlement;
+	enum settlement settlement = SETTLED_DEAD;
 	TRY(check_silent(dataset, claims, fate->name));
 	if (!claims_have(claims, fate->name, CLAIM_WRITERS))
 		return NULL;
-	TRY(settle_fence(dataset, fate->name, &outcome));
-	struct error *err = settle(dataset, claims, fate->name, &settlement);
+	struct error *err = settle_fence(dataset, fate->name, &outcome);
+	if (!err)
+		err = settle(dataset, claims, fate->name, &settlement);
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
-	SCOPED(str_drop) char *key = dataset_outcome_key(fate->name);
-	json_auto_t *tombstone = record_header("tombstone", NULL);
-	TRY(record_write(dataset->store, key, tombstone, NULL, WRITE_REPLACE));
+	if (!record_is(outcome, "tombstone")) {
+		/* Its manifest or its job is damaged. Without the writer, it is a version like any.
+		 */
+		SCOPED(strlist_release) struct strlist keys = { 0 };
+		claims_keys(claims, fate->name, CLAIM_WRITERS, &keys);
+		return store_remove_files(dataset->store, &keys);
+	}
 	fate->removed = true;
 	return removal_clear(dataset, &(struct strlist){ &fate->name, 1 }, claims);
 }
@@ -141,7 +156,7 @@ static struct error *check_unprotected(struct dataset *dataset, const struct cla
 	history_start(&history, dataset, TIME_LAST);
 	if (claims_have(claims, name, CLAIM_WRITERS))
 		return needs_force(dataset, name, "is held by a writer");
-	TRY(tags_read(dataset, &tags));
+	TRY(tags_read_strictly(dataset, &tags));
 	if (tags_on(&tags, name, NULL))
 		return needs_force(dataset, name, "has a tag");
 	struct error *err = resolve_newest(&history, RECORD_HEADER, &latest);
@@ -186,12 +201,7 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 		return error_hint(error_new(ERR_NOT_FOUND, "version %s of %s is only an archive",
 					    version.name, dataset->url),
 				  "--archived removes that");
-	struct totals totals;
-	if (!version.manifest)
-		TRY(version_list_files(dataset, &version));
-	version_totals(&version, &totals);
 	fates_add(out, version.name);
-	out->items[0].bytes = totals.bytes;
 	return NULL;
 }
 
@@ -204,6 +214,13 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	if (!fates->count)
 		return NULL;
 	struct fate *fate = fates->items;
+	TRY(policy_measure(dataset, fates));
+	if (!options->force && fate->reasons & KEEP_OTHER_FILES) {
+		SCOPED(str_drop)
+		char *why = str_format("shares its folder with %s", fate->other_file);
+		return needs_force(dataset, fate->name, why);
+	}
+	fate->reasons = 0;
 	if (!options->force)
 		TRY(check_unprotected(dataset, &claims, fate->name));
 	if (options->dry_run)
@@ -236,6 +253,15 @@ static struct error *prune_named_archive(struct dataset *dataset,
 	return carry_out(dataset, options, fates);
 }
 
+static void warn_of_other_files(const struct dataset *dataset, const struct fates *fates)
+{
+	for (size_t i = 0; i < fates->count; i++)
+		if (fates->items[i].reasons == KEEP_OTHER_FILES)
+			report_warning("version %s of %s is kept: its folder also holds %s",
+				       fates->items[i].name, dataset->url,
+				       fates->items[i].other_file);
+}
+
 static struct error *prune_by_rules(struct dataset *dataset, const struct prune_options *options,
 				    struct prune_result *out)
 {
@@ -245,6 +271,7 @@ static struct error *prune_by_rules(struct dataset *dataset, const struct prune_
 		return unswept;
 	struct error *err = (options->archived ? policy_decide_archives : policy_decide)(
 		dataset, &options->rules, options->dry_run, &out->fates);
+	warn_of_other_files(dataset, &out->fates);
 	return error_first(err ? err : carry_out(dataset, options, &out->fates), unswept);
 }
 

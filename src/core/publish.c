@@ -74,7 +74,7 @@ static struct error *take_parent(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
 	TRY(check_if_latest(draft));
-	bool needed = options->merge != MERGE_NONE || options->if_changed || options->dry_run;
+	bool needed = options->merge != MERGE_NONE || options->if_changed;
 	if (!has_parent(draft) || (!needed && !draft->parent.manifest))
 		return NULL;
 	return content_of_version(draft->dataset, &draft->parent, &draft->parent_content);
@@ -114,19 +114,43 @@ static struct error *merge_lists(const struct draft *draft, struct filelist *out
 	return filelist_normalize(out, NULL);
 }
 
+/* An append with --if-changed may bring files that are there already, but only the same ones. */
+static struct error *check_repeats(struct draft *draft)
+{
+	struct content *content = draft->content;
+	for (size_t i = 0; i < content->files->count; i++) {
+		struct file *file = &content->files->items[i];
+		struct file *old = filelist_find(&draft->parent.files, file->path);
+		if (!old || old->is_dir || file->is_dir || file_side_kind(file) == SIDE_MARKER)
+			continue;
+		if (old->size != file->size || old->executable != file->executable)
+			return partition_path_taken(file);
+		if (!file->hashed)
+			TRY(content_hash_all(content));
+		if (!old->hashed)
+			TRY(content_hash(draft->parent_content, old));
+		if (!hash_equal(old->hash, file->hash))
+			return partition_path_taken(file);
+	}
+	return NULL;
+}
+
 static struct error *plan_merge(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
-	if (options->merge != MERGE_NONE && !draft->content->tree)
+	if (!draft->content->tree)
 		return error_new(ERR_FAILED, "the new data is one file with no path in the tree");
-	if (options->merge != MERGE_NONE && has_parent(draft) && !draft->parent.tree)
+	if (has_parent(draft) && !draft->parent.tree)
 		return error_new(ERR_FAILED, "its version %s is one file, not a tree",
 				 draft->parent.name);
 	TRY(partition_merge(&draft->parent.files, draft->content->files, options->merge,
-			    &options->partitions, &draft->result->plan));
+			    &options->partitions, options->if_changed, &draft->result->plan));
+	if (options->merge == MERGE_APPEND && options->if_changed)
+		TRY(check_repeats(draft));
 	SCOPED(filelist_release) struct filelist merged = { 0 };
 	TRY(merge_lists(draft, &merged));
-	if (!filelist_totals(&merged).files && !options->allow_empty)
+	draft->result->whole = filelist_totals(&merged);
+	if (!draft->result->whole.files && !options->allow_empty)
 		return error_hint(error_new(ERR_FAILED, "no file would be left"),
 				  "--allow-empty makes the version all the same");
 	return NULL;
@@ -140,12 +164,13 @@ static struct error *plan(struct draft *draft)
 	if (draft->planned || !content->listed)
 		return NULL;
 	draft->planned = true;
-	draft->result->fresh = filelist_totals(content->files);
+	draft->result->whole = draft->result->fresh = filelist_totals(content->files);
+	draft->result->tree = content->tree;
 	if (!draft->result->fresh.files && !options->allow_empty && !draft->job)
 		return error_hint(
 			error_new(ERR_FAILED, "nothing to save: %s is empty", content->label),
 			"--allow-empty saves it all the same");
-	if (options->merge == MERGE_NONE && !options->dry_run)
+	if (options->merge == MERGE_NONE)
 		return NULL;
 	return error_wrap(plan_merge(draft), "cannot %s %s",
 			  options->merge == MERGE_APPEND ? "append to" : "overwrite partitions of",
@@ -191,10 +216,8 @@ static struct error *review(struct draft *draft)
 	bool unchanged = false;
 	if (comparable)
 		TRY(check_unchanged(draft, &unchanged));
-	if (unchanged) {
-		draft->result->version = draft->parent;
-		draft->parent = (struct version){ 0 };
-	}
+	if (unchanged)
+		version_move(&draft->parent, &draft->result->version);
 	return NULL;
 }
 
@@ -220,16 +243,20 @@ struct error *draft_enter(struct draft *draft)
 		       : NULL;
 }
 
+static struct error *check_claim(void *draft)
+{
+	return writer_check_claim(&((struct draft *)draft)->writer);
+}
+
 static struct error *fill_fresh(struct draft *draft, struct place target)
 {
 	struct content *content = draft->content;
 	if (draft->moved_later)
 		return NULL;
-	struct fill fill = { target, draft->parent_content, .recheck = !draft->job };
-	if (!content->tree && !content->listed) {
+	struct fill fill = { target, draft->parent_content, .recheck = !draft->job,
+			     .may_write = check_claim, .arg = draft };
+	if (!content->tree && !content->listed)
 		fill.is_needless = check_unchanged;
-		fill.arg = draft;
-	}
 	content_announce(content, draft->job ? "committing" : "saving");
 	return fill_files(&fill, content);
 }
@@ -262,7 +289,8 @@ static struct error *fill_payload(struct draft *draft)
 	if (draft->options->merge == MERGE_NONE || !has_parent(draft))
 		return NULL;
 	content_announce(draft->parent_content, "keeping");
-	return fill_files(&(struct fill){ target }, draft->parent_content);
+	return fill_files(&(struct fill){ target, .may_write = check_claim, .arg = draft },
+			  draft->parent_content);
 }
 
 static struct error *decide(struct draft *draft)

@@ -19,10 +19,16 @@ struct publish_options {
 };
 
 struct publish_result {
-	/* The new version, or the latest if nothing has changed. Nameless if there is none. */
+	/*
+	 * The new version, or the latest if nothing has changed. Its name is printed even beside an
+	 * error, so it gets one only when the version is known to be there.
+	 */
 	struct version version;
 	bool unchanged;
 	struct totals fresh; /* of the new data alone */
+	/* For a dry run: what the version would have been. */
+	struct totals whole;
+	bool tree;
 	struct partition_plan plan;
 };
 

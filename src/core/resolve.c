@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/archive.h"
+#include "core/foreign.h"
+#include "core/gap.h"
 #include "core/tag.h"
 
 /* Further ahead than any time zone mix-up or sloppy clock would put it. */
@@ -18,13 +20,25 @@ bool selector_counts_back(const char *text, uint64_t *steps)
 	return rest && (!*rest || (*rest == '~' && str_to_u64(rest + 1, steps)));
 }
 
-/* Passes over `steps` visible versions, and adds the names that turn out to be gone to `gone`. */
-static struct error *descend(struct history *history, uint64_t steps, enum record_depth depth,
-			     struct strlist *gone, struct version *out)
+/* A way down the history, to one visible version. */
+struct descent {
+	int64_t until;
+	uint64_t steps; /* how many visible versions to pass over */
+	enum record_depth depth;
+	struct strlist gone; /* the names that were listed, and turned out to be gone */
+	int64_t removed;     /* the newest of them that a prune is removing, or TIME_NONE */
+};
+
+static void descent_release(struct descent *descent)
+{
+	strlist_release(&descent->gone);
+}
+
+static struct error *descend(struct history *history, struct descent *descent, struct version *out)
 {
 	struct dataset *dataset = history->dataset;
-	size_t known = gone->count;
-	for (;;) {
+	size_t known = descent->gone.count;
+	for (uint64_t steps = descent->steps;;) {
 		int64_t time;
 		char name[NAME_SIZE];
 		version_release(out);
@@ -32,37 +46,41 @@ static struct error *descend(struct history *history, uint64_t steps, enum recor
 		if (time == TIME_NONE)
 			return NULL;
 		name_format(time, name);
-		if (strlist_find(&(struct strlist){ gone->items, known }, name) >= 0)
-			continue;
-		struct look look = { steps ? RECORD_HEADER : depth, .in_listing = true };
+		struct look look = { steps ? RECORD_HEADER : descent->depth, .in_listing = true };
 		TRY(version_look(dataset, name, look, out));
 		TRY(version_check_not_lost(dataset, out));
-		if (out->state == VERSION_GONE)
-			strlist_add(gone, name);
+		/* One that was gone before gets this second look, as its payload may have come
+		 * since. */
+		if (out->state == VERSION_GONE &&
+		    strlist_find(&(struct strlist){ descent->gone.items, known }, name) < 0)
+			strlist_add(&descent->gone, name);
+		if (out->removed)
+			descent->removed = GREATER(descent->removed, time);
 		if (out->state == VERSION_VISIBLE && !steps--)
 			return NULL;
 	}
 }
 
 /* A name that has gone may have been pruned because a newer one came, so we list again. */
-static struct error *count_back(struct history *history, int64_t until, uint64_t steps,
-				enum record_depth depth, struct version *out)
+static struct error *count_back(struct history *history, struct descent *descent,
+				struct version *out)
 {
-	SCOPED(strlist_release) struct strlist gone = { 0 };
 	for (;;) {
-		size_t known = gone.count;
-		TRY(descend(history, steps, depth, &gone, out));
-		if (gone.count == known)
+		size_t known = descent->gone.count;
+		TRY(descend(history, descent, out));
+		if (descent->gone.count == known)
 			return NULL;
-		strlist_sort(&gone);
+		strlist_sort(&descent->gone);
 		history_release(history);
-		history_start(history, history->dataset, until);
+		history_start(history, history->dataset, descent->until);
 	}
 }
 
 struct error *resolve_newest(struct history *history, enum record_depth depth, struct version *out)
 {
-	return count_back(history, TIME_LAST, 0, depth, out);
+	SCOPED(descent_release)
+	struct descent descent = { TIME_LAST, 0, depth, .removed = TIME_NONE };
+	return count_back(history, &descent, out);
 }
 
 void resolve_warn(struct history *history, const char *newest)
@@ -104,32 +122,79 @@ static struct error *prefer_archived(struct dataset *dataset, int64_t until, str
 	return NULL;
 }
 
-static struct error *resolve_by_order(struct dataset *dataset, const struct selector *selector,
-				      uint64_t steps, enum record_depth depth, struct version *out)
+/* The version that was found may only be the newest that has outlived the one in force. */
+static struct error *check_in_force(struct dataset *dataset, const char *as_of,
+				    const struct descent *descent, const struct version *found)
 {
-	int64_t until = TIME_LAST;
-	if (selector->as_of && !timestamp_parse(selector->as_of, &until))
-		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	int64_t time = found->name ? name_time(found->name) : TIME_NONE;
+	struct gap_finding gap;
+	TRY(gaps_find(dataset, time, descent->until, &gap));
+	int64_t removed = GREATER(gap.removed, descent->removed);
+	if (removed <= time) {
+		if (gap.maybe_later && found->name)
+			report_warning(
+				"versions after %s have been removed, and no record says whether "
+				"one of them was in force at %s",
+				found->name, as_of);
+		return NULL;
+	}
+	char name[NAME_SIZE];
+	name_format(removed, name);
+	struct error *err =
+		error_new(ERR_NOT_FOUND,
+			  "the version of %s that was in force at %s has been removed: %s%s; %s%s",
+			  dataset->url, as_of, name, gap.maybe_later ? " or one after it" : "",
+			  found->name ? "the nearest older one is " : "none is older",
+			  found->name ? found->name : "");
+	return found->name ? error_hint(err, "--or-older takes that one") : err;
+}
+
+static struct error *resolve_latest(struct dataset *dataset, uint64_t steps,
+				    enum record_depth depth, struct version *out)
+{
 	SCOPED(history_release) struct history history;
-	history_start(&history, dataset, until);
+	SCOPED(descent_release)
+	struct descent descent = { TIME_LAST, steps, depth, .removed = TIME_NONE };
+	history_start(&history, dataset, TIME_LAST);
 	history.hasty = !steps;
-	TRY(count_back(&history, until, steps, depth, out));
-	if (selector->as_of && !steps)
-		TRY(prefer_archived(dataset, until, out));
+	TRY(count_back(&history, &descent, out));
 	if (out->state == VERSION_VISIBLE) {
-		if (!selector->as_of && !steps)
+		if (!steps)
 			resolve_warn(&history, out->name);
 		return NULL;
 	}
-	if (selector->as_of)
-		return error_new(ERR_NOT_FOUND, "%s has no %s as of %s", dataset->url,
-				 steps ? selector->version : "version", selector->as_of);
 	if (steps && history.taken)
 		return error_new(ERR_NOT_FOUND,
-				 "%s has no %s: there are fewer than %" PRIu64 " versions",
-				 dataset->url, selector->version, steps + 1);
+				 "%s has no latest~%" PRIu64 ": there are fewer than %" PRIu64
+				 " versions",
+				 dataset->url, steps, steps + 1);
 	TRY(dataset_check_exists(dataset));
 	return error_new(ERR_NOT_FOUND, "%s has no version", dataset->url);
+}
+
+static struct error *resolve_as_of(struct dataset *dataset, const struct selector *selector,
+				   uint64_t steps, enum record_depth depth, struct version *out)
+{
+	SCOPED(descent_release) struct descent descent = { .depth = depth, .removed = TIME_NONE };
+	if (!timestamp_parse(selector->as_of, &descent.until))
+		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	SCOPED(history_release) struct history history;
+	history_start(&history, dataset, descent.until);
+	history.hasty = !steps;
+	TRY(count_back(&history, &descent, out));
+	TRY(prefer_archived(dataset, descent.until, out));
+	if (!selector->or_older)
+		TRY(check_in_force(dataset, selector->as_of, &descent, out));
+	if (steps) {
+		descent.steps = steps;
+		history_release(&history);
+		history_start(&history, dataset, descent.until);
+		TRY(count_back(&history, &descent, out));
+	}
+	if (out->state == VERSION_VISIBLE)
+		return NULL;
+	return error_new(ERR_NOT_FOUND, "%s has no %s as of %s", dataset->url,
+			 steps ? selector->version : "version", selector->as_of);
 }
 
 static struct error *look_anywhere(struct dataset *dataset, const char *name,
@@ -146,8 +211,9 @@ static struct error *resolve_by_name(struct dataset *dataset, const char *text,
 				     enum record_depth depth, struct version *out)
 {
 	SCOPED(str_drop) char *name = path_tidy(text);
-	if (!*name || *name == '.' || strchr(name, '/'))
-		return error_new(ERR_USAGE, "'%s' cannot be a version or a tag", text);
+	if (!*name || *text == '.' || strchr(name, '/'))
+		return error_new(ERR_USAGE, "'%s' cannot be a version or a tag: it is a path",
+				 text);
 	SCOPED(str_drop) char *tagged = NULL;
 	TRY(tag_read(dataset, name, &tagged));
 	TRY(look_anywhere(dataset, tagged ? tagged : name, depth, out));
@@ -157,6 +223,8 @@ static struct error *resolve_by_name(struct dataset *dataset, const char *text,
 		TRY(look_anywhere(dataset, respelled, depth, out));
 	if (out->state == VERSION_VISIBLE)
 		return NULL;
+	if (out->unfinished)
+		return foreign_is_unfinished(dataset, out->name, out->unfinished);
 	if (out->state == VERSION_OPEN)
 		return error_new(ERR_NOT_FOUND, "version %s of %s is not finished", out->name,
 				 dataset->url);
@@ -191,7 +259,8 @@ struct error *resolve(struct dataset *dataset, const struct selector *selector,
 {
 	uint64_t steps;
 	if (selector_counts_back(selector->version, &steps))
-		TRY(resolve_by_order(dataset, selector, steps, depth, out));
+		TRY(selector->as_of ? resolve_as_of(dataset, selector, steps, depth, out)
+				    : resolve_latest(dataset, steps, depth, out));
 	else if (str_after(selector->version, "latest~"))
 		return error_new(ERR_USAGE, "'%s' needs a number after the ~", selector->version);
 	else if (selector->as_of)

@@ -8,6 +8,7 @@ struct selector {
 	const char *version; /* latest, latest~N, a name or a tag; NULL is latest */
 	const char *as_of;   /* a time, or NULL */
 	int64_t max_age;     /* 0 for any */
+	bool or_older; /* if the version that was in force `as_of` is gone, take the one before */
 };
 
 /* Is it "latest" or "latest~N"? */

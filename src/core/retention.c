@@ -41,8 +41,9 @@ void rules_apply(const struct rules *rules, int64_t now, const int64_t *times, s
 
 const char *reason_name(unsigned bit_number)
 {
-	static const char *const names[] = { "hourly",	"daily",  "weekly", "monthly",
-					     "yearly",	"last",	  "within", "latest",
-					     "current", "tagged", "parent", "in-progress" };
+	static const char *const names[] = { "hourly",	   "daily",  "weekly", "monthly",
+					     "yearly",	   "last",   "within", "latest",
+					     "current",	   "tagged", "parent", "in-progress",
+					     "other-files" };
 	return bit_number < COUNT_OF(names) ? names[bit_number] : NULL;
 }

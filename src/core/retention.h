@@ -32,6 +32,7 @@ enum reason {
 	KEEP_TAGGED = 1 << 9,
 	KEEP_PARENT = 1 << 10, /* a commit under way may be building on it */
 	KEEP_BUSY = 1 << 11,
+	KEEP_OTHER_FILES = 1 << 12, /* its folder holds more than the version */
 };
 
 bool rules_keep_any(const struct rules *rules);

@@ -72,26 +72,22 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 		return discard_all(dataset, claims, name);
 	}
 	*out = SETTLED_PUBLISHED;
-	TRY(job_finish(dataset, name, outcome.header));
+	/*
+	 * If the manifest's own claim is gone, either its job has been finished already, or its
+	 * name had been cleared before it landed. Finishing that job would throw its staged files
+	 * away.
+	 */
+	if (claims_have_writer(claims, name, record_text(outcome.header, "token")))
+		TRY(job_finish(dataset, name, outcome.header));
 	SCOPED(strlist_release) struct strlist keys = { 0 };
 	claims_keys(claims, name, CLAIM_WRITERS, &keys);
 	return store_remove_files(dataset->store, &keys);
 }
 
-static bool is_held(const struct claims *claims, const char *name, const char *token)
-{
-	struct claims on = claims_on(claims, name);
-	for (size_t i = 0; i < on.count; i++)
-		if (on.items[i].kind & CLAIM_WRITERS &&
-		    (!token || str_equal(token, on.items[i].token)))
-			return true;
-	return false;
-}
-
 struct error *settle_await(struct dataset *dataset, struct claims *claims, const char *name,
 			   const char *token, int64_t deadline)
 {
-	for (int64_t pause = 5; is_held(claims, name, token);
+	for (int64_t pause = 5; claims_have_writer(claims, name, token);
 	     pause = LESSER(pause * 3 / 2, SECOND)) {
 		enum settlement settlement;
 		TRY(settle(dataset, claims, name, &settlement));

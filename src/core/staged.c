@@ -1,6 +1,7 @@
 #include "core/staged.h"
 
 #include "base/path.h"
+#include "core/scan.h"
 
 void staged_release(struct staged *staged)
 {
@@ -18,8 +19,8 @@ static struct error *scan_engine(struct job *job, struct filelist *files, bool *
 		top = (struct store_info){ .kind = STORE_DIR };
 	TRY(err);
 	*tree = top.kind == STORE_DIR;
-	TRY(filelist_scan(files, job->store, job->staged, &top, ""));
-	const char *unfinished = filelist_drop_scratch(files);
+	TRY(scan_files(files, job->store, job->staged, &top, ""));
+	const char *unfinished = scan_drop_scratch(files, false);
 	if (unfinished)
 		return error_hint(
 			error_new(ERR_CONFLICT, "the engine has not finished with %s", unfinished),
@@ -34,7 +35,8 @@ static void drop_repeated_markers(struct filelist *files)
 	size_t kept = 0;
 	for (size_t i = 0; i < files->count; i++) {
 		const char *path = files->items[i].path;
-		if (!kept || !str_equal(path, files->items[kept - 1].path) || !path_is_marker(path))
+		if (!kept || !str_equal(path, files->items[kept - 1].path) ||
+		    file_side_kind(&files->items[i]) != SIDE_MARKER)
 			files->items[kept++] = files->items[i];
 	}
 	files->count = kept;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/gap.h"
 #include "core/history.h"
 #include "core/job.h"
 #include "core/removal.h"
@@ -43,7 +44,7 @@ static bool take(struct sweeper *sweeper, const char *what, const char *name)
 /* A name with claims, and what it has for an outcome. */
 struct claimed {
 	const char *name;
-	bool has_outcome, entombed;
+	bool has_outcome, entombed, leaves_gap;
 };
 
 struct claimed_names {
@@ -65,6 +66,7 @@ static struct error *read_outcome(size_t index, void *arg)
 	TRY(outcome_read(names->dataset, claimed->name, RECORD_HEADER, &outcome));
 	claimed->has_outcome = outcome.header != NULL;
 	claimed->entombed = record_is(outcome.header, "tombstone");
+	claimed->leaves_gap = tombstone_leaves_gap(outcome.header);
 	return NULL;
 }
 
@@ -99,7 +101,7 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 {
 	const struct claims *claims = &sweeper->claims;
 	SCOPED(claimed_names_release) struct claimed_names names = { sweeper->dataset };
-	SCOPED(strlist_release) struct strlist to_clear = { 0 };
+	SCOPED(strlist_release) struct strlist to_clear = { 0 }, gaps = { 0 };
 	for (size_t i = 0; i < claims->count;
 	     i += claims_on(claims, claims->items[i].version).count)
 		ARRAY_PUSH(&names, (struct claimed){ claims->items[i].version });
@@ -119,7 +121,10 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 			strlist_add(&to_clear, claimed->name);
 		if (removed && claimed->entombed)
 			strlist_add(&sweeper->swept->versions, claimed->name);
+		if (claimed->leaves_gap && !sweeper->dry_run)
+			strlist_add(&gaps, claimed->name);
 	}
+	TRY(gaps_record(sweeper->dataset, &gaps, false));
 	return removal_clear(sweeper->dataset, &to_clear, claims);
 }
 

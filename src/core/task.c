@@ -78,7 +78,7 @@ static struct error *stage(struct attempt *attempt, struct content *content)
 
 static struct error *discard(struct attempt *attempt, struct error *err)
 {
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	/* What is left behind goes with the job. */
 	if (!error_is(err, ERR_TRANSIENT))
 		error_free(store_remove_files(attempt->job->store, &attempt->keys));

@@ -56,14 +56,22 @@ static struct error *note_stored(const char *name, const struct store_info *info
 	const struct filelist *files = &check->version->files;
 	const char *path = path_below(name, check->dataset->name);
 	const struct file *file = path ? filelist_find(files, path) : NULL;
-	if (info->kind == STORE_DIR)
+	if (info->kind == STORE_DIR) {
+		/* A store without directories shows such an empty file as the one that it marks. */
+		SCOPED(str_drop)
+		char *marker = path ? str_format("%s" STORE_FOLDER_SUFFIX, path) : NULL;
+		file = marker ? filelist_find(files, marker) : NULL;
+		if (file && !file->size && !store_traits(check->dataset->store)->directories)
+			check->presence[file - files->items] = RESTAMPED;
 		return NULL;
+	}
+	enum side_kind side = side_file_kind(path ? path : name, false, info->size);
 	if (file && !file->is_dir)
 		check->presence[file - files->items] =
 			info->kind != STORE_FILE || info->size != file->size ? WRONG_SIZE
 			: str_equal(file->stamp, info->stamp.text)	     ? AS_LISTED
 									     : RESTAMPED;
-	else if (check->version->manifest || !path || !path_is_scratch(path, false))
+	else if (path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_MARKER)
 		note(check, FINDING_EXTRA, path_join(check->version->name, name));
 	return NULL;
 }

@@ -1,14 +1,22 @@
 #include "core/version.h"
 
-#include "base/report.h"
+#include "core/foreign.h"
 
 void version_release(struct version *version)
 {
 	free(version->name);
+	free(version->unfinished);
 	json_decref(version->manifest);
 	filelist_release(&version->files);
 	store_drop(&version->archive);
 	*version = (struct version){ 0 };
+}
+
+void version_move(struct version *from, struct version *to)
+{
+	version_release(to);
+	*to = *from;
+	*from = (struct version){ 0 };
 }
 
 /*
@@ -31,6 +39,7 @@ static struct error *judge_torn(struct dataset *dataset, const char *name, enum 
 	if (!claims_have(&before, name, CLAIM_REMOVE) && !claims_have(&after, name, CLAIM_REMOVE))
 		return error_new(ERR_DAMAGED, "%s/%s is cut short", dataset->url, key);
 	out->header = record_header("tombstone", NULL);
+	json_object_set_new(out->header, "gap", json_true());
 	return NULL;
 }
 
@@ -48,6 +57,20 @@ struct error *outcome_read(struct dataset *dataset, const char *name, enum recor
 		return error_new(ERR_DAMAGED, "%s/%s is neither a manifest nor a tombstone",
 				 dataset->url, key);
 	return NULL;
+}
+
+struct error *tombstone_write(struct dataset *dataset, const char *name, bool leaves_gap)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *tombstone = record_header("tombstone", NULL);
+	if (leaves_gap)
+		json_object_set_new(tombstone, "gap", json_true());
+	return record_write(dataset->store, key, tombstone, NULL, WRITE_REPLACE);
+}
+
+bool tombstone_leaves_gap(const json_t *outcome)
+{
+	return record_is(outcome, "tombstone") && json_is_true(json_object_get(outcome, "gap"));
 }
 
 json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
@@ -102,34 +125,6 @@ static struct error *take_outcome(struct dataset *dataset, struct version *versi
 	return NULL;
 }
 
-static struct error *note_data(const char *name, const struct store_info *info, void *found)
-{
-	if (info->kind == STORE_DIR || path_is_marker(name) || path_is_scratch(name, false))
-		return NULL;
-	*(bool *)found = true;
-	return error_stop();
-}
-
-/* With no manifest to vouch for it, a payload counts only if it has data. */
-static struct error *look_at_foreign(struct dataset *dataset, struct version *version)
-{
-	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
-	struct store_info info;
-	struct error *err = store_stat(dataset->store, key, &info);
-	bool missing = error_catch(&err, ERR_NOT_FOUND), found = false;
-	TRY(err);
-	version->tree = missing || info.kind == STORE_DIR;
-	if (version->tree)
-		TRY(store_walk(dataset->store, key, note_data, &found));
-	else
-		found = true;
-	version->state = found ? VERSION_VISIBLE : VERSION_GONE;
-	if (version->tree || info.kind != STORE_FILE)
-		return NULL;
-	version->listed = true;
-	return filelist_scan(&version->files, dataset->store, key, &info, "");
-}
-
 /* Where directories are real, a listed one may be empty. */
 static struct error *payload_exists(struct dataset *dataset, const char *name, struct look look,
 				    bool *out)
@@ -176,12 +171,19 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 			TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
 		out->lost_payload = !exists && record_is(outcome.header, "manifest");
 	}
+	out->removed = tombstone_leaves_gap(outcome.header);
 	if (!exists || (outcome.header && !has_manifest))
 		return NULL;
-	out->state = has_manifest ? VERSION_VISIBLE : VERSION_OPEN;
-	if (has_manifest)
+	if (has_manifest) {
+		out->state = VERSION_VISIBLE;
 		return take_outcome(dataset, out, &outcome);
-	return claimed ? NULL : look_at_foreign(dataset, out);
+	}
+	if (!claimed)
+		return foreign_look(dataset, out, look.cursory);
+	/* The payload that we saw may have been a version's that was pruned before this claim. */
+	TRY(payload_exists(dataset, name, (struct look){ 0 }, &exists));
+	out->state = exists ? VERSION_OPEN : VERSION_GONE;
+	return NULL;
 }
 
 struct error *version_check_not_lost(const struct dataset *dataset, const struct version *version)
@@ -202,27 +204,12 @@ static struct error *removed_meanwhile(struct dataset *dataset, const struct ver
 			 version->name, dataset->url);
 }
 
-static struct error *list_foreign_files(struct dataset *dataset, struct version *version)
-{
-	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
-	struct store_info top = { .kind = STORE_DIR };
-	if (store_traits(dataset->store)->directories)
-		TRY(store_stat(dataset->store, key, &top));
-	TRY(filelist_scan(&version->files, dataset->store, key, &top, ""));
-	if (filelist_drop_scratch(&version->files))
-		report_warning("version %s of %s has unfinished work in _temporary, so it may be "
-			       "incomplete",
-			       version->name, dataset->url);
-	version->listed = true;
-	return filelist_normalize(&version->files, NULL);
-}
-
 struct error *version_list_files(struct dataset *dataset, struct version *version)
 {
 	if (version->listed)
 		return NULL;
 	if (!version->manifest)
-		return version_confirm(dataset, version, list_foreign_files(dataset, version));
+		return version_confirm(dataset, version, foreign_list_files(dataset, version));
 	SCOPED(record_release) struct record outcome = { 0 };
 	TRY(outcome_read(dataset, version->name, RECORD_WHOLE, &outcome));
 	if (!record_is(outcome.header, "manifest"))

@@ -7,6 +7,7 @@
 #include "core/settle.h"
 
 #define LONGEST_BACK_OFF 32
+#define CHECK_CLAIM_EVERY SECOND
 
 static void note_name(struct writer *writer, int64_t time)
 {
@@ -49,7 +50,9 @@ static struct error *list_both(struct writer *writer, int64_t *newest)
 
 struct error *writer_scout(struct writer *writer, struct dataset *dataset)
 {
-	*writer = (struct writer){ .dataset = dataset, .newest = TIME_NONE };
+	*writer = (struct writer){ .dataset = dataset,
+				   .newest = TIME_NONE,
+				   .claim_lock = PTHREAD_MUTEX_INITIALIZER };
 	int64_t newest = TIME_NONE;
 	TRY(list_both(writer, &newest));
 	note_name(writer, newest);
@@ -59,22 +62,30 @@ struct error *writer_scout(struct writer *writer, struct dataset *dataset)
 	return dataset_count_missing(dataset, &writer->missing_dirs);
 }
 
+static char *heartbeat_key(const struct writer *writer)
+{
+	return claim_key(writer->name, writer->heartbeat_token, writer->kind);
+}
+
 static struct error *write_claim(struct writer *writer)
 {
 	random_token(writer->token);
+	random_token(writer->heartbeat_token);
 	writer->claim = claim_key(writer->name, writer->token, writer->kind);
-	int64_t began = clock_elapsed();
+	writer->claim_seen_at = clock_elapsed();
 	TRY(store_touch(writer->dataset->store, writer->claim));
-	writer->heartbeat = heartbeat_start(writer->dataset, writer->claim, began);
+	SCOPED(str_drop) char *key = heartbeat_key(writer);
+	writer->heartbeat = heartbeat_start(writer->dataset, key, writer->claim_seen_at);
 	return NULL;
 }
 
 static struct error *delete_claim(struct writer *writer)
 {
-	if (writer->heartbeat)
-		heartbeat_stop(TAKE(writer->heartbeat));
-	SCOPED(str_drop) char *claim = TAKE(writer->claim);
-	return store_remove(writer->dataset->store, claim);
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	if (writer->heartbeat && heartbeat_stop(TAKE(writer->heartbeat)))
+		strlist_take(&keys, heartbeat_key(writer));
+	strlist_take(&keys, TAKE(writer->claim));
+	return store_remove_files(writer->dataset->store, &keys);
 }
 
 /* A derived commit at or above our name has not waited for us, so we must not come before it. */
@@ -83,7 +94,9 @@ static bool claims_clash(const struct writer *writer, bool heed_derived)
 	for (size_t i = 0; i < writer->claims.count; i++) {
 		const struct claim *claim = &writer->claims.items[i];
 		int order = strcmp(claim->version, writer->name);
-		if (!str_equal(claim->token, writer->token) &&
+		bool ours = str_equal(claim->token, writer->token) ||
+			    str_equal(claim->token, writer->heartbeat_token);
+		if (!ours &&
 		    (order == 0 || (heed_derived && order > 0 && claim->kind == CLAIM_DERIVE)))
 			return true;
 	}
@@ -233,6 +246,45 @@ char *writer_payload_key(struct writer *writer)
 	return dataset_payload_key(writer->dataset, writer->name);
 }
 
+static struct error *taken_for_dead(const struct writer *writer)
+{
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "version %s of %s was not published: another command took this "
+			  "writer for dead",
+			  writer->name, writer->dataset->url),
+		"run it again; a writer that is silent for longer than the DSVER_LEASE or "
+		"DSVER_GRACE of any other command counts as dead");
+}
+
+static struct error *find_claim(struct writer *writer, bool *found)
+{
+	int64_t began = clock_elapsed();
+	struct error *err =
+		store_stat(writer->dataset->store, writer->claim, &(struct store_info){ 0 });
+	*found = !err;
+	if (*found)
+		writer->claim_seen_at = began;
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+static struct error *require_claim(struct writer *writer)
+{
+	bool found;
+	TRY(find_claim(writer, &found));
+	writer->cleared = !found;
+	return found ? NULL : taken_for_dead(writer);
+}
+
+struct error *writer_check_claim(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->claim_lock);
+	bool due = clock_elapsed() - writer->claim_seen_at >= CHECK_CLAIM_EVERY;
+	struct error *err = due ? require_claim(writer) : NULL;
+	pthread_mutex_unlock(&writer->claim_lock);
+	return err;
+}
+
 struct error *writer_place(struct writer *writer)
 {
 	struct store *store = writer->dataset->store;
@@ -241,18 +293,9 @@ struct error *writer_place(struct writer *writer)
 	TRY(interrupt_check());
 	if (!store_traits(store)->renames)
 		return NULL;
+	TRY(writer_check_claim(writer));
 	writer->wrote_in_place = true;
 	return settle_place(writer->dataset, writer->name, writer->token);
-}
-
-static struct error *taken_for_dead(const struct writer *writer)
-{
-	return error_hint(
-		error_new(ERR_CONFLICT,
-			  "version %s of %s was not published: this writer was silent for "
-			  "longer than the lease, and was taken for dead",
-			  writer->name, writer->dataset->url),
-		"run it again; DSVER_LEASE sets the lease");
 }
 
 struct error *writer_explain(struct writer *writer, struct error *err)
@@ -263,25 +306,78 @@ struct error *writer_explain(struct writer *writer, struct error *err)
 	SCOPED(record_release) struct record outcome = { 0 };
 	error_free(outcome_read(writer->dataset, writer->name, RECORD_HEADER, &outcome));
 	writer->fenced = record_is(outcome.header, "tombstone");
-	if (!writer->fenced)
+	error_free(require_claim(writer));
+	if (!writer->fenced && !writer->cleared)
 		return err;
 	error_free(err);
 	return taken_for_dead(writer);
+}
+
+static struct error *outcome_unknown(const struct writer *writer, struct error *err)
+{
+	return error_hint(err, "version %s may yet appear; 'dsver list-versions' will tell",
+			  writer->name);
 }
 
 /* With no answer about our manifest, a fence makes the outcome certain one way or the other. */
 static struct error *force_outcome(struct writer *writer, struct error *err, json_t **outcome)
 {
 	struct dataset *dataset = writer->dataset;
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	SCOPED(error_drop) struct error *unknown = dataset_require_create(dataset, "fencing");
 	if (!unknown)
 		unknown = settle_fence(dataset, writer->name, outcome);
 	if (unknown)
-		return error_hint(err, "version %s may yet appear; 'dsver list-versions' will tell",
-				  writer->name);
+		return outcome_unknown(writer, err);
 	writer->fenced = record_is(*outcome, "tombstone");
 	return writer->fenced ? err : error_ignore(err, err->kind);
+}
+
+/* A full disk refuses a fence too. But nothing can land late if every request had its answer. */
+static bool manifest_was_refused(struct writer *writer, const struct error *err)
+{
+	struct store *store = writer->dataset->store;
+	if ((err->kind != ERR_FAILED && err->kind != ERR_DENIED) ||
+	    store_unanswered(store) != writer->unanswered)
+		return false;
+	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
+	SCOPED(error_drop)
+	struct error *missing = store_stat(store, key, &(struct store_info){ 0 });
+	return error_is(missing, ERR_NOT_FOUND);
+}
+
+static bool is_own_manifest(const struct writer *writer, const json_t *outcome)
+{
+	return record_is(outcome, "manifest") &&
+	       str_equal(record_text(outcome, "token"), writer->token);
+}
+
+/*
+ * Our name may have been cleared just before the manifest landed. Clearing deletes the claim, then
+ * the payload, then the tombstone, so in that case the manifest has neither claim nor payload and
+ * nobody can have seen the version. A claim that is gone by itself proves nothing, since anyone may
+ * delete the claim of a published version.
+ */
+static struct error *withdraw_if_cleared(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	INTERRUPT_HOLD_OFF();
+	bool claimed;
+	TRY(find_claim(writer, &claimed));
+	if (claimed)
+		return NULL;
+	SCOPED(record_release) struct record outcome = { 0 };
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, writer->name);
+	struct error *err = store_probe(dataset->store, payload, &(struct store_info){ 0 });
+	if (!error_catch(&err, ERR_NOT_FOUND))
+		return err;
+	/* Had a prune removed the published version, it would have replaced the manifest first. */
+	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
+	if (!is_own_manifest(writer, outcome.header))
+		return NULL;
+	TRY(tombstone_write(dataset, writer->name, false));
+	writer->fenced = writer->cleared = true;
+	return NULL;
 }
 
 struct error *writer_decide(struct writer *writer, json_t *header, const struct filelist *files)
@@ -289,28 +385,58 @@ struct error *writer_decide(struct writer *writer, json_t *header, const struct 
 	struct dataset *dataset = writer->dataset;
 	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
 	json_auto_t *outcome = NULL;
+	/* Whoever has cleared our name has deleted some of our files, and then the fence. */
+	TRY(require_claim(writer));
 	/* A server that ignores create-if-absent would let the manifest overwrite a fence. */
 	if (heartbeat_lapsed(writer->heartbeat)) {
 		SCOPED(record_release) struct record found = { 0 };
 		TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &found));
 		outcome = TAKE(found.header);
 	}
-	writer->sent_outcome = true;
 	struct error *err = outcome ? NULL : record_create(dataset, key, header, files, &outcome);
+	if (err && manifest_was_refused(writer, err))
+		return err;
+	writer->sent_outcome = true;
 	if (err)
 		TRY(force_outcome(writer, err, &outcome));
-	writer->decided = record_is(outcome, "manifest") &&
-			  str_equal(record_text(outcome, "token"), writer->token);
 	writer->fenced = record_is(outcome, "tombstone");
-	if (writer->decided)
-		return NULL;
-	return taken_for_dead(writer);
+	if (!is_own_manifest(writer, outcome))
+		return taken_for_dead(writer);
+	TRY(outcome_unknown(writer, withdraw_if_cleared(writer)));
+	writer->decided = !writer->cleared;
+	return writer->decided ? NULL : taken_for_dead(writer);
 }
 
-static bool may_write_late(struct writer *writer)
+/*
+ * A write of ours may yet land, or the name may be another writer's by now. Either way the folder
+ * is ours to delete only behind a tombstone.
+ */
+static bool needs_fence(struct writer *writer)
 {
-	return writer->sent_outcome || heartbeat_lapsed(writer->heartbeat) ||
-	       store_unanswered(writer->dataset->store) != writer->unanswered;
+	if (writer->sent_outcome)
+		return true;
+	if (!writer->wrote_in_place)
+		return false;
+	if (heartbeat_lapsed(writer->heartbeat) ||
+	    store_unanswered(writer->dataset->store) != writer->unanswered)
+		return true;
+	SCOPED(error_drop) struct error *unclaimed = require_claim(writer);
+	return unclaimed != NULL;
+}
+
+static struct error *fence_and_discard(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	json_auto_t *outcome = NULL;
+	SCOPED(str_drop) char *second_claim = heartbeat_key(writer);
+	/* A tombstone stays for the grace period only beside a claim. */
+	if (writer->cleared)
+		TRY(store_touch(dataset->store, second_claim));
+	if (!writer->fenced)
+		TRY(settle_fence(dataset, writer->name, &outcome));
+	if (record_is(outcome, "manifest"))
+		return NULL;
+	return settle_discard(dataset, writer->name, writer->token);
 }
 
 static struct error *abandon(struct writer *writer)
@@ -318,14 +444,8 @@ static struct error *abandon(struct writer *writer)
 	struct dataset *dataset = writer->dataset;
 	if (writer->sent_outcome && !writer->fenced)
 		return NULL; /* nobody knows the outcome yet, and whoever settles it will */
-	if ((writer->wrote_in_place || writer->sent_outcome) && may_write_late(writer)) {
-		json_auto_t *outcome = NULL;
-		if (!writer->fenced)
-			TRY(settle_fence(dataset, writer->name, &outcome));
-		if (record_is(outcome, "manifest"))
-			return NULL;
-		return settle_discard(dataset, writer->name, writer->token);
-	}
+	if (needs_fence(writer))
+		return fence_and_discard(writer);
 	SCOPED(str_drop) char *work = dataset_work_key(writer->name, writer->token);
 	if (writer->wrote_in_place)
 		TRY(settle_discard(dataset, writer->name, writer->token));
@@ -339,7 +459,7 @@ static struct error *abandon(struct writer *writer)
 void writer_release(struct writer *writer)
 {
 	if (writer->claim && !(writer->decided && writer->must_finish)) {
-		interrupt_acknowledge();
+		INTERRUPT_HOLD_OFF();
 		error_free(writer->decided ? delete_claim(writer) : abandon(writer));
 	}
 	heartbeat_drop(&writer->heartbeat);

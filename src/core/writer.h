@@ -8,6 +8,10 @@
  *   writer_place      make it durable, and rename it into place if it was built aside
  *   writer_decide     create the manifest: the commit point
  *   writer_release    delete the claim or, short of the commit point, undo everything
+ *
+ * A prune that is forced, or has a short grace period, may clear the name of a writer that still
+ * lives, and leave no tombstone to stop it. The writer finds out by its claim, which it writes once
+ * and never again: the heartbeat touches a second claim, under another token.
  */
 #pragma once
 
@@ -26,11 +30,14 @@ struct writer {
 	int64_t newest; /* of all names seen */
 	unsigned missing_dirs;
 	char *claim; /* its key, from the moment it may exist */
+	char heartbeat_token[TOKEN_SIZE];
 	struct heartbeat *heartbeat;
+	int64_t claim_seen_at; /* by clock_elapsed() */
+	pthread_mutex_t claim_lock;
 	unsigned unanswered; /* the store's count when filling began */
 	bool filling, wrote_in_place, sent_outcome;
 	bool decided; /* the version exists */
-	bool fenced;
+	bool fenced, cleared;
 	bool must_finish; /* the claim outlives this writer unless its job gets finished */
 };
 
@@ -43,6 +50,11 @@ struct error *writer_await(struct writer *writer, int64_t deadline, struct versi
 	MUST_USE;
 /* Asking for it counts as having written there. */
 char *writer_payload_key(struct writer *writer);
+/*
+ * Comes before anything appears in the version's folder, where with no claim it would pass for a
+ * foreign version. Fails if the name has been cleared. Thread-safe; asks at most once a second.
+ */
+struct error *writer_check_claim(struct writer *writer) MUST_USE;
 struct error *writer_place(struct writer *writer) MUST_USE;
 struct error *writer_decide(struct writer *writer, json_t *header, const struct filelist *files)
 	MUST_USE;

@@ -17,9 +17,6 @@ struct error *walk_stored(struct store *, const char *key, store_visit_fn *visit
 struct error *survey_stored(struct store *, const struct strlist *dirs, store_survey_fn *visit,
 			    void *arg);
 
-/* Old Hadoop marks a directory with an empty sibling that has this suffix. */
-#define FOLDER_SUFFIX "_$folder$"
-
 /*
  * A transfer always has one block of memory. To have more under way it borrows from a budget for
  * the whole process, so that memory does not grow with the size or the number of large files.

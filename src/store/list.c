@@ -27,7 +27,7 @@ static struct error *listing_result(const struct visitor *visitor, struct error 
 
 static bool is_folder_marker(const char *name, const struct store_info *info)
 {
-	return info->kind == STORE_FILE && !info->size && str_ends_with(name, FOLDER_SUFFIX);
+	return info->kind == STORE_FILE && !info->size && str_ends_with(name, STORE_FOLDER_SUFFIX);
 }
 
 /* A name from a server becomes part of a path, so it must not be able to lead elsewhere. */
@@ -162,7 +162,7 @@ static struct error *visit_unmarked(const char *name, const struct store_info *i
 	const struct visitor *visitor = arg;
 	size_t length = strlen(name);
 	if (is_folder_marker(name, info))
-		length -= strlen(FOLDER_SUFFIX);
+		length -= strlen(STORE_FOLDER_SUFFIX);
 	else if (info->kind != STORE_DIR)
 		return visitor->visit(name, info, visitor->arg);
 	while (length && name[length - 1] == '/')

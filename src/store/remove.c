@@ -111,7 +111,7 @@ static struct error *remove_by_walking(struct store *store, const struct strlist
 		char *top = store_path(store, tops->items[i]);
 		/* Where that comes free with a batch, take old Hadoop's marker along. */
 		if (store->backend->ops->remove_many)
-			strlist_take(&doomed.files, str_format("%s" FOLDER_SUFFIX, top));
+			strlist_take(&doomed.files, str_format("%s" STORE_FOLDER_SUFFIX, top));
 		strlist_take(&doomed.dirs, top);
 	}
 	TRY(remove_paths(store->backend, &doomed.files));

@@ -22,6 +22,7 @@ struct store_traits {
 	bool local; /* requests and reads are cheap, and a copy shares the original's storage */
 	bool doubtful_create; /* the server may ignore WRITE_CREATE: try it before relying on it */
 	bool torn_records;    /* WRITE_CREATE and WRITE_REPLACE can be seen, and left, half done */
+	bool may_fold_names;  /* two names that differ, as by case, may turn out to be one */
 	unsigned width;	      /* how many requests are worth having under way */
 };
 
@@ -50,6 +51,8 @@ struct store_info {
 
 /* Names that start so are unfinished writes. Readers pass over them, and a prune sweeps them. */
 #define STORE_TEMP_PREFIX ".tmp-"
+/* Where there are no directories, old Hadoop marks one with an empty sibling that ends so. */
+#define STORE_FOLDER_SUFFIX "_$folder$"
 
 /* Opens any spelling of a location. Sends no request. */
 struct error *store_connect(const char *location, struct store **out) MUST_USE;

@@ -47,7 +47,7 @@ setup() {
 	tree new y=1/m=1/c=new _SUCCESS=
 	dsver save "$DS" new --append
 	refused 4 y=1/m=1/c dsver save "$DS" new --append
-	put more --append --to z
+	put more --append --to y=3/m=1/z
 	same "$(contents | wc -l)" 7
 }
 

@@ -28,7 +28,7 @@ load ../helper
 	same "$(dsver list-versions "$DS")" "$(lines "$(on 4)" "$(on 3)" "$(on 2)" "$(on 1)")"
 	same "$(dsver list-versions "$DS" -n 1 --until 2020-01-03)" "$(on 3)"
 	same "$(dsver list-versions "$DS" --since 2020-01-02 --until 2020-01-02T12:00)" "$(on 2)"
-	same "$(dsver list-versions "$DS" --since 2021-01-01)" ""
+	silent dsver list-versions "$DS" --since 2021-01-01
 	[[ $(dsver list-versions "$DS" -l | sed -n 3p) =~ ^$(on 2)\ +[0-9]+[a-z]\ +4\ B\ +1\ +good\ +m2$ ]]
 	same "$(dsver list-versions "$DS" --json -n 2 | jq -c '[.bytes, .message, .foreign]')" \
 		"$(lines '[5,null,true]' '[4,"m3",false]')"
@@ -50,7 +50,8 @@ load ../helper
 	same "$(dsver load "$DS" - --version latest~1)" csv
 	run --separate-stderr dsver verify "$DS" --all
 	same "$status" 0
-	contains "$stderr" "only their sizes"
+	contains "$stderr" "nothing was checked"
+	lacks "$stderr" sizes
 	same "$(stored)" "$before"
 }
 

@@ -31,8 +31,8 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	hold killed dsver save "$job" - --task 7 --to part/7
 	hold late dsver save "$job" - --task 8 --to part/8
 	local late=$held
-	run ! dsver save "$job" --task 9 --to part/9 --exec -- sh -c 'echo bad; exit 1'
-	run ! dsver save "$job" --task 10 --to part/10 --exec -- sh -c 'echo bad; kill -9 $PPID'
+	run -1 dsver save "$job" --task 9 --to part/9 --exec -- sh -c 'echo bad; exit 1'
+	run -137 dsver save "$job" --task 10 --to part/10 --exec -- sh -c 'echo bad; kill -9 $PPID'
 	seq 128 | xargs -P 16 -I {} sh -c 'n=$((({} + 1) / 2))
 		printf $n | dsver save "$job" - --task $n --to part/$n' >results 3>&-
 	same "$(sort results | uniq -c | xargs)" "64 lost 64 won"
@@ -63,7 +63,7 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	dsver abort "$job"
 	refused 4 aborted dsver commit "$job"
 	lacks "$(stored)" _files/
-	same "$(dsver jobs "$DS")" ""
+	silent dsver jobs "$DS"
 }
 
 @test "a winner that finds the job sealed fails, and is not in the version" {
@@ -104,10 +104,10 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	plant "$job/._SUCCESS.crc"
 	run --separate-stderr dsver commit "$job"
 	same "$status:$output:$stderr" 0::
-	same "$(entries "$ROOT")" ""
+	silent entries "$ROOT"
 	refused 3 "no such job" dsver commit "$job"
 	refused 3 "no such job" task late 1
-	same "$(entries "$ROOT")" ""
+	silent entries "$ROOT"
 }
 
 @test "run commits what its command wrote, and aborts if that fails" {
@@ -129,7 +129,7 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	kill -TERM $!
 	exits 143 $!
 	[[ -e caught ]]
-	same "$(stored)" ""
+	silent stored
 }
 
 @test "an unchanged job makes no version, and says so again" {

@@ -27,7 +27,7 @@ load ../helper
 	dsver save "$DS" in
 	same "$(dsver diff "$DS")" "$(printf 'A\tadded\nM\tchanged\nD\tremoved')"
 	same "$(dsver diff "$DS" latest "$(on 1)" --json | jq -r .change | xargs)" "removed changed added"
-	same "$(dsver diff "$DS" latest)" ""
+	silent dsver diff "$DS" latest
 }
 
 @test "verify finds changed, missing and extra files, and a version that has lost all" {
@@ -35,7 +35,7 @@ load ../helper
 	local lost version
 	lost=$(put lone)
 	version=$(dsver save "$DS" in)
-	same "$(dsver verify "$DS" --all 2>&1)" ""
+	silent sh -c 'dsver verify "$DS" --all 2>&1'
 	overwrite "$DS/$version/data/a" XXXX
 	storetool remove "$DS/$version/data/b"
 	plant "$DS/$version/data/d"

@@ -21,7 +21,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 		'03 remove 4 B no rule keeps it' '02 keep 4 B tagged' '01 remove 4 B no rule keeps it')"
 	same "$(stored)" "$before"
 	same "$(dsver prune "$DS" --keep-last 2 --keep-weekly 2)" "$(lines "$(on 6)" "$(on 3)" "$(on 1)")"
-	same "$(stored)" "$(grep -v -e "$(on 6)" -e "$(on 3)" -e "$(on 1)" <<<"$before")"
+	same "$(stored | grep -v _gaps/)" "$(grep -v -e "$(on 6)" -e "$(on 3)" -e "$(on 1)" <<<"$before")"
 }
 
 @test "the latest, and the newest that is not in the future, outlive any rule" {
@@ -29,7 +29,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	kedro "$(on 2)"
 	kedro 2099-01-01T00.00.00.000Z
 	same "$(dsver prune "$DS" --keep-last 1)" "$(on 1)"
-	same "$(dsver prune "$DS" --keep-within 1h)" ""
+	silent dsver prune "$DS" --keep-within 1h
 	lacks "$(entries "$DS")" .dsver
 	refused 2 "no rule" dsver prune "$DS"
 	refused 2 "no rule" dsver prune "$DS" --keep-last 0
@@ -45,7 +45,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	refused 4 --force dsver prune "$DS" --version latest
 	dsver prune "$DS" --version good --force
 	dsver prune "$DS" --version "$(on 4)" --force
-	same "$(stored)" "$(lines ".dsver/_manifests/$(on 3).jsonl" "$(on 3)/data")"
+	same "$(stored)" "$(lines ".dsver/_gaps/$(on 4)_$(on 4)" ".dsver/_manifests/$(on 3).jsonl" "$(on 3)/data")"
 }
 
 @test "a damaged version can be removed by name" {
@@ -113,7 +113,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	hold writer dsver save "$DS" - --append --to b
 	eventually is_reading writer
 	put other --to c
-	same "$(dsver prune "$DS" --keep-last 1)" ""
+	silent dsver prune "$DS" --keep-last 1
 	release writer
 	exits 0 "$held"
 	same "$(contents --version "$(<writer.out)")" "$(lines a=1 b=held)"
@@ -127,7 +127,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 			1 | 2) dsver prune "$DS" --keep-last 1 ;;
 			3 | 4) echo x | dsver save "$DS" - --append --to "$1.$round" ;;
 			5) dsver load "$DS" "out$round" && [ -e "out$round/0" ] || [ $? = 3 ] ;;
-			6) dsver tag "$DS" "t$round" && touch "t$round.set" || [ $? = 3 -o $? = 4 ] || : ;;
+			6) dsver tag "$DS" "t$round" && touch "t$round.set" || case $? in 3 | 4) ;; *) false ;; esac ;;
 			7) echo x | dsver save "$ROOT/plain" - && dsver prune "$ROOT/plain" --keep-last 1 ;;
 			esac || exit 1
 		done
@@ -154,7 +154,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	diff -r in out
 	same "$(dsver load "$DS" - --as-of 2020-01-02T12:00)" foreign
 	same "$(dsver show "$DS" --version "$(on 1)" --json | jq -c '[.message, .archived]')" '["first",true]'
-	same "$(dsver verify "$DS" --all 2>&1)" ""
+	silent sh -c 'dsver verify "$DS" --all 2>&1'
 	dsver restore "$DS" --version "$(on 1)"
 	same "$(contents)" "$(lines a=1 d/b=2)"
 	refused 3 --archived dsver prune "$DS" --version "$(on 1)"
@@ -170,7 +170,8 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	for day in 1 2; do plant "$ROOT/other/data/$(on "$day")/data"; done
 	refused 4 "other data" dsver prune "$ROOT/other/data" --keep-last 1 --archive-to cold
 	dsver prune "$DS" --archived --version "$(on 1)"
-	same "$(find cold -type f)$(versions --archived)" ""
+	silent find cold -type f
+	silent dsver list-versions "$DS" --archived
 }
 
 @test "a damaged version is not archived, and a damaged archive is found" {

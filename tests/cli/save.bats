@@ -60,7 +60,7 @@ load ../helper
 	refused 1 --allow-empty dsver save "$DS" - </dev/null
 	refused 1 "status 9" dsver save "$DS" --exec -- sh -c 'echo part; exit 9'
 	refused 1 "cannot run no-such-program" dsver save "$DS" --exec -- no-such-program
-	same "$(entries "$ROOT")" ""
+	silent entries "$ROOT"
 }
 
 @test "--allow-empty saves an empty stream and an empty directory" {
@@ -179,7 +179,7 @@ load ../helper
 	dsver save "$DS" in.tgz --unpack
 	same "$(contents)" "$(lines a=1 d/b=2 link=2)"
 	dsver save "$DS" - --unpack <in.zip
-	same "$(dsver diff "$DS")" ""
+	silent dsver diff "$DS"
 	mkdir out
 	dsver load "$DS" - | tar -C out -xf -
 	diff -r in out

@@ -71,7 +71,7 @@ commits_once() {
 	touch resume
 	exits 4 "$paused"
 	contains "$(<err)" aborted
-	same "$(dsver list-versions "$DS")" ""
+	silent dsver list-versions "$DS"
 }
 
 @test "a commit with no answer about its manifest fences itself, so that it cannot land late" {
@@ -82,7 +82,7 @@ commits_once() {
 
 @test "a binding that was given up without a tombstone holds nobody up" {
 	refused 4 "not $(on 1)" dsver commit "$job" --if-latest "$(on 1)"
-	same "$(stored "$DS/.dsver/_manifests")" ""
+	silent stored "$DS/.dsver/_manifests"
 	commits_once
 }
 

@@ -310,7 +310,8 @@ static struct error *memory_list(struct backend *backend, const char *path,
 			break;
 		SCOPED(str_drop) char *name = str_slice(rest, strcspn(rest, "/"));
 		bool deeper = rest[strlen(name)];
-		if (deeper && (backend->traits.directories || str_equal(name, previous)))
+		if ((deeper && (backend->traits.directories || str_equal(name, previous))) ||
+		    (setup.unlisted && strstr(name, setup.unlisted)))
 			continue;
 		query->truncated = seeks && query->page && shown++ == query->page;
 		if (query->truncated)

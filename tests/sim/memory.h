@@ -17,7 +17,8 @@ struct memory_setup {
 	void (*watch)(const char *path);
 	/* Sabotage: writes to paths that hold this text are dropped, or never refused. */
 	const char *dropped, *unconditional;
-	bool ignores_after; /* a listing always starts at the first name */
+	const char *unlisted; /* or they are kept out of listings */
+	bool ignores_after;   /* a listing always starts at the first name */
 };
 
 /* Empties the store. */

@@ -399,8 +399,8 @@ static const struct {
 	const char *guarantee;
 	uint64_t first_seed; /* spares the search its first few hundred schedules */
 } omissions[] = {
-	{ { .dropped = ".write" }, "Whole" },
-	{ { .dropped = ".derive" }, "Whole" },
+	{ { .unlisted = ".write" }, "Whole" },
+	{ { .unlisted = ".derive" }, "Whole" },
 	{ { .dropped = ".tag" }, "Tagged", 100 },
 	{ { .dropped = JOB_SEAL }, "Once" },
 	{ { .dropped = "_fate.2" }, "Once" },

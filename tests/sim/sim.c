@@ -36,6 +36,8 @@ static struct {
 	int64_t time;
 	unsigned steps, countdown;
 	enum fault planned;
+	int64_t stall;
+	void (*meanwhile)(void *);
 	bool wild;
 	struct actor actors[MAX_ACTORS], *current;
 	size_t actor_count;
@@ -67,6 +69,13 @@ void sim_plan_fault(unsigned request, enum fault fault)
 {
 	sim.countdown = request;
 	sim.planned = fault;
+}
+
+void sim_plan_stall(unsigned request, int64_t duration, void (*meanwhile)(void *))
+{
+	sim_plan_fault(request, FAULT_NONE);
+	sim.stall = duration;
+	sim.meanwhile = meanwhile;
 }
 
 bool sim_fault_is_pending(void)
@@ -221,7 +230,12 @@ enum fault sim_request(void)
 		rest(latency(self));
 	if (sim_is_dead())
 		return FAULT_CRASH;
-	enum fault fault = sim.countdown && !--sim.countdown ? sim.planned : FAULT_NONE;
+	bool due = sim.countdown && !--sim.countdown;
+	if (due && sim.meanwhile) {
+		sim_spawn(sim.meanwhile, NULL);
+		rest(sim.stall);
+	}
+	enum fault fault = due ? sim.planned : FAULT_NONE;
 	if (sim.wild && random_below(150) == 0)
 		fault = (enum fault)random_below(FAULTS);
 	self->troubled |= fault != FAULT_NONE;

@@ -24,6 +24,8 @@ void sim_reset(uint64_t seed);
 void sim_make_wild(void);
 /* The request with this number, counted from now and from 1, meets the fault. */
 void sim_plan_fault(unsigned request, enum fault fault);
+/* Or it is held up for so long, while a new actor runs `meanwhile`. */
+void sim_plan_stall(unsigned request, int64_t duration, void (*meanwhile)(void *));
 bool sim_fault_is_pending(void);
 
 void sim_spawn(void (*script)(void *), void *arg);

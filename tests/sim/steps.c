@@ -11,6 +11,7 @@
 #include "core/fetch.h"
 #include "core/promote.h"
 #include "core/resolve.h"
+#include "core/scan.h"
 #include "core/tag.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
@@ -194,7 +195,7 @@ static struct error *load_it(struct promotion *from)
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(filelist_release) struct filelist files = { 0 };
 	OK(store_connect(dir, &store));
-	OK(filelist_scan(&files, store, "", &(struct store_info){ STORE_DIR }, ""));
+	OK(scan_files(&files, store, "", &(struct store_info){ STORE_DIR }, ""));
 	ck_assert_uint_eq(err ? files.count : filelist_totals(&files).bytes, err ? 0 : 2);
 	OK(store_remove_tree(store, ""));
 	return err;

@@ -43,7 +43,7 @@ works() {
 	done
 	same "$(find root -path '*/man/man?/*' | wc -l)" "$(find "$PROJECT/man" -type f | wc -l)"
 	build -C dsver-*/ uninstall PREFIX=/opt/x DESTDIR="$PWD/root"
-	same "$(find root -type f)" ""
+	silent find root -type f
 }
 
 @test "the Debian package names its libraries, installs and works" {
@@ -65,7 +65,7 @@ works() {
 	git -c safe.directory='*' clone -q "file://$PROJECT" clone
 	build -C clone demo install PREFIX="$PWD/prefix" CFLAGS=-O0
 	works "$PWD/prefix/bin"
-	same "$(git -C clone status --short)" ""
+	silent git -C clone status --short
 }
 
 @test "the HTTP tests pass with conda-forge's libcurl" {

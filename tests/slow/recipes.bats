@@ -19,7 +19,8 @@ setup() {
 recipe() {
 	sed -n "/^.Ss $1/,/^.Ed/p" "$PROJECT/man/dsver-recipes.7" |
 		sed "1,/^.Bd/d; \$d; s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/\\\\e/\\\\/g" >recipe.sh
-	test -s recipe.sh && bash -euo pipefail recipe.sh
+	test -s recipe.sh
+	bash -euo pipefail recipe.sh
 }
 
 # stand_in NAME SCRIPT
@@ -84,7 +85,7 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	dsver prune lake/users --keep-last 1 --archive
 	version=$version recipe Erasing
 	refused 3 "no version or tag" dsver load lake/users --version "$version"
-	same "$(grep -r secret lake/users)" ""
+	run -1 grep -r secret lake/users
 }
 
 @test "a backfill with retries" {

@@ -33,6 +33,6 @@ setup() {
 	pkill -KILL --session $!
 	exits 137 $!
 	refused 4 "has not finished" dsver commit "$job"
-	same "$(dsver list-versions "$DS")" ""
+	silent dsver list-versions "$DS"
 	dsver abort "$job"
 }

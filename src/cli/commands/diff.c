@@ -30,7 +30,8 @@ static struct error *resolve_pair(struct args *args, struct dataset *dataset, st
 	if (args->operands[1])
 		return resolve(dataset, &(struct selector){ args->operands[1] }, RECORD_WHOLE, old);
 	struct error *err =
-		resolve(dataset, &(struct selector){ "latest~1", new->name }, RECORD_WHOLE, old);
+		resolve(dataset, &(struct selector){ "latest~1", new->name, .or_older = true },
+			RECORD_WHOLE, old);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_NOT_FOUND, "%s has no version before %s to compare it with",
 				 dataset->url, new->name);

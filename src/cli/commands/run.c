@@ -38,7 +38,7 @@ static struct error *work(const struct args *args, struct job *job)
 
 static void drop(struct job *job)
 {
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	SCOPED(error_drop) struct error *err = job_abort(job, publish_deadline(0));
 	if (!err)
 		err = job_delete(job);

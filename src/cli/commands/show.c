@@ -13,7 +13,7 @@ static void print_field(const char *label, const char *text)
 static void print_checksums(const struct version *version, struct totals totals)
 {
 	if (!version->manifest)
-		print_field("checksums", "none: another program wrote it, so only sizes are known");
+		print_field("checksums", "none: another program wrote it");
 	else if (totals.unhashed)
 		console_line("checksums none for %" PRIu64
 			     " of the files: an engine wrote them, and "

@@ -13,6 +13,7 @@ struct audit {
 	struct dataset *dataset;
 	size_t versions, damaged;
 	struct totals checked;
+	size_t foreign; /* versions with nothing to check them against */
 };
 
 static void print_finding(const struct audit *audit, const char *version, const char *problem,
@@ -36,6 +37,9 @@ static struct error *audit_version(struct audit *audit, struct version *version)
 	TRY(err);
 	audit->versions++;
 	audit->damaged += verdict.count > 0;
+	audit->foreign += !version->manifest;
+	if (!version->manifest)
+		return NULL;
 	audit->checked.files += verdict.checked.files;
 	audit->checked.bytes += verdict.checked.bytes;
 	audit->checked.unhashed += verdict.checked.unhashed;
@@ -82,6 +86,10 @@ static struct error *verify_run(struct args *args)
 	if (!args->all)
 		TRY(resolve(dataset, &args->selector, RECORD_WHOLE, &version));
 	TRY(args->all ? audit_all(&audit) : audit_version(&audit, &version));
+	if (audit.foreign)
+		report_warning("%zu of %zu versions have no manifest, since another program wrote "
+			       "them: their files can be read, but nothing was checked",
+			       audit.foreign, audit.versions);
 	if (audit.checked.unhashed)
 		report_warning("%" PRIu64 " of %" PRIu64
 			       " files have no checksum, so only their sizes were checked",
@@ -93,7 +101,8 @@ static struct error *verify_run(struct args *args)
 		return error_new(ERR_DAMAGED, "%s is damaged, in %zu of its %zu versions",
 				 dataset->url, audit.damaged, audit.versions);
 	SCOPED(str_drop) char *totals = present_totals(audit.checked);
-	console_summary("No damage in %s.", totals);
+	if (audit.foreign < audit.versions)
+		console_summary("No damage in %s.", totals);
 	return NULL;
 }
 

@@ -65,7 +65,9 @@ static struct error *send_offer(void *arg)
 static struct error *launch(struct call *call, const char *job)
 {
 	SCOPED(error_drop) struct error *err = run_launch(call->args, job);
-	interrupt_acknowledge();
+	/* The host must still be told to drop the job, and be heard out. */
+	if (err)
+		interrupt_hold_off();
 	return channel_conclude(&call->ssh.channel, err);
 }
 

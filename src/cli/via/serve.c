@@ -131,7 +131,7 @@ struct error *via_serve(void (*prepare)(const struct args *))
 		     sink_to_fd(STDOUT_FILENO, "the caller"));
 	TRY(channel_greet(&caller));
 	struct error *failure = serve(prepare);
-	interrupt_acknowledge();
+	INTERRUPT_HOLD_OFF();
 	SCOPED(error_drop) struct error *err = error_first(failure, console_flush());
 	struct error *unsent = channel_conclude(&caller, err);
 	console.write = console_write;

@@ -138,6 +138,7 @@ static struct store *posix_new(const char *path, struct store_traits traits)
 	struct backend *backend = NEW(struct backend);
 	backend->ops = &posix_ops;
 	backend->traits = traits;
+	backend->traits.may_fold_names = true;
 	backend->url_prefix = str_copy("");
 	return store_new(backend, path);
 }

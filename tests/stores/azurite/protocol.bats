@@ -72,13 +72,13 @@ as_another_program() {
 	same "$(storetool list "$ROOT")" "$(lines empty file full)"
 	same "$(storetool files "$ROOT")" "$(lines file full/part)"
 	storetool remove "$ROOT"
-	same "$(storetool list "$ROOT")" ""
+	silent storetool list "$ROOT"
 }
 
 @test "a blob with snapshots is removed, and a leased one is no conflict" {
 	as_another_program 'file?comp=snapshot'
 	storetool remove "$ROOT/file"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 	plant "$ROOT/file"
 	as_another_program 'file?comp=lease' -H 'x-ms-lease-action: acquire' -H 'x-ms-lease-duration: 60'
 	fails "[failed] cannot write $ROOT/file: LeaseIdMissing" touch "$ROOT/file"

@@ -49,7 +49,7 @@ WEB=https://testaccount.blob.core.windows.net/test
 	storetool get "$ROOT/copy" | cmp - large
 	same "$(storetool list "$ROOT")" "$(lines copy file large)"
 	storetool remove "$ROOT"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a SAS in the URL wins over a key, and appears in no message" {

@@ -90,7 +90,7 @@ load common
 	start_proxy
 	DSVER_RETRIES=0 storetool remove "$ROOT/d"
 	same "$(requests ' 503 ') $(requests)" "3 4"
-	same "$(storetool list "$ROOT")" ""
+	silent storetool list "$ROOT"
 }
 
 @test "work beyond the rate limit waits as it is told, and gets done" {

@@ -19,7 +19,7 @@ tear() { overwrite "$1" "$(storetool get "$1" | head -c -5)"; }
 	refused 3 "$torn" dsver load "$DS" --version "$torn"
 	DSVER_LEASE=1s dsver save "$DS" third --append
 	same "$(contents)" "$(lines a=1 c=3)"
-	same "$(stored "$DS/$torn")" ""
+	silent stored "$DS/$torn"
 }
 
 @test "a dead attempt's half record does not keep its task from being done" {

@@ -76,7 +76,7 @@ inode() { stat -c %i "$1"; }
 	dsver load "$DS" plain --force
 	mkdir here && (cd here && dsver load "$DS" . && test -f a)
 	same "$(find full plain here -type f | paste -sd ' ')" "full/a plain/a here/a"
-	same "$(find . -name '.dsver-*')" ""
+	silent find . -name '.dsver-*'
 }
 
 @test "a source that holds the dataset is refused, also by way of a link" {

@@ -68,6 +68,8 @@ documented() {
 @test "options go before or after operands, and help and the release need none" {
 	version=$(echo a | dsver -q -j 2 save -m note "$DS/" - --tag=one)
 	same "$(dsver resolve --version one -- "file://$DS")" "$version"
+	contains "$(dsver save --help)" Usage:
+	contains "$(dsver -h)" Commands:
 	same "$(dsver save --help)" "$(dsver help save)"
 	same "$(dsver -h)" "$(dsver help)"
 	[[ $(dsver --version) =~ ^dsver\ [0-9]+\.[0-9]+\.[0-9]+$ ]]

@@ -66,7 +66,7 @@ more_requests_with_500_older() {
 	dsver tag "$DS" good --version "$first"
 	dsver tag "$DS" good --force
 	same "$(dsver prune "$DS" --version "$first")" "$first"
-	same "$(storetool files "$DS/.dsver/_claims")" ""
+	silent storetool files "$DS/.dsver/_claims"
 	dsver verify "$DS" --all
 }
 

@@ -60,7 +60,7 @@ load common
 	DSVER_RETRIES=0 plant "$ROOT/file" new
 	same "$(storetool get "$ROOT/file")" new
 	DSVER_RETRIES=0 storetool remove "$ROOT"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 	at_most "$(requests ' 429 ')" 2
 }
 
@@ -149,7 +149,7 @@ load common
 	canned more 308 '' 'Range: bytes=0-99999999'
 	start_proxy --fault 'reply=more,match=^PUT'
 	fails "never sent" put "$ROOT/large" <large
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a large create loses to a file that appears while it is under way" {

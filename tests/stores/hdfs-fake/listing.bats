@@ -22,7 +22,7 @@ load common
 	start_fake gateway
 	plant "$ROOT/same/same"
 	same "$(storetool list "$ROOT/same")" same
-	same "$(storetool list "$ROOT/same/same")" ""
+	silent storetool list "$ROOT/same/same"
 }
 
 @test "a listing that breaks off after its 200 is asked for again" {

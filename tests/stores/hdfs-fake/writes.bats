@@ -37,7 +37,7 @@ APPENDING='match=op=APPEND.*data=true'
 	touch go
 	wait $! && fail "it succeeded"
 	contains "$(<errors)" "[restart]"
-	same "$(storetool list "$ROOT")" ""
+	silent storetool list "$ROOT"
 }
 
 @test "a write that falls short is repeated, and never published" {
@@ -83,7 +83,7 @@ APPENDING='match=op=APPEND.*data=true'
 	touch go
 	wait $! && fail "it succeeded"
 	contains "$(<errors)" "[conflict]"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a touch whose create loses its reply succeeds" {
@@ -139,5 +139,5 @@ saves_though_every_rename_is_lost() {
 	start_fake gateway --erasure-coding
 	make_large
 	refused 1 "without erasure coding" dsver save "$DS" large
-	same "$(stored)" ""
+	silent stored
 }

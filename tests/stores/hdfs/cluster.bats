@@ -65,8 +65,8 @@ load common
 	fails "must be UTF-8" seed "$ROOT" <<<$'a\xff'
 	fails "[not found]" get "$ROOT/a:b"
 	storetool remove "$ROOT/a:b"
-	same "$(storetool list "$ROOT/a:b")" ""
-	same "$(storetool files "$ROOT")" ""
+	silent storetool list "$ROOT/a:b"
+	silent storetool files "$ROOT"
 }
 
 @test "files and directories get Hadoop's umask" {

@@ -1,1 +1,121 @@
-../network/commands.bats
+#!/usr/bin/env bats
+# What the commands promise on a store that is reached over HTTP. Each such store links to this.
+# shellcheck disable=SC2154,SC2030,SC2031  # bats sets stderr, and runs each test in a subshell
+
+load ../../helper
+load ../../proxy
+
+teardown() { stop_proxy; }
+
+# How Spark spells the partition k = "12:30/x%".
+PARTITION='k=12%3A30%2Fx%25'
+
+# seed_hourly DATASET COUNT: versions as Kedro writes them, from the start of 2020.
+seed_hourly() {
+	seq -f '2020-01-01 UTC + %g hours' 0 $(($2 - 1)) |
+		date -u -f - "+%FT%H.%M.%S.000Z/${1##*/}" | storetool seed "$1"
+}
+
+# cost DATASET VERSION: prints how many requests it takes to find that this is the latest.
+cost() {
+	forget_requests
+	same "$(dsver resolve "$1")" "$2" && requests
+}
+
+@test "the latest of 501 versions takes about as many requests as the latest of 1" {
+	seed_hourly "$ROOT/one" 1
+	seed_hourly "$ROOT/many" 501
+	start_proxy
+	local one many
+	one=$(cost "$ROOT/one" "$(on 1)")
+	many=$(cost "$ROOT/many" 2020-01-21T20.00.00.000Z)
+	echo "# dormant: $one requests for 1 version, $many for 501" >&3
+	# Nothing is recent, so the search may take a second round of six listings.
+	at_most "$many" $((one + 6))
+	one=$(cost "$ROOT/one" "$(DS=$ROOT/one put new)")
+	many=$(cost "$ROOT/many" "$(DS=$ROOT/many put new)")
+	echo "# in use: $one requests for a short history, $many for a long one" >&3
+	at_most "$many" $((one + 2))
+}
+
+@test "missing, denied, throttled and unreachable each have their exit status" {
+	put text
+	export DSVER_RETRIES=1
+	refused 3 "no such dataset: $ROOT/absent" dsver resolve "$ROOT/absent"
+	refused 3 "no version or tag $(on 1)" dsver load "$DS" - --version "$(on 1)"
+	local answer
+	for answer in 403:AccessDenied=5 429=7 503=7; do
+		start_proxy --fault "status=${answer%=*}"
+		refused "${answer#*=}" "$DS" dsver resolve "$DS"
+		refused "${answer#*=}" "$DS" put more
+	done
+	local proxied=${!proxy_variable}
+	stop_proxy
+	refused 7 connect env "$proxy_variable=$proxied" dsver resolve "$DS"
+	refused 7 connect env "$proxy_variable=$proxied" dsver save "$DS" - <<<more
+}
+
+@test "a missing setting is named" {
+	case $ROOT in
+	s3:*)
+		unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
+		refused 5 AWS_ACCESS_KEY_ID dsver resolve "$DS"
+		;;
+	hdfs:*)
+		HADOOP_CONF_DIR=$PWD refused 2 fs.defaultFS dsver resolve hdfs:///data
+		;;
+	*)
+		unset AZURE_STORAGE_ACCOUNT AZURE_STORAGE_SERVICE_ENDPOINT
+		refused 2 AZURE_STORAGE_ACCOUNT dsver resolve az://test/data
+		;;
+	esac
+}
+
+@test "Spark's partition names survive a save, a commit and a load" {
+	tree in "$PARTITION/part-0=old" "k=a%20b+c/part-0=kept"
+	dsver save "$DS" in
+	local job version
+	job=$(dsver begin "$DS")
+	plant "$job/$PARTITION/part-1" new
+	plant "$job/_SUCCESS" ""
+	version=$(dsver commit "$job" --overwrite-partitions)
+	same "$(contents | grep -v _SUCCESS)" "$(lines "$PARTITION/part-1=new" k=a%20b+c/part-0=kept)"
+	same "$(storetool get "$DS/$version/data/$PARTITION/part-1")" new
+	dsver verify "$DS" --all
+}
+
+@test "a job's commit moves no staged bytes" {
+	tree in "$PARTITION/part-0=by a task"
+	local tasked written job
+	tasked=$(dsver begin "$DS")
+	dsver save "$tasked" in --task one
+	written=$(dsver begin "$DS")
+	plant "$written/$PARTITION/part-0" "by an engine"
+	plant "$written/_SUCCESS" ""
+	start_proxy
+	for job in "$tasked" "$written"; do dsver commit "$job"; done
+	# On HDFS the bytes would pass the proxy by, but each transfer starts with a request here.
+	if has renames; then
+		same "$(requests '/part-0\?op=(OPEN|CREATE)')" 0
+		same "$(requests 'op=RENAME&destination=[^ ]*part-0')" 2
+	else
+		same "$(requests '^(GET .*/part-0 |PUT .*/part-0 [0-9]+ [1-9])')" 0
+		same "$(requests '^PUT .*/part-0 20[02] 0 ')" 2
+	fi
+	same "$(contents --version latest~1)" "$PARTITION/part-0=by a task"
+	contains "$(contents)" "$PARTITION/part-0=by an engine"
+}
+
+@test "resolve --path keeps the spelling that Spark was given, and encodes nothing" {
+	local top
+	case $ROOT in
+	s3:*) top=s3a://test ;;
+	hdfs:*) top=$TEST_ROOT ;;
+	*) top=abfss://test@$AZURE_STORAGE_ACCOUNT.dfs.core.windows.net ;;
+	esac
+	local version name='a b%20c'
+	version=$(DS=$ROOT/$name put text)
+	local dataset=$top/${ROOT##*/}/$name
+	same "$(dsver resolve "$dataset/" --path)" "$dataset/$version/$name"
+	same "$(storetool get "$dataset/$version/$name")" text
+}

@@ -29,7 +29,10 @@ holds_large() { storetool get "$1" | cmp - large; }
 
 # The keys of the unfinished uploads below $ROOT.
 uploads() {
-	s3_request "$MINIO/test?uploads=" | grep -oP "(?<=<Key>${ROOT##*/}/)[^<]*" | sort || true
+	local reply
+	reply=$(s3_request "$MINIO/test?uploads=") || return
+	contains "$reply" ListMultipartUploadsResult || return
+	grep -oP "(?<=<Key>${ROOT##*/}/)[^<]*" <<<"$reply" | sort
 }
 
 # new_bucket [NAME]: prints its name.

@@ -19,7 +19,7 @@ load common
 	forget_requests
 	AWS_REGION=eu-west-3 storetool remove "$ROOT"
 	same "$(requests ' 400 ')" 1
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a redirect that names no region is resolved by asking the bucket" {
@@ -60,7 +60,7 @@ load common
 	make_large
 	start_proxy --fault 'status=404:NoSuchUpload,match=partNumber=2'
 	fails "[restart]" put "$ROOT/large" <large
-	same "$(uploads)" ""
+	silent uploads
 	same "$(storetool list "$ROOT")" file
 }
 
@@ -133,13 +133,13 @@ load common
 	start_proxy --fault 'reply=partly,nth=1,match=^POST'
 	fails "[denied] cannot remove files from s3://test/: k: AccessDenied" remove "$ROOT"
 	storetool remove "$ROOT"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a server without batch removal has its files removed one by one" {
 	start_proxy --fault 'status=501:NotImplemented,match=^POST'
 	storetool remove "$ROOT"
-	same "$(storetool files "$ROOT")" ""
+	silent storetool files "$ROOT"
 }
 
 @test "a versioned bucket is known to keep what is removed" {

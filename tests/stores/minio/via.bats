@@ -54,7 +54,7 @@ life_cycle() {
 	same "$(contents --version "$second")" "$(lines day=1/a=1 day=2/c=3)"
 	dsver verify "$DS" --all
 	tar -cz -C src . | dsver save "$DS" - --unpack
-	same "$(dsver diff "$DS")" ""
+	silent dsver diff "$DS"
 	refused 3 "no version or tag nope" dsver show "$DS" --version nope
 }
 
@@ -80,7 +80,7 @@ life_cycle() {
 	dsver run "$ROOT/ran" -- sh -c 'pwd | dsver save "$DSVER_JOB" - --task where'
 	same "$(DS=$ROOT/ran contents)" "where=$PWD"
 	refused 1 "exited with status 3" dsver run "$ROOT/ran" -- sh -c 'exit 3'
-	same "$(dsver jobs "$ROOT/ran")" ""
+	silent dsver jobs "$ROOT/ran"
 }
 
 @test "what has no sensible meaning is refused, with what to do" {
@@ -102,7 +102,7 @@ life_cycle() {
 	done
 	same "$(dsver list-versions "$far/$text" --json | jq -s --arg text "$text" \
 		'map(select(.message == $text and .meta.k == $text)) | length')" 5
-	same "$(find . "$EDGE_HOME" -name pwned)" ""
+	silent find . "$EDGE_HOME" -name pwned
 }
 
 @test "a host cannot pass for an option" {
@@ -159,7 +159,7 @@ life_cycle() {
 		test ! -e out
 	done
 	BYTES=-0 dsver load "ssh://edge$far/data" out
-	same "$(find . -name '.dsver-*')" ""
+	silent find . -name '.dsver-*'
 }
 
 @test "a hostile or noisy host cannot write outside the destination, or change a byte" {
@@ -172,5 +172,5 @@ life_cycle() {
 	mkdir in
 	EDIT='s,aaaaaaaaaa,../../evil,g' refused 6 "inside the tree" dsver load "ssh://edge$far/data" in/out
 	EDIT='s,payload,pAyload,' refused 6 damaged dsver load "ssh://edge$far/data" in/out
-	same "$(find . -name evil -o -path './in/*')" ""
+	silent find . -name evil -o -path './in/*'
 }

@@ -34,7 +34,7 @@ load ../dbfs/common
 		same "$(requests '^PUT /api')" 1
 		directly holds "$(in_volume $volume)/file" source/file
 	done
-	same "$(ls -A spool)" ""
+	silent ls -A spool
 	no_upload_is_left
 	TMPDIR=$PWD/none refused 2 "temporary file in $PWD/none" storetool put "$(in_volume plain)/f" <source/file
 }
@@ -111,7 +111,7 @@ load ../dbfs/common
 	for cloud in aws gcp; do
 		start_proxy --fault 'status=400:Refused,nth=2,match=^PUT /storage'
 		refused 2 "cloud storage: Refused" storetool put "$(in_volume $cloud)/file" <file
-		same "$(storetool files "$(in_volume $cloud)")" ""
+		silent storetool files "$(in_volume $cloud)"
 		no_upload_is_left
 	done
 }

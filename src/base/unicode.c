@@ -1,0 +1,44 @@
+#include "base/unicode.h"
+
+#include <archive_entry.h>
+#include <iconv.h>
+
+#include "base/str.h"
+
+#define LONGEST_LETTER 4
+
+bool unicode_is_ascii(const char *text)
+{
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
+}
+
+/* libc has no normalisation, but libarchive composes each name that it is given as UTF-8. */
+char *unicode_compose(const char *text)
+{
+	struct archive_entry *entry = memory_check(archive_entry_new());
+	bool converted = archive_entry_update_pathname_utf8(entry, text);
+	char *composed = str_copy(converted ? archive_entry_pathname(entry) : text);
+	archive_entry_free(entry);
+	return composed;
+}
+
+struct error *unicode_from(const char *charset, const char *text, char **out)
+{
+	iconv_t converter = iconv_open("UTF-8", charset);
+	if ((intptr_t)converter == -1)
+		return error_new(ERR_USAGE, "'%s' is no character set that 'iconv -l' lists",
+				 charset);
+	size_t left = strlen(text), room = 2 * LONGEST_LETTER * left;
+	SCOPED(str_drop) char *original = str_copy(text), *converted = memory_zeroed(room + 1, 1);
+	char *from = original, *to = converted;
+	/* The second call gives up a last letter that was held back in case an accent followed. */
+	bool valid = iconv(converter, &from, &left, &to, &room) != (size_t)-1 &&
+		     iconv(converter, NULL, NULL, &to, &room) != (size_t)-1;
+	iconv_close(converter);
+	if (!valid)
+		return error_new(ERR_FAILED, "the name %s is not %s", text, charset);
+	*out = TAKE(converted);
+	return NULL;
+}
