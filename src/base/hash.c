@@ -35,6 +35,13 @@ void hasher_free(struct hasher *hasher)
 	XXH3_freeState((XXH3_state_t *)hasher);
 }
 
+struct hash hash_of(const void *data, size_t size)
+{
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	hasher_add(hasher, data, size);
+	return hasher_result(hasher);
+}
+
 bool hash_equal(struct hash a, struct hash b)
 {
 	return memcmp(a.bytes, b.bytes, sizeof(a.bytes)) == 0;

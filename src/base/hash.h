@@ -16,6 +16,7 @@ struct hash hasher_result(const struct hasher *hasher);
 void hasher_free(struct hasher *hasher);
 DEFINE_DROP(hasher_drop, struct hasher, hasher_free)
 
+struct hash hash_of(const void *data, size_t size);
 bool hash_equal(struct hash a, struct hash b);
 void hash_format(struct hash hash, char out[HASH_TEXT_SIZE]);
 bool hash_parse(const char *text, struct hash *out);

@@ -1,4 +1,4 @@
-/* Tar and zip files as streams, through libarchive. Nothing here touches the entries' paths. */
+/* Writing a tar file as a stream, through libarchive. */
 #pragma once
 
 #include "base/stream.h"
@@ -16,7 +16,7 @@ struct pack_entry {
 	const char *target; /* of a link; otherwise NULL */
 	enum pack_kind kind;
 	uint64_t size;
-	bool executable;
+	unsigned mode; /* the permission bits */
 	int64_t modified;
 };
 
@@ -30,18 +30,3 @@ struct sink *packer_sink(struct packer *packer);
 struct error *packer_finish(struct packer *packer) MUST_USE;
 void packer_free(struct packer *packer);
 DEFINE_DROP(packer_drop, struct packer, packer_free)
-
-/*
- * Reads a tar file, compressed or not, or a zip file, from a source that it borrows. A zip file has
- * its index at the end: it is read from `local_path` or, if that is NULL, from a temporary copy.
- * What is wrong with the file itself is ERR_DAMAGED.
- */
-struct unpacker;
-struct error *unpacker_open(struct source *from, const char *local_path, struct unpacker **out)
-	MUST_USE;
-/* At a proper end, which includes that of the source, gives an entry without a path. */
-struct error *unpacker_next(struct unpacker *unpacker, struct pack_entry *out) MUST_USE;
-/* The bytes of the current entry. Freeing this source does nothing. */
-struct source *unpacker_source(struct unpacker *unpacker);
-void unpacker_free(struct unpacker *unpacker);
-DEFINE_DROP(unpacker_drop, struct unpacker, unpacker_free)

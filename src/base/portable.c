@@ -8,6 +8,7 @@
 
 #ifdef __linux__
 #include <linux/magic.h>
+#include <sys/prctl.h>
 #include <sys/vfs.h>
 #endif
 
@@ -29,6 +30,11 @@ static int rename_new_by_link(const char *from, const char *to)
 clockid_t portable_elapsed_clock(void)
 {
 	return CLOCK_BOOTTIME;
+}
+
+bool portable_adopt_orphans(void)
+{
+	return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 /* NFS and old kernels know no flags. */
@@ -77,6 +83,11 @@ bool portable_is_fuse(const char *path)
 clockid_t portable_elapsed_clock(void)
 {
 	return CLOCK_MONOTONIC;
+}
+
+bool portable_adopt_orphans(void)
+{
+	return false;
 }
 
 int portable_rename_new(const char *from, const char *to)

@@ -9,6 +9,8 @@
 #include <time.h>
 
 clockid_t portable_elapsed_clock(void);
+/* Makes this process the parent of its orphaned descendants, and says whether it could. */
+bool portable_adopt_orphans(void);
 /* A rename that fails with EEXIST rather than replace anything. */
 int portable_rename_new(const char *from, const char *to);
 /* Swaps two paths in one step, or fails with ENOTSUP. */

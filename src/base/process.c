@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/portable.h"
 
 struct error *process_start(char *const argv[], struct process_streams streams, pid_t *out)
 {
@@ -63,6 +64,33 @@ struct error *process_finish(pid_t child, const char *program)
 	if (WEXITSTATUS(status))
 		return error_new(ERR_FAILED, "%s exited with status %d", program,
 				 WEXITSTATUS(status));
+	return NULL;
+}
+
+/* Orphans that end while the program runs are reaped, or a long one would pile up zombies. */
+static void reap_until_ended(pid_t child)
+{
+	interrupt_forward_to(child);
+	for (siginfo_t ended = { 0 }; ended.si_pid != child;) {
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT) != 0 && errno != EINTR)
+			break;
+		if (ended.si_pid && ended.si_pid != child)
+			waitpid(ended.si_pid, NULL, WNOHANG);
+	}
+	interrupt_forward_to(0);
+}
+
+struct error *process_run(char *const argv[], struct process_streams streams, bool *outlived)
+{
+	pid_t child, orphan;
+	bool adopting = portable_adopt_orphans();
+	TRY(process_start(argv, streams, &child));
+	reap_until_ended(child);
+	TRY(process_finish(child, argv[0]));
+	do
+		orphan = waitpid(-1, NULL, WNOHANG);
+	while (orphan > 0);
+	*outlived = !adopting || orphan == 0;
 	return NULL;
 }
 

@@ -17,6 +17,13 @@ int process_wait(pid_t child);
 struct error *process_finish(pid_t child, const char *program) MUST_USE;
 
 /*
+ * Starts a program and finishes it. Then says whether any process that it started may live on.
+ * The caller has no other children.
+ */
+struct error *process_run(char *const argv[], struct process_streams streams, bool *outlived)
+	MUST_USE;
+
+/*
  * The program's standard output. It starts at the first read, and its output has a good end only
  * if it exits with 0. Freeing the source early ends the program. Borrows `argv`.
  */

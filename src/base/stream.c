@@ -58,6 +58,52 @@ struct error *source_collect(struct source *from, size_t limit, struct buffer *o
 	}
 }
 
+struct peeked {
+	struct source source;
+	struct source *from; /* NULL once it has ended */
+	struct buffer start;
+	struct chunk pending[2]; /* the start, and the rest of the chunk that completed it */
+};
+
+static struct error *peeked_read(struct source *source, struct chunk *out)
+{
+	struct peeked *peeked = (struct peeked *)source;
+	struct chunk *next = &peeked->pending[!peeked->pending[0].size];
+	*out = *next;
+	next->size = 0;
+	if (out->size || !peeked->from)
+		return NULL;
+	TRY(source_read(peeked->from, out));
+	if (!out->size)
+		peeked->from = NULL;
+	return NULL;
+}
+
+static void peeked_free(struct source *source)
+{
+	buffer_release(&((struct peeked *)source)->start);
+	free(source);
+}
+
+struct error *source_peek(struct source *from, size_t size, struct chunk *start,
+			  struct source **whole)
+{
+	struct peeked *peeked = NEW(struct peeked);
+	*peeked = (struct peeked){ { peeked_read, peeked_free }, from };
+	*whole = &peeked->source;
+	while (peeked->from && peeked->start.size < size) {
+		struct chunk chunk;
+		TRY(peeked_read(*whole, &chunk));
+		size_t taken = LESSER(chunk.size, size - peeked->start.size);
+		buffer_add(&peeked->start, chunk.data, taken);
+		if (taken < chunk.size)
+			peeked->pending[1] = (struct chunk){ (const char *)chunk.data + taken,
+							     chunk.size - taken };
+	}
+	*start = peeked->pending[0] = (struct chunk){ peeked->start.data, peeked->start.size };
+	return NULL;
+}
+
 static void plain_source_free(struct source *source)
 {
 	free(source);

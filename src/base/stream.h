@@ -42,6 +42,13 @@ struct error *source_pump(struct source *from, struct sink *to) MUST_USE;
 /* Reads to the end, and fails if there are more than `limit` bytes. */
 struct error *source_collect(struct source *from, size_t limit, struct buffer *out) MUST_USE;
 
+/*
+ * Shows the first `size` bytes, or all if there are fewer. `whole` then reads from the start again,
+ * and never reads `from` past its end. It borrows `from`, and owns what `start` points to.
+ */
+struct error *source_peek(struct source *from, size_t size, struct chunk *start,
+			  struct source **whole) MUST_USE;
+
 /* These borrow their arguments. `name` is for messages. Waiting on a pipe can be interrupted. */
 struct source *source_from_memory(const void *data, size_t size);
 struct source *source_from_fd(int fd, const char *name);

@@ -25,7 +25,7 @@ struct args {
 	struct commit_options commit;
 	struct catalog_query listing;
 	struct prune_options prune;
-	const char *task, *to, *archive_to;
+	const char *task, *to, *archive_to, *charset;
 	struct strlist include;
 	bool exec, unpack, force, recursive, path, files, all, delete;
 

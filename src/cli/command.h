@@ -51,8 +51,8 @@ struct error *command_run(struct args *args) MUST_USE;
 
 /* Visits the dataset that the first operand names or, with -r, each one under it. */
 struct error *each_dataset(const struct args *args, discover_fn *visit, void *arg) MUST_USE;
-/* Runs the program of `run` in a job. */
-struct error *run_launch(const struct args *args, const char *job) MUST_USE;
+/* Runs the program of `run` in a job. `outlived` is as for process_run(), or NULL. */
+struct error *run_launch(const struct args *args, const char *job, bool *outlived) MUST_USE;
 
 /* The options of a command, or of none, with the general ones last. */
 struct option_list {

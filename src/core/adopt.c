@@ -1,5 +1,6 @@
 #include "core/adopt.h"
 
+#include "base/interrupt.h"
 #include "base/path.h"
 #include "core/discover.h"
 #include "core/resolve.h"
@@ -60,30 +61,52 @@ static struct error *scan_originals(struct dataset *dataset, struct content **ou
 	return NULL;
 }
 
-static struct error *check_no_dataset(struct store *place)
+/* Once the first original has been deleted there is no way back, so all of them must be able to go.
+ */
+static struct error *check_adoptable(struct store *place)
 {
-	SCOPED(str_drop) char *dataset = discover_around(place);
-	if (!dataset)
-		TRY(discover_within(place, &dataset));
+	SCOPED(str_drop) char *dataset = NULL;
+	TRY(store_check_removable(place, ""));
+	TRY(discover_within(place, &dataset));
 	return dataset ? error_new(ERR_CONFLICT, "%s is a dataset already", dataset) : NULL;
+}
+
+static struct error *save_originals(struct adoption *adoption, const char *token,
+				    struct content *content)
+{
+	SCOPED(dataset_drop) struct dataset *shelter = NULL;
+	SCOPED(publish_result_release) struct publish_result saved = { 0 };
+	/* The place may be private, and its parent not. */
+	TRY(store_make_private_dir(adoption->parent->store, adoption->side, WITHHELD_FROM_ALL));
+	/* The originals are about to go, so here alone a user's files may be linked to. */
+	content->stored = true;
+	content->custody = CUSTODY_BORROWED;
+	TRY(open_shelter(adoption, token, &shelter));
+	return publish_adopted(adoption, shelter, content, &saved);
+}
+
+static void undo_saving(const struct adoption *adoption, const char *token)
+{
+	SCOPED(str_drop) char *key = path_join(adoption->side, token);
+	INTERRUPT_HOLD_OFF();
+	error_free(store_remove_tree(adoption->parent->store, key));
+	store_tidy(adoption->parent->store, adoption->side);
 }
 
 static struct error *shelter_originals(struct adoption *adoption)
 {
-	SCOPED(dataset_drop) struct dataset *shelter = NULL;
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(filelist_release) struct filelist originals = { 0 };
-	SCOPED(publish_result_release) struct publish_result saved = { 0 };
 	char token[TOKEN_SIZE];
 	random_token(token);
-	TRY(check_no_dataset(adoption->dataset->store));
+	TRY(check_adoptable(adoption->dataset->store));
 	TRY(scan_originals(adoption->dataset, &content));
 	for (size_t i = 0; i < content->files->count; i++)
 		TRY(filelist_add(&originals, content->files->items[i]));
-	/* The originals are about to go, so here alone a user's files may be linked to. */
-	content->stored = true;
-	TRY(open_shelter(adoption, token, &shelter));
-	TRY(publish_adopted(adoption, shelter, content, &saved));
+	struct error *err = save_originals(adoption, token, content);
+	if (err && err->kind != ERR_TRANSIENT)
+		undo_saving(adoption, token);
+	TRY(err);
 
 	SCOPED(str_drop) char *key = path_join(adoption->side, PLAN);
 	json_auto_t *header = record_header("adoption", token), *standing = NULL;
@@ -147,9 +170,13 @@ static struct error *move_in(const struct adoption *adoption, struct publish_res
 	const char *token = record_text(adoption->plan.header, "token");
 	TRY(open_shelter(adoption, token, &shelter));
 	if (traits->renames && !traits->copies) {
-		store_tidy(dataset->store, "");
+		struct store_info place = { 0 };
 		SCOPED(str_drop)
 		char *key = str_format("%s/%s/%s", adoption->side, token, dataset->name);
+		TRY(error_ignore(store_stat(dataset->store, "", &place), ERR_NOT_FOUND));
+		if (place.withheld)
+			TRY(store_make_private_dir(adoption->parent->store, key, place.withheld));
+		store_tidy(dataset->store, "");
 		TRY(store_rename(adoption->parent->store, key, dataset->name));
 		return find_latest(dataset, &out->version);
 	}
@@ -157,6 +184,7 @@ static struct error *move_in(const struct adoption *adoption, struct publish_res
 	SCOPED(content_drop) struct content *content = NULL;
 	TRY(resolve(shelter, &(struct selector){ 0 }, RECORD_WHOLE, &sheltered));
 	TRY(content_of_version(shelter, &sheltered, &content));
+	content->custody = CUSTODY_MOVED;
 	return publish_adopted(adoption, dataset, content, out);
 }
 
@@ -171,6 +199,8 @@ static struct error *carry_on(struct adoption *adoption, struct publish_result *
 	SCOPED(str_drop) char *emptied = path_join(adoption->side, EMPTIED);
 	if (!adoption->plan.header)
 		TRY(shelter_originals(adoption));
+	/* From here on, stopping would leave the place half empty. */
+	INTERRUPT_HOLD_OFF();
 	struct store_info info;
 	struct error *err = store_stat(parent, emptied, &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
@@ -215,7 +245,7 @@ struct error *adopt(struct dataset *dataset, const struct publish_options *optio
 	TRY(publish_check(dataset, options));
 	SCOPED(adoption_release)
 	struct adoption adoption = { dataset, options, dataset_clone(dataset),
-				     str_format(RECORDS_DIR "-adopt-%s", dataset->name) };
+				     str_format(ADOPTION_PREFIX "%s", dataset->name) };
 	store_climb(&adoption.parent->store);
 	adoption.parent->name = store_name(adoption.parent->store);
 	adoption.parent->url = store_url(adoption.parent->store);

@@ -1,7 +1,6 @@
 /* Finding, reading and removing archives. */
 #include "core/archive.h"
 
-#include "base/pack.h"
 #include "base/path.h"
 #include "base/report.h"
 
@@ -50,7 +49,7 @@ static struct error *start_reading(struct archived *archived, struct store *file
 	struct pack_entry first;
 	SCOPED(str_drop) char *manifest = dataset_outcome_key(name);
 	TRY(store_read(file, "", SIZE_UNKNOWN, NULL, &archived->packed));
-	TRY(unpacker_open(archived->packed, NULL, &archived->unpacker));
+	TRY(unpacker_open(archived->packed, (struct unpack_options){ 0 }, &archived->unpacker));
 	TRY(unpacker_next(archived->unpacker, &first));
 	if (!str_equal(first.path, manifest))
 		return error_new(ERR_DAMAGED, "it does not start with the manifest of %s", name);

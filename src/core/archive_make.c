@@ -1,6 +1,7 @@
 /* Packing a version, and proving the archive before anything is deleted for it. */
 #include "core/archive.h"
 #include "core/pour.h"
+#include "core/privacy.h"
 #include "core/verify.h"
 
 struct counter {
@@ -28,9 +29,11 @@ static struct error *pack_manifest(struct dataset *dataset, const struct version
 	struct counter counter = { { count_bytes } };
 	TRY(record_encode(header, &version->files, &counter.sink));
 	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
-	TRY(packer_add(packer, &(struct pack_entry){ .path = key,
-						     .size = counter.size,
-						     .modified = name_time(version->name) }));
+	TRY(packer_add(packer,
+		       &(struct pack_entry){ .path = key,
+					     .size = counter.size,
+					     .mode = 0644 & ~filelist_withheld(&version->files),
+					     .modified = name_time(version->name) }));
 	return record_encode(header, &version->files, packer_sink(packer));
 }
 
@@ -40,7 +43,9 @@ static struct error *pack(struct dataset *dataset, struct version *version, stru
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	SCOPED(packer_drop) struct packer *packer = NULL;
-	TRY(store_write(file, "", &(struct store_write){ mode, SIZE_UNKNOWN }, &sink));
+	struct store_write how = { mode, SIZE_UNKNOWN,
+				   .withheld = privacy_of_archive(&version->files) };
+	TRY(store_write(file, "", &how, &sink));
 	TRY(packer_open(sink, true, &packer));
 	TRY(pack_manifest(dataset, version, packer));
 	TRY(pour_into_tar(content, packer, payload, name_time(version->name)));
@@ -136,6 +141,7 @@ static struct error *archive_version(struct dataset *dataset, const char *name, 
 	TRY(check_layout(dataset, &version));
 	TRY(content_of_version(dataset, &version, &content));
 	TRY(content_hash_all(content));
+	TRY((shelf ? privacy_on_leaving : privacy_of_version)(dataset, &version));
 
 	SCOPED(str_drop)
 	char *key = str_format("%s%s" ARCHIVE_SUFFIX, shelf ? "" : ARCHIVE_DIR "/", name);

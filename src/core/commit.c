@@ -220,7 +220,12 @@ struct error *commit(struct job *job, const struct publish_options *options,
 		     const struct commit_options *checks, struct publish_result *out)
 {
 	SCOPED(committer_release)
-	struct committer committer = { job, options, checks, out, publish_deadline(options->wait) };
+	struct committer committer = { job,
+				       options,
+				       checks,
+				       out,
+				       publish_deadline(options->wait),
+				       .staged.engine_lives = checks->engine_lives };
 	struct job_status status;
 	TRY(publish_check(job->dataset, options));
 	TRY(job_look(job, &status));

@@ -9,6 +9,8 @@
 struct commit_options {
 	uint64_t expect_tasks; /* or ANY_TASKS */
 	bool checksum;	       /* read the files that have no hash yet */
+	bool engine_lives; /* it could still write to its files, so they must be copied, not linked
+			    */
 };
 
 /* An empty job gives a result without a version. */

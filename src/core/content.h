@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "base/unpack.h"
 #include "core/version.h"
 
 struct content;
@@ -41,7 +42,9 @@ struct content {
 	struct place place; /* no store if it is streamed */
 	/* Set by the consumer of streamed content: where the files that it has taken now are. */
 	struct place echo;
-	bool with_excluded; /* visit the excluded files too */
+	bool echo_is_whole_tree; /* that place will hold this content and no other */
+	enum custody custody;	 /* if it is `stored` */
+	bool with_excluded;	 /* visit the excluded files too */
 	atomic_bool cancelled;
 };
 
@@ -78,11 +81,16 @@ struct placement {
 /* A user's file or directory, in any store. */
 struct error *content_of_source(struct store *store, const struct store_info *info,
 				struct placement placement, struct content **out) MUST_USE;
-/* One file from a stream, which the content owns. An empty one gives no file unless asked. */
-struct content *content_of_stream(struct source *stream, const char *label, const char *path,
-				  bool keep_empty);
-/* The tree in a tar or zip file. Owns `packed`; `local_path` is where it lies on disk, or NULL. */
-struct error *content_of_pack(struct source *packed, const char *local_path, const char *label,
+struct stream_origin {
+	struct source *bytes; /* the content owns it */
+	const char *label;
+	unsigned withheld; /* if they come from a file that not everybody may read */
+};
+
+/* One file from a stream. An empty one gives no file unless asked. */
+struct content *content_of_stream(struct stream_origin from, const char *path, bool keep_empty);
+/* The tree in a tar or zip file. */
+struct error *content_of_pack(struct stream_origin from, struct unpack_options options,
 			      const char *prefix, struct content **out) MUST_USE;
 /* Files that dsver holds. Borrows its arguments. */
 struct content *content_of_place(struct place place, struct filelist *files, bool tree);

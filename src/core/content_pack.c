@@ -1,228 +1,232 @@
 /*
- * Content that is the tree in a tar or zip file. Links within the tree become copies, as they do
- * when a directory is saved; they come last, and are read back from where their targets went.
+ * Content that is the tree in a tar or zip file. As when tar extracts it, the last member with a
+ * name wins. Links become copies, which come last and are read back from where their targets went.
  */
-#include "base/pack.h"
+#include "base/index.h"
 #include "base/path.h"
 #include "core/content.h"
+#include "core/links.h"
 
-#define MAX_UNPACKED_BYTES ((uint64_t)4 << 40)
-#define MAX_LINKED_FILES 1000000
-#define MAX_LINK_CHAIN 40
-
-struct link {
-	char *path, *target; /* both within the payload */
-};
+/* A member is known by its place among the files or, with this bit, among the links. */
+#define IS_LINK 0x80000000U
 
 struct unpacking {
 	struct content content;
-	struct filelist files;
+	struct filelist files; /* those that a later member has replaced are `excluded` */
+	struct links links;
 	char *label, *prefix;
 	struct source *packed;
 	struct unpacker *unpacker;
-	uint64_t bytes;
+
+	struct index members;	/* by path, until the end */
+	struct filelist sorted; /* after the end: a view of the files that are no copies */
 	struct {
-		struct link *items;
+		uint32_t *items; /* for each file: 1 + the last hard link to it, or 0 */
 		size_t count, capacity;
-	} links;
-	bool ended;
-	/* After the end: the copies that stand for the links. Each is read from its `staged`. */
-	struct filelist copies;
+	} hard_links;
+	unsigned top_withheld;
+	bool has_private_dirs;
+
+	struct pack_entry entry; /* has a path while it waits its turn */
 	size_t copied;
+	const struct link_copy *copying; /* if the current file is a copy */
+	bool started, ended;
 };
 
-static struct error *count_bytes(struct unpacking *unpacking, uint64_t size)
+static uint32_t *find_member(const struct unpacking *unpacking, const char *path)
 {
-	if (size > MAX_UNPACKED_BYTES - unpacking->bytes)
-		return error_new(ERR_FAILED, "it unpacks to more than the limit of 4 TiB");
-	unpacking->bytes += size;
-	return NULL;
+	uint64_t hash = index_hash(path, strlen(path));
+	uint32_t *member;
+	for (size_t tried = 0; (member = index_next(&unpacking->members, hash, &tried));)
+		if (str_equal(path, *member & IS_LINK
+					    ? unpacking->links.items[*member & ~IS_LINK].path
+					    : unpacking->files.items[*member].path))
+			break;
+	return member;
 }
 
-static struct error *too_many_links(void)
+static struct file *find_file(const struct unpacking *unpacking, const char *path)
 {
-	return error_new(ERR_FAILED, "its links stand for more files than the limit of %d",
-			 MAX_LINKED_FILES);
+	const uint32_t *member = find_member(unpacking, path);
+	return member && !(*member & IS_LINK) ? &unpacking->files.items[*member] : NULL;
 }
 
-/* Follows `target` from `dir` by its text alone. Returns NULL if it leaves the tree. */
-static char *follow(const char *dir, const char *target)
-{
-	SCOPED(str_drop) char *path = str_copy(dir);
-	SCOPED(str_drop) char *steps = path_tidy(target);
-	if (*steps == '/')
-		return NULL;
-	for (char *rest, *step = strtok_r(steps, "/", &rest); step;
-	     step = strtok_r(NULL, "/", &rest)) {
-		bool up = str_equal(step, "..");
-		if (up && !*path)
-			return NULL;
-		str_replace(&path, up ? path_dir(path) : path_join(path, step));
-	}
-	return TAKE(path);
-}
-
-static struct error *note_link(struct unpacking *unpacking, const char *name,
-			       const struct pack_entry *entry)
-{
-	SCOPED(str_drop) char *dir = entry->kind == PACK_SYMLINK ? path_dir(name) : str_copy("");
-	SCOPED(str_drop) char *target = follow(dir, entry->target);
-	if (!target)
-		return error_new(ERR_FAILED, "the link %s leads out of the tree", name);
-	if (unpacking->links.count == MAX_LINKED_FILES)
-		return too_many_links();
-	ARRAY_PUSH(&unpacking->links, (struct link){ path_join(unpacking->prefix, name),
-						     path_join(unpacking->prefix, target) });
-	return NULL;
-}
-
-static struct error *note_entry(struct unpacking *unpacking, const struct pack_entry *entry,
-				struct file **out)
-{
-	SCOPED(str_drop) char *name = path_tidy(entry->path);
-	if (!*name && entry->kind == PACK_DIR)
-		return NULL;
-	TRY(filelist_check_path(name));
-	if (entry->kind == PACK_SPECIAL)
-		return error_new(ERR_FAILED, "%s is neither a file nor a directory", name);
-	if (entry->target)
-		return note_link(unpacking, name, entry);
-	SCOPED(str_drop) char *path = path_join(unpacking->prefix, name);
-	bool is_dir = entry->kind == PACK_DIR;
-	TRY(count_bytes(unpacking, is_dir ? 0 : entry->size));
-	TRY(filelist_add(&unpacking->files,
-			 (struct file){ .path = path,
-					.size = is_dir ? 0 : entry->size,
-					.is_dir = is_dir,
-					.executable = !is_dir && entry->executable }));
-	*out = &unpacking->files.items[unpacking->files.count - 1];
-	return NULL;
-}
-
-/* Plans a copy of all that a link leads to in `tree`, and says whether that was anything. */
-static struct error *copy_target(struct unpacking *unpacking, const struct filelist *tree,
-				 const struct link *link, bool *found)
+/* Makes the newest file or link the member with its path, and drops the one that had it. */
+static struct error *take_path(struct unpacking *unpacking, const char *path, uint32_t newest)
 {
 	const struct place *echo = &unpacking->content.echo;
-	*found = false;
-	for (size_t i = filelist_lower_bound(tree, link->target);
-	     i < tree->count && str_after(tree->items[i].path, link->target); i++) {
-		struct file copy = tree->items[i];
-		const char *rest = path_below(copy.path, link->target);
-		if (!rest)
-			continue;
-		*found = true;
-		if (unpacking->copies.count == MAX_LINKED_FILES)
-			return too_many_links();
-		SCOPED(str_drop) char *path = path_join(link->path, rest);
-		SCOPED(str_drop) char *key = echo->store ? place_key(echo, &copy) : NULL;
-		copy.path = path;
-		copy.staged = key;
-		copy.stamp = NULL;
-		TRY(count_bytes(unpacking, copy.size));
-		TRY(filelist_add(&unpacking->copies, copy));
+	uint32_t *member = find_member(unpacking, path);
+	if (!member) {
+		index_add(&unpacking->members, index_hash(path, strlen(path)), newest);
+		return NULL;
+	}
+	uint32_t old = *member;
+	*member = newest;
+	if (old & IS_LINK) {
+		free(TAKE(unpacking->links.items[old & ~IS_LINK].path));
+		return NULL;
+	}
+	struct file *file = &unpacking->files.items[old];
+	file->excluded = true;
+	SCOPED(str_drop) char *key = echo->store && !file->is_dir ? place_key(echo, file) : NULL;
+	return key ? store_remove(echo->store, key) : NULL;
+}
+
+/* What the directories above a path withhold, as far as their entries have come. */
+static unsigned withheld_above(const struct unpacking *unpacking, const char *path)
+{
+	unsigned withheld = unpacking->top_withheld;
+	SCOPED(str_drop) char *dir = unpacking->has_private_dirs ? path_dir(path) : NULL;
+	for (; dir && *dir; str_replace(&dir, path_dir(dir))) {
+		const struct file *entry = unpacking->ended ? filelist_find(&unpacking->sorted, dir)
+							    : find_file(unpacking, dir);
+		withheld |= entry ? entry->dir_withheld : 0;
+	}
+	return withheld;
+}
+
+/* A private directory is made before its files come, or their names would show meanwhile. */
+static struct error *make_private(struct unpacking *unpacking, const char *path, unsigned withheld)
+{
+	const struct content *content = &unpacking->content;
+	if (!withheld || !content->echo_is_whole_tree)
+		return NULL;
+	SCOPED(str_drop) char *key = path_join(content->echo.key, path);
+	return store_make_private_dir(content->echo.store, key, withheld);
+}
+
+static struct error *add_file(struct unpacking *unpacking, struct file file, struct file **out)
+{
+	struct filelist *files = &unpacking->files;
+	file_withhold_by_dir(&file, withheld_above(unpacking, file.path));
+	TRY(filelist_add(files, file));
+	*out = &files->items[files->count - 1];
+	if (unpacking->ended)
+		return NULL;
+	ARRAY_PUSH(&unpacking->hard_links, 0);
+	return take_path(unpacking, file.path, (uint32_t)files->count - 1);
+}
+
+static struct error *note_link(struct unpacking *unpacking, const char *path)
+{
+	const struct pack_entry *entry = &unpacking->entry;
+	struct links *links = &unpacking->links;
+	TRY(links_add(links, path, entry->target, entry->kind == PACK_HARDLINK));
+	struct link *link = &links->items[links->count - 1];
+	SCOPED(str_drop) char *target = path_join(unpacking->prefix, link->target);
+	const struct file *original = link->hard ? find_file(unpacking, target) : NULL;
+	/* tar writes a file that was named twice as a link to itself. */
+	if (link->hard && str_equal(target, path) && find_member(unpacking, path)) {
+		free(TAKE(link->path));
+		return NULL;
+	}
+	if (original && !original->is_dir) {
+		uint32_t *last = &unpacking->hard_links.items[original - unpacking->files.items];
+		link->previous = *last;
+		*last = (uint32_t)links->count;
+	}
+	return take_path(unpacking, path, IS_LINK | (uint32_t)(links->count - 1));
+}
+
+/* A hard link keeps the bytes that its file has now, so it is copied before those are replaced. */
+static struct error *copy_hard_links(struct unpacking *unpacking, const struct file *file)
+{
+	size_t original = (size_t)(file - unpacking->files.items);
+	for (uint32_t *last = &unpacking->hard_links.items[original]; *last;) {
+		struct link *link = &unpacking->links.items[*last - 1];
+		*last = link->previous;
+		if (link->path)
+			TRY(links_copy_now(&unpacking->links, &unpacking->files, link, original));
 	}
 	return NULL;
 }
 
-static int compare_links(const void *a, const void *b)
+static struct error *check_name(const char *name)
 {
-	return strcmp(((const struct link *)a)->path, ((const struct link *)b)->path);
+	if (str_is_utf8(name))
+		return filelist_check_path(name);
+	return error_hint(error_new(ERR_FAILED,
+				    "the name %.200s is not UTF-8, and the archive does not "
+				    "say which code page it is in",
+				    name),
+			  "--unpack-charset names one, such as CP437, CP1252, CP932 or GBK");
 }
 
-/* Is some link still to be copied at or below this target? Links are sorted by path. */
-static bool awaits_link(const struct unpacking *unpacking, const char *target)
+static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 {
-	size_t low = 0, high = unpacking->links.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(unpacking->links.items[middle].path, target) < 0)
-			low = middle + 1;
-		else
-			high = middle;
+	struct pack_entry *entry = &unpacking->entry;
+	SCOPED(str_drop)
+	char *name = path_tidy(entry->path),
+	     *path = path_join(unpacking->prefix, name);
+	bool is_dir = entry->kind == PACK_DIR;
+	/* Some programs record no permissions at all. */
+	unsigned withheld = entry->mode & 0777 ? store_withheld_by(entry->mode, is_dir) : 0;
+	if (!*name && is_dir) {
+		entry->path = NULL;
+		unpacking->top_withheld |= withheld;
+		return make_private(unpacking, path, withheld);
 	}
-	for (; low < unpacking->links.count && str_after(unpacking->links.items[low].path, target);
-	     low++)
-		if (path_below(unpacking->links.items[low].path, target))
-			return true;
-	return false;
+	TRY(check_name(name));
+	if (entry->kind == PACK_SPECIAL)
+		return error_new(ERR_FAILED, "%s is neither a file nor a directory", name);
+	const struct file *replaced = find_file(unpacking, path);
+	if (replaced)
+		TRY(copy_hard_links(unpacking, replaced));
+	if (unpacking->copied < unpacking->links.copies.count)
+		return NULL;
+
+	entry->path = NULL;
+	if (entry->target)
+		return note_link(unpacking, path);
+	struct file file = { .path = path,
+			     .size = is_dir ? 0 : entry->size,
+			     .is_dir = is_dir,
+			     .executable = !is_dir && entry->mode & 0100,
+			     .withheld = (uint8_t)withheld };
+	file_withhold_by_dir(&file, is_dir ? withheld : 0);
+	unpacking->has_private_dirs |= is_dir && withheld;
+	TRY(links_count_bytes(&unpacking->links, file.size));
+	TRY(add_file(unpacking, file, out));
+	return is_dir ? make_private(unpacking, path, withheld) : NULL;
 }
 
-/* Plans the copies for the links whose targets are complete. The others wait for a later round. */
-static struct error *plan_round(struct unpacking *unpacking, const struct filelist *tree)
+static struct error *plan_links(struct unpacking *unpacking)
 {
-	SCOPED(memory_drop) bool *done = memory_zeroed(unpacking->links.count, sizeof(bool));
-	for (size_t i = 0; i < unpacking->links.count; i++)
-		if (!awaits_link(unpacking, unpacking->links.items[i].target))
-			TRY(copy_target(unpacking, tree, &unpacking->links.items[i], &done[i]));
-	size_t waiting = 0;
-	for (size_t i = 0; i < unpacking->links.count; i++) {
-		struct link link = unpacking->links.items[i];
-		if (done[i])
-			free(link.path), free(link.target);
-		else
-			unpacking->links.items[waiting++] = link;
-	}
-	unpacking->links.count = waiting;
-	return NULL;
+	struct filelist *files = &unpacking->files;
+	unpacking->ended = true;
+	index_release(&unpacking->members);
+	filelist_drop_excluded(files);
+	filelist_sort(files);
+	filelist_spread_privacy(files, unpacking->top_withheld);
+	unpacking->sorted.count = files->count;
+	return links_plan(&unpacking->links, files, unpacking->prefix);
 }
 
-/* Links to directories of links multiply, so all are counted before any is copied. */
-static struct error *plan_copies(struct unpacking *unpacking)
+static struct error *next_copy(struct unpacking *unpacking, struct file **out)
 {
-	SCOPED(filelist_release) struct filelist tree = { 0 };
-	for (size_t i = 0; i < unpacking->files.count; i++)
-		ARRAY_PUSH(&tree, unpacking->files.items[i]);
-	ARRAY_SORT(&unpacking->links, compare_links);
-	const struct filelist *copies = &unpacking->copies;
-	for (size_t round = 0; unpacking->links.count; round++) {
-		size_t planned = copies->count;
-		filelist_sort(&tree);
-		TRY(plan_round(unpacking, &tree));
-		if (unpacking->links.count && (planned == copies->count || round == MAX_LINK_CHAIN))
-			return error_new(ERR_FAILED, "the link %s leads nowhere, or into a loop",
-					 unpacking->links.items[0].path);
-		for (size_t i = planned; i < copies->count; i++)
-			ARRAY_PUSH(&tree, copies->items[i]);
-	}
-	return NULL;
-}
-
-static struct error *check_nothing_through_links(struct unpacking *unpacking)
-{
-	filelist_sort(&unpacking->files);
-	for (size_t i = 0; i < unpacking->links.count; i++) {
-		SCOPED(str_drop) char *inside = str_format("%s/", unpacking->links.items[i].path);
-		size_t at = filelist_lower_bound(&unpacking->files, inside);
-		if (at < unpacking->files.count &&
-		    str_after(unpacking->files.items[at].path, inside))
-			return error_new(ERR_FAILED, "%s would be written through a link",
-					 unpacking->files.items[at].path);
-	}
-	return NULL;
-}
-
-static struct error *follow_links(struct unpacking *unpacking)
-{
-	TRY(check_nothing_through_links(unpacking));
-	return unpacking->links.count ? plan_copies(unpacking) : NULL;
+	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
+	struct file copy = unpacking->files.items[unpacking->copying->original];
+	copy.path = unpacking->copying->path;
+	copy.stamp = copy.staged = NULL;
+	unpacking->sorted.items = unpacking->files.items;
+	return add_file(unpacking, copy, out);
 }
 
 static struct error *next_file(struct unpacking *unpacking, struct file **out)
 {
-	while (!unpacking->ended && !*out) {
-		struct pack_entry entry;
-		TRY(unpacker_next(unpacking->unpacker, &entry));
-		unpacking->ended = !entry.path;
-		TRY(unpacking->ended ? follow_links(unpacking)
-				     : note_entry(unpacking, &entry, out));
+	unpacking->copying = NULL;
+	if (!unpacking->started)
+		TRY(make_private(unpacking, unpacking->prefix, unpacking->top_withheld));
+	unpacking->started = true;
+	while (!*out) {
+		if (unpacking->copied < unpacking->links.copies.count)
+			return next_copy(unpacking, out);
+		if (unpacking->ended)
+			return NULL;
+		if (!unpacking->entry.path)
+			TRY(unpacker_next(unpacking->unpacker, &unpacking->entry));
+		TRY(unpacking->entry.path ? note_entry(unpacking, out) : plan_links(unpacking));
 	}
-	if (*out || unpacking->copied == unpacking->copies.count)
-		return NULL;
-	struct file copy = unpacking->copies.items[unpacking->copied++];
-	copy.staged = NULL;
-	TRY(filelist_add(&unpacking->files, copy));
-	*out = &unpacking->files.items[unpacking->files.count - 1];
 	return NULL;
 }
 
@@ -241,11 +245,13 @@ static struct error *unpacking_next(struct content *content, struct file **out)
 static struct error *unpacking_open(struct content *content, struct file *file, struct source **out)
 {
 	struct unpacking *unpacking = (struct unpacking *)content;
-	if (!unpacking->ended) {
+	if (!unpacking->copying) {
 		*out = unpacker_source(unpacking->unpacker);
 		return NULL;
 	}
-	const char *key = unpacking->copies.items[unpacking->copied - 1].staged;
+	SCOPED(str_drop)
+	char *key =
+		place_key(&content->echo, &unpacking->files.items[unpacking->copying->original]);
 	return store_read(content->echo.store, key, file->size, NULL, out);
 }
 
@@ -257,32 +263,32 @@ static struct error *unpacking_conclude(struct content *content, struct error *e
 static void unpacking_free(struct content *content)
 {
 	struct unpacking *unpacking = (struct unpacking *)content;
-	for (size_t i = 0; i < unpacking->links.count; i++)
-		free(unpacking->links.items[i].path), free(unpacking->links.items[i].target);
-	free(unpacking->links.items);
 	unpacker_drop(&unpacking->unpacker);
 	source_free(unpacking->packed);
+	links_release(&unpacking->links);
+	index_release(&unpacking->members);
 	filelist_release(&unpacking->files);
-	filelist_release(&unpacking->copies);
+	free(unpacking->hard_links.items);
 	free(unpacking->label);
 	free(unpacking->prefix);
 	free(unpacking);
 }
 
-struct error *content_of_pack(struct source *packed, const char *local_path, const char *label,
+struct error *content_of_pack(struct stream_origin from, struct unpack_options options,
 			      const char *prefix, struct content **out)
 {
 	static const struct content_ops ops = { unpacking_next, unpacking_open, unpacking_conclude,
 						unpacking_free };
 	struct unpacking *unpacking = NEW(struct unpacking);
-	unpacking->label = str_copy(label);
+	unpacking->label = str_copy(from.label);
 	unpacking->prefix = str_copy(prefix);
-	unpacking->packed = packed;
+	unpacking->packed = from.bytes;
+	unpacking->top_withheld = from.withheld;
 	unpacking->content = (struct content){
 		.ops = &ops, .label = unpacking->label, .files = &unpacking->files, .tree = true
 	};
 	SCOPED(content_drop) struct content *content = &unpacking->content;
-	TRY(refusal(content, unpacker_open(packed, local_path, &unpacking->unpacker)));
+	TRY(refusal(content, unpacker_open(from.bytes, options, &unpacking->unpacker)));
 	*out = TAKE(content);
 	return NULL;
 }

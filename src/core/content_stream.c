@@ -6,6 +6,7 @@ struct streamed {
 	struct filelist files;
 	char *label, *path;
 	bool keep_empty, started;
+	uint8_t withheld;
 	struct source *stream;
 	struct source rest; /* the stream with its first chunk put back */
 	struct chunk first;
@@ -31,8 +32,9 @@ static struct error *streamed_next(struct content *content, struct file **out)
 	TRY(source_read(streamed->stream, &streamed->first));
 	if (!streamed->first.size && !streamed->keep_empty)
 		return NULL;
-	TRY(filelist_add(content->files,
-			 (struct file){ .path = streamed->path, .size = SIZE_UNKNOWN }));
+	TRY(filelist_add(content->files, (struct file){ .path = streamed->path,
+							.size = SIZE_UNKNOWN,
+							.withheld = streamed->withheld }));
 	*out = content->files->items;
 	return NULL;
 }
@@ -54,15 +56,15 @@ static void streamed_free(struct content *content)
 	free(streamed);
 }
 
-struct content *content_of_stream(struct source *stream, const char *label, const char *path,
-				  bool keep_empty)
+struct content *content_of_stream(struct stream_origin from, const char *path, bool keep_empty)
 {
 	static const struct content_ops ops = { streamed_next, streamed_open, NULL, streamed_free };
 	struct streamed *streamed = NEW(struct streamed);
-	streamed->label = str_copy(label);
+	streamed->label = str_copy(from.label);
 	streamed->path = str_copy(path);
 	streamed->keep_empty = keep_empty;
-	streamed->stream = stream;
+	streamed->stream = from.bytes;
+	streamed->withheld = (uint8_t)from.withheld;
 	streamed->rest.read = rest_read;
 	streamed->content = (struct content){
 		.ops = &ops, .label = streamed->label, .files = &streamed->files, .tree = *path != 0

@@ -1,8 +1,11 @@
 #include "core/dataset.h"
 
+#include <strings.h>
+
 #include "base/path.h"
 #include "base/timestamp.h"
 #include "core/name.h"
+#include "core/side_file.h"
 
 #define DEFAULT_LEASE MINUTE
 #define DEFAULT_GRACE (7 * DAY)
@@ -158,40 +161,65 @@ bool dataset_is_shown_by(const char *name, const struct store_info *info)
 	       (str_equal(name, RECORDS_DIR) || name_time(name) != TIME_NONE);
 }
 
-struct tenants {
+struct entries {
 	bool ours;
-	struct strlist others;
+	struct strlist names;
 };
 
-static struct error *note_tenant(const char *name, const struct store_info *info, void *arg)
+static void entries_release(struct entries *entries)
 {
-	struct tenants *tenants = arg;
-	tenants->ours = dataset_is_shown_by(name, info);
-	/* Such as .gitkeep, and what a fresh file system has at its top. */
-	bool harmless = *name == '.' || str_equal(name, "lost+found");
-	if (!harmless)
-		strlist_add(&tenants->others, name);
-	return tenants->ours || tenants->others.count == ENTRIES_TO_TRY ? error_stop() : NULL;
+	strlist_release(&entries->names);
 }
 
-static struct error *check_tenants(struct dataset *dataset, struct tenants *tenants)
+static struct error *note_entry(const char *name, const struct store_info *info, void *arg)
 {
-	TRY(store_list(dataset->store, "", &(struct store_query){ 0 }, note_tenant, tenants));
-	if (tenants->ours || !tenants->others.count)
-		return NULL;
-	strlist_sort(&tenants->others);
-	for (size_t i = 0; i < tenants->others.count; i++) {
-		struct store_info info;
-		SCOPED(str_drop) char *key = dataset_payload_key(dataset, tenants->others.items[i]);
-		struct error *err = store_probe(dataset->store, key, &info);
-		if (!error_catch(&err, ERR_NOT_FOUND))
-			return err;
+	struct entries *entries = arg;
+	entries->ours = dataset_is_shown_by(name, info);
+	/* Such as .gitkeep, and what a fresh file system has at its top. */
+	bool harmless = *name == '.' || str_equal(name, "lost+found") ||
+			side_file_kind(name, false, 0) == SIDE_MARKER;
+	if (!harmless)
+		strlist_add(&entries->names, name);
+	return entries->ours || entries->names.count == ENTRIES_TO_TRY ? error_stop() : NULL;
+}
+
+static struct error *list_entries(struct store *place, const char *key, struct entries *out)
+{
+	TRY(store_list(place, key, &(struct store_query){ 0 }, note_entry, out));
+	strlist_sort(&out->names);
+	return NULL;
+}
+
+struct error *dataset_classify(struct store *place, enum place_kind *out, char **other)
+{
+	SCOPED(entries_release) struct entries entries = { 0 };
+	TRY(list_entries(place, "", &entries));
+	*out = entries.ours ? PLACE_DATASET : PLACE_VACANT;
+	*other = NULL;
+	bool versions = false, files = false, strangers = false;
+	for (size_t i = 0; !entries.ours && !strangers && i < entries.names.count; i++) {
+		const char *name = entries.names.items[i];
+		SCOPED(entries_release) struct entries inside = { 0 };
+		TRY(list_entries(place, name, &inside));
+		/* A project's code lies in src/NAME, which looks just the same. */
+		bool is_version = !inside.ours && inside.names.count == 1 &&
+				  !str_equal(name, "src") &&
+				  str_equal(inside.names.items[0], store_name(place));
+		versions |= is_version;
+		strangers = !is_version && (inside.names.count || inside.ours);
+		if (!is_version && (strangers || (!files && strncasecmp(name, "README", 6) != 0))) {
+			str_replace(other, str_copy(name));
+			files = true;
+		}
 	}
-	return error_hint(error_new(ERR_FAILED,
-				    "%s is not a dataset: it holds other things, like %s",
-				    dataset->url, tenants->others.items[0]),
-			  "check the order of the operands; to version this directory in place, "
-			  "use 'dsver adopt'");
+	if (entries.ours || !entries.names.count)
+		return NULL;
+	*out = strangers || !versions ? PLACE_OTHER
+	       : files		      ? PLACE_CUSTOM_AND_FILES
+				      : PLACE_CUSTOM_VERSIONS;
+	if (*out == PLACE_OTHER && !*other)
+		*other = str_copy(entries.names.items[0]);
+	return NULL;
 }
 
 struct error *dataset_check_vacant(struct dataset *dataset)
@@ -206,10 +234,16 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 				  "use 'dsver adopt'");
 	/* Leave to use a prefix need not cover the key of the same name. */
 	TRY(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED));
-	struct tenants tenants = { 0 };
-	err = check_tenants(dataset, &tenants);
-	strlist_release(&tenants.others);
-	return err;
+	SCOPED(str_drop) char *other = NULL;
+	enum place_kind kind;
+	TRY(dataset_classify(dataset->store, &kind, &other));
+	if (!other)
+		return NULL;
+	return error_hint(error_new(ERR_FAILED,
+				    "%s is not a dataset: it holds other things, like %s",
+				    dataset->url, other),
+			  "check the order of the operands; to version this directory in place, "
+			  "use 'dsver adopt'");
 }
 
 struct error *dataset_check_exists(struct dataset *dataset)

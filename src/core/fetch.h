@@ -1,14 +1,7 @@
 /* Handing a payload to the user, checked: at a local path, whole or not at all, or as a stream. */
 #pragma once
 
-#include "core/content.h"
-
-struct destination {
-	const char *path; /* NULL for ./<name> */
-	const char *name; /* the dataset's */
-	bool force;
-	const struct store *dataset; /* not to be written over; NULL if it is on another host */
-};
+#include "core/destination.h"
 
 struct error *fetch_to_path(struct content *content, const struct destination *to) MUST_USE;
 /* A file's bytes, or a tree as tar. */

@@ -83,7 +83,21 @@ static int compare_paths(const void *a, const void *b)
 
 void filelist_sort(struct filelist *list)
 {
-	ARRAY_SORT(list, compare_paths);
+	size_t in_order = 1;
+	while (in_order < list->count &&
+	       compare_paths(&list->items[in_order - 1], &list->items[in_order]) <= 0)
+		in_order++;
+	if (in_order < list->count)
+		ARRAY_SORT(list, compare_paths);
+}
+
+void filelist_drop_excluded(struct filelist *list)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (!list->items[i].excluded)
+			list->items[kept++] = list->items[i];
+	list->count = kept;
 }
 
 size_t filelist_lower_bound(const struct filelist *list, const char *path)
@@ -172,4 +186,71 @@ struct totals filelist_totals(const struct filelist *list)
 		totals.data_files += side_file_is_data(file_side_kind(file));
 	}
 	return totals;
+}
+
+/* A view of what lies below a directory. In bytes, '0' comes right after '/'. */
+static struct filelist entries_below(const struct filelist *list, const char *dir)
+{
+	if (!*dir || !list->count)
+		return (struct filelist){ list->items, list->count };
+	SCOPED(str_drop) char *inside = str_format("%s/", dir), *past = str_format("%s0", dir);
+	size_t first = filelist_lower_bound(list, inside);
+	return (struct filelist){ list->items + first, filelist_lower_bound(list, past) - first };
+}
+
+void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld)
+{
+	struct filelist below = withheld ? entries_below(list, dir) : (struct filelist){ 0 };
+	for (size_t i = 0; i < below.count; i++)
+		file_withhold_by_dir(&below.items[i], withheld);
+}
+
+void filelist_spread_privacy(struct filelist *list, unsigned top_withheld)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].is_dir)
+			filelist_withhold_below(list, list->items[i].path,
+						list->items[i].dir_withheld & ~top_withheld);
+	filelist_withhold_below(list, "", top_withheld);
+}
+
+/* One private file in a public directory does not hide the list: its name and size were public. */
+unsigned filelist_withheld(const struct filelist *list)
+{
+	unsigned by_all = list->count ? WITHHELD_FROM_ALL : 0, by_dirs = 0;
+	for (size_t i = 0; i < list->count; i++) {
+		by_all &= list->items[i].withheld;
+		by_dirs |= list->items[i].dir_withheld;
+	}
+	return by_all | by_dirs;
+}
+
+/* A list has no entry for a directory that holds something, so this goes by what it holds. */
+static struct error *visit_if_private(const struct filelist *list, const char *dir,
+				      unsigned withheld, filelist_dir_fn *visit, void *arg)
+{
+	struct filelist below = entries_below(list, dir);
+	for (size_t i = 0; withheld && i < below.count; i++)
+		withheld &= below.items[i].dir_withheld;
+	return withheld ? visit(dir, withheld, arg) : NULL;
+}
+
+struct error *filelist_each_private_dir(const struct filelist *list, filelist_dir_fn *visit,
+					void *arg)
+{
+	const char *previous = NULL;
+	for (size_t i = 0; i < list->count; i++) {
+		const struct file *file = &list->items[i];
+		if (!file->dir_withheld || file->excluded || !*file->path)
+			continue;
+		for (size_t end = 0, length = strlen(file->path); end <= length; end++) {
+			if (end && (end < length ? file->path[end] != '/' : !file->is_dir))
+				continue;
+			SCOPED(str_drop) char *dir = str_slice(file->path, end);
+			if (!previous || !path_below(previous, dir))
+				TRY(visit_if_private(list, dir, file->dir_withheld, visit, arg));
+		}
+		previous = file->path;
+	}
+	return NULL;
 }

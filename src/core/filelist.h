@@ -21,8 +21,17 @@ struct file {
 	bool is_dir; /* only empty directories are listed */
 	bool executable;
 	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
-	bool excluded;		    /* to be passed over when the content is read */
+	/* As in store_info. What a directory above it withholds is in both, so it survives a move.
+	 */
+	uint8_t withheld, dir_withheld;
+	bool excluded; /* to be passed over when the content is read */
 };
+
+static inline void file_withhold_by_dir(struct file *file, unsigned withheld)
+{
+	file->withheld |= (uint8_t)withheld;
+	file->dir_withheld |= (uint8_t)withheld;
+}
 
 static inline enum side_kind file_side_kind(const struct file *file)
 {
@@ -57,6 +66,7 @@ struct error *filelist_check_path(const char *path) MUST_USE;
  */
 struct error *filelist_normalize(struct filelist *list, const char *clash[2]) MUST_USE;
 void filelist_sort(struct filelist *list);
+void filelist_drop_excluded(struct filelist *list);
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
 struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);
@@ -70,3 +80,16 @@ struct totals {
 	uint64_t data_files;
 };
 struct totals filelist_totals(const struct filelist *list);
+
+/* These take a sorted list. "" is the top, which all entries lie below. */
+
+void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld);
+/* Passes on what the top and each listed directory withhold, before normalizing drops those. */
+void filelist_spread_privacy(struct filelist *list, unsigned top_withheld);
+/* What the list itself, with its names and checksums, has to withhold. */
+unsigned filelist_withheld(const struct filelist *list);
+
+typedef struct error *filelist_dir_fn(const char *dir, unsigned withheld, void *arg);
+/* Visits each directory that withholds something, a parent before what it holds. */
+struct error *filelist_each_private_dir(const struct filelist *list, filelist_dir_fn *visit,
+					void *arg) MUST_USE;

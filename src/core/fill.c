@@ -21,8 +21,12 @@ static void set_stamp(struct content *content, struct file *file, const struct s
 static struct error *send_once(const struct sending *to, struct content *content, struct file *file)
 {
 	struct stamp stamp = { 0 };
-	struct store_write how = { WRITE_DATA, file->size, file->executable, to->exported,
-				   to->exported ? NULL : &stamp };
+	struct store_write how = { WRITE_DATA,
+				   file->size,
+				   file->executable,
+				   to->exported,
+				   to->exported ? NULL : &stamp,
+				   file->withheld };
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	TRY(store_write(to->store, to->key, &how, &sink));
 	TRY(content_read(content, file, sink));
@@ -61,7 +65,12 @@ static struct error *copy_checked(struct store *store, const char *key, struct c
 				  struct file *original, bool recheck, struct stamp *out)
 {
 	SCOPED(str_drop) char *from_key = place_key(&origin->place, original);
-	struct store_original from = { origin->place.store, from_key, original->size };
+	struct store_original from = { origin->place.store,
+				       from_key,
+				       original->size,
+				       .custody = origin->custody,
+				       .executable = original->executable,
+				       .withheld = original->withheld };
 	if (original->symlinked || original->hardlinked)
 		return error_new(ERR_UNSUPPORTED, "%s has other names", from_key);
 	bool cheap = store_traits(from.store)->local;
@@ -99,6 +108,7 @@ static struct error *try_parent(const struct fill *fill, const char *key, struct
 		return NULL;
 	struct stamp stamp = { 0 };
 	struct file original = *old;
+	original.withheld = file->withheld;
 	struct error *err =
 		copy_checked(fill->target.store, key, fill->parent, &original, true, &stamp);
 	if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))
@@ -151,6 +161,7 @@ static struct error *fill_file(struct content *content, struct file *file, void 
 struct error *fill_files(const struct fill *fill, struct content *content)
 {
 	content->echo = fill->target;
+	content->echo_is_whole_tree = fill->whole_tree;
 	return content_each(content, store_traits(fill->target.store)->width, fill_file, &fill);
 }
 
@@ -165,6 +176,13 @@ static struct error *make_dir(size_t index, void *arg)
 	return store_make_dir(dirs->store, dirs->keys.items[index], false);
 }
 
+static struct error *make_private_dir(const char *dir, unsigned withheld, void *arg)
+{
+	const struct place *target = arg;
+	SCOPED(str_drop) char *key = path_join(target->key, dir);
+	return store_make_private_dir(target->store, key, withheld);
+}
+
 struct error *fill_dirs(struct place target, const struct filelist *files)
 {
 	const struct store_traits *traits = store_traits(target.store);
@@ -173,6 +191,7 @@ struct error *fill_dirs(struct place target, const struct filelist *files)
 		return store_make_dir(target.store, target.key, false);
 	if (!traits->directories)
 		return NULL;
+	TRY(filelist_each_private_dir(files, make_private_dir, &target));
 	struct dirs dirs = { target.store };
 	SCOPED(str_drop) char *previous = NULL;
 	for (size_t i = 0; i < files->count; i++) {
@@ -189,4 +208,54 @@ struct error *fill_dirs(struct place target, const struct filelist *files)
 		pool_for(dirs.keys.count, traits->local ? 1 : traits->width, make_dir, &dirs);
 	strlist_release(&dirs.keys);
 	return err;
+}
+
+static struct error *check_names_in(struct place target, const char *dir,
+				    const struct strlist *expected)
+{
+	SCOPED(str_drop) char *key = path_join(target.key, dir);
+	SCOPED(strlist_release) struct strlist found = { 0 };
+	if (expected->count > 1)
+		TRY(store_list_names(target.store, key, &found));
+	for (size_t i = 0; expected->count > GREATER(found.count, 1) && i < expected->count; i++) {
+		if (strlist_find(&found, expected->items[i]) >= 0)
+			continue;
+		SCOPED(str_drop) char *path = path_join(dir, expected->items[i]);
+		return error_hint(
+			error_new(ERR_FAILED,
+				  "this file system takes %s for another name "
+				  "beside it, as one does that ignores case",
+				  path),
+			"rename one of the two, or use a file system that tells them apart");
+	}
+	return NULL;
+}
+
+/* `files` are those below one directory, whose path and slash take `length` bytes of each. */
+static struct error *check_names_below(struct place target, const struct file *files, size_t count,
+				       size_t length)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	for (size_t i = 0, next; i < count; i = next) {
+		const char *path = files[i].path;
+		size_t end = length + strcspn(path + length, "/");
+		bool wanted = !files[i].excluded;
+		for (next = i + 1;
+		     path[end] && next < count && !strncmp(files[next].path, path, end + 1); next++)
+			wanted |= !files[next].excluded;
+		if (wanted)
+			strlist_take(&names, str_slice(path + length, end - length));
+		if (wanted && path[end])
+			TRY(check_names_below(target, files + i, next - i, end + 1));
+	}
+	SCOPED(str_drop) char *dir = str_slice(length ? files->path : "", length - (length > 0));
+	return check_names_in(target, dir, &names);
+}
+
+/* The rules by which names are folded differ from system to system, so this counts the result. */
+struct error *fill_check_names(struct place target, const struct filelist *files)
+{
+	if (!store_traits(target.store)->may_fold_names)
+		return NULL;
+	return check_names_below(target, files->items, files->count, 0);
 }

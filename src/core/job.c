@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/discover.h"
 #include "core/name.h"
 
 #define FATE_PREFIX "_fate."
@@ -103,6 +104,7 @@ static struct error *set_up(struct job *job, unsigned made_dirs)
 struct error *job_begin(struct dataset *dataset, struct job **out)
 {
 	unsigned made_dirs;
+	TRY(discover_check_outside(dataset->store));
 	TRY(dataset_check_vacant(dataset));
 	TRY(dataset_count_missing(dataset, &made_dirs));
 	char now[NAME_SIZE], token[TOKEN_SIZE];

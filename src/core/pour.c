@@ -82,12 +82,27 @@ static struct error *open_entry(struct spout *spout, const struct file *file, st
 	const struct tar_spout *tar = (struct tar_spout *)spout;
 	SCOPED(str_drop) char *path = path_join(tar->top, file->path);
 	*out = packer_sink(tar->packer);
-	return packer_add(tar->packer,
-			  &(struct pack_entry){ .path = path,
-						.kind = file->is_dir ? PACK_DIR : PACK_FILE,
-						.size = file->size,
-						.executable = file->executable,
-						.modified = tar->modified });
+	return packer_add(
+		tar->packer,
+		&(struct pack_entry){ .path = path,
+				      .kind = file->is_dir ? PACK_DIR : PACK_FILE,
+				      .size = file->size,
+				      .mode = (file->is_dir || file->executable ? 0755U : 0644U) &
+					      ~(unsigned)file->withheld,
+				      .modified = tar->modified });
+}
+
+static struct error *add_private_dir(const char *dir, unsigned withheld, void *arg)
+{
+	struct tar_spout *tar = arg;
+	struct sink *unused;
+	/* With no name for the top, it is the user's own directory, and not ours to change. */
+	if (!*dir && !*tar->top)
+		return NULL;
+	return open_entry(
+		&tar->spout,
+		&(struct file){ .path = dir, .is_dir = true, .withheld = (uint8_t)withheld },
+		&unused);
 }
 
 struct error *pour_into_tar(struct content *content, struct packer *packer, const char *top,
@@ -95,11 +110,12 @@ struct error *pour_into_tar(struct content *content, struct packer *packer, cons
 {
 	struct tar_spout tar = { { open_entry }, packer, top, modified };
 	struct sink *unused;
-	if (content->tree && *top)
+	if (content->tree && *top && !content->files->count)
 		TRY(open_entry(&tar.spout, &(struct file){ .path = "", .is_dir = true }, &unused));
+	TRY(filelist_each_private_dir(content->files, add_private_dir, &tar));
 	for (size_t i = 0; i < content->files->count; i++) {
 		const struct file *file = &content->files->items[i];
-		if (file->is_dir && !file->excluded)
+		if (file->is_dir && !file->excluded && !file->dir_withheld)
 			TRY(open_entry(&tar.spout, file, &unused));
 	}
 	return pour(content, &tar.spout);

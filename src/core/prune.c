@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/archive.h"
+#include "core/discover.h"
 #include "core/gap.h"
 #include "core/removal.h"
 #include "core/resolve.h"
@@ -292,6 +293,9 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 				 "the archives of %s cannot go to %s, which is within it",
 				 dataset->url, store_url(options->shelf));
 	TRY(dataset_check_exists(dataset));
+	TRY(discover_check_outside(dataset->store));
+	if (options->shelf)
+		TRY(discover_check_outside(options->shelf));
 	struct error *err = !options->version	? prune_by_rules(dataset, options, out)
 			    : options->archived ? prune_named_archive(dataset, options, &out->fates)
 						: prune_named(dataset, options, &out->fates);

@@ -2,7 +2,9 @@
 
 #include "base/interrupt.h"
 #include "base/report.h"
+#include "core/discover.h"
 #include "core/fill.h"
+#include "core/privacy.h"
 #include "core/resolve.h"
 #include "core/settle.h"
 #include "core/tag.h"
@@ -46,7 +48,7 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 				 MAX_DESCRIPTION_BYTES / KIB);
 	for (size_t i = 0; i < options->tags.count; i++)
 		TRY(tag_check_name(dataset, options->tags.items[i]));
-	return NULL;
+	return discover_check_outside(dataset->store);
 }
 
 int64_t publish_deadline(int64_t wait)
@@ -77,7 +79,9 @@ static struct error *take_parent(struct draft *draft)
 	bool needed = options->merge != MERGE_NONE || options->if_changed;
 	if (!has_parent(draft) || (!needed && !draft->parent.manifest))
 		return NULL;
-	return content_of_version(draft->dataset, &draft->parent, &draft->parent_content);
+	TRY(content_of_version(draft->dataset, &draft->parent, &draft->parent_content));
+	return options->merge == MERGE_NONE ? NULL
+					    : privacy_of_version(draft->dataset, &draft->parent);
 }
 
 /* A plain save must work even when the version before it cannot be read. */
@@ -253,23 +257,29 @@ static struct error *fill_fresh(struct draft *draft, struct place target)
 	struct content *content = draft->content;
 	if (draft->moved_later)
 		return NULL;
-	struct fill fill = { target, draft->parent_content, .recheck = !draft->job,
-			     .may_write = check_claim, .arg = draft };
+	struct fill fill = { target,
+			     draft->parent_content,
+			     .recheck = !draft->job,
+			     .may_write = check_claim,
+			     .arg = draft,
+			     .whole_tree = draft->options->merge == MERGE_NONE };
 	if (!content->tree && !content->listed)
 		fill.is_needless = check_unchanged;
 	content_announce(content, draft->job ? "committing" : "saving");
 	return fill_files(&fill, content);
 }
 
-static struct error *make_dirs(struct draft *draft, struct place target)
+/* Calls fn with the list of the whole new tree. */
+static struct error *with_tree(struct draft *draft, struct place target,
+			       struct error *(*fn)(struct place, const struct filelist *))
 {
 	SCOPED(filelist_release) struct filelist merged = { 0 };
 	if (!draft->content->tree)
 		return NULL;
 	if (draft->options->merge == MERGE_NONE)
-		return fill_dirs(target, draft->content->files);
+		return fn(target, draft->content->files);
 	TRY(merge_lists(draft, &merged));
-	return fill_dirs(target, &merged);
+	return fn(target, &merged);
 }
 
 static struct error *fill_payload(struct draft *draft)
@@ -278,19 +288,20 @@ static struct error *fill_payload(struct draft *draft)
 	struct place target = { draft->dataset->store, key };
 	bool listed_ahead = draft->content->listed;
 	if (listed_ahead)
-		TRY(make_dirs(draft, target));
+		TRY(with_tree(draft, target, fill_dirs));
 	TRY(fill_fresh(draft, target));
 	if (!listed_ahead) {
 		TRY(review(draft));
 		if (draft->ended)
 			return NULL;
-		TRY(make_dirs(draft, target));
+		TRY(with_tree(draft, target, fill_dirs));
 	}
-	if (draft->options->merge == MERGE_NONE || !has_parent(draft))
-		return NULL;
-	content_announce(draft->parent_content, "keeping");
-	return fill_files(&(struct fill){ target, .may_write = check_claim, .arg = draft },
-			  draft->parent_content);
+	if (draft->options->merge != MERGE_NONE && has_parent(draft)) {
+		content_announce(draft->parent_content, "keeping");
+		TRY(fill_files(&(struct fill){ target, .may_write = check_claim, .arg = draft },
+			       draft->parent_content));
+	}
+	return with_tree(draft, target, fill_check_names);
 }
 
 static struct error *decide(struct draft *draft)

@@ -31,9 +31,24 @@ void record_set(json_t *header, const char *field, const char *value)
 		json_object_set_new(header, field, json_string(value));
 }
 
+/* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
+static void set_mask(json_t *entry, const char *field, unsigned withheld)
+{
+	if (withheld)
+		json_object_set_new(entry, field, json_sprintf("%03o", withheld));
+}
+
+static uint8_t get_mask(const json_t *entry, const char *field)
+{
+	const char *text = record_text(entry, field);
+	return text ? (uint8_t)(strtoul(text, NULL, 8) & WITHHELD_FROM_ALL) : 0;
+}
+
 json_t *record_entry(const struct file *file)
 {
 	json_t *entry = memory_check(json_pack("{ss}", "path", file->path));
+	set_mask(entry, "umask", file->withheld);
+	set_mask(entry, "dir_umask", file->dir_withheld);
 	if (file->is_dir) {
 		record_set(entry, "type", "dir");
 		return entry;
@@ -61,7 +76,9 @@ static bool record_entry_parse(const json_t *entry, struct file *out)
 		.hashed = hash != NULL,
 		.is_dir = record_is(entry, "dir"),
 		.executable = str_equal(record_text(entry, "mode"), "755"),
+		.withheld = get_mask(entry, "umask"),
 	};
+	file_withhold_by_dir(out, get_mask(entry, "dir_umask"));
 	if (!out->path || (out->staged && !path_is_contained(out->staged)))
 		return false;
 	if (hash && !(json_is_string(hash) && hash_parse(json_string_value(hash), &out->hash)))

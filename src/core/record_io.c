@@ -45,8 +45,9 @@ static struct error *write_once(struct store *store, const char *key, json_t *he
 				const struct filelist *files, enum write_mode mode)
 {
 	SCOPED(sink_drop) struct sink *sink = NULL;
-	TRY(store_write(store, key, &(struct store_write){ .mode = mode, .size = SIZE_UNKNOWN },
-			&sink));
+	struct store_write how = { mode, SIZE_UNKNOWN,
+				   .withheld = files ? filelist_withheld(files) : 0 };
+	TRY(store_write(store, key, &how, &sink));
 	TRY(record_encode(header, files, sink));
 	return sink_finish(sink);
 }

@@ -19,26 +19,31 @@ static struct error *scan_entry(const char *name, const struct store_info *info,
 		return error_new(ERR_FAILED, "%s is %s", url, info->problem);
 	}
 	SCOPED(str_drop) char *path = path_join(scan->prefix, name);
-	return filelist_add(scan->list, (struct file){ .path = path,
-						       .stamp = info->stamp.text,
-						       .size = info->size,
-						       .is_dir = info->kind == STORE_DIR,
-						       .executable = info->executable,
-						       .symlinked = info->symlinked,
-						       .hardlinked = info->hardlinked });
+	return filelist_add(
+		scan->list,
+		(struct file){ .path = path,
+			       .stamp = info->stamp.text,
+			       .size = info->size,
+			       .is_dir = info->kind == STORE_DIR,
+			       .executable = info->executable,
+			       .symlinked = info->symlinked,
+			       .hardlinked = info->hardlinked,
+			       .withheld = info->withheld,
+			       .dir_withheld = info->kind == STORE_DIR ? info->withheld : 0 });
 }
 
 struct error *scan_files(struct filelist *list, struct store *store, const char *key,
 			 const struct store_info *top, const char *prefix)
 {
 	struct scan scan = { list, store, key, prefix };
-	size_t first = list->count;
 	if (top->kind != STORE_DIR || *prefix)
 		TRY(scan_entry("", top, &scan));
 	if (top->kind == STORE_DIR)
 		TRY(store_walk(store, key, scan_entry, &scan));
-	for (size_t i = first; i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++)
 		list->items[i].symlinked |= top->symlinked;
+	filelist_sort(list);
+	filelist_spread_privacy(list, top->kind == STORE_DIR ? top->withheld : 0);
 	return NULL;
 }
 
@@ -57,7 +62,6 @@ static const char *find_unfinished(const struct filelist *list, bool trust_succe
 
 const char *scan_drop_scratch(struct filelist *list, bool trust_success)
 {
-	filelist_sort(list);
 	const char *unfinished = list->count ? find_unfinished(list, trust_success) : NULL;
 	size_t kept = 0;
 	for (size_t i = 0; i < list->count; i++)

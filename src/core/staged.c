@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "core/scan.h"
 
+#define WAIT_FOR_WRITERS (10 * SECOND)
+
 void staged_release(struct staged *staged)
 {
 	content_drop(&staged->content);
@@ -10,7 +12,7 @@ void staged_release(struct staged *staged)
 	tasks_release(&staged->tasks);
 }
 
-static struct error *scan_engine(struct job *job, struct filelist *files, bool *tree)
+static struct error *scan_once(struct job *job, struct filelist *files, bool *tree)
 {
 	struct store_info top = { .kind = STORE_DIR };
 	/* Where directories are not real, there may be files below a key that is not found. */
@@ -19,13 +21,44 @@ static struct error *scan_engine(struct job *job, struct filelist *files, bool *
 		top = (struct store_info){ .kind = STORE_DIR };
 	TRY(err);
 	*tree = top.kind == STORE_DIR;
-	TRY(scan_files(files, job->store, job->staged, &top, ""));
-	const char *unfinished = scan_drop_scratch(files, false);
-	if (unfinished)
-		return error_hint(
-			error_new(ERR_CONFLICT, "the engine has not finished with %s", unfinished),
-			"commit when it has; if it has died, 'dsver abort' drops the job");
+	filelist_release(files);
+	return scan_files(files, job->store, job->staged, &top, "");
+}
+
+static const struct file *find_open(struct job *job, const struct filelist *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		SCOPED(str_drop) char *key = path_join(job->staged, files->items[i].path);
+		if (!files->items[i].is_dir && store_is_being_written(job->store, key))
+			return &files->items[i];
+	}
 	return NULL;
+}
+
+static struct error *not_finished(const char *path)
+{
+	return error_hint(error_new(ERR_CONFLICT, "the engine has not finished with %s",
+				    *path ? path : "its file"),
+			  "commit when it has; if it has died, 'dsver abort' drops the job");
+}
+
+/* A shell does not wait for a tee or a >(gzip) that is still writing, so this does, for a while. */
+static struct error *scan_engine(struct job *job, struct filelist *files, bool *tree)
+{
+	int64_t deadline = clock_elapsed() + WAIT_FOR_WRITERS;
+	for (bool scanned_twice = false;;) {
+		TRY(scan_once(job, files, tree));
+		const struct file *open = find_open(job, files);
+		if (!open && (scanned_twice || !store_traits(job->store)->local || !files->count))
+			break;
+		if (open && clock_elapsed() >= deadline)
+			return not_finished(open->path);
+		/* A file may have grown between the scan and its closing. */
+		scanned_twice = !open;
+		TRY(clock_sleep(open ? SECOND / 20 : 0));
+	}
+	const char *unfinished = scan_drop_scratch(files, false);
+	return unfinished ? not_finished(unfinished) : NULL;
 }
 
 /* Every task may bring its own _SUCCESS. */
@@ -81,6 +114,8 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 	filelist_release(files);
 	TRY(tasks_read(job, &staged->tasks));
 	TRY(scan_engine(job, files, &tree));
+	for (size_t i = 0; staged->engine_lives && i < files->count; i++)
+		files->items[i].hardlinked = true;
 	for (size_t i = 0; i < staged->tasks.count; i++) {
 		const struct filelist *own = &staged->tasks.items[i].files;
 		if (files->count + own->count > MAX_FILES)
@@ -94,6 +129,7 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 	drop_repeated_markers(files);
 	TRY(check_clashes(staged));
 	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
+	staged->content->custody = CUSTODY_STAGED;
 	return NULL;
 }
 

@@ -7,6 +7,7 @@ struct staged {
 	struct tasks tasks;
 	struct filelist files; /* borrows the strings of the tasks */
 	struct content *content;
+	bool engine_lives; /* some process that could write to its files again is still there */
 };
 
 /* May be called again, and then reads only the new tasks. Refuses a payload that clashes. */

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "base/report.h"
+#include "core/discover.h"
 #include "core/version.h"
 
 #define MAX_TAG_BYTES 128
@@ -203,6 +204,7 @@ struct error *tag_set(struct dataset *dataset, const char *name, const char *ver
 {
 	TRY(tag_check_name(dataset, name));
 	TRY(check_no_twin(dataset, name));
+	TRY(discover_check_outside(dataset->store));
 	for (int64_t deadline = clock_elapsed() + WAIT_FOR_UNTAGGING; clock_elapsed() < deadline;) {
 		bool must_wait = false;
 		TRY(try_to_set(dataset, name, version, move, &must_wait));
@@ -221,6 +223,7 @@ struct error *tag_delete(struct dataset *dataset, const char *name)
 {
 	TRY(tag_check_name(dataset, name));
 	TRY(check_no_twin(dataset, name));
+	TRY(discover_check_outside(dataset->store));
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
 	struct store_info info;
 	struct error *err = store_stat(dataset->store, key, &info);

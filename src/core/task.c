@@ -10,10 +10,8 @@
 /* A task's name is any text, so its record goes by a hash of it. */
 static char *record_key(const char *task)
 {
-	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
 	char hash[HASH_TEXT_SIZE];
-	hasher_add(hasher, task, strlen(task));
-	hash_format(hasher_result(hasher), hash);
+	hash_format(hash_of(task, strlen(task)), hash);
 	return path_join(JOB_TASKS, hash);
 }
 

@@ -86,6 +86,9 @@ struct backend_ops {
 	/* Only if it is empty. */
 	struct error *(*remove_dir)(struct backend *, const char *path);
 	struct error *(*make_dir)(struct backend *, const char *path, bool durable);
+	struct error *(*make_private_dir)(struct backend *, const char *path, unsigned withheld);
+	struct error *(*check_removable)(struct backend *, const char *path);
+	bool (*is_being_written)(struct backend *, const char *path);
 	/* Without it, an empty WRITE_DATA. */
 	struct error *(*touch)(struct backend *, const char *path);
 	struct error *(*flush)(struct backend *, char *const paths[], size_t count);

@@ -17,6 +17,14 @@ void store_tidy(struct store *store, const char *key)
 	error_free(store->backend->ops->remove_dir(store->backend, path));
 }
 
+struct error *store_check_removable(struct store *store, const char *key)
+{
+	if (!store->backend->ops->check_removable)
+		return NULL;
+	SCOPED(str_drop) char *path = store_path(store, key);
+	return store->backend->ops->check_removable(store->backend, path);
+}
+
 struct batches {
 	struct backend *backend;
 	const struct strlist *paths;

@@ -33,6 +33,13 @@ void store_climb(struct store **store)
 	*store = str_equal(path, child->path) ? NULL : store_new(child->backend, path);
 }
 
+struct store *store_resolved(struct store *store)
+{
+	SCOPED(str_drop)
+	char *path = *store->backend->url_prefix ? str_copy(store->path) : path_real(store->path);
+	return store_new(store->backend, path);
+}
+
 void store_free(struct store *store)
 {
 	struct backend *backend = store->backend;
@@ -83,6 +90,12 @@ bool store_contains(const struct store *outer, const struct store *inner)
 unsigned store_unanswered(const struct store *store)
 {
 	return store->backend->unanswered;
+}
+
+uint8_t store_withheld_by(unsigned mode, bool is_dir)
+{
+	unsigned needed = is_dir ? 05 : 04;
+	return ((mode >> 3 & needed) == needed ? 0 : 070) | ((mode & needed) == needed ? 0 : 007);
 }
 
 void stamp_set(struct stamp *stamp, const char *format, ...)
@@ -170,6 +183,21 @@ struct error *store_make_dir(struct store *store, const char *key, bool durable)
 	SCOPED(str_drop) char *marker = str_format("%s/", path);
 	return backend->ops->put(backend, marker, &(struct store_write){ .mode = WRITE_DATA },
 				 (struct chunk){ "", 0 });
+}
+
+struct error *store_make_private_dir(struct store *store, const char *key, unsigned withheld)
+{
+	if (!store->backend->ops->make_private_dir)
+		return NULL;
+	SCOPED(str_drop) char *path = store_path(store, key);
+	return store->backend->ops->make_private_dir(store->backend, path, withheld);
+}
+
+bool store_is_being_written(struct store *store, const char *key)
+{
+	SCOPED(str_drop) char *path = store_path(store, key);
+	return store->backend->ops->is_being_written &&
+	       store->backend->ops->is_being_written(store->backend, path);
 }
 
 struct error *store_abort_uploads(struct store *store, const char *key, int64_t before)

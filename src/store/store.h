@@ -22,6 +22,7 @@ struct store_traits {
 	bool local; /* requests and reads are cheap, and a copy shares the original's storage */
 	bool doubtful_create; /* the server may ignore WRITE_CREATE: try it before relying on it */
 	bool torn_records;    /* WRITE_CREATE and WRITE_REPLACE can be seen, and left, half done */
+	bool permissions;     /* each file and directory says who may read it */
 	bool may_fold_names;  /* two names that differ, as by case, may turn out to be one */
 	unsigned width;	      /* how many requests are worth having under way */
 };
@@ -38,6 +39,13 @@ enum store_kind {
 	STORE_SPECIAL, /* neither file nor directory; `problem` says what */
 };
 
+/*
+ * Who may not read something, as the permission bits that a copy of it has to go without: 070 for
+ * its group, 007 for all others.
+ */
+#define WITHHELD_FROM_ALL 077U
+uint8_t store_withheld_by(unsigned mode, bool is_dir);
+
 struct store_info {
 	enum store_kind kind;
 	uint64_t size;
@@ -46,6 +54,7 @@ struct store_info {
 	bool executable;
 	bool symlinked;	 /* reached through a symbolic link */
 	bool hardlinked; /* has other names */
+	uint8_t withheld;
 	const char *problem;
 };
 
@@ -60,6 +69,8 @@ struct error *store_connect(const char *location, struct store **out) MUST_USE;
 struct store *store_child(struct store *store, const char *key);
 /* Replaces a store with its parent, or with NULL at the top of a back end. */
 void store_climb(struct store **store);
+/* The same place, by a path with no symbolic link in it. */
+struct store *store_resolved(struct store *store);
 void store_free(struct store *store);
 DEFINE_DROP(store_drop, struct store, store_free)
 
@@ -141,6 +152,7 @@ struct store_write {
 	bool executable;
 	bool exported;	     /* the file is the user's from now on: writable, and never flushed */
 	struct stamp *stamp; /* if not NULL, filled in when the sink is finished */
+	unsigned withheld;
 };
 
 /* Both make missing parent directories. */
@@ -154,11 +166,23 @@ struct error *store_touch(struct store *, const char *key) MUST_USE;
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;
 struct error *store_flush_one(struct store *, const char *key) MUST_USE;
 
+/* Where a copy is a link, it is the original too. This says how far that is ours to deal with. */
+enum custody {
+	CUSTODY_NONE,	  /* link only if it is read-only, and just as a new file would be */
+	CUSTODY_STAGED,	  /* it is about to be dropped, and may get the mode of a new file */
+	CUSTODY_BORROWED, /* the user's for now: link it as it is, unless it is being written */
+	CUSTODY_MOVED,	  /* the user's no more: make it read-only, and keep its group */
+};
+
 struct store_original {
 	struct store *store;
 	const char *key;
 	uint64_t size;
 	const char *stamp; /* if not NULL: ERR_CHANGED unless it still holds */
+	enum custody custody;
+	/* What the copy is to be like. */
+	bool executable;
+	unsigned withheld;
 };
 
 /* Copies as WRITE_DATA would, but without moving the bytes here, or gives ERR_UNSUPPORTED. */
@@ -169,6 +193,11 @@ struct error *store_rename(struct store *, const char *from, const char *to) MUS
 /* Makes a directory and its parents, or a marker where there are no directories. */
 struct error *store_make_dir(struct store *, const char *key, bool durable) MUST_USE;
 
+/* Where there are permissions, makes a directory that withholds so much, or has one do so. */
+struct error *store_make_private_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
+/* Is some program known to have the file open for writing? */
+bool store_is_being_written(struct store *, const char *key);
+
 /* Removing. None of these follows a symbolic link in the last component or below it. */
 
 struct error *store_remove(struct store *, const char *key) MUST_USE;
@@ -177,6 +206,8 @@ struct error *store_remove_files(struct store *, const struct strlist *keys) MUS
 struct error *store_remove_tree(struct store *, const char *key) MUST_USE;
 /* The same for many top-level directories (sorted), in few requests. */
 struct error *store_remove_dirs(struct store *, const struct strlist *dirs) MUST_USE;
+/* Fails if something below a key can be seen not to go: a mount, or what a permission guards. */
+struct error *store_check_removable(struct store *, const char *key) MUST_USE;
 /* Removes a directory if it is empty. Tidying is never worth failing for. */
 void store_tidy(struct store *, const char *key);
 /* Drops the unfinished uploads at or below a key that began before a time by the store's clock. */

@@ -92,3 +92,59 @@ load ../helper
 	refused 4 "dataset already" dsver adopt "$DS"
 	refused 3 absent dsver adopt "$ROOT/absent"
 }
+
+@test "a copy or an adoption that fails prints no name" {
+	version=$(put 1)
+	plant "$ROOT/other/$version/other"
+	plant "$ROOT/other/.dsver/_manifests/$version.jsonl" $'garbage\n'
+	refused 6 "$version" dsver copy "$DS" "$ROOT/other" --json
+	refused 6 "$version" dsver adopt "$ROOT/other"
+	DSVER_RETRIES=0 AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b AWS_ENDPOINT_URL=http://127.0.0.1:1 \
+		refused 7 127.0.0.1 dsver copy "$DS" s3://bucket/data
+}
+
+@test "a path is not taken for the tag of the same name" {
+	put 1 --tag prod
+	refused 2 "it is a path" dsver diff "$DS" ./prod
+	silent dsver diff "$DS" prod/
+}
+
+@test "what was private is so again when it is loaded, streamed, restored or unarchived" {
+	tree in open=1 secret=2 closed/a=3
+	chmod 600 in/secret
+	chmod 750 in/closed
+	modes() { (cd "$1" && stat -c %a open secret closed closed/a | xargs); }
+	dsver save "$DS" in --version "$(on 1)"
+	dsver restore "$DS" --version latest
+	dsver prune "$DS" --keep-last 1 --archive
+	dsver load "$DS" restored
+	dsver load "$DS" archived --version "$(on 1)"
+	mkdir streamed && dsver load "$DS" - | tar -xC streamed
+	for dir in restored archived streamed; do same "$(modes $dir)" "644 600 750 640"; done
+	chmod -R go+rX in
+	dsver save "$DS" in
+	silent dsver diff "$DS"
+	dsver load "$DS" opened
+	same "$(modes opened)" "644 644 755 644"
+}
+
+@test "with no DEST, a load replaces only a file that it loaded, or that some version has" {
+	for day in 1 2 3 4 5 6; do put "day$day" --version "$(on "$day")"; done
+	dsver prune "$DS" --version "$(on 2)" --archive
+	echo edits >data
+	refused 4 "no version has" dsver load "$DS"
+	same "$(<data)" edits
+	for day in 1 2 6; do
+		printf "day$day" >data
+		HOME=$PWD/no-cache-$day dsver load "$DS"
+	done
+	dsver load "$DS" --version "$(on 1)"
+	dsver prune "$DS" --version "$(on 1)"
+	dsver load "$DS"
+	echo edits >>data
+	refused 4 --force dsver load "$DS"
+	dsver load "$DS" data
+	echo edits >>data
+	dsver load "$DS" --force
+	same "$(<data)" day6
+}

@@ -219,3 +219,62 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 		"$(lines "$(on 2) keep 4 B last" "$(on 1) remove 4 B no rule keeps it")"
 	same "$(dsver list-versions "$DS" --archived | wc -l)" 2
 }
+
+@test "a tag protects its version in any spelling, and one that makes no sense stops the prune" {
+	days 1 2 3
+	tag_file() { plant "$DS/.dsver/_tags/$1" '{"format":1,"type":"tag","entries":0,"version":"'"$2"$'"}\r\n'; }
+	tag_file colons 2020-01-01T00:00:00.000Z
+	tag_file 'by hand' "$(on 2)/"
+	silent dsver prune "$DS" --keep-last 1
+	same "$(dsver load "$DS" - --version colons)" day1
+	for version in 2020-13-45 latest 2020-01-09 ""; do
+		tag_file colons "$version"
+		refused 6 "_tags/colons is mended or deleted" dsver prune "$DS" --keep-last 1
+	done
+	same "$(versions -l -q)" "03 02 01"
+	dsver tag "$DS" colons --delete
+	same "$(dsver prune "$DS" --keep-last 1)" "$(on 1)"
+}
+
+@test "a folder that holds more than its version is kept, and its size is all of it" {
+	for day in 1 2 3 4; do kedro "$(on "$day")" 1; done
+	plant "$DS/$(on 1)/checkpoints/w.pt" 12345
+	plant "$DS/$(on 2)/.data.crc"
+	contains "$(dsver prune "$DS" --keep-last 1 --dry-run | tr -s ' ')" "$(on 1) keep 6 B other-files"
+	run --separate-stderr dsver prune "$DS" --keep-last 1
+	same "$status:$output" "0:$(lines "$(on 3)" "$(on 2)")"
+	contains "$stderr" "also holds checkpoints/w.pt"
+	refused 4 checkpoints/w.pt dsver prune "$DS" --version "$(on 1)"
+	dsver prune "$DS" --version "$(on 1)" --force
+	same "$(stored)" "$(on 4)/data"
+}
+
+@test "a dataset that lies within a version keeps that from a prune" {
+	put 1 --to a --version "$(on 1)"
+	put 2 --to a
+	plant "$DS/$(on 1)/data/inner/.dsver/_tags/keep"
+	silent dsver prune "$DS" --keep-last 1
+}
+
+@test "a tag waits for a forced prune that is deleting tags, and is not lost to it" {
+	days 1 2
+	dsver tag "$DS" prod --version "$(on 1)"
+	claim=$DS/.dsver/_claims/$(on 1).0123456789abcdef.untag
+	plant "$claim" ""
+	dsver tag "$DS" prod --force 3>&- &
+	sleep 1
+	same "$(dsver resolve "$DS" --version prod)" "$(on 1)"
+	storetool remove "$DS/.dsver/_tags/prod"
+	storetool remove "$claim"
+	exits 0 $!
+	same "$(dsver resolve "$DS" --version prod)" "$(on 2)"
+}
+
+@test "a damaged manifest can be removed although a writer's claim was left on it" {
+	days 1 2
+	overwrite "$DS/.dsver/_manifests/$(on 2).jsonl" $'garbage\n'
+	plant "$DS/.dsver/_claims/$(on 2).0123456789abcdef.write" ""
+	DSVER_LEASE=200ms dsver prune "$DS" --version "$(on 2)" --force
+	same "$(dsver load "$DS" -)" day1
+	silent stored "$DS/.dsver/_claims"
+}

@@ -185,3 +185,63 @@ load ../helper
 	diff -r in out
 	[[ -x out/a ]]
 }
+
+# Starts a save that has unpacked a tar file's first member, and gets the rest when ./more exists.
+feed_half() {
+	tree in a=1 b=2
+	head -c 600000 /dev/zero >in/a2
+	tar -b 1 -cf in.tar -C in a a2 b
+	{ head -c 400000 in.tar && touch fed && eventually test -e more && tail -c +400001 in.tar; } 3>&- |
+		dsver save "$DS" - --unpack >out 2>err 3>&- &
+	writer=$!
+	eventually test -e fed
+}
+
+is_cleared() { DSVER_GRACE=0s dsver prune "$DS" --leftovers && ! is_claimed; }
+
+@test "a writer whose name a prune without patience has cleared publishes nothing" {
+	first=$(put old)
+	feed_half
+	eventually is_cleared
+	touch more
+	exits 4 "$writer"
+	contains "$(<err)" "took this writer for dead"
+	same "$(<out)$(dsver list-versions "$DS")" "$first"
+}
+
+@test "so does one whose name was freed by force" {
+	feed_half
+	kill -STOP "$writer"
+	name=$(claimed_name)
+	DSVER_LEASE=200ms dsver prune "$DS" --version "$name" --force
+	kill -CONT "$writer"
+	touch more
+	exits 4 "$writer"
+	silent dsver list-versions "$DS"
+}
+
+@test "no command writes inside a version" {
+	version=$(put 1 --to a)
+	plant "$DS/custom/data/a"
+	before=$(stored)
+	for inner in "$DS/$version"/{data/x,x} "$DS/custom/data/x"; do
+		refused 4 "is a dataset" dsver save "$inner" - <<<x
+		refused 4 "is a dataset" dsver begin "$inner"
+		refused 4 "is a dataset" dsver copy "$DS" "$inner"
+	done
+	plant "$ROOT/other/$(on 1)/other"
+	refused 4 "is a dataset" dsver prune "$ROOT/other" --keep-last 1 --archive-to "$DS/$version/data"
+	same "$(stored)" "$before"
+	for round in 1 2; do dsver save "$ROOT/x/raw/x" - <<<"$round"; done
+}
+
+@test "a project is not taken for a dataset, and a folder of custom versions is" {
+	plant "$ROOT/proj/src/proj/__init__.py"
+	refused 1 "not a dataset" dsver save "$ROOT/proj" - <<<x
+	plant "$ROOT/tool/lib/tool/main.py"
+	plant "$ROOT/tool/setup.py"
+	refused 1 setup.py dsver save "$ROOT/tool" - <<<x
+	kedro v1
+	plant "$DS/README.md"
+	put x
+}

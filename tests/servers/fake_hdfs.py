@@ -219,6 +219,10 @@ class Exchange:
         self.tree.make_dirs(self.names, self.query.get("permission", "755"))
         return json_reply({"boolean": True})
 
+    def put_setpermission(self) -> Reply:
+        self.tree.get(self.names).permission = self.query["permission"]
+        return Reply(200)
+
     def delete_delete(self) -> Reply:
         node = self.tree.find(self.names) if self.names else None
         if node and node.children and self.query.get("recursive") != "true":

@@ -5,6 +5,8 @@
  * a line "CALL PATH" to the log. There are no links, renames, modes or settable times, a directory
  * cannot be flushed, and a file is written only from its start to its end. Nothing can be looked up
  * below a directory that is called "denied", "throttled" or "unreachable".
+ *
+ * Below one that is called "folding" it is a memory stick instead: it ignores case, and renames.
  */
 #define FUSE_USE_VERSION 31
 
@@ -12,20 +14,47 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fuse3/fuse.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static int backing, log_fd;
 static useconds_t delay;
 
+#define FOLDING "/folding/"
+
+/* Gives each name the spelling that it was created with. */
+static const char *unfold(const char *path)
+{
+	static _Thread_local char real[PATH_MAX];
+	snprintf(real, sizeof(real), "%s", path);
+	for (char *slash = strstr(real, FOLDING) + strlen(FOLDING) - 1; slash;
+	     slash = strchr(slash + 1, '/')) {
+		size_t length = strcspn(slash + 1, "/");
+		*slash = '\0';
+		DIR *dir = fdopendir(openat(backing, real + 1, O_RDONLY | O_DIRECTORY));
+		*slash = '/';
+		for (struct dirent *entry; dir && (entry = readdir(dir));)
+			if (strlen(entry->d_name) == length &&
+			    !strncasecmp(entry->d_name, slash + 1, length))
+				memcpy(slash + 1, entry->d_name, length);
+		if (dir)
+			closedir(dir);
+	}
+	return real;
+}
+
 /* Returns the path relative to the backing directory. An open file may have lost its path. */
 static const char *called(const char *call, const char *path)
 {
 	dprintf(log_fd, "%s %s\n", call, path ? path : "-");
 	usleep(delay);
+	if (path && strstr(path, FOLDING))
+		path = unfold(path);
 	return path && path[1] ? path + 1 : ".";
 }
 
@@ -136,8 +165,11 @@ static int no_link(const char *from, const char *to)
 
 static int no_rename(const char *from, const char *to, unsigned flags)
 {
-	(void)to, (void)flags;
-	return refuse("rename", from, ENOSYS);
+	if (!strstr(from, FOLDING) || flags)
+		return refuse("rename", from, flags ? EINVAL : ENOSYS);
+	char old[PATH_MAX];
+	snprintf(old, sizeof(old), "%s", called("rename", from));
+	return result(renameat(backing, old, backing, unfold(to) + 1));
 }
 
 static int no_chmod(const char *path, mode_t mode, struct fuse_file_info *file)

@@ -52,8 +52,9 @@ static struct error *load_accept(struct args *args, struct offer *offer)
 		return args_refuse(args, "the dataset's name is not in '%s': spell it out",
 				   args->operands[0]);
 	warn_if_version_meant(args, offer);
-	TRY(fetch_to_path(offer->content, &(struct destination){ args->operands[1], name,
-								 args->force, offer->store }));
+	TRY(fetch_to_path(offer->content,
+			  &(struct destination){ args->operands[1], name, args->force, offer->store,
+						 offer->dataset_holds, offer->arg }));
 	const char *version = record_text(offer->version, "version");
 	if (args->json)
 		console_json(json_incref(offer->version));

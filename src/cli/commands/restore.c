@@ -7,7 +7,7 @@ static struct error *restore_run(struct args *args)
 	SCOPED(offer_release) struct offer offer = { 0 };
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	struct promotion promotion;
-	TRY(offer_version(args, &offer));
+	TRY(offer_version_at_home(args, &offer));
 	TRY(offer_promotion(&offer, &promotion));
 	return present_result(args, offer.dataset, &result,
 			      promote_restore(offer.dataset, &promotion, &args->making, &result));

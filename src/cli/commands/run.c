@@ -16,24 +16,30 @@ static char *with_job(const char *word, const char *job)
 }
 
 /* Standard output is for the version alone, so the program's goes to standard error. */
-struct error *run_launch(const struct args *args, const char *job)
+struct error *run_launch(const struct args *args, const char *job, bool *outlived)
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
 	for (size_t i = 0; i < args->program.count; i++)
 		strlist_take(&argv, with_job(args->program.items[i], job));
 	strlist_terminate(&argv);
 	setenv("DSVER_JOB", job, 1);
-	pid_t child;
-	TRY(process_start(argv.items, (struct process_streams){ -1, STDERR_FILENO, -1 }, &child));
-	TRY(process_finish(child, argv.items[0]));
+	struct process_streams streams = { -1, STDERR_FILENO, -1 };
+	if (outlived) {
+		TRY(process_run(argv.items, streams, outlived));
+	} else {
+		pid_t child;
+		TRY(process_start(argv.items, streams, &child));
+		TRY(process_finish(child, argv.items[0]));
+	}
 	/* A program that ends cleanly on a signal has not therefore written everything. */
 	return interrupt_check();
 }
 
-static struct error *work(const struct args *args, struct job *job)
+static struct error *work(struct args *args, struct job *job)
 {
 	SCOPED(heartbeat_drop) struct heartbeat *heartbeat = job_keep_alive(job);
-	return (args->launch ? args->launch : run_launch)(args, job->url);
+	return args->launch ? args->launch(args, job->url)
+			    : run_launch(args, job->url, &args->commit.engine_lives);
 }
 
 static void drop(struct job *job)

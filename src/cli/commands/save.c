@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
+#include "base/unicode.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/offer.h"
@@ -60,6 +61,7 @@ static struct error *offer_stored(struct args *args, struct offer *out)
 	TRY(check_apart(args, out->store));
 	if (args->unpack && info.kind != STORE_FILE)
 		return error_new(ERR_FAILED, "cannot unpack %s: it is not a file", out->label);
+	out->withheld = info.withheld;
 	if (args->unpack)
 		return store_read(out->store, "", info.size, info.stamp.text, &out->stream);
 	SCOPED(str_drop) char *to = NULL;
@@ -79,12 +81,20 @@ static struct error *save_offer(struct args *args, struct offer *out)
 	} else if (str_equal(source, "-")) {
 		out->label = str_copy("standard input");
 		out->stream = source_from_fd(STDIN_FILENO, "standard input");
+		/* A file with no name is the shell's here-document, whose mode means nothing. */
+		if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink)
+			out->withheld = store_withheld_by(status.st_mode, false);
 	} else {
 		out->label = str_copy(source);
 		bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);
 		return is_pipe ? offer_pipe(source, out) : offer_stored(args, out);
 	}
 	return NULL;
+}
+
+static struct stream_origin take_stream(struct offer *offer)
+{
+	return (struct stream_origin){ TAKE(offer->stream), offer->label, offer->withheld };
 }
 
 static struct error *shape_stream(const struct args *args, struct offer *offer)
@@ -95,17 +105,16 @@ static struct error *shape_stream(const struct args *args, struct offer *offer)
 	TRY(place_in_tree(args, args->unpack, &to));
 	if (args->unpack) {
 		bool on_disk = offer->store && store_traits(offer->store)->local;
-		return content_of_pack(TAKE(offer->stream),
-				       on_disk ? store_url(offer->store) : NULL, offer->label, to,
-				       &offer->content);
+		struct unpack_options options = { on_disk ? store_url(offer->store) : NULL,
+						  args->charset };
+		return content_of_pack(take_stream(offer), options, to, &offer->content);
 	}
 	if (!*to && args->task && path_is_contained(args->task))
 		str_replace(&to, str_copy(args->task));
 	if (!*to && (args->task || args->to || args->making.merge != MERGE_NONE))
 		return args_refuse(args,
 				   "a stream has no name: --to must give it a path in the tree");
-	offer->content =
-		content_of_stream(TAKE(offer->stream), offer->label, to, args->making.allow_empty);
+	offer->content = content_of_stream(take_stream(offer), to, args->making.allow_empty);
 	return NULL;
 }
 
@@ -167,13 +176,23 @@ static struct error *save_check(struct args *args)
 		return args_refuse(
 			args,
 			"a task only stages files: options about the version go to 'dsver commit'");
+	if (args->charset && !args->unpack)
+		return args_refuse(args, "--unpack-charset goes only with --unpack");
 	SCOPED(str_drop) char *to = NULL;
 	return place_in_tree(args, true, &to);
+}
+
+static struct error *take_charset(void *slot, const char *text)
+{
+	SCOPED(str_drop) char *nothing = NULL;
+	TRY(take_text(slot, text));
+	return unicode_from(text, "", &nothing);
 }
 
 static const struct cli_option save_options[] = {
 	FLAG(exec, 0, "exec", "save the output of CMD, if it succeeds"),
 	FLAG(unpack, 0, "unpack", "take a tar or zip file as a tree"),
+	OPTION(charset, charset, 0, "unpack-charset", "NAME", "the code page of the names in it"),
 	OPTION(text, task, 0, "task", "T", "make an attempt at this task of JOB"),
 	OPTION(text, to, 0, "to", "PATH", "put SOURCE at PATH in the tree"),
 	{ 0 },

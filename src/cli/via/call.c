@@ -64,7 +64,7 @@ static struct error *send_offer(void *arg)
 
 static struct error *launch(struct call *call, const char *job)
 {
-	SCOPED(error_drop) struct error *err = run_launch(call->args, job);
+	SCOPED(error_drop) struct error *err = run_launch(call->args, job, NULL);
 	/* The host must still be told to drop the job, and be heard out. */
 	if (err)
 		interrupt_hold_off();

@@ -8,7 +8,7 @@
 
 #include "base/stream.h"
 
-#define CHANNEL_PROTOCOL 1
+#define CHANNEL_PROTOCOL 2
 #define MAX_FRAME (256 * KIB)
 
 enum frame_type {
@@ -22,6 +22,9 @@ enum frame_type {
 	FRAME_PROGRESS = 'P',
 	/* From the host, for `run`. */
 	FRAME_LAUNCH = 'L',
+	/* To the host, before FRAME_WANT: does the dataset hold the files in the list that follows?
+	 */
+	FRAME_QUESTION = 'Q',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
 	FRAME_WANT = 'W',
 	FRAME_FILE = 'I',

@@ -2,6 +2,24 @@
 
 #include "core/pour.h"
 
+static struct error *send_record(struct channel *channel, json_t *header,
+				 const struct filelist *files)
+{
+	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
+	TRY(record_encode(header, files, sink));
+	TRY(sink_finish(sink));
+	return channel_conclude(channel, NULL);
+}
+
+static struct error *receive_record(struct channel *channel, struct record *out)
+{
+	SCOPED(source_drop) struct source *text = channel_source(channel);
+	struct frame frame;
+	bool torn;
+	TRY(record_decode(text, RECORD_WHOLE, out, &torn));
+	return channel_expect(channel, FRAME_DONE, &frame);
+}
+
 struct error *relay_describe(struct channel *channel, struct offer *offer)
 {
 	const struct content *content = offer->content;
@@ -17,10 +35,35 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	record_set(header, "label", offer->label);
 	if (offer->version)
 		json_object_set(header, "version", offer->version);
-	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
-	TRY(record_encode(header, &files, sink));
-	TRY(sink_finish(sink));
-	return channel_conclude(channel, NULL);
+	json_object_set_new(header, "withheld", json_integer(offer->withheld));
+	return send_record(channel, header, &files);
+}
+
+static struct error *ask_if_held(void *channel, struct filelist *files, bool *out)
+{
+	json_auto_t *header = record_header("question", NULL);
+	SCOPED(record_release) struct record answer = { 0 };
+	TRY(channel_queue(channel, FRAME_QUESTION, "", 0));
+	TRY(send_record(channel, header, files));
+	TRY(receive_record(channel, &answer));
+	*out = record_is(answer.header, "yes");
+	return NULL;
+}
+
+struct error *relay_await_want(struct channel *channel, struct offer *offer)
+{
+	for (;;) {
+		SCOPED(record_release) struct record question = { 0 };
+		struct frame frame;
+		bool held;
+		TRY(channel_receive(channel, &frame));
+		if (frame.type != FRAME_QUESTION || !offer->dataset_holds)
+			return frame.type == FRAME_WANT ? NULL : channel_garbled();
+		TRY(receive_record(channel, &question));
+		TRY(offer->dataset_holds(offer->arg, &question.files, &held));
+		json_auto_t *answer = record_header(held ? "yes" : "no", NULL);
+		TRY(send_record(channel, answer, NULL));
+	}
 }
 
 struct channel_spout {
@@ -154,17 +197,17 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 struct error *relay_receive(struct channel *channel, struct offer *out)
 {
 	SCOPED(incoming_drop) struct incoming *incoming = NEW(struct incoming);
-	SCOPED(source_drop) struct source *text = channel_source(channel);
-	struct frame frame;
-	bool torn;
 	incoming->channel = channel;
-	TRY(record_decode(text, RECORD_WHOLE, &incoming->description, &torn));
-	TRY(channel_expect(channel, FRAME_DONE, &frame));
+	TRY(receive_record(channel, &incoming->description));
 	const json_t *header = incoming->description.header;
 	const char *kind = record_text(header, "kind"), *label = record_text(header, "label");
 	json_t *version = json_object_get(header, "version");
 	out->label = str_copy(label ? label : "the source");
 	out->version = json_is_object(version) ? json_incref(version) : NULL;
+	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
+			WITHHELD_FROM_ALL;
+	out->dataset_holds = ask_if_held;
+	out->arg = channel;
 	if (str_equal(kind, "stream") && !version) {
 		incoming->bytes = channel_source(channel);
 		incoming->stream = (struct source){ stream_read, stream_free };

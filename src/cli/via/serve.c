@@ -94,7 +94,6 @@ static struct error *run_our_part(struct args *args)
 	const struct command *command = args->command;
 	SCOPED(offer_release) struct offer offer = { 0 };
 	SCOPED(ticker_drop) struct ticker *ticker = ticker_start(PULSE_EVERY, pulse, NULL);
-	struct frame frame;
 	if (command->run || (args->elsewhere[0] && args->elsewhere[1]))
 		return command_run(args);
 	if (!args->elsewhere[command->from]) {
@@ -103,7 +102,7 @@ static struct error *run_our_part(struct args *args)
 	}
 	TRY(command->offer(args, &offer));
 	TRY(relay_describe(&caller, &offer));
-	TRY(channel_expect(&caller, FRAME_WANT, &frame));
+	TRY(relay_await_want(&caller, &offer));
 	return relay_send(&caller, &offer);
 }
 

@@ -1,4 +1,4 @@
-/* Reading, writing and linking files. */
+/* Reading and writing files. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -229,19 +229,22 @@ static void file_sink_free(struct sink *sink)
 static struct error *file_open(struct file_sink *file)
 {
 	const struct store_write *how = &file->how;
-	mode_t mode =
-		(how->executable ? 0555U : 0444U) | (how->exported || file->in_place ? 0222U : 0);
+	mode_t mode = posix_stored_mode(how->executable, how->withheld) |
+		      (how->exported || file->in_place ? 0222U & ~how->withheld : 0);
 	bool durable = how->mode != WRITE_DATA;
 	if (file->temp)
 		return create_file(file->temp, O_EXCL, mode, durable, &file->fd);
 	if (file->in_place && how->mode != WRITE_CREATE)
 		return create_file(file->path, O_TRUNC, mode, durable, &file->fd);
 	struct error *err = create_file(file->path, O_EXCL, mode, durable, &file->fd);
-	if (how->mode == WRITE_CREATE || !error_catch(&err, ERR_CONFLICT))
-		return err;
 	/* The old file may be a link into another version, so it is never written through. */
-	unlink(file->path);
-	return create_file(file->path, O_EXCL, mode, durable, &file->fd);
+	for (int tries = 0;
+	     how->mode != WRITE_CREATE && tries < PARENT_TRIES && error_catch(&err, ERR_CONFLICT);
+	     tries++) {
+		unlink(file->path);
+		err = create_file(file->path, O_EXCL, mode, durable, &file->fd);
+	}
+	return err;
 }
 
 struct error *posix_write(struct backend *backend, const char *path, const struct store_write *how,
@@ -272,50 +275,4 @@ struct error *posix_touch(struct backend *backend, const char *path)
 	TRY(create_file(path, O_TRUNC, 0666, true, &fd));
 	futimens(fd, NULL);
 	return close(fd) == 0 ? NULL : error_errno(errno, "cannot write %s", path);
-}
-
-static int link_over(const char *from, const char *to)
-{
-	SCOPED(str_drop) char *temp = backend_temp_path(to);
-	if (link(from, temp) != 0)
-		return -1;
-	int status = rename(temp, to), saved_errno = errno;
-	/* Between two names of one file, rename() succeeds and leaves both. */
-	unlink(temp);
-	errno = saved_errno;
-	return status;
-}
-
-static struct error *link_file(const char *from, const char *to)
-{
-	int status = link(from, to);
-	if (status != 0 && errno == ENOENT) {
-		TRY(make_parent(to, false));
-		status = link(from, to);
-	}
-	if (status == 0 || (errno == EEXIST && link_over(from, to) == 0))
-		return NULL;
-	bool cannot = posix_lacks(errno) || errno == EXDEV || errno == EMLINK;
-	struct error *err = error_errno(errno, "cannot link %s to %s", from, to);
-	return cannot ? error_recast(err, err->kind, ERR_UNSUPPORTED) : err;
-}
-
-struct error *posix_link(struct backend *backend, const char *path, struct backend *origin,
-			 const struct store_original *from, struct stamp *out)
-{
-	(void)backend, (void)origin;
-	report_request("link %s %s", from->key, path);
-	struct stat status;
-	if (lstat(from->key, &status) != 0)
-		return error_errno(errno, "cannot find %s", from->key);
-	struct store_info info = posix_info(&status);
-	if (info.kind != STORE_FILE)
-		return error_new(ERR_UNSUPPORTED, "cannot link to %s: not a plain file", from->key);
-	if (info.size != from->size || (from->stamp && !str_equal(from->stamp, info.stamp.text)))
-		return error_new(ERR_CHANGED, "%s has changed", from->key);
-	/* A write through either name would change both. */
-	if ((status.st_mode & 0222) && chmod(from->key, status.st_mode & 0555) != 0)
-		return error_new(ERR_UNSUPPORTED, "cannot make %s read-only", from->key);
-	*out = info.stamp;
-	return link_file(from->key, path);
 }

@@ -8,6 +8,7 @@
 struct store_info posix_info(const struct stat *status);
 /* The same, for a caller that wants the executable bit. */
 struct store_info posix_describe(const struct backend *, const struct stat *status);
+mode_t posix_stored_mode(bool executable, unsigned withheld);
 /* Is this how a file system says that it does not have an operation? */
 bool posix_lacks(int number);
 /* An errno value, with ENOENT for the ESTALE by which NFS and FUSE tell of a removed directory. */
@@ -23,6 +24,8 @@ struct error *posix_read(struct backend *, const char *path, const char *stamp,
 struct error *posix_write(struct backend *, const char *path, const struct store_write *how,
 			  struct sink **out);
 struct error *posix_touch(struct backend *, const char *path);
+/* link.c */
+bool posix_is_being_written(struct backend *, const char *path);
 struct error *posix_link(struct backend *, const char *path, struct backend *origin,
 			 const struct store_original *from, struct stamp *out);
 
@@ -32,5 +35,7 @@ struct error *posix_list(struct backend *, const char *path, struct store_query 
 struct error *posix_walk(struct backend *, const char *path, const char *after,
 			 store_visit_fn *visit, void *arg);
 struct error *posix_make_dir(struct backend *, const char *path, bool durable);
+struct error *posix_make_private_dir(struct backend *, const char *path, unsigned withheld);
+struct error *posix_check_removable(struct backend *, const char *path);
 struct error *posix_remove_tree(struct backend *, const char *path);
 struct error *posix_flush(struct backend *, char *const paths[], size_t count);

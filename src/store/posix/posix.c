@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/access.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/portable.h"
@@ -14,6 +15,7 @@ struct store_info posix_info(const struct stat *status)
 {
 	struct store_info info = {
 		.modified = status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec / 1000000,
+		.withheld = store_withheld_by(status->st_mode, S_ISDIR(status->st_mode)),
 	};
 	if (S_ISDIR(status->st_mode)) {
 		info.kind = STORE_DIR;
@@ -39,6 +41,11 @@ struct store_info posix_describe(const struct backend *backend, const struct sta
 	if (!backend->traits.local && (status->st_mode & 0777) == 0777)
 		info.executable = false;
 	return info;
+}
+
+mode_t posix_stored_mode(bool executable, unsigned withheld)
+{
+	return (executable ? 0555U : 0444U) & ~withheld;
 }
 
 bool posix_lacks(int number)
@@ -127,6 +134,9 @@ static const struct backend_ops posix_ops = {
 	.remove_tree = posix_remove_tree,
 	.remove_dir = posix_remove_dir,
 	.make_dir = posix_make_dir,
+	.make_private_dir = posix_make_private_dir,
+	.check_removable = posix_check_removable,
+	.is_being_written = posix_is_being_written,
 	.touch = posix_touch,
 	.flush = posix_flush,
 	.rename = posix_rename,
@@ -154,12 +164,14 @@ struct store *posix_mount_new(const char *path)
 /* More threads than cores pay where files are not cached, and cost little where they are. */
 static struct store *posix_disk_new(const char *path)
 {
+	access_umask();
 	long cores = sysconf(_SC_NPROCESSORS_ONLN);
 	return posix_new(path,
 			 (struct store_traits){ .directories = true,
 						.renames = true,
 						.copies = true,
 						.local = true,
+						.permissions = true,
 						.width = (unsigned)LESSER(GREATER(cores, 8), 16) });
 }
 

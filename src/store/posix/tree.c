@@ -5,6 +5,8 @@
 #include <fts.h>
 #include <unistd.h>
 
+#include "base/access.h"
+#include "base/interrupt.h"
 #include "base/path.h"
 #include "base/portable.h"
 #include "base/report.h"
@@ -128,6 +130,69 @@ struct error *posix_make_dir(struct backend *backend, const char *path, bool dur
 	return error_recast(make_dirs(path, durable), ERR_NOT_FOUND, ERR_FAILED);
 }
 
+struct error *posix_make_private_dir(struct backend *backend, const char *path, unsigned withheld)
+{
+	SCOPED(str_drop) char *parent = path_dir(path);
+	TRY(posix_make_dir(backend, parent, false));
+	report_request("mkdir %s", path);
+	struct stat status;
+	if (mkdir(path, 0777 & ~withheld) == 0)
+		return NULL;
+	/* A mount may keep no modes, and then there is nothing to withhold. */
+	if (errno == EEXIST && stat(path, &status) == 0 &&
+	    (!(status.st_mode & withheld) || chmod(path, status.st_mode & 07777 & ~withheld) == 0 ||
+	     posix_lacks(errno)))
+		return NULL;
+	return error_recast(error_errno(errno, "cannot create the directory %s", path),
+			    ERR_NOT_FOUND, ERR_FAILED);
+}
+
+static struct error *check_no_mount(const FTSENT *entry)
+{
+	if (entry->fts_level == FTS_ROOTLEVEL || !access_is_mount(entry->fts_path))
+		return NULL;
+	return error_new(ERR_CONFLICT, "a file system is mounted at %s", entry->fts_path);
+}
+
+/* In a sticky directory, only the owner of an entry or of the directory may delete it. */
+static bool may_delete(const FTSENT *entry)
+{
+	const FTSENT *dir = entry->fts_parent;
+	uid_t user = geteuid();
+	/* Each directory is asked once, and the answer is noted in it. */
+	if (!dir->fts_number) {
+		SCOPED(str_drop) char *path = path_dir(entry->fts_path);
+		entry->fts_parent->fts_number =
+			faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0 &&
+					!access_is_frozen(path)
+				? 1
+				: -1;
+	}
+	return dir->fts_number > 0 && !access_is_frozen(entry->fts_path) &&
+	       (!(dir->fts_statp->st_mode & S_ISVTX) || !user || user == dir->fts_statp->st_uid ||
+		user == entry->fts_statp->st_uid);
+}
+
+struct error *posix_check_removable(struct backend *backend, const char *path)
+{
+	(void)backend;
+	report_request("walk %s", path);
+	SCOPED(fts_drop) FTS *tree = NULL;
+	TRY(tree_open(path, 0, &tree));
+	for (;;) {
+		FTSENT *entry;
+		TRY(interrupt_check());
+		TRY(tree_next(tree, path, &entry));
+		if (!entry)
+			return NULL;
+		if (entry->fts_info == FTS_DP || entry->fts_level == FTS_ROOTLEVEL)
+			continue;
+		TRY(check_no_mount(entry));
+		if (!may_delete(entry))
+			return error_errno(EACCES, "%s could not be deleted", entry->fts_path);
+	}
+}
+
 static struct error *remove_once(const char *path, bool *removed)
 {
 	SCOPED(fts_drop) FTS *tree = NULL;
@@ -137,8 +202,10 @@ static struct error *remove_once(const char *path, bool *removed)
 		TRY(tree_next(tree, path, &entry));
 		if (!entry)
 			return NULL;
-		if (entry->fts_info == FTS_D)
+		if (entry->fts_info == FTS_D) {
+			TRY(check_no_mount(entry));
 			continue;
+		}
 		int status = entry->fts_info == FTS_DP ? rmdir(entry->fts_path)
 						       : unlink(entry->fts_path);
 		if (status != 0 && errno != ENOENT)

@@ -25,6 +25,8 @@ static bool read_status(json_t *object, struct file_status *out)
 	*out = (struct file_status){ STORE_SPECIAL, children > 0, (uint64_t)size, modified,
 				     (uint64_t)id };
 	out->erasure_coded = json_is_true(json_object_get(object, "ecBit"));
+	const char *permission = object_text(object, "permission");
+	out->mode = permission ? (unsigned)strtoul(permission, NULL, 8) & 01777 : 0777;
 	if (str_equal(type, "FILE"))
 		out->kind = STORE_FILE;
 	if (str_equal(type, "DIRECTORY"))
@@ -45,6 +47,7 @@ struct store_info file_status_info(const struct file_status *status)
 {
 	struct store_info info = { status->kind, status->size, status->modified };
 	stamp_set(&info.stamp, "%" PRId64 "-%" PRIu64, status->modified, status->size);
+	info.withheld = store_withheld_by(status->mode, status->kind == STORE_DIR);
 	if (status->kind == STORE_SPECIAL)
 		info.problem = "a symbolic link";
 	return info;

@@ -10,6 +10,7 @@ struct file_status {
 	int64_t modified;
 	uint64_t id; /* stays the same through a rename; 0 if the server does not tell it */
 	bool erasure_coded;
+	unsigned mode;
 };
 
 struct error *reply_read_status(const struct buffer *body, struct file_status *out) MUST_USE;

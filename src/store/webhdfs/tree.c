@@ -1,4 +1,5 @@
 /* Making directories, and removing files and trees. Each is one atomic step on the NameNode. */
+#include "base/path.h"
 #include "store/webhdfs/internal.h"
 
 static struct error *read_boolean(struct webhdfs_call *call)
@@ -6,13 +7,12 @@ static struct error *read_boolean(struct webhdfs_call *call)
 	return reply_read_boolean(&call->http.reply.body, call->http.arg);
 }
 
-struct error *webhdfs_make_dir(struct backend *backend, const char *path, bool durable)
+static struct error *make_dirs(struct backend *backend, const char *path, unsigned mode)
 {
-	(void)durable; /* the NameNode answers only once its log is on disk */
 	SCOPED(webhdfs_call_release)
 	struct webhdfs_call call = webhdfs_call_new(backend, "PUT", "MKDIRS", "create", path);
 	bool made = false;
-	webhdfs_call_set_mode(&call, 0777);
+	webhdfs_call_set_mode(&call, mode);
 	call.read = read_boolean;
 	call.http.arg = &made;
 	TRY(webhdfs_call_run(&call));
@@ -20,6 +20,31 @@ struct error *webhdfs_make_dir(struct backend *backend, const char *path, bool d
 		return error_new(ERR_FAILED, "cannot create %s%s: the server gives no reason",
 				 backend->url_prefix, path);
 	return NULL;
+}
+
+struct error *webhdfs_make_dir(struct backend *backend, const char *path, bool durable)
+{
+	(void)durable; /* the NameNode answers only once its log is on disk */
+	return make_dirs(backend, path, 0777);
+}
+
+struct error *webhdfs_make_private_dir(struct backend *backend, const char *path, unsigned withheld)
+{
+	struct file_status status;
+	struct error *err = webhdfs_status(backend, path, &status);
+	if (error_catch(&err, ERR_NOT_FOUND)) {
+		/* Missing parents would get the same mode. */
+		SCOPED(str_drop) char *parent = path_dir(path);
+		TRY(make_dirs(backend, parent, 0777));
+		return make_dirs(backend, path, 0777 & ~withheld);
+	}
+	if (err || !(status.mode & withheld))
+		return err;
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call =
+		webhdfs_call_new(backend, "PUT", "SETPERMISSION", "restrict", path);
+	webhdfs_call_set_mode(&call, status.mode & ~withheld);
+	return webhdfs_call_run(&call);
 }
 
 static struct error *delete_path(struct backend *backend, const char *path, bool recursive)

@@ -28,6 +28,7 @@ static const struct backend_ops webhdfs_ops = {
 	.remove_tree = webhdfs_remove_tree,
 	.remove_dir = webhdfs_remove_dir,
 	.make_dir = webhdfs_make_dir,
+	.make_private_dir = webhdfs_make_private_dir,
 	.touch = webhdfs_touch,
 	.rename = webhdfs_rename,
 };
@@ -47,9 +48,11 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 	struct backend *backend = &hdfs->backend;
 	backend->ops = &webhdfs_ops;
 	/* One NameNode serves the whole cluster, so the width is modest. */
-	backend->traits = (struct store_traits){
-		.directories = true, .seeks = true, .renames = true, .width = 16
-	};
+	backend->traits = (struct store_traits){ .directories = true,
+						 .seeks = true,
+						 .renames = true,
+						 .permissions = true,
+						 .width = 16 };
 	backend->url_prefix = str_copy(hdfs->cluster.url);
 	backend->identity = str_format("%s" WEBHDFS_ROOT, hdfs->cluster.namenodes.items[0]);
 	backend->pins_reads = true;

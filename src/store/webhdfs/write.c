@@ -17,14 +17,14 @@ enum creation {
 };
 
 static struct error *create(struct backend *backend, const char *path, struct chunk bytes,
-			    enum creation how)
+			    enum creation how, unsigned withheld)
 {
 	SCOPED(webhdfs_call_release)
 	struct webhdfs_call call = webhdfs_call_new(backend, "PUT", "CREATE", "write", path);
 	/* HttpFS and the NameNode have opposite defaults. */
 	query_add(&call.query, "overwrite", how == IF_ABSENT ? "false" : "true");
 	query_add(&call.query, "createflag", how == REPLICATED ? "create,should_replicate" : NULL);
-	webhdfs_call_set_mode(&call, 0666);
+	webhdfs_call_set_mode(&call, 0666 & ~withheld);
 	call.http.request.body = bytes;
 	return webhdfs_call_transfer(&call);
 }
@@ -57,11 +57,12 @@ static struct error *check_length(struct backend *backend, const char *path, uin
 			 backend->url_prefix, path, out->size, size);
 }
 
-static struct error *create_checked(struct backend *backend, const char *path, struct chunk bytes,
+static struct error *create_checked(struct backend *backend, const char *path,
+				    const struct store_write *how, struct chunk bytes,
 				    struct file_status *out)
 {
 	for (int tries = 1;; tries++) {
-		TRY(create(backend, path, bytes, OVERWRITING));
+		TRY(create(backend, path, bytes, OVERWRITING, how->withheld));
 		struct error *err = check_length(backend, path, bytes.size, out);
 		if (tries == SEND_TRIES || !error_catch(&err, ERR_RESTART))
 			return error_recast(err, ERR_RESTART, ERR_TRANSIENT);
@@ -69,13 +70,13 @@ static struct error *create_checked(struct backend *backend, const char *path, s
 }
 
 static struct error *create_and_publish(struct backend *backend, const char *path,
-					enum write_mode mode, struct chunk bytes,
+					const struct store_write *how, struct chunk bytes,
 					struct file_status *out)
 {
 	SCOPED(str_drop) char *temp = backend_temp_path(path);
-	struct error *err = create_checked(backend, temp, bytes, out);
+	struct error *err = create_checked(backend, temp, how, bytes, out);
 	if (!err)
-		err = webhdfs_publish(backend, temp, out, path, mode != WRITE_CREATE);
+		err = webhdfs_publish(backend, temp, out, path, how->mode != WRITE_CREATE);
 	if (err)
 		error_free(webhdfs_remove(backend, temp));
 	return err;
@@ -91,8 +92,8 @@ struct error *webhdfs_put(struct backend *backend, const char *path, const struc
 			  struct chunk bytes)
 {
 	struct file_status status;
-	TRY(how->mode == WRITE_DATA ? create_checked(backend, path, bytes, &status)
-				    : create_and_publish(backend, path, how->mode, bytes, &status));
+	TRY(how->mode == WRITE_DATA ? create_checked(backend, path, how, bytes, &status)
+				    : create_and_publish(backend, path, how, bytes, &status));
 	give_stamp(how, &status);
 	return NULL;
 }
@@ -105,7 +106,7 @@ static struct error *renew(struct backend *backend, const char *path)
 {
 	bool lost;
 	struct error *err = append(backend, path, NOTHING, &lost);
-	return error_catch(&err, ERR_UNSUPPORTED) ? create(backend, path, NOTHING, OVERWRITING)
+	return error_catch(&err, ERR_UNSUPPORTED) ? create(backend, path, NOTHING, OVERWRITING, 0)
 						  : err;
 }
 
@@ -114,7 +115,7 @@ struct error *webhdfs_touch(struct backend *backend, const char *path)
 	struct error *err = renew(backend, path);
 	if (!error_catch(&err, ERR_NOT_FOUND))
 		return err;
-	err = create(backend, path, NOTHING, IF_ABSENT);
+	err = create(backend, path, NOTHING, IF_ABSENT, 0);
 	/* A try whose reply was lost, or someone else, may have made it meanwhile. */
 	if (!error_catch(&err, ERR_CONFLICT))
 		return err;
@@ -136,12 +137,12 @@ struct error *webhdfs_upload_begin(struct backend *backend, struct backend_uploa
 
 /* WebHDFS cannot append to an erasure-coded file, and only the file shows whether it is one. */
 static struct error *create_appendable(struct backend *backend, const char *path,
-				       struct chunk bytes)
+				       struct chunk bytes, unsigned withheld)
 {
 	struct file_status status;
-	TRY(create(backend, path, bytes, OVERWRITING));
+	TRY(create(backend, path, bytes, OVERWRITING, withheld));
 	TRY(webhdfs_status(backend, path, &status));
-	return status.erasure_coded ? create(backend, path, bytes, REPLICATED) : NULL;
+	return status.erasure_coded ? create(backend, path, bytes, REPLICATED, withheld) : NULL;
 }
 
 /*
@@ -179,7 +180,8 @@ struct error *webhdfs_upload_part(struct backend *backend, struct backend_upload
 {
 	const struct parts *parts = upload->state;
 	return part->offset ? append_part(backend, upload, part)
-			    : create_appendable(backend, parts->temp, part->bytes);
+			    : create_appendable(backend, parts->temp, part->bytes,
+						upload->how->withheld);
 }
 
 struct error *webhdfs_upload_complete(struct backend *backend, struct backend_upload *upload,

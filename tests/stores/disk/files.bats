@@ -148,3 +148,58 @@ inode() { stat -c %i "$1"; }
 	eventually test ! -e "/proc/$!/exe"
 	exits 143 $!
 }
+
+@test "--force replaces nothing that may be the only copy, and deletes nothing before it refuses" {
+	tree src a=1
+	dsver save "$DS" src
+	DS=hidden/.backups/db put precious
+	tree custom/m v1/m=precious notes.txt=1
+	tree adopting d/a=precious
+	run env AT=_plan THEN=die-after dsver-stepped adopt adopting/d
+	tree shelf "data/$(on 1).tar.zst=precious"
+	tree "$HOME" .ssh/id=precious
+	git init -q repo/deep
+	git init -q --bare bare
+	before=$(find hidden custom adopting shelf repo bare "$HOME")
+	for place in hidden custom custom/m adopting; do
+		refused 4 "is a dataset" dsver load "$DS" "$place" --force
+	done
+	refused 4 archive dsver load "$DS" shelf --force
+	refused 4 "home directory" dsver load "$DS" "$HOME" --force
+	refused 4 "git repository" dsver load "$DS" repo --force
+	refused 4 "git repository" dsver load "$DS" bare --force
+	same "$(find hidden custom adopting shelf repo bare "$HOME")" "$before"
+	tree locked a=1 sub/b=2 && chmod 555 locked/sub
+	refused 5 locked/sub/b unprivileged dsver load "$DS" locked --force
+	same "$(ls locked)" "$(lines a sub)"
+}
+
+@test "a git repository is replaced only while the dataset has all its commits" {
+	commit() { git -C "$1" -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m "$2"; }
+	git init -q src && commit src one
+	first=$(dsver save "$DS" src)
+	commit src two
+	dsver save "$DS" src
+	dsver load "$DS" out
+	dsver load "$DS" out --force --version "$first"
+	commit out mine
+	refused 4 "git repository" dsver load "$DS" out --force
+}
+
+@test "no command writes inside a version by way of a link" {
+	put 1 --to a
+	ln -s "$(dsver resolve "$DS" --path)" current
+	refused 4 "is a dataset" dsver save current/x - <<<x
+	dsver verify "$DS"
+}
+
+@test "run waits for a child that still has a file open, and no later write reaches the version" {
+	dsver run "$DS" -- sh -c 'exec 4>"$1"; echo one >&4; (sleep 0.5; echo two >&4) &' sh {} 3>&-
+	same "$(dsver load "$DS" -)" "$(lines one two)"
+	dsver run "$DS" -- sh -c 'echo one >"$1"; stat -c %i "$1" >inode
+		(while [ ! -e go ]; do sleep 0.1; done) &' sh {} 3>&- >name
+	touch go
+	[[ $(inode "$DS/$(<name)/data") != $(<inode) ]]
+	dsver run "$DS" -- sh -c 'echo alone >"$1"; stat -c %i "$1" >inode' sh {} >name
+	same "$(inode "$DS/$(<name)/data")" "$(<inode)"
+}

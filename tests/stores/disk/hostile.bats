@@ -31,10 +31,10 @@ capped() (
 @test "an entry that would leave the tree is refused, and nothing is made" {
 	for entries in ../escaped "$PWD/escaped" a/../../escaped "out:sym:$PWD out/escaped" \
 		"up:sym:.. up/escaped" "a copy:hard:../secret" "dir/a in:sym:dir in/escaped" \
-		"a:sym:b b:sym:a" null:dev "a a/b" "a a"; do
+		"a:sym:b b:sym:a" null:dev "a a/b" "d/a d/up:sym:.."; do
 		# shellcheck disable=SC2086
 		pack $entries
-		refused 1 "" dsver save "$DS" --unpack bad.tar
+		refused 1 "bad.tar" dsver save "$DS" --unpack bad.tar
 		test ! -e "$ROOT"
 	done
 	same "$(ls -A)" bad.tar
@@ -127,4 +127,19 @@ sys.stdout.buffer.write(info.tobuf())' >bad.tar
 	tar -cf bad.tar -C src a b c
 	dd if=/dev/zero of=bad.tar seek=2 count=1 conv=notrunc
 	refused 1 "cannot unpack" dsver save "$DS" --unpack bad.tar
+}
+
+@test "a link's target, and the paths that links stand for, have limits" {
+	pack "link:sym:$(printf 'x%.0s' {1..3073})"
+	refused 1 "limit of 3072 bytes" capped dsver save "$DS" --unpack bad.tar
+	entries=("d0/$(printf "$(printf 'x%.0s' {1..250})/%.0s" {1..11})f")
+	for level in {1..7}; do entries+=("d$level/l"{0..9}":sym:../d$((level - 1))"); done
+	pack "${entries[@]}"
+	refused 1 "limit of 256 MiB" capped dsver save "$DS" --unpack bad.tar
+	test ! -e "$ROOT"
+}
+
+@test "many links with a common prefix fit the same cap" {
+	pack a a{1..60000}:sym:a
+	same "$(capped dsver save "$DS" --unpack bad.tar --dry-run)" "save 60001 files, 0 B"
 }

@@ -126,3 +126,43 @@ steps() {
 		'fsync DS/.dsver/_manifests' 'unlink DS/V/data' 'rmdir DS/V' 'fsync DS' \
 		'unlink DS/.dsver/_manifests/V.jsonl' 'unlink DS/.dsver/_claims/V.T.remove' print)"
 }
+
+@test "a prune or an append that a full disk fails leaves no claim" {
+	fill_up() {
+		for day in 1 2; do echo $day | dsver save disk/data - --to a; done
+		: >empty
+		fails 1 "No space left" cp /dev/zero disk/filler
+		fails 1 "No space left" dsver prune disk/data --keep-last 1
+		fails 1 "No space left" dsver save disk/data empty --append
+		same "$(ls -A disk/data/.dsver/_claims)." .
+		rm disk/filler
+		dsver tag disk/data keep --version latest~1
+	}
+	on_small_disk fill_up
+}
+
+@test "a mount below DEST is never emptied, and a bind mount as DEST is filled" {
+	tree src a=1
+	dsver save "$DS" src
+	echo new | dsver save file -
+	mounts() {
+		mkdir -p share out/nas bound
+		echo precious | tee share/p out/q backing >mounted
+		mount --bind share out/nas
+		fails 4 "mounted at $PWD/out/nas" dsver load "$DS" out --force
+		same "$(cat share/p out/q | xargs)" "precious precious"
+		mount --bind share bound
+		dsver load "$DS" bound --force
+		mount --bind backing mounted
+		dsver load file mounted
+		same "$(ls -A share) $(<backing)" "a new"
+	}
+	on_small_disk mounts
+}
+
+@test "a signal during one dataset's removal ends a prune of many" {
+	for name in a b c; do for day in 1 2; do DS=$ROOT/$name put "$day"; done; done
+	ASAN_OPTIONS=detect_leaks=0 run strace -f -o /dev/null \
+		-e inject=rename,renameat,renameat2:signal=TERM:when=1 dsver prune -r "$ROOT" --keep-last 1 -j 1
+	same "$status $(dsver list-versions -r "$ROOT" | wc -l)" "143 5"
+}

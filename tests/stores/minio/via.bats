@@ -174,3 +174,16 @@ life_cycle() {
 	EDIT='s,payload,pAyload,' refused 6 damaged dsver load "ssh://edge$far/data" in/out
 	silent find . -name evil -o -path './in/*'
 }
+
+@test "a load with no DEST asks the host whether some version has the file that is there" {
+	put old
+	put new
+	printf old >data
+	dsver --via edge load "$DS"
+	echo edits >data
+	refused 4 "no version has" dsver --via edge load "$DS"
+	chmod 600 data
+	dsver --via edge save "$DS" - <data
+	dsver --via edge load "$DS" private
+	same "$(stat -c %a private)" 600
+}

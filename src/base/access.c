@@ -1,0 +1,131 @@
+#include "base/access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "base/stream.h"
+
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#endif
+
+static mode_t process_umask;
+
+static void read_umask(void)
+{
+	process_umask = umask(077);
+	umask(process_umask);
+}
+
+mode_t access_umask(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, read_umask);
+	return process_umask;
+}
+
+static bool is_on_another_device(const char *path)
+{
+	SCOPED(str_drop) char *dir = path_dir(path);
+	struct stat own, parent;
+	return lstat(path, &own) == 0 && S_ISDIR(own.st_mode) && stat(dir, &parent) == 0 &&
+	       own.st_dev != parent.st_dev;
+}
+
+#ifdef __linux__
+
+static struct statx attributes_of(const char *path)
+{
+	struct statx status;
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 ? status
+									   : (struct statx){ 0 };
+}
+
+bool access_is_mount(const char *path)
+{
+	struct statx status = attributes_of(path);
+	if (status.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
+		return status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	return is_on_another_device(path);
+}
+
+bool access_is_frozen(const char *path)
+{
+	return attributes_of(path).stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND);
+}
+
+/* The kernel refuses a read lease while there is a writer. Closing the file gives ours up. */
+enum writers access_find_writers(const char *path)
+{
+	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct statfs system;
+	/* A writer that comes meanwhile makes it send a signal, and the usual one would kill us. */
+	if (fd < 0 || fcntl(fd, F_SETSIG, SIGURG) != 0 || fstatfs(fd, &system) != 0)
+		return WRITERS_UNKNOWN;
+	/* A network file system refuses for reasons of its own, and cannot see other machines. */
+	uint32_t type = (uint32_t)system.f_type;
+	if (type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC)
+		return WRITERS_UNKNOWN;
+	if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
+		return WRITERS_NONE;
+	return errno == EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
+}
+
+static const char *const acl_names[] = { "system.posix_acl_access", "system.posix_acl_default" };
+
+void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
+{
+	ssize_t size = getxattr(path, acl_names[kind], NULL, 0);
+	if (size <= 0)
+		return;
+	buffer_reserve(out, (size_t)size);
+	size = getxattr(path, acl_names[kind], out->data, (size_t)size);
+	buffer_truncate(out, (size_t)GREATER(size, 0));
+}
+
+bool access_copy_acl(const char *from, const char *to, enum acl_kind kind)
+{
+	SCOPED(buffer_release) struct buffer acl = { 0 };
+	access_get_acl(from, kind, &acl);
+	if (acl.size)
+		return setxattr(to, acl_names[kind], acl.data, acl.size, 0) == 0;
+	return removexattr(to, acl_names[kind]) == 0 || errno == ENODATA || errno == ENOTSUP;
+}
+
+#else
+
+bool access_is_mount(const char *path)
+{
+	return is_on_another_device(path);
+}
+
+bool access_is_frozen(const char *path)
+{
+	(void)path;
+	return false;
+}
+
+enum writers access_find_writers(const char *path)
+{
+	(void)path;
+	return WRITERS_UNKNOWN;
+}
+
+void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
+{
+	(void)path, (void)kind, (void)out;
+}
+
+bool access_copy_acl(const char *from, const char *to, enum acl_kind kind)
+{
+	(void)from, (void)to, (void)kind;
+	return true;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* What Linux knows of a file beyond stat(), each with what other systems answer instead. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/str.h"
+
+/* The process's umask. The first call must come before any thread creates a file. */
+mode_t access_umask(void);
+
+/* Is something mounted at this path? It may be a part of the same file system. */
+bool access_is_mount(const char *path);
+/* Has chattr made it immutable or append-only? */
+bool access_is_frozen(const char *path);
+
+enum writers {
+	WRITERS_NONE,
+	WRITERS_SOME,
+	WRITERS_UNKNOWN /* as for another user's file, or on NFS */
+};
+
+/* Does any process have this file open for writing? */
+enum writers access_find_writers(const char *path);
+
+enum acl_kind {
+	ACL_OF_FILE,
+	ACL_FOR_NEW_FILES
+};
+
+/* An access control list as opaque bytes; empty if there is none. */
+void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out);
+/* Gives `to` the list that `from` has, or none. Returns false if it could not. */
+bool access_copy_acl(const char *from, const char *to, enum acl_kind kind);

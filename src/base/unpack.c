@@ -1,0 +1,290 @@
+#include "base/unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+#include "base/decompress.h"
+#include "base/interrupt.h"
+#include "base/unicode.h"
+#include "base/zip_name.h"
+
+#define TAR_BLOCK 512
+#define TAR_MAGIC_AT 257
+/* A zip file may follow a program that unpacks it. Other junk must not fill TMPDIR. */
+#define LONGEST_STUB (64 * MIB)
+
+static const char zeros[64 * KIB];
+
+struct unpacker {
+	struct source entry;
+	struct archive *archive;
+	struct unpack_options options;
+	struct error *cause; /* our own source's, which explains whatever libarchive then says */
+
+	struct source *input, *decompressed;
+	uint64_t tar_bytes;
+	locale_t plain_locale;
+	int zip_fd; /* -1 for a tar file */
+
+	char *path, *target;
+	/* The current entry: how much has been given out, and the piece that comes after a hole. */
+	uint64_t offset, piece_offset;
+	struct chunk piece;
+	bool has_piece;
+};
+
+static struct error *check(struct unpacker *unpacker, bool ok)
+{
+	const char *text = archive_error_string(unpacker->archive);
+	if (ok || unpacker->cause)
+		return TAKE(unpacker->cause);
+	return error_new(ERR_DAMAGED, "%s", text ? text : "it is cut short");
+}
+
+/* archive_read_data() would leave out a hole at the end of a sparse file. */
+static struct error *entry_read(struct source *source, struct chunk *out)
+{
+	struct unpacker *unpacker = (struct unpacker *)source;
+	while (!unpacker->has_piece) {
+		la_int64_t offset = (la_int64_t)unpacker->offset;
+		struct chunk *piece = &unpacker->piece;
+		int status = archive_read_data_block(unpacker->archive, &piece->data, &piece->size,
+						     &offset);
+		TRY(check(unpacker, status == ARCHIVE_OK || status == ARCHIVE_EOF));
+		if (piece->size && offset < (la_int64_t)unpacker->offset)
+			return error_new(ERR_DAMAGED, "the parts of %s are out of order",
+					 unpacker->path);
+		unpacker->piece_offset = (uint64_t)GREATER(offset, (la_int64_t)unpacker->offset);
+		unpacker->has_piece = piece->size || status == ARCHIVE_EOF;
+	}
+	uint64_t hole = unpacker->piece_offset - unpacker->offset;
+	*out = hole ? (struct chunk){ zeros, (size_t)LESSER(hole, sizeof(zeros)) }
+		    : unpacker->piece;
+	unpacker->offset += out->size;
+	unpacker->has_piece = hole || !out->size;
+	return NULL;
+}
+
+/* libarchive refuses padding that is no whole block, so a last one is filled up. */
+static la_ssize_t feed_tar(struct archive *archive, void *arg, const void **data)
+{
+	(void)archive;
+	struct unpacker *unpacker = arg;
+	struct chunk chunk = { 0 };
+	if (!unpacker->cause)
+		unpacker->cause = interrupt_check();
+	if (!unpacker->cause)
+		unpacker->cause = source_read(
+			unpacker->decompressed ? unpacker->decompressed : unpacker->input, &chunk);
+	if (!chunk.size)
+		chunk = (struct chunk){ zeros, -unpacker->tar_bytes % TAR_BLOCK };
+	unpacker->tar_bytes += chunk.size;
+	*data = chunk.data;
+	return unpacker->cause ? -1 : (la_ssize_t)chunk.size;
+}
+
+static struct error *open_tar(struct unpacker *unpacker)
+{
+	unpacker->plain_locale = memory_check(newlocale(LC_CTYPE_MASK, "C", NULL));
+	archive_read_support_format_tar(unpacker->archive);
+	/* Otherwise a zeroed header would pass for the end, and hide all that follows it. */
+	archive_read_set_options(unpacker->archive, "tar:read_concatenated_archives");
+	return check(unpacker, archive_read_open(unpacker->archive, unpacker, NULL, feed_tar,
+						 NULL) == ARCHIVE_OK);
+}
+
+static struct error *neither_format(void)
+{
+	return error_new(ERR_DAMAGED, "it is neither a tar file nor a whole zip file");
+}
+
+static struct error *copy_to_temp(struct unpacker *unpacker)
+{
+	const char *dir = str_env("TMPDIR") ? str_env("TMPDIR") : "/tmp";
+	SCOPED(str_drop) char *path = str_format("%s/dsver-XXXXXX", dir);
+	unpacker->zip_fd = mkostemp(path, O_CLOEXEC);
+	if (unpacker->zip_fd < 0 || unlink(path) != 0)
+		return error_new(ERR_FAILED, "cannot create a file in %s: %s", dir,
+				 strerror(errno));
+	SCOPED(sink_drop) struct sink *copy = sink_to_fd(unpacker->zip_fd, path);
+	struct chunk chunk;
+	uint64_t copied = 0;
+	do {
+		if (copied > LONGEST_STUB)
+			return neither_format();
+		TRY(source_read(unpacker->input, &chunk));
+		TRY(sink_write(copy, chunk.data, chunk.size));
+		copied += chunk.size;
+	} while (chunk.size && !memmem(chunk.data, chunk.size, "PK\3\4", 4));
+	TRY(source_pump(unpacker->input, copy));
+	lseek(unpacker->zip_fd, 0, SEEK_SET);
+	return NULL;
+}
+
+static struct error *open_zip(struct unpacker *unpacker)
+{
+	const char *path = unpacker->options.local_path;
+	if (!path)
+		TRY(copy_to_temp(unpacker));
+	else if ((unpacker->zip_fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		return error_errno(errno, "cannot read %s", path);
+	archive_read_support_format_zip_seekable(unpacker->archive);
+	bool opened =
+		archive_read_open_fd(unpacker->archive, unpacker->zip_fd, 64 * KIB) == ARCHIVE_OK;
+	return opened ? NULL : neither_format();
+}
+
+static bool starts_like_tar(struct chunk start)
+{
+	if (start.size < TAR_BLOCK)
+		return false;
+	struct archive *trial = memory_check(archive_read_new());
+	archive_read_support_format_tar(trial);
+	bool valid = archive_read_open_memory(trial, start.data, TAR_BLOCK) == ARCHIVE_OK;
+	archive_read_free(trial);
+	return valid;
+}
+
+static bool has_tar_magic(struct chunk start)
+{
+	return start.size >= TAR_BLOCK &&
+	       !memcmp((const char *)start.data + TAR_MAGIC_AT, "ustar", 5) &&
+	       memcmp(start.data, "PK", 2) != 0;
+}
+
+struct error *unpacker_open(struct source *from, struct unpack_options options,
+			    struct unpacker **out)
+{
+	struct unpacker *unpacker = *out = NEW(struct unpacker);
+	*unpacker = (struct unpacker){
+		{ entry_read }, memory_check(archive_read_new()), options, .zip_fd = -1
+	};
+	struct chunk start;
+	TRY(source_peek(from, TAR_BLOCK, &start, &unpacker->input));
+	if (!start.size)
+		return error_new(ERR_DAMAGED, "it is empty");
+	if (starts_like_tar(start))
+		return open_tar(unpacker);
+	unpacker->decompressed = decompress_source(unpacker->input, start);
+	/* One with a damaged header is still tar, or a zip file within it might pass for the whole.
+	 */
+	return unpacker->decompressed || has_tar_magic(start) ? open_tar(unpacker)
+							      : open_zip(unpacker);
+}
+
+/* libarchive takes the end of the input between two entries for the end of a tar file. */
+static struct error *check_end(struct unpacker *unpacker)
+{
+	struct archive *archive = unpacker->archive;
+	TRY(check(unpacker, true));
+	if (unpacker->zip_fd >= 0)
+		return NULL;
+	if (archive_filter_bytes(archive, 0) - archive_read_header_position(archive) < TAR_BLOCK)
+		return error_new(ERR_DAMAGED, "it is cut short");
+	/* A checksum comes after the data, and a command's status after its output. */
+	if (unpacker->decompressed)
+		TRY(source_pump(unpacker->decompressed, NULL));
+	return source_pump(unpacker->input, NULL);
+}
+
+static enum pack_kind kind_of(struct archive_entry *header)
+{
+	if (archive_entry_hardlink(header))
+		return PACK_HARDLINK;
+	if (archive_entry_symlink(header))
+		return PACK_SYMLINK;
+	mode_t type = archive_entry_filetype(header);
+	return type == AE_IFREG ? PACK_FILE : type == AE_IFDIR ? PACK_DIR : PACK_SPECIAL;
+}
+
+/*
+ * libarchive composes a Unicode name as it converts it to the locale's character set. Where it
+ * cannot convert, as to the "C" locale, it warns and hands a tar file's name on as it is.
+ */
+static int read_header(struct unpacker *unpacker, struct archive_entry **out)
+{
+	locale_t usual = uselocale(unpacker->plain_locale);
+	int status = archive_read_next_header(unpacker->archive, out);
+	uselocale(usual);
+	return status;
+}
+
+/* Returns whether the file says that they are Unicode. */
+static bool restore_zip_names(struct unpacker *unpacker)
+{
+	uint64_t position = (uint64_t)archive_filter_bytes(unpacker->archive, 0);
+	struct zip_name name =
+		zip_name_find(unpacker->zip_fd, position, unpacker->path, unpacker->target);
+	if (name.path)
+		str_replace(&unpacker->path, name.path);
+	if (name.target)
+		str_replace(&unpacker->target, name.target);
+	return name.is_unicode;
+}
+
+static struct error *convert_name(const struct unpacker *unpacker, bool is_unicode, char **name)
+{
+	char *converted = NULL;
+	if (!*name || !unpacker->options.charset || (is_unicode && str_is_utf8(*name)))
+		return NULL;
+	TRY(unicode_from(unpacker->options.charset, *name, &converted));
+	str_replace(name, converted);
+	return NULL;
+}
+
+static struct error *take_names(struct unpacker *unpacker, struct archive_entry *header,
+				bool warned)
+{
+	const char *hardlink = archive_entry_hardlink(header);
+	str_replace(&unpacker->path, str_copy(archive_entry_pathname(header)));
+	str_replace(&unpacker->target,
+		    str_copy(hardlink ? hardlink : archive_entry_symlink(header)));
+	if (unicode_is_ascii(unpacker->path) &&
+	    (!unpacker->target || unicode_is_ascii(unpacker->target)))
+		return NULL;
+	bool is_unicode = unpacker->zip_fd >= 0 ? restore_zip_names(unpacker) : warned;
+	TRY(convert_name(unpacker, is_unicode, &unpacker->path));
+	return convert_name(unpacker, is_unicode, &unpacker->target);
+}
+
+struct error *unpacker_next(struct unpacker *unpacker, struct pack_entry *out)
+{
+	struct archive_entry *header;
+	*out = (struct pack_entry){ 0 };
+	int status = read_header(unpacker, &header);
+	if (status == ARCHIVE_EOF)
+		return check_end(unpacker);
+	TRY(check(unpacker, status == ARCHIVE_OK || status == ARCHIVE_WARN));
+	if (!archive_entry_pathname(header) || archive_entry_size(header) < 0)
+		return error_new(ERR_DAMAGED, "an entry has no readable name or size");
+	TRY(take_names(unpacker, header, status == ARCHIVE_WARN));
+	unpacker->offset = 0;
+	unpacker->has_piece = false;
+	*out = (struct pack_entry){ unpacker->path, unpacker->target, kind_of(header),
+				    (uint64_t)archive_entry_size(header),
+				    archive_entry_perm(header) };
+	return NULL;
+}
+
+struct source *unpacker_source(struct unpacker *unpacker)
+{
+	return &unpacker->entry;
+}
+
+void unpacker_free(struct unpacker *unpacker)
+{
+	archive_read_free(unpacker->archive);
+	source_drop(&unpacker->decompressed);
+	source_drop(&unpacker->input);
+	if (unpacker->plain_locale)
+		freelocale(unpacker->plain_locale);
+	fd_drop(&unpacker->zip_fd);
+	error_free(unpacker->cause);
+	free(unpacker->path);
+	free(unpacker->target);
+	free(unpacker);
+}
