@@ -1,9 +1,8 @@
 #include "base/config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ini.h>
-#include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -13,17 +12,16 @@
 #define LARGEST_FILE (16 * MIB)
 #define BLANKS " \t"
 
-/*
- * How inih treats long lines, long headings and indentation depends on how it was built. So it is
- * shown only the start of each line, and the whole is kept here.
- */
 struct reader {
 	struct config *config;
-	const char *rest;
-	char *line, *section;
-	size_t indent;
-	char *parent; /* the last key, if it had no value */
+	const char *section;
+	const char *parent; /* the last key that is not nested, if it has no value */
 	size_t parent_indent;
+
+	/* The last entry, while further lines may add to its value. */
+	bool open, quoted;
+	size_t indent;
+	struct buffer value;
 };
 
 static char *section_name(const char *at, const char *end)
@@ -37,71 +35,105 @@ static char *section_name(const char *at, const char *end)
 	return buffer_take(&name);
 }
 
-static char *next_line(char *out, int size, void *arg)
-{
-	struct reader *reader = arg;
-	if (!*reader->rest)
-		return NULL;
-	size_t length = strcspn(reader->rest, "\n");
-	SCOPED(str_drop) char *raw = str_slice(reader->rest, length);
-	reader->rest += length + (reader->rest[length] != '\0');
-	reader->indent = strspn(raw, BLANKS);
-	str_replace(&reader->line, str_trim(raw));
-
-	const char *heading_end = *reader->line == '[' ? strchr(reader->line, ']') : NULL;
-	if (heading_end) {
-		str_replace(&reader->section, section_name(reader->line + 1, heading_end));
-		str_replace(&reader->parent, NULL);
-		ARRAY_PUSH(reader->config, (struct config_entry){ str_copy(reader->section) });
-	}
-	snprintf(out, (size_t)size, "%.*s\n", size - 3, heading_end ? "" : reader->line);
-	return out;
-}
-
 /* A comment starts after a blank. In a command with quotes, what looks like one may not be. */
-static char *whole_value(const char *line)
+static void add_to_value(struct reader *reader, const char *text)
 {
-	const char *value = line + strcspn(line, "=:") + 1, *end = value;
-	while (*end && !strchr("\"'", *end) && !(strchr(BLANKS, end[-1]) && strchr("#;", *end)))
-		end++;
-	SCOPED(str_drop)
-	char *kept = *end == '#' || *end == ';' ? str_slice(value, (size_t)(end - value))
-						: str_copy(value);
-	return str_trim(kept);
+	const char *end = text;
+	for (; *end; end++) {
+		reader->quoted |= *end == '"' || *end == '\'';
+		if (!reader->quoted && end > text && strchr(BLANKS, end[-1]) && strchr("#;", *end))
+			break;
+	}
+	SCOPED(str_drop) char *kept = str_slice(text, (size_t)(end - text));
+	SCOPED(str_drop) char *trimmed = str_trim(kept);
+	buffer_format(&reader->value, "%s%s", reader->value.size ? "\n" : "", trimmed);
 }
 
-static int on_entry(void *arg, const char *section, const char *key, const char *value_start)
+static void close_entry(struct reader *reader)
 {
-	(void)section;
-	struct reader *reader = arg;
-	/* After a form feed, inih takes a line with no separator for more of the last value. */
-	if (!key || !value_start || !strpbrk(reader->line, "=:"))
-		return !key;
-	bool nested = reader->parent && reader->indent > reader->parent_indent;
-	struct config_entry entry = {
-		.section = str_copy(reader->section),
-		.key = nested ? str_format("%s.%s", reader->parent, key) : str_copy(key),
-		.value = whole_value(reader->line),
-	};
-	ARRAY_PUSH(reader->config, entry);
-	if (!nested) {
-		str_replace(&reader->parent, *entry.value ? NULL : str_copy(key));
-		reader->parent_indent = reader->indent;
+	if (!reader->open)
+		return;
+	struct config_entry *entry = &reader->config->items[reader->config->count - 1];
+	if (reader->value.size && reader->parent == entry->key)
+		reader->parent = NULL;
+	entry->value = buffer_take(&reader->value);
+	reader->open = reader->quoted = false;
+}
+
+static void open_entry(struct reader *reader, const char *line, size_t key_length, size_t indent)
+{
+	close_entry(reader);
+	SCOPED(str_drop) char *padded = str_slice(line, key_length);
+	char *key = str_trim(padded);
+	if (reader->parent && indent > reader->parent_indent) {
+		str_replace(&key, str_format("%s.%s", reader->parent, key));
+	} else {
+		reader->parent = key;
+		reader->parent_indent = indent;
 	}
+	ARRAY_PUSH(reader->config, (struct config_entry){ str_copy(reader->section), key });
+	reader->open = true;
+	reader->indent = indent;
+	add_to_value(reader, line + key_length + 1);
+}
+
+static void open_section(struct reader *reader, char *name)
+{
+	close_entry(reader);
+	ARRAY_PUSH(reader->config, (struct config_entry){ name });
+	reader->section = name;
+	reader->parent = NULL;
+}
+
+/*
+ * Python takes every deeper line for more of the value, but people also indent keys by mistake.
+ * An option, several words, a URL, an ARN and a Windows path are no such key.
+ */
+static bool looks_like_key(const char *line)
+{
+	const char *at = line;
+	if (!isalnum((unsigned char)*at) && *at != '_')
+		return false;
+	while (isalnum((unsigned char)*at) || (*at && strchr("_-.", *at)))
+		at++;
+	if (*at == ':' && !isblank((unsigned char)at[1]))
+		return !strpbrk(at + 1, ":/\\");
+	at += strspn(at, BLANKS);
+	return *at == '=' || *at == ':';
+}
+
+static bool read_line(struct reader *reader, const char *raw)
+{
+	SCOPED(str_drop) char *line = str_trim(raw);
+	size_t indent = strspn(raw, BLANKS), key_length = strcspn(line, "=:");
+	const char *heading_end = *line == '[' ? strchr(line, ']') : NULL;
+	if (!*line || *line == '#' || *line == ';')
+		return true;
+	if (heading_end)
+		open_section(reader, section_name(line + 1, heading_end));
+	else if (reader->open && indent > reader->indent && !looks_like_key(line))
+		add_to_value(reader, line);
+	else if (*line != '[' && line[key_length])
+		open_entry(reader, line, key_length, indent);
+	else
+		return false;
 	return true;
 }
 
 struct error *config_parse(const char *text, const char *name, struct config *out)
 {
 	const char *after_mark = str_after(text, "\xef\xbb\xbf");
-	struct reader reader = { out, after_mark ? after_mark : text, .section = str_copy("") };
-	int bad_line = ini_parse_stream(next_line, &reader, on_entry, &reader);
-	free(reader.line);
-	free(reader.section);
-	free(reader.parent);
-	if (bad_line)
-		return error_new(ERR_USAGE, "%s, line %d: expected [section] or key = value", name,
-				 bad_line);
+	const char *rest = after_mark ? after_mark : text;
+	SCOPED(close_entry) struct reader reader = { out, .section = "" };
+	for (size_t number = 1; *rest; number++) {
+		size_t length = strcspn(rest, "\n");
+		SCOPED(str_drop) char *line = str_slice(rest, length);
+		if (!read_line(&reader, line))
+			return error_new(ERR_USAGE,
+					 "%s, line %zu: expected [section] or key = value", name,
+					 number);
+		rest += length + (rest[length] != '\0');
+	}
 	return NULL;
 }
 

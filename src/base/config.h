@@ -1,7 +1,8 @@
 /*
  * INI files as people save them: with CRLF, a byte-order mark, comments, any indentation and values
  * of any length. Keys ignore case, and the last of a name wins. Keys that are indented below one
- * with no value form a sub-section, and are found as "parent.key".
+ * with no value form a sub-section, and are found as "parent.key". Any other line that is indented
+ * below a key continues its value, after a line break, unless it reads as a key of its own.
  */
 #pragma once
 

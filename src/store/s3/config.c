@@ -23,6 +23,10 @@ struct error *aws_config_load(struct aws_config *out)
 	if (!str_equal(out->profile, "default") && !has_profile(out, out->profile))
 		return error_new(ERR_DENIED, "%s names the profile %s, which does not exist",
 				 variable, out->profile);
+	/* The second line is not shown, as it may be a mistyped line with a secret. */
+	if (strchr(aws_region(out), '\n'))
+		return error_new(ERR_USAGE, "the region goes on over a second line; check the "
+					    "indentation below it");
 	if (!aws_region_is_valid(aws_region(out)))
 		return error_new(ERR_USAGE, "\"%s\" is not an AWS region", aws_region(out));
 	return NULL;
