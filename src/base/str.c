@@ -78,12 +78,6 @@ void str_hex(const void *bytes, size_t size, char *out)
 	*out = '\0';
 }
 
-const char *str_env(const char *name)
-{
-	const char *value = getenv(name);
-	return value && *value ? value : NULL;
-}
-
 void buffer_reserve(struct buffer *buffer, size_t more)
 {
 	buffer->data = memory_grow(buffer->data, &buffer->capacity, buffer->size + more + 1, 1);

@@ -41,7 +41,10 @@ bool str_is_utf8(const char *text);
 bool str_to_u64(const char *text, uint64_t *out);
 /* Writes 2 * size lower-case digits and a NUL. */
 void str_hex(const void *bytes, size_t size, char *out);
-/* An environment variable, or NULL if it is unset or empty. */
+/*
+ * An environment variable, or NULL if it is unset or empty. What an env file leaves on a value is
+ * taken off: the line's end, and one pair of quotes around the whole. Thread-safe; see env.c.
+ */
 const char *str_env(const char *name);
 
 /* Once anything was added, `data` has a NUL after its `size` bytes. */

@@ -30,10 +30,37 @@ static struct error *add_remote_command(struct strlist *argv)
 	return NULL;
 }
 
+static bool program_exists(const char *name)
+{
+	if (strchr(name, '/'))
+		return access(name, F_OK) == 0;
+	for (const char *dirs = getenv("PATH"); dirs && *dirs; dirs += *dirs == ':') {
+		int length = (int)strcspn(dirs, ":");
+		SCOPED(str_drop) char *path = str_format("%.*s/%s", length, dirs, name);
+		if (access(path, X_OK) == 0)
+			return true;
+		dirs += length;
+	}
+	return false;
+}
+
+/* Quotes around the whole either hold a program's name together, or come from an env file. */
+static struct error *split_carrier(struct strlist *argv)
+{
+	const char *line = getenv("DSVER_SSH");
+	if (!line || !str_env("DSVER_SSH"))
+		return process_split("ssh", argv);
+	TRY(process_split(line, argv));
+	if (argv->count > 1 || !strchr("\"'", *line) || program_exists(argv->items[0]))
+		return NULL;
+	SCOPED(str_drop) char *unquoted = str_copy(argv->items[0]);
+	strlist_release(argv);
+	return process_split(unquoted, argv);
+}
+
 static struct error *compose(const struct route *route, struct strlist *argv)
 {
-	struct error *err =
-		process_split(str_env("DSVER_SSH") ? str_env("DSVER_SSH") : "ssh", argv);
+	struct error *err = split_carrier(argv);
 	TRY(error_wrap(error_recast(err, ERR_FAILED, ERR_USAGE), "DSVER_SSH"));
 	/* Nothing may prompt. The first value of an option wins, so the user's own come first. */
 	if (str_equal(path_base(argv->items[0]), "ssh")) {

@@ -141,7 +141,9 @@ static const char *variable_value(const char *reference)
 {
 	SCOPED(str_drop) char *name = str_slice(reference, strcspn(reference, ":-"));
 	const char *rest = reference + strlen(name);
-	const char *value = *rest == ':' ? str_env(name) : getenv(name);
+	const char *value = str_env(name);
+	if (!value && *rest != ':' && getenv(name))
+		return "";
 	return value ? value : str_after(rest + (*rest == ':'), "-");
 }
 
