@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "base/timestamp.h"
 #include "store/http/handle.h"
+#include "store/http/proxy.h"
 #include "store/http/secret.h"
 
 #define DEFAULT_TIMEOUT MINUTE
@@ -26,6 +27,7 @@ struct exchange {
 	const struct http_request *request;
 	struct http_reply *reply;
 	CURL *curl;
+	const char *proxy_variable; /* NULL without a proxy */
 	int64_t timeout, last_moved;
 	curl_off_t moved;
 	uint64_t file_position;
@@ -210,8 +212,6 @@ static void set_connection(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dsver/" DSVER_VERSION);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
 			 (long)LESSER(connecting, exchange->timeout));
-	if (request->metadata)
-		curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
 	if (request->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -220,6 +220,19 @@ static void set_connection(struct exchange *exchange)
 		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
 		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
 	}
+}
+
+static void set_proxy(struct exchange *exchange)
+{
+	const struct http_request *request = exchange->request;
+	const char *variable = request->metadata ? NULL : proxy_variable(request->url);
+	/* An empty value keeps libcurl from reading the variables itself. */
+	curl_easy_setopt(exchange->curl, CURLOPT_PROXY, variable ? str_env(variable) : "");
+	if (!variable)
+		return;
+	exchange->proxy_variable = variable;
+	SCOPED(str_drop) char *exceptions = proxy_exceptions(request->url);
+	curl_easy_setopt(exchange->curl, CURLOPT_NOPROXY, exceptions);
 }
 
 static void set_callbacks(struct exchange *exchange)
@@ -310,6 +323,10 @@ static struct error *explain_failure(struct exchange *exchange, CURLcode code)
 {
 	if (exchange->stopped)
 		return TAKE(exchange->stopped);
+	/* libcurl's own words repeat the proxy's URL, with its password. */
+	if (exchange->proxy_variable && str_after(exchange->detail, "Unsupported proxy"))
+		return error_new(ERR_USAGE, "%s must be a proxy's URL, such as http://host:3128",
+				 exchange->proxy_variable);
 	SCOPED(str_drop)
 	char *detail =
 		secret_scrub(*exchange->detail ? exchange->detail : curl_easy_strerror(code));
@@ -347,6 +364,7 @@ static struct error *perform(const struct http_request *request, struct http_rep
 	TRY(list_headers(&request->headers, &headers));
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	set_connection(&exchange);
+	set_proxy(&exchange);
 	set_callbacks(&exchange);
 	set_method_and_body(&exchange);
 	return conclude(&exchange, curl_easy_perform(curl));

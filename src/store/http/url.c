@@ -71,6 +71,16 @@ static char *part_of(CURLU *url, CURLUPart which)
 	return str_copy(part ? part : "");
 }
 
+uint64_t url_port(const char *url)
+{
+	SCOPED(curl_url_drop) CURLU *parsed = memory_check(curl_url());
+	SCOPED(curl_text_drop) char *digits = NULL;
+	uint64_t port;
+	if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
+		curl_url_get(parsed, CURLUPART_PORT, &digits, CURLU_DEFAULT_PORT);
+	return digits && str_to_u64(digits, &port) ? port : 0;
+}
+
 struct error *endpoint_parse(const char *url, const char *setting, struct endpoint *out)
 {
 	SCOPED(curl_url_drop) CURLU *parsed = memory_check(curl_url());

@@ -10,6 +10,8 @@ char *url_encode(const char *text) __attribute__((returns_nonnull));
 char *url_encode_path(const char *path) __attribute__((returns_nonnull));
 /* NULL if the result would hold a NUL. */
 char *url_decode(const char *text, bool plus_is_space);
+/* The port that a URL names, or else its scheme's. 0 if it is no URL. */
+uint64_t url_port(const char *url);
 
 /* Appends key=value to a query or a form, encoding both. A NULL value adds nothing. */
 void query_add(struct buffer *query, const char *key, const char *value);
