@@ -1,6 +1,20 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
+
+#include "base/portable.h"
+
+/* What the busiest command needs in one thread, and on top of that with the usual number. */
+#define LEAST_NEED (64 * MIB)
+#define USUAL_NEED (336 * MIB)
+/* glibc reserves 64 MiB for each arena, and twice that while it makes one. */
+#define ROOM_PER_ARENA (1024 * MIB)
+#define MOST_ARENAS 1024
+/* For libcurl's resolvers, one for each new connection. They would get 8 MiB each. */
+#define LIBRARY_STACK (512 * KIB)
+
+static uint64_t room = UINT64_MAX;
 
 void *memory_check(void *allocated)
 {
@@ -26,4 +40,36 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size)
 void memory_drop(void *pointer_to_pointer)
 {
 	free(*(void **)pointer_to_pointer);
+}
+
+static uint64_t room_under(int resource, uint64_t taken)
+{
+	struct rlimit cap;
+	if (getrlimit(resource, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY)
+		return UINT64_MAX;
+	return cap.rlim_cur - LESSER(taken, cap.rlim_cur);
+}
+
+void memory_fit_cap(void)
+{
+	room = room_under(RLIMIT_AS, 0);
+	/* The libraries' code counts as address space, but not as data. */
+	if (room != UINT64_MAX)
+		room = room_under(RLIMIT_AS, portable_mapped_bytes());
+	uint64_t for_data = room_under(RLIMIT_DATA, 0);
+	room = LESSER(room, for_data);
+	if (room == UINT64_MAX)
+		return;
+	portable_limit_arenas((int)LESSER(1 + room / ROOM_PER_ARENA, MOST_ARENAS));
+	portable_default_stack(LIBRARY_STACK);
+	/* Freed blocks would leave holes in the heap, which count though no stack can use them. */
+	if (room < ROOM_PER_ARENA)
+		portable_map_apart((int)MIB);
+}
+
+size_t memory_allowance(size_t usual)
+{
+	uint64_t spare = room - LESSER(room, LEAST_NEED);
+	double allowed = (double)usual * (double)spare / USUAL_NEED;
+	return room == UINT64_MAX || allowed >= (double)SIZE_MAX ? SIZE_MAX : (size_t)allowed;
 }

@@ -63,4 +63,15 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size)
 /* For SCOPED on any pointer that free() releases. */
 void memory_drop(void *pointer_to_pointer);
 
+/*
+ * Adapts malloc and thread stacks to ulimit -v and -d, which count what is only reserved too.
+ * Call it before the first thread starts. Without a cap it changes nothing.
+ */
+void memory_fit_cap(void);
+/*
+ * How much of a usual number of threads or bytes the cap has room for: less under a tight one,
+ * more under a wide one, and SIZE_MAX without any.
+ */
+size_t memory_allowance(size_t usual);
+
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))

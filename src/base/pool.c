@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 
 #define DEFAULT_LIMIT 128
+/* Left by any cap on memory, so that sending and receiving still overlap. */
+#define FEWEST_THREADS 4
 /* Address space is scarce under ulimit -v, and nothing here recurses deeply. */
 #define STACK_SIZE (512 * KIB)
 /*
@@ -28,7 +30,9 @@ void pool_set_ceiling(unsigned threads)
 static bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg)
 {
 	bool started = false;
-	if (++extra_threads < LESSER(chosen_limit ? chosen_limit : DEFAULT_LIMIT, ceiling)) {
+	unsigned limit = LESSER(chosen_limit ? chosen_limit : DEFAULT_LIMIT, ceiling);
+	size_t affordable = memory_allowance(DEFAULT_LIMIT);
+	if (++extra_threads < LESSER(limit, GREATER(affordable, FEWEST_THREADS))) {
 		pthread_attr_t attributes;
 		pthread_attr_init(&attributes);
 		pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -73,6 +77,9 @@ static void *loop_help(void *loop)
 struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg)
 {
 	size_t wanted = LESSER(count, chosen_limit && width > 1 ? chosen_limit : width);
+	/* Callers choose a width by what one call holds, so it is also a measure of memory. */
+	size_t affordable = memory_allowance(width);
+	wanted = LESSER(wanted, affordable);
 	size_t run = LESSER(1 + count / (1 + wanted * RUNS_PER_THREAD), LONGEST_RUN);
 	struct loop loop = { .fn = fn, .arg = arg, .count = count, .run = run };
 	SCOPED(memory_drop) pthread_t *helpers = memory_zeroed(wanted, sizeof(*helpers));

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __linux__
 #include <linux/magic.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/vfs.h>
 #endif
@@ -78,6 +81,42 @@ bool portable_is_fuse(const char *path)
 	return statfs(path, &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
 }
 
+uint64_t portable_mapped_bytes(void)
+{
+	char pages[32] = "";
+	int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	ssize_t got = read(fd, pages, sizeof(pages) - 1);
+	close(fd);
+	return got > 0 ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+void portable_limit_arenas(int count)
+{
+#ifdef M_ARENA_MAX
+	mallopt(M_ARENA_MAX, count);
+#endif
+	(void)count;
+}
+
+void portable_map_apart(int bytes)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, bytes);
+#endif
+	(void)bytes;
+}
+
+void portable_default_stack(size_t bytes)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, bytes);
+	pthread_setattr_default_np(&attributes);
+	pthread_attr_destroy(&attributes);
+}
+
 #else
 
 clockid_t portable_elapsed_clock(void)
@@ -123,6 +162,26 @@ bool portable_is_fuse(const char *path)
 {
 	(void)path;
 	return false;
+}
+
+uint64_t portable_mapped_bytes(void)
+{
+	return 0;
+}
+
+void portable_limit_arenas(int count)
+{
+	(void)count;
+}
+
+void portable_map_apart(int bytes)
+{
+	(void)bytes;
+}
+
+void portable_default_stack(size_t bytes)
+{
+	(void)bytes;
 }
 
 #endif

@@ -23,3 +23,11 @@ void portable_reserve(int fd, uint64_t offset, uint64_t length);
 void portable_start_writeback(int fd, uint64_t offset, uint64_t length);
 /* Does this existing path lie on a FUSE mount? */
 bool portable_is_fuse(const char *path);
+/* The address space that the process has taken, or 0 if that is not known. */
+uint64_t portable_mapped_bytes(void);
+/* Makes threads share this many of malloc's heaps. Only advice. */
+void portable_limit_arenas(int count);
+/* Makes malloc give blocks of this size or more back as soon as they are freed. Only advice. */
+void portable_map_apart(int bytes);
+/* Sets the stack of threads that ask for no size, as those of libraries. Only advice. */
+void portable_default_stack(size_t bytes);

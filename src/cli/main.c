@@ -44,6 +44,7 @@ static void prepare_process(void)
 			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 	/* Names are UTF-8 whatever the user's locale is, also under cron. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	memory_fit_cap();
 	interrupt_install();
 	console_open();
 }

@@ -6,7 +6,8 @@ static atomic_size_t borrowed;
 
 bool budget_borrow(size_t bytes)
 {
-	if (atomic_fetch_add(&borrowed, bytes) + bytes <= BUDGET)
+	size_t affordable = memory_allowance(BUDGET);
+	if (atomic_fetch_add(&borrowed, bytes) + bytes <= LESSER(BUDGET, affordable))
 		return true;
 	borrowed -= bytes;
 	return false;
