@@ -65,3 +65,43 @@ TEST(a_line_that_only_continues_a_value_is_refused)
 	SCOPED(config_release) struct config config = { 0 };
 	FAILS(ERR_USAGE, config_parse("key = value\n\f more\n", "config", &config));
 }
+
+TEST_LOOP(a_value_goes_on_over_deeper_lines, 7)
+{
+	const char *more = (const char *[]){ "--url=https://x", "--profile x",	 "https://x/?a=b",
+					     "arn:aws:iam::1",	"get --as=json", "C:\\keys",
+					     "'a = b ; c'" }[_i];
+	SCOPED(str_drop)
+	char *text = str_format(
+		"[a]\r\n run = tool # why\r\n\r\n # note\r\n   %s\r\n\t\tend\r\n b=1", more);
+	SCOPED(str_drop) char *whole = str_format("tool\n%s\nend", more);
+	CONFIG(config, text);
+	ck_assert_pstr_eq(config_get(&config, "a", "run"), whole);
+	ck_assert_pstr_eq(config_get(&config, "a", "b"), "1");
+}
+
+TEST(a_value_may_start_below_its_key_or_be_nested_but_not_cross_a_heading)
+{
+	CONFIG(config, "[a]\nrun =\n  tool --x=1 ; why\n  stray: 2\ns3 =\n  k = 1\n    2\n  l:3\n");
+	ck_assert_pstr_eq(config_get(&config, "a", "run"), "tool --x=1");
+	ck_assert_pstr_eq(config_get(&config, "a", "stray"), "2");
+	ck_assert_pstr_eq(config_get(&config, "a", "s3.k"), "1\n2");
+	ck_assert_pstr_eq(config_get(&config, "a", "s3.l"), "3");
+	FAILS(ERR_USAGE, config_parse("x = 1\n[b]\n  more\n", "config", &config));
+	FAILS(ERR_USAGE, config_parse("[b = 1\n", "config", &config));
+}
+
+TEST(a_variable_loses_the_quotes_and_line_end_of_an_env_file)
+{
+	static const char *const cases[][2] = {
+		{ "a\r", "a" },	  { "\"a b\"", "a b" }, { "'a'\r\n", "a" },
+		{ "\"\"", NULL }, { "\r", NULL },	{ "'\"a\"'", "\"a\"" },
+		{ "\"", "\"" },	  { "\"a'", "\"a'" },	{ "'a' 'b'\r", "'a' 'b'" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		setenv("SETTING", cases[i][0], 1);
+		ck_assert_pstr_eq(str_env("SETTING"), cases[i][1]);
+		ck_assert_ptr_eq(str_env("SETTING"), str_env("SETTING"));
+		ck_assert_str_eq(getenv("SETTING"), cases[i][0]);
+	}
+}

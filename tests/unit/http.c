@@ -1,9 +1,13 @@
 /* The parts of the HTTP layer that need no server. tests/stores/minio has the rest. */
+#include <pthread.h>
+#include <sys/resource.h>
+
 #include "base/clock.h"
 #include "store/http/crypto.h"
 #include "store/http/date.h"
 #include "store/http/oauth.h"
 #include "store/http/pager.h"
+#include "store/http/proxy.h"
 #include "store/http/range.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
@@ -164,4 +168,27 @@ TEST(a_content_range_must_add_up)
 	const char *const bad[] = { NULL, "bytes 5-2/6", "bytes 0-6/6", "bytes */6", "bytes 0-1" };
 	for (size_t i = 0; i < COUNT_OF(bad); i++)
 		ck_assert(!http_range_parse(bad[i], &first, &last, &total));
+}
+
+TEST(no_proxy_keeps_the_entries_for_the_port_of_the_url)
+{
+	setenv("no_proxy", " a:80, .b:443 [::1]:9000,[::2],::3,10.0.0.0/8,,c:x,*:7", 1);
+	assert_text(proxy_exceptions("http://h/"), "a,::2,::3,10.0.0.0/8");
+	assert_text(proxy_exceptions("https://h/"), ".b,::2,::3,10.0.0.0/8");
+	assert_text(proxy_exceptions("https://[::1]:9000/"), "::1,::2,::3,10.0.0.0/8");
+	assert_text(proxy_exceptions("http://h:7/"), "*");
+}
+
+TEST(under_a_cap_the_threads_of_libcurl_get_small_stacks)
+{
+	if (getenv("SANITIZED"))
+		return;
+	ck_assert_int_eq(setrlimit(RLIMIT_DATA, &(struct rlimit){ 200 * MIB, 200 * MIB }), 0);
+	memory_fit_cap();
+	pthread_attr_t attributes;
+	size_t stack;
+	pthread_attr_init(&attributes);
+	pthread_attr_getstacksize(&attributes, &stack);
+	ck_assert_uint_le(stack, MIB);
+	ck_assert_uint_lt(memory_allowance(64), 64);
 }

@@ -172,3 +172,32 @@ sso_session = company"
 	AWS_EC2_METADATA_SERVICE_ENDPOINT=$PROXY_URL reads
 	AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:1 fails "found no AWS credentials" get "$ROOT/file"
 }
+
+@test "a credential_process may go on over several lines" {
+	cat >helper <<-'END'
+		[ "$*" = "--url=https://x --profile x" ] &&
+			echo '{"Version": 1, "AccessKeyId": "testkey", "SecretAccessKey": "testsecret"}'
+	END
+	use_files $'[default]\ncredential_process = sh helper\n  --url=https://x\n  --profile x'
+	reads
+	use_files $'[default]\nregion = us-east-1\n  aws_secret_access_key hunter2'
+	AWS_REGION='' AWS_DEFAULT_REGION='' fails "the region goes on" list "$ROOT"
+	lacks "$stderr" hunter2
+}
+
+@test "variables from an env file work, and reach a child as they were" {
+	AWS_ACCESS_KEY_ID='"testkey"' AWS_SECRET_ACCESS_KEY=$'testsecret\r' AWS_SESSION_TOKEN=$'\r' \
+		AWS_ENDPOINT_URL="'$MINIO'"$'\r' AWS_REGION='"us-east-1"' DSVER_RETRIES=$'1\r' reads
+	AWS_REGION=$'"us-east-1"\r' dsver run "$ROOT/ds" -- \
+		sh -c 'printf %s "$AWS_REGION" >seen; exit 1' || true
+	same "$(<seen)" $'"us-east-1"\r'
+}
+
+@test "quotes around DSVER_SSH go, unless they hold a program's name together" {
+	printf '#!/bin/sh\necho "got $1" >&2; exit 255\n' | tee carrier >'my carrier'
+	chmod +x carrier 'my carrier'
+	DSVER_SSH=$'"./carrier \'-a b\'"\r' refused 7 "got -a b" dsver resolve ssh://edge/data
+	DSVER_SSH='"./my carrier"' refused 7 "got edge" dsver resolve ssh://edge/data
+	DSVER_SSH='"my carrier"' PATH=$PATH:$PWD refused 7 "got edge" dsver resolve ssh://edge/data
+	DSVER_SSH='"./my carrier" "-a b"' refused 7 "got -a b" dsver resolve ssh://edge/data
+}

@@ -127,3 +127,55 @@ load common
 	eventually test -e go.done
 	same "$(storetool list "$ROOT")" "$(lines file late)"
 }
+
+# Both the proxy and the store are this test's own; only the proxy refuses.
+refusing_proxy() {
+	start_proxy --fault status=403:Proxied
+	export AWS_ENDPOINT_URL=$MINIO
+}
+
+@test "no_proxy may name a port, and then holds for no other" {
+	refusing_proxy
+	local port=${MINIO##*:} list
+	export http_proxy=$PROXY_URL
+	for list in "127.0.0.1:$port" "a:1 , 127.0.0.1:$port b" "127.0.0.1" "*" "*:$port"; do
+		no_proxy=$list reads
+		NO_PROXY=$list reads
+	done
+	no_proxy=.localhost:$port AWS_ENDPOINT_URL=http://localhost:$port reads
+	for list in "" "127.0.0.1:1" "127.0.0.1:${port}0" "other:$port" "*:1"; do
+		no_proxy=$list fails Proxied get "$ROOT/file"
+	done
+}
+
+@test "proxy variables from an env file work, and a bad one keeps its password" {
+	refusing_proxy
+	http_proxy="\"$PROXY_URL\"" fails Proxied get "$ROOT/file"
+	ALL_PROXY=$PROXY_URL$'\r' fails Proxied get "$ROOT/file"
+	http_proxy=$PROXY_URL no_proxy=$'"127.0.0.1"\r' reads
+	http_proxy=$'\r' HTTP_PROXY=$PROXY_URL https_proxy=$PROXY_URL reads
+	http_proxy=http://me:hunter2@127.0.0.1:port fails "http_proxy must be" get "$ROOT/file"
+	lacks "$stderr" hunter2
+}
+
+# capped OPTION KIB COMMAND...: the sanitizers reserve terabytes of address space.
+capped() (
+	[[ -n ${SANITIZED-} ]] || ulimit "$1" "$2"
+	exec "${@:3}"
+)
+
+@test "save, load and prune --archive fit a cap on memory" {
+	mkdir tree
+	head -c 6000000 /dev/urandom | split -b 30000 - tree/small
+	head -c 40M /dev/urandom >tree/big
+	for n in {1..7}; do head -c 9M /dev/urandom >"tree/large$n"; done
+	for cap in -v:300000 -v:120000 -d:80000; do
+		local within=(capped "${cap%:*}" "${cap#*:}" dsver) ds=$ROOT/ds${cap/:/}
+		"${within[@]}" save "$ds" tree
+		"${within[@]}" load "$ds" out -j 200
+		diff -r tree out
+		rm -rf out
+		dsver save "$ds" tree/smallaa
+		"${within[@]}" prune "$ds" --keep-last 1 --archive
+	done
+}
