@@ -5,9 +5,9 @@
 
 #include "base/portable.h"
 
-/* What the busiest command needs in one thread, and on top of that with the usual number. */
+/* What prune --archive, the hungriest command, needs in one thread, and for the usual others. */
 #define LEAST_NEED (64 * MIB)
-#define USUAL_NEED (336 * MIB)
+#define USUAL_NEED (512 * MIB)
 /* glibc reserves 64 MiB for each arena, and twice that while it makes one. */
 #define ROOM_PER_ARENA (1024 * MIB)
 #define MOST_ARENAS 1024
