@@ -20,7 +20,7 @@ void console_open(void)
 	console.terminal = isatty(STDOUT_FILENO);
 	console.attended = isatty(STDERR_FILENO);
 	console.colour =
-		console.attended && !str_env("NO_COLOR") && !str_equal(getenv("TERM"), "dumb");
+		console.attended && !str_env("NO_COLOR") && !str_equal(str_env("TERM"), "dumb");
 	if (ioctl(console.terminal ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) == 0 &&
 	    size.ws_col)
 		console.columns = size.ws_col;

@@ -63,7 +63,7 @@ static void start_reporting(const struct args *args)
 {
 	struct reporter reporter = { console_warning, args->verbose ? console_request : NULL };
 	console.quiet = args->quiet;
-	if (console.attended && !args->quiet && !str_equal(getenv("TERM"), "dumb")) {
+	if (console.attended && !args->quiet && !str_equal(str_env("TERM"), "dumb")) {
 		reporter.transfer = progress_transfer;
 		reporter.progress = progress_add;
 		progress_start();

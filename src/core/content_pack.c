@@ -152,12 +152,24 @@ static struct error *check_name(const char *name)
 			  "--unpack-charset names one, such as CP437, CP1252, CP932 or GBK");
 }
 
+/* The store would refuse this too, but in words about a path of its own. */
+static struct error *check_parents(const struct unpacking *unpacking, const char *path)
+{
+	SCOPED(str_drop) char *dir = path_dir(path);
+	for (const struct file *above = NULL; *dir && !above; str_replace(&dir, path_dir(dir))) {
+		above = find_file(unpacking, dir);
+		if (above && !above->is_dir)
+			return error_new(ERR_FAILED, "%s is not a directory, so there can be no %s",
+					 dir, path);
+	}
+	return NULL;
+}
+
 static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 {
 	struct pack_entry *entry = &unpacking->entry;
 	SCOPED(str_drop)
-	char *name = path_tidy(entry->path),
-	     *path = path_join(unpacking->prefix, name);
+	char *name = path_tidy(entry->path), *path = path_join(unpacking->prefix, name);
 	bool is_dir = entry->kind == PACK_DIR;
 	/* Some programs record no permissions at all. */
 	unsigned withheld = entry->mode & 0777 ? store_withheld_by(entry->mode, is_dir) : 0;
@@ -167,6 +179,7 @@ static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 		return make_private(unpacking, path, withheld);
 	}
 	TRY(check_name(name));
+	TRY(check_parents(unpacking, path));
 	if (entry->kind == PACK_SPECIAL)
 		return error_new(ERR_FAILED, "%s is neither a file nor a directory", name);
 	const struct file *replaced = find_file(unpacking, path);

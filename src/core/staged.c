@@ -46,16 +46,14 @@ static struct error *not_finished(const char *path)
 static struct error *scan_engine(struct job *job, struct filelist *files, bool *tree)
 {
 	int64_t deadline = clock_elapsed() + WAIT_FOR_WRITERS;
-	for (bool scanned_twice = false;;) {
-		TRY(scan_once(job, files, tree));
-		const struct file *open = find_open(job, files);
-		if (!open && (scanned_twice || !store_traits(job->store)->local || !files->count))
-			break;
-		if (open && clock_elapsed() >= deadline)
-			return not_finished(open->path);
-		/* A file may have grown between the scan and its closing. */
-		scanned_twice = !open;
-		TRY(clock_sleep(open ? SECOND / 20 : 0));
+	TRY(scan_once(job, files, tree));
+	for (const struct file *open; (open = find_open(job, files));) {
+		SCOPED(str_drop) char *key = path_join(job->staged, open->path);
+		while (store_is_being_written(job->store, key))
+			TRY(clock_elapsed() < deadline ? clock_sleep(SECOND / 20)
+						       : not_finished(open->path));
+		TRY(clock_elapsed() < deadline ? scan_once(job, files, tree)
+					       : not_finished(open->path));
 	}
 	const char *unfinished = scan_drop_scratch(files, false);
 	return unfinished ? not_finished(unfinished) : NULL;

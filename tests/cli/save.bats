@@ -210,6 +210,7 @@ is_cleared() { DSVER_GRACE=0s dsver prune "$DS" --leftovers && ! is_claimed; }
 }
 
 @test "so does one whose name was freed by force" {
+	first=$(put old)
 	feed_half
 	kill -STOP "$writer"
 	name=$(claimed_name)
@@ -217,7 +218,7 @@ is_cleared() { DSVER_GRACE=0s dsver prune "$DS" --leftovers && ! is_claimed; }
 	kill -CONT "$writer"
 	touch more
 	exits 4 "$writer"
-	silent dsver list-versions "$DS"
+	same "$(<out)$(dsver list-versions "$DS")" "$first"
 }
 
 @test "no command writes inside a version" {
