@@ -176,8 +176,8 @@ life_cycle() {
 }
 
 @test "a load with no DEST asks the host whether some version has the file that is there" {
-	put old
-	put new
+	put old --via edge
+	put new --via edge
 	printf old >data
 	dsver --via edge load "$DS"
 	echo edits >data
