@@ -20,7 +20,7 @@ struct ahead {
 	int fd;
 	size_t block_size;
 	struct block ring[BLOCKS];
-	struct task reader;
+	struct async reader;
 	size_t lent; /* this, `filled` and `returned` count blocks from the file's start */
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -81,11 +81,11 @@ struct ahead *ahead_new(int fd, uint64_t size)
 	pthread_mutex_init(&ahead->lock, NULL);
 	pthread_cond_init(&ahead->moved, NULL);
 	if (size > BLOCKS * BLOCK_SIZE)
-		task_try_start(&ahead->reader, keep_filling, ahead);
+		async_try_start(&ahead->reader, keep_filling, ahead);
 	return ahead;
 }
 
-int ahead_read(struct ahead *ahead, struct chunk *out)
+int ahead_read(struct ahead *ahead, struct span *out)
 {
 	struct block *block = ahead->ring;
 	if (ahead->reader.threaded)
@@ -99,7 +99,7 @@ int ahead_read(struct ahead *ahead, struct chunk *out)
 	/* No block follows the end or a failure, so a further call must meet the same one. */
 	if (block->size > 0)
 		ahead->lent++;
-	*out = (struct chunk){ block->data, (size_t)block->size };
+	*out = (struct span){ block->data, (size_t)block->size };
 	return 0;
 }
 
@@ -111,7 +111,7 @@ void ahead_free(struct ahead *ahead)
 	ahead->stopped = true;
 	pthread_cond_signal(&ahead->moved);
 	pthread_mutex_unlock(&ahead->lock);
-	error_free(task_wait(&ahead->reader));
+	error_free(async_wait(&ahead->reader));
 	pthread_cond_destroy(&ahead->moved);
 	pthread_mutex_destroy(&ahead->lock);
 	for (size_t i = 0; i < BLOCKS; i++)

@@ -26,7 +26,7 @@ static void skip_padding(z_stream *stream)
 	}
 }
 
-static struct error *gunzip_read(struct source *source, struct chunk *out)
+static struct error *gunzip_read(struct source *source, struct span *out)
 {
 	struct gunzip *gunzip = (struct gunzip *)source;
 	z_stream *stream = &gunzip->stream;
@@ -35,7 +35,7 @@ static struct error *gunzip_read(struct source *source, struct chunk *out)
 		if (gunzip->between_members)
 			skip_padding(stream);
 		if (!stream->avail_in && (gunzip->between_members || stream->avail_out)) {
-			struct chunk in;
+			struct span in;
 			TRY(source_read(gunzip->from, &in));
 			if (!in.size)
 				return gunzip->between_members
@@ -51,7 +51,7 @@ static struct error *gunzip_read(struct source *source, struct chunk *out)
 		if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
 			return error_new(ERR_DAMAGED, "its gzip data is damaged: %s",
 					 stream->msg ? stream->msg : zError(status));
-		*out = (struct chunk){ gunzip->block, sizeof(gunzip->block) - stream->avail_out };
+		*out = (struct span){ gunzip->block, sizeof(gunzip->block) - stream->avail_out };
 		gunzip->between_members = status == Z_STREAM_END;
 		if (gunzip->between_members)
 			inflateReset(stream);
@@ -86,14 +86,14 @@ static la_ssize_t feed(struct archive *archive, void *arg, const void **data)
 {
 	(void)archive;
 	struct filtered *filtered = arg;
-	struct chunk chunk = { 0 };
+	struct span span = { 0 };
 	if (!filtered->cause)
-		filtered->cause = source_read(filtered->from, &chunk);
-	*data = chunk.data;
-	return filtered->cause ? -1 : (la_ssize_t)chunk.size;
+		filtered->cause = source_read(filtered->from, &span);
+	*data = span.data;
+	return filtered->cause ? -1 : (la_ssize_t)span.size;
 }
 
-static struct error *filtered_read(struct source *source, struct chunk *out)
+static struct error *filtered_read(struct source *source, struct span *out)
 {
 	struct filtered *filtered = (struct filtered *)source;
 	struct archive *archive = filtered->archive;
@@ -131,13 +131,13 @@ static struct source *filtered_new(struct source *from, int (*support)(struct ar
 	return &filtered->source;
 }
 
-static bool has_magic(struct chunk start, size_t offset, const char *magic)
+static bool has_magic(struct span start, size_t offset, const char *magic)
 {
 	return start.size >= offset + strlen(magic) &&
 	       !memcmp((const char *)start.data + offset, magic, strlen(magic));
 }
 
-struct source *decompress_source(struct source *from, struct chunk start)
+struct source *decompress_source(struct source *from, struct span start)
 {
 	static const struct {
 		size_t offset;

@@ -7,4 +7,4 @@
  * Gives a source that reads `from` decompressed, or NULL if a stream that begins with `start` is
  * not compressed. It borrows `from`, which still has to give those first bytes.
  */
-struct source *decompress_source(struct source *from, struct chunk start);
+struct source *decompress_source(struct source *from, struct span start);

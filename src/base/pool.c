@@ -95,32 +95,32 @@ struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg)
 	return loop.err;
 }
 
-static void *task_run(void *arg)
+static void *async_run(void *arg)
 {
-	struct task *task = arg;
-	task->err = task->fn(task->arg);
+	struct async *async = arg;
+	async->err = async->fn(async->arg);
 	extra_threads--;
 	return NULL;
 }
 
-void task_try_start(struct task *task, struct error *(*fn)(void *), void *arg)
+void async_try_start(struct async *async, struct error *(*fn)(void *), void *arg)
 {
-	*task = (struct task){ .fn = fn, .arg = arg };
-	task->threaded = thread_start(&task->thread, task_run, task);
+	*async = (struct async){ .fn = fn, .arg = arg };
+	async->threaded = thread_start(&async->thread, async_run, async);
 }
 
-void task_start(struct task *task, struct error *(*fn)(void *), void *arg)
+void async_start(struct async *async, struct error *(*fn)(void *), void *arg)
 {
-	task_try_start(task, fn, arg);
-	if (!task->threaded)
-		task->err = fn(arg);
+	async_try_start(async, fn, arg);
+	if (!async->threaded)
+		async->err = fn(arg);
 }
 
-struct error *task_wait(struct task *task)
+struct error *async_wait(struct async *async)
 {
-	if (task->threaded)
-		pthread_join(task->thread, NULL);
-	struct error *err = task->err;
-	*task = (struct task){ 0 };
+	if (async->threaded)
+		pthread_join(async->thread, NULL);
+	struct error *err = async->err;
+	*async = (struct async){ 0 };
 	return err;
 }

@@ -25,8 +25,8 @@ typedef struct error *pool_fn(size_t index, void *arg);
  */
 struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg) MUST_USE;
 
-/* One call that may run while its owner goes on. Zeroed, it is a task that has succeeded. */
-struct task {
+/* One call that may run while its owner goes on. Zeroed, it is a call that has succeeded. */
+struct async {
 	struct error *(*fn)(void *);
 	void *arg;
 	struct error *err;
@@ -34,8 +34,8 @@ struct task {
 	bool threaded;
 };
 
-void task_start(struct task *task, struct error *(*fn)(void *), void *arg);
+void async_start(struct async *async, struct error *(*fn)(void *), void *arg);
 /* For a call that waits for its owner: without a thread it is not made, as `threaded` tells. */
-void task_try_start(struct task *task, struct error *(*fn)(void *), void *arg);
-/* Returns the call's error and leaves the task zeroed. */
-struct error *task_wait(struct task *task) MUST_USE;
+void async_try_start(struct async *async, struct error *(*fn)(void *), void *arg);
+/* Returns the call's error and leaves the async zeroed. */
+struct error *async_wait(struct async *async) MUST_USE;

@@ -115,7 +115,7 @@ static struct error *start_piped(struct process_source *process)
 	return NULL;
 }
 
-static struct error *process_read(struct source *source, struct chunk *out)
+static struct error *process_read(struct source *source, struct span *out)
 {
 	struct process_source *process = (struct process_source *)source;
 	if (!process->output)

@@ -6,9 +6,9 @@
 
 #include "base/interrupt.h"
 
-struct error *source_read(struct source *source, struct chunk *out)
+struct error *source_read(struct source *source, struct span *out)
 {
-	*out = (struct chunk){ 0 };
+	*out = (struct span){ 0 };
 	return source->read(source, out);
 }
 
@@ -20,7 +20,7 @@ void source_free(struct source *source)
 
 struct error *sink_write(struct sink *sink, const void *data, size_t size)
 {
-	return size ? sink->write(sink, (struct chunk){ data, size }) : NULL;
+	return size ? sink->write(sink, (struct span){ data, size }) : NULL;
 }
 
 struct error *sink_finish(struct sink *sink)
@@ -36,25 +36,25 @@ void sink_free(struct sink *sink)
 struct error *source_pump(struct source *from, struct sink *to)
 {
 	for (;;) {
-		struct chunk chunk;
-		TRY(source_read(from, &chunk));
-		if (!chunk.size)
+		struct span span;
+		TRY(source_read(from, &span));
+		if (!span.size)
 			return NULL;
 		if (to)
-			TRY(sink_write(to, chunk.data, chunk.size));
+			TRY(sink_write(to, span.data, span.size));
 	}
 }
 
 struct error *source_collect(struct source *from, size_t limit, struct buffer *out)
 {
 	for (;;) {
-		struct chunk chunk;
-		TRY(source_read(from, &chunk));
-		if (!chunk.size)
+		struct span span;
+		TRY(source_read(from, &span));
+		if (!span.size)
 			return NULL;
-		if (out->size + chunk.size > limit)
+		if (out->size + span.size > limit)
 			return error_new(ERR_FAILED, "more than the limit of %zu bytes", limit);
-		buffer_add(out, chunk.data, chunk.size);
+		buffer_add(out, span.data, span.size);
 	}
 }
 
@@ -62,13 +62,13 @@ struct peeked {
 	struct source source;
 	struct source *from; /* NULL once it has ended */
 	struct buffer start;
-	struct chunk pending[2]; /* the start, and the rest of the chunk that completed it */
+	struct span pending[2]; /* the start, and the rest of the span that completed it */
 };
 
-static struct error *peeked_read(struct source *source, struct chunk *out)
+static struct error *peeked_read(struct source *source, struct span *out)
 {
 	struct peeked *peeked = (struct peeked *)source;
-	struct chunk *next = &peeked->pending[!peeked->pending[0].size];
+	struct span *next = &peeked->pending[!peeked->pending[0].size];
 	*out = *next;
 	next->size = 0;
 	if (out->size || !peeked->from)
@@ -85,22 +85,22 @@ static void peeked_free(struct source *source)
 	free(source);
 }
 
-struct error *source_peek(struct source *from, size_t size, struct chunk *start,
+struct error *source_peek(struct source *from, size_t size, struct span *start,
 			  struct source **whole)
 {
 	struct peeked *peeked = NEW(struct peeked);
 	*peeked = (struct peeked){ { peeked_read, peeked_free }, from };
 	*whole = &peeked->source;
 	while (peeked->from && peeked->start.size < size) {
-		struct chunk chunk;
-		TRY(peeked_read(*whole, &chunk));
-		size_t taken = LESSER(chunk.size, size - peeked->start.size);
-		buffer_add(&peeked->start, chunk.data, taken);
-		if (taken < chunk.size)
-			peeked->pending[1] = (struct chunk){ (const char *)chunk.data + taken,
-							     chunk.size - taken };
+		struct span span;
+		TRY(peeked_read(*whole, &span));
+		size_t taken = LESSER(span.size, size - peeked->start.size);
+		buffer_add(&peeked->start, span.data, taken);
+		if (taken < span.size)
+			peeked->pending[1] =
+				(struct span){ (const char *)span.data + taken, span.size - taken };
 	}
-	*start = peeked->pending[0] = (struct chunk){ peeked->start.data, peeked->start.size };
+	*start = peeked->pending[0] = (struct span){ peeked->start.data, peeked->start.size };
 	return NULL;
 }
 
@@ -116,10 +116,10 @@ static void plain_sink_free(struct sink *sink)
 
 struct memory_source {
 	struct source source;
-	struct chunk rest;
+	struct span rest;
 };
 
-static struct error *memory_read(struct source *source, struct chunk *out)
+static struct error *memory_read(struct source *source, struct span *out)
 {
 	struct memory_source *memory = (struct memory_source *)source;
 	*out = memory->rest;
@@ -141,7 +141,7 @@ struct fd_source {
 	char block[256 * KIB];
 };
 
-static struct error *fd_read(struct source *source, struct chunk *out)
+static struct error *fd_read(struct source *source, struct span *out)
 {
 	struct fd_source *from = (struct fd_source *)source;
 	ssize_t got;
@@ -151,7 +151,7 @@ static struct error *fd_read(struct source *source, struct chunk *out)
 	} while (got < 0 && (errno == EINTR || errno == EAGAIN));
 	if (got < 0)
 		return error_errno(errno, "cannot read %s", from->name);
-	*out = (struct chunk){ from->block, (size_t)got };
+	*out = (struct span){ from->block, (size_t)got };
 	/* Ctrl-C also ends whatever feeds the pipe, and that is no end of the data. */
 	return interrupt_check();
 }
@@ -170,9 +170,9 @@ struct buffer_sink {
 	struct buffer *buffer;
 };
 
-static struct error *buffer_write(struct sink *sink, struct chunk chunk)
+static struct error *buffer_write(struct sink *sink, struct span span)
 {
-	buffer_add(((struct buffer_sink *)sink)->buffer, chunk.data, chunk.size);
+	buffer_add(((struct buffer_sink *)sink)->buffer, span.data, span.size);
 	return NULL;
 }
 
@@ -189,12 +189,12 @@ struct fd_sink {
 	const char *name;
 };
 
-static struct error *fd_write(struct sink *sink, struct chunk chunk)
+static struct error *fd_write(struct sink *sink, struct span span)
 {
 	struct fd_sink *to = (struct fd_sink *)sink;
-	for (size_t done = 0; done < chunk.size;) {
+	for (size_t done = 0; done < span.size;) {
 		TRY(interrupt_wait(to->fd, POLLOUT, -1));
-		ssize_t put = write(to->fd, (const char *)chunk.data + done, chunk.size - done);
+		ssize_t put = write(to->fd, (const char *)span.data + done, span.size - done);
 		if (put < 0 && errno != EINTR && errno != EAGAIN)
 			return error_errno(errno, "cannot write to %s", to->name);
 		done += (size_t)GREATER(put, 0);

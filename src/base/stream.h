@@ -9,26 +9,26 @@
 
 #define SIZE_UNKNOWN UINT64_MAX
 
-struct chunk {
+struct span {
 	const void *data;
 	size_t size;
 };
 
 struct source {
-	/* Lends the next bytes until the next call. An empty chunk is the end, and a good one. */
-	struct error *(*read)(struct source *, struct chunk *out);
+	/* Lends the next bytes until the next call. An empty span is the end, and a good one. */
+	struct error *(*read)(struct source *, struct span *out);
 	void (*free)(struct source *); /* NULL if it is part of something else */
 };
 
 struct sink {
-	struct error *(*write)(struct sink *, struct chunk chunk);
+	struct error *(*write)(struct sink *, struct span span);
 	/* Only now may the bytes count as written. */
 	struct error *(*finish)(struct sink *);
 	/* Discards what an unfinished sink has taken, where it can. */
 	void (*free)(struct sink *);
 };
 
-struct error *source_read(struct source *source, struct chunk *out) MUST_USE;
+struct error *source_read(struct source *source, struct span *out) MUST_USE;
 void source_free(struct source *source);
 DEFINE_DROP(source_drop, struct source, source_free)
 
@@ -46,7 +46,7 @@ struct error *source_collect(struct source *from, size_t limit, struct buffer *o
  * Shows the first `size` bytes, or all if there are fewer. `whole` then reads from the start again,
  * and never reads `from` past its end. It borrows `from`, and owns what `start` points to.
  */
-struct error *source_peek(struct source *from, size_t size, struct chunk *start,
+struct error *source_peek(struct source *from, size_t size, struct span *start,
 			  struct source **whole) MUST_USE;
 
 /* These borrow their arguments. `name` is for messages. Waiting on a pipe can be interrupted. */

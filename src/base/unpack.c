@@ -33,7 +33,7 @@ struct unpacker {
 	char *path, *target;
 	/* The current entry: how much has been given out, and the piece that comes after a hole. */
 	uint64_t offset, piece_offset;
-	struct chunk piece;
+	struct span piece;
 	bool has_piece;
 };
 
@@ -46,12 +46,12 @@ static struct error *check(struct unpacker *unpacker, bool ok)
 }
 
 /* archive_read_data() would leave out a hole at the end of a sparse file. */
-static struct error *entry_read(struct source *source, struct chunk *out)
+static struct error *entry_read(struct source *source, struct span *out)
 {
 	struct unpacker *unpacker = (struct unpacker *)source;
 	while (!unpacker->has_piece) {
 		la_int64_t offset = (la_int64_t)unpacker->offset;
-		struct chunk *piece = &unpacker->piece;
+		struct span *piece = &unpacker->piece;
 		int status = archive_read_data_block(unpacker->archive, &piece->data, &piece->size,
 						     &offset);
 		TRY(check(unpacker, status == ARCHIVE_OK || status == ARCHIVE_EOF));
@@ -62,8 +62,7 @@ static struct error *entry_read(struct source *source, struct chunk *out)
 		unpacker->has_piece = piece->size || status == ARCHIVE_EOF;
 	}
 	uint64_t hole = unpacker->piece_offset - unpacker->offset;
-	*out = hole ? (struct chunk){ zeros, (size_t)LESSER(hole, sizeof(zeros)) }
-		    : unpacker->piece;
+	*out = hole ? (struct span){ zeros, (size_t)LESSER(hole, sizeof(zeros)) } : unpacker->piece;
 	unpacker->offset += out->size;
 	unpacker->has_piece = hole || !out->size;
 	return NULL;
@@ -74,17 +73,17 @@ static la_ssize_t feed_tar(struct archive *archive, void *arg, const void **data
 {
 	(void)archive;
 	struct unpacker *unpacker = arg;
-	struct chunk chunk = { 0 };
+	struct span span = { 0 };
 	if (!unpacker->cause)
 		unpacker->cause = interrupt_check();
 	if (!unpacker->cause)
 		unpacker->cause = source_read(
-			unpacker->decompressed ? unpacker->decompressed : unpacker->input, &chunk);
-	if (!chunk.size)
-		chunk = (struct chunk){ zeros, -unpacker->tar_bytes % TAR_BLOCK };
-	unpacker->tar_bytes += chunk.size;
-	*data = chunk.data;
-	return unpacker->cause ? -1 : (la_ssize_t)chunk.size;
+			unpacker->decompressed ? unpacker->decompressed : unpacker->input, &span);
+	if (!span.size)
+		span = (struct span){ zeros, -unpacker->tar_bytes % TAR_BLOCK };
+	unpacker->tar_bytes += span.size;
+	*data = span.data;
+	return unpacker->cause ? -1 : (la_ssize_t)span.size;
 }
 
 static struct error *open_tar(struct unpacker *unpacker)
@@ -111,15 +110,15 @@ static struct error *copy_to_temp(struct unpacker *unpacker)
 		return error_new(ERR_FAILED, "cannot create a file in %s: %s", dir,
 				 strerror(errno));
 	SCOPED(sink_drop) struct sink *copy = sink_to_fd(unpacker->zip_fd, path);
-	struct chunk chunk;
+	struct span span;
 	uint64_t copied = 0;
 	do {
 		if (copied > LONGEST_STUB)
 			return neither_format();
-		TRY(source_read(unpacker->input, &chunk));
-		TRY(sink_write(copy, chunk.data, chunk.size));
-		copied += chunk.size;
-	} while (chunk.size && !memmem(chunk.data, chunk.size, "PK\3\4", 4));
+		TRY(source_read(unpacker->input, &span));
+		TRY(sink_write(copy, span.data, span.size));
+		copied += span.size;
+	} while (span.size && !memmem(span.data, span.size, "PK\3\4", 4));
 	TRY(source_pump(unpacker->input, copy));
 	lseek(unpacker->zip_fd, 0, SEEK_SET);
 	return NULL;
@@ -138,7 +137,7 @@ static struct error *open_zip(struct unpacker *unpacker)
 	return opened ? NULL : neither_format();
 }
 
-static bool starts_like_tar(struct chunk start)
+static bool starts_like_tar(struct span start)
 {
 	if (start.size < TAR_BLOCK)
 		return false;
@@ -149,7 +148,7 @@ static bool starts_like_tar(struct chunk start)
 	return valid;
 }
 
-static bool has_tar_magic(struct chunk start)
+static bool has_tar_magic(struct span start)
 {
 	return start.size >= TAR_BLOCK &&
 	       !memcmp((const char *)start.data + TAR_MAGIC_AT, "ustar", 5) &&
@@ -163,7 +162,7 @@ struct error *unpacker_open(struct source *from, struct unpack_options options,
 	*unpacker = (struct unpacker){
 		{ entry_read }, memory_check(archive_read_new()), options, .zip_fd = -1
 	};
-	struct chunk start;
+	struct span start;
 	TRY(source_peek(from, TAR_BLOCK, &start, &unpacker->input));
 	if (!start.size)
 		return error_new(ERR_DAMAGED, "it is empty");
@@ -191,14 +190,14 @@ static struct error *check_end(struct unpacker *unpacker)
 	return source_pump(unpacker->input, NULL);
 }
 
-static enum pack_kind kind_of(struct archive_entry *header)
+static enum tar_kind kind_of(struct archive_entry *header)
 {
 	if (archive_entry_hardlink(header))
-		return PACK_HARDLINK;
+		return TAR_HARDLINK;
 	if (archive_entry_symlink(header))
-		return PACK_SYMLINK;
+		return TAR_SYMLINK;
 	mode_t type = archive_entry_filetype(header);
-	return type == AE_IFREG ? PACK_FILE : type == AE_IFDIR ? PACK_DIR : PACK_SPECIAL;
+	return type == AE_IFREG ? TAR_FILE : type == AE_IFDIR ? TAR_DIR : TAR_SPECIAL;
 }
 
 /*
@@ -251,10 +250,10 @@ static struct error *take_names(struct unpacker *unpacker, struct archive_entry 
 	return convert_name(unpacker, is_unicode, &unpacker->target);
 }
 
-struct error *unpacker_next(struct unpacker *unpacker, struct pack_entry *out)
+struct error *unpacker_next(struct unpacker *unpacker, struct tar_entry *out)
 {
 	struct archive_entry *header;
-	*out = (struct pack_entry){ 0 };
+	*out = (struct tar_entry){ 0 };
 	int status = read_header(unpacker, &header);
 	if (status == ARCHIVE_EOF)
 		return check_end(unpacker);
@@ -264,9 +263,9 @@ struct error *unpacker_next(struct unpacker *unpacker, struct pack_entry *out)
 	TRY(take_names(unpacker, header, status == ARCHIVE_WARN));
 	unpacker->offset = 0;
 	unpacker->has_piece = false;
-	*out = (struct pack_entry){ unpacker->path, unpacker->target, kind_of(header),
-				    (uint64_t)archive_entry_size(header),
-				    archive_entry_perm(header) };
+	*out = (struct tar_entry){ unpacker->path, unpacker->target, kind_of(header),
+				   (uint64_t)archive_entry_size(header),
+				   archive_entry_perm(header) };
 	return NULL;
 }
 

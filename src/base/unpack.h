@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/pack.h"
+#include "base/tar.h"
 
 struct unpack_options {
 	/* A zip file has its index at the end. It is read from here or, if NULL, from a copy. */
@@ -22,7 +22,7 @@ struct error *unpacker_open(struct source *from, struct unpack_options options,
  * The entry is valid until the next call. At a proper end, which includes that of the source, it
  * has no path.
  */
-struct error *unpacker_next(struct unpacker *unpacker, struct pack_entry *out) MUST_USE;
+struct error *unpacker_next(struct unpacker *unpacker, struct tar_entry *out) MUST_USE;
 /* The bytes of the current entry. Freeing this source does nothing. */
 struct source *unpacker_source(struct unpacker *unpacker);
 void unpacker_free(struct unpacker *unpacker);

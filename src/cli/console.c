@@ -26,7 +26,7 @@ void console_open(void)
 		console.columns = size.ws_col;
 }
 
-struct error *console_write(int fd, struct chunk bytes)
+struct error *console_write(int fd, struct span bytes)
 {
 	progress_hide();
 	int status = fd_write_all(fd, bytes.data, bytes.size);
@@ -39,7 +39,7 @@ static void write_results(void)
 {
 	if (results.size && !write_failure)
 		write_failure =
-			console.write(STDOUT_FILENO, (struct chunk){ results.data, results.size });
+			console.write(STDOUT_FILENO, (struct span){ results.data, results.size });
 	buffer_clear(&results);
 }
 
@@ -87,7 +87,7 @@ static void remark(const char *colour, const char *label, const char *text)
 	char *line = console.colour && *colour
 			     ? str_format("\033[%sm%s\033[m%s\n", colour, label, safe)
 			     : str_format("%s%s\n", label, safe);
-	error_free(console.write(STDERR_FILENO, (struct chunk){ line, strlen(line) }));
+	error_free(console.write(STDERR_FILENO, (struct span){ line, strlen(line) }));
 }
 
 void console_summary(const char *format, ...)

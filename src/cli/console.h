@@ -14,14 +14,14 @@ struct console {
 	bool attended; /* so is standard error: show summaries and progress */
 	bool colour;
 	unsigned columns;
-	struct error *(*write)(int fd, struct chunk bytes);
+	struct error *(*write)(int fd, struct span bytes);
 };
 
 extern struct console console;
 
 /* Looks at the standard streams. */
 void console_open(void);
-struct error *console_write(int fd, struct chunk bytes) MUST_USE;
+struct error *console_write(int fd, struct span bytes) MUST_USE;
 
 /* Results are buffered. The first failure to write them is kept for console_flush(). */
 void console_print(const char *format, ...) PRINTF_LIKE(1, 2);

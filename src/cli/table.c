@@ -44,55 +44,54 @@ static size_t width_of(const char *text)
 	return measure(text, SIZE_MAX, &bytes);
 }
 
-struct layout {
+struct grid {
 	size_t columns, widths[MAX_COLUMNS];
 	bool to_right[MAX_COLUMNS], aligned;
 };
 
 /* The last cell is free text, and is cut rather than wrapped. Names and paths never are. */
-static void print_row(const struct layout *layout, const char *const *cells)
+static void print_row(const struct grid *grid, const char *const *cells)
 {
 	SCOPED(buffer_release) struct buffer line = { 0 };
-	size_t used = 0, last = layout->columns - 1, bytes;
+	size_t used = 0, last = grid->columns - 1, bytes;
 	for (size_t i = 0; i < last; i++) {
-		int padding = (int)(layout->widths[i] - width_of(cells[i]));
-		if (!layout->aligned)
+		int padding = (int)(grid->widths[i] - width_of(cells[i]));
+		if (!grid->aligned)
 			buffer_format(&line, "%s\t", cells[i]);
-		else if (layout->to_right[i])
+		else if (grid->to_right[i])
 			buffer_format(&line, "%*s%s%*s", padding, "", cells[i], GAP, "");
 		else
 			buffer_format(&line, "%s%*s", cells[i], padding + GAP, "");
-		used += layout->widths[i] + GAP;
+		used += grid->widths[i] + GAP;
 	}
 	size_t room =
 		console.terminal && used + 4 < console.columns ? console.columns - used : SIZE_MAX;
 	bool fits = width_of(cells[last]) <= room;
 	measure(cells[last], fits ? room : room - 1, &bytes);
 	buffer_format(&line, "%.*s%s", (int)bytes, cells[last], fits ? "" : "~");
-	while (layout->aligned && line.size && line.data[line.size - 1] == ' ')
+	while (grid->aligned && line.size && line.data[line.size - 1] == ' ')
 		buffer_truncate(&line, line.size - 1);
 	console_print("%s\n", buffer_text(&line));
 }
 
 void table_print(struct table *table)
 {
-	struct layout layout = { .aligned = table->aligned || console.terminal };
+	struct grid grid = { .aligned = table->aligned || console.terminal };
 	const char *headings[MAX_COLUMNS];
-	for (const char *heading; (heading = table->headings[layout.columns]); layout.columns++) {
-		layout.to_right[layout.columns] = *heading == '>';
-		headings[layout.columns] = heading + (*heading == '>');
-		layout.widths[layout.columns] =
-			console.terminal ? strlen(headings[layout.columns]) : 0;
+	for (const char *heading; (heading = table->headings[grid.columns]); grid.columns++) {
+		grid.to_right[grid.columns] = *heading == '>';
+		headings[grid.columns] = heading + (*heading == '>');
+		grid.widths[grid.columns] = console.terminal ? strlen(headings[grid.columns]) : 0;
 	}
-	if (!layout.columns || !table->cells.count)
+	if (!grid.columns || !table->cells.count)
 		return;
 	for (size_t i = 0; i < table->cells.count; i++) {
-		size_t *width = &layout.widths[i % layout.columns];
+		size_t *width = &grid.widths[i % grid.columns];
 		*width = GREATER(*width, width_of(table->cells.items[i]));
 	}
 	if (console.terminal)
-		print_row(&layout, headings);
-	for (size_t i = 0; i < table->cells.count; i += layout.columns)
-		print_row(&layout, (const char *const *)table->cells.items + i);
+		print_row(&grid, headings);
+	for (size_t i = 0; i < table->cells.count; i += grid.columns)
+		print_row(&grid, (const char *const *)table->cells.items + i);
 	table_release(table);
 }

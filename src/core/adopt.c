@@ -48,7 +48,7 @@ static struct error *publish_adopted(const struct adoption *adoption, struct dat
 static struct error *scan_originals(struct dataset *dataset, struct content **out)
 {
 	struct store_info info;
-	TRY(store_probe(dataset->store, "", &info));
+	TRY(store_find(dataset->store, "", &info));
 	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 }, out));
 	for (size_t i = 0; i < (*out)->files->count; i++) {
 		const struct file *file = &(*out)->files->items[i];

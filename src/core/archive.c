@@ -46,7 +46,7 @@ static struct error *blame(struct store *file, struct error *err)
 /* Leaves the archive at the bytes of its manifest. */
 static struct error *start_reading(struct archived *archived, struct store *file, const char *name)
 {
-	struct pack_entry first;
+	struct tar_entry first;
 	SCOPED(str_drop) char *manifest = dataset_outcome_key(name);
 	TRY(store_read(file, "", SIZE_UNKNOWN, NULL, &archived->packed));
 	TRY(unpacker_open(archived->packed, (struct unpack_options){ 0 }, &archived->unpacker));
@@ -147,7 +147,7 @@ static struct error *check_all_seen(const struct archived *archived)
 	return NULL;
 }
 
-static struct error *match_entry(struct archived *archived, const struct pack_entry *entry,
+static struct error *match_entry(struct archived *archived, const struct tar_entry *entry,
 				 struct file **out)
 {
 	const struct filelist *files = archived->content.files;
@@ -157,8 +157,7 @@ static struct error *match_entry(struct archived *archived, const struct pack_en
 								   strcspn(within, "/"));
 	const char *path = within ? path_below(entry->path, archived->payload) : NULL;
 	struct file *file = path ? filelist_find(files, path) : NULL;
-	if (!file || file->is_dir || entry->kind != PACK_FILE ||
-	    archived->seen[file - files->items])
+	if (!file || file->is_dir || entry->kind != TAR_FILE || archived->seen[file - files->items])
 		return error_new(ERR_DAMAGED, "%s is not in its manifest", entry->path);
 	archived->seen[file - files->items] = true;
 	*out = file;
@@ -169,10 +168,10 @@ static struct error *next_entry(struct archived *archived, struct file **out)
 {
 	if (!archived->unpacker)
 		TRY(start_reading(archived, archived->version->archive, archived->version->name));
-	struct pack_entry entry;
+	struct tar_entry entry;
 	do
 		TRY(unpacker_next(archived->unpacker, &entry));
-	while (entry.path && entry.kind == PACK_DIR);
+	while (entry.path && entry.kind == TAR_DIR);
 	return entry.path ? match_entry(archived, &entry, out) : check_all_seen(archived);
 }
 

@@ -1,7 +1,7 @@
 /* Packing a version, and proving the archive before anything is deleted for it. */
 #include "core/archive.h"
-#include "core/pour.h"
 #include "core/privacy.h"
+#include "core/serialize.h"
 #include "core/verify.h"
 
 struct counter {
@@ -9,15 +9,15 @@ struct counter {
 	uint64_t size;
 };
 
-static struct error *count_bytes(struct sink *sink, struct chunk chunk)
+static struct error *count_bytes(struct sink *sink, struct span span)
 {
-	((struct counter *)sink)->size += chunk.size;
+	((struct counter *)sink)->size += span.size;
 	return NULL;
 }
 
 /* In an archive every file has a hash, and a foreign version has a manifest like any other. */
 static struct error *pack_manifest(struct dataset *dataset, const struct version *version,
-				   struct packer *packer)
+				   struct tar_writer *tar)
 {
 	json_auto_t *header =
 		version->manifest ? json_copy(version->manifest)
@@ -29,12 +29,11 @@ static struct error *pack_manifest(struct dataset *dataset, const struct version
 	struct counter counter = { { count_bytes } };
 	TRY(record_encode(header, &version->files, &counter.sink));
 	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
-	TRY(packer_add(packer,
-		       &(struct pack_entry){ .path = key,
-					     .size = counter.size,
-					     .mode = 0644 & ~filelist_withheld(&version->files),
-					     .modified = name_time(version->name) }));
-	return record_encode(header, &version->files, packer_sink(packer));
+	TRY(tar_add(tar, &(struct tar_entry){ .path = key,
+					      .size = counter.size,
+					      .mode = 0644 & ~filelist_withheld(&version->files),
+					      .modified = name_time(version->name) }));
+	return record_encode(header, &version->files, tar_sink(tar));
 }
 
 static struct error *pack(struct dataset *dataset, struct version *version, struct content *content,
@@ -42,14 +41,14 @@ static struct error *pack(struct dataset *dataset, struct version *version, stru
 {
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
 	SCOPED(sink_drop) struct sink *sink = NULL;
-	SCOPED(packer_drop) struct packer *packer = NULL;
+	SCOPED(tar_drop) struct tar_writer *tar = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
 				   .withheld = privacy_of_archive(&version->files) };
 	TRY(store_write(file, "", &how, &sink));
-	TRY(packer_open(sink, true, &packer));
-	TRY(pack_manifest(dataset, version, packer));
-	TRY(pour_into_tar(content, packer, payload, name_time(version->name)));
-	TRY(packer_finish(packer));
+	TRY(tar_open(sink, true, &tar));
+	TRY(pack_manifest(dataset, version, tar));
+	TRY(serialize_as_tar(content, tar, payload, name_time(version->name)));
+	TRY(tar_finish(tar));
 	return sink_finish(sink);
 }
 

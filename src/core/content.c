@@ -154,7 +154,7 @@ static struct error *check_so_far(const struct content *content, const struct fi
 	if (file->size != SIZE_UNKNOWN && (ended ? size != file->size : size > file->size))
 		return mismatch(content, file,
 				size > file->size ? "it has grown" : "it is cut short");
-	/* Checked before the last chunk is handed on, so a damaged file never goes out whole. */
+	/* Checked before the last span is handed on, so a damaged file never goes out whole. */
 	if (file->hashed && size == file->size && !hash_equal(file->hash, hasher_result(hasher)))
 		return mismatch(content, file, "its bytes do not match its checksum");
 	return NULL;
@@ -167,18 +167,18 @@ static struct error *read_checked(struct content *content, struct file *file, st
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
 	TRY(explain(content, file, open_file(content, file, &source)));
 	uint64_t size = 0;
-	struct chunk chunk;
+	struct span span;
 	do {
 		TRY(content->cancelled ? error_stop() : interrupt_check());
-		TRY(explain(content, file, source_read(source, &chunk)));
-		hasher_add(hasher, chunk.data, chunk.size);
-		size += chunk.size;
-		TRY(check_so_far(content, file, hasher, size, !chunk.size));
+		TRY(explain(content, file, source_read(source, &span)));
+		hasher_add(hasher, span.data, span.size);
+		size += span.size;
+		TRY(check_so_far(content, file, hasher, size, !span.size));
 		if (to)
-			TRY(sink_write(to, chunk.data, chunk.size));
+			TRY(sink_write(to, span.data, span.size));
 		if (counted)
-			report_progress(chunk.size);
-	} while (chunk.size);
+			report_progress(span.size);
+	} while (span.size);
 	file->size = size;
 	file->hash = hasher_result(hasher);
 	file->hashed = true;

@@ -27,7 +27,7 @@ struct unpacking {
 	unsigned top_withheld;
 	bool has_private_dirs;
 
-	struct pack_entry entry; /* has a path while it waits its turn */
+	struct tar_entry entry; /* has a path while it waits its turn */
 	size_t copied;
 	const struct link_copy *copying; /* if the current file is a copy */
 	bool started, ended;
@@ -109,9 +109,9 @@ static struct error *add_file(struct unpacking *unpacking, struct file file, str
 
 static struct error *note_link(struct unpacking *unpacking, const char *path)
 {
-	const struct pack_entry *entry = &unpacking->entry;
+	const struct tar_entry *entry = &unpacking->entry;
 	struct links *links = &unpacking->links;
-	TRY(links_add(links, path, entry->target, entry->kind == PACK_HARDLINK));
+	TRY(links_add(links, path, entry->target, entry->kind == TAR_HARDLINK));
 	struct link *link = &links->items[links->count - 1];
 	SCOPED(str_drop) char *target = path_join(unpacking->prefix, link->target);
 	const struct file *original = link->hard ? find_file(unpacking, target) : NULL;
@@ -167,10 +167,10 @@ static struct error *check_parents(const struct unpacking *unpacking, const char
 
 static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 {
-	struct pack_entry *entry = &unpacking->entry;
+	struct tar_entry *entry = &unpacking->entry;
 	SCOPED(str_drop)
 	char *name = path_tidy(entry->path), *path = path_join(unpacking->prefix, name);
-	bool is_dir = entry->kind == PACK_DIR;
+	bool is_dir = entry->kind == TAR_DIR;
 	/* Some programs record no permissions at all. */
 	unsigned withheld = entry->mode & 0777 ? store_withheld_by(entry->mode, is_dir) : 0;
 	if (!*name && is_dir) {
@@ -180,7 +180,7 @@ static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 	}
 	TRY(check_name(name));
 	TRY(check_parents(unpacking, path));
-	if (entry->kind == PACK_SPECIAL)
+	if (entry->kind == TAR_SPECIAL)
 		return error_new(ERR_FAILED, "%s is neither a file nor a directory", name);
 	const struct file *replaced = find_file(unpacking, path);
 	if (replaced)

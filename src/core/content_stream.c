@@ -8,12 +8,12 @@ struct streamed {
 	bool keep_empty, started;
 	uint8_t withheld;
 	struct source *stream;
-	struct source rest; /* the stream with its first chunk put back */
-	struct chunk first;
+	struct source rest; /* the stream with its first span put back */
+	struct span first;
 	bool first_pending;
 };
 
-static struct error *rest_read(struct source *source, struct chunk *out)
+static struct error *rest_read(struct source *source, struct span *out)
 {
 	struct streamed *streamed = CONTAINER_OF(source, struct streamed, rest);
 	if (!streamed->first_pending)

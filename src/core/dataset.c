@@ -177,7 +177,7 @@ static struct error *note_entry(const char *name, const struct store_info *info,
 	entries->ours = dataset_is_shown_by(name, info);
 	/* Such as .gitkeep, and what a fresh file system has at its top. */
 	bool harmless = *name == '.' || str_equal(name, "lost+found") ||
-			side_file_kind(name, false, 0) == SIDE_MARKER;
+			side_file_kind(name, false, 0) == SIDE_RECEIPT;
 	if (!harmless)
 		strlist_add(&entries->names, name);
 	return entries->ours || entries->names.count == ENTRIES_TO_TRY ? error_stop() : NULL;
@@ -249,7 +249,7 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 struct error *dataset_check_exists(struct dataset *dataset)
 {
 	struct store_info info;
-	struct error *err = store_probe(dataset->store, "", &info);
+	struct error *err = store_find(dataset->store, "", &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url);
 	TRY(err);

@@ -168,7 +168,7 @@ static bool leads_into(struct store *level, const char *below)
 	if (!*store_name(level) || (!is_time && (*folder == '.' || !path_below(below, payload))))
 		return false;
 	SCOPED(error_drop)
-	struct error *err = store_probe(level, payload, &(struct store_info){ 0 });
+	struct error *err = store_find(level, payload, &(struct store_info){ 0 });
 	if (!err && !is_time)
 		err = is_custom_version(level, payload, &is_version);
 	return !err && is_version;

@@ -8,7 +8,7 @@
 #include "core/fill.h"
 #include "core/landing.h"
 #include "core/loaded.h"
-#include "core/pour.h"
+#include "core/serialize.h"
 
 static struct error *read_into(struct content *content, struct file *file, void *sink)
 {
@@ -20,10 +20,10 @@ struct error *fetch_to_sink(struct content *content, int64_t modified, struct si
 	content_announce(content, "loading");
 	if (!content->tree)
 		return content_each(content, 1, read_into, to);
-	SCOPED(packer_drop) struct packer *packer = NULL;
-	TRY(packer_open(to, false, &packer));
-	TRY(pour_into_tar(content, packer, "", modified));
-	return packer_finish(packer);
+	SCOPED(tar_drop) struct tar_writer *tar = NULL;
+	TRY(tar_open(to, false, &tar));
+	TRY(serialize_as_tar(content, tar, "", modified));
+	return tar_finish(tar);
 }
 
 static struct error *write_file(struct content *content, struct file *file, void *store)

@@ -186,7 +186,7 @@ static struct error *make_private_dir(const char *dir, unsigned withheld, void *
 struct error *fill_dirs(struct place target, const struct filelist *files)
 {
 	const struct store_traits *traits = store_traits(target.store);
-	/* Without directories, a payload that has no file needs a marker to exist at all. */
+	/* Without directories, a payload that has no file needs a placeholder to exist at all. */
 	if (!files->count || (!traits->directories && !filelist_totals(files).files))
 		return store_make_dir(target.store, target.key, false);
 	if (!traits->directories)

@@ -33,7 +33,7 @@ static struct error *note_entry(const char *name, const struct store_info *info,
 		return NULL;
 	if (kind == SIDE_STARTED || kind == SIDE_SCRATCH)
 		strlist_add(&sample->unfinished, name);
-	else if (kind == SIDE_MARKER)
+	else if (kind == SIDE_RECEIPT)
 		strlist_add(&sample->finished, name);
 	sample->has_data |= side_file_is_data(kind);
 	sample->has_bytes |= side_file_is_data(kind) && info->size;

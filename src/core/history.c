@@ -21,7 +21,7 @@ struct probe {
 	int64_t oldest, newest;
 	bool passed_until;
 	bool complete; /* no name from `since` to `until` is left out */
-	struct task task;
+	struct async async;
 };
 
 void times_release(struct times *times)
@@ -32,7 +32,7 @@ void times_release(struct times *times)
 
 static void probe_release(struct probe *probe)
 {
-	error_free(task_wait(&probe->task));
+	error_free(async_wait(&probe->async));
 	times_release(&probe->found);
 	strlist_release(&probe->strays);
 }
@@ -179,11 +179,11 @@ static struct error *run_round(struct search *search, struct probe **answer)
 {
 	struct probe *end = search->probes + search->count;
 	if (search->count == 1)
-		search->probes->task.err = probe_run(search->probes);
+		search->probes->async.err = probe_run(search->probes);
 	for (struct probe *probe = search->probes; search->count > 1 && probe < end; probe++)
-		task_start(&probe->task, probe_run, probe);
+		async_start(&probe->async, probe_run, probe);
 	for (struct probe *probe = search->probes; probe < end; probe++) {
-		TRY(task_wait(&probe->task));
+		TRY(async_wait(&probe->async));
 		if (probe->complete && (probe->found.count || probe->since == TIME_FIRST) &&
 		    (!*answer || probe->since < (*answer)->since))
 			*answer = probe;

@@ -39,7 +39,7 @@ static char *note_text(const char *path, struct hash hash)
 static char *read_note(struct store *notes, const char *name)
 {
 	struct buffer text = { 0 };
-	error_free(store_read_start(notes, name, HASH_TEXT_SIZE + PATH_MAX, &text));
+	error_free(store_read_range(notes, name, 0, HASH_TEXT_SIZE + PATH_MAX, &text));
 	return buffer_take(&text);
 }
 
@@ -75,7 +75,6 @@ bool loaded_recall(const char *path, struct hash hash)
 	char name[HASH_TEXT_SIZE];
 	name_note(path, name);
 	SCOPED(str_drop)
-	char *expected = note_text(path, hash),
-	     *text = notes ? read_note(notes, name) : NULL;
+	char *expected = note_text(path, hash), *text = notes ? read_note(notes, name) : NULL;
 	return str_equal(text, expected);
 }

@@ -104,7 +104,7 @@ static struct error *exclude_same_paths(struct filelist *parent, const struct fi
 		struct file *old = filelist_find(parent, file->path);
 		if (!old || file->is_dir)
 			continue;
-		if (!may_replace && !old->is_dir && file_side_kind(file) != SIDE_MARKER)
+		if (!may_replace && !old->is_dir && file_side_kind(file) != SIDE_RECEIPT)
 			return partition_path_taken(file);
 		old->excluded = true;
 	}

@@ -55,7 +55,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	SCOPED(memory_drop) struct error **failures = memory_zeroed(fates->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
 	/* A dataset that is all another program's is left without any record of ours. */
-	struct error *err = store_probe(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
+	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
 		     *failure = NULL;
 	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
 	TRY(err);

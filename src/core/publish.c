@@ -125,7 +125,7 @@ static struct error *check_repeats(struct draft *draft)
 	for (size_t i = 0; i < content->files->count; i++) {
 		struct file *file = &content->files->items[i];
 		struct file *old = filelist_find(&draft->parent.files, file->path);
-		if (!old || old->is_dir || file->is_dir || file_side_kind(file) == SIDE_MARKER)
+		if (!old || old->is_dir || file->is_dir || file_side_kind(file) == SIDE_RECEIPT)
 			continue;
 		if (old->size != file->size || old->executable != file->executable)
 			return partition_path_taken(file);

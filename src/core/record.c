@@ -172,10 +172,9 @@ static struct error *decode_line(struct decoder *decoder)
 	return decoder->lines == 1 ? decode_header(decoder, object) : decode_entry(decoder, object);
 }
 
-static struct error *decode_chunk(struct decoder *decoder, struct chunk chunk,
-				  enum record_depth depth)
+static struct error *decode_span(struct decoder *decoder, struct span span, enum record_depth depth)
 {
-	for (const char *at = chunk.data, *end = at + chunk.size; at < end;) {
+	for (const char *at = span.data, *end = at + span.size; at < end;) {
 		const char *newline = memchr(at, '\n', (size_t)(end - at));
 		size_t size = (size_t)((newline ? newline + 1 : end) - at);
 		if (decoder->line.size + size > MAX_LINE_BYTES)
@@ -195,11 +194,11 @@ static struct error *decode_all(struct decoder *decoder, struct source *from,
 				enum record_depth depth, bool *torn)
 {
 	for (;;) {
-		struct chunk chunk;
-		TRY(source_read(from, &chunk));
-		if (!chunk.size)
+		struct span span;
+		TRY(source_read(from, &span));
+		if (!span.size)
 			break;
-		TRY(decode_chunk(decoder, chunk, depth));
+		TRY(decode_span(decoder, span, depth));
 	}
 	*torn = !decoder->lines || decoder->record->files.count < decoder->entries;
 	if (*torn)

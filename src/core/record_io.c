@@ -8,7 +8,7 @@ static struct error *read_once(struct store *store, const char *key, enum record
 	SCOPED(source_drop) struct source *source = NULL;
 	/* Where records can be torn, only the end says that the header counts. */
 	if (depth == RECORD_HEADER && !store_traits(store)->torn_records) {
-		TRY(store_read_start(store, key, MAX_LINE_BYTES, &start));
+		TRY(store_read_range(store, key, 0, MAX_LINE_BYTES, &start));
 		source = source_from_memory(start.data, start.size);
 	} else {
 		TRY(store_read(store, key, SIZE_UNKNOWN, NULL, &source));

@@ -98,7 +98,7 @@ void resolve_warn(struct history *history, const char *newest)
 			return;
 		struct store_info info;
 		SCOPED(str_drop) char *key = dataset_payload_key(dataset, stray);
-		SCOPED(error_drop) struct error *err = store_probe(dataset->store, key, &info);
+		SCOPED(error_drop) struct error *err = store_find(dataset->store, key, &info);
 		if (!err) {
 			report_warning("Kedro would take the stray folder %s/%s for the latest "
 				       "version, not %s",

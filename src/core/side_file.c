@@ -21,12 +21,12 @@ static const struct pattern {
 	enum side_kind kind;
 	bool is_dir, must_be_empty;
 } patterns[] = {
-	{ SUCCESS, NOTHING, "", SIDE_MARKER },
-	{ ".", ANYTHING, ".crc", SIDE_MARKER },
-	{ "", ANYTHING, "_$folder$", SIDE_MARKER, .must_be_empty = true }, /* EMR and s3n */
-	{ STARTED, DIGITS, "", SIDE_STARTED },				   /* Databricks */
-	{ COMMITTED, DIGITS, "", SIDE_MARKER },
-	{ COMMITTED "vacuum", DIGITS, "", SIDE_MARKER },
+	{ SUCCESS, NOTHING, "", SIDE_RECEIPT },
+	{ ".", ANYTHING, ".crc", SIDE_RECEIPT },
+	{ "", ANYTHING, "_$folder$", SIDE_RECEIPT, .must_be_empty = true }, /* EMR and s3n */
+	{ STARTED, DIGITS, "", SIDE_STARTED },				    /* Databricks */
+	{ COMMITTED, DIGITS, "", SIDE_RECEIPT },
+	{ COMMITTED "vacuum", DIGITS, "", SIDE_RECEIPT },
 	{ "_temporary", NOTHING, "", SIDE_SCRATCH, .is_dir = true },
 	{ ".spark-staging-", ANYTHING, "", SIDE_SCRATCH, .is_dir = true },
 	{ ".hive-staging", ANYTHING, "", SIDE_SCRATCH, .is_dir = true },

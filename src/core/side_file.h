@@ -5,7 +5,7 @@
 
 enum side_kind {
 	SIDE_NONE,
-	SIDE_MARKER,  /* says nothing about any other job's data, so two may share its path */
+	SIDE_RECEIPT, /* says nothing about any other job's data, so two may share its path */
 	SIDE_STARTED, /* a write has begun in this directory */
 	SIDE_SCRATCH, /* is, or lies in, a directory where unfinished work is kept */
 	SIDE_INDEX,   /* is, or lies in, a list of the table's files that readers go by */

@@ -67,7 +67,7 @@ static void drop_repeated_markers(struct filelist *files)
 	for (size_t i = 0; i < files->count; i++) {
 		const char *path = files->items[i].path;
 		if (!kept || !str_equal(path, files->items[kept - 1].path) ||
-		    file_side_kind(&files->items[i]) != SIDE_MARKER)
+		    file_side_kind(&files->items[i]) != SIDE_RECEIPT)
 			files->items[kept++] = files->items[i];
 	}
 	files->count = kept;

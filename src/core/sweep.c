@@ -258,7 +258,7 @@ static struct error *sweep_all(struct sweeper *sweeper)
 struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
 {
 	struct store_info records;
-	struct error *err = store_probe(dataset->store, RECORDS_DIR, &records);
+	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
 	SCOPED(sweeper_release) struct sweeper sweeper = { dataset, dry_run, out, clock_now() };

@@ -40,7 +40,7 @@ struct error *tag_check_name(const struct dataset *dataset, const char *name)
 
 static struct error *is_stored(struct dataset *dataset, const char *version, bool *out)
 {
-	struct error *err = store_probe(dataset->store, version, &(struct store_info){ 0 });
+	struct error *err = store_find(dataset->store, version, &(struct store_info){ 0 });
 	*out = !err;
 	return error_ignore(err, ERR_NOT_FOUND);
 }
@@ -328,7 +328,7 @@ static void tag_listing_release(struct tag_listing *listing)
 static struct error *note_tag(const char *name, const struct store_info *info, void *arg)
 {
 	struct tag_listing *listing = arg;
-	if (*name != '.' && !str_ends_with(name, STORE_FOLDER_SUFFIX))
+	if (*name != '.' && !str_ends_with(name, STORE_PLACEHOLDER_SUFFIX))
 		strlist_add(info->kind == STORE_DIR ? &listing->dirs : &listing->names, name);
 	return NULL;
 }

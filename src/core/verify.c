@@ -59,8 +59,8 @@ static struct error *note_stored(const char *name, const struct store_info *info
 	if (info->kind == STORE_DIR) {
 		/* A store without directories shows such an empty file as the one that it marks. */
 		SCOPED(str_drop)
-		char *marker = path ? str_format("%s" STORE_FOLDER_SUFFIX, path) : NULL;
-		file = marker ? filelist_find(files, marker) : NULL;
+		char *placeholder = path ? str_format("%s" STORE_PLACEHOLDER_SUFFIX, path) : NULL;
+		file = placeholder ? filelist_find(files, placeholder) : NULL;
 		if (file && !file->size && !store_traits(check->dataset->store)->directories)
 			check->presence[file - files->items] = RESTAMPED;
 		return NULL;
@@ -71,7 +71,7 @@ static struct error *note_stored(const char *name, const struct store_info *info
 			info->kind != STORE_FILE || info->size != file->size ? WRONG_SIZE
 			: str_equal(file->stamp, info->stamp.text)	     ? AS_LISTED
 									     : RESTAMPED;
-	else if (path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_MARKER)
+	else if (path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_RECEIPT)
 		note(check, FINDING_EXTRA, path_join(check->version->name, name));
 	return NULL;
 }

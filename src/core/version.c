@@ -134,7 +134,7 @@ static struct error *payload_exists(struct dataset *dataset, const char *name, s
 		return NULL;
 	SCOPED(str_drop) char *key = dataset_payload_key(dataset, name);
 	struct store_info info;
-	struct error *err = store_probe(dataset->store, key, &info);
+	struct error *err = store_find(dataset->store, key, &info);
 	*out = !error_catch(&err, ERR_NOT_FOUND);
 	return err;
 }

@@ -42,10 +42,10 @@ static struct error *list_both(struct writer *writer, int64_t *newest)
 		TRY(list_claims(writer));
 		return search_versions(writer, newest);
 	}
-	struct task claims;
-	task_start(&claims, scout_claims, writer);
+	struct async claims;
+	async_start(&claims, scout_claims, writer);
 	struct error *err = search_versions(writer, newest);
-	return error_first(err, task_wait(&claims));
+	return error_first(err, async_wait(&claims));
 }
 
 struct error *writer_scout(struct writer *writer, struct dataset *dataset)
@@ -368,7 +368,7 @@ static struct error *withdraw_if_cleared(struct writer *writer)
 		return NULL;
 	SCOPED(record_release) struct record outcome = { 0 };
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, writer->name);
-	struct error *err = store_probe(dataset->store, payload, &(struct store_info){ 0 });
+	struct error *err = store_find(dataset->store, payload, &(struct store_info){ 0 });
 	if (!error_catch(&err, ERR_NOT_FOUND))
 		return err;
 	/* Had a prune removed the published version, it would have replaced the manifest first. */

@@ -33,7 +33,7 @@ struct backend_upload {
 struct backend_part {
 	unsigned number; /* from 1 */
 	uint64_t offset;
-	struct chunk bytes; /* never empty; a multiple of 1 MiB unless it is the last */
+	struct span bytes; /* never empty; a multiple of 1 MiB unless it is the last */
 	bool last;
 };
 
@@ -61,7 +61,7 @@ struct backend_ops {
 	struct error *(*write)(struct backend *, const char *path, const struct store_write *,
 			       struct sink **out);
 	struct error *(*put)(struct backend *, const char *path, const struct store_write *,
-			     struct chunk bytes);
+			     struct span bytes);
 	struct error *(*upload_begin)(struct backend *, struct backend_upload *);
 	/* One at a time and in order, unless the back end has `parallel_parts`. */
 	struct error *(*upload_part)(struct backend *, struct backend_upload *,
@@ -75,8 +75,8 @@ struct backend_ops {
 
 	/*
 	 * Everything below `path`, with details, and in order if the store seeks. `after` is a hint
-	 * or NULL. Folder markers come as STORE_DIR under their stored names: "a/" or, for the
-	 * marker of `path` itself, "".
+	 * or NULL. Folder placeholders come as STORE_DIR under their stored names: "a/" or, for the
+	 * placeholder of `path` itself, "".
 	 */
 	struct error *(*walk)(struct backend *, const char *path, const char *after,
 			      store_visit_fn *visit, void *arg);

@@ -6,7 +6,7 @@ struct block {
 	struct download *download;
 	struct backend_range range;
 	struct buffer bytes;
-	struct task task;
+	struct async async;
 };
 
 struct download {
@@ -64,7 +64,7 @@ static void fetch_ahead(struct download *download, size_t free_slots)
 	while (download->started < download->delivered + free_slots &&
 	       download->started < blocks_in(download->size)) {
 		struct block *block = prepare_block(download);
-		task_start(&block->task, fetch_block, block);
+		async_start(&block->async, fetch_block, block);
 	}
 }
 
@@ -77,7 +77,7 @@ static struct error *fetch_next(struct download *download, struct block **out)
 	if (download->started == download->delivered)
 		return fetch_block(*out = prepare_block(download));
 	*out = &download->blocks[download->delivered % download->slots];
-	return task_wait(&(*out)->task);
+	return async_wait(&(*out)->async);
 }
 
 static struct error *changed(const struct download *download)
@@ -114,7 +114,7 @@ static struct error *check_unchanged(struct download *download)
 	return str_equal(now.stamp.text, download->stamp.text) ? NULL : changed(download);
 }
 
-static struct error *download_read(struct source *source, struct chunk *out)
+static struct error *download_read(struct source *source, struct span *out)
 {
 	struct download *download = (struct download *)source;
 	if (download->ended)
@@ -123,7 +123,7 @@ static struct error *download_read(struct source *source, struct chunk *out)
 	TRY(fetch_next(download, &block));
 	TRY(check_edition(download, &block->range));
 	download->delivered++;
-	*out = (struct chunk){ block->bytes.data, block->bytes.size };
+	*out = (struct span){ block->bytes.data, block->bytes.size };
 	download->ended =
 		out->size < BLOCK_SIZE ||
 		(download->size_certain && download->delivered >= blocks_in(download->size));
@@ -138,7 +138,7 @@ static void download_free(struct source *source)
 {
 	struct download *download = (struct download *)source;
 	for (size_t i = 0; i < download->slots; i++) {
-		error_free(task_wait(&download->blocks[i].task));
+		error_free(async_wait(&download->blocks[i].async));
 		buffer_release(&download->blocks[i].bytes);
 	}
 	budget_return((download->slots - 1) * BLOCK_SIZE);
@@ -167,10 +167,10 @@ struct error *store_read(struct store *store, const char *key, uint64_t size, co
 	return NULL;
 }
 
-struct error *store_read_start(struct store *store, const char *key, size_t limit,
+struct error *store_read_range(struct store *store, const char *key, uint64_t offset, size_t length,
 			       struct buffer *out)
 {
 	SCOPED(str_drop) char *path = store_path(store, key);
-	struct backend_range range = { .length = limit, .file_size = SIZE_UNKNOWN };
+	struct backend_range range = { offset, length, .file_size = SIZE_UNKNOWN };
 	return store->backend->ops->get(store->backend, path, &range, out);
 }

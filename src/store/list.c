@@ -25,9 +25,10 @@ static struct error *listing_result(const struct visitor *visitor, struct error 
 	return visitor->failed ? err : error_ignore(err, ERR_NOT_FOUND);
 }
 
-static bool is_folder_marker(const char *name, const struct store_info *info)
+static bool is_placeholder(const char *name, const struct store_info *info)
 {
-	return info->kind == STORE_FILE && !info->size && str_ends_with(name, STORE_FOLDER_SUFFIX);
+	return info->kind == STORE_FILE && !info->size &&
+	       str_ends_with(name, STORE_PLACEHOLDER_SUFFIX);
 }
 
 /* A name from a server becomes part of a path, so it must not be able to lead elsewhere. */
@@ -78,7 +79,7 @@ static struct error *note_any(const char *name, const struct store_info *info, v
 	return error_stop();
 }
 
-struct error *store_probe(struct store *store, const char *key, struct store_info *out)
+struct error *store_find(struct store *store, const char *key, struct store_info *out)
 {
 	SCOPED(error_drop) struct error *err = store_stat(store, key, out);
 	if (!error_is(err, ERR_NOT_FOUND) || store_traits(store)->directories)
@@ -156,13 +157,13 @@ struct error *walk_stored(struct store *store, const char *key, store_visit_fn *
 			      backend->ops->walk(backend, path, NULL, call_visitor, &visitor));
 }
 
-/* Presents a marker as the directory that it stands for. */
+/* Presents a placeholder as the directory that it stands for. */
 static struct error *visit_unmarked(const char *name, const struct store_info *info, void *arg)
 {
 	const struct visitor *visitor = arg;
 	size_t length = strlen(name);
-	if (is_folder_marker(name, info))
-		length -= strlen(STORE_FOLDER_SUFFIX);
+	if (is_placeholder(name, info))
+		length -= strlen(STORE_PLACEHOLDER_SUFFIX);
 	else if (info->kind != STORE_DIR)
 		return visitor->visit(name, info, visitor->arg);
 	while (length && name[length - 1] == '/')

@@ -86,9 +86,9 @@ static struct error *doom(size_t top, const char *name, const struct store_info 
 	if (climbs(name))
 		return error_new(ERR_DAMAGED, "refusing to remove %s%s/%s: its name holds \"..\"",
 				 doomed->store->backend->url_prefix, dir, name);
-	bool is_marker = !*name || str_ends_with(name, "/");
+	bool is_placeholder = !*name || str_ends_with(name, "/");
 	pthread_mutex_lock(&doomed->lock);
-	strlist_take(info->kind == STORE_DIR && !is_marker ? &doomed->dirs : &doomed->files,
+	strlist_take(info->kind == STORE_DIR && !is_placeholder ? &doomed->dirs : &doomed->files,
 		     *name ? path_join(dir, name) : str_format("%s/", dir));
 	pthread_mutex_unlock(&doomed->lock);
 	return NULL;
@@ -117,9 +117,9 @@ static struct error *remove_by_walking(struct store *store, const struct strlist
 	TRY(survey_stored(store, tops, doom, &doomed));
 	for (size_t i = 0; i < tops->count; i++) {
 		char *top = store_path(store, tops->items[i]);
-		/* Where that comes free with a batch, take old Hadoop's marker along. */
+		/* Where that comes free with a batch, take old Hadoop's placeholder along. */
 		if (store->backend->ops->remove_many)
-			strlist_take(&doomed.files, str_format("%s" STORE_FOLDER_SUFFIX, top));
+			strlist_take(&doomed.files, str_format("%s" STORE_PLACEHOLDER_SUFFIX, top));
 		strlist_take(&doomed.dirs, top);
 	}
 	TRY(remove_paths(store->backend, &doomed.files));

@@ -180,9 +180,9 @@ struct error *store_make_dir(struct store *store, const char *key, bool durable)
 	SCOPED(str_drop) char *path = store_path(store, key);
 	if (backend->ops->make_dir)
 		return backend->ops->make_dir(backend, path, durable);
-	SCOPED(str_drop) char *marker = str_format("%s/", path);
-	return backend->ops->put(backend, marker, &(struct store_write){ .mode = WRITE_DATA },
-				 (struct chunk){ "", 0 });
+	SCOPED(str_drop) char *placeholder = str_format("%s/", path);
+	return backend->ops->put(backend, placeholder, &(struct store_write){ .mode = WRITE_DATA },
+				 (struct span){ "", 0 });
 }
 
 struct error *store_make_private_dir(struct store *store, const char *key, unsigned withheld)

@@ -61,7 +61,7 @@ struct store_info {
 /* Names that start so are unfinished writes. Readers pass over them, and a prune sweeps them. */
 #define STORE_TEMP_PREFIX ".tmp-"
 /* Where there are no directories, old Hadoop marks one with an empty sibling that ends so. */
-#define STORE_FOLDER_SUFFIX "_$folder$"
+#define STORE_PLACEHOLDER_SUFFIX "_$folder$"
 
 /* Opens any spelling of a location. Sends no request. */
 struct error *store_connect(const char *location, struct store **out) MUST_USE;
@@ -92,7 +92,7 @@ unsigned store_unanswered(const struct store *store);
 /* Finds files, and directories only where they are real. */
 struct error *store_stat(struct store *, const char *key, struct store_info *out) MUST_USE;
 /* As store_stat(), but a prefix with anything under it is a directory too. */
-struct error *store_probe(struct store *, const char *key, struct store_info *out) MUST_USE;
+struct error *store_find(struct store *, const char *key, struct store_info *out) MUST_USE;
 
 struct store_query {
 	/* A hint, where the store seeks: names up to this one may be left out. */
@@ -133,9 +133,13 @@ struct error *store_survey(struct store *, const struct strlist *dirs, store_sur
  */
 struct error *store_read(struct store *, const char *key, uint64_t size, const char *stamp,
 			 struct source **out) MUST_USE;
-/* Reads up to `limit` bytes from the start of a file. */
-struct error *store_read_start(struct store *, const char *key, size_t limit, struct buffer *out)
-	MUST_USE;
+#define STORE_MAX_RANGE (8 * MIB)
+/*
+ * Appends a range of a file to `out`, in one request. The length is from 1 to STORE_MAX_RANGE.
+ * Fewer bytes come if the file ends first.
+ */
+struct error *store_read_range(struct store *, const char *key, uint64_t offset, size_t length,
+			       struct buffer *out) MUST_USE;
 
 enum write_mode {
 	/* Replaces; may be seen half-written; is durable only after store_flush(). */
@@ -190,7 +194,7 @@ struct error *store_copy(struct store *, const char *key, const struct store_ori
 			 struct stamp *out) MUST_USE;
 /* Moves a file or a tree, durably. ERR_CONFLICT if `to` exists; its directory must. */
 struct error *store_rename(struct store *, const char *from, const char *to) MUST_USE;
-/* Makes a directory and its parents, or a marker where there are no directories. */
+/* Makes a directory and its parents, or a placeholder where there are no directories. */
 struct error *store_make_dir(struct store *, const char *key, bool durable) MUST_USE;
 
 /* Where there are permissions, makes a directory that withholds so much, or has one do so. */

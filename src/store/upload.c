@@ -7,7 +7,7 @@ struct slot {
 	struct backend_part part;
 	struct buffer bytes;
 	size_t borrowed;
-	struct task task;
+	struct async async;
 };
 
 struct upload {
@@ -51,7 +51,7 @@ static struct error *send_slot(void *arg)
 static struct error *land_oldest(struct upload *upload)
 {
 	struct slot *slot = &upload->slots[upload->landed++ % BLOCKS_AT_ONCE];
-	struct error *err = task_wait(&slot->task);
+	struct error *err = async_wait(&slot->async);
 	budget_return(slot->borrowed);
 	if (upload->filling.data) {
 		buffer_release(&slot->bytes);
@@ -92,15 +92,15 @@ static struct error *send_part(struct upload *upload, bool last)
 	upload->offset += size;
 	bool within_budget = budget_borrow(size);
 	slot->borrowed = within_budget ? size : 0;
-	task_start(&slot->task, send_slot, slot);
+	async_start(&slot->async, send_slot, slot);
 	/* With no leave to take more memory, the next part has to wait for an earlier one's. */
 	return within_budget ? NULL : land_oldest(upload);
 }
 
-static struct error *upload_write(struct sink *sink, struct chunk chunk)
+static struct error *upload_write(struct sink *sink, struct span span)
 {
 	struct upload *upload = (struct upload *)sink;
-	for (const char *at = chunk.data, *end = at + chunk.size; at < end;) {
+	for (const char *at = span.data, *end = at + span.size; at < end;) {
 		/* A full part waits for one more byte, because the last must be known as such. */
 		if (upload->filling.size >= part_size(upload))
 			TRY(send_part(upload, false));
@@ -121,7 +121,7 @@ static struct error *upload_finish(struct sink *sink)
 	struct upload *upload = (struct upload *)sink;
 	struct backend *backend = upload->backend;
 	if (!upload->begun) {
-		struct chunk whole = { buffer_text(&upload->filling), upload->filling.size };
+		struct span whole = { buffer_text(&upload->filling), upload->filling.size };
 		return backend->ops->put(backend, upload->path, &upload->how, whole);
 	}
 	TRY(send_part(upload, true));

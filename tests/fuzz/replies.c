@@ -32,7 +32,7 @@ static void read_json(const struct buffer *body)
 	SCOPED(dir_entries_release) struct dir_entries hdfs = { 0 };
 	SCOPED(remote_exception_release) struct remote_exception exception = { 0 };
 	SCOPED(credential_release) struct credential credential = { 0 };
-	json_auto_t *object = object_parse(body);
+	json_auto_t *object = json_parse_object(body);
 	accepted(gcs_read_page(body, "p/", &gcs));
 	accepted(reply_read_listing(body, &hdfs));
 	accepted(reply_read_status(body, &(struct file_status){ 0 }));

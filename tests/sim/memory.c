@@ -99,7 +99,7 @@ static struct error *taken(const char *path)
 struct change {
 	struct error *(*apply)(const struct change *);
 	const char *path, *from;
-	struct chunk bytes;
+	struct span bytes;
 	const char *stamp;
 	bool exclusive;
 	bool halved; /* only the start of the bytes is written */
@@ -348,7 +348,7 @@ static void note_stamp(const char *path, struct stamp *out)
 }
 
 static struct error *memory_put(struct backend *backend, const char *path,
-				const struct store_write *how, struct chunk bytes)
+				const struct store_write *how, struct span bytes)
 {
 	struct change change = { apply_put, path, .bytes = bytes,
 				 .exclusive = how->mode == WRITE_CREATE };

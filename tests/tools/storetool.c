@@ -130,7 +130,7 @@ static struct error *run(struct store *store, const char *verb, const char *oper
 	if (str_equal(verb, "files") || str_equal(verb, "list"))
 		return print_names(store, str_equal(verb, "files"));
 	if (str_equal(verb, "exists"))
-		return error_recast(store_probe(store, "", &info), ERR_NOT_FOUND, ERR_STOP);
+		return error_recast(store_find(store, "", &info), ERR_NOT_FOUND, ERR_STOP);
 	if (str_equal(verb, "mkdir"))
 		return store_make_dir(store, "", false);
 	if (str_equal(verb, "remove"))

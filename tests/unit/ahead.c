@@ -26,11 +26,11 @@ static FILE *file_of(size_t size)
 	return file;
 }
 
-static struct chunk next_chunk(struct ahead *ahead)
+static struct span next_span(struct ahead *ahead)
 {
-	struct chunk chunk = { 0 };
-	ck_assert_int_eq(ahead_read(ahead, &chunk), 0);
-	return chunk;
+	struct span span = { 0 };
+	ck_assert_int_eq(ahead_read(ahead, &span), 0);
+	return span;
 }
 
 static void expect_whole(size_t size, uint64_t expected)
@@ -38,12 +38,12 @@ static void expect_whole(size_t size, uint64_t expected)
 	FILE *file = file_of(size);
 	struct ahead *ahead = ahead_new(fileno(file), expected);
 	size_t at = 0;
-	for (struct chunk chunk = next_chunk(ahead); chunk.size; chunk = next_chunk(ahead))
-		for (size_t i = 0; i < chunk.size; i++, at++)
-			if (((const unsigned char *)chunk.data)[i] != byte_at(at))
+	for (struct span span = next_span(ahead); span.size; span = next_span(ahead))
+		for (size_t i = 0; i < span.size; i++, at++)
+			if (((const unsigned char *)span.data)[i] != byte_at(at))
 				ck_abort_msg("byte %zu of %zu is wrong", at, size);
 	ck_assert_uint_eq(at, size);
-	ck_assert_uint_eq(next_chunk(ahead).size, 0);
+	ck_assert_uint_eq(next_span(ahead).size, 0);
 	ahead_free(ahead);
 	fclose(file);
 }
@@ -66,7 +66,7 @@ TEST(a_caller_may_stop_early_and_the_rest_stays_unread)
 {
 	FILE *file = file_of(LARGE);
 	struct ahead *ahead = ahead_new(fileno(file), LARGE);
-	ck_assert_uint_gt(next_chunk(ahead).size, 0);
+	ck_assert_uint_gt(next_span(ahead).size, 0);
 	ahead_free(ahead);
 	ck_assert_int_le(lseek(fileno(file), 0, SEEK_CUR), 2 * MIB);
 	fclose(file);
@@ -79,9 +79,9 @@ TEST_LOOP(a_failed_read_keeps_its_cause_and_never_passes_for_the_end, 2)
 	ck_assert_int_ge(fd, 0);
 	struct ahead *ahead = ahead_new(fd, LARGE);
 	for (int call = 0; call < 2; call++) {
-		struct chunk chunk = { 0 };
+		struct span span = { 0 };
 		errno = 0;
-		int status = ahead_read(ahead, &chunk), cause = errno;
+		int status = ahead_read(ahead, &span), cause = errno;
 		ck_assert_int_eq(status, -1);
 		ck_assert_int_eq(cause, EBADF);
 	}

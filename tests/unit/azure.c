@@ -199,7 +199,7 @@ TEST(a_page_tells_files_from_every_kind_of_folder)
 	const struct store_info *first = &page.items[0].info;
 	ck_assert(first->size == 5000000000 && first->modified == 1704067200000);
 	ck_assert_str_eq(first->stamp.text, "0x8D");
-	ck_assert(page.hierarchical && str_equal(page.next_marker, "2!x"));
+	ck_assert(page.hierarchical && str_equal(page.next_page, "2!x"));
 }
 
 static const char *const bad_pages[] = {

@@ -98,7 +98,7 @@ TEST(what_is_written_is_read_back)
 	OK(store_stat(store, "a/b/file", &info));
 	ck_assert(info.kind == STORE_FILE && info.size == 3 && *info.stamp.text);
 	ck_assert(llabs(info.modified - clock_now()) < 5 * MINUTE);
-	OK(store_probe(store, "a/b", &info));
+	OK(store_find(store, "a/b", &info));
 	ck_assert_int_eq(info.kind, STORE_DIR);
 }
 
@@ -108,9 +108,9 @@ TEST(the_start_of_a_file_is_read_whatever_its_length)
 	put(store, "file", "0123456789");
 	put(store, "empty", "");
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	OK(store_read_start(store, "file", 4, &bytes));
-	OK(store_read_start(store, "empty", 4, &bytes));
-	OK(store_read_start(store, "file", 100, &bytes));
+	OK(store_read_range(store, "file", 0, 4, &bytes));
+	OK(store_read_range(store, "empty", 0, 4, &bytes));
+	OK(store_read_range(store, "file", 0, 100, &bytes));
 	ck_assert_str_eq(buffer_text(&bytes), "01230123456789");
 }
 
@@ -120,7 +120,7 @@ TEST(a_missing_key_is_not_found_but_lists_and_removes)
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	struct store_info info;
 	assert_missing(store, "nothing");
-	FAILS(ERR_NOT_FOUND, store_probe(store, "nothing", &info));
+	FAILS(ERR_NOT_FOUND, store_find(store, "nothing", &info));
 	FAILS(ERR_NOT_FOUND, read_all(store, "no/thing", NULL, &bytes));
 	assert_level(store, "nothing", "");
 	assert_files(store, "nothing", "");
@@ -321,9 +321,9 @@ static void assert_hash(struct store *store, const char *key, uint64_t size, str
 	SCOPED(source_drop) struct source *source = NULL;
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
 	OK(store_read(store, key, size, NULL, &source));
-	for (struct chunk chunk = { "", 1 }; chunk.size;) {
-		OK(source_read(source, &chunk));
-		hasher_add(hasher, chunk.data, chunk.size);
+	for (struct span span = { "", 1 }; span.size;) {
+		OK(source_read(source, &span));
+		hasher_add(hasher, span.data, span.size);
 	}
 	ck_assert(hash_equal(hasher_result(hasher), expected));
 }
@@ -432,13 +432,13 @@ TEST(an_empty_directory_can_be_made_seen_and_removed)
 	struct store_info info;
 	OK(store_make_dir(store, "v/empty", true));
 	OK(store_make_dir(store, "v/empty", false));
-	OK(store_probe(store, "v/empty", &info));
+	OK(store_find(store, "v/empty", &info));
 	ck_assert_int_eq(info.kind, STORE_DIR);
 	assert_level(store, "", "v/");
 	assert_level(store, "v/empty", "");
 	assert_files(store, "", "");
 	OK(store_remove_tree(store, "v"));
-	FAILS(ERR_NOT_FOUND, store_probe(store, "v/empty", &info));
+	FAILS(ERR_NOT_FOUND, store_find(store, "v/empty", &info));
 }
 
 TEST(removing_takes_only_what_was_named)

@@ -6,7 +6,7 @@ static json_t *parse(const char *text)
 {
 	SCOPED(buffer_release) struct buffer body = { 0 };
 	buffer_add(&body, text, strlen(text));
-	return object_parse(&body);
+	return json_parse_object(&body);
 }
 
 static struct error *describe(const char *name, const struct store_info *info, void *out)

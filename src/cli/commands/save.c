@@ -52,7 +52,7 @@ static struct error *offer_stored(struct args *args, struct offer *out)
 {
 	struct store_info info;
 	TRY(store_connect(args->operands[1], &out->store));
-	struct error *err = store_probe(out->store, "", &info);
+	struct error *err = store_find(out->store, "", &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_hint(error_new(ERR_FAILED, "cannot save %s: no such file or directory",
 					    out->label),

@@ -15,7 +15,7 @@ struct call {
 	struct ssh ssh;
 	struct offer offer;
 	bool offers, accepts; /* that half of the command runs here */
-	struct task sending;
+	struct async sending;
 	bool sent;
 };
 
@@ -26,7 +26,7 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 	*handled = true;
 	if (frame->type == FRAME_OUTPUT || frame->type == FRAME_REMARK)
 		return console_write(frame->type == FRAME_OUTPUT ? STDOUT_FILENO : STDERR_FILENO,
-				     (struct chunk){ frame->text, frame->size });
+				     (struct span){ frame->text, frame->size });
 	if (frame->type == FRAME_TRANSFER && space)
 		progress_transfer(space + 1, strtoull(frame->text, NULL, 10));
 	else if (frame->type == FRAME_PROGRESS && str_to_u64(frame->text, &number))
@@ -82,7 +82,7 @@ static struct error *attend(struct call *call)
 			return channel_garbled();
 		call->sent = true;
 		if (frame.type == FRAME_WANT && call->offers)
-			task_start(&call->sending, send_offer, call);
+			async_start(&call->sending, send_offer, call);
 		else if (frame.type == FRAME_LAUNCH && call->args->command->takes_program)
 			TRY(launch(call, frame.text));
 		else
@@ -107,7 +107,7 @@ static struct error *converse(struct call *call, char **argv)
 	/* The sender may be waiting for input that nobody wants any more. */
 	if (err && call->sent)
 		interrupt_request();
-	error_free(task_wait(&call->sending));
+	error_free(async_wait(&call->sending));
 	return err;
 }
 

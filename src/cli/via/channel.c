@@ -113,8 +113,8 @@ static struct error *receive_bytes(struct channel *channel, size_t size)
 			return connection_lost();
 		size_t part = LESSER(size, channel->unread.size);
 		buffer_add(&channel->received, channel->unread.data, part);
-		channel->unread = (struct chunk){ (const char *)channel->unread.data + part,
-						  channel->unread.size - part };
+		channel->unread = (struct span){ (const char *)channel->unread.data + part,
+						 channel->unread.size - part };
 		size -= part;
 	}
 	return NULL;
@@ -190,11 +190,11 @@ struct stream {
 	bool ended;
 };
 
-static struct error *stream_write(struct sink *sink, struct chunk chunk)
+static struct error *stream_write(struct sink *sink, struct span span)
 {
 	struct stream *stream = (struct stream *)sink;
-	hasher_add(stream->hasher, chunk.data, chunk.size);
-	return channel_queue(stream->channel, FRAME_BYTES, chunk.data, chunk.size);
+	hasher_add(stream->hasher, span.data, span.size);
+	return channel_queue(stream->channel, FRAME_BYTES, span.data, span.size);
 }
 
 static struct error *stream_finish(struct sink *sink)
@@ -204,7 +204,7 @@ static struct error *stream_finish(struct sink *sink)
 	return channel_queue(stream->channel, FRAME_HASH, &hash, sizeof(hash));
 }
 
-static struct error *stream_read(struct source *source, struct chunk *out)
+static struct error *stream_read(struct source *source, struct span *out)
 {
 	struct stream *stream = CONTAINER_OF(source, struct stream, source);
 	struct frame frame;
@@ -212,7 +212,7 @@ static struct error *stream_read(struct source *source, struct chunk *out)
 		return NULL;
 	TRY(channel_receive(stream->channel, &frame));
 	if (frame.type == FRAME_BYTES && frame.size) {
-		*out = (struct chunk){ frame.text, frame.size };
+		*out = (struct span){ frame.text, frame.size };
 		hasher_add(stream->hasher, frame.text, frame.size);
 		return NULL;
 	}

@@ -47,7 +47,7 @@ struct channel {
 	struct error *(*aside)(const struct frame *frame, bool *handled);
 	bool cut; /* the input has ended early */
 
-	struct chunk unread;
+	struct span unread;
 	struct buffer received, unsent;
 	bool broken; /* a write has failed, perhaps within a frame */
 	pthread_mutex_t lock;

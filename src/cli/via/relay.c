@@ -1,6 +1,6 @@
 #include "cli/via/relay.h"
 
-#include "core/pour.h"
+#include "core/serialize.h"
 
 static struct error *send_record(struct channel *channel, json_t *header,
 				 const struct filelist *files)
@@ -66,15 +66,16 @@ struct error *relay_await_want(struct channel *channel, struct offer *offer)
 	}
 }
 
-struct channel_spout {
-	struct spout spout;
+struct channel_framing {
+	struct framing framing;
 	struct channel *channel;
 	struct sink *sink;
 };
 
-static struct error *announce_file(struct spout *spout, const struct file *file, struct sink **out)
+static struct error *announce_file(struct framing *framing, const struct file *file,
+				   struct sink **out)
 {
-	struct channel_spout *to = (struct channel_spout *)spout;
+	struct channel_framing *to = (struct channel_framing *)framing;
 	sink_drop(&to->sink);
 	*out = to->sink = channel_sink(to->channel);
 	return channel_queue(to->channel, FRAME_FILE, file->path, strlen(file->path));
@@ -82,9 +83,9 @@ static struct error *announce_file(struct spout *spout, const struct file *file,
 
 struct error *relay_send(struct channel *channel, struct offer *offer)
 {
-	struct channel_spout to = { { announce_file }, channel };
+	struct channel_framing to = { { announce_file }, channel };
 	if (offer->content) {
-		struct error *err = pour(offer->content, &to.spout);
+		struct error *err = serialize(offer->content, &to.framing);
 		sink_drop(&to.sink);
 		return err;
 	}
@@ -119,7 +120,7 @@ static struct error *want(struct incoming *incoming)
 	return asked ? NULL : channel_send(incoming->channel, FRAME_WANT, "", 0);
 }
 
-static struct error *stream_read(struct source *source, struct chunk *out)
+static struct error *stream_read(struct source *source, struct span *out)
 {
 	struct incoming *incoming = CONTAINER_OF(source, struct incoming, stream);
 	struct frame frame;
@@ -158,7 +159,7 @@ static struct error *files_next(struct content *content, struct file **out)
 	return NULL;
 }
 
-static struct error *borrowed_read(struct source *source, struct chunk *out)
+static struct error *borrowed_read(struct source *source, struct span *out)
 {
 	return source_read(CONTAINER_OF(source, struct incoming, stream)->bytes, out);
 }

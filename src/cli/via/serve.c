@@ -16,7 +16,7 @@
 static struct channel caller;
 static _Atomic uint64_t unreported;
 
-static struct error *write_to_caller(int fd, struct chunk bytes)
+static struct error *write_to_caller(int fd, struct span bytes)
 {
 	return channel_send(&caller, fd == STDOUT_FILENO ? FRAME_OUTPUT : FRAME_REMARK, bytes.data,
 			    bytes.size);

@@ -49,7 +49,7 @@ struct error *azure_remove_dir(struct backend *, const char *path);
 
 /* write.c */
 struct error *azure_put(struct backend *, const char *path, const struct store_write *,
-			struct chunk);
+			struct span);
 struct error *azure_make_dir(struct backend *, const char *path, bool durable);
 struct error *azure_upload_begin(struct backend *, struct backend_upload *);
 struct error *azure_upload_part(struct backend *, struct backend_upload *,

@@ -13,7 +13,8 @@
 struct pages {
 	struct listing listing;
 	struct azure_page page;
-	/* The prefixes that a folder marker has already stood for, the next to be expected last. */
+	/* The prefixes that a folder placeholder has already stood for, the next to be expected
+	 * last. */
 	struct strlist marked;
 };
 
@@ -32,7 +33,7 @@ static struct error *read_page(struct azure_call *call)
 			 ERR_DAMAGED, ERR_FAILED));
 	if (page->hierarchical)
 		call->azure->hierarchical = true;
-	return listing_goes_on(listing, page->next_marker, page->next_marker);
+	return listing_goes_on(listing, page->next_page, page->next_page);
 }
 
 static bool leads_through_file(struct backend *backend, const char *path)
@@ -81,7 +82,7 @@ static struct error *fetch_page(struct listing *listing)
 	return TAKE(err);
 }
 
-/* A flat account lists a folder twice if it has both Hadoop's marker "a" and blobs "a/...". */
+/* A flat account lists a folder twice if it has both Hadoop's placeholder "a" and blobs "a/...". */
 static bool is_second_mention(struct strlist *marked, const struct azure_entry *entry)
 {
 	int order = -1;

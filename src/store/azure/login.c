@@ -1,7 +1,7 @@
 #include "store/azure/login.h"
 
 #include "base/clock.h"
-#include "base/object.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "store/azure/settings.h"
 #include "store/http/oauth.h"
@@ -125,8 +125,8 @@ static struct error *from_instance(struct credential *out)
 /* Old versions give the expiry only in local time, which is ambiguous once a year. */
 static struct error *read_cli_token(const struct buffer *output, struct credential *out)
 {
-	json_auto_t *reply = object_parse(output);
-	const char *token = object_text(reply, "accessToken");
+	json_auto_t *reply = json_parse_object(output);
+	const char *token = json_member_text(reply, "accessToken");
 	double expires = json_number_value(json_object_get(reply, "expires_on"));
 	if (!token || !*token)
 		return error_new(ERR_DENIED, "az printed no access token");

@@ -123,8 +123,8 @@ struct error *azure_read_page(const struct buffer *xml, const char *prefix, stru
 	for (const struct xml *at = blobs->first_child; at; at = at->next)
 		if (xml_is(at, "Blob") || xml_is(at, "BlobPrefix"))
 			TRY(read_entry(at, stored_prefix, out));
-	const char *marker = xml_child_text(root, "NextMarker");
-	out->next_marker = marker && *marker ? str_copy(marker) : NULL;
+	const char *next = xml_child_text(root, "NextMarker");
+	out->next_page = next && *next ? str_copy(next) : NULL;
 	return NULL;
 }
 
@@ -133,6 +133,6 @@ void azure_page_release(struct azure_page *page)
 	for (size_t i = 0; i < page->count; i++)
 		free(page->items[i].name);
 	free(page->items);
-	free(page->next_marker);
+	free(page->next_page);
 	*page = (struct azure_page){ 0 };
 }

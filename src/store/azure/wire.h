@@ -21,7 +21,7 @@ struct azure_entry {
 struct azure_page {
 	struct azure_entry *items;
 	size_t count, capacity;
-	char *next_marker; /* NULL on the last page */
+	char *next_page;   /* NULL on the last page */
 	bool hierarchical; /* it shows signs of a hierarchical namespace */
 };
 

@@ -36,7 +36,7 @@ static struct azure_call put_blob_call(struct backend *backend, const char *path
 }
 
 struct error *azure_put(struct backend *backend, const char *path, const struct store_write *how,
-			struct chunk bytes)
+			struct span bytes)
 {
 	TRY(azure_check_name(backend, path));
 	SCOPED(azure_call_release) struct azure_call call = put_blob_call(backend, path);
@@ -44,15 +44,15 @@ struct error *azure_put(struct backend *backend, const char *path, const struct 
 	return publish(&call, how);
 }
 
-/* One request suits both kinds of account: it makes a real directory, or else a marker. */
+/* One request suits both kinds of account: it makes a real directory, or else a placeholder. */
 struct error *azure_make_dir(struct backend *backend, const char *path, bool durable)
 {
 	(void)durable;
 	if (!*path)
 		return NULL;
 	TRY(azure_check_name(backend, path));
-	SCOPED(str_drop) char *marker = str_format("%s/", path);
-	SCOPED(azure_call_release) struct azure_call call = put_blob_call(backend, marker);
+	SCOPED(str_drop) char *placeholder = str_format("%s/", path);
+	SCOPED(azure_call_release) struct azure_call call = put_blob_call(backend, placeholder);
 	http_add_header(&call.http.request, "x-ms-meta-hdi_isfolder", "true");
 	call.create = true;
 	SCOPED(error_drop) struct error *err = error_ignore(azure_call_run(&call), ERR_CONFLICT);
@@ -103,7 +103,7 @@ struct error *azure_upload_complete(struct backend *backend, struct backend_uplo
 	struct azure_call call = azure_call_new(backend, "PUT", "write", upload->path);
 	query_add(&call.query, "comp", "blocklist");
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
-	call.http.request.body = (struct chunk){ body.data, body.size };
+	call.http.request.body = (struct span){ body.data, body.size };
 	return publish(&call, upload->how);
 }
 

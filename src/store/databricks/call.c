@@ -33,7 +33,7 @@ static bool cure_login(struct api_call *call)
 
 static const char *hint_for_denial(const struct api_call *call)
 {
-	const char *message = object_text(call->reply, "message");
+	const char *message = json_member_text(call->reply, "message");
 	if (call->http.reply.status == 401)
 		return "check that the credentials are current, and are for this workspace";
 	if (call->http.backend->ops == &volume_ops)
@@ -60,7 +60,7 @@ struct error *api_judge(struct http_call *http)
 {
 	struct api_call *call = (struct api_call *)http;
 	const struct http_reply *reply = &http->reply;
-	call->reply = object_parse(&reply->body);
+	call->reply = json_parse_object(&reply->body);
 	/* A stored file may itself be a web page. */
 	bool is_file = http_header(&reply->headers, "Last-Modified") && call->check;
 	if (!http_succeeded(reply) || (databricks_is_web_page(reply) && !is_file))
@@ -73,7 +73,7 @@ struct error *api_judge(struct http_call *http)
 
 bool api_call_failed_with(const struct api_call *call, const char *code)
 {
-	return str_equal(object_text(call->reply, "error_code"), code);
+	return str_equal(json_member_text(call->reply, "error_code"), code);
 }
 
 struct api_call api_call_new(struct backend *backend, const char *method, char *resource,
@@ -109,7 +109,7 @@ struct error *api_call_post(struct api_call *call, json_t *body)
 	/* There is no body if the path is not UTF-8, and then the call is refused. */
 	call->body = json_dumps(body, JSON_COMPACT);
 	json_decref(body);
-	call->http.request.body = (struct chunk){ call->body, call->body ? strlen(call->body) : 0 };
+	call->http.request.body = (struct span){ call->body, call->body ? strlen(call->body) : 0 };
 	http_add_header(&call->http.request, "Content-Type", "application/json");
 	return api_call_run(call);
 }

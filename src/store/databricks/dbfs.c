@@ -63,7 +63,7 @@ struct reading {
 static struct error *decode_bytes(struct api_call *call)
 {
 	const struct reading *reading = call->http.arg;
-	const char *data = object_text(call->reply, "data");
+	const char *data = json_member_text(call->reply, "data");
 	const json_t *count = json_object_get(call->reply, "bytes_read");
 	size_t kept = reading->out->size;
 	if (base64_decode(data ? data : "", reading->out) &&

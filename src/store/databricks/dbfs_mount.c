@@ -35,7 +35,7 @@ static struct error *mount_remove(struct backend *backend, const char *path)
 static struct error *mount_get(struct backend *backend, const char *path,
 			       struct backend_range *range, struct buffer *out)
 {
-	return store_read_start(top_of(backend), path, range->length, out);
+	return store_read_range(top_of(backend), path, 0, range->length, out);
 }
 
 static struct error *mount_read(struct backend *backend, const char *path, const char *stamp,

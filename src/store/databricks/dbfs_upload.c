@@ -127,7 +127,7 @@ void dbfs_upload_end(struct backend *backend, struct backend_upload *upload, boo
 }
 
 static struct error *put_in_blocks(struct backend *backend, const char *path,
-				   const struct store_write *how, struct chunk bytes)
+				   const struct store_write *how, struct span bytes)
 {
 	struct backend_upload upload = { path, how };
 	TRY(dbfs_upload_begin(backend, &upload));
@@ -140,7 +140,7 @@ static struct error *put_in_blocks(struct backend *backend, const char *path,
 }
 
 static struct error *put_at_once(struct backend *backend, const char *path,
-				 const struct store_write *how, struct chunk bytes)
+				 const struct store_write *how, struct span bytes)
 {
 	SCOPED(api_call_release) struct api_call call = dbfs_post(backend, "put", "write", path);
 	return api_call_post(&call, json_pack("{sosbso}", "path", api_path(path), "overwrite",
@@ -149,7 +149,7 @@ static struct error *put_at_once(struct backend *backend, const char *path,
 }
 
 struct error *dbfs_put(struct backend *backend, const char *path, const struct store_write *how,
-		       struct chunk bytes)
+		       struct span bytes)
 {
 	if (bytes.size <= LARGEST_PUT)
 		return put_at_once(backend, path, how, bytes);

@@ -64,7 +64,7 @@ struct error *dbfs_remove(struct backend *, const char *path);
 
 /* dbfs_upload.c */
 struct error *dbfs_put(struct backend *, const char *path, const struct store_write *,
-		       struct chunk bytes);
+		       struct span bytes);
 struct error *dbfs_upload_begin(struct backend *, struct backend_upload *);
 struct error *dbfs_upload_part(struct backend *, struct backend_upload *,
 			       const struct backend_part *);

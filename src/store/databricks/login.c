@@ -21,7 +21,7 @@ static struct error *describe_host(const char *host, json_t **out)
 		.path = "Databricks",
 	};
 	SCOPED(error_drop) struct error *err = http_call_run(&call);
-	*out = err ? NULL : object_parse(&call.reply.body);
+	*out = err ? NULL : json_parse_object(&call.reply.body);
 	/* An older workspace has no such page, and may say so with any status. */
 	return call.reply.status && !error_is(err, ERR_TRANSIENT) ? NULL : TAKE(err);
 }
@@ -35,7 +35,7 @@ static struct error *find_issuer(const struct databricks_settings *settings, cha
 	json_auto_t *description = NULL;
 	if (settings->workspace_id)
 		TRY(describe_host(settings->host, &description));
-	const char *issuer = object_text(description, "oidc_endpoint");
+	const char *issuer = json_member_text(description, "oidc_endpoint");
 	const char *path = issuer ? strstr(issuer, ACCOUNT_ISSUER) : NULL;
 	if (!path) {
 		*out = str_copy("/oidc");
@@ -44,7 +44,7 @@ static struct error *find_issuer(const struct databricks_settings *settings, cha
 	const char *account = str_after(path, ACCOUNT_ISSUER);
 	if (str_after(account, "{account_id}"))
 		account = settings->account_id ? settings->account_id
-					       : object_text(description, "account_id");
+					       : json_member_text(description, "account_id");
 	if (!account)
 		return error_new(ERR_DENIED,
 				 "cannot log in to Databricks: DATABRICKS_ACCOUNT_ID is not set");
@@ -123,8 +123,8 @@ static struct error *run_cli(const struct databricks_settings *settings, struct 
 	TRY(process_capture(argv.items, &output));
 	TRY(oauth_parse(&output, out));
 	/* The token may come from the CLI's cache, so only its expiry tells its life. */
-	json_auto_t *reply = object_parse(&output);
-	const char *expiry = object_text(reply, "expiry");
+	json_auto_t *reply = json_parse_object(&output);
+	const char *expiry = json_member_text(reply, "expiry");
 	if (expiry && !timestamp_parse(expiry, &out->expires))
 		return error_new(ERR_DENIED, "the token's expiry is not a time");
 	return NULL;

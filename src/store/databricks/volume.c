@@ -76,7 +76,7 @@ static struct error *volume_list(struct backend *backend, const char *path,
 		TRY(api_call_run(&call));
 		TRY(volume_read_page(call.reply, visit, arg));
 		/* A page may be short, or even empty, and yet not be the last. */
-		const char *token = object_text(call.reply, "next_page_token");
+		const char *token = json_member_text(call.reply, "next_page_token");
 		if (!token)
 			return NULL;
 		TRY(error_wrap(pager_advance(&pager, token), "cannot list %s%s",
@@ -154,7 +154,7 @@ void volume_set_mode(struct api_call *call, enum write_mode mode)
 }
 
 static struct error *volume_put(struct backend *backend, const char *path,
-				const struct store_write *how, struct chunk bytes)
+				const struct store_write *how, struct span bytes)
 {
 	SCOPED(api_call_release)
 	struct api_call call = volume_file_call(backend, "PUT", "write", path);

@@ -41,9 +41,9 @@ struct error *volume_session_open(struct backend *backend, const struct backend_
 	call.http.request.harmless = true;
 	TRY(api_call_run(&call));
 	const json_t *resumable = json_object_get(call.reply, "resumable_upload");
-	const char *token =
-		object_text(resumable ? resumable : json_object_get(call.reply, "multipart_upload"),
-			    "session_token");
+	const char *token = json_member_text(
+		resumable ? resumable : json_object_get(call.reply, "multipart_upload"),
+		"session_token");
 	if (!token)
 		return error_new(ERR_UNSUPPORTED, "the workspace offers no upload in parts");
 	secret_register(token);
@@ -73,15 +73,15 @@ static struct error *read_signed_url(const struct volume_session *session, const
 				     struct signed_url *out)
 {
 	const char *host = ((struct workspace *)session->backend)->settings.host;
-	const char *url = object_text(entry, "url");
+	const char *url = json_member_text(entry, "url");
 	if (!url || (str_after(host, "https:") && !str_after(url, "https:")))
 		return error_new(ERR_FAILED, "cannot write %s%s: the workspace gives no https URL",
 				 session->backend->url_prefix, session->path);
 	out->url = str_copy(url);
 	const json_t *headers = json_object_get(entry, "headers");
 	for (size_t i = 0; i < json_array_size(headers); i++) {
-		const char *name = object_text(json_array_get(headers, i), "name");
-		const char *value = object_text(json_array_get(headers, i), "value");
+		const char *name = json_member_text(json_array_get(headers, i), "name");
+		const char *value = json_member_text(json_array_get(headers, i), "value");
 		if (name && value)
 			strlist_take(&out->headers, str_format("%s: %s", name, value));
 	}
@@ -205,7 +205,7 @@ static struct error *send_rest(const struct volume_session *session, struct piec
 			piece->stored, piece->end - 1, total);
 	size_t kept = (size_t)(piece->stored - part->offset);
 	call.request.body =
-		(struct chunk){ (const char *)part->bytes.data + kept, part->bytes.size - kept };
+		(struct span){ (const char *)part->bytes.data + kept, part->bytes.size - kept };
 	call.judge = judge_piece;
 	call.arg = piece;
 	return http_call_run(&call);

@@ -42,7 +42,7 @@ static bool refuses_network(const json_t *problem)
 {
 	const json_t *details = json_object_get(problem, "details");
 	for (size_t i = 0; i < json_array_size(details); i++)
-		if (str_equal(object_text(json_array_get(details, i), "reason"),
+		if (str_equal(json_member_text(json_array_get(details, i), "reason"),
 			      "FILES_API_REQUESTER_NETWORK_ZONE_UNKNOWN"))
 			return true;
 	return false;
@@ -57,8 +57,8 @@ struct error *databricks_refusal(const struct http_reply *reply, const json_t *p
 	if (databricks_is_web_page(reply) && (http_succeeded(reply) || reply->status == 404))
 		return error_hint(error_new(ERR_FAILED, "the reply is a web page"),
 				  "check that DATABRICKS_HOST is the address of a workspace");
-	const char *code = object_text(problem, "error_code");
-	const char *message = object_text(problem, "message");
+	const char *code = json_member_text(problem, "error_code");
+	const char *message = json_member_text(problem, "message");
 	struct error *err = http_refusal(reply, code, message);
 	for (size_t i = 0; i < COUNT_OF(known_codes); i++)
 		if (str_equal(code, known_codes[i].code))
@@ -86,7 +86,7 @@ static bool read_count(const json_t *entry, const char *key, int64_t *out)
 struct error *dbfs_read_info(const json_t *entry, struct store_info *out)
 {
 	int64_t size, modified;
-	if (!object_text(entry, "path") || !read_count(entry, "file_size", &size) ||
+	if (!json_member_text(entry, "path") || !read_count(entry, "file_size", &size) ||
 	    !read_count(entry, "modification_time", &modified))
 		return malformed();
 	*out = (struct store_info){ .kind = STORE_DIR, .modified = modified };
@@ -114,7 +114,7 @@ struct error *dbfs_read_listing(const json_t *reply, const char *dir, store_visi
 		const json_t *entry = json_array_get(entries, i);
 		struct store_info info;
 		TRY(dbfs_read_info(entry, &info));
-		SCOPED(str_drop) char *path = path_tidy(object_text(entry, "path"));
+		SCOPED(str_drop) char *path = path_tidy(json_member_text(entry, "path"));
 		/* A file lists as itself. */
 		if (!str_equal(path, dir))
 			TRY(visit(path_base(path), &info, arg));
@@ -136,13 +136,13 @@ struct error *volume_read_page(const json_t *reply, store_visit_fn *visit, void 
 	for (size_t i = 0; i < json_array_size(entries); i++) {
 		const json_t *entry = json_array_get(entries, i);
 		int64_t size, modified;
-		if (!object_text(entry, "name") || !read_count(entry, "file_size", &size) ||
+		if (!json_member_text(entry, "name") || !read_count(entry, "file_size", &size) ||
 		    !read_count(entry, "last_modified", &modified))
 			return malformed();
 		struct store_info info = { .kind = STORE_DIR, .modified = modified };
 		if (!json_is_true(json_object_get(entry, "is_directory")))
 			info = volume_file_info((uint64_t)size, modified);
-		SCOPED(str_drop) char *name = path_tidy(object_text(entry, "name"));
+		SCOPED(str_drop) char *name = path_tidy(json_member_text(entry, "name"));
 		TRY(visit(name, &info, arg));
 	}
 	return NULL;

@@ -1,7 +1,7 @@
 /* What Databricks' replies mean. Nothing here uses the network. A bad reply is ERR_FAILED. */
 #pragma once
 
-#include "base/object.h"
+#include "base/json.h"
 #include "store/backend.h"
 #include "store/http/http.h"
 

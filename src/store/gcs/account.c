@@ -22,7 +22,7 @@ static login_fn by_type;
 
 struct error *gcs_account_field(const json_t *account, const char *key, const char **out)
 {
-	*out = object_text(account, key);
+	*out = json_member_text(account, key);
 	return *out ? NULL : error_new(ERR_DENIED, "\"%s\" is missing", key);
 }
 
@@ -36,7 +36,7 @@ static struct error *add_field(struct buffer *form, const json_t *account, const
 
 static const char *token_uri_of(const json_t *account)
 {
-	const char *uri = object_text(account, "token_uri");
+	const char *uri = json_member_text(account, "token_uri");
 	return uri ? uri : TOKEN_URL;
 }
 
@@ -56,18 +56,18 @@ static struct error *post_to_token_uri(const json_t *account, const struct buffe
 static struct error *post_to_token_service(const json_t *account, const struct buffer *form,
 					   struct credential *out)
 {
-	const char *url, *secret = object_text(account, "client_secret");
+	const char *url, *secret = json_member_text(account, "client_secret");
 	TRY(gcs_account_field(account, "token_url", &url));
 	struct oauth_grant grant = grant_at(url, form);
-	grant.basic_id = object_text(account, "client_id");
+	grant.basic_id = json_member_text(account, "client_id");
 	grant.basic_secret = secret ? secret : "";
 	return oauth_post(&grant, out);
 }
 
 static struct error *add_refresh_grant(struct buffer *form, const json_t *account)
 {
-	secret_register(object_text(account, "refresh_token"));
-	secret_register(object_text(account, "client_secret"));
+	secret_register(json_member_text(account, "refresh_token"));
+	secret_register(json_member_text(account, "client_secret"));
 	query_add(form, "grant_type", "refresh_token");
 	return add_field(form, account, "refresh_token");
 }
@@ -108,7 +108,7 @@ static struct error *as_service_account(const json_t *account, const char *scope
 		memory_check(json_pack("{ss ss ss sI sI}", "iss", email, "scope", scope, "aud",
 				       TOKEN_URL, "iat", now, "exp", now + LIFETIME_SECONDS));
 	SCOPED(str_drop) char *assertion = NULL;
-	TRY(gcs_jwt_sign(claims, key, object_text(account, "private_key_id"), &assertion));
+	TRY(gcs_jwt_sign(claims, key, json_member_text(account, "private_key_id"), &assertion));
 	secret_register(assertion);
 	SCOPED(buffer_release) struct buffer form = { 0 };
 	query_add(&form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
@@ -121,9 +121,9 @@ static struct error *judge_impersonation(struct http_call *call)
 	if (!http_succeeded(&call->reply))
 		return gcs_refusal(&call->reply);
 	struct credential *out = call->arg;
-	json_auto_t *reply = object_parse(&call->reply.body);
-	const char *token = object_text(reply, "accessToken"),
-		   *expiry = object_text(reply, "expireTime");
+	json_auto_t *reply = json_parse_object(&call->reply.body);
+	const char *token = json_member_text(reply, "accessToken"),
+		   *expiry = json_member_text(reply, "expireTime");
 	if (!token || !expiry || !timestamp_parse(expiry, &out->expires))
 		return error_new(ERR_DENIED, "the reply holds no access token");
 	str_replace(&out->token, str_copy(token));
@@ -192,8 +192,8 @@ static struct error *from_gcloud(struct credential *out)
 /* A workforce pool belongs to no project, so unless a client names one, the file must. */
 static void add_user_project(struct buffer *form, const json_t *account)
 {
-	const char *project = object_text(account, "workforce_pool_user_project");
-	if (!project || object_text(account, "client_id"))
+	const char *project = json_member_text(account, "workforce_pool_user_project");
+	if (!project || json_member_text(account, "client_id"))
 		return;
 	json_auto_t *options = memory_check(json_pack("{ss}", "userProject", project));
 	SCOPED(str_drop) char *text = memory_check(json_dumps(options, JSON_COMPACT));
@@ -224,7 +224,7 @@ static struct error *as_external_account(const json_t *account, const char *scop
 		return error_new(ERR_DENIED, "\"credential_source\" is missing");
 	if (!gcs_subject_is_readable(source))
 		return from_gcloud(out);
-	if (!object_text(account, IMPERSONATION_URL))
+	if (!json_member_text(account, IMPERSONATION_URL))
 		return exchange_subject(account, source, scope, out);
 	TRY(exchange_subject(account, source, PLATFORM_SCOPE, out));
 	return impersonate(account, scope, out);
@@ -243,7 +243,7 @@ static const struct {
 
 static struct error *by_type(const json_t *account, const char *scope, struct credential *out)
 {
-	const char *type, *universe = object_text(account, "universe_domain");
+	const char *type, *universe = json_member_text(account, "universe_domain");
 	TRY(gcs_account_field(account, "type", &type));
 	/* Its secrets must not go to the public service. */
 	if (universe && !str_equal(universe, "googleapis.com"))

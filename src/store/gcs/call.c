@@ -44,7 +44,7 @@ static struct error *wait_out_the_second(struct gcs_call *call)
 /* The retry layer takes a 503 for a refusal, but this one can come from a write that went on. */
 static void note_backend_error(struct http_call *call)
 {
-	json_auto_t *body = object_parse(&call->reply.body);
+	json_auto_t *body = json_parse_object(&call->reply.body);
 	if (!http_is_write(&call->request) || !str_equal(gcs_reason(body), "backendError"))
 		return;
 	call->unanswered = true;

@@ -62,7 +62,7 @@ struct error *gcs_walk(struct backend *, const char *path, const char *after, st
 		       void *arg);
 
 /* upload.c */
-struct error *gcs_put(struct backend *, const char *path, const struct store_write *, struct chunk);
+struct error *gcs_put(struct backend *, const char *path, const struct store_write *, struct span);
 struct error *gcs_upload_begin(struct backend *, struct backend_upload *);
 struct error *gcs_upload_part(struct backend *, struct backend_upload *,
 			      const struct backend_part *);

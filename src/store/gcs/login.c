@@ -27,7 +27,7 @@ static struct error *from_file(const char *path, struct credential *out)
 	/* The parser's own message would quote the file. */
 	if (!account)
 		return error_new(ERR_DENIED, "%s is not JSON, at line %d", path, problem.line);
-	out->id = str_copy(object_text(account, "quota_project_id"));
+	out->id = str_copy(json_member_text(account, "quota_project_id"));
 	return error_wrap(gcs_account_login(account, out), "%s", path);
 }
 

@@ -46,7 +46,7 @@ struct error *gcs_pin(struct gcs_call *call, const char *parameter, const char *
 
 static struct error *read_info(struct gcs_call *call)
 {
-	json_auto_t *object = object_parse(&call->http.reply.body);
+	json_auto_t *object = json_parse_object(&call->http.reply.body);
 	return gcs_read_object(object, call->http.arg);
 }
 

@@ -20,7 +20,7 @@ static void rewrite_release(struct rewrite *rewrite)
 static struct error *read_progress(struct gcs_call *call)
 {
 	struct rewrite *rewrite = call->http.arg;
-	json_auto_t *reply = object_parse(&call->http.reply.body);
+	json_auto_t *reply = json_parse_object(&call->http.reply.body);
 	if (!reply || json_is_true(json_object_get(reply, "done"))) {
 		TRY(gcs_read_object(json_object_get(reply, "resource"), &rewrite->copy));
 		rewrite->done = true;
@@ -33,7 +33,8 @@ static struct error *read_progress(struct gcs_call *call)
 		pager_release(&rewrite->pager);
 	}
 	SCOPED(error_drop)
-	struct error *stuck = pager_advance(&rewrite->pager, object_text(reply, "rewriteToken"));
+	struct error *stuck =
+		pager_advance(&rewrite->pager, json_member_text(reply, "rewriteToken"));
 	return stuck ? error_new(ERR_FAILED, "the server's copy makes no progress") : NULL;
 }
 

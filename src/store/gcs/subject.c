@@ -7,8 +7,8 @@
 /* The source for AWS has a "url" too, but what is there is no token. */
 bool gcs_subject_is_readable(const json_t *source)
 {
-	return !object_text(source, "environment_id") &&
-	       (object_text(source, "file") || object_text(source, "url"));
+	return !json_member_text(source, "environment_id") &&
+	       (json_member_text(source, "file") || json_member_text(source, "url"));
 }
 
 static void add_headers(struct http_request *request, json_t *headers)
@@ -51,11 +51,11 @@ static struct error *unwrap(const json_t *format, char **text)
 
 struct error *gcs_subject_read(const json_t *source, char **out)
 {
-	const char *file = object_text(source, "file");
+	const char *file = json_member_text(source, "file");
 	const json_t *format = json_object_get(source, "format");
 	TRY(file ? credential_read_file(file, out)
-		 : fetch(source, object_text(source, "url"), out));
-	if (str_equal(object_text(format, "type"), "json"))
+		 : fetch(source, json_member_text(source, "url"), out));
+	if (str_equal(json_member_text(format, "type"), "json"))
 		TRY(unwrap(format, out));
 	secret_register(*out);
 	return **out ? NULL : error_new(ERR_DENIED, "the subject token is empty");

@@ -50,15 +50,15 @@ static struct error *read_written(const json_t *object, uint64_t size, struct st
 }
 
 struct put {
-	struct chunk bytes;
+	struct span bytes;
 	struct stamp *stamp;
 };
 
 static struct error *check_put(struct gcs_call *call)
 {
 	const struct put *put = call->http.arg;
-	json_auto_t *object = object_parse(&call->http.reply.body);
-	const char *theirs = object_text(object, "md5Hash");
+	json_auto_t *object = json_parse_object(&call->http.reply.body);
+	const char *theirs = json_member_text(object, "md5Hash");
 	SCOPED(str_drop) char *ours = theirs ? md5_base64(put->bytes.data, put->bytes.size) : NULL;
 	if (ours && !str_equal(ours, theirs))
 		return error_new(ERR_TRANSIENT, "the server stored other bytes than were sent");
@@ -66,7 +66,7 @@ static struct error *check_put(struct gcs_call *call)
 }
 
 /* The one request that can carry both metadata and bytes. */
-static void enclose_record(struct http_request *request, struct chunk bytes, struct buffer *body)
+static void enclose_record(struct http_request *request, struct span bytes, struct buffer *body)
 {
 	char token[TOKEN_SIZE];
 	random_token(token);
@@ -75,14 +75,14 @@ static void enclose_record(struct http_request *request, struct chunk bytes, str
 	buffer_format(body, "\r\n--%s\r\nContent-Type: " CONTENT_TYPE "\r\n\r\n", token);
 	buffer_add(body, bytes.data, bytes.size);
 	buffer_format(body, "\r\n--%s--", token);
-	request->body = (struct chunk){ body->data, body->size };
+	request->body = (struct span){ body->data, body->size };
 }
 
 struct error *gcs_put(struct backend *backend, const char *path, const struct store_write *how,
-		      struct chunk bytes)
+		      struct span bytes)
 {
 	if (str_equal(path, "/"))
-		return NULL; /* the top of a bucket needs no marker */
+		return NULL; /* the top of a bucket needs no placeholder */
 	TRY(gcs_check_name(backend, path));
 	SCOPED(buffer_release) struct buffer enclosed = { 0 };
 	SCOPED(gcs_call_release)
@@ -131,7 +131,7 @@ struct error *gcs_upload_begin(struct backend *backend, struct backend_upload *u
 	http_add_header(&call.http.request, "X-Upload-Content-Type", CONTENT_TYPE);
 	if (is_record(upload->how)) {
 		http_add_header(&call.http.request, "Content-Type", JSON_TYPE);
-		call.http.request.body = (struct chunk){ RECORD_METADATA, strlen(RECORD_METADATA) };
+		call.http.request.body = (struct span){ RECORD_METADATA, strlen(RECORD_METADATA) };
 	}
 	call.http.request.harmless = true; /* a session that nobody knows of only expires */
 	call.http.arg = upload;
@@ -165,8 +165,8 @@ static void set_rest_of_part(struct http_request *request, const struct backend_
 {
 	uint64_t end = end_of(part);
 	SCOPED(str_drop) char *total = part->last ? str_format("%" PRIu64, end) : str_copy("*");
-	request->body = (struct chunk){ (const char *)part->bytes.data + (from - part->offset),
-					(size_t)(end - from) };
+	request->body = (struct span){ (const char *)part->bytes.data + (from - part->offset),
+				       (size_t)(end - from) };
 	if (from < end)
 		http_add_header(request, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%s", from,
 				end - 1, total);
@@ -181,7 +181,7 @@ static struct error *prepare_step(struct http_call *call)
 	step->in_doubt = true;
 	/* Only the last bytes can make the object appear. */
 	call->request.harmless = step->asking || !step->part->last;
-	call->request.body = (struct chunk){ 0 };
+	call->request.body = (struct span){ 0 };
 	if (step->asking)
 		http_add_header(&call->request, "Content-Range", "bytes */*");
 	else
@@ -222,7 +222,7 @@ static struct error *check_finished(struct gcs_call *call)
 	const struct step *step = call->http.arg;
 	if (!step->part->last)
 		return error_new(ERR_TRANSIENT, "the server ended the upload before its last part");
-	json_auto_t *object = object_parse(&call->http.reply.body);
+	json_auto_t *object = json_parse_object(&call->http.reply.body);
 	TRY(read_written(object, end_of(step->part), &step->session->stamp));
 	step->session->finished = true;
 	return NULL;

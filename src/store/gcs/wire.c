@@ -7,7 +7,7 @@
 
 bool gcs_number(const json_t *object, const char *key, uint64_t *out)
 {
-	const char *digits = object_text(object, key);
+	const char *digits = json_member_text(object, key);
 	return digits && str_to_u64(digits, out) && *out <= INT64_MAX;
 }
 
@@ -20,7 +20,7 @@ struct error *gcs_read_object(const json_t *object, struct store_info *out)
 {
 	if (!object)
 		return not_json();
-	const char *updated = object_text(object, "updated");
+	const char *updated = json_member_text(object, "updated");
 	uint64_t generation;
 	*out = (struct store_info){ .kind = STORE_FILE };
 	if (!gcs_number(object, "size", &out->size) ||
@@ -52,7 +52,7 @@ static bool is_missing_or(const json_t *value, json_type type)
 
 struct error *gcs_read_page(const struct buffer *text, const char *prefix, struct gcs_page *out)
 {
-	json_auto_t *page = object_parse(text);
+	json_auto_t *page = json_parse_object(text);
 	if (!page)
 		return not_json();
 	const json_t *items = json_object_get(page, "items");
@@ -65,12 +65,13 @@ struct error *gcs_read_page(const struct buffer *text, const char *prefix, struc
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		struct store_info info;
 		TRY(gcs_read_object(json_array_get(items, i), &info));
-		TRY(add_entry(out, prefix, object_text(json_array_get(items, i), "name"), info));
+		TRY(add_entry(out, prefix, json_member_text(json_array_get(items, i), "name"),
+			      info));
 	}
 	for (size_t i = 0; i < json_array_size(prefixes); i++)
 		TRY(add_entry(out, prefix, json_string_value(json_array_get(prefixes, i)),
 			      (struct store_info){ .kind = STORE_DIR }));
-	out->next_token = str_copy(object_text(page, "nextPageToken"));
+	out->next_token = str_copy(json_member_text(page, "nextPageToken"));
 	return NULL;
 }
 
@@ -106,15 +107,16 @@ const char *gcs_reason(const json_t *body)
 {
 	const json_t *problem = json_object_get(body, "error");
 	const json_t *first = json_array_get(json_object_get(problem, "errors"), 0);
-	return first ? object_text(first, "reason") : object_text(problem, "status");
+	return first ? json_member_text(first, "reason") : json_member_text(problem, "status");
 }
 
 struct error *gcs_refusal(const struct http_reply *reply)
 {
-	json_auto_t *body = object_parse(&reply->body);
+	json_auto_t *body = json_parse_object(&reply->body);
 	const json_t *problem = json_object_get(body, "error");
 	const char *reason = gcs_reason(body);
-	const char *message = body ? object_text(problem, "message") : buffer_text(&reply->body);
+	const char *message =
+		body ? json_member_text(problem, "message") : buffer_text(&reply->body);
 	bool is_markup = !body && *message == '<';
 	struct error *err = http_refusal(reply, reason, is_markup ? NULL : message);
 	if (is_passing(reply->status, reason))

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/object.h"
+#include "base/json.h"
 #include "store/http/http.h"
 #include "store/store.h"
 

@@ -21,7 +21,7 @@ struct http_request {
 	const char *method;
 	char *url;		/* encoded; it is sent as it is */
 	struct strlist headers; /* "Name: value" */
-	struct chunk body;
+	struct span body;
 	const struct http_file *file; /* if not NULL, in place of `body` */
 
 	struct buffer *into; /* if not NULL, the body of a 2xx reply is appended here */

@@ -1,7 +1,7 @@
 #include "store/http/oauth.h"
 
 #include "base/clock.h"
-#include "base/object.h"
+#include "base/json.h"
 #include "store/http/crypto.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
@@ -9,7 +9,7 @@
 /* In milliseconds, or 0 if it is missing or absurd. */
 static int64_t seconds_at(const json_t *object, const char *key)
 {
-	const char *digits = object_text(object, key);
+	const char *digits = json_member_text(object, key);
 	double seconds =
 		digits ? strtod(digits, NULL) : json_number_value(json_object_get(object, key));
 	return seconds > 0 && seconds < 1e12 ? (int64_t)seconds * SECOND : 0;
@@ -17,8 +17,8 @@ static int64_t seconds_at(const json_t *object, const char *key)
 
 struct error *oauth_parse(const struct buffer *json, struct credential *out)
 {
-	json_auto_t *reply = object_parse(json);
-	const char *token = object_text(reply, "access_token");
+	json_auto_t *reply = json_parse_object(json);
+	const char *token = json_member_text(reply, "access_token");
 	if (!token || !*token)
 		return error_new(ERR_DENIED, "the reply holds no access token");
 	int64_t lifetime = seconds_at(reply, "expires_in");
@@ -38,11 +38,12 @@ static struct error *judge(struct http_call *call)
 {
 	if (http_succeeded(&call->reply))
 		return oauth_parse(&call->reply.body, call->arg);
-	json_auto_t *reply = object_parse(&call->reply.body);
-	struct error *err = http_refusal(&call->reply, object_text(reply, "error"),
-					 object_text(reply, "error_description"));
+	json_auto_t *reply = json_parse_object(&call->reply.body);
+	struct error *err = http_refusal(&call->reply, json_member_text(reply, "error"),
+					 json_member_text(reply, "error_description"));
 	if (err->kind != ERR_TRANSIENT)
-		err->kind = is_passing(object_text(reply, "error")) ? ERR_TRANSIENT : ERR_DENIED;
+		err->kind =
+			is_passing(json_member_text(reply, "error")) ? ERR_TRANSIENT : ERR_DENIED;
 	return err;
 }
 

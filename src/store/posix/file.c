@@ -88,7 +88,7 @@ static struct error *file_end(struct file_source *file)
 	return same ? NULL : changed(file->path);
 }
 
-static struct error *file_read(struct source *source, struct chunk *out)
+static struct error *file_read(struct source *source, struct span *out)
 {
 	struct file_source *file = (struct file_source *)source;
 	if (file->ended)
@@ -171,15 +171,15 @@ static void reserve_ahead(struct file_sink *file)
 	portable_reserve(file->fd, file->written, file->reserved - file->written);
 }
 
-static struct error *file_write(struct sink *sink, struct chunk chunk)
+static struct error *file_write(struct sink *sink, struct span span)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	reserve_ahead(file);
-	for (size_t at = 0; at < chunk.size; at += WRITE_SIZE)
-		if (fd_write_all(file->fd, (const char *)chunk.data + at,
-				 LESSER(chunk.size - at, WRITE_SIZE)) != 0)
+	for (size_t at = 0; at < span.size; at += WRITE_SIZE)
+		if (fd_write_all(file->fd, (const char *)span.data + at,
+				 LESSER(span.size - at, WRITE_SIZE)) != 0)
 			return error_errno(errno, "cannot write %s", file->path);
-	file->written += chunk.size;
+	file->written += span.size;
 	/* The disk works while we read on, and little is left for the flush to wait for. */
 	if (!file->how.exported && file->written - file->written_back >= WRITEBACK_STEP) {
 		portable_start_writeback(file->fd, file->written_back,

@@ -70,7 +70,7 @@ void s3_address(const struct s3 *s3, const char *region, const char *key, const 
 struct error *s3_stat(struct backend *, const char *path, struct store_info *out);
 struct error *s3_get(struct backend *, const char *path, struct backend_range *,
 		     struct buffer *out);
-struct error *s3_put(struct backend *, const char *path, const struct store_write *, struct chunk);
+struct error *s3_put(struct backend *, const char *path, const struct store_write *, struct span);
 /* Without a key, the same request would act on the bucket itself. */
 struct error *s3_require_key(const struct backend *, const char *path) MUST_USE;
 

@@ -114,7 +114,7 @@ struct error *s3_upload_complete(struct backend *backend, struct backend_upload 
 	struct s3_call call = s3_call_new(backend, "POST", "write", upload->path);
 	query_add(&call.query, "uploadId", multipart->id);
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
-	call.http.request.body = (struct chunk){ body.data, body.size };
+	call.http.request.body = (struct span){ body.data, body.size };
 	call.http.request.patience = (int64_t)(size / JOINING_SPEED) * SECOND;
 	call.http.judge = judge_completion;
 	call.create = upload->how->mode == WRITE_CREATE;

@@ -39,10 +39,10 @@ struct error *s3_get(struct backend *backend, const char *path, struct backend_r
 }
 
 struct error *s3_put(struct backend *backend, const char *path, const struct store_write *how,
-		     struct chunk bytes)
+		     struct span bytes)
 {
 	if (str_equal(path, "/"))
-		return NULL; /* the top of a bucket needs no marker */
+		return NULL; /* the top of a bucket needs no placeholder */
 	TRY(s3_require_key(backend, path));
 	SCOPED(s3_call_release) struct s3_call call = s3_call_new(backend, "PUT", "write", path);
 	call.http.request.body = bytes;

@@ -36,7 +36,7 @@ static struct error *remove_batch(struct backend *backend, const struct buffer *
 	struct s3_call call = s3_call_new(backend, "POST", "remove files from", "");
 	query_add(&call.query, "delete", "");
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
-	call.http.request.body = (struct chunk){ body, strlen(body) };
+	call.http.request.body = (struct span){ body, strlen(body) };
 	call.needs_md5 = true;
 	call.root = "DeleteResult";
 	call.check = check_batch;
@@ -75,15 +75,15 @@ struct sweep {
 	struct backend *backend;
 	const char *path;
 	int64_t before;
-	char *key_marker, *id_marker;
+	char *after_key, *after_id;
 	struct pager pager;
 	bool ended;
 };
 
 static void sweep_release(struct sweep *sweep)
 {
-	free(sweep->key_marker);
-	free(sweep->id_marker);
+	free(sweep->after_key);
+	free(sweep->after_id);
 	pager_release(&sweep->pager);
 }
 
@@ -107,8 +107,8 @@ static struct error *turn_page(struct sweep *sweep, const struct xml *result)
 		return NULL;
 	const char *key = xml_child_text(result, "NextKeyMarker");
 	const char *id = xml_child_text(result, "NextUploadIdMarker");
-	str_replace(&sweep->key_marker, str_copy(key));
-	str_replace(&sweep->id_marker, str_copy(id));
+	str_replace(&sweep->after_key, str_copy(key));
+	str_replace(&sweep->after_id, str_copy(id));
 	SCOPED(str_drop) char *both = str_format("%s%s", key ? key : "", id ? id : "");
 	return error_wrap(pager_advance(&sweep->pager, both), "cannot list the uploads in %s%s",
 			  sweep->backend->url_prefix, sweep->path);
@@ -122,8 +122,8 @@ static struct error *sweep_page(struct sweep *sweep)
 	bool prefix_works = !call.s3->endpoint.host && !call.s3->zone;
 	query_add(&call.query, "uploads", "");
 	query_add(&call.query, "prefix", prefix_works ? sweep->path : NULL);
-	query_add(&call.query, "key-marker", sweep->key_marker);
-	query_add(&call.query, "upload-id-marker", sweep->id_marker);
+	query_add(&call.query, "key-marker", sweep->after_key);
+	query_add(&call.query, "upload-id-marker", sweep->after_id);
 	call.http.path = sweep->path;
 	call.root = "ListMultipartUploadsResult";
 	TRY(s3_call_run(&call));

@@ -1,6 +1,6 @@
 #include "store/s3/wire.h"
 
-#include "base/object.h"
+#include "base/json.h"
 #include "base/timestamp.h"
 #include "store/http/range.h"
 #include "store/http/url.h"
@@ -68,17 +68,17 @@ static struct error *make_credential(const char *id, const char *secret, const c
 struct error *wire_read_json_credential(const struct buffer *json, struct credential *out)
 {
 	/* jansson's own message would quote the text. */
-	json_auto_t *object = object_parse(json);
+	json_auto_t *object = json_parse_object(json);
 	if (!object)
 		return error_new(ERR_DENIED, "the answer is not JSON");
 	const json_t *version = json_object_get(object, "Version");
 	if (version && json_integer_value(version) != 1)
 		return error_new(ERR_DENIED, "the answer's Version is not 1");
-	const char *token = object_text(object, "SessionToken");
-	return make_credential(object_text(object, "AccessKeyId"),
-			       object_text(object, "SecretAccessKey"),
-			       token ? token : object_text(object, "Token"),
-			       object_text(object, "Expiration"), out);
+	const char *token = json_member_text(object, "SessionToken");
+	return make_credential(json_member_text(object, "AccessKeyId"),
+			       json_member_text(object, "SecretAccessKey"),
+			       token ? token : json_member_text(object, "Token"),
+			       json_member_text(object, "Expiration"), out);
 }
 
 struct error *wire_read_xml_credential(const struct xml *parent, struct credential *out)

@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 struct wire_entry {
-	char *name; /* below the listed prefix; a folder or its marker keeps the final slash */
+	char *name; /* below the listed prefix; a folder or its placeholder keeps the final slash */
 	struct store_info info;
 };
 

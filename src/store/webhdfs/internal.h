@@ -87,7 +87,7 @@ struct error *webhdfs_list(struct backend *, const char *path, struct store_quer
 
 /* write.c */
 struct error *webhdfs_put(struct backend *, const char *path, const struct store_write *,
-			  struct chunk);
+			  struct span);
 struct error *webhdfs_touch(struct backend *, const char *path);
 struct error *webhdfs_upload_begin(struct backend *, struct backend_upload *);
 struct error *webhdfs_upload_part(struct backend *, struct backend_upload *,

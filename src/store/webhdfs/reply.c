@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/object.h"
+#include "base/json.h"
 #include "store/backend.h"
 
 #define JSON_SPACE " \t\r\n"
@@ -25,7 +25,7 @@ static bool read_status(json_t *object, struct file_status *out)
 	*out = (struct file_status){ STORE_SPECIAL, children > 0, (uint64_t)size, modified,
 				     (uint64_t)id };
 	out->erasure_coded = json_is_true(json_object_get(object, "ecBit"));
-	const char *permission = object_text(object, "permission");
+	const char *permission = json_member_text(object, "permission");
 	out->mode = permission ? (unsigned)strtoul(permission, NULL, 8) & 01777 : 0777;
 	if (str_equal(type, "FILE"))
 		out->kind = STORE_FILE;
@@ -36,7 +36,7 @@ static bool read_status(json_t *object, struct file_status *out)
 
 struct error *reply_read_status(const struct buffer *body, struct file_status *out)
 {
-	SCOPED(document_drop) json_t *document = object_parse(body);
+	SCOPED(document_drop) json_t *document = json_parse_object(body);
 	if (!read_status(json_object_get(document, "FileStatus"), out))
 		return unexpected("the status of a file");
 	return NULL;
@@ -82,7 +82,7 @@ static const char *read_entries(const char *at, const char *end, struct dir_entr
 
 static bool read_envelope(const struct buffer *text, bool *more)
 {
-	SCOPED(document_drop) json_t *document = object_parse(text);
+	SCOPED(document_drop) json_t *document = json_parse_object(text);
 	json_int_t remaining = 0;
 	bool known = !json_unpack(document, "{s:{s:[!]}}", "FileStatuses", "FileStatus") ||
 		     !json_unpack(document, "{s:{s:{s:{s:[!]}}, s:I}}", "DirectoryListing",
@@ -132,7 +132,7 @@ void dir_entries_release(struct dir_entries *entries)
 
 struct error *reply_read_boolean(const struct buffer *body, bool *out)
 {
-	SCOPED(document_drop) json_t *document = object_parse(body);
+	SCOPED(document_drop) json_t *document = json_parse_object(body);
 	const json_t *answer = json_object_get(document, "boolean");
 	*out = json_is_true(answer);
 	return json_is_boolean(answer) ? NULL : unexpected("true or false");
@@ -140,7 +140,7 @@ struct error *reply_read_boolean(const struct buffer *body, bool *out)
 
 struct error *reply_read_token(const struct buffer *body, char **out)
 {
-	SCOPED(document_drop) json_t *document = object_parse(body);
+	SCOPED(document_drop) json_t *document = json_parse_object(body);
 	const json_t *token = json_object_get(document, "Token");
 	*out = str_copy(json_string_value(json_object_get(token, "urlString")));
 	return *out || json_is_null(token) ? NULL : unexpected("a delegation token");
@@ -154,7 +154,7 @@ static char *text_of(const json_t *object, const char *key)
 
 void reply_read_exception(const struct buffer *body, struct remote_exception *out)
 {
-	SCOPED(document_drop) json_t *document = object_parse(body);
+	SCOPED(document_drop) json_t *document = json_parse_object(body);
 	const json_t *exception = json_object_get(document, "RemoteException");
 	*out = (struct remote_exception){ text_of(exception, "exception"),
 					  text_of(exception, "javaClassName"),

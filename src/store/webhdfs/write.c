@@ -8,7 +8,7 @@
 #include "store/webhdfs/internal.h"
 
 #define SEND_TRIES 4
-#define NOTHING ((struct chunk){ "", 0 })
+#define NOTHING ((struct span){ "", 0 })
 
 enum creation {
 	IF_ABSENT,
@@ -16,7 +16,7 @@ enum creation {
 	REPLICATED, /* overwriting, and not erasure-coded; Hadoop 2 would refuse the flag */
 };
 
-static struct error *create(struct backend *backend, const char *path, struct chunk bytes,
+static struct error *create(struct backend *backend, const char *path, struct span bytes,
 			    enum creation how, unsigned withheld)
 {
 	SCOPED(webhdfs_call_release)
@@ -33,7 +33,7 @@ static struct error *create(struct backend *backend, const char *path, struct ch
  * Sets *lost if the bytes may have been added, in whole or in part, though the call failed. An
  * erasure-coded file gives ERR_UNSUPPORTED.
  */
-static struct error *append(struct backend *backend, const char *path, struct chunk bytes,
+static struct error *append(struct backend *backend, const char *path, struct span bytes,
 			    bool *lost)
 {
 	SCOPED(webhdfs_call_release)
@@ -58,7 +58,7 @@ static struct error *check_length(struct backend *backend, const char *path, uin
 }
 
 static struct error *create_checked(struct backend *backend, const char *path,
-				    const struct store_write *how, struct chunk bytes,
+				    const struct store_write *how, struct span bytes,
 				    struct file_status *out)
 {
 	for (int tries = 1;; tries++) {
@@ -70,7 +70,7 @@ static struct error *create_checked(struct backend *backend, const char *path,
 }
 
 static struct error *create_and_publish(struct backend *backend, const char *path,
-					const struct store_write *how, struct chunk bytes,
+					const struct store_write *how, struct span bytes,
 					struct file_status *out)
 {
 	SCOPED(str_drop) char *temp = backend_temp_path(path);
@@ -89,7 +89,7 @@ static void give_stamp(const struct store_write *how, const struct file_status *
 }
 
 struct error *webhdfs_put(struct backend *backend, const char *path, const struct store_write *how,
-			  struct chunk bytes)
+			  struct span bytes)
 {
 	struct file_status status;
 	TRY(how->mode == WRITE_DATA ? create_checked(backend, path, how, bytes, &status)
@@ -136,8 +136,8 @@ struct error *webhdfs_upload_begin(struct backend *backend, struct backend_uploa
 }
 
 /* WebHDFS cannot append to an erasure-coded file, and only the file shows whether it is one. */
-static struct error *create_appendable(struct backend *backend, const char *path,
-				       struct chunk bytes, unsigned withheld)
+static struct error *create_appendable(struct backend *backend, const char *path, struct span bytes,
+				       unsigned withheld)
 {
 	struct file_status status;
 	TRY(create(backend, path, bytes, OVERWRITING, withheld));

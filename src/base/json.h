@@ -5,14 +5,14 @@
 
 #include "base/str.h"
 
-static inline json_t *object_parse(const struct buffer *text)
+static inline json_t *json_parse_object(const struct buffer *text)
 {
 	json_auto_t *value = json_loadb(buffer_text(text), text->size, 0, NULL);
 	return json_is_object(value) ? TAKE(value) : NULL;
 }
 
 /* A member that is a string, and not empty. */
-static inline const char *object_text(const json_t *object, const char *key)
+static inline const char *json_member_text(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));
 	return text && *text ? text : NULL;
