@@ -3,7 +3,7 @@
  * two differ. A back end gets whole paths, without a trailing slash, and does plain blocking work.
  * Parallel ranges and parts, and a fallback for each optional operation, are above it.
  *
- * To add one: write its folder, and give it a row in location.c.
+ * To add one: write its folder, name its schemes in location.c, and open it in connect.c.
  */
 #pragma once
 

@@ -4,26 +4,20 @@
 #include <strings.h>
 
 #include "base/path.h"
-#include "store/azure/azure.h"
-#include "store/backend.h"
-#include "store/databricks/databricks.h"
-#include "store/gcs/gcs.h"
-#include "store/posix/posix.h"
-#include "store/s3/s3.h"
-#include "store/webhdfs/webhdfs.h"
+#include "base/str.h"
 
 static const struct scheme {
 	const char *name;
-	backend_connect_fn *connect;
+	enum location_kind kind;
 } schemes[] = {
-	{ "file", posix_connect },	 { "s3", s3_connect },
-	{ "s3a", s3_connect },		 { "s3n", s3_connect },
-	{ "hdfs", webhdfs_connect },	 { "webhdfs", webhdfs_connect },
-	{ "swebhdfs", webhdfs_connect }, { "dbfs", databricks_connect },
-	{ "abfs", azure_connect },	 { "abfss", azure_connect },
-	{ "wasb", azure_connect },	 { "wasbs", azure_connect },
-	{ "az", azure_connect },	 { "https", azure_connect },
-	{ "gs", gcs_connect },		 { "gcs", gcs_connect },
+	{ "file", LOCATION_FILE_URL },	  { "s3", LOCATION_S3 },
+	{ "s3a", LOCATION_S3 },		  { "s3n", LOCATION_S3 },
+	{ "hdfs", LOCATION_WEBHDFS },	  { "webhdfs", LOCATION_WEBHDFS },
+	{ "swebhdfs", LOCATION_WEBHDFS }, { "dbfs", LOCATION_DATABRICKS },
+	{ "abfs", LOCATION_AZURE },	  { "abfss", LOCATION_AZURE },
+	{ "wasb", LOCATION_AZURE },	  { "wasbs", LOCATION_AZURE },
+	{ "az", LOCATION_AZURE },	  { "https", LOCATION_AZURE },
+	{ "gs", LOCATION_GCS },		  { "gcs", LOCATION_GCS },
 };
 
 static const struct scheme *scheme_named(const char *text, size_t length)
@@ -45,6 +39,15 @@ static size_t scheme_length(const char *location)
 	return str_after(rest, "://") || (str_after(rest, ":/") && scheme_named(location, length))
 		       ? length
 		       : 0;
+}
+
+enum location_kind location_kind_of(const char *location)
+{
+	size_t length = scheme_length(location);
+	if (!length)
+		return LOCATION_PATH;
+	const struct scheme *scheme = scheme_named(location, length);
+	return scheme ? scheme->kind : LOCATION_UNKNOWN;
 }
 
 bool location_is_remote(const char *location)
@@ -79,20 +82,4 @@ void location_release(struct location *location)
 	free(location->authority);
 	free(location->path);
 	*location = (struct location){ 0 };
-}
-
-struct error *store_connect(const char *location, struct store **out)
-{
-	if (!*location)
-		return error_new(ERR_USAGE, "a location cannot be empty");
-	size_t length = scheme_length(location);
-	if (!length)
-		return databricks_claims(location) ? databricks_connect(location, out)
-						   : posix_connect(location, out);
-	const struct scheme *scheme = scheme_named(location, length);
-	if (!scheme)
-		return error_hint(error_new(ERR_USAGE, "no store has the scheme %.*s://",
-					    (int)length, location),
-				  "'man dsver-stores' lists them");
-	return scheme->connect(location, out);
 }

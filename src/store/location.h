@@ -3,6 +3,18 @@
 
 #include "base/error.h"
 
+enum location_kind {
+	LOCATION_PATH, /* it has no scheme */
+	LOCATION_FILE_URL,
+	LOCATION_S3,
+	LOCATION_WEBHDFS,
+	LOCATION_DATABRICKS,
+	LOCATION_AZURE,
+	LOCATION_GCS,
+	LOCATION_UNKNOWN, /* no back end has its scheme */
+};
+
+enum location_kind location_kind_of(const char *location);
 /* Does the text start with a scheme other than file://? */
 bool location_is_remote(const char *location);
 
