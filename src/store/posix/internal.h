@@ -5,6 +5,7 @@
 
 #include "store/posix/posix.h"
 
+/* system.c */
 struct store_info posix_info(const struct stat *status);
 /* The same, for a caller that wants the executable bit. */
 struct store_info posix_describe(const struct backend *, const struct stat *status);
