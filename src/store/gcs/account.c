@@ -2,6 +2,7 @@
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "store/gcs/login.h"
+#include "store/gcs/settings.h"
 #include "store/gcs/wire.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
@@ -19,12 +20,6 @@
 
 typedef struct error *login_fn(const json_t *account, const char *scope, struct credential *out);
 static login_fn by_type;
-
-struct error *gcs_account_field(const json_t *account, const char *key, const char **out)
-{
-	*out = json_member_text(account, key);
-	return *out ? NULL : error_new(ERR_DENIED, "\"%s\" is missing", key);
-}
 
 static struct error *add_field(struct buffer *form, const json_t *account, const char *key)
 {

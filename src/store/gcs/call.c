@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "store/gcs/internal.h"
 #include "store/gcs/login.h"
+#include "store/gcs/settings.h"
 #include "store/gcs/wire.h"
 
 char *gcs_resource(const struct backend *backend, const char *api, const char *name)

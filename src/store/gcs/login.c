@@ -12,11 +12,6 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TOKEN_PATH "/computeMetadata/v1/instance/service-accounts/default/token"
 
-const char *gcs_ca_file(void)
-{
-	return str_env("CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE");
-}
-
 static struct error *from_file(const char *path, struct credential *out)
 {
 	SCOPED(str_drop) char *text = NULL;

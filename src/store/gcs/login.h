@@ -16,8 +16,6 @@ credential_fetch_fn gcs_login;
 
 /* account.c: turns a credentials file of any type into an access token. */
 struct error *gcs_account_login(const json_t *account, struct credential *out) MUST_USE;
-/* The string that an account must have under `key`, or an error that names the key. */
-struct error *gcs_account_field(const json_t *account, const char *key, const char **out) MUST_USE;
 
 /* subject.c: the token with which another provider vouches for an external account. */
 bool gcs_subject_is_readable(const json_t *source);
@@ -26,6 +24,3 @@ struct error *gcs_subject_read(const json_t *source, char **out) MUST_USE;
 /* jwt.c: a JSON Web Token, signed with RS256 by a private key in PEM. `key_id` may be NULL. */
 struct error *gcs_jwt_sign(const json_t *claims, const char *key, const char *key_id, char **out)
 	MUST_USE;
-
-/* The certificates to trust in place of the system's, or NULL. */
-const char *gcs_ca_file(void);
