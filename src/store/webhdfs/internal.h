@@ -65,12 +65,17 @@ const char *webhdfs_name_problem(const char *path);
 void webhdfs_call_set_mode(struct webhdfs_call *call, unsigned mode);
 
 /* login.c */
-void webhdfs_login_start(struct webhdfs *hdfs);
-void webhdfs_login_end(struct webhdfs *hdfs);
+/* Gives the token that the environment holds or else, as `id`, a user's name. Ignores `arg`. */
+credential_fetch_fn webhdfs_login_fetch;
 /* Adds the login to a try: to `query`, or to the request. */
 struct error *webhdfs_login_add(struct webhdfs_call *call, struct buffer *query) MUST_USE;
 /* Takes the error for a login that was turned down, and cures the call if there is another. */
 struct error *webhdfs_login_refused(struct webhdfs_call *call, struct error *err) MUST_USE;
+
+/* token.c */
+/* Trades the Kerberos ticket for a token, and notes that in `own_token`. `arg` is the back end. */
+credential_fetch_fn webhdfs_token_fetch;
+void webhdfs_token_cancel(struct webhdfs *hdfs);
 
 /* datanode.c: runs a call that moves a file's bytes, at the server that the NameNode names. */
 struct error *webhdfs_call_transfer(struct webhdfs_call *call) MUST_USE;

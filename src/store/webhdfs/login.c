@@ -1,17 +1,12 @@
 /*
  * Who is asking: the holder of a delegation token if one is given, and otherwise a named user,
- * until a server asks for Kerberos. The ticket is then traded for a token, as Hadoop's own client
- * does, because a NameNode would otherwise issue and store a new token for every file.
+ * until a server asks for Kerberos. token.c then trades the ticket for a token.
  */
 #include <pwd.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "store/webhdfs/internal.h"
-
-/* Clusters keep a token for a day by default. One that lapses sooner is replaced on refusal. */
-#define TOKEN_LIFE (12 * HOUR)
 
 static struct error *read_account_name(char **out)
 {
@@ -24,7 +19,7 @@ static struct error *read_account_name(char **out)
 	return NULL;
 }
 
-static struct error *fetch_given(void *arg, struct credential *out)
+struct error *webhdfs_login_fetch(void *arg, struct credential *out)
 {
 	(void)arg;
 	const char *token = str_env("DSVER_HDFS_TOKEN"), *file = str_env("DSVER_HDFS_TOKEN_FILE");
@@ -36,54 +31,6 @@ static struct error *fetch_given(void *arg, struct credential *out)
 		return error_wrap(credential_read_file(file, &out->token), "DSVER_HDFS_TOKEN_FILE");
 	out->id = str_copy(str_env("HADOOP_USER_NAME"));
 	return out->id ? NULL : read_account_name(&out->id);
-}
-
-static struct error *read_token(struct webhdfs_call *call)
-{
-	return reply_read_token(&call->http.reply.body, call->http.arg);
-}
-
-/* A cluster that has Kerberos only at its door gives no token, and gets the ticket every time. */
-static struct error *trade_ticket(void *backend, struct credential *out)
-{
-	SCOPED(webhdfs_call_release)
-	struct webhdfs_call call =
-		webhdfs_call_new(backend, "GET", "GETDELEGATIONTOKEN", "log in to", "");
-	call.with_ticket = true;
-	call.read = read_token;
-	call.http.arg = &out->token;
-	TRY(webhdfs_call_run(&call));
-	out->expires = clock_now() + TOKEN_LIFE;
-	str_replace(&call.hdfs->own_token, str_copy(out->token));
-	return NULL;
-}
-
-void webhdfs_login_start(struct webhdfs *hdfs)
-{
-	hdfs->given_login = credentials_new(fetch_given, NULL);
-	hdfs->kerberos_login = credentials_new(trade_ticket, hdfs);
-}
-
-/* It gets one try, since the token lapses by itself in the end. */
-static void cancel_own_token(struct webhdfs *hdfs)
-{
-	SCOPED(webhdfs_call_release)
-	struct webhdfs_call call =
-		webhdfs_call_new(&hdfs->backend, "PUT", "CANCELDELEGATIONTOKEN", "log out of", "");
-	call.with_ticket = true;
-	query_add(&call.query, "token", hdfs->own_token);
-	SCOPED(error_drop) struct error *err = call.http.prepare(&call.http);
-	if (!err)
-		err = http_send(&call.http.request, &call.http.reply);
-}
-
-void webhdfs_login_end(struct webhdfs *hdfs)
-{
-	if (hdfs->own_token)
-		cancel_own_token(hdfs);
-	free(hdfs->own_token);
-	credentials_free(hdfs->given_login);
-	credentials_free(hdfs->kerberos_login);
 }
 
 struct error *webhdfs_login_add(struct webhdfs_call *call, struct buffer *query)

@@ -4,7 +4,11 @@
 static void webhdfs_free(struct backend *backend)
 {
 	struct webhdfs *hdfs = webhdfs_of(backend);
-	webhdfs_login_end(hdfs);
+	if (hdfs->own_token)
+		webhdfs_token_cancel(hdfs);
+	free(hdfs->own_token);
+	credentials_free(hdfs->given_login);
+	credentials_free(hdfs->kerberos_login);
 	cluster_release(&hdfs->cluster);
 	strlist_release(&hdfs->decode_once);
 	strlist_release(&hdfs->decode_twice);
@@ -43,7 +47,8 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 	hdfs->ca_file = str_copy(str_env("DSVER_HDFS_CA_FILE"));
 	pthread_mutex_init(&hdfs->lock, NULL);
 	pthread_mutex_init(&hdfs->seek_lock, NULL);
-	webhdfs_login_start(hdfs);
+	hdfs->given_login = credentials_new(webhdfs_login_fetch, NULL);
+	hdfs->kerberos_login = credentials_new(webhdfs_token_fetch, hdfs);
 
 	struct backend *backend = &hdfs->backend;
 	backend->ops = &webhdfs_ops;
