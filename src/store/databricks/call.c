@@ -33,10 +33,11 @@ static bool cure_login(struct api_call *call)
 
 static const char *hint_for_denial(const struct api_call *call)
 {
+	const struct workspace *workspace = (struct workspace *)call->http.backend;
 	const char *message = json_member_text(call->reply, "message");
 	if (call->http.reply.status == 401)
 		return "check that the credentials are current, and are for this workspace";
-	if (call->http.backend->ops == &volume_ops)
+	if (workspace->is_volume)
 		return "reading needs USE CATALOG, USE SCHEMA and READ VOLUME, and writing "
 		       "WRITE VOLUME too";
 	if (message && strstr(message, "DBFS root is disabled"))

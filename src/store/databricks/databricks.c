@@ -1,4 +1,4 @@
-/* Which way a location leads: to one of the two APIs, or to a cluster's mount. */
+/* The tables of the two APIs, and whether a location leads to one or to a cluster's mount. */
 #include <unistd.h>
 
 #include "base/path.h"
@@ -69,13 +69,44 @@ static struct error *find_place(const char *location, struct place *out)
 	return NULL;
 }
 
-void workspace_free(struct backend *backend)
+static void workspace_free(struct backend *backend)
 {
 	struct workspace *workspace = (struct workspace *)backend;
 	credentials_free(workspace->login);
 	databricks_settings_release(&workspace->settings);
 	free(workspace);
 }
+
+static const struct backend_ops dbfs_ops = {
+	.stat = dbfs_stat,
+	.list = dbfs_list,
+	.remove = dbfs_remove,
+	.free = workspace_free,
+	.get = dbfs_get,
+	.put = dbfs_put,
+	.upload_begin = dbfs_upload_begin,
+	.upload_part = dbfs_upload_part,
+	.upload_complete = dbfs_upload_complete,
+	.upload_end = dbfs_upload_end,
+	.remove_tree = dbfs_remove_tree,
+	.remove_dir = dbfs_remove_dir,
+	.make_dir = dbfs_make_dir,
+};
+
+static const struct backend_ops volume_ops = {
+	.stat = volume_stat,
+	.list = volume_list,
+	.remove = volume_remove,
+	.free = workspace_free,
+	.get = volume_get,
+	.put = volume_put,
+	.upload_begin = volume_upload_begin,
+	.upload_part = volume_upload_part,
+	.upload_complete = volume_upload_complete,
+	.upload_end = volume_upload_end,
+	.remove_dir = volume_remove_dir,
+	.make_dir = volume_make_dir,
+};
 
 /* Takes the settings. */
 static struct store *open_api(const struct place *place, struct databricks_settings *settings)
@@ -95,6 +126,7 @@ static struct store *open_api(const struct place *place, struct databricks_setti
 	backend->identity = str_copy(DBFS_PREFIX);
 	backend->ops = &dbfs_ops;
 	if (is_in_volumes(place)) {
+		workspace->is_volume = true;
 		backend->ops = &volume_ops;
 		backend->pins_reads = true;
 		backend->parallel_parts = true;

@@ -45,8 +45,8 @@ struct error *dbfs_stat(struct backend *backend, const char *path, struct store_
 	return api_call_run(&call);
 }
 
-static struct error *dbfs_list(struct backend *backend, const char *path, struct store_query *query,
-			       store_visit_fn *visit, void *arg)
+struct error *dbfs_list(struct backend *backend, const char *path, struct store_query *query,
+			store_visit_fn *visit, void *arg)
 {
 	(void)query;
 	SCOPED(api_call_release) struct api_call call = dbfs_query(backend, "list", "list", path);
@@ -100,8 +100,8 @@ static struct error *check_end(struct backend *backend, const char *path, uint64
 			 path);
 }
 
-static struct error *dbfs_get(struct backend *backend, const char *path,
-			      struct backend_range *range, struct buffer *out)
+struct error *dbfs_get(struct backend *backend, const char *path, struct backend_range *range,
+		       struct buffer *out)
 {
 	for (size_t done = 0; done < range->length; done += LARGEST_READ) {
 		uint64_t offset = range->offset + done;
@@ -116,7 +116,7 @@ static struct error *dbfs_get(struct backend *backend, const char *path,
 	return NULL;
 }
 
-static struct error *dbfs_make_dir(struct backend *backend, const char *path, bool durable)
+struct error *dbfs_make_dir(struct backend *backend, const char *path, bool durable)
 {
 	(void)durable;
 	SCOPED(api_call_release)
@@ -156,31 +156,15 @@ struct error *dbfs_remove(struct backend *backend, const char *path)
 	return delete_path(backend, path, false);
 }
 
-static struct error *dbfs_remove_tree(struct backend *backend, const char *path)
+struct error *dbfs_remove_tree(struct backend *backend, const char *path)
 {
 	return delete_path(backend, path, true);
 }
 
 /* The request that removes an empty directory would remove a file as well. */
-static struct error *dbfs_remove_dir(struct backend *backend, const char *path)
+struct error *dbfs_remove_dir(struct backend *backend, const char *path)
 {
 	struct store_info info;
 	TRY(dbfs_stat(backend, path, &info));
 	return info.kind == STORE_DIR ? delete_path(backend, path, false) : NULL;
 }
-
-const struct backend_ops dbfs_ops = {
-	.stat = dbfs_stat,
-	.list = dbfs_list,
-	.remove = dbfs_remove,
-	.free = workspace_free,
-	.get = dbfs_get,
-	.put = dbfs_put,
-	.upload_begin = dbfs_upload_begin,
-	.upload_part = dbfs_upload_part,
-	.upload_complete = dbfs_upload_complete,
-	.upload_end = dbfs_upload_end,
-	.remove_tree = dbfs_remove_tree,
-	.remove_dir = dbfs_remove_dir,
-	.make_dir = dbfs_make_dir,
-};

@@ -20,11 +20,9 @@ struct workspace {
 	struct backend backend;
 	struct databricks_settings settings;
 	struct credentials *login;
+	bool is_volume;		 /* it is reached through the Files API, and not that of DBFS */
 	atomic_bool lacks_parts; /* learnt from an upload: a volume takes only whole files */
 };
-
-extern const struct backend_ops dbfs_ops, volume_ops;
-void workspace_free(struct backend *backend);
 
 /* call.c: one request to the workspace. */
 
@@ -60,7 +58,14 @@ json_t *api_path(const char *path);
 struct api_call dbfs_post(struct backend *, const char *operation, const char *verb,
 			  const char *path);
 struct error *dbfs_stat(struct backend *, const char *path, struct store_info *out);
+struct error *dbfs_list(struct backend *, const char *path, struct store_query *query,
+			store_visit_fn *visit, void *arg);
+struct error *dbfs_get(struct backend *, const char *path, struct backend_range *range,
+		       struct buffer *out);
+struct error *dbfs_make_dir(struct backend *, const char *path, bool durable);
 struct error *dbfs_remove(struct backend *, const char *path);
+struct error *dbfs_remove_tree(struct backend *, const char *path);
+struct error *dbfs_remove_dir(struct backend *, const char *path);
 
 /* dbfs_upload.c */
 struct error *dbfs_put(struct backend *, const char *path, const struct store_write *,
@@ -80,6 +85,16 @@ struct api_call volume_file_call(struct backend *, const char *method, const cha
 				 const char *path);
 /* Says in the query whether the call may replace a file. */
 void volume_set_mode(struct api_call *call, enum write_mode mode);
+struct error *volume_stat(struct backend *, const char *path, struct store_info *out);
+struct error *volume_list(struct backend *, const char *path, struct store_query *query,
+			  store_visit_fn *visit, void *arg);
+struct error *volume_get(struct backend *, const char *path, struct backend_range *range,
+			 struct buffer *out);
+struct error *volume_put(struct backend *, const char *path, const struct store_write *how,
+			 struct span bytes);
+struct error *volume_make_dir(struct backend *, const char *path, bool durable);
+struct error *volume_remove(struct backend *, const char *path);
+struct error *volume_remove_dir(struct backend *, const char *path);
 
 /* volume_upload.c */
 struct error *volume_upload_begin(struct backend *, struct backend_upload *);

@@ -49,7 +49,7 @@ static struct error *stat_file(struct backend *backend, const char *path, struct
 	return api_call_run(&call);
 }
 
-static struct error *volume_stat(struct backend *backend, const char *path, struct store_info *out)
+struct error *volume_stat(struct backend *backend, const char *path, struct store_info *out)
 {
 	*out = (struct store_info){ .kind = STORE_DIR };
 	/* Catalogs and schemas lie outside this API. */
@@ -63,8 +63,8 @@ static struct error *volume_stat(struct backend *backend, const char *path, stru
 	return on_directory(backend, "HEAD", "find", path);
 }
 
-static struct error *volume_list(struct backend *backend, const char *path,
-				 struct store_query *query, store_visit_fn *visit, void *arg)
+struct error *volume_list(struct backend *backend, const char *path, struct store_query *query,
+			  store_visit_fn *visit, void *arg)
 {
 	(void)query;
 	SCOPED(pager_release) struct pager pager = { 0 };
@@ -121,8 +121,8 @@ static struct error *check_range(struct api_call *call)
 	return check_extent(call, range, call->http.request.into->size - reading->kept);
 }
 
-static struct error *volume_get(struct backend *backend, const char *path,
-				struct backend_range *range, struct buffer *out)
+struct error *volume_get(struct backend *backend, const char *path, struct backend_range *range,
+			 struct buffer *out)
 {
 	SCOPED(api_call_release)
 	struct api_call call = volume_file_call(backend, "GET", "read", path);
@@ -153,8 +153,8 @@ void volume_set_mode(struct api_call *call, enum write_mode mode)
 	query_add(&call->query, "overwrite", mode == WRITE_CREATE ? "false" : "true");
 }
 
-static struct error *volume_put(struct backend *backend, const char *path,
-				const struct store_write *how, struct span bytes)
+struct error *volume_put(struct backend *backend, const char *path, const struct store_write *how,
+			 struct span bytes)
 {
 	SCOPED(api_call_release)
 	struct api_call call = volume_file_call(backend, "PUT", "write", path);
@@ -164,14 +164,14 @@ static struct error *volume_put(struct backend *backend, const char *path,
 	return api_call_run(&call);
 }
 
-static struct error *volume_make_dir(struct backend *backend, const char *path, bool durable)
+struct error *volume_make_dir(struct backend *backend, const char *path, bool durable)
 {
 	(void)durable;
 	return on_directory(backend, "PUT", "create the directory", path);
 }
 
 /* On Google Cloud a directory can vanish with its last file. */
-static struct error *volume_remove_dir(struct backend *backend, const char *path)
+struct error *volume_remove_dir(struct backend *backend, const char *path)
 {
 	if (path_depth(path) <= VOLUME_DEPTH)
 		return NULL;
@@ -179,7 +179,7 @@ static struct error *volume_remove_dir(struct backend *backend, const char *path
 }
 
 /* The removal of a tree comes here with its emptied directories too. */
-static struct error *volume_remove(struct backend *backend, const char *path)
+struct error *volume_remove(struct backend *backend, const char *path)
 {
 	if (path_depth(path) <= VOLUME_DEPTH)
 		return NULL;
@@ -194,18 +194,3 @@ static struct error *volume_remove(struct backend *backend, const char *path)
 	SCOPED(error_drop) struct error *as_dir = on_directory(backend, "DELETE", "remove", path);
 	return as_dir ? TAKE(err) : NULL;
 }
-
-const struct backend_ops volume_ops = {
-	.stat = volume_stat,
-	.list = volume_list,
-	.remove = volume_remove,
-	.free = workspace_free,
-	.get = volume_get,
-	.put = volume_put,
-	.upload_begin = volume_upload_begin,
-	.upload_part = volume_upload_part,
-	.upload_complete = volume_upload_complete,
-	.upload_end = volume_upload_end,
-	.remove_dir = volume_remove_dir,
-	.make_dir = volume_make_dir,
-};
