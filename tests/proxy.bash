@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# Puts tests/servers/proxy.py, whose --help lists the faults, between a client and its server. For
-# bats tests, which call stop_proxy in teardown, and for plain scripts, which call it on exit.
+# Puts tests/servers/fakes/proxy.py, whose --help lists the faults, between a client and its
+# server. Bats tests call stop_proxy in teardown, and plain scripts call it on exit.
 
-proxy_program=$(cd "${BASH_SOURCE[0]%/*}" && pwd)/servers/proxy.py
+proxy_program=$(cd "${BASH_SOURCE[0]%/*}" && pwd)/servers/fakes/proxy.py
 
 # start_proxy OPTION...: replaces any running proxy, and points at the new one the variable that
 # PROXY_VARIABLE names, or else AWS_ENDPOINT_URL. Sets PROXY_URL and PROXY_LOG.

@@ -2,7 +2,7 @@
 # The recipes, as they stand in the manual. Spark's is in spark.bats.
 # needs: duckdb duckdb-cli
 load ../helper
-load ../servers/s3
+load ../servers/lib/s3
 
 setup_file() {
 	for bucket in backups models staging; do

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Copies that go on in the background. tests/servers/fake_adls.py explains the names.
+# Copies that go on in the background. tests/servers/fakes/adls.py explains the names.
 # shellcheck disable=SC2154  # bats sets stderr
 
 load ../azurite/common

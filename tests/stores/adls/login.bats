@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Each source of OAuth tokens, and their renewal. tests/servers/fake_entra.py explains the clients.
+# Each source of OAuth tokens, and their renewal. tests/servers/fakes/entra.py explains the clients.
 # shellcheck disable=SC2154,SC2030,SC2031  # bats sets stderr, and gives each test a subshell
 
 load ../azurite/common

@@ -15,7 +15,7 @@ setup() { gcs_setup; }
 
 teardown() { stop_proxy; }
 
-# in_bucket NAME: moves $ROOT and $DS there. tests/servers/gcs_fake.py describes the buckets.
+# in_bucket NAME: moves $ROOT and $DS there. tests/servers/fakes/gcs.py describes the buckets.
 in_bucket() {
 	ROOT=gs://$1/${ROOT##*/}
 	export DS=$ROOT/data

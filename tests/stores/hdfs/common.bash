@@ -4,7 +4,7 @@
 
 load ../../helper
 load ../../proxy
-load ../../servers/hdfs.bash
+load ../../servers/lib/hdfs
 
 setup() {
 	standard_setup

@@ -3,7 +3,7 @@
 
 load ../../helper
 load ../../proxy
-load ../../servers/s3
+load ../../servers/lib/s3
 
 setup() {
 	standard_setup

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Runs the NameNode and the DataNode that tests/servers/hdfs installs. The caller sets `upstream`,
 # the NameNode's URL, and `login`, the query that names its superuser, and may add to the arrays.
-# shellcheck disable=SC2154  # lib.bash sets dir and servers
+# shellcheck disable=SC2154  # launcher.bash sets dir and servers
 
 # shellcheck source=hdfs.bash
-source "$servers/hdfs.bash"
+source "$servers/lib/hdfs.bash"
 hadoop=$TEST_TOOLS/hdfs
 core_site=() hdfs_site=() java_options=() curl_options=()
 

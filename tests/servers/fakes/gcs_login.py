@@ -1,4 +1,4 @@
-"""The services that give out Google's access tokens, as part of gcs_fake.py.
+"""The services that give out Google's access tokens, as part of gcs.py.
 
     POST /token       OAuth: a refresh token, or a service account's signed assertion
     POST /v1/token    the Security Token Service: a subject token, or a refresh token
@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from fake_http import Refusal, Reply, Request, json_reply, text_reply
+from service import Refusal, Reply, Request, json_reply, text_reply
 
 CLIENT_ID, CLIENT_SECRET = "client", "client-secret"
 CI_TOKEN = "ci-secret-token"

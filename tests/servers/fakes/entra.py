@@ -9,7 +9,7 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from fake_http import Refusal, Reply, Request, json_reply
+from service import Refusal, Reply, Request, json_reply
 
 TENANT = "test-tenant"
 CLIENT_SECRET = "test~secret+&=1"

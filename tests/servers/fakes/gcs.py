@@ -1,4 +1,4 @@
-"""A fake of Google Cloud Storage's JSON API, in memory. Usage: gcs_fake.py PORT
+"""A fake of Google Cloud Storage's JSON API, in memory. Usage: gcs.py PORT
 
 Its buckets differ in temper:
 
@@ -26,7 +26,7 @@ from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import unquote
 
-from fake_http import Refusal, Reply, Request, json_reply, serve, text_reply
+from service import Refusal, Reply, Request, json_reply, serve, text_reply
 from gcs_login import Logins
 
 QUANTUM = 256 << 10

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the server scripts share. Each defines install, start PORT and stop, and ends with
+# What the launchers in tests/servers share. Each defines install, start PORT and stop, and ends with
 # `serve "$@"`, which gives it this command line:
 #
 #   SCRIPT install        fetch the server, once, into the tools folder ($tools)
@@ -9,8 +9,8 @@
 #   SCRIPT stop DIR
 set -euo pipefail
 
-servers=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
-# shellcheck source=../tools.bash
+servers=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
+# shellcheck source=../../tools.bash
 source "$servers/../tools.bash"
 # shellcheck disable=SC2034  # for the script that includes this
 tools=$TEST_TOOLS/${0##*/}

@@ -1,7 +1,6 @@
-#!/usr/bin/env python3
 """A Databricks workspace in memory: DBFS, the Files API, the logins and the storage of volumes.
 
-Usage: fake_databricks.py PORT
+Usage: databricks.py PORT
 
 Where Databricks promises nothing, it takes the awkward side: listings are not sorted, a page can
 be empty, and a DBFS file can be seen while it is written.
@@ -42,7 +41,7 @@ from email.utils import formatdate, parsedate_to_datetime
 from typing import Any
 from urllib.parse import unquote
 
-from fake_http import Refusal, Reply, Request, json_reply, serve
+from service import Refusal, Reply, Request, json_reply, serve
 
 MIB = 1 << 20
 SCHEMA = "/Volumes/main/default"

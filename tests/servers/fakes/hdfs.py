@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from fake_http import Refusal, Reply, Request, Server, json_reply
+from service import Refusal, Reply, Request, Server, json_reply
 
 ROOT = "/webhdfs/v1"
 ROLES = ("active", "datanode", "standby", "gateway")

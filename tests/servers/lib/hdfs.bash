@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the HDFS servers and their tests share.
-# shellcheck disable=SC2154,SC2016  # lib.bash sets dir; dsver expands what is quoted here
+# shellcheck disable=SC2154,SC2016  # launcher.bash sets dir; dsver expands what is quoted here
 
 # properties NAME=VALUE...: prints a file of Hadoop settings.
 properties() {

@@ -1,8 +1,8 @@
 """The Blob API of an Azure storage account with a hierarchical namespace, in memory.
 
-Usage: fake_adls.py PORT ACCOUNT
+Usage: adls.py PORT ACCOUNT
 
-It has what Azurite lacks: real directories, OAuth (see fake_entra.py), short pages, and copies
+It has what Azurite lacks: real directories, OAuth (see entra.py), short pages, and copies
 that go on in the background. A word in a blob's name brings about what is otherwise rare:
 
     slow          a copy of it is pending for two looks at the target, as is one of a large blob
@@ -28,8 +28,8 @@ from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from fake_entra import Entra
-from fake_http import Refusal, Reply, Request, serve
+from entra import Entra
+from service import Refusal, Reply, Request, serve
 
 LARGEST_PAGE = 5000
 # A listing stops short wherever it crosses from one of the service's partitions to the next.
