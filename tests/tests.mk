@@ -30,8 +30,10 @@ $(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CLI_OBJECTS) $(BU
 
 test-programs: $(TEST_PROGRAMS)
 
+# The tests with other programs, in tests/peers, need an S3 server too.
+MINIO_SUITE = minio:conformance,cli,own,tests/peers
 test: all test-programs
-	@BUILD=$(BUILD) tests/run minio sim disk unit
+	@BUILD=$(BUILD) tests/run $(MINIO_SUITE) sim disk unit
 
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs
@@ -57,7 +59,7 @@ build-fuzz:
 	$(call variant,fuzz,$(ADDRESS) -fsanitize=fuzzer-no-link) CC=clang fuzzers >/dev/null
 
 # Every test of `make test`, on one store at least. The simulation runs one thread at a time.
-SANITIZED_SUITES = minio disk:conformance,own unit
+SANITIZED_SUITES = $(MINIO_SUITE) disk:conformance,own unit
 test-sanitized: build-address build-thread
 	SANITIZED=yes BUILD=$(BUILD)/address SEEDS=50 STRIDE=8 tests/run sim $(SANITIZED_SUITES)
 	SANITIZED=yes BUILD=$(BUILD)/thread tests/run $(SANITIZED_SUITES)
@@ -74,7 +76,7 @@ fuzz: build-fuzz
 coverage:
 	$(call variant,coverage,--coverage -fprofile-update=atomic) all test-programs >/dev/null
 	find $(BUILD)/coverage -name '*.gcda' -delete
-	BUILD=$(BUILD)/coverage tests/run minio sim disk unit $(STORES)
+	BUILD=$(BUILD)/coverage tests/run $(MINIO_SUITE) sim disk unit $(STORES)
 	gcovr --filter src/ --txt - --html-details $(BUILD)/coverage/index.html $(BUILD)/coverage
 
 bench: all test-programs

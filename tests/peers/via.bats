@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --via and ssh://, through a real sshd. Only the far side has the credentials for MinIO.
 # needs-server: sshd
-load ../../helper
+load ../helper
 
 setup_file() {
 	eval "$("$PROJECT/tests/servers/sshd" start "$BATS_FILE_TMPDIR/sshd")"

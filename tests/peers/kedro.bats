@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # needs: kedro kedro s3fs
-load ../../helper
+load ../helper
 
 real_kedro() { "$TEST_TOOLS/kedro/bin/python" "$PROJECT/tests/tools/kedro_text.py" "$1" "$DS" "${@:2}"; }
 
