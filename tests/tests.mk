@@ -31,7 +31,7 @@ $(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CLI_OBJECTS) $(BU
 test-programs: $(TEST_PROGRAMS)
 
 # The tests with other programs, in tests/peers, need an S3 server too.
-MINIO_SUITE = minio:conformance,cli,own,tests/peers
+MINIO_SUITE = minio:conformance,cli,network,own,tests/peers
 test: all test-programs
 	@BUILD=$(BUILD) tests/run $(MINIO_SUITE) sim disk unit
 
@@ -43,7 +43,7 @@ test-all: all test-programs
 
 # Each back end gets all the command tests on one server. Its other servers get what is their own.
 STORES = hdfs azurite gcs dbfs volumes adls mount \
-	$(addsuffix :conformance$(,)own,hdfs-kerberos seaweedfs hdfs-fake httpfs)
+	$(addsuffix :conformance$(,)network$(,)own,hdfs-kerberos seaweedfs hdfs-fake httpfs)
 , = ,
 test-stores: all test-programs
 	@BUILD=$(BUILD) tests/run minio:tests/slow $(STORES)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What the commands promise on a store that is reached over HTTP. Each such store links to this.
+# What the commands promise on a store that is reached over HTTP. tests/run has it as a part.
 # shellcheck disable=SC2154,SC2030,SC2031  # bats sets stderr, and runs each test in a subshell
 
 load ../../helper
@@ -64,6 +64,15 @@ cost() {
 	hdfs:*)
 		HADOOP_CONF_DIR=$PWD refused 2 fs.defaultFS dsver resolve hdfs:///data
 		;;
+	gs:*)
+		export CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE=$TEST_UPSTREAM
+		unset STORAGE_EMULATOR_HOST
+		refused 5 GOOGLE_APPLICATION_CREDENTIALS dsver resolve "$DS"
+		;;
+	dbfs:*)
+		unset DATABRICKS_TOKEN
+		refused 5 DATABRICKS_TOKEN dsver resolve "$DS"
+		;;
 	*)
 		unset AZURE_STORAGE_ACCOUNT AZURE_STORAGE_SERVICE_ENDPOINT
 		refused 2 AZURE_STORAGE_ACCOUNT dsver resolve az://test/data
@@ -84,7 +93,7 @@ cost() {
 	dsver verify "$DS" --all
 }
 
-@test "a job's commit moves no staged bytes" {
+@test "a job's commit moves no staged bytes, or reads them once if the server cannot copy" {
 	tree in "$PARTITION/part-0=by a task"
 	local tasked written job
 	tasked=$(dsver begin "$DS")
@@ -98,6 +107,12 @@ cost() {
 	if has renames; then
 		same "$(requests '/part-0\?op=(OPEN|CREATE)')" 0
 		same "$(requests 'op=RENAME&destination=[^ ]*part-0')" 2
+	elif ! has copies; then
+		# A task's files are staged in _files, under names of dsver's choosing.
+		same "$(requests '^GET [^ ]*/(dbfs/read\?|fs/files/)[^ ]*(_files|part-0)')" 2
+	elif [[ $ROOT == gs:* ]]; then
+		same "$(requests '^GET /download/[^ ]*(_files|part-0)|^POST /upload/[^ ]*part-0')" 0
+		same "$(requests '^POST [^ ]*/rewriteTo/[^ ]*part-0[^ ]* 200 0 ')" 2
 	else
 		same "$(requests '^(GET .*/part-0 |PUT .*/part-0 [0-9]+ [1-9])')" 0
 		same "$(requests '^PUT .*/part-0 20[02] 0 ')" 2
@@ -110,7 +125,7 @@ cost() {
 	local top
 	case $ROOT in
 	s3:*) top=s3a://test ;;
-	hdfs:*) top=$TEST_ROOT ;;
+	hdfs:* | gs:* | dbfs:*) top=$TEST_ROOT ;;
 	*) top=abfss://test@$AZURE_STORAGE_ACCOUNT.dfs.core.windows.net ;;
 	esac
 	local version name='a b%20c'
