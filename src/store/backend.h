@@ -18,6 +18,8 @@ struct backend_range {
 	size_t length; /* at most 8 MiB, and not 0 */
 	/* If not NULL, and the back end `pins_reads`: ERR_CHANGED unless it holds. */
 	const char *stamp;
+	/* The caller has read all before `offset`, so a file that ends sooner has changed. */
+	bool continues;
 	/* Results, where the reply tells them. They start as SIZE_UNKNOWN and "". */
 	uint64_t file_size;
 	struct stamp file_stamp;

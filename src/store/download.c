@@ -41,6 +41,7 @@ static struct block *prepare_block(struct download *download)
 		.offset = (uint64_t)number * BLOCK_SIZE,
 		.length = BLOCK_SIZE,
 		.stamp = *download->stamp.text ? download->stamp.text : NULL,
+		.continues = number > 0,
 		.file_size = SIZE_UNKNOWN,
 	};
 	return block;

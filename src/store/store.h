@@ -135,8 +135,8 @@ struct error *store_read(struct store *, const char *key, uint64_t size, const c
 			 struct source **out) MUST_USE;
 #define STORE_MAX_RANGE (8 * MIB)
 /*
- * Appends a range of a file to `out`, in one request. The length is from 1 to STORE_MAX_RANGE.
- * Fewer bytes come if the file ends first.
+ * Appends a range of a file to `out`, on most stores in one request. The length is from 1 to
+ * STORE_MAX_RANGE. Fewer bytes come if the file ends first, and none if it ends before `offset`.
  */
 struct error *store_read_range(struct store *, const char *key, uint64_t offset, size_t length,
 			       struct buffer *out) MUST_USE;

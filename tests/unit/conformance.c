@@ -114,6 +114,32 @@ TEST(the_start_of_a_file_is_read_whatever_its_length)
 	ck_assert_str_eq(buffer_text(&bytes), "01230123456789");
 }
 
+static void assert_range(struct store *store, const char *key, uint64_t offset, size_t length,
+			 const char *expected)
+{
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	OK(store_read_range(store, key, offset, length, &bytes));
+	ck_assert_str_eq(buffer_text(&bytes), expected);
+}
+
+TEST(a_range_is_short_across_the_end_and_empty_past_it)
+{
+	STORE(store);
+	put(store, "file", "0123456789");
+	put(store, "empty", "");
+	assert_range(store, "file", 3, 4, "3456");
+	assert_range(store, "file", 6, 4, "6789");
+	assert_range(store, "file", 7, 4, "789");
+	assert_range(store, "file", 9, STORE_MAX_RANGE, "9");
+	assert_range(store, "file", 10, 4, "");
+	assert_range(store, "file", 11, 4, "");
+	assert_range(store, "file", 5000ULL * MIB, 4, "");
+	assert_range(store, "empty", 1, 4, "");
+
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	FAILS(ERR_NOT_FOUND, store_read_range(store, "nothing", 3, 4, &bytes));
+}
+
 TEST(a_missing_key_is_not_found_but_lists_and_removes)
 {
 	STORE(store);

@@ -100,8 +100,8 @@ static struct error *check_end(struct backend *backend, const char *path, uint64
 			 path);
 }
 
-struct error *dbfs_get(struct backend *backend, const char *path, struct backend_range *range,
-		       struct buffer *out)
+static struct error *read_pieces(struct backend *backend, const char *path,
+				 const struct backend_range *range, struct buffer *out)
 {
 	for (size_t done = 0; done < range->length; done += LARGEST_READ) {
 		uint64_t offset = range->offset + done;
@@ -114,6 +114,21 @@ struct error *dbfs_get(struct backend *backend, const char *path, struct backend
 						       : NULL;
 	}
 	return NULL;
+}
+
+/* DBFS refuses an offset past the end, which a range by itself may have. The size tells. */
+struct error *dbfs_get(struct backend *backend, const char *path, struct backend_range *range,
+		       struct buffer *out)
+{
+	size_t kept = out->size;
+	SCOPED(error_drop) struct error *err = read_pieces(backend, path, range, out);
+	if (!error_is(err, ERR_CHANGED) || range->continues || out->size > kept)
+		return TAKE(err);
+	struct store_info info;
+	TRY(dbfs_stat(backend, path, &info));
+	if (info.kind != STORE_FILE)
+		return error_recast(TAKE(err), ERR_CHANGED, ERR_NOT_FOUND);
+	return info.size <= range->offset ? NULL : TAKE(err);
 }
 
 struct error *dbfs_make_dir(struct backend *backend, const char *path, bool durable)

@@ -31,11 +31,10 @@ static struct error *mount_remove(struct backend *backend, const char *path)
 	return store_remove(top_of(backend), path);
 }
 
-/* Beside `read`, this is asked only for the start of a file. */
 static struct error *mount_get(struct backend *backend, const char *path,
 			       struct backend_range *range, struct buffer *out)
 {
-	return store_read_range(top_of(backend), path, 0, range->length, out);
+	return store_read_range(top_of(backend), path, range->offset, range->length, out);
 }
 
 static struct error *mount_read(struct backend *backend, const char *path, const char *stamp,
