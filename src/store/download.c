@@ -88,10 +88,10 @@ static struct error *changed(const struct download *download)
 }
 
 /*
- * The first block's stamp pins the others to the same edition of the file. Those that were asked
- * for before it came have to show the same.
+ * All blocks must come from the same file, so later requests carry the first block's stamp. A block
+ * that was requested before that stamp was known is compared with it here.
  */
-static struct error *check_edition(struct download *download, const struct backend_range *range)
+static struct error *check_same_stamp(struct download *download, const struct backend_range *range)
 {
 	if (download->delivered)
 		return range->stamp || str_equal(range->file_stamp.text, download->stamp.text)
@@ -122,7 +122,7 @@ static struct error *download_read(struct source *source, struct span *out)
 		return NULL;
 	struct block *block;
 	TRY(fetch_next(download, &block));
-	TRY(check_edition(download, &block->range));
+	TRY(check_same_stamp(download, &block->range));
 	download->delivered++;
 	*out = (struct span){ block->bytes.data, block->bytes.size };
 	download->ended =
@@ -130,7 +130,7 @@ static struct error *download_read(struct source *source, struct span *out)
 		(download->size_certain && download->delivered >= blocks_in(download->size));
 	if (download->ended)
 		return check_unchanged(download);
-	/* One slot stays on loan to the caller. */
+	/* One slot is not free, because the caller is still reading its bytes. */
 	fetch_ahead(download, download->slots - 1);
 	return NULL;
 }

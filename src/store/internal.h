@@ -18,8 +18,8 @@ struct error *survey_stored(struct store *, const struct strlist *dirs, store_su
 			    void *arg);
 
 /*
- * A transfer always has one block of memory. To have more under way it borrows from a budget for
- * the whole process, so that memory does not grow with the size or the number of large files.
+ * A transfer always has one block of memory. It borrows any further blocks from a budget that the
+ * whole process shares, so memory does not grow with the size or the number of large files.
  */
 #define BLOCK_SIZE (8 * MIB)
 #define BLOCKS_AT_ONCE 10

@@ -3,8 +3,11 @@
 #include "base/pool.h"
 #include "store/internal.h"
 
-/* Below this many directories, a listing each costs less than passing over those between them. */
-#define SWEEP_FROM 32
+/*
+ * From this many directories on, one walk over them all is cheaper than a listing for each, though
+ * it also lists whatever lies between them.
+ */
+#define ONE_WALK_FROM 32
 
 struct visitor {
 	store_visit_fn *visit;
@@ -158,7 +161,8 @@ struct error *walk_stored(struct store *store, const char *key, store_visit_fn *
 }
 
 /* Presents a placeholder as the directory that it stands for. */
-static struct error *visit_unmarked(const char *name, const struct store_info *info, void *arg)
+static struct error *visit_placeholder_as_dir(const char *name, const struct store_info *info,
+					      void *arg)
 {
 	const struct visitor *visitor = arg;
 	size_t length = strlen(name);
@@ -179,7 +183,7 @@ struct error *store_walk(struct store *store, const char *key, store_visit_fn *v
 	if (store_traits(store)->directories)
 		return error_ignore(walk_stored(store, key, visit, arg), ERR_STOP);
 	struct visitor visitor = { .visit = visit, .arg = arg };
-	return error_ignore(walk_stored(store, key, visit_unmarked, &visitor), ERR_STOP);
+	return error_ignore(walk_stored(store, key, visit_placeholder_as_dir, &visitor), ERR_STOP);
 }
 
 struct survey {
@@ -203,13 +207,16 @@ static struct error *survey_one(size_t index, void *arg)
 	return walk_stored(survey.store, survey.dirs->items[index], visit_in_dir, &survey);
 }
 
-static struct error *sweep_visit(const char *name, const struct store_info *info, void *arg)
+static struct error *visit_if_surveyed(const char *name, const struct store_info *info, void *arg)
 {
 	const struct survey *survey = arg;
 	const char *last = survey->dirs->items[survey->dirs->count - 1];
 	size_t length = strcspn(name, "/");
 	SCOPED(str_drop) char *top = str_slice(name, length);
-	/* Without the slash, which a hierarchical namespace sorts before every other byte. */
+	/*
+	 * Stop after the last directory. Names are compared without their slash, because Azure's
+	 * hierarchical namespace sorts it before every other byte.
+	 */
 	if (strncmp(top, last, strlen(last)) > 0)
 		return error_stop();
 	ptrdiff_t dir = name[length] ? strlist_find(survey->dirs, top) : -1;
@@ -221,21 +228,22 @@ struct error *survey_stored(struct store *store, const struct strlist *dirs, sto
 {
 	struct backend *backend = store->backend;
 	struct survey survey = { .store = store, .dirs = dirs, .visit = visit, .arg = arg };
-	if (dirs->count < SWEEP_FROM || !backend->ops->walk || !backend->traits.seeks)
+	if (dirs->count < ONE_WALK_FROM || !backend->ops->walk || !backend->traits.seeks)
 		return pool_for(dirs->count, backend->traits.width, survey_one, &survey);
 	/* Servers differ on whether a name comes after itself, so start a little early. */
 	SCOPED(str_drop) char *after = str_slice(dirs->items[0], strlen(dirs->items[0]) - 1);
-	return error_ignore(backend->ops->walk(backend, store->path, after, sweep_visit, &survey),
-			    ERR_STOP);
+	return error_ignore(
+		backend->ops->walk(backend, store->path, after, visit_if_surveyed, &survey),
+		ERR_STOP);
 }
 
-static struct error *survey_unmarked(size_t dir, const char *name, const struct store_info *info,
-				     void *arg)
+static struct error *survey_placeholder_as_dir(size_t dir, const char *name,
+					       const struct store_info *info, void *arg)
 {
 	struct survey survey = *(struct survey *)arg;
 	survey.dir = dir;
-	return visit_unmarked(name, info,
-			      &(struct visitor){ .visit = visit_in_dir, .arg = &survey });
+	return visit_placeholder_as_dir(name, info,
+					&(struct visitor){ .visit = visit_in_dir, .arg = &survey });
 }
 
 struct error *store_survey(struct store *store, const struct strlist *dirs, store_survey_fn *visit,
@@ -243,6 +251,6 @@ struct error *store_survey(struct store *store, const struct strlist *dirs, stor
 {
 	if (store_traits(store)->directories)
 		return survey_stored(store, dirs, visit, arg);
-	return survey_stored(store, dirs, survey_unmarked,
+	return survey_stored(store, dirs, survey_placeholder_as_dir,
 			     &(struct survey){ .visit = visit, .arg = arg });
 }

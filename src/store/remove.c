@@ -117,7 +117,9 @@ static struct error *remove_by_walking(struct store *store, const struct strlist
 	TRY(survey_stored(store, tops, doom, &doomed));
 	for (size_t i = 0; i < tops->count; i++) {
 		char *top = store_path(store, tops->items[i]);
-		/* Where that comes free with a batch, take old Hadoop's placeholder along. */
+		/*
+		 * Old Hadoop may have left a placeholder. In a batch, removing it costs no request.
+		 */
 		if (store->backend->ops->remove_many)
 			strlist_take(&doomed.files, str_format("%s" STORE_PLACEHOLDER_SUFFIX, top));
 		strlist_take(&doomed.dirs, top);

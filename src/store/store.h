@@ -40,8 +40,8 @@ enum store_kind {
 };
 
 /*
- * Who may not read something, as the permission bits that a copy of it has to go without: 070 for
- * its group, 007 for all others.
+ * Says who may not read something, as the permission bits that a copy of it must not have: 070 for
+ * its group, and 007 for all others.
  */
 #define WITHHELD_FROM_ALL 077U
 uint8_t store_withheld_by(unsigned mode, bool is_dir);
@@ -60,7 +60,7 @@ struct store_info {
 
 /* Names that start so are unfinished writes. Readers pass over them, and a prune sweeps them. */
 #define STORE_TEMP_PREFIX ".tmp-"
-/* Where there are no directories, old Hadoop marks one with an empty sibling that ends so. */
+/* Where there are no directories, old Hadoop writes an empty placeholder with this ending. */
 #define STORE_PLACEHOLDER_SUFFIX "_$folder$"
 
 /* Opens any spelling of a location. Sends no request. */
@@ -101,7 +101,10 @@ struct store_query {
 	unsigned page;
 	/* Without this, an entry has a name and perhaps a kind, and costs no request of its own. */
 	bool details;
-	/* The caller can do without: where seeking fails, the page may be empty and truncated. */
+	/*
+	 * The caller has another way. If the store cannot seek, it may answer with an empty,
+	 * truncated page.
+	 */
 	bool shortcut;
 	bool truncated; /* the result: there is more after that page */
 };
@@ -170,7 +173,10 @@ struct error *store_touch(struct store *, const char *key) MUST_USE;
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;
 struct error *store_flush_one(struct store *, const char *key) MUST_USE;
 
-/* Where a copy is a link, it is the original too. This says how far that is ours to deal with. */
+/*
+ * A copy that is a hard link shares its mode with the original. This says how far the store may
+ * change the original for the sake of a link.
+ */
 enum custody {
 	CUSTODY_NONE,	  /* link only if it is read-only, and just as a new file would be */
 	CUSTODY_STAGED,	  /* it is about to be dropped, and may get the mode of a new file */
@@ -197,7 +203,10 @@ struct error *store_rename(struct store *, const char *from, const char *to) MUS
 /* Makes a directory and its parents, or a placeholder where there are no directories. */
 struct error *store_make_dir(struct store *, const char *key, bool durable) MUST_USE;
 
-/* Where there are permissions, makes a directory that withholds so much, or has one do so. */
+/*
+ * Makes a directory without the `withheld` permission bits, or takes them from one that exists.
+ * Does nothing where there are no permissions.
+ */
 struct error *store_make_private_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
 /* Is some program known to have the file open for writing? */
 bool store_is_being_written(struct store *, const char *key);
@@ -210,7 +219,10 @@ struct error *store_remove_files(struct store *, const struct strlist *keys) MUS
 struct error *store_remove_tree(struct store *, const char *key) MUST_USE;
 /* The same for many top-level directories (sorted), in few requests. */
 struct error *store_remove_dirs(struct store *, const struct strlist *dirs) MUST_USE;
-/* Fails if something below a key can be seen not to go: a mount, or what a permission guards. */
+/*
+ * Fails if something below a key clearly cannot be removed: a mount point, or an entry that
+ * permissions protect.
+ */
 struct error *store_check_removable(struct store *, const char *key) MUST_USE;
 /* Removes a directory if it is empty. Tidying is never worth failing for. */
 void store_tidy(struct store *, const char *key);

@@ -25,8 +25,9 @@ struct upload {
 };
 
 /*
- * Where the number of parts is limited, a known size is spread over four fifths of them. A stream
- * keeps to small parts for the first fifth, and then doubles them with every tenth.
+ * Some stores limit the number of parts. A file of known size is spread over four fifths of that
+ * number, in case it grows. A file of unknown size uses small parts for the first fifth, and then
+ * doubles their size with every tenth.
  */
 static size_t part_size(const struct upload *upload)
 {
@@ -93,7 +94,7 @@ static struct error *send_part(struct upload *upload, bool last)
 	bool within_budget = budget_borrow(size);
 	slot->borrowed = within_budget ? size : 0;
 	async_start(&slot->async, send_slot, slot);
-	/* With no leave to take more memory, the next part has to wait for an earlier one's. */
+	/* If the budget is spent, the next part must wait and reuse an earlier part's memory. */
 	return within_budget ? NULL : land_oldest(upload);
 }
 
@@ -101,7 +102,10 @@ static struct error *upload_write(struct sink *sink, struct span span)
 {
 	struct upload *upload = (struct upload *)sink;
 	for (const char *at = span.data, *end = at + span.size; at < end;) {
-		/* A full part waits for one more byte, because the last must be known as such. */
+		/*
+		 * A full part is sent only when another byte comes, because the back end must be
+		 * told which part is the last.
+		 */
 		if (upload->filling.size >= part_size(upload))
 			TRY(send_part(upload, false));
 		size_t room = part_size(upload) - upload->filling.size;

@@ -118,7 +118,10 @@ static struct error *read_web_url(const struct location *url, struct azure_addre
 	const char *slash = strchr(plain.path, '/');
 	out->container = str_slice(plain.path, strcspn(plain.path, "/"));
 	out->path = str_copy(slash ? slash + 1 : "");
-	/* What is printed must lead back here, so an encoded path is spelled as Hadoop's. */
+	/*
+	 * A printed URL must open the same place again, and its path is literal. So if this path
+	 * had to be decoded, it is printed as a Hadoop URL.
+	 */
 	out->url_prefix = str_equal(decoded, url->path)
 				  ? str_format("https://%s/%s/", url->authority, out->container)
 				  : str_format("wasbs://%s@%s/", out->container, out->host);

@@ -45,14 +45,19 @@ struct error *azure_remove(struct backend *backend, const char *path)
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(backend, "DELETE", "remove", path);
 	SCOPED(error_drop) struct error *err = error_ignore(azure_call_run(&call), ERR_NOT_FOUND);
-	/* This cannot be asked for at first, because a directory refuses it. */
+	/*
+	 * The first request cannot ask to remove snapshots too, because a directory refuses that.
+	 */
 	if (str_equal(call.code, "SnapshotsPresent"))
 		return remove_with_snapshots(backend, path);
-	/* What was written after the walk stays, as it would in a flat account. */
+	/*
+	 * A directory that was written to since the walk stays. In a flat account the new blobs
+	 * would stay too.
+	 */
 	return str_equal(call.code, "DirectoryIsNotEmpty") ? NULL : TAKE(err);
 }
 
-/* The same request would remove a file, so this looks first. */
+/* The request that removes a directory would remove a file as well, so this looks first. */
 struct error *azure_remove_dir(struct backend *backend, const char *path)
 {
 	if (!*path || !((struct azure *)backend)->hierarchical)

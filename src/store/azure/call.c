@@ -70,7 +70,10 @@ static const struct known_code {
 	{ "SourceConditionNotMet", ERR_CHANGED },
 };
 
-/* Leases and much else answer 409 or 412 too, and must not pass for a lost race or a change. */
+/*
+ * Azure also answers 409 or 412 for leases and much else. Callers must not take those for a lost
+ * race or a changed file.
+ */
 static struct error *classify(struct error *err, const char *code)
 {
 	if (err->kind == ERR_CONFLICT || err->kind == ERR_CHANGED)

@@ -9,7 +9,9 @@
 #define LONGEST_SOURCE_URL 2048
 #define FIRST_PAUSE 20
 #define LONGEST_PAUSE (2 * SECOND)
-/* The service promises no speed, and gives up only after two weeks. */
+/*
+ * How long to wait for a copy that makes no progress. The service itself would wait for two weeks.
+ */
 #define LONGEST_STANDSTILL (2 * MINUTE)
 
 /* What the last reply said of the copy into a blob. Any of the strings may be NULL. */
@@ -85,7 +87,10 @@ static struct error *request_copy(const struct copy *copy, struct copy_state *ou
 	return err;
 }
 
-/* A copy that is in the way may be our own, whose reply was lost, but nothing can prove that. */
+/*
+ * If another copy into the blob is pending, it may be our own, whose reply was lost. Nothing can
+ * prove that, so it is aborted and the copy starts again.
+ */
 static struct error *start(const struct copy *copy, struct copy_state *out)
 {
 	bool blocked;
@@ -147,8 +152,9 @@ static struct error *copy_to_end(const struct copy *copy, struct stamp *out)
 }
 
 /*
- * One code, CannotVerifyCopySource, covers a source that is gone, changed or forbidden, so the
- * original itself has to tell. If it is sound, reading and writing may work where copying did not.
+ * The service gives one code, CannotVerifyCopySource, whether the original is gone, changed or
+ * forbidden. So this looks at the original. If nothing is wrong with it, reading and writing may
+ * work where copying did not.
  */
 static struct error *explain(const struct copy *copy, struct error *failure)
 {
@@ -169,7 +175,10 @@ struct error *azure_copy(struct backend *backend, const char *path, struct backe
 	const struct azure *target = (struct azure *)backend, *source = (struct azure *)origin;
 	TRY(azure_check_name(backend, path));
 	SCOPED(str_drop) char *source_url = azure_url(source, from->key, "");
-	/* Another account would have to be given the source's SAS, and copies only in idle time. */
+	/*
+	 * Only copies within one account are tried. Another account would have to be given the
+	 * source's SAS, and would copy only when it is idle.
+	 */
 	if (!str_equal(target->account.url, source->account.url) ||
 	    strlen(source_url) > LONGEST_SOURCE_URL)
 		return error_new(ERR_UNSUPPORTED, "%s cannot copy from %s%s", backend->url_prefix,

@@ -13,7 +13,10 @@ struct azure {
 	struct azure_login login;
 	struct credentials *tokens; /* NULL unless the account needs them */
 
-	/* What replies have shown in passing. Asking would take more rights, and a request. */
+	/*
+	 * Learnt from the replies to other requests. Asking the account would take more rights, and
+	 * a request.
+	 */
 	atomic_bool hierarchical, keeps_removed;
 };
 
@@ -25,7 +28,7 @@ struct azure_call {
 	const char *blob; /* "" for the container */
 	struct buffer query;
 	bool create; /* only if the name is free; ERR_CONFLICT otherwise */
-	/* If not NULL, has the last word on a success, as a judge does. */
+	/* If not NULL, checks a successful reply. Its result counts as that of a judge. */
 	struct error *(*check)(struct azure_call *);
 
 	char *code; /* of the last reply's error, or NULL */

@@ -13,15 +13,17 @@
 struct pages {
 	struct listing listing;
 	struct azure_page page;
-	/* The prefixes that a folder placeholder has already stood for, the next to be expected
-	 * last. */
-	struct strlist marked;
+	/*
+	 * For each placeholder "a" that has been visited, the prefix "a/" that may still come. It
+	 * is a stack, with the one that would come next on top.
+	 */
+	struct strlist expected;
 };
 
 static void pages_release(struct pages *pages)
 {
 	azure_page_release(&pages->page);
-	strlist_release(&pages->marked);
+	strlist_release(&pages->expected);
 }
 
 static struct error *read_page(struct azure_call *call)
@@ -83,14 +85,14 @@ static struct error *fetch_page(struct listing *listing)
 }
 
 /* A flat account lists a folder twice if it has both Hadoop's placeholder "a" and blobs "a/...". */
-static bool is_second_mention(struct strlist *marked, const struct azure_entry *entry)
+static bool is_second_mention(struct strlist *expected, const struct azure_entry *entry)
 {
 	int order = -1;
-	while (order < 0 && marked->count &&
-	       (order = strcmp(marked->items[marked->count - 1], entry->name)) <= 0)
-		free(marked->items[--marked->count]);
+	while (order < 0 && expected->count &&
+	       (order = strcmp(expected->items[expected->count - 1], entry->name)) <= 0)
+		free(expected->items[--expected->count]);
 	if (entry->info.kind == STORE_DIR && !str_ends_with(entry->name, "/"))
-		strlist_take(marked, str_format("%s/", entry->name));
+		strlist_take(expected, str_format("%s/", entry->name));
 	return order == 0;
 }
 
@@ -105,7 +107,7 @@ static struct error *visit_level(struct pages *pages)
 	ARRAY_SORT(&pages->page, compare_entries);
 	for (size_t i = 0; i < pages->page.count; i++) {
 		struct azure_entry *entry = &pages->page.items[i];
-		if (!*entry->name || is_second_mention(&pages->marked, entry))
+		if (!*entry->name || is_second_mention(&pages->expected, entry))
 			continue;
 		if (str_ends_with(entry->name, "/"))
 			entry->name[strlen(entry->name) - 1] = '\0';

@@ -136,7 +136,7 @@ static struct error *read_cli_token(const struct buffer *output, struct credenti
 	return NULL;
 }
 
-/* This is the last source, so its failure is that of them all. */
+/* This is the last source, so its error says that no source gave a token. */
 static struct error *from_cli(struct credential *out)
 {
 	SCOPED(strlist_release) struct strlist words = { 0 };

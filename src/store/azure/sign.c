@@ -28,7 +28,10 @@ static void add_standard_headers(struct buffer *text, const struct http_request 
 	}
 }
 
-/* The service's order passes over hyphens. For the names that dsver sends, it is that of bytes. */
+/*
+ * The service ignores hyphens when it sorts headers. For the names that dsver sends, sorting by
+ * bytes gives the same order.
+ */
 static void add_service_headers(struct buffer *text, const struct strlist *headers)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };

@@ -43,7 +43,10 @@ static bool read_description(const struct description *blob, struct store_info *
 	*out = (struct store_info){ STORE_FILE, .stamp = http_etag_parse(blob->etag) };
 	bool whole = blob->length && str_to_u64(blob->length, &out->size) &&
 		     http_date_parse(blob->modified, &out->modified);
-	/* In a flat account, Hadoop marks a folder with an empty blob that says so. */
+	/*
+	 * In a flat account, Hadoop's placeholder is an empty blob whose metadata calls it a
+	 * folder.
+	 */
 	if (str_equal(blob->resource_type, "directory") || (is_true(blob->is_folder) && !out->size))
 		out->kind = STORE_DIR;
 	return whole || out->kind == STORE_DIR;

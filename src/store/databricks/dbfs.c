@@ -89,7 +89,10 @@ static struct error *read_piece(struct backend *backend, const char *path, uint6
 	return error_recast(err, ERR_FAILED, offset ? ERR_CHANGED : ERR_NOT_FOUND);
 }
 
-/* A read says nothing about its file, so pieces of a long and a short one could pass for one. */
+/*
+ * A reply has no stamp or size, so pieces of two files could pass for one if the file is replaced
+ * meanwhile. The file must at least end where the reading did.
+ */
 static struct error *check_end(struct backend *backend, const char *path, uint64_t end)
 {
 	struct store_info info;

@@ -101,10 +101,10 @@ struct error *dbfs_upload_complete(struct backend *backend, struct backend_uploa
 }
 
 /*
- * A record that may be whole stays, for a reader may have acted on it. So does a half-replaced one:
- * were it gone, what it overruled might count again.
+ * A record that may be whole stays, because a reader may have acted on it. A half-replaced record
+ * stays too: without it, what it overruled might count again.
  */
-static bool is_litter(struct backend *backend, const struct backend_upload *upload)
+static bool should_remove_unfinished(struct backend *backend, const struct backend_upload *upload)
 {
 	const struct stream *stream = upload->state;
 	if (upload->how->mode != WRITE_CREATE)
@@ -119,10 +119,13 @@ static bool is_litter(struct backend *backend, const struct backend_upload *uplo
 void dbfs_upload_end(struct backend *backend, struct backend_upload *upload, bool completed)
 {
 	SCOPED(memory_drop) struct stream *stream = upload->state;
-	/* There is no abort. Closing keeps a late block out of whatever is written next. */
+	/*
+	 * DBFS cannot abort an upload. Closing the handle keeps a delayed block out of whatever is
+	 * written there next.
+	 */
 	if (!stream->closed)
 		error_free(close_stream(backend, upload));
-	if (!completed && is_litter(backend, upload))
+	if (!completed && should_remove_unfinished(backend, upload))
 		error_free(dbfs_remove(backend, upload->path));
 }
 

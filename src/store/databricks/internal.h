@@ -10,10 +10,10 @@
 #define DBFS_PREFIX "dbfs:/"
 #define DBFS_MOUNT "/dbfs"
 #define VOLUMES "Volumes"
-/* Of Volumes/catalog/schema/volume. */
+/* The number of components in Volumes/catalog/schema/volume. */
 #define VOLUME_DEPTH 4
 #define VOLUME_MOST_PARTS 10000
-/* The Files API allows ten, and a writer's heartbeat needs one of them. */
+/* The Files API allows ten requests at once, and a writer's heartbeat needs one of them. */
 #define REQUESTS_AT_ONCE 8
 
 struct workspace {
@@ -32,7 +32,7 @@ struct api_call {
 	struct buffer query;
 	char *body;
 	bool wants_json; /* a 2xx without a JSON object is a failure, and is tried again */
-	/* If not NULL, has the last word on a success, as a judge does. */
+	/* If not NULL, checks a successful reply. Its result counts as that of a judge. */
 	struct error *(*check)(struct api_call *);
 
 	json_t *reply; /* the body, if it is a JSON object; also that of a refusal */
@@ -45,7 +45,10 @@ struct api_call api_call_new(struct backend *, const char *method, char *resourc
 struct error *api_call_run(struct api_call *call) MUST_USE;
 /* Runs it with a JSON body, which it takes. */
 struct error *api_call_post(struct api_call *call, json_t *body) MUST_USE;
-/* Runs it when its turn has come. Reads of ranges would otherwise be many times too many. */
+/*
+ * Waits until few enough such calls are under way, and then runs it. Several files, each read as
+ * several ranges, would otherwise exceed the workspace's limit.
+ */
 struct error *api_call_run_queued(struct api_call *call) MUST_USE;
 void api_call_release(struct api_call *call);
 /* The judge that a call starts with. */

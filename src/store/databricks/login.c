@@ -52,7 +52,7 @@ static struct error *find_issuer(const struct databricks_settings *settings, cha
 	return NULL;
 }
 
-/* A profile parts its scopes with commas, and OAuth with spaces. */
+/* A profile separates its scopes with commas, and OAuth with spaces. */
 static void add_scopes(struct buffer *form, const char *scopes)
 {
 	SCOPED(buffer_release) struct buffer words = { 0 };

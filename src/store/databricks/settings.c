@@ -82,7 +82,10 @@ static struct error *read_sources(struct databricks_settings *settings)
 		*slot_of(settings, field) = value ? str_trim(value) : NULL;
 	}
 	settings->profile = str_copy(str_env("DATABRICKS_CONFIG_PROFILE"));
-	/* A token from the one place must not go unasked to a host from the other. */
+	/*
+	 * If the environment gives a host or a login, a profile is read only when one is named.
+	 * Otherwise a token from one could go to a host from the other.
+	 */
 	if (!settings->profile && (settings->host || credential_given(settings, NO_LOGIN)))
 		return NULL;
 	return read_profile(settings);

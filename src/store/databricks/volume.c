@@ -137,7 +137,10 @@ struct error *volume_get(struct backend *backend, const char *path, struct backe
 	SCOPED(error_drop) struct error *err = api_call_run_queued(&call);
 	if (call.http.reply.status != 416)
 		return TAKE(err);
-	/* The range lies past the end, but perhaps of another file than the one that was begun. */
+	/*
+	 * The range lies past the end. That is an error if the file has been replaced since the
+	 * read began.
+	 */
 	struct store_info now;
 	if (!range->stamp)
 		return NULL;

@@ -172,7 +172,10 @@ static struct error *send_numbered(struct volume_session *session, const struct 
 	return err;
 }
 
-/* Google may keep any leading part of a request. It passes over bytes that it is sent again. */
+/*
+ * Google may keep only the start of what a request sends. It ignores bytes that it has already, so
+ * sending them again does no harm.
+ */
 struct piece {
 	const struct backend_part *part;
 	uint64_t stored, end;

@@ -13,7 +13,10 @@
 #include "store/databricks/internal.h"
 
 #define LARGEST_PUT ((uint64_t)5 * 1024 * MIB)
-/* The least speed expected of the workspace as it passes a file on in silence, a second. */
+/*
+ * The workspace sends nothing while it passes a file on. The time-out allows for this many bytes a
+ * second.
+ */
 #define PASSING_SPEED (20 * MIB)
 
 struct transfer {
@@ -75,7 +78,7 @@ static struct error *give_up_parts(struct backend *backend, const struct backend
 	if (!err || err->kind == ERR_CONFLICT || err->kind == ERR_INTERRUPTED ||
 	    (err->kind == ERR_TRANSIENT && needs_parts(upload)))
 		return err;
-	/* A firewall may be silent, and the next file should not wait for it all over again. */
+	/* A firewall may only show as a time-out, so later files do not try parts again. */
 	if (err->kind != ERR_RESTART)
 		((struct workspace *)backend)->lacks_parts = true;
 	error_free(err);
@@ -89,7 +92,7 @@ struct error *volume_upload_begin(struct backend *backend, struct backend_upload
 	transfer->spool = -1;
 	if (!workspace->lacks_parts || needs_parts(upload)) {
 		struct error *err = volume_session_open(backend, upload, &transfer->session);
-		/* The whole file would go to that same workspace. */
+		/* If the workspace itself is failing, sending it the whole file would not help. */
 		TRY(error_is(err, ERR_TRANSIENT) ? err : give_up_parts(backend, upload, err));
 	}
 	if (!transfer->session)

@@ -12,7 +12,7 @@ bool databricks_is_web_page(const struct http_reply *reply)
 	return type && strcasestr(type, "text/html");
 }
 
-/* Many of these come with a 400 or a 500, which would say something else. */
+/* The code decides the kind of error, because many come with a 400 or a 500 that misleads. */
 static const struct known_code {
 	const char *code;
 	enum error_kind kind;
@@ -37,7 +37,10 @@ static bool asks_for_patience(const char *message)
 		strstr(message, "RPC token bucket limit"));
 }
 
-/* It comes with a 500, but no later try will have a URL signed for this network. */
+/*
+ * Does the workspace refuse to sign URLs for this network? That comes with a 500, but another try
+ * would not help.
+ */
 static bool refuses_network(const json_t *problem)
 {
 	const json_t *details = json_object_get(problem, "details");

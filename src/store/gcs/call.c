@@ -28,9 +28,9 @@ struct error *gcs_prepare(struct http_call *http)
 }
 
 /*
- * A name takes one change a second, and the protocol often makes two: it writes a claim and deletes
- * it, or puts a tombstone over a manifest. That is no sign of overload, so the second is waited out
- * once, at no cost to the retries.
+ * Cloud Storage allows one change a second to each name, and dsver often makes two, as when it
+ * writes a claim and deletes it. The 429 for that is no sign of overload. So a call waits for one
+ * second, once, and that does not count as a retry.
  */
 static struct error *wait_out_the_second(struct gcs_call *call)
 {
@@ -42,7 +42,10 @@ static struct error *wait_out_the_second(struct gcs_call *call)
 	return NULL;
 }
 
-/* The retry layer takes a 503 for a refusal, but this one can come from a write that went on. */
+/*
+ * The retry layer takes a 503 to mean that nothing was done. With the reason "backendError", the
+ * write may have taken effect.
+ */
 static void note_backend_error(struct http_call *call)
 {
 	json_auto_t *body = json_parse_object(&call->reply.body);

@@ -23,7 +23,7 @@ struct gcs_call {
 	char *resource; /* the URL between the root and the query */
 	struct buffer query;
 	bool create; /* a failed precondition means that the name is taken */
-	/* If not NULL, has the last word on a success, as a judge does. */
+	/* If not NULL, checks a successful reply. Its result counts as that of a judge. */
 	struct error *(*check)(struct gcs_call *);
 
 	struct credential credential;

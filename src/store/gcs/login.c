@@ -31,7 +31,10 @@ static struct error *no_credentials(void)
 	return error_hint(error_new(ERR_DENIED, "found no Google credentials"), GCS_LOGIN_HINT);
 }
 
-/* Off Google's machines, the name leads nowhere, or to whatever a captive network puts there. */
+/*
+ * Outside Google's cloud, the metadata server's name leads nowhere, or to whatever a captive portal
+ * puts there.
+ */
 static bool found_no_server(const struct http_reply *reply)
 {
 	return reply->outcome == HTTP_UNREACHABLE ||

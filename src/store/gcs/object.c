@@ -32,7 +32,10 @@ static struct error *not_as_stamped(const struct gcs_call *call)
 			 call->http.path);
 }
 
-/* A dataset that another tool has brought here has the stamps of its old store. */
+/*
+ * A stamp may be no generation at all: a dataset that another tool has copied here still has the
+ * stamps of its old store.
+ */
 struct error *gcs_pin(struct gcs_call *call, const char *parameter, const char *stamp)
 {
 	uint64_t generation;
@@ -62,7 +65,10 @@ struct error *gcs_stat(struct backend *backend, const char *path, struct store_i
 	return gcs_call_run(&call);
 }
 
-/* Sizes, ranges and copies are all of the stored bytes, so no others will do. */
+/*
+ * Sizes, ranges and copies all refer to the bytes as stored. So a reply that the server has
+ * decompressed is refused.
+ */
 static struct error *check_as_stored(struct gcs_call *call)
 {
 	const char *stored = http_call_header(&call->http, "x-goog-stored-content-encoding");
@@ -81,7 +87,7 @@ struct error *gcs_get(struct backend *backend, const char *path, struct backend_
 		backend, "GET", gcs_resource(backend, GCS_DOWNLOAD_API, path), "read", path);
 	query_add(&call.query, "alt", "media");
 	TRY(gcs_pin(&call, "ifGenerationMatch", range->stamp));
-	/* Without this, a gzip-encoded object would come unpacked, and whole. */
+	/* Without this, the server would decompress a gzip-encoded object, and ignore the range. */
 	http_add_header(&call.http.request, "Accept-Encoding", "gzip");
 	call.check = check_as_stored;
 	/* The stamp is in the query, and must not be taken for an ETag. */

@@ -12,7 +12,10 @@
 
 #define CONTENT_TYPE "application/octet-stream"
 #define JSON_TYPE "application/json"
-/* In a public bucket, a cache could otherwise hide a moved tag or a tombstone for an hour. */
+/*
+ * Records must not be cached. In a public bucket, readers could otherwise see an old tag or
+ * manifest for an hour.
+ */
 #define RECORD_METADATA "{\"cacheControl\":\"no-store\"}"
 
 static bool is_record(const struct store_write *how)
@@ -148,7 +151,10 @@ static struct gcs_call session_call(struct backend *backend, const char *method,
 	return call;
 }
 
-/* The tries that it takes to move an upload forward. After a failure, the next one only asks. */
+/*
+ * The tries that it takes to move an upload forward. A try that follows a failure sends no bytes,
+ * and only asks how many the server has.
+ */
 struct step {
 	struct session *session;
 	const struct backend_part *part;
@@ -202,7 +208,7 @@ static struct error *judge_progress(struct gcs_call *call)
 		step->session->stored = stored;
 		return NULL;
 	}
-	/* The failure that raised the question has already cost a retry. */
+	/* If this try only asked, the failure before it has already counted as a retry. */
 	call->http.cured = step->asking;
 	step->in_doubt = false;
 	return error_new(ERR_TRANSIENT, "the server keeps none of the bytes");

@@ -9,7 +9,10 @@
 #include "store/http/secret.h"
 
 #define REFRESH_AHEAD (10 * MINUTE)
-/* The threads that queued behind a fetch take its result, even a bad one, and do not repeat it. */
+/*
+ * A fetch that failed or brought nothing new is not repeated for this long. The threads that waited
+ * for it then share its result.
+ */
 #define RESULT_HOLDS SECOND
 
 struct credentials {
@@ -81,7 +84,10 @@ static enum freshness copy_current(struct credentials *cache, struct credential 
 	return freshness;
 }
 
-/* Halving what is left also spaces out the attempts when a source fails or has nothing newer. */
+/*
+ * A refresh is due when half of the remaining life is over, but at most REFRESH_AHEAD before the
+ * end. That also spaces out the attempts when a source fails or has nothing newer.
+ */
 static int64_t refresh_time(int64_t expires)
 {
 	int64_t now = clock_now(), ahead = LESSER((expires - now) / 2, REFRESH_AHEAD);

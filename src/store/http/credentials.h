@@ -15,7 +15,10 @@ struct credential {
 
 void credential_release(struct credential *credential);
 
-/* Fills a zeroed credential. Any failure but a passing one or bad usage becomes ERR_DENIED. */
+/*
+ * Fills a zeroed credential. The cache turns its errors into ERR_DENIED, except for ERR_TRANSIENT,
+ * ERR_USAGE and ERR_INTERRUPTED.
+ */
 typedef struct error *credential_fetch_fn(void *arg, struct credential *out);
 
 struct credentials;

@@ -9,7 +9,7 @@ struct error *listing_run(struct listing *listing, struct store_query *query, un
 	listing->prefix = prefix;
 	if (seeks && query->after && *query->after)
 		listing->start = str_format("%s%s", prefix, query->after);
-	/* A hint that was cut from a name can end within a character. */
+	/* The caller may have shortened a name to make `after`, and so cut a character in two. */
 	while (listing->start && !str_is_utf8(listing->start))
 		listing->start[strlen(listing->start) - 1] = '\0';
 	listing->page_size = one_page ? LESSER(query->page, largest_page) : largest_page;

@@ -23,7 +23,10 @@ struct listing {
 	size_t visited;
 };
 
-/* Calls `next_page` as often as the query needs. That fetches one, and uses the two below. */
+/*
+ * Calls `next_page` as often as the query needs. Each call fetches one page, and reports it through
+ * the two functions below.
+ */
 struct error *listing_run(struct listing *listing, struct store_query *query, unsigned largest_page,
 			  struct error *(*next_page)(struct listing *)) MUST_USE;
 struct error *listing_goes_on(struct listing *listing, bool more, const char *token) MUST_USE;

@@ -8,7 +8,10 @@ struct error *pager_advance(struct pager *pager, const char *token)
 		return error_new(ERR_FAILED, "the server does not say where its listing goes on");
 	if (str_equal(token, pager->token) || str_equal(token, pager->landmark))
 		return error_new(ERR_FAILED, "the server's listing goes in a circle");
-	/* Brent's method: a landmark that moves at each power of two finds a circle of any size. */
+	/*
+	 * Brent's method: remember the token of page 1, 2, 4, 8 and so on. Tokens that go in a
+	 * circle of any size come back to the remembered one.
+	 */
 	pager->pages++;
 	if ((pager->pages & (pager->pages - 1)) == 0)
 		str_replace(&pager->landmark, str_copy(token));

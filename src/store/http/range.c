@@ -36,7 +36,10 @@ struct reading {
 	struct error *(*judge)(struct http_call *);
 };
 
-/* A short range passes for the end of the file, so it must be certain that it is. */
+/*
+ * Callers take a short range for the end of the file. So a reply that is short for any other reason
+ * must fail.
+ */
 static struct error *judge_range(struct http_call *call)
 {
 	const struct reading *reading = call->arg;

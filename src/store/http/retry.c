@@ -106,7 +106,10 @@ static struct error *send_and_judge(struct http_call *call)
 	return err;
 }
 
-/* A 503 or a 4xx says that nothing was done. Other passing failures leave that open. */
+/*
+ * A 503 or a 4xx says that nothing was done. After any other transient failure, the write may have
+ * taken effect.
+ */
 static void note_if_unanswered(struct http_call *call, const struct error *err)
 {
 	const struct http_reply *reply = &call->reply;

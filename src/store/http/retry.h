@@ -25,7 +25,7 @@ struct http_call {
 	/* Errors read "cannot <verb> <url_prefix><path>: ...". A login has no back end. */
 	struct backend *backend;
 	const char *verb, *path;
-	/* Unsafe to repeat: a try that may have taken effect is the last. */
+	/* The request is unsafe to repeat, so no try follows one that may have taken effect. */
 	bool once;
 
 	/*
@@ -42,8 +42,9 @@ struct http_call {
 	void *arg;
 
 	/*
-	 * A judge that has cured its error, by a new credential or address, sets this: the next try
-	 * follows at once and costs no retry. That works a few times in a call.
+	 * A judge sets this when it has removed the cause of its error, as with a new credential or
+	 * address. The next try then follows at once and does not count as a retry. A call allows
+	 * only a few such tries.
 	 */
 	bool cured;
 	bool renewed;

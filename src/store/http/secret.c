@@ -6,9 +6,9 @@
 #include "store/http/url.h"
 
 #define HIDDEN "***"
-/* Hiding anything shorter would shred ordinary words. */
+/* A shorter secret would match parts of ordinary words, and make messages unreadable. */
 #define SHORTEST_SECRET 6
-/* A server may echo only the start of a long token. */
+/* A server may quote only the start of a long token, so this much of one is hidden too. */
 #define TELLING_LENGTH 16
 #define LONGEST_TEXT 300
 

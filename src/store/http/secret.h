@@ -4,8 +4,9 @@
 #include "base/memory.h"
 
 /*
- * Names a key, password or token that a server might echo. It is hidden from then on, as it is and
- * percent-encoded. credentials.h does this for all that passes through it. NULL is ignored.
+ * Names a key, password or token that a server might quote in a reply. It is hidden from then on,
+ * both as it is and percent-encoded. credentials.h does this for all that passes through it. NULL
+ * is ignored.
  */
 void secret_register(const char *secret);
 

@@ -7,7 +7,10 @@
 #include "store/s3/internal.h"
 #include "store/s3/sign.h"
 
-/* A file's bytes have a checksum in the manifest, and hashing them twice would cost time. */
+/*
+ * A larger body is left out of the signature. The manifest has a checksum of each file already, and
+ * hashing it twice would cost time.
+ */
 #define LARGEST_SIGNED_PUT (4 * KIB)
 
 static char *host_of(const struct s3 *s3, const char *region)
@@ -211,7 +214,10 @@ static bool cure_region(const struct s3_call *call)
 			? !problem_of(call) ||
 				  s3_call_failed_with(call, "IllegalLocationConstraintException")
 			: status != 304;
-	/* A session is being opened under its cache's lock, and asking would need that too. */
+	/*
+	 * A directory bucket is never asked for its region. This call may be opening its session,
+	 * and then holds the lock that another request would need.
+	 */
 	if (region_named_in(call) || !unexplained || call->s3->zone)
 		return adopt_region(call, region_named_in(call));
 	SCOPED(s3_call_release)

@@ -89,7 +89,10 @@ static const char *endpoint_in_profile(const struct aws_config *config, const ch
 	SCOPED(str_drop) char *section = str_format("services %s", services ? services : "");
 	SCOPED(str_drop) char *key = str_format("%s.endpoint_url", service);
 	const char *url = config_get(&config->config_file, section, key);
-	/* Many providers' guides nest it in the profile itself, where a plug-in used to read it. */
+	/*
+	 * Many providers' guides put the endpoint under the service's name in the profile itself,
+	 * where a plug-in of the AWS CLI used to read it.
+	 */
 	if (!url)
 		url = aws_profile_get(config, config->profile, key);
 	return url ? url : aws_profile_get(config, config->profile, "endpoint_url");

@@ -11,7 +11,7 @@
 #define PREFERRED_PARTS 256
 #define PREFERRED_LARGEST_PART (1024 * MIB)
 #define PARTS_AT_ONCE 16
-/* A server may copy in silence; this is the least speed expected of it, a second. */
+/* A server may send nothing while it copies. The time-out allows for this many bytes a second. */
 #define COPYING_SPEED (5 * MIB)
 
 struct copy {
@@ -55,7 +55,10 @@ static uint64_t part_size_for(uint64_t size)
 	return GREATER(GREATER(preferred, SMALLEST_PART), size / S3_MOST_PARTS + 1);
 }
 
-/* Takes a copy of `copy`, to pin it to the edition of the original that is there now. */
+/*
+ * Every part must come from the same original, so this pins its own `copy` to the stamp that the
+ * original has now, unless it has one already.
+ */
 static struct error *copy_in_parts(struct copy copy, struct stamp *out)
 {
 	struct store_info original;
@@ -100,6 +103,9 @@ struct error *s3_copy(struct backend *backend, const char *path, struct backend 
 		copy.from.stamp = NULL;
 	bool large = from->size != SIZE_UNKNOWN && from->size > LARGEST_SINGLE_COPY;
 	struct error *err = large ? copy_in_parts(copy, out) : copy_whole(&copy, out);
-	/* Copying alone can be forbidden: across regions, or for the sake of tags. */
+	/*
+	 * A copy can be denied where reading and writing are not: across regions, or without the
+	 * right to read tags. The caller then moves the bytes itself.
+	 */
 	return error_recast(err, ERR_DENIED, ERR_UNSUPPORTED);
 }

@@ -43,7 +43,7 @@ struct s3_call {
 	bool sessionless; /* signed with the login, even for a directory bucket */
 	/* If not NULL, a 2xx without this root element is a failure, and is tried again. */
 	const char *root;
-	/* If not NULL, has the last word on a success, as a judge does. */
+	/* If not NULL, checks a successful reply. Its result counts as that of a judge. */
 	struct error *(*check)(struct s3_call *);
 
 	struct xml *document; /* the reply, if it is an error or `root` was given */

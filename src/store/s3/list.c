@@ -50,8 +50,9 @@ static struct error *fetch_page(struct listing *listing)
 }
 
 /*
- * SeaweedFS goes on listing an emptied folder for minutes, and a pruned version would seem to be
- * there. A walk names the folders that it enters, so that removing a tree takes them along.
+ * SeaweedFS goes on listing an emptied folder for minutes, so a pruned version would seem to be
+ * there still. A walk therefore reports each folder that it enters, and removing a tree then
+ * removes those too.
  */
 static struct error *visit_folders_above(struct pages *pages, const char *name)
 {

@@ -84,7 +84,10 @@ static struct http_call instance_call(const struct instance *instance, const cha
 	return call;
 }
 
-/* One try only: in a container the reply may never arrive, for being one hop too far. */
+/*
+ * This gets one try only. The service limits how many hops its reply may travel, so in a container
+ * the reply may never arrive.
+ */
 static struct error *open_session(struct instance *instance)
 {
 	SCOPED(http_call_release)

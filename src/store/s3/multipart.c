@@ -3,14 +3,20 @@
 #include "store/http/range.h"
 #include "store/s3/internal.h"
 
-/* Tells whose upload an object came from. An ETag cannot, since it is opaque under encryption. */
-#define MARK_HEADER "x-amz-meta-dsver-upload"
-/* Some servers join the parts in silence; this is the least speed expected of them, a second. */
+/*
+ * Holds a random token that tells which upload an object came from. The ETag cannot tell that,
+ * since it is unpredictable under encryption.
+ */
+#define TOKEN_HEADER "x-amz-meta-dsver-upload"
+/*
+ * A server may send nothing while it joins the parts. The time-out allows for this many bytes a
+ * second.
+ */
 #define JOINING_SPEED (50 * MIB)
 
 struct multipart {
 	char *id;
-	char mark[TOKEN_SIZE];
+	char token[TOKEN_SIZE];
 	char *etags[S3_MOST_PARTS]; /* each is written by one thread only */
 };
 
@@ -18,11 +24,11 @@ struct error *s3_upload_begin(struct backend *backend, struct backend_upload *up
 {
 	TRY(s3_require_key(backend, upload->path));
 	SCOPED(memory_drop) struct multipart *multipart = NEW(struct multipart);
-	random_token(multipart->mark);
+	random_token(multipart->token);
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "POST", "write", upload->path);
 	query_add(&call.query, "uploads", "");
-	http_add_header(&call.http.request, MARK_HEADER, "%s", multipart->mark);
+	http_add_header(&call.http.request, TOKEN_HEADER, "%s", multipart->token);
 	call.root = "InitiateMultipartUploadResult";
 	TRY(s3_call_run(&call));
 	/* With an empty id, a part would replace the object and an abort would remove it. */
@@ -81,7 +87,10 @@ static void give_stamp(const struct backend_upload *upload, const char *etag)
 		*upload->how->stamp = http_etag_parse(etag);
 }
 
-/* After a lost reply, the next try is refused by the very object that the first one made. */
+/*
+ * Is the object there the one that this upload made? If the reply to a completion is lost, the next
+ * try is refused because the first one has worked.
+ */
 static bool has_landed(struct backend *backend, const struct backend_upload *upload)
 {
 	const struct multipart *multipart = upload->state;
@@ -89,7 +98,7 @@ static bool has_landed(struct backend *backend, const struct backend_upload *upl
 	struct s3_call call = s3_call_new(backend, "HEAD", "find", upload->path);
 	SCOPED(error_drop) struct error *err = s3_call_run(&call);
 	const struct strlist *headers = &call.http.reply.headers;
-	if (err || !str_equal(http_header(headers, MARK_HEADER), multipart->mark))
+	if (err || !str_equal(http_header(headers, TOKEN_HEADER), multipart->token))
 		return false;
 	give_stamp(upload, http_header(headers, "ETag"));
 	return true;

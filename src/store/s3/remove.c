@@ -91,7 +91,7 @@ static struct error *abort_if_due(const struct sweep *sweep, const struct xml *u
 {
 	const char *key = xml_child_text(upload, "Key"), *id = xml_child_text(upload, "UploadId");
 	const char *initiated = xml_child_text(upload, "Initiated");
-	/* An upload of unknown age may be alive, unless the caller wants even the newest gone. */
+	/* An upload of unknown age may still be running, so it counts as begun just now. */
 	int64_t began = clock_now();
 	if (!key || !id || !*id || !path_is_contained(key) ||
 	    (*sweep->path && !path_below(key, sweep->path)) ||

@@ -64,7 +64,10 @@ static char *zone_of(const char *bucket)
 	return zone && aws_region_is_valid(zone) ? str_copy(zone) : NULL;
 }
 
-/* AWS's certificate does not cover a bucket with a dot, and other servers may lack the names. */
+/*
+ * AWS's certificate does not cover a bucket name with a dot. Other servers may have no host name
+ * for each bucket.
+ */
 static bool puts_bucket_in_host(const struct s3 *s3, const struct aws_config *config)
 {
 	const char *style = aws_profile_get(config, config->profile, "s3.addressing_style");
@@ -106,7 +109,7 @@ static struct s3 *s3_new(const struct location *url, const struct aws_config *co
 	return s3;
 }
 
-/* Hadoop once took keys in the URL, so a name that is refused is not repeated. */
+/* Old Hadoop URLs have keys in front of the bucket, so the error does not quote the name. */
 static struct error *check_bucket(const struct location *url)
 {
 	const char *bucket = url->authority;

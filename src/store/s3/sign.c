@@ -7,7 +7,10 @@
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
-/* By name alone: "a" comes before "a-b", though "a:" and "a=" would come after it. */
+/*
+ * Compares only the names. "a" must come before "a-b", which comparing the whole of "a:" or "a="
+ * would get wrong.
+ */
 static int compare_names(const void *left, const void *right)
 {
 	const char *a = *(char *const *)left, *b = *(char *const *)right;

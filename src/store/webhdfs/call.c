@@ -7,8 +7,8 @@ static unsigned namenode_count(const struct webhdfs_call *call)
 }
 
 /*
- * Passes over the NameNodes that were silent in this call, while there is another: a failover takes
- * time, and it is spent best on the standby that is about to take over.
+ * Skips the NameNodes that gave no reply in this call, as long as there is another. A failover
+ * takes time, and the retries are best spent on the standby that is about to take over.
  */
 static void turn_to_next_namenode(struct webhdfs_call *call)
 {
@@ -37,7 +37,10 @@ static struct error *prepare(struct http_call *http)
 		call->silent |= 1U << call->namenode;
 		turn_to_next_namenode(call);
 	}
-	/* What cannot be made is missing to all other requests, which the server would refuse. */
+	/*
+	 * The server would refuse such a name. No file can have it, so to any request but a write
+	 * it is simply missing.
+	 */
 	const char *problem = webhdfs_name_problem(http->path);
 	if (problem)
 		return error_new(str_equal(http->request.method, "PUT") ? ERR_FAILED
@@ -111,7 +114,7 @@ static bool denies_entering_a_file(const char *message)
 	return strstr(line, "access=EXECUTE,") && mode && mode[1] == '-';
 }
 
-/* Walking through a file is refused as if for want of the right to enter it. */
+/* If a parent in the path is a file, HDFS may report that as a lack of permission to enter it. */
 static bool has_file_for_parent(const struct webhdfs_call *call)
 {
 	const char *message = call->exception.message;

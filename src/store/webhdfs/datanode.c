@@ -7,9 +7,12 @@
 #include "store/http/secret.h"
 #include "store/webhdfs/internal.h"
 
-/* What a DataNode calls a missing file shows how often it has decoded the name. */
-#define PROBE_SENT ".dsver-probe-%2541"
-#define PROBE_DECODED_TWICE ".dsver-probe-A"
+/*
+ * Some DataNodes percent-decode a path twice. To find out, we ask for a file that does not exist,
+ * and see how the error spells its name.
+ */
+#define TRIAL_NAME ".dsver-probe-%2541"
+#define TRIAL_NAME_DECODED_TWICE ".dsver-probe-A"
 
 struct redirect {
 	char *server; /* "http://host:port" */
@@ -67,21 +70,21 @@ static bool is_gateway(const struct webhdfs_call *asked, const struct redirect *
 }
 
 /* Reads a file that is not there, so it changes nothing and needs no rights. */
-static struct error *probe_decoding(struct webhdfs_call *call, const struct redirect *redirect,
-				    bool *twice)
+static struct error *try_decoding(struct webhdfs_call *call, const struct redirect *redirect,
+				  bool *twice)
 {
 	const char *operation = redirect->operation;
 	SCOPED(webhdfs_call_release)
-	struct webhdfs_call probe = webhdfs_call_new(call->http.backend, "GET", "OPEN",
+	struct webhdfs_call trial = webhdfs_call_new(call->http.backend, "GET", "OPEN",
 						     call->http.verb, call->http.path);
-	probe.at_datanode = true;
-	probe.http.prepare = NULL;
-	probe.http.request.url = str_format("%s%s?%.*sOPEN%s", redirect->root, PROBE_SENT,
+	trial.at_datanode = true;
+	trial.http.prepare = NULL;
+	trial.http.request.url = str_format("%s%s?%.*sOPEN%s", redirect->root, TRIAL_NAME,
 					    (int)(operation - redirect->query), redirect->query,
 					    operation + strcspn(operation, "&"));
-	SCOPED(error_drop) struct error *err = http_call_run(&probe.http);
-	const char *message = probe.exception.message;
-	*twice = message && strstr(message, PROBE_DECODED_TWICE);
+	SCOPED(error_drop) struct error *err = http_call_run(&trial.http);
+	const char *message = trial.exception.message;
+	*twice = message && strstr(message, TRIAL_NAME_DECODED_TWICE);
 	return *twice || error_is(err, ERR_NOT_FOUND) ? NULL : TAKE(err);
 }
 
@@ -96,7 +99,7 @@ static struct error *decodes_twice(struct webhdfs_call *call, const struct redir
 	pthread_mutex_unlock(&hdfs->lock);
 	if (known || !redirect->operation)
 		return NULL;
-	TRY(probe_decoding(call, redirect, out));
+	TRY(try_decoding(call, redirect, out));
 	struct strlist *kind = *out ? &hdfs->decode_twice : &hdfs->decode_once;
 	pthread_mutex_lock(&hdfs->lock);
 	strlist_add(kind, redirect->server);
@@ -149,7 +152,10 @@ static struct error *ask_namenode(struct webhdfs_call *call, bool *served)
 	return follow(call, &asked);
 }
 
-/* An error of the first step is complete as it is, so it goes round the retry layer. */
+/*
+ * An error of the first step has had its own retries and has its whole message. So it is kept aside
+ * in `arg`, and ERR_STOP ends the call.
+ */
 static struct error *prepare(struct http_call *http)
 {
 	struct error **first_step = http->arg;

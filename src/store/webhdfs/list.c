@@ -65,8 +65,9 @@ static bool is_ascii(const char *name)
 }
 
 /*
- * HDFS compares signed bytes, so it agrees with us only on ASCII: a page that ends with any other
- * name may have ours still to come. Other servers promise no order at all.
+ * HDFS sorts names by signed bytes, so its order is ours only for ASCII. After a page that ends
+ * with any other name, names that we would sort earlier may still come. Other servers promise no
+ * order at all.
  */
 static bool is_in_order(const struct listing *listing)
 {
@@ -98,8 +99,9 @@ static struct error *list_in_batches(struct listing *listing)
 }
 
 /*
- * HttpFS takes the request for a batch, and answers with the whole directory wherever it was told
- * to start. So before shortcuts are sent side by side, one listing starts after the last name.
+ * HttpFS accepts the request for a batch, but answers with the whole directory wherever it was told
+ * to start. Several shortcut listings at once would each fetch all of it. So one trial listing,
+ * which starts after the last name, finds that out first.
  */
 static struct error *try_seeking_once(struct webhdfs *hdfs, const char *path)
 {

@@ -42,9 +42,9 @@ static bool fits(const struct backend_range *range, size_t received, uint64_t si
 }
 
 /*
- * A read tells nothing about the file, so its status is fetched afterwards where that matters: to
- * hold it to a stamp, and to give a long file one. That also shows whether a refusal was only that
- * of an offset past the end.
+ * The reply to a read has no size or time. So the file's status is fetched afterwards if there is a
+ * stamp to check, or if the file is long and later ranges will need one. The status also shows
+ * whether a refusal only meant that the offset is past the end.
  */
 struct error *webhdfs_get(struct backend *backend, const char *path, struct backend_range *range,
 			  struct buffer *out)

@@ -169,7 +169,10 @@ struct error *webhdfs_publish(struct backend *backend, const char *temp,
 		bool blocked = error_is(err, ERR_CONFLICT) && move.plain_rules && !move.moved;
 		if (!replace || !blocked || tries == REPLACE_TRIES)
 			return TAKE(err);
-		/* Under the plain rules, the name has to be free for a moment. */
+		/*
+		 * A server that ignores `renameoptions` never replaces, so the name has to be free
+		 * for a moment.
+		 */
 		TRY(webhdfs_remove(backend, path));
 	}
 }

@@ -93,8 +93,8 @@ static bool read_envelope(const struct buffer *text, bool *more)
 }
 
 /*
- * As one tree, a million entries would take gigabytes. So those of the only array are parsed one by
- * one, and then what stands around them.
+ * Parsed as one JSON tree, a million entries would take gigabytes. So the entries of the reply's
+ * only array are parsed one by one, and then the text around the array.
  */
 static bool read_listing(const struct buffer *body, struct dir_entries *out)
 {

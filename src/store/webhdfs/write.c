@@ -146,9 +146,10 @@ static struct error *create_appendable(struct backend *backend, const char *path
 }
 
 /*
- * After a lost reply the length tells whether the part arrived, unless a late copy of an earlier
- * one could have made up for it. A part of which nothing arrived is sent again, except for a
- * record, which must be right the moment that it has its name.
+ * After a lost reply, the file's length tells whether the part arrived. That no longer holds once a
+ * part has been sent twice, because its first copy may arrive late and add to the length. A part of
+ * which nothing arrived is sent again, but never for a record, which must be right as soon as it
+ * has its name.
  */
 static struct error *append_part(struct backend *backend, struct backend_upload *upload,
 				 const struct backend_part *part)
@@ -193,7 +194,10 @@ struct error *webhdfs_upload_complete(struct backend *backend, struct backend_up
 	TRY(check_length(backend, parts->temp, size, &status));
 	TRY(webhdfs_publish(backend, parts->temp, &status, upload->path,
 			    upload->how->mode != WRITE_CREATE));
-	/* A late part can land only while the temporary name exists. */
+	/*
+	 * The first copy of a part that was sent twice may have arrived since the last check. It
+	 * cannot after the rename, so this check is final.
+	 */
 	if (parts->resent)
 		TRY(check_length(backend, upload->path, size, &status));
 	give_stamp(upload->how, &status);
