@@ -36,6 +36,15 @@ struct reading {
 	struct error *(*judge)(struct http_call *);
 };
 
+/* For a range that starts just at the end, Azurite gives no 416 but a 206 with "bytes 10-9/10". */
+static bool is_empty_at_end(const char *header, uint64_t offset)
+{
+	SCOPED(str_drop)
+	char *empty =
+		str_format("bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, offset, offset - 1, offset);
+	return str_equal(header, empty);
+}
+
 /*
  * Callers take a short range for the end of the file. So a reply that is short for any other reason
  * must fail.
@@ -57,9 +66,12 @@ static struct error *judge_range(struct http_call *call)
 			       ? error_new(ERR_FAILED, "the server ignores ranges")
 			       : NULL;
 	}
+	const char *extent = http_header(headers, "Content-Range");
+	if (!received && is_empty_at_end(extent, range->offset))
+		return NULL;
 	uint64_t first, last, total;
-	if (!http_range_parse(http_header(headers, "Content-Range"), &first, &last, &total) ||
-	    first != range->offset || last - first + 1 != received ||
+	if (!http_range_parse(extent, &first, &last, &total) || first != range->offset ||
+	    last - first + 1 != received ||
 	    (received < range->length && total != SIZE_UNKNOWN && last + 1 != total))
 		return error_new(ERR_TRANSIENT, "the reply is not the range that was asked for");
 	range->file_size = total;
