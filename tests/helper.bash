@@ -146,7 +146,7 @@ unprivileged() {
 is_swept() {
 	local files
 	DSVER_GRACE=0s dsver prune "$DS" --leftovers && files=$(stored) &&
-		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests|tags|archive|gaps)/[^.]|$)' <<<"$files"
+		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests/|tags/|archive/|gap\.)[^.]|$)' <<<"$files"
 }
 
 # A dead writer is first fenced, and then cleared. That takes a tick of the store's clock.

@@ -10,6 +10,7 @@
 #include "base/decompress.h"
 #include "base/interrupt.h"
 #include "base/unicode.h"
+#include "base/zip_end.h"
 #include "base/zip_name.h"
 
 #define TAR_BLOCK 512
@@ -133,6 +134,7 @@ static struct error *open_zip(struct unpacker *unpacker)
 		return error_errno(errno, "cannot read %s", path);
 	archive_read_support_format_zip_seekable(unpacker->archive);
 	bool opened =
+		zip_is_outermost(unpacker->zip_fd) &&
 		archive_read_open_fd(unpacker->archive, unpacker->zip_fd, 64 * KIB) == ARCHIVE_OK;
 	return opened ? NULL : neither_format();
 }

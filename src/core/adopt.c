@@ -1,5 +1,7 @@
 #include "core/adopt.h"
 
+#include <unistd.h>
+
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/discover.h"
@@ -63,10 +65,53 @@ static struct error *scan_originals(struct dataset *dataset, struct content **ou
 
 /* Once the first original has been deleted there is no way back, so all of them must be able to go.
  */
+struct ownership {
+	struct store *place;
+	uint32_t new_group;
+};
+
+/*
+ * The directories are made anew, as ours. Where only an owner or a group could get in, that would
+ * shut them out, and let our own group in.
+ */
+static struct error *check_ownership(const char *name, const struct store_info *info, void *arg)
+{
+	const struct ownership *ownership = arg;
+	SCOPED(str_drop) char *url = store_key_url(ownership->place, name);
+	if (!(info->withheld & 007))
+		return NULL;
+	if (!geteuid() && info->owner)
+		return error_hint(
+			error_new(ERR_FAILED,
+				  "%s is private to user %u, who could not read the dataset", url,
+				  info->owner),
+			"adopt it as that user");
+	if (*name && info->kind == STORE_DIR && !(info->withheld & 070) &&
+	    info->group != ownership->new_group)
+		return error_hint(error_new(ERR_FAILED,
+					    "%s is private to group %u, and would pass to group %u",
+					    url, info->group, ownership->new_group),
+				  "give %s that group too, and 'chmod g+s'",
+				  store_url(ownership->place));
+	return NULL;
+}
+
+static struct error *check_owners(struct store *place)
+{
+	struct store_info top;
+	TRY(store_stat(place, "", &top));
+	struct ownership ownership = { place, top.passes_group_on ? top.group : getegid() };
+	TRY(check_ownership("", &top, &ownership));
+	return store_walk(place, "", check_ownership, &ownership);
+}
+
+/* There is no way back once an original has been deleted, so all of them must be able to go. */
 static struct error *check_adoptable(struct store *place)
 {
 	SCOPED(str_drop) char *dataset = NULL;
 	TRY(store_check_removable(place, ""));
+	if (store_traits(place)->local)
+		TRY(check_owners(place));
 	TRY(discover_within(place, &dataset));
 	return dataset ? error_new(ERR_CONFLICT, "%s is a dataset already", dataset) : NULL;
 }

@@ -196,27 +196,29 @@ struct error *dataset_classify(struct store *place, enum place_kind *out, char *
 	TRY(list_entries(place, "", &entries));
 	*out = entries.ours ? PLACE_DATASET : PLACE_VACANT;
 	*other = NULL;
-	bool versions = false, files = false, strangers = false;
-	for (size_t i = 0; !entries.ours && !strangers && i < entries.names.count; i++) {
+	if (entries.ours || !entries.names.count)
+		return NULL;
+	size_t payloads = 0;
+	bool strangers = false;
+	for (size_t i = 0; i < entries.names.count; i++) {
 		const char *name = entries.names.items[i];
 		SCOPED(entries_release) struct entries inside = { 0 };
 		TRY(list_entries(place, name, &inside));
 		/* A project's code lies in src/NAME, which looks just the same. */
-		bool is_version = !inside.ours && inside.names.count == 1 &&
-				  !str_equal(name, "src") &&
-				  str_equal(inside.names.items[0], store_name(place));
-		versions |= is_version;
-		strangers = !is_version && (inside.names.count || inside.ours);
-		if (!is_version && (strangers || (!files && strncasecmp(name, "README", 6) != 0))) {
+		bool has_payload = !inside.ours && !str_equal(name, "src") &&
+				   strlist_find(&inside.names, store_name(place)) >= 0;
+		payloads += has_payload;
+		if (has_payload && inside.names.count == 1)
+			continue;
+		bool is_folder = inside.names.count || inside.ours;
+		if (is_folder ? !strangers : !*other && strncasecmp(name, "README", 6) != 0)
 			str_replace(other, str_copy(name));
-			files = true;
-		}
+		strangers |= is_folder;
 	}
-	if (entries.ours || !entries.names.count)
-		return NULL;
-	*out = strangers || !versions ? PLACE_OTHER
-	       : files		      ? PLACE_CUSTOM_AND_FILES
-				      : PLACE_CUSTOM_VERSIONS;
+	/* Among other folders, one such as raw/NAME may be chance. Two are not. */
+	*out = payloads <= strangers ? PLACE_OTHER
+	       : *other		     ? PLACE_CUSTOM_AND_MORE
+				     : PLACE_CUSTOM_VERSIONS;
 	if (*out == PLACE_OTHER && !*other)
 		*other = str_copy(entries.names.items[0]);
 	return NULL;
@@ -285,8 +287,8 @@ struct error *dataset_count_missing(struct dataset *dataset, unsigned *out)
 
 void dataset_tidy(struct dataset *dataset, unsigned made)
 {
-	static const char *const last_to_go[] = { CLAIMS_DIR,  WORK_DIR, TAGS_DIR,
-						  ARCHIVE_DIR, GAPS_DIR, RECORDS_DIR };
+	static const char *const last_to_go[] = { CLAIMS_DIR, WORK_DIR, TAGS_DIR, ARCHIVE_DIR,
+						  RECORDS_DIR };
 	if (!needs_tidying(dataset))
 		return;
 	store_tidy(dataset->store, JOBS_DIR);

@@ -13,7 +13,6 @@
 #define JOBS_DIR RECORDS_DIR "/_jobs"
 #define TAGS_DIR RECORDS_DIR "/_tags"
 #define ARCHIVE_DIR RECORDS_DIR "/_archive"
-#define GAPS_DIR RECORDS_DIR "/_gaps"
 
 struct dataset {
 	struct store *store;
@@ -50,7 +49,7 @@ enum place_kind {
 	PLACE_VACANT,
 	PLACE_DATASET,
 	PLACE_CUSTOM_VERSIONS, /* only folders such as v1/NAME, which Kedro's custom versions are */
-	PLACE_CUSTOM_AND_FILES,
+	PLACE_CUSTOM_AND_MORE,
 	PLACE_OTHER,
 };
 

@@ -125,20 +125,31 @@ static bool brings(const struct content *content, const char *path)
 	return file && !file->excluded;
 }
 
+/* All that a repository has of its own is in its objects. A linked worktree has only a file. */
+static struct error *list_history(const struct target *target, const char *within,
+				  struct filelist *out)
+{
+	struct store_info info;
+	TRY(store_stat(target->store, within, &info));
+	SCOPED(str_drop) char *key = path_join(within, info.kind == STORE_DIR ? "objects" : "");
+	TRY(scan_files(out, target->store, key, &info, key));
+	for (size_t i = 0; i < out->count; i++)
+		out->items[i].excluded = out->items[i].is_dir;
+	filelist_drop_excluded(out);
+	SCOPED(content_drop)
+	struct content *content = content_of_place((struct place){ target->store, "" }, out, true);
+	return info.kind == STORE_DIR ? NULL : content_hash_all(content);
+}
+
 /* It is the version's own if that brings one to the same place, and no commit would be lost. */
 static struct error *check_repository(const struct target *target, const struct destination *to,
 				      struct content *content, const char *path)
 {
 	const char *within = path_below(path, target->path);
-	SCOPED(str_drop) char *objects = path_join(within, "objects");
 	SCOPED(filelist_release) struct filelist files = { 0 };
 	bool own = content->tree && brings(content, within);
 	if (own) {
-		TRY(scan_files(&files, target->store, objects, &(struct store_info){ STORE_DIR },
-			       objects));
-		for (size_t i = 0; i < files.count; i++)
-			files.items[i].excluded = files.items[i].is_dir;
-		filelist_drop_excluded(&files);
+		TRY(list_history(target, within, &files));
 		TRY(are_stored(to, content, &files, &own));
 	}
 	return own ? NULL
@@ -146,12 +157,25 @@ static struct error *check_repository(const struct target *target, const struct 
 					 "a git repository that the dataset does not have");
 }
 
+static bool is_repository(const char *dir)
+{
+	return has_entry(dir, "HEAD") && has_entry(dir, "objects") && has_entry(dir, "refs");
+}
+
+static struct error *check_outside_repository(const struct target *target)
+{
+	SCOPED(str_drop) char *dir = path_dir(target->path);
+	for (; strlen(dir) > 1; str_replace(&dir, path_dir(dir)))
+		if (is_repository(dir))
+			return not_ours_to_replace(target, dir, "a git repository");
+	return NULL;
+}
+
 static struct error *check_entry(const struct target *target, const struct destination *to,
 				 struct content *content, const FTSENT *entry)
 {
 	const char *path = entry->fts_path, *name = path_base(path);
-	if (str_equal(name, ".git") || (entry->fts_info == FTS_D && has_entry(path, "HEAD") &&
-					has_entry(path, "objects") && has_entry(path, "refs")))
+	if (str_equal(name, ".git") || (entry->fts_info == FTS_D && is_repository(path)))
 		return check_repository(target, to, content, path);
 	SCOPED(str_drop) char *version = name_leading(name);
 	if (version && str_equal(name + strlen(version), ARCHIVE_SUFFIX) &&
@@ -196,6 +220,7 @@ static struct error *check_full_dir(const struct target *target, const struct de
 				  "--force replaces it, with all that it holds");
 	TRY(error_wrap(store_check_removable(target->store, ""), "cannot load to %s",
 		       target->path));
+	TRY(check_outside_repository(target));
 	TRY(discover_within(target->store, &dataset));
 	return dataset ? is_a_dataset(target, dataset) : check_entries(target, to, content);
 }

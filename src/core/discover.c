@@ -132,7 +132,7 @@ struct error *discover_within(struct store *place, char **url)
 	for (size_t i = 0; !discovery.datasets.count && i < discovery.candidates.count; i++) {
 		enum place_kind kind;
 		TRY(classify(place, discovery.candidates.items[i], &kind));
-		if (kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_FILES)
+		if (kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE)
 			strlist_add(&discovery.datasets, discovery.candidates.items[i]);
 	}
 	*url = discovery.datasets.count ? store_key_url(place, discovery.datasets.items[0]) : NULL;
@@ -150,10 +150,10 @@ static struct error *is_custom_version(struct store *level, const char *payload_
 	enum place_kind kind, payload_kind;
 	TRY(classify(level, "", &kind));
 	TRY(classify(payload, "", &payload_kind));
-	if (kind == PLACE_CUSTOM_VERSIONS)
+	bool custom = kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE;
+	if (custom)
 		TRY(discover_within(payload, &inner));
-	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET
-				     : kind == PLACE_CUSTOM_VERSIONS && !inner;
+	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET : custom && !inner;
 	return NULL;
 }
 
@@ -165,7 +165,10 @@ static bool leads_into(struct store *level, const char *below)
 	bool is_time = name_time(folder) != TIME_NONE, is_version = is_time;
 	if (str_equal(folder, RECORDS_DIR))
 		return true;
-	if (!*store_name(level) || (!is_time && (*folder == '.' || !path_below(below, payload))))
+	/* Only on local disk can a load replace the folder itself, and there a look is cheap. */
+	bool may_be_custom =
+		*folder != '.' && (store_traits(level)->local || path_below(below, payload));
+	if (!*store_name(level) || (!is_time && !may_be_custom))
 		return false;
 	SCOPED(error_drop)
 	struct error *err = store_find(level, payload, &(struct store_info){ 0 });

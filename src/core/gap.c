@@ -4,6 +4,9 @@
 #include "core/archive.h"
 #include "core/history.h"
 
+/* Not a directory of its own: if root's prune made that, the owner's could not write to it. */
+#define GAP_PREFIX "_gap."
+
 struct gap {
 	int64_t first, last;
 };
@@ -23,13 +26,14 @@ static char *gap_key(struct gap gap)
 	char first[NAME_SIZE], last[NAME_SIZE];
 	name_format(gap.first, first);
 	name_format(gap.last, last);
-	return str_format(GAPS_DIR "/%s_%s", first, last);
+	return str_format(RECORDS_DIR "/" GAP_PREFIX "%s_%s", first, last);
 }
 
 static struct error *note_gap(const char *name, const struct store_info *info, void *arg)
 {
 	(void)info;
-	SCOPED(str_drop) char *first = name_leading(name);
+	name = str_after(name, GAP_PREFIX);
+	SCOPED(str_drop) char *first = name ? name_leading(name) : NULL;
 	const char *last = first ? str_after(name + strlen(first), "_") : NULL;
 	if (last && name_time(last) >= name_time(first))
 		ARRAY_PUSH((struct gaps *)arg, (struct gap){ name_time(first), name_time(last) });
@@ -38,7 +42,7 @@ static struct error *note_gap(const char *name, const struct store_info *info, v
 
 static struct error *gaps_list(struct dataset *dataset, struct gaps *out)
 {
-	return store_list(dataset->store, GAPS_DIR, &(struct store_query){ 0 }, note_gap, out);
+	return store_list(dataset->store, RECORDS_DIR, &(struct store_query){ 0 }, note_gap, out);
 }
 
 static struct error *list_survivors(struct dataset *dataset, const struct strlist *removed,

@@ -111,6 +111,18 @@ static struct error *exclude_same_paths(struct filelist *parent, const struct fi
 	return NULL;
 }
 
+/* A partition that is replaced by new data stays, so its keys count as much as the kept ones'. */
+static struct error *check_keys(const struct partition_plan *plan, const struct strlist *new)
+{
+	SCOPED(strlist_release) struct strlist staying = { 0 };
+	for (size_t i = 0; i < plan->kept.count; i++)
+		strlist_add(&staying, plan->kept.items[i]);
+	for (size_t i = 0; i < plan->replaced.count; i++)
+		if (strlist_find(new, plan->replaced.items[i]) >= 0)
+			strlist_add(&staying, plan->replaced.items[i]);
+	return merge_check_keys(&staying, new);
+}
+
 struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
 			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
 			      struct partition_plan *out)
@@ -141,6 +153,6 @@ struct error *partition_merge(struct filelist *parent, const struct filelist *fr
 		partitions_of(fresh, parent, &new);
 	}
 	TRY(merge_check_twins(parent, fresh, named));
-	TRY(merge_check_keys(&out->kept, &new));
+	TRY(check_keys(out, &new));
 	return merge_check_indexes(parent, fresh);
 }

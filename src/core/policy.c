@@ -202,8 +202,7 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
 	enum side_kind kind = side_file_kind(path ? path : name, false, info->size);
 	folder->fate->bytes += info->size;
 	if (!path) {
-		bool trivial = kind == SIDE_RECEIPT || str_equal(name, ".DS_Store");
-		if (!trivial && !folder->fate->other_file)
+		if (kind != SIDE_RECEIPT && !folder->fate->other_file)
 			folder->fate->other_file = str_copy(name);
 		return NULL;
 	}

@@ -24,7 +24,8 @@ static const struct pattern {
 	{ SUCCESS, NOTHING, "", SIDE_RECEIPT },
 	{ ".", ANYTHING, ".crc", SIDE_RECEIPT },
 	{ "", ANYTHING, "_$folder$", SIDE_RECEIPT, .must_be_empty = true }, /* EMR and s3n */
-	{ STARTED, DIGITS, "", SIDE_STARTED },				    /* Databricks */
+	{ ".DS_Store", NOTHING, "", SIDE_RECEIPT }, /* the Finder leaves it wherever it looks */
+	{ STARTED, DIGITS, "", SIDE_STARTED },	    /* Databricks */
 	{ COMMITTED, DIGITS, "", SIDE_RECEIPT },
 	{ COMMITTED "vacuum", DIGITS, "", SIDE_RECEIPT },
 	{ "_temporary", NOTHING, "", SIDE_SCRATCH, .is_dir = true },

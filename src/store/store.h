@@ -55,6 +55,8 @@ struct store_info {
 	bool symlinked;	 /* reached through a symbolic link */
 	bool hardlinked; /* has other names */
 	uint8_t withheld;
+	uint32_t owner, group; /* on local disk */
+	bool passes_group_on;  /* what is made in this directory gets its group */
 	const char *problem;
 };
 

@@ -7,7 +7,7 @@ days() { for day; do put "day$day" --version "$(on "$day")" >/dev/null; done; }
 
 at_noon() { dsver load "$DS" - --as-of "$(printf '2020-01-%02dT12:00' "$1")" "${@:2}"; }
 
-gaps() { stored "$DS/.dsver/_gaps" | sed -E 's/2020-01-(..)[^Z]*Z/\1/g' | xargs; }
+gaps() { stored "$DS/.dsver" | sed -En 's/2020-01-(..)[^Z]*Z/\1/g; s/^_gap\.//p' | xargs; }
 
 @test "a time whose version is gone is refused, naming it and the nearest older one" {
 	days 1 2 3
@@ -49,7 +49,7 @@ gaps() { stored "$DS/.dsver/_gaps" | sed -E 's/2020-01-(..)[^Z]*Z/\1/g' | xargs;
 	days 1 2 3 4
 	dsver prune "$DS" --version "$(on 3)"
 	dsver prune "$DS" --version "$(on 2)"
-	storetool remove "$DS/.dsver/_gaps"
+	storetool remove "$DS/.dsver/_gap.$(on 2)_$(on 3)"
 	refused 3 "removed: $(on 3)" at_noon 3
 	contains "$(at_noon 2 2>&1)" "no record says"
 }

@@ -161,7 +161,7 @@ static struct error *note_litter(const char *key, const struct store_info *info,
 	SCOPED(str_drop) char *name = name_leading(manifest ? manifest : key);
 	bool belongs = name ? strlist_find(&search->visible, name) >= 0
 			    : str_after(key, TAGS_DIR "/") || str_after(key, ARCHIVE_DIR "/") ||
-				       str_after(key, GAPS_DIR "/") ||
+				       str_after(key, RECORDS_DIR "/_gap.") ||
 				       (info->kind == STORE_DIR && path_depth(key) <= 2);
 	if (!belongs)
 		str_replace(&search->litter, str_copy(key));

@@ -1,5 +1,8 @@
 #include "core/diff.h"
 
+#include <unistd.h>
+
+#include "base/path.h"
 #include "cli/command.h"
 #include "cli/console.h"
 
@@ -50,6 +53,19 @@ static struct error *diff_run(struct args *args)
 	return diff(before, after, print_change, &(struct comparison){ args, dataset });
 }
 
+/* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
+static struct error *diff_check(struct args *args)
+{
+	for (size_t i = 1; i < args->operand_count; i++) {
+		const char *word = args->operands[i];
+		SCOPED(str_drop) char *name = path_tidy(word);
+		if (strchr(word, '/') && name_time(name) == TIME_NONE && !access(word, F_OK))
+			return args_refuse(args, "'%s' cannot be a version or a tag: it is a path",
+					   word);
+	}
+	return NULL;
+}
+
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "List the files that differ between two versions",
@@ -58,4 +74,5 @@ const struct command diff_command = {
 	.operands = "DVV",
 	.required = 1,
 	.run = diff_run,
+	.check = diff_check,
 };

@@ -203,3 +203,39 @@ inode() { stat -c %i "$1"; }
 	dsver run "$DS" -- sh -c 'echo alone >"$1"; stat -c %i "$1" >inode' sh {} >name
 	same "$(inode "$DS/$(<name)/data")" "$(<inode)"
 }
+
+@test "--force spares custom-named versions, whatever lies beside them" {
+	put 1 --to a
+	tree o m/v1/m/a=1 m/v2/m/a=2 m/v1/metrics.json=3 m/docs/a=4 m/notes.txt=5
+	for place in o o/m/v1 o/m/v2/m; do
+		refused 4 "is a dataset" dsver load "$DS" "$place" --force
+	done
+	same "$(find o -type f | wc -l)" 5
+}
+
+@test "--force spares a part of a git repository, and a linked worktree" {
+	git init -q src && git -C src -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m 1
+	dsver save "$DS" src
+	git -C src worktree add -q ../linked
+	refused 4 "git repository" dsver load "$DS" src/.git/objects --force
+	refused 4 "git repository" dsver load "$DS" linked --force
+}
+
+@test "diff takes a completed directory for a path, and not for a tag" {
+	put 1 --tag prod
+	mkdir prod
+	refused 2 "it is a path" dsver diff "$DS" prod/
+}
+
+@test "what the Finder leaves in a folder makes no version" {
+	good=$(put 1 --version "$(on 1)")
+	plant "$DS/$(on 2)/data/.DS_Store"
+	same "$(dsver resolve "$DS")" "$good"
+}
+
+@test "new keys cannot come in beside a partition that is replaced" {
+	tree old day=1/a=1
+	tree new day=1/a=2 date=1/a=3
+	dsver save "$DS" old
+	refused 1 "partition keys" dsver save "$DS" new --overwrite-partitions
+}

@@ -124,3 +124,21 @@ needs_root() { ((EUID == 0)) || skip "it takes root to be somebody else"; }
 	dsver load d loaded
 	silent exposed .
 }
+
+@test "adopt neither shuts an owner out, nor lets another group in" {
+	needs_root
+	tree theirs key=secret && chmod 600 theirs/key && chown -R 1001 theirs
+	refused 1 "private to user 1001" dsver adopt theirs
+	tree team sub/a=secret && chgrp 6000 team/sub && chmod 750 team/sub
+	refused 1 "private to group 6000" dsver adopt team
+	chgrp 6000 team && chmod g+s team
+	same "$(stat -c %g:%a "team/$(dsver adopt team)/team/sub")" 6000:2750
+}
+
+@test "a prune by root leaves nothing in the owner's way" {
+	needs_root
+	for day in 1 2 3 4; do put "$day" --version "$(on "$day")"; done
+	chown -R 1001 "$DS"
+	dsver prune "$DS" --version "$(on 2)"
+	silent find "$DS" -type d ! -user 1001
+}

@@ -124,3 +124,15 @@ names() { dsver show "$DS" --files --json | jq -r 'select(.dataset == null).path
 	unpack in.tar
 	same "$(contents)" "$(lines far=1 real/deep/f=1 short/f=1)"
 }
+
+@test "a zip file within a damaged archive does not pass for the whole" {
+	tree src a=1 other=2
+	(cd src && zip -q in.zip a && tar -cf ../t.tar other in.zip && zip -q0 ../outer.zip in.zip other)
+	printf X | dd of=t.tar bs=1 seek=257 conv=notrunc status=none
+	tail -c +513 t.tar >headless.tar
+	head -c -60 outer.zip >cut.zip
+	(printf '!<arch>\n%60s' '' && cat src/in.zip) >lib.a
+	for file in t.tar headless.tar cut.zip lib.a; do
+		refused 1 "cannot unpack" unpack "$file"
+	done
+}
