@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/suggest.h"
-#include "core/settle.h"
+#include "core/write/settle.h"
 
 /* What getopt_long() returns for an operand, and adds to the number of a long option. */
 #define OPERAND 1

@@ -1,10 +1,10 @@
 /* The command line, parsed. Text is borrowed from argv. */
 #pragma once
 
-#include "core/catalog.h"
-#include "core/commit.h"
-#include "core/prune.h"
-#include "core/resolve.h"
+#include "core/prune/prune.h"
+#include "core/read/catalog.h"
+#include "core/read/resolve.h"
+#include "core/write/commit.h"
 
 #define MAX_OPERANDS 3
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "core/discover.h"
+#include "core/dataset/discover.h"
 
 struct offer;
 

@@ -1,8 +1,8 @@
 #include "cli/offer.h"
 
 #include "cli/present.h"
-#include "core/holdings.h"
-#include "core/privacy.h"
+#include "core/read/holdings.h"
+#include "core/version/privacy.h"
 
 static struct error *dataset_holds(void *dataset, struct filelist *files, bool *out)
 {

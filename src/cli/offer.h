@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "core/promote.h"
+#include "core/write/restore.h"
 
 struct offer {
 	struct source *stream;

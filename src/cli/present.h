@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "core/tag.h"
+#include "core/version/tag.h"
 
 char *present_size(uint64_t bytes);
 /* How long ago, such as 3h; "future" if it has not come yet, and "-" for TIME_NONE. */

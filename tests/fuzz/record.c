@@ -1,5 +1,5 @@
 /* Manifests and the other records. */
-#include "core/version.h"
+#include "core/version/version.h"
 #include "fuzz/fuzz.h"
 
 static bool decode(const struct buffer *text, struct record *out)

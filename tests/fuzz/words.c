@@ -1,7 +1,7 @@
 /* What users type: locations, selectors, times, durations, and whole command lines. */
 #include "base/process.h"
 #include "cli/via/via.h"
-#include "core/job.h"
+#include "core/job/job.h"
 #include "fuzz/fuzz.h"
 #include "store/azure/address.h"
 #include "store/http/date.h"

@@ -2,7 +2,7 @@
  * A writer is held up at each of its steps in turn, for less than its own lease. About when it goes
  * on, a prune with no patience clears its name. It must publish all of its version or nothing.
  */
-#include "core/catalog.h"
+#include "core/read/catalog.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/user.h"

@@ -2,8 +2,8 @@
  */
 #include <inttypes.h>
 
-#include "core/resolve.h"
-#include "core/tag.h"
+#include "core/read/resolve.h"
+#include "core/version/tag.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/user.h"

@@ -1,5 +1,5 @@
 /* The search by time, against a full sort of random histories. */
-#include "core/history.h"
+#include "core/version/search.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/user.h"

@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "core/adopt.h"
-#include "core/catalog.h"
-#include "core/fetch.h"
-#include "core/promote.h"
-#include "core/resolve.h"
-#include "core/scan.h"
-#include "core/tag.h"
+#include "core/dataset/scan.h"
+#include "core/local/load.h"
+#include "core/read/catalog.h"
+#include "core/read/resolve.h"
+#include "core/version/tag.h"
+#include "core/write/adopt.h"
+#include "core/write/restore.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/user.h"

@@ -1,12 +1,12 @@
 #include "sim/user.h"
 
 #include "base/path.h"
-#include "core/catalog.h"
-#include "core/resolve.h"
-#include "core/settle.h"
-#include "core/tag.h"
-#include "core/task.h"
-#include "core/verify.h"
+#include "core/job/attempt.h"
+#include "core/read/catalog.h"
+#include "core/read/resolve.h"
+#include "core/read/verify.h"
+#include "core/version/tag.h"
+#include "core/write/settle.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 

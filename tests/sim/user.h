@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "core/commit.h"
-#include "core/prune.h"
+#include "core/prune/prune.h"
+#include "core/write/commit.h"
 
 #define HOME "lake/data"
 

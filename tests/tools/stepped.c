@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "core/record.h"
+#include "core/dataset/record.h"
 
 __typeof__(record_create) __real_record_create, __wrap_record_create;
 

@@ -1,5 +1,5 @@
 /* Names, times and durations as text. */
-#include "core/name.h"
+#include "core/dataset/name.h"
 #include "unit/unit.h"
 
 TEST(a_name_and_its_time_agree_over_the_whole_range)

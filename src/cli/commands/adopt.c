@@ -1,4 +1,4 @@
-#include "core/adopt.h"
+#include "core/write/adopt.h"
 
 #include "cli/command.h"
 #include "cli/present.h"

@@ -1,4 +1,4 @@
-#include "core/diff.h"
+#include "core/content/diff.h"
 
 #include <unistd.h>
 

@@ -6,8 +6,8 @@
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
-#include "core/fetch.h"
-#include "core/tag.h"
+#include "core/local/load.h"
+#include "core/version/tag.h"
 #include "store/location.h"
 
 static struct error *load_to_output(struct offer *offer)

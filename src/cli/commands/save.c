@@ -10,7 +10,7 @@
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
-#include "core/task.h"
+#include "core/job/attempt.h"
 
 /* A pipe with a name, as from the shell's <(...), is a stream like standard input. */
 static struct error *offer_pipe(const char *path, struct offer *out)

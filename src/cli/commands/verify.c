@@ -1,4 +1,4 @@
-#include "core/verify.h"
+#include "core/read/verify.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/present.h"
-#include "core/archive.h"
+#include "core/read/archive.h"
 
 struct audit {
 	const struct args *args;

@@ -1,6 +1,6 @@
 #include "cli/via/relay.h"
 
-#include "core/serialize.h"
+#include "core/content/serialize.h"
 
 static struct error *send_record(struct channel *channel, json_t *header,
 				 const struct filelist *files)

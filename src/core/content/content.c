@@ -1,0 +1,239 @@
+/* Reading any content: visiting its files, and checking their bytes on the way. */
+#include "core/content/content.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "base/report.h"
+
+/* Large files take a block of memory each, and are parallel within themselves. */
+#define LARGE_FILE MIB
+#define LARGE_FILES_AT_ONCE 8
+
+void content_free(struct content *content)
+{
+	content->ops->free(content);
+}
+
+char *place_key(const struct place *place, const struct file *file)
+{
+	if (file->staged)
+		return str_copy(file->staged);
+	return path_join(place->key, path_below(file->path, place->prefix ? place->prefix : ""));
+}
+
+struct pass {
+	struct content *content;
+	content_visit_fn *visit;
+	void *arg;
+	struct {
+		struct file **items;
+		size_t count, capacity;
+	} chosen;
+};
+
+static bool is_wanted(const struct pass *pass, const struct file *file)
+{
+	return !file->is_dir && (!file->excluded || pass->content->with_excluded);
+}
+
+static struct error *visit_file(const struct pass *pass, struct file *file)
+{
+	struct error *err = interrupt_check();
+	if (!err)
+		err = pass->visit(pass->content, file, pass->arg);
+	if (err)
+		pass->content->cancelled = true;
+	/* Whoever cancelled has the error worth reporting. */
+	return error_ignore(err, ERR_STOP);
+}
+
+static struct error *visit_index(size_t index, void *arg)
+{
+	const struct pass *pass = arg;
+	return visit_file(pass, pass->chosen.items[index]);
+}
+
+static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t largest,
+				 unsigned width)
+{
+	const struct filelist *files = pass->content->files;
+	pass->chosen.count = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		struct file *file = &files->items[i];
+		if (is_wanted(pass, file) && file->size >= smallest && file->size <= largest)
+			ARRAY_PUSH(&pass->chosen, file);
+	}
+	return pool_for(pass->chosen.count, width, visit_index, pass);
+}
+
+static struct error *visit_placed(struct pass *pass, unsigned width)
+{
+	if (width == 1)
+		return visit_sizes(pass, 0, SIZE_UNKNOWN, 1);
+	width = GREATER(width, store_traits(pass->content->place.store)->width);
+	TRY(visit_sizes(pass, LARGE_FILE + 1, SIZE_UNKNOWN, LESSER(width, LARGE_FILES_AT_ONCE)));
+	return visit_sizes(pass, 0, LARGE_FILE, width);
+}
+
+static struct error *visit_streamed(const struct pass *pass)
+{
+	struct content *content = pass->content;
+	for (;;) {
+		struct file *file = NULL;
+		TRY(content->ops->next(content, &file));
+		if (!file)
+			break;
+		if (is_wanted(pass, file))
+			TRY(visit_file(pass, file));
+	}
+	if (content->listed)
+		return NULL;
+	content->listed = true;
+	return error_wrap(filelist_normalize(content->files, NULL), "in %s", content->label);
+}
+
+struct error *content_each(struct content *content, unsigned width, content_visit_fn *visit,
+			   void *arg)
+{
+	struct pass pass = { content, visit, arg };
+	content->cancelled = false;
+	struct error *err =
+		content->place.store ? visit_placed(&pass, width) : visit_streamed(&pass);
+	free(pass.chosen.items);
+	content->cancelled = false;
+	return content->ops->conclude ? content->ops->conclude(content, err) : err;
+}
+
+static char *describe(const struct content *content, const struct file *file)
+{
+	if (!content->place.store)
+		return *file->path ? str_format("%s in %s", file->path, content->label)
+				   : str_copy(content->label);
+	SCOPED(str_drop) char *key = place_key(&content->place, file);
+	return store_key_url(content->place.store, key);
+}
+
+static struct error *mismatch(const struct content *content, const struct file *file,
+			      const char *how)
+{
+	SCOPED(str_drop) char *name = describe(content, file);
+	if (content->stored)
+		return error_new(ERR_DAMAGED, "%s is damaged: %s", name, how);
+	return error_new(ERR_CHANGED, "%s changed while it was being read", name);
+}
+
+static struct error *explain(const struct content *content, const struct file *file,
+			     struct error *err)
+{
+	if (!content->place.store)
+		return err;
+	if (error_catch(&err, ERR_NOT_FOUND))
+		return mismatch(content, file, "it is missing");
+	if (error_catch(&err, ERR_CHANGED))
+		return mismatch(content, file, "it has been changed");
+	return err;
+}
+
+static struct error *open_file(struct content *content, struct file *file, struct source **out)
+{
+	if (!content->place.store)
+		return content->ops->open(content, file, out);
+	SCOPED(str_drop) char *key = place_key(&content->place, file);
+	/* A hash is the better witness: a stamp also changes when a dataset is moved. */
+	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
+			  out);
+}
+
+static struct error *check_so_far(const struct content *content, const struct file *file,
+				  const struct hasher *hasher, uint64_t size, bool ended)
+{
+	if (file->size != SIZE_UNKNOWN && (ended ? size != file->size : size > file->size))
+		return mismatch(content, file,
+				size > file->size ? "it has grown" : "it is cut short");
+	/* Checked before the last span is handed on, so a damaged file never goes out whole. */
+	if (file->hashed && size == file->size && !hash_equal(file->hash, hasher_result(hasher)))
+		return mismatch(content, file, "its bytes do not match its checksum");
+	return NULL;
+}
+
+static struct error *read_checked(struct content *content, struct file *file, struct sink *to,
+				  bool counted)
+{
+	SCOPED(source_drop) struct source *source = NULL;
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	TRY(explain(content, file, open_file(content, file, &source)));
+	uint64_t size = 0;
+	struct span span;
+	do {
+		TRY(content->cancelled ? error_stop() : interrupt_check());
+		TRY(explain(content, file, source_read(source, &span)));
+		hasher_add(hasher, span.data, span.size);
+		size += span.size;
+		TRY(check_so_far(content, file, hasher, size, !span.size));
+		if (to)
+			TRY(sink_write(to, span.data, span.size));
+		if (counted)
+			report_progress(span.size);
+	} while (span.size);
+	file->size = size;
+	file->hash = hasher_result(hasher);
+	file->hashed = true;
+	return NULL;
+}
+
+struct error *content_read(struct content *content, struct file *file, struct sink *to)
+{
+	return read_checked(content, file, to, true);
+}
+
+struct error *content_hash(struct content *content, struct file *file)
+{
+	return read_checked(content, file, NULL, false);
+}
+
+static struct error *hash_if_unhashed(struct content *content, struct file *file, void *arg)
+{
+	(void)arg;
+	return file->hashed ? NULL : content_hash(content, file);
+}
+
+struct error *content_hash_all(struct content *content)
+{
+	if (content->listed && !filelist_totals(content->files).unhashed)
+		return NULL;
+	return content_each(content, 2, hash_if_unhashed, NULL);
+}
+
+void content_announce(const struct content *content, const char *verb)
+{
+	report_transfer(verb,
+			content->listed ? filelist_totals(content->files).bytes : SIZE_UNKNOWN);
+}
+
+static bool matches_any(const struct strlist *globs, const char *path)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (!fnmatch(globs->items[i], path, FNM_LEADING_DIR))
+			return true;
+	return false;
+}
+
+struct error *content_include(struct content *content, const struct strlist *globs,
+			      const char *name)
+{
+	SCOPED(strlist_release) struct strlist tidy = { 0 };
+	for (size_t i = 0; i < globs->count; i++)
+		strlist_take(&tidy, path_tidy(globs->items[i]));
+	bool any = !globs->count;
+	for (size_t i = 0; globs->count && i < content->files->count; i++) {
+		struct file *file = &content->files->items[i];
+		file->excluded = !matches_any(&tidy, content->tree ? file->path : name);
+		any |= !file->excluded;
+	}
+	return any ? NULL
+		   : error_new(ERR_FAILED, "no file in %s matches --include", content->label);
+}

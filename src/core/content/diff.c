@@ -1,0 +1,60 @@
+#include "core/content/diff.h"
+
+/* A copy on the server keeps the ETag, which is then all that is known of an engine's file. */
+static bool is_carried_over(const struct content *one, const struct file *a,
+			    const struct content *other, const struct file *b)
+{
+	return one->from_manifest && other->from_manifest && a->stamp &&
+	       str_equal(a->stamp, b->stamp);
+}
+
+static bool look_alike(const struct file *a, const struct file *b)
+{
+	return a->is_dir == b->is_dir && a->size == b->size;
+}
+
+static struct error *hash_if_in_doubt(struct content *content, struct file *file, void *arg)
+{
+	const struct content *other = arg;
+	const struct file *twin = filelist_find(other->files, file->path);
+	if (file->hashed || !twin || !look_alike(file, twin) ||
+	    is_carried_over(content, file, other, twin))
+		return NULL;
+	return content_hash(content, file);
+}
+
+static struct error *settle_doubts(struct content *content, struct content *other)
+{
+	if (!filelist_totals(content->files).unhashed)
+		return NULL;
+	return content_each(content, 2, hash_if_in_doubt, other);
+}
+
+static bool differ(const struct file *a, const struct file *b)
+{
+	return !look_alike(a, b) || (a->hashed && b->hashed && !hash_equal(a->hash, b->hash));
+}
+
+struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg)
+{
+	TRY(settle_doubts(old, new));
+	TRY(settle_doubts(new, old));
+	const struct filelist *before = old->files, *after = new->files;
+	for (size_t i = 0, j = 0; i < before->count || j < after->count;) {
+		int order = i == before->count ? 1
+			    : j == after->count
+				    ? -1
+				    : strcmp(before->items[i].path, after->items[j].path);
+		if (order < 0)
+			visit(CHANGE_REMOVED, &before->items[i], arg);
+		else if (order > 0)
+			visit(CHANGE_ADDED, &after->items[j], arg);
+		else if (differ(&before->items[i], &after->items[j]))
+			visit(CHANGE_MODIFIED, &after->items[j], arg);
+		else if (before->items[i].executable != after->items[j].executable)
+			visit(CHANGE_MODE, &after->items[j], arg);
+		i += order <= 0;
+		j += order >= 0;
+	}
+	return NULL;
+}

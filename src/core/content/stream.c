@@ -1,0 +1,73 @@
+/* Content that is one stream of unknown length: standard input, or a command's output. */
+#include "core/content/content.h"
+
+struct streamed {
+	struct content content;
+	struct filelist files;
+	char *label, *path;
+	bool keep_empty, started;
+	uint8_t withheld;
+	struct source *stream;
+	struct source rest; /* the stream with its first span put back */
+	struct span first;
+	bool first_pending;
+};
+
+static struct error *rest_read(struct source *source, struct span *out)
+{
+	struct streamed *streamed = CONTAINER_OF(source, struct streamed, rest);
+	if (!streamed->first_pending)
+		return source_read(streamed->stream, out);
+	streamed->first_pending = false;
+	*out = streamed->first;
+	return NULL;
+}
+
+static struct error *streamed_next(struct content *content, struct file **out)
+{
+	struct streamed *streamed = (struct streamed *)content;
+	if (streamed->started)
+		return NULL;
+	streamed->started = streamed->first_pending = true;
+	TRY(source_read(streamed->stream, &streamed->first));
+	if (!streamed->first.size && !streamed->keep_empty)
+		return NULL;
+	TRY(filelist_add(content->files, (struct file){ .path = streamed->path,
+							.size = SIZE_UNKNOWN,
+							.withheld = streamed->withheld }));
+	*out = content->files->items;
+	return NULL;
+}
+
+static struct error *streamed_open(struct content *content, struct file *file, struct source **out)
+{
+	(void)file;
+	*out = &((struct streamed *)content)->rest;
+	return NULL;
+}
+
+static void streamed_free(struct content *content)
+{
+	struct streamed *streamed = (struct streamed *)content;
+	source_free(streamed->stream);
+	filelist_release(&streamed->files);
+	free(streamed->label);
+	free(streamed->path);
+	free(streamed);
+}
+
+struct content *content_of_stream(struct stream_origin from, const char *path, bool keep_empty)
+{
+	static const struct content_ops ops = { streamed_next, streamed_open, NULL, streamed_free };
+	struct streamed *streamed = NEW(struct streamed);
+	streamed->label = str_copy(from.label);
+	streamed->path = str_copy(path);
+	streamed->keep_empty = keep_empty;
+	streamed->stream = from.bytes;
+	streamed->withheld = (uint8_t)from.withheld;
+	streamed->rest.read = rest_read;
+	streamed->content = (struct content){
+		.ops = &ops, .label = streamed->label, .files = &streamed->files, .tree = *path != 0
+	};
+	return &streamed->content;
+}

@@ -1,0 +1,307 @@
+/*
+ * Content that is the tree in a tar or zip file. As when tar extracts it, the last member with a
+ * name wins. Links become copies, which come last and are read back from where their targets went.
+ */
+#include "base/index.h"
+#include "base/path.h"
+#include "core/content/content.h"
+#include "core/content/links.h"
+
+/* A member is known by its place among the files or, with this bit, among the links. */
+#define IS_LINK 0x80000000U
+
+struct unpacking {
+	struct content content;
+	struct filelist files; /* those that a later member has replaced are `excluded` */
+	struct links links;
+	char *label, *prefix;
+	struct source *packed;
+	struct unpacker *unpacker;
+
+	struct index members;	/* by path, until the end */
+	struct filelist sorted; /* after the end: a view of the files that are no copies */
+	struct {
+		uint32_t *items; /* for each file: 1 + the last hard link to it, or 0 */
+		size_t count, capacity;
+	} hard_links;
+	unsigned top_withheld;
+	bool has_private_dirs;
+
+	struct tar_entry entry; /* has a path while it waits its turn */
+	size_t copied;
+	const struct link_copy *copying; /* if the current file is a copy */
+	bool started, ended;
+};
+
+static uint32_t *find_member(const struct unpacking *unpacking, const char *path)
+{
+	uint64_t hash = index_hash(path, strlen(path));
+	uint32_t *member;
+	for (size_t tried = 0; (member = index_next(&unpacking->members, hash, &tried));)
+		if (str_equal(path, *member & IS_LINK
+					    ? unpacking->links.items[*member & ~IS_LINK].path
+					    : unpacking->files.items[*member].path))
+			break;
+	return member;
+}
+
+static struct file *find_file(const struct unpacking *unpacking, const char *path)
+{
+	const uint32_t *member = find_member(unpacking, path);
+	return member && !(*member & IS_LINK) ? &unpacking->files.items[*member] : NULL;
+}
+
+/* Makes the newest file or link the member with its path, and drops the one that had it. */
+static struct error *take_path(struct unpacking *unpacking, const char *path, uint32_t newest)
+{
+	const struct place *echo = &unpacking->content.echo;
+	uint32_t *member = find_member(unpacking, path);
+	if (!member) {
+		index_add(&unpacking->members, index_hash(path, strlen(path)), newest);
+		return NULL;
+	}
+	uint32_t old = *member;
+	*member = newest;
+	if (old & IS_LINK) {
+		free(TAKE(unpacking->links.items[old & ~IS_LINK].path));
+		return NULL;
+	}
+	struct file *file = &unpacking->files.items[old];
+	file->excluded = true;
+	SCOPED(str_drop) char *key = echo->store && !file->is_dir ? place_key(echo, file) : NULL;
+	return key ? store_remove(echo->store, key) : NULL;
+}
+
+/* What the directories above a path withhold, as far as their entries have come. */
+static unsigned withheld_above(const struct unpacking *unpacking, const char *path)
+{
+	unsigned withheld = unpacking->top_withheld;
+	SCOPED(str_drop) char *dir = unpacking->has_private_dirs ? path_dir(path) : NULL;
+	for (; dir && *dir; str_replace(&dir, path_dir(dir))) {
+		const struct file *entry = unpacking->ended ? filelist_find(&unpacking->sorted, dir)
+							    : find_file(unpacking, dir);
+		withheld |= entry ? entry->dir_withheld : 0;
+	}
+	return withheld;
+}
+
+/* A private directory is made before its files come, or their names would show meanwhile. */
+static struct error *make_private(struct unpacking *unpacking, const char *path, unsigned withheld)
+{
+	const struct content *content = &unpacking->content;
+	if (!withheld || !content->echo_is_whole_tree)
+		return NULL;
+	SCOPED(str_drop) char *key = path_join(content->echo.key, path);
+	return store_make_private_dir(content->echo.store, key, withheld);
+}
+
+static struct error *add_file(struct unpacking *unpacking, struct file file, struct file **out)
+{
+	struct filelist *files = &unpacking->files;
+	file_withhold_by_dir(&file, withheld_above(unpacking, file.path));
+	TRY(filelist_add(files, file));
+	*out = &files->items[files->count - 1];
+	if (unpacking->ended)
+		return NULL;
+	ARRAY_PUSH(&unpacking->hard_links, 0);
+	return take_path(unpacking, file.path, (uint32_t)files->count - 1);
+}
+
+static struct error *note_link(struct unpacking *unpacking, const char *path)
+{
+	const struct tar_entry *entry = &unpacking->entry;
+	struct links *links = &unpacking->links;
+	TRY(links_add(links, path, entry->target, entry->kind == TAR_HARDLINK));
+	struct link *link = &links->items[links->count - 1];
+	SCOPED(str_drop) char *target = path_join(unpacking->prefix, link->target);
+	const struct file *original = link->hard ? find_file(unpacking, target) : NULL;
+	/* tar writes a file that was named twice as a link to itself. */
+	if (link->hard && str_equal(target, path) && find_member(unpacking, path)) {
+		free(TAKE(link->path));
+		return NULL;
+	}
+	if (original && !original->is_dir) {
+		uint32_t *last = &unpacking->hard_links.items[original - unpacking->files.items];
+		link->previous = *last;
+		*last = (uint32_t)links->count;
+	}
+	return take_path(unpacking, path, IS_LINK | (uint32_t)(links->count - 1));
+}
+
+/* A hard link keeps the bytes that its file has now, so it is copied before those are replaced. */
+static struct error *copy_hard_links(struct unpacking *unpacking, const struct file *file)
+{
+	size_t original = (size_t)(file - unpacking->files.items);
+	for (uint32_t *last = &unpacking->hard_links.items[original]; *last;) {
+		struct link *link = &unpacking->links.items[*last - 1];
+		*last = link->previous;
+		if (link->path)
+			TRY(links_copy_now(&unpacking->links, &unpacking->files, link, original));
+	}
+	return NULL;
+}
+
+static struct error *check_name(const char *name)
+{
+	if (str_is_utf8(name))
+		return filelist_check_path(name);
+	return error_hint(error_new(ERR_FAILED,
+				    "the name %.200s is not UTF-8, and the archive does not "
+				    "say which code page it is in",
+				    name),
+			  "--unpack-charset names one, such as CP437, CP1252, CP932 or GBK");
+}
+
+/* The store would refuse this too, but in words about a path of its own. */
+static struct error *check_parents(const struct unpacking *unpacking, const char *path)
+{
+	SCOPED(str_drop) char *dir = path_dir(path);
+	for (const struct file *above = NULL; *dir && !above; str_replace(&dir, path_dir(dir))) {
+		above = find_file(unpacking, dir);
+		if (above && !above->is_dir)
+			return error_new(ERR_FAILED, "%s is not a directory, so there can be no %s",
+					 dir, path);
+	}
+	return NULL;
+}
+
+static struct error *note_entry(struct unpacking *unpacking, struct file **out)
+{
+	struct tar_entry *entry = &unpacking->entry;
+	SCOPED(str_drop)
+	char *name = path_tidy(entry->path), *path = path_join(unpacking->prefix, name);
+	bool is_dir = entry->kind == TAR_DIR;
+	/* Some programs record no permissions at all. */
+	unsigned withheld = entry->mode & 0777 ? store_withheld_by(entry->mode, is_dir) : 0;
+	if (!*name && is_dir) {
+		entry->path = NULL;
+		unpacking->top_withheld |= withheld;
+		return make_private(unpacking, path, withheld);
+	}
+	TRY(check_name(name));
+	TRY(check_parents(unpacking, path));
+	if (entry->kind == TAR_SPECIAL)
+		return error_new(ERR_FAILED, "%s is neither a file nor a directory", name);
+	const struct file *replaced = find_file(unpacking, path);
+	if (replaced)
+		TRY(copy_hard_links(unpacking, replaced));
+	if (unpacking->copied < unpacking->links.copies.count)
+		return NULL;
+
+	entry->path = NULL;
+	if (entry->target)
+		return note_link(unpacking, path);
+	struct file file = { .path = path,
+			     .size = is_dir ? 0 : entry->size,
+			     .is_dir = is_dir,
+			     .executable = !is_dir && entry->mode & 0100,
+			     .withheld = (uint8_t)withheld };
+	file_withhold_by_dir(&file, is_dir ? withheld : 0);
+	unpacking->has_private_dirs |= is_dir && withheld;
+	TRY(links_count_bytes(&unpacking->links, file.size));
+	TRY(add_file(unpacking, file, out));
+	return is_dir ? make_private(unpacking, path, withheld) : NULL;
+}
+
+static struct error *plan_links(struct unpacking *unpacking)
+{
+	struct filelist *files = &unpacking->files;
+	unpacking->ended = true;
+	index_release(&unpacking->members);
+	filelist_drop_excluded(files);
+	filelist_sort(files);
+	filelist_spread_privacy(files, unpacking->top_withheld);
+	unpacking->sorted.count = files->count;
+	return links_plan(&unpacking->links, files, unpacking->prefix);
+}
+
+static struct error *next_copy(struct unpacking *unpacking, struct file **out)
+{
+	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
+	struct file copy = unpacking->files.items[unpacking->copying->original];
+	copy.path = unpacking->copying->path;
+	copy.stamp = copy.staged = NULL;
+	unpacking->sorted.items = unpacking->files.items;
+	return add_file(unpacking, copy, out);
+}
+
+static struct error *next_file(struct unpacking *unpacking, struct file **out)
+{
+	unpacking->copying = NULL;
+	if (!unpacking->started)
+		TRY(make_private(unpacking, unpacking->prefix, unpacking->top_withheld));
+	unpacking->started = true;
+	while (!*out) {
+		if (unpacking->copied < unpacking->links.copies.count)
+			return next_copy(unpacking, out);
+		if (unpacking->ended)
+			return NULL;
+		if (!unpacking->entry.path)
+			TRY(unpacker_next(unpacking->unpacker, &unpacking->entry));
+		TRY(unpacking->entry.path ? note_entry(unpacking, out) : plan_links(unpacking));
+	}
+	return NULL;
+}
+
+/* A user's bad archive is refused input; damage is what happens to data that dsver holds. */
+static struct error *refusal(const struct content *content, struct error *err)
+{
+	return error_wrap(error_recast(err, ERR_DAMAGED, ERR_FAILED), "cannot unpack %s",
+			  content->label);
+}
+
+static struct error *unpacking_next(struct content *content, struct file **out)
+{
+	return refusal(content, next_file((struct unpacking *)content, out));
+}
+
+static struct error *unpacking_open(struct content *content, struct file *file, struct source **out)
+{
+	struct unpacking *unpacking = (struct unpacking *)content;
+	if (!unpacking->copying) {
+		*out = unpacker_source(unpacking->unpacker);
+		return NULL;
+	}
+	SCOPED(str_drop)
+	char *key =
+		place_key(&content->echo, &unpacking->files.items[unpacking->copying->original]);
+	return store_read(content->echo.store, key, file->size, NULL, out);
+}
+
+static struct error *unpacking_conclude(struct content *content, struct error *err)
+{
+	return error_is(err, ERR_DAMAGED) ? refusal(content, err) : err;
+}
+
+static void unpacking_free(struct content *content)
+{
+	struct unpacking *unpacking = (struct unpacking *)content;
+	unpacker_drop(&unpacking->unpacker);
+	source_free(unpacking->packed);
+	links_release(&unpacking->links);
+	index_release(&unpacking->members);
+	filelist_release(&unpacking->files);
+	free(unpacking->hard_links.items);
+	free(unpacking->label);
+	free(unpacking->prefix);
+	free(unpacking);
+}
+
+struct error *content_of_pack(struct stream_origin from, struct unpack_options options,
+			      const char *prefix, struct content **out)
+{
+	static const struct content_ops ops = { unpacking_next, unpacking_open, unpacking_conclude,
+						unpacking_free };
+	struct unpacking *unpacking = NEW(struct unpacking);
+	unpacking->label = str_copy(from.label);
+	unpacking->prefix = str_copy(prefix);
+	unpacking->packed = from.bytes;
+	unpacking->top_withheld = from.withheld;
+	unpacking->content = (struct content){
+		.ops = &ops, .label = unpacking->label, .files = &unpacking->files, .tree = true
+	};
+	SCOPED(content_drop) struct content *content = &unpacking->content;
+	TRY(refusal(content, unpacker_open(from.bytes, options, &unpacking->unpacker)));
+	*out = TAKE(content);
+	return NULL;
+}

@@ -1,0 +1,169 @@
+#include "core/dataset/claim.h"
+
+#include <stdatomic.h>
+
+#include "core/dataset/name.h"
+
+static const char *const kind_names[] = {
+	[CLAIM_WRITE] = "write", [CLAIM_DERIVE] = "derive", [CLAIM_REMOVE] = "remove",
+	[CLAIM_TAG] = "tag",	 [CLAIM_UNTAG] = "untag",
+};
+
+char *claim_key(const char *version, const char *token, enum claim_kind kind)
+{
+	return str_format(CLAIMS_DIR "/%s.%s.%s", version, token, kind_names[kind]);
+}
+
+/* Read from the right, because a version has dots of its own. */
+static bool claim_parse(const char *name, struct claim *out)
+{
+	const char *kind = strrchr(name, '.');
+	if (!kind || kind - name <= TOKEN_SIZE || kind[-TOKEN_SIZE] != '.')
+		return false;
+	for (unsigned bit = 1; bit < COUNT_OF(kind_names); bit *= 2)
+		if (str_equal(kind + 1, kind_names[bit]))
+			out->kind = (enum claim_kind)bit;
+	/* What is claimed may get deleted, so it must not be ".", ".." or ".dsver". */
+	if (!out->kind || *name == '.')
+		return false;
+	memcpy(out->token, kind - TOKEN_SIZE + 1, TOKEN_SIZE - 1);
+	out->version = str_slice(name, (size_t)(kind - name - TOKEN_SIZE));
+	return true;
+}
+
+static struct error *note_claim(const char *name, const struct store_info *info, void *arg)
+{
+	struct claims *claims = arg;
+	struct claim claim = { .modified = info->modified };
+	if (claim_parse(name, &claim))
+		ARRAY_PUSH(claims, claim);
+	return NULL;
+}
+
+static int compare_claims(const void *a, const void *b)
+{
+	return strcmp(((const struct claim *)a)->version, ((const struct claim *)b)->version);
+}
+
+struct error *claims_list(struct dataset *dataset, struct claims *out)
+{
+	claims_release(out);
+	TRY(store_list(dataset->store, CLAIMS_DIR, &(struct store_query){ .details = true },
+		       note_claim, out));
+	ARRAY_SORT(out, compare_claims);
+	return NULL;
+}
+
+void claims_release(struct claims *claims)
+{
+	for (size_t i = 0; i < claims->count; i++)
+		free(claims->items[i].version);
+	free(claims->items);
+	*claims = (struct claims){ 0 };
+}
+
+static int compare_version_to_claim(const void *version, const void *claim)
+{
+	return strcmp(version, ((const struct claim *)claim)->version);
+}
+
+struct claims claims_on(const struct claims *claims, const char *version)
+{
+	struct claim *first = !claims->count ? NULL
+					     : bsearch(version, claims->items, claims->count,
+						       sizeof(*first), compare_version_to_claim);
+	if (!first)
+		return (struct claims){ 0 };
+	while (first > claims->items && str_equal(first[-1].version, version))
+		first--;
+	struct claim *end = first;
+	while (end < claims->items + claims->count && str_equal(end->version, version))
+		end++;
+	return (struct claims){ .items = first, .count = (size_t)(end - first) };
+}
+
+int64_t claims_last_heard(const struct claims *claims, const char *version, enum claim_kind kinds)
+{
+	struct claims on = claims_on(claims, version);
+	int64_t last = TIME_NONE;
+	for (size_t i = 0; i < on.count; i++)
+		if (on.items[i].kind & kinds)
+			last = GREATER(last, on.items[i].modified);
+	return last;
+}
+
+bool claims_have(const struct claims *claims, const char *version, enum claim_kind kinds)
+{
+	return claims_last_heard(claims, version, kinds) != TIME_NONE;
+}
+
+bool claims_have_writer(const struct claims *claims, const char *version, const char *token)
+{
+	struct claims on = claims_on(claims, version);
+	for (size_t i = 0; i < on.count; i++)
+		if (on.items[i].kind & CLAIM_WRITERS &&
+		    (!token || str_equal(token, on.items[i].token)))
+			return true;
+	return false;
+}
+
+void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
+		 struct strlist *out)
+{
+	struct claims on = claims_on(claims, version);
+	for (size_t i = 0; i < on.count; i++)
+		if (on.items[i].kind & kinds)
+			strlist_take(out, claim_key(version, on.items[i].token, on.items[i].kind));
+}
+
+struct heartbeat {
+	struct dataset *dataset;
+	char *key;
+	struct ticker *ticker;
+	_Atomic int64_t touched_at;
+	atomic_bool lapsed, has_beaten;
+};
+
+int64_t heartbeat_period(const struct dataset *dataset)
+{
+	return LESSER(4 * SECOND, dataset->lease / 4 + 1);
+}
+
+bool heartbeat_lapsed(struct heartbeat *heartbeat)
+{
+	if (clock_elapsed() - heartbeat->touched_at >= heartbeat->dataset->lease)
+		heartbeat->lapsed = true;
+	return heartbeat->lapsed;
+}
+
+/* A failed beat is no failure of the work: at worst someone fences it, and that it will notice. */
+static void beat(void *arg)
+{
+	struct heartbeat *heartbeat = arg;
+	int64_t began = clock_elapsed();
+	heartbeat->has_beaten = true;
+	SCOPED(error_drop)
+	struct error *err = store_touch(heartbeat->dataset->store, heartbeat->key);
+	heartbeat_lapsed(heartbeat);
+	if (!err)
+		heartbeat->touched_at = began;
+}
+
+struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int64_t touched_at)
+{
+	struct heartbeat *heartbeat = NEW(struct heartbeat);
+	heartbeat->dataset = dataset;
+	heartbeat->key = str_copy(key);
+	heartbeat->touched_at = touched_at;
+	heartbeat->ticker = ticker_start(heartbeat_period(dataset), beat, heartbeat);
+	return heartbeat;
+}
+
+bool heartbeat_stop(struct heartbeat *heartbeat)
+{
+	ticker_stop(heartbeat->ticker);
+	bool has_beaten = heartbeat->has_beaten;
+	free(heartbeat->key);
+	free(heartbeat);
+	return has_beaten;
+}

@@ -1,0 +1,58 @@
+/*
+ * A claim is an empty file, <version>.<token>.<kind>, that announces an intent on a name. Whoever
+ * writes one and then lists the claims sees, or is seen by, everybody else who does the same.
+ */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+/* Bits, so that a question can name several. */
+enum claim_kind {
+	CLAIM_WRITE = 1,
+	CLAIM_DERIVE = 2,
+	CLAIM_REMOVE = 4,
+	CLAIM_TAG = 8,
+	CLAIM_UNTAG = 16,
+	CLAIM_WRITERS = CLAIM_WRITE | CLAIM_DERIVE,
+	CLAIM_ANY = 31,
+};
+
+struct claim {
+	char *version;
+	char token[TOKEN_SIZE];
+	enum claim_kind kind;
+	int64_t modified; /* by the store's clock */
+};
+
+/* Sorted by version. */
+struct claims {
+	struct claim *items;
+	size_t count, capacity;
+};
+
+char *claim_key(const char *version, const char *token, enum claim_kind kind);
+
+/* Replaces what `out` held. */
+struct error *claims_list(struct dataset *dataset, struct claims *out) MUST_USE;
+void claims_release(struct claims *claims);
+/* The claims on one version, as a view that is not to be released. */
+struct claims claims_on(const struct claims *claims, const char *version);
+bool claims_have(const struct claims *claims, const char *version, enum claim_kind kinds);
+/* Is a writer's claim with this token among them? A NULL token stands for any. */
+bool claims_have_writer(const struct claims *claims, const char *version, const char *token);
+/* When the last of these claims was touched, or TIME_NONE. */
+int64_t claims_last_heard(const struct claims *claims, const char *version, enum claim_kind kinds);
+/* Adds their keys to a list. */
+void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
+		 struct strlist *out);
+
+/* Touches a key every few seconds, to show that its owner lives. */
+struct heartbeat;
+int64_t heartbeat_period(const struct dataset *dataset);
+/* `touched_at` is a clock_elapsed() from just before the owner's first sign of life. */
+struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int64_t touched_at);
+/* Might anyone have seen the key silent for a lease? */
+bool heartbeat_lapsed(struct heartbeat *heartbeat);
+/* Returns whether it has ever tried to touch the key. */
+bool heartbeat_stop(struct heartbeat *heartbeat);
+DEFINE_DROP(heartbeat_drop, struct heartbeat, heartbeat_stop)

@@ -1,0 +1,225 @@
+#include "core/dataset/discover.h"
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "base/report.h"
+#include "core/dataset/filelist.h"
+#include "core/dataset/name.h"
+
+struct discovery {
+	struct store *root;
+	bool thorough;
+	struct strlist level, next_level, datasets;
+	struct strlist candidates; /* directories that have an entry such as v1/NAME */
+	size_t failures;
+	enum error_kind first_failure;
+	pthread_mutex_t lock;
+};
+
+static void discovery_release(struct discovery *discovery)
+{
+	strlist_release(&discovery->level);
+	strlist_release(&discovery->next_level);
+	strlist_release(&discovery->datasets);
+	strlist_release(&discovery->candidates);
+}
+
+static struct error *go_on_past(struct discovery *discovery, struct error *err)
+{
+	if (!err || err->kind == ERR_INTERRUPTED)
+		return err;
+	report_warning("%s", err->message);
+	if (!discovery->failures++)
+		discovery->first_failure = err->kind;
+	error_free(err);
+	return NULL;
+}
+
+struct directory {
+	const char *key;
+	struct store *root;
+	bool thorough;
+	const char *parent_name;
+	struct strlist children;
+	bool is_dataset, holds_parent_name;
+};
+
+static struct error *note_child(const char *name, const struct store_info *info, void *arg)
+{
+	struct directory *dir = arg;
+	dir->holds_parent_name |= dir->thorough && str_equal(name, dir->parent_name);
+	if (info->kind == STORE_FILE)
+		return NULL;
+	dir->is_dataset = dataset_is_shown_by(name, info);
+	if (dir->is_dataset)
+		return error_stop();
+	SCOPED(str_drop) char *key = path_join(dir->key, name);
+	struct store_info known = *info;
+	if (info->kind == STORE_UNKNOWN)
+		TRY(error_ignore(store_stat(dir->root, key, &known), ERR_NOT_FOUND));
+	if (known.kind == STORE_DIR && !known.symlinked &&
+	    (dir->thorough || (*name != '.' && path_depth(key) <= MAX_PATH_DEPTH)))
+		strlist_take(&dir->children, TAKE(key));
+	return NULL;
+}
+
+static struct error *explore(size_t index, void *arg)
+{
+	struct discovery *discovery = arg;
+	const char *key = discovery->level.items[index];
+	SCOPED(str_drop) char *parent = path_dir(key);
+	struct directory dir = { key, discovery->root, discovery->thorough,
+				 !*key	   ? NULL
+				 : *parent ? path_base(parent)
+					   : store_name(discovery->root) };
+	struct error *err = interrupt_check();
+	if (!err)
+		err = store_list(dir.root, dir.key, &(struct store_query){ 0 }, note_child, &dir);
+	pthread_mutex_lock(&discovery->lock);
+	if (dir.is_dataset ||
+	    (dir.thorough &&
+	     str_after(*key ? path_base(key) : store_name(dir.root), ADOPTION_PREFIX)))
+		strlist_add(&discovery->datasets, dir.key);
+	if (dir.holds_parent_name)
+		strlist_add(&discovery->candidates, parent);
+	for (size_t i = 0; !dir.is_dataset && i < dir.children.count; i++)
+		strlist_add(&discovery->next_level, dir.children.items[i]);
+	if (*dir.key)
+		err = go_on_past(discovery, err);
+	pthread_mutex_unlock(&discovery->lock);
+	strlist_release(&dir.children);
+	return err;
+}
+
+static struct error *visit_dataset(struct store *root, const char *key, discover_fn *visit,
+				   void *arg)
+{
+	SCOPED(store_drop) struct store *store = store_child(root, key);
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	TRY(interrupt_check());
+	TRY(dataset_at(store, &dataset));
+	return visit(dataset, key, arg);
+}
+
+static struct error *explore_all(struct discovery *discovery)
+{
+	strlist_add(&discovery->level, "");
+	while (discovery->level.count) {
+		TRY(pool_for(discovery->level.count, store_traits(discovery->root)->width, explore,
+			     discovery));
+		strlist_release(&discovery->level);
+		discovery->level = discovery->next_level;
+		discovery->next_level = (struct strlist){ 0 };
+	}
+	strlist_sort(&discovery->datasets);
+	return NULL;
+}
+
+static struct error *classify(struct store *root, const char *key, enum place_kind *out)
+{
+	SCOPED(store_drop) struct store *place = store_child(root, key);
+	SCOPED(str_drop) char *other = NULL;
+	return dataset_classify(place, out, &other);
+}
+
+struct error *discover_within(struct store *place, char **url)
+{
+	SCOPED(discovery_release)
+	struct discovery discovery = { place, true, .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(explore_all(&discovery));
+	strlist_sort(&discovery.candidates);
+	for (size_t i = 0; !discovery.datasets.count && i < discovery.candidates.count; i++) {
+		enum place_kind kind;
+		TRY(classify(place, discovery.candidates.items[i], &kind));
+		if (kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE)
+			strlist_add(&discovery.datasets, discovery.candidates.items[i]);
+	}
+	*url = discovery.datasets.count ? store_key_url(place, discovery.datasets.items[0]) : NULL;
+	if (discovery.failures)
+		return error_new(discovery.first_failure, "not all of %s can be listed",
+				 store_url(place));
+	return NULL;
+}
+
+/* A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. */
+static struct error *is_custom_version(struct store *level, const char *payload_key, bool *out)
+{
+	SCOPED(store_drop) struct store *payload = store_child(level, payload_key);
+	SCOPED(str_drop) char *inner = NULL;
+	enum place_kind kind, payload_kind;
+	TRY(classify(level, "", &kind));
+	TRY(classify(payload, "", &payload_kind));
+	bool custom = kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE;
+	if (custom)
+		TRY(discover_within(payload, &inner));
+	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET : custom && !inner;
+	return NULL;
+}
+
+/* The way down from a dataset leads through its records, or through a folder with a payload. */
+static bool leads_into(struct store *level, const char *below)
+{
+	SCOPED(str_drop) char *folder = str_slice(below, strcspn(below, "/"));
+	SCOPED(str_drop) char *payload = path_join(folder, store_name(level));
+	bool is_time = name_time(folder) != TIME_NONE, is_version = is_time;
+	if (str_equal(folder, RECORDS_DIR))
+		return true;
+	/* Only on local disk can a load replace the folder itself, and there a look is cheap. */
+	bool may_be_custom =
+		*folder != '.' && (store_traits(level)->local || path_below(below, payload));
+	if (!*store_name(level) || (!is_time && !may_be_custom))
+		return false;
+	SCOPED(error_drop)
+	struct error *err = store_find(level, payload, &(struct store_info){ 0 });
+	if (!err && !is_time)
+		err = is_custom_version(level, payload, &is_version);
+	return !err && is_version;
+}
+
+static char *search_above(struct store *place)
+{
+	SCOPED(store_drop) struct store *level = store_child(place, "");
+	for (store_climb(&level); level; store_climb(&level)) {
+		const char *below = store_url(place) + strlen(store_url(level));
+		if (leads_into(level, below + (*below == '/')))
+			return str_copy(store_url(level));
+	}
+	return NULL;
+}
+
+char *discover_around(struct store *place)
+{
+	SCOPED(store_drop) struct store *resolved = store_resolved(place);
+	char *dataset = search_above(place);
+	return dataset || str_equal(store_url(resolved), store_url(place)) ? dataset
+									   : search_above(resolved);
+}
+
+struct error *discover_check_outside(struct store *place)
+{
+	SCOPED(str_drop) char *dataset = discover_around(place);
+	if (!dataset)
+		return NULL;
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot write to %s: %s is a dataset, and that is a part of it",
+				    store_url(place), dataset),
+			  "a version never changes; choose a place outside the dataset");
+}
+
+struct error *discover(struct store *root, discover_fn *visit, void *arg)
+{
+	SCOPED(discovery_release)
+	struct discovery discovery = { root, .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(explore_all(&discovery));
+	for (size_t i = 0; i < discovery.datasets.count; i++)
+		TRY(go_on_past(&discovery,
+			       visit_dataset(root, discovery.datasets.items[i], visit, arg)));
+	if (discovery.failures)
+		return error_new(discovery.first_failure, "%zu %s under %s failed",
+				 discovery.failures, discovery.failures == 1 ? "place" : "places",
+				 store_url(root));
+	if (!discovery.datasets.count)
+		return error_new(ERR_NOT_FOUND, "there is no dataset under %s", store_url(root));
+	return NULL;
+}

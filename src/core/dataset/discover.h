@@ -1,0 +1,24 @@
+/* Finding the datasets under a root. Hidden directories and symbolic links are passed over. */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+typedef struct error *discover_fn(struct dataset *dataset, const char *key, void *arg);
+
+/*
+ * Visits each dataset in order of its key, which is "" for the root itself. It goes on past those
+ * that fail and past directories that cannot be listed, warns of each, and returns an error of the
+ * first one's kind. Finding none is ERR_NOT_FOUND.
+ */
+struct error *discover(struct store *root, discover_fn *visit, void *arg) MUST_USE;
+
+/*
+ * For what is about to replace a place: the URL of a dataset at or below it, or NULL. Hidden ones
+ * count here, as do those with only custom-named versions and the data of an unfinished adoption.
+ */
+struct error *discover_within(struct store *place, char **url) MUST_USE;
+/* The URL of a dataset that has this place in one of its versions or records, or NULL. */
+char *discover_around(struct store *place);
+/* Whoever writes asks this first: a version never changes, and is deleted with all that it holds.
+ */
+struct error *discover_check_outside(struct store *place) MUST_USE;

@@ -1,0 +1,95 @@
+/* The files of a payload: what a manifest lists, and what a source is scanned into. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/hash.h"
+#include "core/dataset/side_file.h"
+#include "store/store.h"
+
+#define MAX_FILES 10000000
+#define MAX_PATH_BYTES 3072
+#define MAX_PATH_DEPTH 128
+
+struct file {
+	const char *path;   /* within the payload; "" if the payload is this one file */
+	const char *stamp;  /* the store's, or NULL */
+	const char *staged; /* its key within a job, or NULL */
+	uint64_t size;
+	struct hash hash;
+	bool hashed;
+	bool is_dir; /* only empty directories are listed */
+	bool executable;
+	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
+	/* As in store_info. What a directory above it withholds is in both, so it survives a move.
+	 */
+	uint8_t withheld, dir_withheld;
+	bool excluded; /* to be passed over when the content is read */
+};
+
+static inline void file_withhold_by_dir(struct file *file, unsigned withheld)
+{
+	file->withheld |= (uint8_t)withheld;
+	file->dir_withheld |= (uint8_t)withheld;
+}
+
+static inline enum side_kind file_side_kind(const struct file *file)
+{
+	return side_file_kind(file->path, file->is_dir, file->size);
+}
+
+/* Would an engine read rows from it? */
+static inline bool file_is_table_data(const struct file *file)
+{
+	return !file->is_dir && !side_file_is_hidden(file->path) &&
+	       file_side_kind(file) == SIDE_NONE;
+}
+
+/* Zeroed, it is empty. The list owns the strings that it has kept. */
+struct filelist {
+	struct file *items;
+	size_t count, capacity;
+	struct string_block *strings;
+};
+
+void filelist_release(struct filelist *list);
+/* A copy that lives as long as the list; NULL for NULL. Thread-safe. */
+const char *filelist_keep(struct filelist *list, const char *text);
+/* Checks the path and the limits, and keeps the file's strings. */
+struct error *filelist_add(struct filelist *list, struct file file) MUST_USE;
+struct error *filelist_too_long(void);
+struct error *filelist_check_path(const char *path) MUST_USE;
+
+/*
+ * Sorts, and drops directories that are listed twice or are not empty. Fails if two entries cannot
+ * both exist, and then sets `clash` (if not NULL) to their paths.
+ */
+struct error *filelist_normalize(struct filelist *list, const char *clash[2]) MUST_USE;
+void filelist_sort(struct filelist *list);
+void filelist_drop_excluded(struct filelist *list);
+/* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
+struct file *filelist_find(const struct filelist *list, const char *path);
+size_t filelist_lower_bound(const struct filelist *list, const char *path);
+
+/* Of two sorted lists, with hashes if they are to be compared too. */
+bool filelist_equal(const struct filelist *a, const struct filelist *b, bool by_hash);
+
+/* Over the files that are not excluded. Directories do not count. */
+struct totals {
+	uint64_t files, bytes, unhashed;
+	uint64_t data_files;
+};
+struct totals filelist_totals(const struct filelist *list);
+
+/* These take a sorted list. "" is the top, which all entries lie below. */
+
+void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld);
+/* Passes on what the top and each listed directory withhold, before normalizing drops those. */
+void filelist_spread_privacy(struct filelist *list, unsigned top_withheld);
+/* What the list itself, with its names and checksums, has to withhold. */
+unsigned filelist_withheld(const struct filelist *list);
+
+typedef struct error *filelist_dir_fn(const char *dir, unsigned withheld, void *arg);
+/* Visits each directory that withholds something, a parent before what it holds. */
+struct error *filelist_each_private_dir(const struct filelist *list, filelist_dir_fn *visit,
+					void *arg) MUST_USE;

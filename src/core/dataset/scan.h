@@ -1,0 +1,18 @@
+/* Listing what lies in a store into a list of files. */
+#pragma once
+
+#include "core/dataset/filelist.h"
+
+/*
+ * Fills an empty list with the file or tree at `key`, sorted, with `prefix` in front of each path.
+ * Fails on anything that is neither file nor directory.
+ */
+struct error *scan_files(struct filelist *list, struct store *store, const char *key,
+			 const struct store_info *top, const char *prefix) MUST_USE;
+
+/*
+ * Drops what lies in an engine's scratch directories. Returns a file that
+ * shows the engine to be still at work, or NULL. With `trust_success`, a scratch file shows that
+ * only if there is no _SUCCESS beside its directory.
+ */
+const char *scan_drop_scratch(struct filelist *list, bool trust_success);

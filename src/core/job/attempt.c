@@ -1,0 +1,179 @@
+#include "core/job/attempt.h"
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "core/content/transfer.h"
+
+#define MAX_TASK_BYTES 1024
+
+/* A task's name is any text, so its record goes by a hash of it. */
+static char *record_key(const char *task)
+{
+	char hash[HASH_TEXT_SIZE];
+	hash_format(hash_of(task, strlen(task)), hash);
+	return path_join(JOB_TASKS, hash);
+}
+
+static struct error *check_open(struct job *job, struct job_status *status)
+{
+	TRY(job_look(job, status));
+	if (!status->exists)
+		return job_missing(job);
+	if (status->sealed)
+		return error_new(ERR_CONFLICT, "the job %s is closed: it takes no more tasks",
+				 job->url);
+	return NULL;
+}
+
+struct error *task_is_open(struct job *job, const char *task, bool *out)
+{
+	if (!*task || strlen(task) > MAX_TASK_BYTES || !str_is_utf8(task))
+		return error_new(ERR_USAGE, "a task's name is 1 to %d bytes of UTF-8",
+				 MAX_TASK_BYTES);
+	struct job_status status;
+	TRY(check_open(job, &status));
+	SCOPED(str_drop) char *key = record_key(task);
+	SCOPED(record_release) struct record record = { 0 };
+	TRY(record_read(job->store, key, RECORD_HEADER, &record));
+	*out = !record.header;
+	return NULL;
+}
+
+struct attempt {
+	struct job *job;
+	char token[TOKEN_SIZE];
+	struct strlist keys; /* of the files that it has staged, or begun to */
+	pthread_mutex_t lock;
+};
+
+static void attempt_release(struct attempt *attempt)
+{
+	strlist_release(&attempt->keys);
+}
+
+static struct error *stage_file(struct content *content, struct file *file, void *arg)
+{
+	struct attempt *attempt = arg;
+	pthread_mutex_lock(&attempt->lock);
+	char *key = str_format(JOB_FILES "/%s.%zu", attempt->token, attempt->keys.count);
+	strlist_take(&attempt->keys, key);
+	pthread_mutex_unlock(&attempt->lock);
+	TRY(fill_send(attempt->job->store, key, content, file, false));
+	file->staged = filelist_keep(content->files, key);
+	return NULL;
+}
+
+static struct error *stage(struct attempt *attempt, struct content *content)
+{
+	struct store *store = attempt->job->store;
+	content->echo = (struct place){ store, "" };
+	content_announce(content, "staging");
+	TRY(content_each(content, store_traits(store)->width, stage_file, attempt));
+	TRY(store_flush(store, attempt->keys.items, attempt->keys.count));
+	return interrupt_check();
+}
+
+static struct error *discard(struct attempt *attempt, struct error *err)
+{
+	INTERRUPT_HOLD_OFF();
+	/* What is left behind goes with the job. */
+	if (!error_is(err, ERR_TRANSIENT))
+		error_free(store_remove_files(attempt->job->store, &attempt->keys));
+	return err;
+}
+
+/* A commit that has sealed the job may or may not have seen our record, so the files must stay. */
+static struct error *confirm(struct job *job)
+{
+	struct job_status status = { .exists = true };
+	struct error *err = check_open(job, &status);
+	if (error_is(err, ERR_NOT_FOUND) && !status.fates)
+		error_free(job_delete(job));
+	return err;
+}
+
+struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
+{
+	SCOPED(attempt_release) struct attempt attempt = { job, .lock = PTHREAD_MUTEX_INITIALIZER };
+	random_token(attempt.token);
+	struct error *err = stage(&attempt, content);
+	if (err)
+		return discard(&attempt, err);
+
+	SCOPED(str_drop) char *record = record_key(task);
+	SCOPED(str_drop) char *key = str_format(JOBS_DIR "/%s/%s", job->id, record);
+	json_auto_t *header = record_header("task", attempt.token), *standing = NULL;
+	record_set(header, "task", task);
+	TRY(record_create(job->dataset, key, header, content->files, &standing));
+	*won = standing == header;
+	return *won ? confirm(job) : discard(&attempt, NULL);
+}
+
+struct reading {
+	struct job *job;
+	struct strlist keys;
+	struct record *records;
+};
+
+static void reading_release(struct reading *reading)
+{
+	for (size_t i = 0; reading->records && i < reading->keys.count; i++)
+		record_release(&reading->records[i]);
+	free(reading->records);
+	strlist_release(&reading->keys);
+}
+
+static bool describes_task(const struct record *record)
+{
+	for (size_t i = 0; i < record->files.count; i++) {
+		const struct file *file = &record->files.items[i];
+		if (!*file->path || (!file->is_dir && !file->staged))
+			return false;
+	}
+	return record_is(record->header, "task") && record_text(record->header, "task");
+}
+
+static struct error *read_task(size_t index, void *arg)
+{
+	const struct reading *reading = arg;
+	struct record *record = &reading->records[index];
+	const char *key = reading->keys.items[index];
+	TRY(record_read(reading->job->store, key, RECORD_WHOLE, record));
+	if (record->header && !describes_task(record))
+		return error_new(ERR_DAMAGED, "%s/%s is not a task's record",
+				 store_url(reading->job->store), key);
+	return NULL;
+}
+
+struct error *tasks_read(struct job *job, struct tasks *tasks)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	SCOPED(reading_release) struct reading reading = { job };
+	TRY(store_list_names(job->store, JOB_TASKS, &names));
+	for (size_t i = 0; i < names.count; i++) {
+		SCOPED(str_drop) char *key = path_join(JOB_TASKS, names.items[i]);
+		if (*names.items[i] != '.' && strlist_find(&tasks->keys, key) < 0)
+			strlist_take(&reading.keys, TAKE(key));
+	}
+	reading.records = memory_zeroed(reading.keys.count, sizeof(*reading.records));
+	TRY(pool_for(reading.keys.count, store_traits(job->store)->width, read_task, &reading));
+	for (size_t i = 0; i < reading.keys.count; i++) {
+		if (!reading.records[i].header)
+			continue;
+		ARRAY_PUSH(tasks, reading.records[i]);
+		reading.records[i] = (struct record){ 0 };
+		strlist_add(&tasks->keys, reading.keys.items[i]);
+	}
+	strlist_sort(&tasks->keys);
+	return NULL;
+}
+
+void tasks_release(struct tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->count; i++)
+		record_release(&tasks->items[i]);
+	free(tasks->items);
+	strlist_release(&tasks->keys);
+	*tasks = (struct tasks){ 0 };
+}

@@ -1,0 +1,197 @@
+/* A job's folder: making, finding, listing and deleting it. job_fate.c has its chain. */
+#include "core/job/job.h"
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "core/dataset/discover.h"
+#include "core/dataset/name.h"
+
+#define FATE_PREFIX "_fate."
+#define STAGED_PREFIX "staged-"
+#define JOB_PULSE "_alive"
+
+char *job_fate_key(unsigned number)
+{
+	return str_format(FATE_PREFIX "%u", number);
+}
+
+int64_t job_began(const char *id)
+{
+	SCOPED(str_drop) char *name = name_leading(id);
+	const char *token = name ? str_after(id + strlen(name), "-") : NULL;
+	bool well_formed = token && strlen(token) == TOKEN_SIZE - 1 && !strchr(token, '/');
+	return well_formed ? name_time(name) : TIME_NONE;
+}
+
+struct job *job_at(const struct dataset *dataset, const char *id)
+{
+	SCOPED(str_drop) char *key = path_join(JOBS_DIR, id);
+	struct job *job = NEW(struct job);
+	job->dataset = dataset_clone(dataset);
+	job->id = str_copy(id);
+	job->store = store_child(dataset->store, key);
+	job->staged = str_format(STAGED_PREFIX "%s", dataset->name);
+	job->url = store_key_url(job->store, job->staged);
+	return job;
+}
+
+void job_free(struct job *job)
+{
+	dataset_free(job->dataset);
+	store_free(job->store);
+	free(job->id);
+	free(job->staged);
+	free(job->url);
+	free(job);
+}
+
+bool job_is_location(const char *location)
+{
+	return strstr(location, "/" JOBS_DIR "/") != NULL;
+}
+
+struct error *job_open(const char *location, struct job **out)
+{
+	SCOPED(store_drop) struct store *staged = NULL;
+	TRY(store_connect(location, &staged));
+	const char *within = strstr(store_url(staged), "/" JOBS_DIR "/");
+	SCOPED(str_drop) char *id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
+	if (job_began(id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
+		return error_hint(error_new(ERR_NOT_FOUND, "%s is not a job", store_url(staged)),
+				  "'dsver begin DATASET' prints one, and 'dsver jobs' lists them");
+	for (size_t levels = path_depth(within + 1); levels; levels--)
+		store_climb(&staged);
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	TRY(dataset_at(staged, &dataset));
+	*out = job_at(dataset, id);
+	return NULL;
+}
+
+struct error *job_missing(const struct job *job)
+{
+	return error_new(ERR_NOT_FOUND, "no such job: %s", job->url);
+}
+
+static struct error *note_status(const char *name, const struct store_info *info, void *arg)
+{
+	(void)info;
+	struct job_status *status = arg;
+	status->exists |= str_equal(name, JOB_RECORD);
+	status->sealed |= str_equal(name, JOB_SEAL);
+	status->fates += str_after(name, FATE_PREFIX) != NULL;
+	return NULL;
+}
+
+struct error *job_look(struct job *job, struct job_status *out)
+{
+	*out = (struct job_status){ 0 };
+	return store_list(job->store, "", &(struct store_query){ 0 }, note_status, out);
+}
+
+static struct error *set_up(struct job *job, unsigned made_dirs)
+{
+	TRY(dataset_require_create(job->dataset, "a job"));
+	if (store_traits(job->store)->directories) {
+		TRY(store_make_dir(job->store, JOB_TASKS, true));
+		TRY(store_make_dir(job->store, JOB_FILES, true));
+	}
+	json_auto_t *header = record_header("job", NULL);
+	json_object_set_new(header, "made_dirs", json_integer(made_dirs));
+	return record_write(job->store, JOB_RECORD, header, NULL, WRITE_REPLACE);
+}
+
+struct error *job_begin(struct dataset *dataset, struct job **out)
+{
+	unsigned made_dirs;
+	TRY(discover_check_outside(dataset->store));
+	TRY(dataset_check_vacant(dataset));
+	TRY(dataset_count_missing(dataset, &made_dirs));
+	char now[NAME_SIZE], token[TOKEN_SIZE];
+	name_format(clock_now(), now);
+	random_token(token);
+	SCOPED(str_drop) char *id = str_format("%s-%s", now, token);
+	SCOPED(job_drop) struct job *job = job_at(dataset, id);
+	struct error *err = set_up(job, made_dirs);
+	if (!err) {
+		*out = TAKE(job);
+		return NULL;
+	}
+	INTERRUPT_HOLD_OFF();
+	if (err->kind != ERR_TRANSIENT)
+		error_free(store_remove_tree(job->store, ""));
+	dataset_tidy(dataset, made_dirs);
+	return err;
+}
+
+struct heartbeat *job_keep_alive(struct job *job)
+{
+	SCOPED(str_drop) char *key = str_format(JOBS_DIR "/%s/" JOB_PULSE, job->id);
+	return heartbeat_start(job->dataset, key, clock_elapsed());
+}
+
+struct error *job_drop_staged(struct job *job)
+{
+	SCOPED(strlist_release) struct strlist dirs = { 0 };
+	strlist_add(&dirs, JOB_FILES);
+	strlist_add(&dirs, JOB_TASKS);
+	strlist_add(&dirs, job->staged);
+	return store_remove_dirs(job->store, &dirs);
+}
+
+/* The chain goes last: whoever binds the job after that finds that it no longer exists. */
+struct error *job_delete(struct job *job)
+{
+	SCOPED(record_release) struct record record = { 0 };
+	TRY(error_ignore(record_read(job->store, JOB_RECORD, RECORD_HEADER, &record), ERR_DAMAGED));
+	TRY(store_remove(job->store, JOB_RECORD));
+	TRY(job_drop_staged(job));
+	TRY(store_remove_tree(job->store, ""));
+	json_int_t made_dirs = json_integer_value(json_object_get(record.header, "made_dirs"));
+	dataset_tidy(job->dataset, (unsigned)GREATER(made_dirs, 0));
+	return NULL;
+}
+
+void job_list_release(struct job_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		job_free(list->items[i].job);
+	free(list->items);
+	*list = (struct job_list){ 0 };
+}
+
+static struct error *summarize(size_t index, void *list)
+{
+	struct job_summary *summary = &((struct job_list *)list)->items[index];
+	struct job_status status;
+	json_auto_t *end = NULL;
+	TRY(job_look(summary->job, &status));
+	TRY(job_read_end(summary->job, &status, &end));
+	summary->open = status.exists && !end;
+	summary->sealed = status.sealed;
+	SCOPED(strlist_release) struct strlist tasks = { 0 };
+	if (summary->open)
+		TRY(store_list_names(summary->job->store, JOB_TASKS, &tasks));
+	for (size_t i = 0; i < tasks.count; i++)
+		summary->tasks += *tasks.items[i] != '.';
+	return NULL;
+}
+
+struct error *job_list_open(struct dataset *dataset, struct job_list *out)
+{
+	SCOPED(strlist_release) struct strlist ids = { 0 };
+	TRY(store_list_names(dataset->store, JOBS_DIR, &ids));
+	for (size_t i = 0; i < ids.count; i++)
+		if (job_began(ids.items[i]) != TIME_NONE)
+			ARRAY_PUSH(out, (struct job_summary){ job_at(dataset, ids.items[i]) });
+	TRY(pool_for(out->count, store_traits(dataset->store)->width, summarize, out));
+	size_t kept = 0;
+	for (size_t i = 0; i < out->count; i++) {
+		if (out->items[i].open)
+			out->items[kept++] = out->items[i];
+		else
+			job_free(out->items[i].job);
+	}
+	out->count = kept;
+	return NULL;
+}

@@ -1,0 +1,145 @@
+#include "core/job/staged.h"
+
+#include "base/path.h"
+#include "core/dataset/scan.h"
+
+#define WAIT_FOR_WRITERS (10 * SECOND)
+
+void staged_release(struct staged *staged)
+{
+	content_drop(&staged->content);
+	filelist_release(&staged->files);
+	tasks_release(&staged->tasks);
+}
+
+static struct error *scan_once(struct job *job, struct filelist *files, bool *tree)
+{
+	struct store_info top = { .kind = STORE_DIR };
+	/* Where directories are not real, there may be files below a key that is not found. */
+	struct error *err = store_stat(job->store, job->staged, &top);
+	if (error_catch(&err, ERR_NOT_FOUND))
+		top = (struct store_info){ .kind = STORE_DIR };
+	TRY(err);
+	*tree = top.kind == STORE_DIR;
+	filelist_release(files);
+	return scan_files(files, job->store, job->staged, &top, "");
+}
+
+static const struct file *find_open(struct job *job, const struct filelist *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		SCOPED(str_drop) char *key = path_join(job->staged, files->items[i].path);
+		if (!files->items[i].is_dir && store_is_being_written(job->store, key))
+			return &files->items[i];
+	}
+	return NULL;
+}
+
+static struct error *not_finished(const char *path)
+{
+	return error_hint(error_new(ERR_CONFLICT, "the engine has not finished with %s",
+				    *path ? path : "its file"),
+			  "commit when it has; if it has died, 'dsver abort' drops the job");
+}
+
+/* A shell does not wait for a tee or a >(gzip) that is still writing, so this does, for a while. */
+static struct error *scan_engine(struct job *job, struct filelist *files, bool *tree)
+{
+	int64_t deadline = clock_elapsed() + WAIT_FOR_WRITERS;
+	TRY(scan_once(job, files, tree));
+	for (const struct file *open; (open = find_open(job, files));) {
+		SCOPED(str_drop) char *key = path_join(job->staged, open->path);
+		while (store_is_being_written(job->store, key))
+			TRY(clock_elapsed() < deadline ? clock_sleep(SECOND / 20)
+						       : not_finished(open->path));
+		TRY(clock_elapsed() < deadline ? scan_once(job, files, tree)
+					       : not_finished(open->path));
+	}
+	const char *unfinished = scan_drop_scratch(files, false);
+	return unfinished ? not_finished(unfinished) : NULL;
+}
+
+/* Every task may bring its own _SUCCESS. */
+static void drop_repeated_markers(struct filelist *files)
+{
+	filelist_sort(files);
+	size_t kept = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		const char *path = files->items[i].path;
+		if (!kept || !str_equal(path, files->items[kept - 1].path) ||
+		    file_side_kind(&files->items[i]) != SIDE_RECEIPT)
+			files->items[kept++] = files->items[i];
+	}
+	files->count = kept;
+}
+
+/* Names the next task from `*from` on that has written `path`. */
+static char *author_of(const struct tasks *tasks, const char *path, size_t *from)
+{
+	while (*from < tasks->count) {
+		const struct record *task = &tasks->items[(*from)++];
+		if (filelist_find(&task->files, path))
+			return str_format("task %s", record_text(task->header, "task"));
+	}
+	return str_copy("the engine");
+}
+
+static struct error *check_clashes(struct staged *staged)
+{
+	const char *clash[2];
+	SCOPED(error_drop) struct error *err = filelist_normalize(&staged->files, clash);
+	if (!err)
+		return NULL;
+	size_t from = 0, start = 0;
+	bool same_path = str_equal(clash[0], clash[1]);
+	SCOPED(str_drop) char *first = author_of(&staged->tasks, clash[0], &from);
+	SCOPED(str_drop)
+	char *second = author_of(&staged->tasks, clash[1], same_path ? &from : &start);
+	if (same_path)
+		return error_hint(
+			error_new(ERR_CONFLICT, "%s and %s both wrote %s", first, second, clash[0]),
+			"--to gives each task a path of its own");
+	return error_new(ERR_CONFLICT, "%s wrote the file %s, and %s wrote %s below it", first,
+			 clash[0], second, clash[1]);
+}
+
+struct error *staged_gather(struct job *job, struct staged *staged)
+{
+	struct filelist *files = &staged->files;
+	bool tree;
+	content_drop(&staged->content);
+	staged->content = NULL;
+	filelist_release(files);
+	TRY(tasks_read(job, &staged->tasks));
+	TRY(scan_engine(job, files, &tree));
+	for (size_t i = 0; staged->engine_lives && i < files->count; i++)
+		files->items[i].hardlinked = true;
+	for (size_t i = 0; i < staged->tasks.count; i++) {
+		const struct filelist *own = &staged->tasks.items[i].files;
+		if (files->count + own->count > MAX_FILES)
+			return filelist_too_long();
+		for (size_t j = 0; j < own->count; j++)
+			ARRAY_PUSH(files, own->items[j]);
+	}
+	if (!tree && files->count > 1)
+		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
+					       "which leaves no room for the files of the tasks");
+	drop_repeated_markers(files);
+	TRY(check_clashes(staged));
+	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
+	staged->content->custody = CUSTODY_STAGED;
+	return NULL;
+}
+
+struct error *staged_check_present(struct job *job, const struct staged *staged)
+{
+	SCOPED(strlist_release) struct strlist present = { 0 };
+	TRY(store_list_names(job->store, JOB_FILES, &present));
+	for (size_t i = 0; i < staged->files.count; i++) {
+		const struct file *file = &staged->files.items[i];
+		if (file->staged && strlist_find(&present, path_base(file->staged)) < 0)
+			return error_new(ERR_DAMAGED, "the staged file for %s is missing",
+					 file->path);
+	}
+	return NULL;
+}

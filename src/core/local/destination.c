@@ -1,0 +1,249 @@
+#include "core/local/destination.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "core/dataset/discover.h"
+#include "core/dataset/scan.h"
+#include "core/job/job.h"
+#include "core/local/loaded.h"
+#include "core/read/archive.h"
+#include "core/read/holdings.h"
+
+#define ELSEWHERE "name another destination"
+
+DEFINE_DROP(fts_drop, FTS, fts_close)
+
+void target_release(struct target *target)
+{
+	free(target->path);
+	store_drop(&target->store);
+	strlist_release(&target->old_entries);
+}
+
+static void aim_at(struct target *target, const char *path)
+{
+	str_replace(&target->path, path_real(path));
+	target->exists = stat(target->path, &target->old) == 0;
+}
+
+static struct error *aim(struct target *target, bool tree, const struct destination *to)
+{
+	SCOPED(str_drop) char *path = NULL;
+	TRY(error_recast(path_absolute(to->path ? to->path : to->name, &path), ERR_NOT_FOUND,
+			 ERR_FAILED));
+	aim_at(target, path);
+	if (!tree && to->path && target->exists && S_ISDIR(target->old.st_mode)) {
+		str_replace(&path, path_join(path, to->name));
+		aim_at(target, path);
+	}
+	TRY(store_connect(target->path, &target->store));
+	if (target->exists && S_ISDIR(target->old.st_mode))
+		return store_list_names(target->store, "", &target->old_entries);
+	return NULL;
+}
+
+static bool holds(const struct target *target, const char *dir)
+{
+	SCOPED(str_drop) char *real = dir ? realpath(dir, NULL) : NULL;
+	return real && path_below(real, target->path);
+}
+
+bool target_holds_cwd(const struct target *target)
+{
+	return holds(target, ".");
+}
+
+static struct error *in_the_way(const struct target *target, const char *why, const char *hint)
+{
+	return error_hint(error_new(ERR_CONFLICT, "cannot load to %s: %s", target->path, why), "%s",
+			  hint);
+}
+
+static struct error *not_ours_to_replace(const struct target *target, const char *path,
+					 const char *what)
+{
+	SCOPED(str_drop) char *why = str_format("%s is %s", path, what);
+	return in_the_way(target, why, ELSEWHERE "; not even --force replaces that");
+}
+
+/* Are these files all in the version that is being loaded, or else in some other? */
+static struct error *are_stored(const struct destination *to, struct content *content,
+				struct filelist *files, bool *out)
+{
+	TRY(holdings_drop_found(content, files));
+	*out = !files->count;
+	return *out || !to->dataset_holds ? NULL : to->dataset_holds(to->arg, files, out);
+}
+
+/* A file that the user never named may be their work, which happens to have the dataset's name. */
+static struct error *check_default_file(struct target *target, const struct destination *to,
+					struct content *content)
+{
+	SCOPED(content_drop) struct content *old = NULL;
+	struct store_info info;
+	TRY(store_stat(target->store, "", &info));
+	TRY(content_of_source(target->store, &info, (struct placement){ 0 }, &old));
+	TRY(content_hash_all(old));
+	bool replaceable = loaded_recall(target->path, old->files->items[0].hash);
+	if (!replaceable)
+		TRY(are_stored(to, content, old->files, &replaceable));
+	target->must_be_unchanged = true;
+	return replaceable
+		       ? NULL
+		       : in_the_way(target, "the file that is there has bytes that no version has",
+				    "--force replaces it, and so does naming it as DEST");
+}
+
+struct error *target_check_unchanged(const struct target *target)
+{
+	struct stat now;
+	if (!target->must_be_unchanged || stat(target->path, &now) != 0 ||
+	    (target->exists && now.st_size == target->old.st_size &&
+	     now.st_mtim.tv_sec == target->old.st_mtim.tv_sec &&
+	     now.st_mtim.tv_nsec == target->old.st_mtim.tv_nsec))
+		return NULL;
+	return in_the_way(target, "it was written to meanwhile", "--force replaces it");
+}
+
+static bool has_entry(const char *dir, const char *name)
+{
+	SCOPED(str_drop) char *path = path_join(dir, name);
+	return access(path, F_OK) == 0;
+}
+
+static bool brings(const struct content *content, const char *path)
+{
+	const struct filelist *files = content->files;
+	SCOPED(str_drop) char *head = path_join(path, "HEAD");
+	const struct file *file = filelist_find(files, path) ? filelist_find(files, path)
+							     : filelist_find(files, head);
+	return file && !file->excluded;
+}
+
+/* All that a repository has of its own is in its objects. A linked worktree has only a file. */
+static struct error *list_history(const struct target *target, const char *within,
+				  struct filelist *out)
+{
+	struct store_info info;
+	TRY(store_stat(target->store, within, &info));
+	SCOPED(str_drop) char *key = path_join(within, info.kind == STORE_DIR ? "objects" : "");
+	TRY(scan_files(out, target->store, key, &info, key));
+	for (size_t i = 0; i < out->count; i++)
+		out->items[i].excluded = out->items[i].is_dir;
+	filelist_drop_excluded(out);
+	SCOPED(content_drop)
+	struct content *content = content_of_place((struct place){ target->store, "" }, out, true);
+	return info.kind == STORE_DIR ? NULL : content_hash_all(content);
+}
+
+/* It is the version's own if that brings one to the same place, and no commit would be lost. */
+static struct error *check_repository(const struct target *target, const struct destination *to,
+				      struct content *content, const char *path)
+{
+	const char *within = path_below(path, target->path);
+	SCOPED(filelist_release) struct filelist files = { 0 };
+	bool own = content->tree && brings(content, within);
+	if (own) {
+		TRY(list_history(target, within, &files));
+		TRY(are_stored(to, content, &files, &own));
+	}
+	return own ? NULL
+		   : not_ours_to_replace(target, path,
+					 "a git repository that the dataset does not have");
+}
+
+static bool is_repository(const char *dir)
+{
+	return has_entry(dir, "HEAD") && has_entry(dir, "objects") && has_entry(dir, "refs");
+}
+
+static struct error *check_outside_repository(const struct target *target)
+{
+	SCOPED(str_drop) char *dir = path_dir(target->path);
+	for (; strlen(dir) > 1; str_replace(&dir, path_dir(dir)))
+		if (is_repository(dir))
+			return not_ours_to_replace(target, dir, "a git repository");
+	return NULL;
+}
+
+static struct error *check_entry(const struct target *target, const struct destination *to,
+				 struct content *content, const FTSENT *entry)
+{
+	const char *path = entry->fts_path, *name = path_base(path);
+	if (str_equal(name, ".git") || (entry->fts_info == FTS_D && is_repository(path)))
+		return check_repository(target, to, content, path);
+	SCOPED(str_drop) char *version = name_leading(name);
+	if (version && str_equal(name + strlen(version), ARCHIVE_SUFFIX) &&
+	    !brings(content, path_below(path, target->path)))
+		return not_ours_to_replace(target, path, "the archive of a version");
+	return NULL;
+}
+
+static struct error *check_entries(const struct target *target, const struct destination *to,
+				   struct content *content)
+{
+	SCOPED(fts_drop)
+	FTS *tree = fts_open((char *[]){ target->path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	if (!tree)
+		return error_errno(errno, "cannot list %s", target->path);
+	for (const FTSENT *entry; (entry = fts_read(tree));) {
+		TRY(interrupt_check());
+		if (entry->fts_info != FTS_DP)
+			TRY(check_entry(target, to, content, entry));
+	}
+	return NULL;
+}
+
+static struct error *is_a_dataset(const struct target *target, const char *dataset)
+{
+	SCOPED(str_drop) char *why = str_format("%s is a dataset", dataset);
+	return in_the_way(target, why, ELSEWHERE "; 'dsver copy' adds to a dataset");
+}
+
+/* All that could stop the replacing is looked for first, so that nothing is deleted in vain. */
+static struct error *check_full_dir(const struct target *target, const struct destination *to,
+				    struct content *content)
+{
+	const struct passwd *user = getpwuid(geteuid());
+	SCOPED(str_drop) char *dataset = NULL;
+	if (target_holds_cwd(target))
+		return in_the_way(target, "that would replace the current directory", ELSEWHERE);
+	if (holds(target, str_env("HOME")) || (user && holds(target, user->pw_dir)))
+		return in_the_way(target, "that would replace the home directory", ELSEWHERE);
+	if (!to->force)
+		return in_the_way(target, "the directory is not empty",
+				  "--force replaces it, with all that it holds");
+	TRY(error_wrap(store_check_removable(target->store, ""), "cannot load to %s",
+		       target->path));
+	TRY(check_outside_repository(target));
+	TRY(discover_within(target->store, &dataset));
+	return dataset ? is_a_dataset(target, dataset) : check_entries(target, to, content);
+}
+
+struct error *destination_choose(const struct destination *to, struct content *content,
+				 struct target *out)
+{
+	TRY(aim(out, content->tree, to));
+	if (to->dataset &&
+	    (store_contains(to->dataset, out->store) || store_contains(out->store, to->dataset)))
+		return in_the_way(out, "the dataset itself is there", ELSEWHERE);
+	/* A job is there to be written to. */
+	SCOPED(str_drop)
+	char *dataset = job_is_location(out->path) ? NULL : discover_around(out->store);
+	if (dataset)
+		return is_a_dataset(out, dataset);
+	if (out->old_entries.count)
+		return check_full_dir(out, to, content);
+	out->must_be_unchanged = !to->path && !to->force && !out->exists;
+	if (!out->exists || S_ISDIR(out->old.st_mode))
+		return NULL;
+	bool is_file = S_ISREG(out->old.st_mode);
+	if (content->tree && !(to->force && is_file))
+		return in_the_way(out, "it is not a directory", "--force replaces a file");
+	return is_file && !to->path && !to->force ? check_default_file(out, to, content) : NULL;
+}

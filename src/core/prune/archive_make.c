@@ -1,0 +1,158 @@
+/* Packing a version, and proving the archive before anything is deleted for it. */
+#include "core/content/serialize.h"
+#include "core/read/archive.h"
+#include "core/read/verify.h"
+#include "core/version/privacy.h"
+
+struct counter {
+	struct sink sink;
+	uint64_t size;
+};
+
+static struct error *count_bytes(struct sink *sink, struct span span)
+{
+	((struct counter *)sink)->size += span.size;
+	return NULL;
+}
+
+/* In an archive every file has a hash, and a foreign version has a manifest like any other. */
+static struct error *pack_manifest(struct dataset *dataset, const struct version *version,
+				   struct tar_writer *tar)
+{
+	json_auto_t *header =
+		version->manifest ? json_copy(version->manifest)
+				  : manifest_header(dataset, NULL, version->tree, &version->files);
+	json_object_del(header, "unhashed");
+	json_object_del(header, "stamped_in");
+	SCOPED(str_drop) char *owner = store_canonical_url(dataset->store);
+	record_set(header, "owner", owner);
+	struct counter counter = { { count_bytes } };
+	TRY(record_encode(header, &version->files, &counter.sink));
+	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
+	TRY(tar_add(tar, &(struct tar_entry){ .path = key,
+					      .size = counter.size,
+					      .mode = 0644 & ~filelist_withheld(&version->files),
+					      .modified = name_time(version->name) }));
+	return record_encode(header, &version->files, tar_sink(tar));
+}
+
+static struct error *pack(struct dataset *dataset, struct version *version, struct content *content,
+			  struct store *file, enum write_mode mode)
+{
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
+	SCOPED(sink_drop) struct sink *sink = NULL;
+	SCOPED(tar_drop) struct tar_writer *tar = NULL;
+	struct store_write how = { mode, SIZE_UNKNOWN,
+				   .withheld = privacy_of_archive(&version->files) };
+	TRY(store_write(file, "", &how, &sink));
+	TRY(tar_open(sink, true, &tar));
+	TRY(pack_manifest(dataset, version, tar));
+	TRY(serialize_as_tar(content, tar, payload, name_time(version->name)));
+	TRY(tar_finish(tar));
+	return sink_finish(sink);
+}
+
+static struct error *read_file(struct content *content, struct file *file, void *arg)
+{
+	(void)arg;
+	return content_hash(content, file);
+}
+
+static struct error *read_back(struct dataset *dataset, struct store *file,
+			       const struct version *version)
+{
+	SCOPED(version_release) struct version archived = { 0 };
+	SCOPED(content_drop) struct content *content = NULL;
+	TRY(archive_open(file, version->name, &archived));
+	if (!filelist_equal(&archived.files, &version->files, true) ||
+	    !archive_is_own(dataset, &archived))
+		return error_hint(
+			error_new(ERR_CONFLICT,
+				  "%s holds other data of the same name, or another dataset's",
+				  store_url(file)),
+			"give each dataset its own --archive-to");
+	content = archive_content(&archived);
+	return content_each(content, 1, read_file, NULL);
+}
+
+/* Where a file can be seen half-written, a bad archive may be one that another prune is writing. */
+static struct error *drop_if_dead(struct dataset *dataset, struct store *file,
+				  const struct version *version)
+{
+	struct store_info before, after;
+	TRY(store_stat(file, "", &before));
+	TRY(clock_sleep(dataset->lease));
+	struct error *err = read_back(dataset, file, version);
+	if (!error_catch(&err, ERR_DAMAGED))
+		return err;
+	TRY(store_stat(file, "", &after));
+	if (before.size != after.size || !str_equal(before.stamp.text, after.stamp.text))
+		return error_new(ERR_CONFLICT, "another prune is writing %s", store_url(file));
+	return store_remove(file, "");
+}
+
+/* A bad archive is replaced, not removed: by now another prune may have put the only copy there. */
+static struct error *ensure_archive(struct dataset *dataset, struct version *version,
+				    struct content *content, struct store *file)
+{
+	struct error *err = read_back(dataset, file, version);
+	if (!err)
+		return store_flush_one(file, "");
+	bool damaged = error_catch(&err, ERR_DAMAGED), torn = store_traits(file)->torn_records;
+	if (damaged && torn)
+		err = drop_if_dead(dataset, file, version);
+	TRY(error_ignore(err, ERR_NOT_FOUND));
+	err = pack(dataset, version, content, file,
+		   damaged && !torn ? WRITE_REPLACE : WRITE_CREATE);
+	TRY(error_ignore(err, ERR_CONFLICT));
+	return error_recast(read_back(dataset, file, version), ERR_NOT_FOUND, ERR_FAILED);
+}
+
+/* The whole folder is about to be removed, so the archive must not leave anything out. */
+static struct error *check_layout(struct dataset *dataset, struct version *version)
+{
+	SCOPED(verdict_release) struct verdict verdict = { 0 };
+	TRY(verify_layout(dataset, version, &verdict));
+	if (!verdict.count)
+		return NULL;
+	return error_hint(error_new(ERR_DAMAGED, "%s is %s", verdict.items[0].key,
+				    finding_name(verdict.items[0].kind)),
+			  "'dsver verify' shows all that differs from the manifest");
+}
+
+static struct error *write_pointer(struct dataset *dataset, const char *name, struct store *file)
+{
+	SCOPED(str_drop) char *key = str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name);
+	json_auto_t *pointer = record_header("archive", NULL);
+	record_set(pointer, "url", store_url(file));
+	return record_write(dataset->store, key, pointer, NULL, WRITE_REPLACE);
+}
+
+static struct error *archive_version(struct dataset *dataset, const char *name, struct store *shelf)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	SCOPED(content_drop) struct content *content = NULL;
+	if (name_time(name) == TIME_NONE)
+		return error_new(ERR_FAILED, "its name is not a time");
+	TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE }, &version));
+	if (version.state != VERSION_VISIBLE)
+		return error_new(ERR_NOT_FOUND, "it is gone");
+	TRY(check_layout(dataset, &version));
+	TRY(content_of_version(dataset, &version, &content));
+	TRY(content_hash_all(content));
+	TRY((shelf ? privacy_on_leaving : privacy_of_version)(dataset, &version));
+
+	SCOPED(str_drop)
+	char *key = str_format("%s%s" ARCHIVE_SUFFIX, shelf ? "" : ARCHIVE_DIR "/", name);
+	SCOPED(store_drop) struct store *file = store_child(shelf ? shelf : dataset->store, key);
+	struct error *err = ensure_archive(dataset, &version, content, file);
+	if (error_catch(&err, ERR_RESTART))
+		err = ensure_archive(dataset, &version, content, file);
+	return err || !shelf ? err : write_pointer(dataset, name, file);
+}
+
+struct error *archive_make(struct dataset *dataset, const char *name, struct store *shelf)
+{
+	return error_wrap(archive_version(dataset, name, shelf), "cannot archive version %s of %s",
+			  name, dataset->url);
+}

@@ -1,0 +1,33 @@
+/* Deciding each version's fate: the keep rules, and what no rule may take away. */
+#pragma once
+
+#include "core/dataset/dataset.h"
+#include "core/dataset/name.h"
+#include "core/prune/retention.h"
+
+struct fate {
+	char *name;
+	unsigned reasons; /* to keep it; 0 if there are none */
+	uint64_t bytes;	  /* or SIZE_UNKNOWN */
+	bool inspected;	  /* it is known to be visible */
+	bool void_name;	  /* it has turned out to be no version */
+	bool empty; /* a foreign one with no bytes, as a save of Kedro's leaves when it fails */
+	char *other_file; /* something in its folder that is no part of it, or NULL */
+	bool removed;
+};
+
+/* Newest first. */
+struct fates {
+	struct fate *items;
+	size_t count, capacity;
+};
+
+/* Changes nothing. Sizes are given for those that are to go or, with `size_all`, for all. */
+struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool size_all,
+			    struct fates *out) MUST_USE;
+struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,
+				     bool size_all, struct fates *out) MUST_USE;
+/* For versions that were named: finds their sizes, and whether their folders hold other files. */
+struct error *policy_measure(struct dataset *dataset, struct fates *fates) MUST_USE;
+void fates_add(struct fates *fates, const char *name);
+void fates_release(struct fates *fates);

@@ -1,0 +1,26 @@
+/* A prune from end to end: sweep, decide, archive, remove. */
+#pragma once
+
+#include "core/prune/policy.h"
+#include "core/prune/sweep.h"
+
+struct prune_options {
+	struct rules rules;
+	const char *version; /* remove this one rather than go by the rules; a selector */
+	bool force;
+	bool leftovers; /* only sweep */
+	bool archive;
+	struct store *shelf; /* the directory for this dataset's archives, or NULL for its own */
+	bool archived;	     /* work on the archives rather than the versions */
+	bool dry_run;
+};
+
+struct prune_result {
+	struct fates fates;
+	struct swept swept;
+};
+
+/* The result says what was removed even if something then failed. */
+struct error *prune(struct dataset *dataset, const struct prune_options *options,
+		    struct prune_result *out) MUST_USE;
+void prune_result_release(struct prune_result *result);

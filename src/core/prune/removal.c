@@ -1,0 +1,160 @@
+#include "core/prune/removal.h"
+
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "core/read/gap.h"
+#include "core/version/tag.h"
+#include "core/version/version.h"
+
+struct removal {
+	struct dataset *dataset;
+	const struct strlist *names;
+	struct removal_options options;
+	unsigned unanswered;	   /* the store's count at the start */
+	struct strlist own_claims; /* one for each name */
+	struct claims claims;
+	struct tags tags;
+	enum {
+		SPARED,
+		DOOMED,
+		SENT,
+		ENTOMBED
+	} * states;
+};
+
+static void removal_release(struct removal *removal)
+{
+	strlist_release(&removal->own_claims);
+	claims_release(&removal->claims);
+	tags_release(&removal->tags);
+	free(removal->states);
+}
+
+static struct error *write_claim(size_t index, void *arg)
+{
+	const struct removal *removal = arg;
+	TRY(interrupt_check());
+	return store_touch(removal->dataset->store, removal->own_claims.items[index]);
+}
+
+static struct error *claim_and_choose(struct removal *removal)
+{
+	struct store *store = removal->dataset->store;
+	const struct strlist *claims = &removal->own_claims;
+	TRY(pool_for(claims->count, store_traits(store)->width, write_claim, removal));
+	TRY(store_flush(store, claims->items, claims->count));
+	TRY(claims_list(removal->dataset, &removal->claims));
+	TRY(tags_read_strictly(removal->dataset, &removal->tags));
+	for (size_t i = 0; i < claims->count; i++) {
+		const char *name = removal->names->items[i];
+		bool tagged = claims_have(&removal->claims, name, CLAIM_TAG) ||
+			      tags_on(&removal->tags, name, NULL);
+		if (claims_have(&removal->claims, name, CLAIM_WRITERS) ||
+		    (tagged && !removal->options.untag))
+			continue;
+		if (tagged)
+			TRY(tags_delete_on(removal->dataset, name));
+		removal->states[i] = DOOMED;
+	}
+	return NULL;
+}
+
+/* After a plain refusal, as by a full disk, the version is as it was and nothing can land late. */
+static bool is_untouched(const struct removal *removal, const char *name)
+{
+	struct store *store = removal->dataset->store;
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	SCOPED(record_release) struct record outcome = { 0 };
+	bool torn = false;
+	if (store_unanswered(store) != removal->unanswered)
+		return false;
+	SCOPED(error_drop)
+	struct error *err = record_read_torn(store, key, RECORD_HEADER, &outcome, &torn);
+	return !err && !torn && !record_is(outcome.header, "tombstone");
+}
+
+static struct error *entomb(size_t index, void *arg)
+{
+	const struct removal *removal = arg;
+	const char *name = removal->names->items[index];
+	if (removal->states[index] != DOOMED)
+		return NULL;
+	TRY(interrupt_check());
+	struct error *err = tombstone_write(removal->dataset, name, removal->options.leaves_gap);
+	removal->states[index] = !err ? ENTOMBED : is_untouched(removal, name) ? DOOMED : SENT;
+	return err;
+}
+
+/* A claim must stay while its tombstone may yet land, to keep tags off and to get it cleared. */
+static struct error *withdraw_unused(const struct removal *removal)
+{
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	INTERRUPT_HOLD_OFF();
+	for (size_t i = 0; i < removal->own_claims.count; i++)
+		if (removal->states[i] < SENT)
+			strlist_add(&keys, removal->own_claims.items[i]);
+	return store_remove_files(removal->dataset->store, &keys);
+}
+
+/* The gaps come first, but on a full disk there may be room for them only afterwards. */
+static struct error *record_and_clear(const struct removal *removal, const struct strlist *names)
+{
+	struct dataset *dataset = removal->dataset;
+	struct error *err = removal->options.leaves_gap ? gaps_record(dataset, names, false) : NULL;
+	bool postponed = error_catch(&err, ERR_FAILED);
+	TRY(err);
+	TRY(removal_clear(dataset, names, &removal->claims));
+	return postponed ? gaps_record(dataset, names, false) : NULL;
+}
+
+struct error *removal_run(struct dataset *dataset, const struct strlist *names,
+			  struct removal_options options, struct strlist *removed)
+{
+	if (!names->count)
+		return NULL;
+	SCOPED(removal_release)
+	struct removal removal = { dataset, names, options, store_unanswered(dataset->store) };
+	removal.states = memory_zeroed(names->count, sizeof(*removal.states));
+	char token[TOKEN_SIZE];
+	random_token(token);
+	for (size_t i = 0; i < names->count; i++)
+		strlist_take(&removal.own_claims, claim_key(names->items[i], token, CLAIM_REMOVE));
+
+	struct error *err = claim_and_choose(&removal);
+	if (!err)
+		err = pool_for(names->count, store_traits(dataset->store)->width, entomb, &removal);
+	err = error_first(err, withdraw_unused(&removal));
+
+	SCOPED(strlist_release) struct strlist entombed = { 0 };
+	for (size_t i = 0; i < names->count; i++) {
+		if (removal.states[i] == ENTOMBED) {
+			strlist_add(&entombed, names->items[i]);
+			strlist_add(removed, names->items[i]);
+		}
+	}
+	if (err && err->kind != ERR_FAILED)
+		return err;
+	/* On a full disk, clearing the first few is what makes room for the next try. */
+	err = error_hint(err, "a removal needs a little room for its records; free some, and "
+			      "prune again");
+	return error_first(err, record_and_clear(&removal, &entombed));
+}
+
+/*
+ * A writer's claim goes first. Should that writer still live, then by the time that the tombstone
+ * no longer stops it, it can see that its claim is gone, and no part of its payload is left.
+ */
+struct error *removal_clear(struct dataset *dataset, const struct strlist *names,
+			    const struct claims *claims)
+{
+	SCOPED(strlist_release) struct strlist writers = { 0 }, outcomes = { 0 }, others = { 0 };
+	for (size_t i = 0; i < names->count; i++) {
+		claims_keys(claims, names->items[i], CLAIM_WRITERS, &writers);
+		strlist_take(&outcomes, dataset_outcome_key(names->items[i]));
+		claims_keys(claims, names->items[i], CLAIM_ANY & ~CLAIM_WRITERS, &others);
+	}
+	TRY(store_remove_files(dataset->store, &writers));
+	TRY(store_remove_dirs(dataset->store, names));
+	TRY(store_remove_files(dataset->store, &outcomes));
+	return store_remove_files(dataset->store, &others);
+}

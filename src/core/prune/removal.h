@@ -1,0 +1,19 @@
+/* The Removing protocol, with each step batched over all the versions. */
+#pragma once
+
+#include "core/dataset/claim.h"
+
+struct removal_options {
+	bool untag;	 /* a tag does not spare a version, and goes with it */
+	bool leaves_gap; /* record where the versions were */
+};
+
+/*
+ * Removes the sorted `names`, but spares those that have a tag, or a tagger's or a writer's claim.
+ * Adds to `removed` those that have passed the commit point, even if it then fails.
+ */
+struct error *removal_run(struct dataset *dataset, const struct strlist *names,
+			  struct removal_options options, struct strlist *removed) MUST_USE;
+/* For sorted names that have a tombstone: deletes the payloads, the outcomes, and these claims. */
+struct error *removal_clear(struct dataset *dataset, const struct strlist *names,
+			    const struct claims *claims) MUST_USE;

@@ -1,0 +1,268 @@
+#include "core/prune/sweep.h"
+
+#include "base/path.h"
+#include "base/pool.h"
+#include "core/job/job.h"
+#include "core/prune/removal.h"
+#include "core/read/gap.h"
+#include "core/version/search.h"
+#include "core/version/version.h"
+#include "core/write/settle.h"
+
+struct sweeper {
+	struct dataset *dataset;
+	bool dry_run;
+	struct swept *swept;
+	int64_t now; /* by the store's clock, from before any listing */
+	struct claims claims;
+	bool live_work;
+};
+
+void swept_release(struct swept *swept)
+{
+	strlist_release(&swept->leftovers);
+	strlist_release(&swept->versions);
+}
+
+static void sweeper_release(struct sweeper *sweeper)
+{
+	claims_release(&sweeper->claims);
+}
+
+static bool is_past_grace(const struct sweeper *sweeper, int64_t last_heard)
+{
+	return last_heard == TIME_NONE || sweeper->now - last_heard >= sweeper->dataset->grace;
+}
+
+/* Notes a leftover, and says whether it is to be taken away in earnest. */
+static bool take(struct sweeper *sweeper, const char *what, const char *name)
+{
+	strlist_take(&sweeper->swept->leftovers, str_format("%s %s", what, name));
+	return !sweeper->dry_run;
+}
+
+/* A name with claims, and what it has for an outcome. */
+struct claimed {
+	const char *name;
+	bool has_outcome, entombed, leaves_gap;
+};
+
+struct claimed_names {
+	struct dataset *dataset;
+	struct claimed *items;
+	size_t count, capacity;
+};
+
+static void claimed_names_release(struct claimed_names *names)
+{
+	free(names->items);
+}
+
+static struct error *read_outcome(size_t index, void *arg)
+{
+	const struct claimed_names *names = arg;
+	struct claimed *claimed = &names->items[index];
+	SCOPED(record_release) struct record outcome = { 0 };
+	TRY(outcome_read(names->dataset, claimed->name, RECORD_HEADER, &outcome));
+	claimed->has_outcome = outcome.header != NULL;
+	claimed->entombed = record_is(outcome.header, "tombstone");
+	claimed->leaves_gap = tombstone_leaves_gap(outcome.header);
+	return NULL;
+}
+
+static struct error *settle_writer(struct sweeper *sweeper, struct claimed *claimed)
+{
+	int64_t last_heard = claims_last_heard(&sweeper->claims, claimed->name, CLAIM_WRITERS);
+	enum settlement settlement = SETTLED_NOT_YET;
+	if (!sweeper->dry_run)
+		TRY(settle(sweeper->dataset, &sweeper->claims, claimed->name, &settlement));
+	else if (!claimed->has_outcome && sweeper->now - last_heard > sweeper->dataset->lease)
+		settlement = SETTLED_DEAD;
+	if (settlement == SETTLED_DEAD && !claimed->entombed)
+		take(sweeper, "dead writer", claimed->name);
+	claimed->entombed |= settlement == SETTLED_DEAD;
+	sweeper->live_work |= settlement == SETTLED_NOT_YET;
+	return NULL;
+}
+
+static struct error *drop_stale_claims(struct sweeper *sweeper, const char *name)
+{
+	struct claims on = claims_on(&sweeper->claims, name);
+	for (const struct claim *claim = on.items; claim < on.items + on.count; claim++) {
+		SCOPED(str_drop) char *key = claim_key(name, claim->token, claim->kind);
+		if (!(claim->kind & CLAIM_WRITERS) && is_past_grace(sweeper, claim->modified) &&
+		    take(sweeper, "stale claim", path_base(key)))
+			TRY(store_remove(sweeper->dataset->store, key));
+	}
+	return NULL;
+}
+
+static struct error *sweep_claimed(struct sweeper *sweeper)
+{
+	const struct claims *claims = &sweeper->claims;
+	SCOPED(claimed_names_release) struct claimed_names names = { sweeper->dataset };
+	SCOPED(strlist_release) struct strlist to_clear = { 0 }, gaps = { 0 };
+	for (size_t i = 0; i < claims->count;
+	     i += claims_on(claims, claims->items[i].version).count)
+		ARRAY_PUSH(&names, (struct claimed){ claims->items[i].version });
+	TRY(pool_for(names.count, store_traits(sweeper->dataset->store)->width, read_outcome,
+		     &names));
+	for (size_t i = 0; i < names.count; i++) {
+		struct claimed *claimed = &names.items[i];
+		int64_t last_heard = claims_last_heard(claims, claimed->name, CLAIM_WRITERS);
+		bool removed =
+			last_heard == TIME_NONE && claims_have(claims, claimed->name, CLAIM_REMOVE);
+		if (last_heard != TIME_NONE)
+			TRY(settle_writer(sweeper, claimed));
+		if (!claimed->entombed || !is_past_grace(sweeper, last_heard))
+			TRY(drop_stale_claims(sweeper, claimed->name));
+		else if (take(sweeper, removed ? "half-removed version" : "held name",
+			      claimed->name))
+			strlist_add(&to_clear, claimed->name);
+		if (removed && claimed->entombed)
+			strlist_add(&sweeper->swept->versions, claimed->name);
+		if (claimed->leaves_gap && !sweeper->dry_run)
+			strlist_add(&gaps, claimed->name);
+	}
+	TRY(gaps_record(sweeper->dataset, &gaps, false));
+	return removal_clear(sweeper->dataset, &to_clear, claims);
+}
+
+/* The work was listed before the claims, and a writer claims before it works. */
+static struct error *sweep_work(struct sweeper *sweeper, const struct strlist *work)
+{
+	for (size_t i = 0; i < work->count; i++) {
+		const char *entry = work->items[i];
+		SCOPED(str_drop) char *name = name_leading(entry);
+		SCOPED(str_drop) char *key = path_join(WORK_DIR, entry);
+		if (name && !claims_have(&sweeper->claims, name, CLAIM_WRITERS) &&
+		    take(sweeper, "unfinished payload", entry))
+			TRY(store_remove_tree(sweeper->dataset->store, key));
+	}
+	return NULL;
+}
+
+static struct error *note_time(const char *name, const struct store_info *info, void *last_heard)
+{
+	(void)name;
+	*(int64_t *)last_heard = GREATER(*(int64_t *)last_heard, info->modified);
+	return NULL;
+}
+
+/* An attempt that is still streaming shows as no file, so a job gets the whole grace period. */
+static struct error *sweep_job(struct sweeper *sweeper, struct job *job)
+{
+	struct job_status status;
+	struct store_info folder = { .modified = TIME_NONE };
+	SCOPED(chain_release) struct chain chain = { 0 };
+	TRY(job_look(job, &status));
+	TRY(job_read_end(job, &status, &chain.end));
+	if (store_traits(job->store)->directories)
+		TRY(error_ignore(store_stat(job->store, "", &folder), ERR_NOT_FOUND));
+	int64_t last_heard = folder.modified;
+	TRY(store_walk(job->store, "", note_time, &last_heard));
+	if (!is_past_grace(sweeper, last_heard)) {
+		sweeper->live_work |= !chain.end;
+		return chain.end && !sweeper->dry_run ? job_drop_staged(job) : NULL;
+	}
+	struct error *err = chain.end || sweeper->dry_run ? NULL : job_end(job, &chain, 0);
+	if (error_catch(&err, ERR_CONFLICT)) {
+		sweeper->live_work = true;
+		return NULL;
+	}
+	TRY(err);
+	if (!take(sweeper, "job", job->id))
+		return NULL;
+	TRY(store_abort_uploads(job->store, "", TIME_LAST));
+	return job_delete(job);
+}
+
+static struct error *sweep_jobs(struct sweeper *sweeper)
+{
+	SCOPED(strlist_release) struct strlist ids = { 0 };
+	TRY(store_list_names(sweeper->dataset->store, JOBS_DIR, &ids));
+	for (size_t i = 0; i < ids.count; i++) {
+		SCOPED(job_drop) struct job *job = job_at(sweeper->dataset, ids.items[i]);
+		if (job_began(job->id) != TIME_NONE)
+			TRY(sweep_job(sweeper, job));
+	}
+	return NULL;
+}
+
+static struct error *sweep_temps(struct sweeper *sweeper, const char *dir, struct strlist *names)
+{
+	struct store *store = sweeper->dataset->store;
+	TRY(store_list_names(store, dir, names));
+	for (size_t i = 0; i < names->count; i++) {
+		if (!str_after(names->items[i], STORE_TEMP_PREFIX))
+			continue;
+		SCOPED(str_drop) char *key = path_join(dir, names->items[i]);
+		struct store_info info = { 0 };
+		struct error *err = store_stat(store, key, &info);
+		if (!err && is_past_grace(sweeper, info.modified) &&
+		    take(sweeper, "temporary file", key))
+			err = store_remove(store, key);
+		TRY(error_ignore(err, ERR_NOT_FOUND));
+	}
+	return NULL;
+}
+
+/* Two who settle or remove one name can leave a tombstone after the other has cleared it. */
+static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strlist *outcomes)
+{
+	struct dataset *dataset = sweeper->dataset;
+	SCOPED(strlist_release) struct strlist folders = { 0 };
+	TRY(store_list_names(dataset->store, "", &folders));
+	for (size_t i = 0; i < outcomes->count; i++) {
+		SCOPED(str_drop) char *name = name_leading(outcomes->items[i]);
+		if (!name || strlist_find(&folders, name) >= 0 ||
+		    claims_have(&sweeper->claims, name, CLAIM_ANY))
+			continue;
+		SCOPED(str_drop) char *key = dataset_outcome_key(name);
+		SCOPED(record_release) struct record outcome = { 0 };
+		bool torn;
+		TRY(error_ignore(
+			record_read_torn(dataset->store, key, RECORD_HEADER, &outcome, &torn),
+			ERR_DAMAGED));
+		if ((torn || record_is(outcome.header, "tombstone")) &&
+		    take(sweeper, "tombstone", name))
+			TRY(store_remove(dataset->store, key));
+	}
+	return NULL;
+}
+
+static struct error *sweep_all(struct sweeper *sweeper)
+{
+	static const char *const dirs[] = { RECORDS_DIR, TAGS_DIR, ARCHIVE_DIR };
+	struct dataset *dataset = sweeper->dataset;
+	SCOPED(strlist_release) struct strlist work = { 0 }, outcomes = { 0 };
+	for (size_t i = 0; i < COUNT_OF(dirs); i++) {
+		SCOPED(strlist_release) struct strlist names = { 0 };
+		TRY(sweep_temps(sweeper, dirs[i], &names));
+	}
+	TRY(sweep_temps(sweeper, MANIFESTS_DIR, &outcomes));
+	if (store_traits(dataset->store)->renames)
+		TRY(store_list_names(dataset->store, WORK_DIR, &work));
+	TRY(claims_list(dataset, &sweeper->claims));
+	TRY(sweep_tombstones(sweeper, &outcomes));
+	TRY(sweep_claimed(sweeper));
+	TRY(sweep_work(sweeper, &work));
+	TRY(sweep_jobs(sweeper));
+	if (sweeper->live_work || sweeper->dry_run)
+		return NULL;
+	/* Leave to list uploads is often not granted, and a bucket's own rules can end them too. */
+	return error_ignore(store_abort_uploads(dataset->store, "", sweeper->now - dataset->grace),
+			    ERR_DENIED);
+}
+
+struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
+{
+	struct store_info records;
+	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
+	if (err)
+		return error_ignore(err, ERR_NOT_FOUND);
+	SCOPED(sweeper_release) struct sweeper sweeper = { dataset, dry_run, out, clock_now() };
+	if (!dry_run)
+		TRY(dataset_store_time(dataset, &sweeper.now));
+	return sweep_all(&sweeper);
+}

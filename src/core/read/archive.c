@@ -1,0 +1,215 @@
+/* Finding, reading and removing archives. */
+#include "core/read/archive.h"
+
+#include "base/path.h"
+#include "base/report.h"
+
+struct error *archive_list(struct dataset *dataset, struct strlist *out)
+{
+	SCOPED(strlist_release) struct strlist files = { 0 };
+	TRY(store_list_names(dataset->store, ARCHIVE_DIR, &files));
+	for (size_t i = 0; i < files.count; i++) {
+		const char *file = files.items[i];
+		SCOPED(str_drop) char *name = name_leading(file);
+		const char *suffix = name ? file + strlen(name) : "";
+		if (str_equal(suffix, ARCHIVE_SUFFIX) || str_equal(suffix, POINTER_SUFFIX))
+			strlist_take(out, TAKE(name));
+	}
+	strlist_sort(out);
+	return NULL;
+}
+
+struct archived {
+	struct content content;
+	struct version *version;
+	struct source *packed;
+	struct unpacker *unpacker;
+	char *payload; /* its path in the archive, which has the name that the dataset then had */
+	bool *seen;    /* for each of the version's files */
+};
+
+static void archived_release(struct archived *archived)
+{
+	unpacker_drop(&archived->unpacker);
+	source_drop(&archived->packed);
+	free(archived->payload);
+	free(archived->seen);
+}
+
+static struct error *blame(struct store *file, struct error *err)
+{
+	if (!error_is(err, ERR_DAMAGED) && !error_is(err, ERR_UNSUPPORTED))
+		return err;
+	return error_wrap(err, "cannot use the archive %s", store_url(file));
+}
+
+/* Leaves the archive at the bytes of its manifest. */
+static struct error *start_reading(struct archived *archived, struct store *file, const char *name)
+{
+	struct tar_entry first;
+	SCOPED(str_drop) char *manifest = dataset_outcome_key(name);
+	TRY(store_read(file, "", SIZE_UNKNOWN, NULL, &archived->packed));
+	TRY(unpacker_open(archived->packed, (struct unpack_options){ 0 }, &archived->unpacker));
+	TRY(unpacker_next(archived->unpacker, &first));
+	if (!str_equal(first.path, manifest))
+		return error_new(ERR_DAMAGED, "it does not start with the manifest of %s", name);
+	return NULL;
+}
+
+static struct error *read_manifest(struct store *file, struct version *version)
+{
+	SCOPED(archived_release) struct archived archived = { 0 };
+	SCOPED(record_release) struct record manifest = { 0 };
+	bool torn;
+	TRY(start_reading(&archived, file, version->name));
+	TRY(record_decode(unpacker_source(archived.unpacker), RECORD_WHOLE, &manifest, &torn));
+	return version_take_manifest(version, &manifest);
+}
+
+struct error *archive_open(struct store *file, const char *name, struct version *out)
+{
+	SCOPED(version_release) struct version version = { str_copy(name), VERSION_VISIBLE };
+	TRY(blame(file, read_manifest(file, &version)));
+	version.archive = store_child(file, "");
+	version_move(&version, out);
+	return NULL;
+}
+
+/* Gives NULL if the name has no archive in another place. */
+static struct error *follow_pointer(struct dataset *dataset, const char *name, struct store **out)
+{
+	SCOPED(str_drop) char *key = str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name);
+	SCOPED(str_drop) char *file = str_format("/%s" ARCHIVE_SUFFIX, name);
+	SCOPED(record_release) struct record pointer = { 0 };
+	TRY(record_read(dataset->store, key, RECORD_HEADER, &pointer));
+	if (!pointer.header)
+		return NULL;
+	const char *url = record_text(pointer.header, "url");
+	if (!record_is(pointer.header, "archive") || !url || !str_ends_with(url, file))
+		return error_new(ERR_DAMAGED, "%s/%s points to no archive", dataset->url, key);
+	return store_connect(url, out);
+}
+
+struct error *archive_look(struct dataset *dataset, const char *name, struct version *out)
+{
+	SCOPED(str_drop) char *key = str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name);
+	SCOPED(store_drop) struct store *inside = store_child(dataset->store, key), *outside = NULL;
+	struct error *err = archive_open(inside, name, out);
+	if (!error_catch(&err, ERR_NOT_FOUND))
+		return err;
+	TRY(follow_pointer(dataset, name, &outside));
+	err = outside ? archive_open(outside, name, out) : NULL;
+	if (!error_catch(&err, ERR_NOT_FOUND))
+		return err;
+	return error_new(ERR_DAMAGED, "the archive of version %s of %s is missing from %s", name,
+			 dataset->url, store_url(outside));
+}
+
+bool archive_is_own(const struct dataset *dataset, const struct version *archived)
+{
+	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
+	return store_contains(dataset->store, archived->archive) ||
+	       str_equal(record_text(archived->manifest, "owner"), url);
+}
+
+/* A pointer is only a record, so what it points to must prove to be this version's archive. */
+static struct error *remove_pointed_to(struct dataset *dataset, const char *name)
+{
+	SCOPED(store_drop) struct store *file = NULL;
+	SCOPED(version_release) struct version version = { 0 };
+	TRY(follow_pointer(dataset, name, &file));
+	if (!file)
+		return NULL;
+	struct error *err = archive_open(file, name, &version);
+	if (err)
+		return error_ignore(err, ERR_NOT_FOUND);
+	if (archive_is_own(dataset, &version))
+		return store_remove(file, "");
+	report_warning("%s was made for a dataset in another place, so it stays", store_url(file));
+	return NULL;
+}
+
+struct error *archive_remove(struct dataset *dataset, const char *name)
+{
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name));
+	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name));
+	TRY(remove_pointed_to(dataset, name));
+	return store_remove_files(dataset->store, &keys);
+}
+
+static struct error *check_all_seen(const struct archived *archived)
+{
+	const struct filelist *files = archived->content.files;
+	for (size_t i = 0; i < files->count; i++)
+		if (!files->items[i].is_dir && !archived->seen[i])
+			return error_new(ERR_DAMAGED, "it lacks %s", files->items[i].path);
+	return NULL;
+}
+
+static struct error *match_entry(struct archived *archived, const struct tar_entry *entry,
+				 struct file **out)
+{
+	const struct filelist *files = archived->content.files;
+	const char *within = path_below(entry->path, archived->version->name);
+	if (within && !archived->payload)
+		archived->payload = str_slice(entry->path, (size_t)(within - entry->path) +
+								   strcspn(within, "/"));
+	const char *path = within ? path_below(entry->path, archived->payload) : NULL;
+	struct file *file = path ? filelist_find(files, path) : NULL;
+	if (!file || file->is_dir || entry->kind != TAR_FILE || archived->seen[file - files->items])
+		return error_new(ERR_DAMAGED, "%s is not in its manifest", entry->path);
+	archived->seen[file - files->items] = true;
+	*out = file;
+	return NULL;
+}
+
+static struct error *next_entry(struct archived *archived, struct file **out)
+{
+	if (!archived->unpacker)
+		TRY(start_reading(archived, archived->version->archive, archived->version->name));
+	struct tar_entry entry;
+	do
+		TRY(unpacker_next(archived->unpacker, &entry));
+	while (entry.path && entry.kind == TAR_DIR);
+	return entry.path ? match_entry(archived, &entry, out) : check_all_seen(archived);
+}
+
+static struct error *archived_next(struct content *content, struct file **out)
+{
+	return next_entry((struct archived *)content, out);
+}
+
+static struct error *archived_open(struct content *content, struct file *file, struct source **out)
+{
+	(void)file;
+	*out = unpacker_source(((struct archived *)content)->unpacker);
+	return NULL;
+}
+
+static struct error *archived_conclude(struct content *content, struct error *err)
+{
+	return blame(((struct archived *)content)->version->archive, err);
+}
+
+static void archived_free(struct content *content)
+{
+	archived_release((struct archived *)content);
+	free(content);
+}
+
+struct content *archive_content(struct version *version)
+{
+	static const struct content_ops ops = { archived_next, archived_open, archived_conclude,
+						archived_free };
+	struct archived *archived = NEW(struct archived);
+	archived->version = version;
+	archived->seen = memory_zeroed(version->files.count, sizeof(bool));
+	archived->content = (struct content){ .ops = &ops,
+					      .label = version->name,
+					      .files = &version->files,
+					      .tree = version->tree,
+					      .listed = true,
+					      .stored = true };
+	return &archived->content;
+}

@@ -1,0 +1,27 @@
+/*
+ * An archive is a version in one .tar.zst file: its manifest and then its payload, under the paths
+ * that they have in the dataset. One that lies elsewhere leaves a record that points to it.
+ */
+#pragma once
+
+#include "core/content/content.h"
+
+/* Sorted. */
+struct error *archive_list(struct dataset *dataset, struct strlist *out) MUST_USE;
+/* If the name has an archive, replaces what `out` held with that version, files and all. */
+struct error *archive_look(struct dataset *dataset, const char *name, struct version *out) MUST_USE;
+struct content *archive_content(struct version *version);
+struct error *archive_remove(struct dataset *dataset, const char *name) MUST_USE;
+
+/*
+ * Packs a version into the directory `shelf`, or the dataset's own if that is NULL, and reads it
+ * back. An archive that is there already is accepted if it holds the same.
+ */
+struct error *archive_make(struct dataset *dataset, const char *name, struct store *shelf) MUST_USE;
+
+/* Between archive.c and archive_make.c. */
+#define ARCHIVE_SUFFIX ".tar.zst"
+#define POINTER_SUFFIX ".json"
+/* One in another place may serve a dataset of the same name, or the original of a copied one. */
+bool archive_is_own(const struct dataset *dataset, const struct version *archived);
+struct error *archive_open(struct store *file, const char *name, struct version *out) MUST_USE;

@@ -1,0 +1,178 @@
+#include "core/read/catalog.h"
+
+#include "base/pool.h"
+#include "core/read/archive.h"
+#include "core/version/search.h"
+
+/*
+ * A folder with neither claim nor manifest is a version unless it is empty, which is rare and
+ * takes a request to find out. Past these numbers, a remote store is asked only about the newest.
+ */
+#define MAX_MANIFESTS_LISTED 4000
+#define MAX_FOLDERS_INSPECTED 100
+
+void catalog_release(struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->count; i++)
+		version_release(&catalog->items[i]);
+	free(catalog->items);
+	*catalog = (struct catalog){ 0 };
+}
+
+/* The entries from `first` on are new. Those that are not yet taken for visible get inspected. */
+struct batch {
+	struct dataset *dataset;
+	const struct catalog_query *query;
+	struct catalog *catalog;
+	size_t first;
+	struct claims claims;
+};
+
+static void batch_release(struct batch *batch)
+{
+	claims_release(&batch->claims);
+}
+
+static void add_name(struct catalog *catalog, int64_t time)
+{
+	char name[NAME_SIZE];
+	name_format(time, name);
+	ARRAY_PUSH(catalog, (struct version){ .name = str_copy(name) });
+}
+
+static struct error *inspect(size_t index, void *arg)
+{
+	struct batch *batch = arg;
+	struct version *version = &batch->catalog->items[batch->first + index];
+	if (version->state == VERSION_VISIBLE)
+		return NULL;
+	if (batch->query->archived)
+		return archive_look(batch->dataset, version->name, version);
+	struct look look = { RECORD_HEADER, .in_listing = true, .cursory = batch->first + index > 0,
+			     .claims = &batch->claims };
+	struct error *err = version_look(batch->dataset, version->name, look, version);
+	if (!err && batch->query->details && version->state == VERSION_VISIBLE &&
+	    !version->manifest)
+		err = version_list_files(batch->dataset, version);
+	if (error_catch(&err, ERR_NOT_FOUND))
+		version->state = VERSION_GONE;
+	return err;
+}
+
+static struct error *inspect_batch(struct batch *batch)
+{
+	struct catalog *catalog = batch->catalog;
+	TRY(pool_for(catalog->count - batch->first, store_traits(batch->dataset->store)->width,
+		     inspect, batch));
+	size_t kept = batch->first;
+	for (size_t i = kept; i < catalog->count; i++) {
+		if (catalog->items[i].state == VERSION_VISIBLE)
+			catalog->items[kept++] = catalog->items[i];
+		else
+			version_release(&catalog->items[i]);
+	}
+	batch->first = catalog->count = kept;
+	return NULL;
+}
+
+/* Takes for visible the unclaimed entries with a manifest or, given no `manifests`, all of them. */
+static size_t vouch(struct batch *batch, const struct strlist *manifests)
+{
+	size_t doubtful = 0;
+	for (size_t i = 0; i < batch->catalog->count; i++) {
+		struct version *version = &batch->catalog->items[i];
+		SCOPED(str_drop) char *file = str_format("%s.jsonl", version->name);
+		if (claims_have(&batch->claims, version->name, CLAIM_ANY))
+			continue;
+		if (!manifests || strlist_find(manifests, file) >= 0)
+			version->state = VERSION_VISIBLE;
+		doubtful += version->state != VERSION_VISIBLE;
+	}
+	return doubtful;
+}
+
+static struct error *spare_requests(struct batch *batch)
+{
+	struct catalog *catalog = batch->catalog;
+	bool local = store_traits(batch->dataset->store)->local;
+	SCOPED(strlist_release) struct strlist manifests = { 0 };
+	if (local || catalog->count <= MAX_MANIFESTS_LISTED)
+		TRY(store_list_names(batch->dataset->store, MANIFESTS_DIR, &manifests));
+	if (vouch(batch, &manifests) <= MAX_FOLDERS_INSPECTED || local)
+		return NULL;
+	/* The first line must be what `load` would fetch. */
+	for (size_t i = 0; i < catalog->count; i++) {
+		TRY(inspect(i, batch));
+		if (catalog->items[i].state == VERSION_VISIBLE) {
+			batch->first = i;
+			break;
+		}
+	}
+	for (size_t i = 0; i < batch->first; i++)
+		version_release(&catalog->items[i]);
+	catalog->count -= batch->first;
+	memmove(catalog->items, catalog->items + batch->first,
+		catalog->count * sizeof(*catalog->items));
+	batch->first = 0;
+	vouch(batch, NULL);
+	return NULL;
+}
+
+static struct error *list_all(struct batch *batch)
+{
+	SCOPED(times_release) struct times times = { 0 };
+	TRY(history_between(batch->dataset, batch->query->since, batch->query->until, &times));
+	if (!times.count)
+		return NULL;
+	while (times.count)
+		add_name(batch->catalog, times.items[--times.count]);
+	TRY(claims_list(batch->dataset, &batch->claims));
+	if (!batch->query->details)
+		TRY(spare_requests(batch));
+	return inspect_batch(batch);
+}
+
+static struct error *list_newest(struct batch *batch)
+{
+	const struct catalog_query *query = batch->query;
+	struct catalog *catalog = batch->catalog;
+	SCOPED(history_release) struct history history;
+	history_start(&history, batch->dataset, query->until);
+	for (bool more = true; more && catalog->count < query->limit;) {
+		while (more && catalog->count < query->limit) {
+			int64_t time;
+			TRY(history_next(&history, &time));
+			more = time != TIME_NONE && time >= query->since;
+			if (more)
+				add_name(catalog, time);
+		}
+		TRY(claims_list(batch->dataset, &batch->claims));
+		TRY(inspect_batch(batch));
+	}
+	return NULL;
+}
+
+static struct error *list_archived(struct batch *batch)
+{
+	const struct catalog_query *query = batch->query;
+	struct catalog *catalog = batch->catalog;
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(archive_list(batch->dataset, &names));
+	for (size_t i = names.count; i-- && catalog->count < query->limit;) {
+		int64_t time = name_time(names.items[i]);
+		if (time >= query->since && time <= query->until)
+			add_name(catalog, time);
+	}
+	if (!query->details)
+		vouch(batch, NULL);
+	return inspect_batch(batch);
+}
+
+struct error *catalog_list(struct dataset *dataset, const struct catalog_query *query,
+			   struct catalog *out)
+{
+	SCOPED(batch_release) struct batch batch = { dataset, query, out };
+	if (query->archived)
+		return list_archived(&batch);
+	return query->limit == UINT64_MAX ? list_all(&batch) : list_newest(&batch);
+}

@@ -1,0 +1,20 @@
+/* The visible versions of a dataset, newest first, in few requests even when there are many. */
+#pragma once
+
+#include "core/version/version.h"
+
+struct catalog_query {
+	int64_t since, until;
+	uint64_t limit; /* UINT64_MAX for none */
+	bool details;	/* otherwise a version may have no more than its name */
+	bool archived;	/* list the archives instead */
+};
+
+struct catalog {
+	struct version *items;
+	size_t count, capacity;
+};
+
+struct error *catalog_list(struct dataset *dataset, const struct catalog_query *query,
+			   struct catalog *out) MUST_USE;
+void catalog_release(struct catalog *catalog);

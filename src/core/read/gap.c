@@ -1,0 +1,226 @@
+#include "core/read/gap.h"
+
+#include "base/pool.h"
+#include "core/read/archive.h"
+#include "core/version/search.h"
+
+/* Not a directory of its own: if root's prune made that, the owner's could not write to it. */
+#define GAP_PREFIX "_gap."
+
+struct gap {
+	int64_t first, last;
+};
+
+struct gaps {
+	struct gap *items;
+	size_t count, capacity;
+};
+
+static void gaps_release(struct gaps *gaps)
+{
+	free(gaps->items);
+}
+
+static char *gap_key(struct gap gap)
+{
+	char first[NAME_SIZE], last[NAME_SIZE];
+	name_format(gap.first, first);
+	name_format(gap.last, last);
+	return str_format(RECORDS_DIR "/" GAP_PREFIX "%s_%s", first, last);
+}
+
+static struct error *note_gap(const char *name, const struct store_info *info, void *arg)
+{
+	(void)info;
+	name = str_after(name, GAP_PREFIX);
+	SCOPED(str_drop) char *first = name ? name_leading(name) : NULL;
+	const char *last = first ? str_after(name + strlen(first), "_") : NULL;
+	if (last && name_time(last) >= name_time(first))
+		ARRAY_PUSH((struct gaps *)arg, (struct gap){ name_time(first), name_time(last) });
+	return NULL;
+}
+
+static struct error *gaps_list(struct dataset *dataset, struct gaps *out)
+{
+	return store_list(dataset->store, RECORDS_DIR, &(struct store_query){ 0 }, note_gap, out);
+}
+
+static struct error *list_survivors(struct dataset *dataset, const struct strlist *removed,
+				    bool archives, struct strlist *out)
+{
+	SCOPED(times_release) struct times folders = { 0 };
+	SCOPED(strlist_release) struct strlist archived = { 0 };
+	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &folders));
+	TRY(archive_list(dataset, &archived));
+	for (size_t i = 0; i < folders.count; i++) {
+		char name[NAME_SIZE];
+		name_format(folders.items[i], name);
+		if (archives || strlist_find(removed, name) < 0)
+			strlist_add(out, name);
+	}
+	for (size_t i = 0; i < archived.count; i++)
+		if (!archives || strlist_find(removed, archived.items[i]) < 0)
+			strlist_add(out, archived.items[i]);
+	strlist_sort(out);
+	return NULL;
+}
+
+static size_t survivors_until(const struct strlist *survivors, int64_t time)
+{
+	size_t low = 0, high = survivors->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (name_time(survivors->items[middle]) <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+	int64_t one = ((const struct gap *)a)->first, other = ((const struct gap *)b)->first;
+	return (one > other) - (one < other);
+}
+
+/* Gives the keys of the records that there should be, with neighbouring gaps joined. */
+static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct strlist *out)
+{
+	SCOPED(gaps_release) struct gaps joined = { 0 };
+	size_t previous = 0;
+	ARRAY_SORT(gaps, compare_gaps);
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap gap = gaps->items[i];
+		size_t before = survivors_until(survivors, gap.first - 1);
+		if (before != survivors_until(survivors, gap.last)) {
+			/* It has a survivor within: one that was copied back, or was archived. */
+			if (gap.first != gap.last)
+				strlist_take(out, gap_key(gap));
+		} else if (before > previous) {
+			ARRAY_PUSH(&joined, gap);
+			previous = before;
+		} else if (joined.count) {
+			struct gap *open = &joined.items[joined.count - 1];
+			open->last = GREATER(open->last, gap.last);
+		}
+		/* A gap before the oldest survivor is dropped: nothing could stand in for it. */
+	}
+	for (size_t i = 0; i < joined.count; i++)
+		strlist_take(out, gap_key(joined.items[i]));
+	strlist_sort(out);
+}
+
+struct writing {
+	struct store *store;
+	struct strlist keys;
+};
+
+static void writing_release(struct writing *writing)
+{
+	strlist_release(&writing->keys);
+}
+
+static struct error *write_gap(size_t index, void *arg)
+{
+	const struct writing *writing = arg;
+	return store_touch(writing->store, writing->keys.items[index]);
+}
+
+/* New records come before the old ones go, so that a prune may be killed anywhere. */
+static struct error *replace_records(struct store *store, const struct strlist *old,
+				     const struct strlist *new)
+{
+	SCOPED(writing_release) struct writing writing = { store };
+	SCOPED(strlist_release) struct strlist outdated = { 0 };
+	for (size_t i = 0; i < new->count; i++)
+		if (strlist_find(old, new->items[i]) < 0)
+			strlist_add(&writing.keys, new->items[i]);
+	for (size_t i = 0; i < old->count; i++)
+		if (strlist_find(new, old->items[i]) < 0)
+			strlist_add(&outdated, old->items[i]);
+	TRY(pool_for(writing.keys.count, store_traits(store)->width, write_gap, &writing));
+	TRY(store_flush(store, writing.keys.items, writing.keys.count));
+	return store_remove_files(store, &outdated);
+}
+
+/* The records are listed first, or we might join two across a version that we have not seen. */
+struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 };
+	SCOPED(strlist_release) struct strlist survivors = { 0 }, old = { 0 }, new = { 0 };
+	if (!removed->count)
+		return NULL;
+	TRY(gaps_list(dataset, &gaps));
+	TRY(list_survivors(dataset, removed, archives, &survivors));
+	for (size_t i = 0; i < gaps.count; i++)
+		strlist_take(&old, gap_key(gaps.items[i]));
+	strlist_sort(&old);
+	for (size_t i = 0; i < removed->count; i++) {
+		int64_t time = name_time(removed->items[i]);
+		if (time != TIME_NONE)
+			ARRAY_PUSH(&gaps, (struct gap){ time, time });
+	}
+	join_gaps(&gaps, &survivors, &new);
+	return replace_records(dataset->store, &old, &new);
+}
+
+/* What the first version after `until` says came before it, or TIME_NONE. */
+static struct error *parent_of_next(struct dataset *dataset, int64_t until, int64_t *out)
+{
+	SCOPED(times_release) struct times later = { 0 };
+	SCOPED(version_release) struct version next = { 0 };
+	TRY(history_first_after(dataset, until, &later));
+	for (size_t i = 0; i < later.count && next.state != VERSION_VISIBLE; i++) {
+		char name[NAME_SIZE];
+		name_format(later.items[i], name);
+		struct look look = { RECORD_HEADER, .in_listing = true, .cursory = true };
+		struct error *err = version_look(dataset, name, look, &next);
+		/* What is wrong with a later version is no reason to refuse an earlier one. */
+		if (error_catch(&err, ERR_DAMAGED) || error_catch(&err, ERR_UNSUPPORTED) ||
+		    error_catch(&err, ERR_DENIED))
+			break;
+		TRY(err);
+	}
+	const char *parent = record_text(next.manifest, "parent");
+	*out = parent ? name_time(parent) : TIME_NONE;
+	return NULL;
+}
+
+static struct error *is_archived(struct dataset *dataset, int64_t time, bool *out)
+{
+	SCOPED(strlist_release) struct strlist archived = { 0 };
+	char name[NAME_SIZE];
+	name_format(time, name);
+	TRY(archive_list(dataset, &archived));
+	*out = strlist_find(&archived, name) >= 0;
+	return NULL;
+}
+
+struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
+			struct gap_finding *out)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 };
+	int64_t parent;
+	*out = (struct gap_finding){ TIME_NONE };
+	if (after >= until)
+		return NULL;
+	TRY(gaps_list(dataset, &gaps));
+	TRY(parent_of_next(dataset, until, &parent));
+	bool parent_accounted_for = parent <= until;
+	if (parent > after && parent <= until)
+		out->removed = parent;
+	for (size_t i = 0; i < gaps.count; i++) {
+		struct gap gap = gaps.items[i];
+		int64_t named = gap.last <= until ? gap.last : gap.first;
+		if (named > after && named <= until)
+			out->removed = GREATER(out->removed, named);
+		out->maybe_later |= gap.first < until && gap.last > until;
+		parent_accounted_for |= parent >= gap.first && parent <= gap.last;
+	}
+	/* A removal that left no record may have taken any number before that parent. */
+	if (!parent_accounted_for)
+		TRY(is_archived(dataset, parent, &parent_accounted_for));
+	out->maybe_later |= !parent_accounted_for;
+	return NULL;
+}

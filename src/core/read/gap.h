@@ -1,0 +1,24 @@
+/*
+ * Where versions have been removed. Without this, the version that was in force at a time could
+ * not be told from an older one that merely outlived it.
+ *
+ * A gap is a stretch of removed versions between two that stay. Its record is an empty file that is
+ * named after the first and the last of them, so there are no more records than versions.
+ */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+/* Comes before the sorted names, versions or archives, have their data deleted. */
+struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
+	MUST_USE;
+
+/* What is known of removed versions after one time and up to another. */
+struct gap_finding {
+	int64_t removed;  /* the newest such version that can be named, or TIME_NONE */
+	bool maybe_later; /* there may be later ones, whose names are not recorded */
+};
+
+/* Goes by the records, and by the parent of the first version after `until`. */
+struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
+			struct gap_finding *out) MUST_USE;

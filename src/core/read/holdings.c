@@ -1,0 +1,61 @@
+#include "core/read/holdings.h"
+
+#include "core/read/catalog.h"
+
+/* What was loaded last is nearly always among these. */
+#define NEWEST_FIRST 4
+
+struct error *holdings_drop_found(struct content *content, struct filelist *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		struct file *wanted = &files->items[i],
+			    *file = filelist_find(content->files, wanted->path);
+		if (!file || file->size != wanted->size)
+			continue;
+		if (wanted->hashed && !file->hashed && content->place.store)
+			TRY(content_hash(content, file));
+		wanted->excluded =
+			!wanted->hashed || (file->hashed && hash_equal(file->hash, wanted->hash));
+	}
+	filelist_drop_excluded(files);
+	return NULL;
+}
+
+static struct error *search_version(struct dataset *dataset, struct version *version,
+				    struct filelist *files)
+{
+	SCOPED(content_drop) struct content *content = NULL;
+	struct totals totals;
+	version_totals(version, &totals);
+	if (version->tree != (*files->items[0].path != '\0') ||
+	    (!version->tree && totals.bytes != files->items[0].size))
+		return NULL;
+	TRY(content_of_version(dataset, version, &content));
+	return holdings_drop_found(content, files);
+}
+
+/* What is damaged or gone holds nothing. */
+static struct error *unless_lost(struct error *err)
+{
+	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+}
+
+struct error *holdings_include(struct dataset *dataset, struct filelist *files, bool *out)
+{
+	static const struct catalog_query queries[] = {
+		{ TIME_FIRST, TIME_LAST, NEWEST_FIRST, .details = true },
+		{ TIME_FIRST, TIME_LAST, UINT64_MAX, .details = true },
+		{ TIME_FIRST, TIME_LAST, UINT64_MAX, .details = true, .archived = true },
+	};
+	for (size_t i = 0; files->count && i < COUNT_OF(queries); i++) {
+		SCOPED(catalog_release) struct catalog catalog = { 0 };
+		TRY(unless_lost(catalog_list(dataset, &queries[i], &catalog)));
+		for (size_t j = 0; files->count && j < catalog.count; j++) {
+			if (catalog.items[j].state == VERSION_VISIBLE)
+				TRY(unless_lost(search_version(dataset, &catalog.items[j], files)));
+			version_release(&catalog.items[j]);
+		}
+	}
+	*out = !files->count;
+	return NULL;
+}

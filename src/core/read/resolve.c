@@ -1,0 +1,274 @@
+#include "core/read/resolve.h"
+
+#include <inttypes.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "core/read/archive.h"
+#include "core/read/gap.h"
+#include "core/version/foreign.h"
+#include "core/version/tag.h"
+
+/* Further ahead than any time zone mix-up or sloppy clock would put it. */
+#define FAR_FUTURE DAY
+#define STRAYS_TO_CHECK 3
+
+bool selector_counts_back(const char *text, uint64_t *steps)
+{
+	const char *rest = text ? str_after(text, "latest") : "";
+	*steps = 0;
+	return rest && (!*rest || (*rest == '~' && str_to_u64(rest + 1, steps)));
+}
+
+/* A way down the history, to one visible version. */
+struct descent {
+	int64_t until;
+	uint64_t steps; /* how many visible versions to pass over */
+	enum record_depth depth;
+	struct strlist gone; /* the names that were listed, and turned out to be gone */
+	int64_t removed;     /* the newest of them that a prune is removing, or TIME_NONE */
+};
+
+static void descent_release(struct descent *descent)
+{
+	strlist_release(&descent->gone);
+}
+
+static struct error *descend(struct history *history, struct descent *descent, struct version *out)
+{
+	struct dataset *dataset = history->dataset;
+	size_t known = descent->gone.count;
+	for (uint64_t steps = descent->steps;;) {
+		int64_t time;
+		char name[NAME_SIZE];
+		version_release(out);
+		TRY(history_next(history, &time));
+		if (time == TIME_NONE)
+			return NULL;
+		name_format(time, name);
+		struct look look = { steps ? RECORD_HEADER : descent->depth, .in_listing = true };
+		TRY(version_look(dataset, name, look, out));
+		TRY(version_check_not_lost(dataset, out));
+		/* One that was gone before gets this second look, as its payload may have come
+		 * since. */
+		if (out->state == VERSION_GONE &&
+		    strlist_find(&(struct strlist){ descent->gone.items, known }, name) < 0)
+			strlist_add(&descent->gone, name);
+		if (out->removed)
+			descent->removed = GREATER(descent->removed, time);
+		if (out->state == VERSION_VISIBLE && !steps--)
+			return NULL;
+	}
+}
+
+/* A name that has gone may have been pruned because a newer one came, so we list again. */
+static struct error *count_back(struct history *history, struct descent *descent,
+				struct version *out)
+{
+	for (;;) {
+		size_t known = descent->gone.count;
+		TRY(descend(history, descent, out));
+		if (descent->gone.count == known)
+			return NULL;
+		strlist_sort(&descent->gone);
+		history_release(history);
+		history_start(history, history->dataset, descent->until);
+	}
+}
+
+struct error *resolve_newest(struct history *history, enum record_depth depth, struct version *out)
+{
+	SCOPED(descent_release)
+	struct descent descent = { TIME_LAST, 0, depth, .removed = TIME_NONE };
+	return count_back(history, &descent, out);
+}
+
+void resolve_warn(struct history *history, const char *newest)
+{
+	struct dataset *dataset = history->dataset;
+	if (name_time(newest) > clock_now() + FAR_FUTURE)
+		report_warning("the newest version of %s, %s, lies far in the future; new versions "
+			       "are named after it until it is removed",
+			       dataset->url, newest);
+	strlist_sort(&history->strays);
+	size_t count = history->strays.count;
+	for (size_t i = 1; i <= LESSER(count, STRAYS_TO_CHECK); i++) {
+		const char *stray = history->strays.items[count - i];
+		if (strcmp(stray, newest) < 0)
+			return;
+		struct store_info info;
+		SCOPED(str_drop) char *key = dataset_payload_key(dataset, stray);
+		SCOPED(error_drop) struct error *err = store_find(dataset->store, key, &info);
+		if (!err) {
+			report_warning("Kedro would take the stray folder %s/%s for the latest "
+				       "version, not %s",
+				       dataset->url, stray, newest);
+			return;
+		}
+	}
+}
+
+/* What was current at a time may since have been archived, while something older was kept. */
+static struct error *prefer_archived(struct dataset *dataset, int64_t until, struct version *found)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(archive_list(dataset, &names));
+	for (size_t i = names.count; i--;) {
+		if (found->name && strcmp(names.items[i], found->name) <= 0)
+			break;
+		if (name_time(names.items[i]) <= until)
+			return archive_look(dataset, names.items[i], found);
+	}
+	return NULL;
+}
+
+/* The version that was found may only be the newest that has outlived the one in force. */
+static struct error *check_in_force(struct dataset *dataset, const char *as_of,
+				    const struct descent *descent, const struct version *found)
+{
+	int64_t time = found->name ? name_time(found->name) : TIME_NONE;
+	struct gap_finding gap;
+	TRY(gaps_find(dataset, time, descent->until, &gap));
+	int64_t removed = GREATER(gap.removed, descent->removed);
+	if (removed <= time) {
+		if (gap.maybe_later && found->name)
+			report_warning(
+				"versions after %s have been removed, and no record says whether "
+				"one of them was in force at %s",
+				found->name, as_of);
+		return NULL;
+	}
+	char name[NAME_SIZE];
+	name_format(removed, name);
+	struct error *err =
+		error_new(ERR_NOT_FOUND,
+			  "the version of %s that was in force at %s has been removed: %s%s; %s%s",
+			  dataset->url, as_of, name, gap.maybe_later ? " or one after it" : "",
+			  found->name ? "the nearest older one is " : "none is older",
+			  found->name ? found->name : "");
+	return found->name ? error_hint(err, "--or-older takes that one") : err;
+}
+
+static struct error *resolve_latest(struct dataset *dataset, uint64_t steps,
+				    enum record_depth depth, struct version *out)
+{
+	SCOPED(history_release) struct history history;
+	SCOPED(descent_release)
+	struct descent descent = { TIME_LAST, steps, depth, .removed = TIME_NONE };
+	history_start(&history, dataset, TIME_LAST);
+	history.hasty = !steps;
+	TRY(count_back(&history, &descent, out));
+	if (out->state == VERSION_VISIBLE) {
+		if (!steps)
+			resolve_warn(&history, out->name);
+		return NULL;
+	}
+	if (steps && history.taken)
+		return error_new(ERR_NOT_FOUND,
+				 "%s has no latest~%" PRIu64 ": there are fewer than %" PRIu64
+				 " versions",
+				 dataset->url, steps, steps + 1);
+	TRY(dataset_check_exists(dataset));
+	return error_new(ERR_NOT_FOUND, "%s has no version", dataset->url);
+}
+
+static struct error *resolve_as_of(struct dataset *dataset, const struct selector *selector,
+				   uint64_t steps, enum record_depth depth, struct version *out)
+{
+	SCOPED(descent_release) struct descent descent = { .depth = depth, .removed = TIME_NONE };
+	if (!timestamp_parse(selector->as_of, &descent.until))
+		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	SCOPED(history_release) struct history history;
+	history_start(&history, dataset, descent.until);
+	history.hasty = !steps;
+	TRY(count_back(&history, &descent, out));
+	TRY(prefer_archived(dataset, descent.until, out));
+	if (!selector->or_older)
+		TRY(check_in_force(dataset, selector->as_of, &descent, out));
+	if (steps) {
+		descent.steps = steps;
+		history_release(&history);
+		history_start(&history, dataset, descent.until);
+		TRY(count_back(&history, &descent, out));
+	}
+	if (out->state == VERSION_VISIBLE)
+		return NULL;
+	return error_new(ERR_NOT_FOUND, "%s has no %s as of %s", dataset->url,
+			 steps ? selector->version : "version", selector->as_of);
+}
+
+static struct error *look_anywhere(struct dataset *dataset, const char *name,
+				   enum record_depth depth, struct version *out)
+{
+	TRY(version_look(dataset, name, (struct look){ depth, .thorough = true }, out));
+	if (out->state != VERSION_GONE || name_time(name) == TIME_NONE)
+		return NULL;
+	TRY(archive_look(dataset, name, out));
+	return version_check_not_lost(dataset, out);
+}
+
+static struct error *resolve_by_name(struct dataset *dataset, const char *text,
+				     enum record_depth depth, struct version *out)
+{
+	SCOPED(str_drop) char *name = path_tidy(text);
+	if (!*name || *text == '.' || strchr(name, '/'))
+		return error_new(ERR_USAGE, "'%s' cannot be a version or a tag: it is a path",
+				 text);
+	SCOPED(str_drop) char *tagged = NULL;
+	TRY(tag_read(dataset, name, &tagged));
+	TRY(look_anywhere(dataset, tagged ? tagged : name, depth, out));
+	char respelled[NAME_SIZE];
+	bool is_time = name_time(name) == TIME_NONE && name_from_text(name, respelled);
+	if (out->state == VERSION_GONE && is_time)
+		TRY(look_anywhere(dataset, respelled, depth, out));
+	if (out->state == VERSION_VISIBLE)
+		return NULL;
+	if (out->unfinished)
+		return foreign_is_unfinished(dataset, out->name, out->unfinished);
+	if (out->state == VERSION_OPEN)
+		return error_new(ERR_NOT_FOUND, "version %s of %s is not finished", out->name,
+				 dataset->url);
+	if (tagged)
+		return error_new(ERR_NOT_FOUND, "the tag %s of %s names %s, which is gone", name,
+				 dataset->url, tagged);
+	TRY(dataset_check_exists(dataset));
+	struct error *err =
+		error_new(ERR_NOT_FOUND, "%s has no version or tag %s", dataset->url, name);
+	return is_time ? error_hint(err, "--as-of finds the version that was current at a time")
+		       : err;
+}
+
+static struct error *check_age(struct dataset *dataset, const struct version *version,
+			       int64_t max_age)
+{
+	int64_t time = name_time(version->name);
+	if (time == TIME_NONE)
+		return error_new(ERR_NOT_FOUND,
+				 "version %s of %s has no time in its name, so no age",
+				 version->name, dataset->url);
+	if (clock_now() - time <= max_age)
+		return NULL;
+	SCOPED(str_drop) char *age = duration_format(clock_now() - time);
+	SCOPED(str_drop) char *limit = duration_format(max_age);
+	return error_new(ERR_NOT_FOUND, "version %s of %s is %s old, and --max-age is %s",
+			 version->name, dataset->url, age, limit);
+}
+
+struct error *resolve(struct dataset *dataset, const struct selector *selector,
+		      enum record_depth depth, struct version *out)
+{
+	uint64_t steps;
+	if (selector_counts_back(selector->version, &steps))
+		TRY(selector->as_of ? resolve_as_of(dataset, selector, steps, depth, out)
+				    : resolve_latest(dataset, steps, depth, out));
+	else if (str_after(selector->version, "latest~"))
+		return error_new(ERR_USAGE, "'%s' needs a number after the ~", selector->version);
+	else if (selector->as_of)
+		return error_new(ERR_USAGE, "--as-of cannot go with --version %s",
+				 selector->version);
+	else
+		TRY(resolve_by_name(dataset, selector->version, depth, out));
+	if (selector->max_age)
+		TRY(check_age(dataset, out, selector->max_age));
+	return depth == RECORD_WHOLE ? version_list_files(dataset, out) : NULL;
+}

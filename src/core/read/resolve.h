@@ -1,0 +1,24 @@
+/* From what the user asked for to one visible version. Nothing here writes. */
+#pragma once
+
+#include "core/version/search.h"
+#include "core/version/version.h"
+
+struct selector {
+	const char *version; /* latest, latest~N, a name or a tag; NULL is latest */
+	const char *as_of;   /* a time, or NULL */
+	int64_t max_age;     /* 0 for any */
+	bool or_older; /* if the version that was in force `as_of` is gone, take the one before */
+};
+
+/* Is it "latest" or "latest~N"? */
+bool selector_counts_back(const char *text, uint64_t *steps);
+
+/* ERR_NOT_FOUND, with the reason, if there is none. Names and times may find an archive. */
+struct error *resolve(struct dataset *dataset, const struct selector *selector,
+		      enum record_depth depth, struct version *out) MUST_USE;
+/* The newest visible version that a started history has left; VERSION_GONE if there is none. */
+struct error *resolve_newest(struct history *history, enum record_depth depth, struct version *out)
+	MUST_USE;
+/* Warns if the newest name lies far ahead, or if Kedro would take a stray for the latest. */
+void resolve_warn(struct history *history, const char *newest);

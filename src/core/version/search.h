@@ -1,0 +1,43 @@
+/*
+ * The names in a dataset, newest first, from as little listing as will do. These are only folders:
+ * version.h says which of them count.
+ *
+ * Where a listing can start after a name, a few pages are asked for at once, from several times in
+ * the past. A page that has names and runs to the end holds the newest; the others narrow the range
+ * for the next round. So the cost follows how much is asked for, not how much there is.
+ */
+#pragma once
+
+#include "core/dataset/dataset.h"
+#include "core/dataset/name.h"
+
+struct times {
+	int64_t *items;
+	size_t count, capacity;
+};
+
+struct history {
+	struct dataset *dataset;
+	int64_t unlisted;   /* names up to this time are yet to be listed; TIME_NONE if none */
+	struct times found; /* listed, but not yet handed out */
+	size_t taken;
+	bool sorted;
+	struct strlist strays; /* other folders that the listings showed */
+	bool hasty;	       /* set by a caller that expects to need only the first name */
+	struct search *search;
+};
+
+/* Starts at the newest name that is not later than `until`, which may be TIME_LAST. */
+void history_start(struct history *history, struct dataset *dataset, int64_t until);
+/* Gives TIME_NONE after the oldest. Peeking leaves the name for the next call. */
+struct error *history_next(struct history *history, int64_t *out) MUST_USE;
+struct error *history_peek(struct history *history, int64_t *out) MUST_USE;
+void history_release(struct history *history);
+
+/* All names from `since` to `until`, oldest first, by plain paging. */
+struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
+			      struct times *out) MUST_USE;
+/* The first few names after a time, oldest first. */
+struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
+	MUST_USE;
+void times_release(struct times *times);

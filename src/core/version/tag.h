@@ -1,0 +1,34 @@
+/* Tags name versions, and keep them from being pruned. */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+struct tag {
+	char *name, *version;
+};
+
+/* Sorted by name. */
+struct tags {
+	struct tag *items;
+	size_t count, capacity;
+	struct tag *by_version; /* the same again, in that order */
+};
+
+struct error *tag_check_name(const struct dataset *dataset, const char *name) MUST_USE;
+/* Gives NULL if there is no such tag, as for any name that a tag cannot have. */
+struct error *tag_read(struct dataset *dataset, const char *name, char **version) MUST_USE;
+/* Without `move`, it is a conflict if the tag names another version. */
+struct error *tag_set(struct dataset *dataset, const char *name, const char *version, bool move)
+	MUST_USE;
+struct error *tag_delete(struct dataset *dataset, const char *name) MUST_USE;
+
+/* For a prune that holds a `remove` claim on the version. Spares a tag that is being moved. */
+struct error *tags_delete_on(struct dataset *dataset, const char *version) MUST_USE;
+
+/* Passes over a tag that cannot be understood, with a warning. */
+struct error *tags_read(struct dataset *dataset, struct tags *out) MUST_USE;
+/* For whoever removes what has no tag: one that cannot be understood is ERR_DAMAGED. */
+struct error *tags_read_strictly(struct dataset *dataset, struct tags *out) MUST_USE;
+/* Adds the names of the version's tags to `out`, which may be NULL. Returns whether it has any. */
+bool tags_on(const struct tags *tags, const char *version, struct strlist *out);
+void tags_release(struct tags *tags);

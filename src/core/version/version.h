@@ -1,0 +1,69 @@
+/*
+ * What a name stands for. A version is visible if its payload exists and it either has a manifest
+ * or is foreign: written by another program, and so with no outcome and no writer's claim.
+ */
+#pragma once
+
+#include "core/dataset/claim.h"
+#include "core/dataset/name.h"
+#include "core/dataset/record.h"
+
+enum version_state {
+	VERSION_GONE, /* it has a tombstone, or no data */
+	VERSION_OPEN, /* a writer has claimed it and not decided, or an engine is not done */
+	VERSION_VISIBLE,
+};
+
+struct version {
+	char *name;
+	enum version_state state;
+	bool tree;
+	json_t *manifest; /* its header; NULL for a foreign version */
+	struct filelist files;
+	bool listed;	   /* `files` has been filled */
+	bool lost_payload; /* it is gone although it has a manifest */
+	bool removed;	   /* it is gone, and a prune has yet to record the gap that it leaves */
+	bool empty;	   /* it is foreign, and has not one byte of data */
+	char *unfinished;  /* it is foreign and open, as this file of an engine's shows */
+	struct store *archive; /* the file to read it from, if it has been archived */
+};
+
+struct look {
+	enum record_depth depth;
+	bool in_listing; /* the dataset's listing has just shown the name */
+	bool thorough;	 /* with no payload, still find out whether it has been lost */
+	bool cursory;	 /* judge a large foreign tree by its start, even on local disk */
+	const struct claims *claims; /* if they were listed after that; otherwise NULL */
+};
+
+/* Replaces what `out` held. A name that stands for nothing is no error, but VERSION_GONE. */
+struct error *version_look(struct dataset *dataset, const char *name, struct look look,
+			   struct version *out) MUST_USE;
+/* ERR_DAMAGED for a lost payload, where an older version must not quietly stand in for it. */
+struct error *version_check_not_lost(const struct dataset *dataset, const struct version *version)
+	MUST_USE;
+/* Fills `files`, from the manifest or by listing a foreign payload. */
+struct error *version_list_files(struct dataset *dataset, struct version *version) MUST_USE;
+/* Takes the manifest in `record` for the version's own. */
+struct error *version_take_manifest(struct version *version, struct record *record) MUST_USE;
+/*
+ * Ends a reading of the version, which gave `err`. A removal meanwhile explains missing files, and
+ * may have hidden some of a foreign tree's; either way the result is ERR_NOT_FOUND.
+ */
+struct error *version_confirm(struct dataset *dataset, const struct version *version,
+			      struct error *err) MUST_USE;
+/* Returns false where they are unknown: for a foreign version that has not been listed. */
+bool version_totals(const struct version *version, struct totals *out);
+void version_release(struct version *version);
+/* Replaces what `to` held, and leaves `from` empty. */
+void version_move(struct version *from, struct version *to);
+
+/* Reads a name's outcome: a manifest, a tombstone or nothing. */
+struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
+			   struct record *out) MUST_USE;
+/* Puts a tombstone over any outcome. With `leaves_gap`, whoever clears the name records a gap. */
+struct error *tombstone_write(struct dataset *dataset, const char *name, bool leaves_gap) MUST_USE;
+bool tombstone_leaves_gap(const json_t *outcome);
+/* A manifest's header, with what follows from the files. */
+json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
+			const struct filelist *files);

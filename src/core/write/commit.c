@@ -1,0 +1,235 @@
+#include "core/write/commit.h"
+
+#include <inttypes.h>
+
+#include "base/report.h"
+#include "core/job/staged.h"
+
+/* Two commits that fail for the same reason could otherwise follow each other for ever. */
+#define MAX_FAILURES 3
+
+struct committer {
+	struct job *job;
+	const struct publish_options *options;
+	const struct commit_options *checks;
+	struct publish_result *result;
+	int64_t deadline;
+	struct staged staged;
+	struct chain chain;
+	bool published; /* by us, tags and all */
+};
+
+static void committer_release(struct committer *committer)
+{
+	staged_release(&committer->staged);
+	chain_release(&committer->chain);
+}
+
+static struct error *gather(struct committer *committer)
+{
+	TRY(staged_gather(committer->job, &committer->staged));
+	uint64_t done = committer->staged.tasks.count, expected = committer->checks->expect_tasks;
+	if (expected == ANY_TASKS || done == expected)
+		return NULL;
+	struct error *err =
+		error_new(ERR_CONFLICT, "%" PRIu64 " %s done, not the %" PRIu64 " expected", done,
+			  done == 1 ? "task is" : "tasks are", expected);
+	return done < expected ? error_hint(err, "run the missing ones and commit again; repeating "
+						 "one that is done costs nothing")
+			       : err;
+}
+
+/* Named partitions are replaced even by nothing, and that is a change. */
+static bool is_empty(const struct committer *committer)
+{
+	return !filelist_totals(&committer->staged.files).data_files &&
+	       !committer->options->allow_empty && !committer->options->partitions.count;
+}
+
+static struct draft draft_of(struct committer *committer)
+{
+	const struct store_traits *traits = store_traits(committer->job->store);
+	struct draft draft = {
+		committer->job->dataset,
+		committer->staged.content,
+		committer->options,
+		committer->result,
+		.deadline = committer->deadline,
+		.moved_later = traits->renames && !traits->copies,
+	};
+	draft.job = memory_check(json_pack("{ss sI sI sb}", "id", committer->job->id, "tasks",
+					   (json_int_t)committer->staged.tasks.count, "binding",
+					   (json_int_t)committer->chain.passed + 1, "moves",
+					   draft.moved_later));
+	return draft;
+}
+
+static struct error *end_chain(struct committer *committer, const char *type, const char *version,
+			       const char *reason)
+{
+	json_auto_t *header = job_ending(type, version, reason);
+	bool won;
+	return job_extend(committer->job, &committer->chain, header, NULL, &won);
+}
+
+static struct error *bind(struct committer *committer, struct draft *draft, bool *won)
+{
+	struct job *job = committer->job;
+	struct writer *writer = &draft->writer;
+	/* Were the claim lost in a power cut, the binding would pass for one that was given up. */
+	TRY(store_flush_one(job->dataset->store, writer->claim));
+	json_auto_t *binding = record_header("binding", writer->token);
+	record_set(binding, "version", writer->name);
+	TRY(job_extend(job, &committer->chain, binding,
+		       draft->moved_later ? &committer->staged.files : NULL, won));
+	if (!*won)
+		return NULL;
+	struct job_status status;
+	TRY(job_look(job, &status));
+	if (!status.exists)
+		return error_first(job_missing(job), job_delete(job));
+	return draft->moved_later ? staged_check_present(job, &committer->staged) : NULL;
+}
+
+static struct error *finish(struct committer *committer, struct draft *draft)
+{
+	const struct version *version = &committer->result->version;
+	TRY(error_hint(job_finish(draft->dataset, version->name, version->manifest),
+		       "nothing is lost: commit again to finish version %s", version->name));
+	draft->writer.must_finish = false;
+	committer->chain.end = job_ending("done", version->name, NULL);
+	committer->published = true;
+	return publish_tags(draft->dataset, committer->options, committer->result);
+}
+
+/* Succeeds also if somebody else got the next number of the chain. */
+static struct error *try_commit(struct committer *committer)
+{
+	publish_result_release(committer->result);
+	TRY(gather(committer));
+	if (is_empty(committer))
+		return end_chain(committer, "aborted", NULL, "empty");
+	if (committer->checks->checksum)
+		TRY(content_hash_all(committer->staged.content));
+
+	SCOPED(draft_release) struct draft draft = draft_of(committer);
+	TRY(draft_start(&draft));
+	if (!draft.ended) {
+		bool won = false;
+		TRY(draft_enter(&draft));
+		TRY(bind(committer, &draft, &won));
+		if (!won)
+			return NULL;
+		draft.writer.must_finish = true;
+		TRY(draft_publish(&draft));
+	}
+	if (draft.ended)
+		return end_chain(committer, "done", committer->result->version.name, "unchanged");
+	return finish(committer, &draft);
+}
+
+/* Our try may have failed because another commit got through and took the staged files away. */
+static bool was_overtaken(struct committer *committer, const struct error *err)
+{
+	bool overtaken = false;
+	if (!committer->published && err->kind != ERR_INTERRUPTED && err->kind != ERR_TRANSIENT)
+		error_free(job_has_next(committer->job, &committer->chain, &overtaken));
+	return overtaken;
+}
+
+static struct error *reach_end(struct committer *committer)
+{
+	for (int failures = 0;;) {
+		TRY(job_follow(committer->job, &committer->chain, committer->deadline));
+		if (committer->chain.end)
+			return NULL;
+		struct error *err = try_commit(committer);
+		if (err && (++failures > MAX_FAILURES || !was_overtaken(committer, err)))
+			return err;
+		error_free(err);
+	}
+}
+
+/* What can be seen to fail is refused before the seal, while the job can still be mended. */
+static struct error *seal(struct committer *committer)
+{
+	struct error *err = gather(committer);
+	if (err && !was_overtaken(committer, err))
+		return err;
+	error_free(err);
+	return store_put(committer->job->store, JOB_SEAL, "", 0, WRITE_REPLACE);
+}
+
+/* Fills in the result of a job that an earlier commit, or one beside us, has brought to `done`. */
+static struct error *report_done(struct committer *committer)
+{
+	struct dataset *dataset = committer->job->dataset;
+	struct publish_result *result = committer->result;
+	const json_t *end = committer->chain.end;
+	SCOPED(version_release) struct version made = { 0 };
+	publish_result_release(result);
+	TRY(version_look(dataset, record_text(end, "version"), (struct look){ 0 }, &made));
+	version_move(&made, &result->version);
+	result->unchanged = str_equal(record_text(end, "reason"), "unchanged");
+	return publish_tags(dataset, committer->options, result);
+}
+
+static struct error *conclude(struct committer *committer)
+{
+	const json_t *end = committer->chain.end;
+	if (record_is(end, "aborted")) {
+		publish_result_release(committer->result);
+		return str_equal(record_text(end, "reason"), "empty")
+			       ? job_delete(committer->job)
+			       : error_new(ERR_CONFLICT, "it was aborted");
+	}
+	if (!committer->published)
+		TRY(report_done(committer));
+	SCOPED(error_drop) struct error *err = job_drop_staged(committer->job);
+	if (err)
+		report_warning("the staged files are left for a prune: %s", err->message);
+	return NULL;
+}
+
+static struct error *rehearse(struct committer *committer, const struct job_status *status)
+{
+	TRY(job_read_end(committer->job, status, &committer->chain.end));
+	if (committer->chain.end)
+		return error_new(ERR_CONFLICT, "it is closed");
+	TRY(gather(committer));
+	committer->result->tree = true;
+	if (is_empty(committer))
+		return NULL;
+	SCOPED(draft_release) struct draft draft = draft_of(committer);
+	return draft_start(&draft);
+}
+
+static struct error *carry_out(struct committer *committer, const struct job_status *status)
+{
+	if (committer->options->dry_run)
+		return rehearse(committer, status);
+	if (!status->sealed && !status->fates)
+		TRY(seal(committer));
+	struct error *err = reach_end(committer);
+	if (err && !committer->published)
+		publish_result_release(committer->result);
+	return err ? err : conclude(committer);
+}
+
+struct error *commit(struct job *job, const struct publish_options *options,
+		     const struct commit_options *checks, struct publish_result *out)
+{
+	SCOPED(committer_release)
+	struct committer committer = { job,
+				       options,
+				       checks,
+				       out,
+				       publish_deadline(options->wait),
+				       .staged.engine_lives = checks->engine_lives };
+	struct job_status status;
+	TRY(publish_check(job->dataset, options));
+	TRY(job_look(job, &status));
+	if (!status.exists && !status.fates)
+		return job_missing(job);
+	return error_wrap(carry_out(&committer, &status), "cannot commit %s", job->url);
+}

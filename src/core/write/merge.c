@@ -1,0 +1,158 @@
+#include "core/write/merge.h"
+
+#include "base/path.h"
+#include "core/write/merge_check.h"
+
+void partition_plan_release(struct partition_plan *plan)
+{
+	strlist_release(&plan->replaced);
+	strlist_release(&plan->added);
+	strlist_release(&plan->kept);
+}
+
+/* `except` may be NULL. The files that it has do not count. */
+static void partitions_of(const struct filelist *files, const struct filelist *except,
+			  struct strlist *out)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		const struct file *file = &files->items[i];
+		if (!file_is_table_data(file) || (except && filelist_find(except, file->path)))
+			continue;
+		SCOPED(str_drop) char *dir = path_dir(file->path);
+		if (!(out->count && str_equal(dir, out->items[out->count - 1])))
+			strlist_take(out, TAKE(dir));
+	}
+	strlist_sort(out);
+}
+
+static const char *shown(const char *partition)
+{
+	return str_equal(partition, "") ? "the top level" : partition;
+}
+
+/* Data belongs at the parent's deepest level; a README higher up does not change that. */
+static struct error *check_depths(const struct strlist *old, const struct strlist *new)
+{
+	const struct strlist *standard = old->count ? old : new;
+	const char *model = NULL;
+	for (size_t i = 0; i < standard->count; i++)
+		if (!model || path_depth(standard->items[i]) > path_depth(model))
+			model = standard->items[i];
+	for (size_t i = 0; model && i < new->count; i++)
+		if (path_depth(new->items[i]) != path_depth(model))
+			return error_new(
+				ERR_FAILED,
+				"the new data in %s is at partition depth %zu, but %s data "
+				"is at depth %zu, as in %s",
+				shown(new->items[i]), path_depth(new->items[i]),
+				old->count ? "the dataset's" : "other new", path_depth(model),
+				shown(model));
+	return NULL;
+}
+
+/* Is `path` one of the sorted directories, or below one? The top covers only itself. */
+static bool lies_in(const struct strlist *dirs, const char *path)
+{
+	SCOPED(str_drop) char *dir = str_copy(path);
+	do {
+		if (strlist_find(dirs, dir) >= 0)
+			return true;
+		str_replace(&dir, path_dir(dir));
+	} while (*dir);
+	return false;
+}
+
+static struct error *check_named(const struct strlist *named, const struct strlist *new)
+{
+	for (size_t i = 0; named->count && i < new->count; i++)
+		if (!lies_in(named, new->items[i]))
+			return error_new(ERR_FAILED,
+					 "the new data in %s is outside every --partition",
+					 shown(new->items[i]));
+	return NULL;
+}
+
+static void exclude_partitions(struct filelist *parent, const struct strlist *replaced)
+{
+	SCOPED(str_drop) char *previous = NULL;
+	bool inside = false;
+	for (size_t i = 0; i < parent->count; i++) {
+		struct file *file = &parent->items[i];
+		SCOPED(str_drop)
+		char *dir = file->is_dir ? str_copy(file->path) : path_dir(file->path);
+		if (!str_equal(dir, previous))
+			inside = lies_in(replaced, dir);
+		file->excluded = inside;
+		str_replace(&previous, TAKE(dir));
+	}
+}
+
+struct error *partition_path_taken(const struct file *file)
+{
+	return error_hint(
+		error_new(ERR_CONFLICT, "%s is there already", file->path), "%s",
+		file_side_kind(file) == SIDE_INDEX
+			? "a new one would hide the old data from readers: save the whole table"
+			: "--overwrite-partitions replaces what is there");
+}
+
+static struct error *exclude_same_paths(struct filelist *parent, const struct filelist *fresh,
+					bool may_replace)
+{
+	for (size_t i = 0; i < fresh->count; i++) {
+		const struct file *file = &fresh->items[i];
+		struct file *old = filelist_find(parent, file->path);
+		if (!old || file->is_dir)
+			continue;
+		if (!may_replace && !old->is_dir && file_side_kind(file) != SIDE_RECEIPT)
+			return partition_path_taken(file);
+		old->excluded = true;
+	}
+	return NULL;
+}
+
+/* A partition that is replaced by new data stays, so its keys count as much as the kept ones'. */
+static struct error *check_keys(const struct partition_plan *plan, const struct strlist *new)
+{
+	SCOPED(strlist_release) struct strlist staying = { 0 };
+	for (size_t i = 0; i < plan->kept.count; i++)
+		strlist_add(&staying, plan->kept.items[i]);
+	for (size_t i = 0; i < plan->replaced.count; i++)
+		if (strlist_find(new, plan->replaced.items[i]) >= 0)
+			strlist_add(&staying, plan->replaced.items[i]);
+	return merge_check_keys(&staying, new);
+}
+
+struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
+			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
+			      struct partition_plan *out)
+{
+	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
+	partitions_of(parent, NULL, &old);
+	partitions_of(fresh, NULL, &new);
+	const struct strlist *replaced = named->count ? named : &new;
+	if (mode == MERGE_PARTITIONS) {
+		TRY(check_depths(&old, &new));
+		TRY(check_named(named, &new));
+		exclude_partitions(parent, replaced);
+	}
+	TRY(exclude_same_paths(parent, fresh, mode != MERGE_APPEND || may_repeat));
+
+	partition_plan_release(out);
+	for (size_t i = 0; i < old.count; i++) {
+		bool goes = mode == MERGE_PARTITIONS && lies_in(replaced, old.items[i]);
+		strlist_add(goes ? &out->replaced : &out->kept, old.items[i]);
+	}
+	for (size_t i = 0; i < new.count; i++)
+		if (strlist_find(&out->replaced, new.items[i]) < 0)
+			strlist_add(&out->added, new.items[i]);
+
+	/* Where a repeated append brings the table's own README, that is nothing new. */
+	if (may_repeat && mode == MERGE_APPEND) {
+		strlist_release(&new);
+		partitions_of(fresh, parent, &new);
+	}
+	TRY(merge_check_twins(parent, fresh, named));
+	TRY(check_keys(out, &new));
+	return merge_check_indexes(parent, fresh);
+}

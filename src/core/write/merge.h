@@ -1,0 +1,30 @@
+/*
+ * Which of the parent's files a derived commit keeps. A partition is a directory that holds data
+ * files; its name is literal bytes. Files that engines hide from readers, whose names start with
+ * _ or a dot, belong to no partition of their own.
+ */
+#pragma once
+
+#include "core/dataset/filelist.h"
+
+enum merge_mode {
+	MERGE_NONE,
+	MERGE_APPEND,
+	MERGE_PARTITIONS
+};
+
+/* Partitions, by what happens to them. One that is appended to counts as added. */
+struct partition_plan {
+	struct strlist replaced, added, kept;
+};
+
+/*
+ * Excludes from `parent` what `fresh` replaces, or refuses the combination. Both are sorted.
+ * `named` are the only partitions that may be replaced, if there are any. With `may_repeat`, an
+ * append may bring a path that is there, and the caller sees that it has the same bytes.
+ */
+struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
+			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
+			      struct partition_plan *out) MUST_USE;
+struct error *partition_path_taken(const struct file *file);
+void partition_plan_release(struct partition_plan *plan);

@@ -1,0 +1,106 @@
+#include "core/write/settle.h"
+
+#include "core/job/job.h"
+#include "core/version/version.h"
+
+struct error *settle_fence(struct dataset *dataset, const char *name, json_t **outcome)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *tombstone = record_header("tombstone", NULL);
+	return record_create(dataset, key, tombstone, NULL, outcome);
+}
+
+struct error *settle_discard(struct dataset *dataset, const char *name, const char *token)
+{
+	SCOPED(str_drop) char *work = dataset_work_key(name, token);
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, name);
+	if (store_traits(dataset->store)->renames)
+		TRY(store_remove_tree(dataset->store, work));
+	TRY(store_abort_uploads(dataset->store, payload, TIME_LAST));
+	return store_remove_tree(dataset->store, name);
+}
+
+struct error *settle_place(struct dataset *dataset, const char *name, const char *token)
+{
+	SCOPED(str_drop) char *work = dataset_work_key(name, token);
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, name);
+	TRY(store_make_dir(dataset->store, name, true));
+	return store_rename(dataset->store, work, payload);
+}
+
+/* Where a tombstone could overwrite a manifest, only the grace period proves a writer dead. */
+static struct error *is_overdue(struct dataset *dataset, const struct claims *claims,
+				const char *name, bool *out)
+{
+	int64_t now;
+	TRY(dataset_store_time(dataset, &now));
+	int64_t cut_off = now - (dataset->create_holds ? dataset->lease : dataset->grace);
+	/* The silence may be only the age of our listing. */
+	SCOPED(claims_release) struct claims fresh = { 0 };
+	if (claims_last_heard(claims, name, CLAIM_WRITERS) < cut_off)
+		TRY(claims_list(dataset, &fresh));
+	int64_t last_heard = claims_last_heard(&fresh, name, CLAIM_WRITERS);
+	*out = last_heard != TIME_NONE && last_heard < cut_off;
+	return NULL;
+}
+
+static struct error *discard_all(struct dataset *dataset, const struct claims *claims,
+				 const char *name)
+{
+	struct claims on = claims_on(claims, name);
+	for (size_t i = 0; i < on.count; i++)
+		if (on.items[i].kind & CLAIM_WRITERS)
+			TRY(settle_discard(dataset, name, on.items[i].token));
+	return NULL;
+}
+
+struct error *settle(struct dataset *dataset, const struct claims *claims, const char *name,
+		     enum settlement *out)
+{
+	SCOPED(record_release) struct record outcome = { 0 };
+	*out = SETTLED_NOT_YET;
+	TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
+	if (!outcome.header) {
+		bool overdue;
+		TRY(is_overdue(dataset, claims, name, &overdue));
+		if (!overdue)
+			return NULL;
+		TRY(settle_fence(dataset, name, &outcome.header));
+	}
+	if (record_is(outcome.header, "tombstone")) {
+		*out = SETTLED_DEAD;
+		return discard_all(dataset, claims, name);
+	}
+	*out = SETTLED_PUBLISHED;
+	/*
+	 * If the manifest's own claim is gone, either its job has been finished already, or its
+	 * name had been cleared before it landed. Finishing that job would throw its staged files
+	 * away.
+	 */
+	if (claims_have_writer(claims, name, record_text(outcome.header, "token")))
+		TRY(job_finish(dataset, name, outcome.header));
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	claims_keys(claims, name, CLAIM_WRITERS, &keys);
+	return store_remove_files(dataset->store, &keys);
+}
+
+struct error *settle_await(struct dataset *dataset, struct claims *claims, const char *name,
+			   const char *token, int64_t deadline)
+{
+	for (int64_t pause = 5; claims_have_writer(claims, name, token);
+	     pause = LESSER(pause * 3 / 2, SECOND)) {
+		enum settlement settlement;
+		TRY(settle(dataset, claims, name, &settlement));
+		if (settlement != SETTLED_NOT_YET)
+			return NULL;
+		int64_t now = clock_elapsed();
+		if (now >= deadline)
+			return error_hint(error_new(ERR_CONFLICT,
+						    "gave up waiting for the writer of %s in %s",
+						    name, dataset->url),
+					  "try again, or allow more time with --wait");
+		TRY(clock_sleep(LESSER(pause, deadline - now)));
+		TRY(claims_list(dataset, claims));
+	}
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/*
+ * Bringing a claimed name to its end, which anyone may do and repeat. A writer that has been silent
+ * for the lease is fenced with a tombstone; a tombstone's payload is removed; a manifest's job is
+ * finished and its claim deleted.
+ */
+#pragma once
+
+#include "core/dataset/claim.h"
+#include "core/dataset/record.h"
+
+enum settlement {
+	SETTLED_NOT_YET, /* its writer may still be at work */
+	SETTLED_PUBLISHED,
+	SETTLED_DEAD, /* claim and tombstone stay, so that a late write cannot pass for a version */
+};
+
+/* `claims` is a recent listing, with a writer's claim on the name. */
+struct error *settle(struct dataset *dataset, const struct claims *claims, const char *name,
+		     enum settlement *out) MUST_USE;
+
+/* Creates a tombstone if the name has no outcome, and gives the outcome's header either way. */
+struct error *settle_fence(struct dataset *dataset, const char *name, json_t **outcome) MUST_USE;
+/* Removes what the writer with this token has put in place or aside. */
+struct error *settle_discard(struct dataset *dataset, const char *name, const char *token) MUST_USE;
+/* Moves the payload that a writer has built aside into place. */
+struct error *settle_place(struct dataset *dataset, const char *name, const char *token) MUST_USE;
+
+#define WAIT_FOREVER INT64_MAX
+
+/*
+ * Waits until the name has no writer's claim (with this token, if not NULL) or has a tombstone,
+ * settling what it can, and keeps `claims` current. At the deadline, by clock_elapsed(), it gives
+ * ERR_CONFLICT.
+ */
+struct error *settle_await(struct dataset *dataset, struct claims *claims, const char *name,
+			   const char *token, int64_t deadline) MUST_USE;

@@ -1,0 +1,470 @@
+#include "core/write/writer.h"
+
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "base/report.h"
+#include "core/read/archive.h"
+#include "core/write/settle.h"
+
+#define LONGEST_BACK_OFF 32
+#define CHECK_CLAIM_EVERY SECOND
+
+static void note_name(struct writer *writer, int64_t time)
+{
+	writer->newest = GREATER(writer->newest, time);
+}
+
+static struct error *list_claims(struct writer *writer)
+{
+	TRY(claims_list(writer->dataset, &writer->claims));
+	for (size_t i = 0; i < writer->claims.count; i++)
+		note_name(writer, name_time(writer->claims.items[i].version));
+	return NULL;
+}
+
+static struct error *search_versions(struct writer *writer, int64_t *newest)
+{
+	history_release(&writer->history);
+	history_start(&writer->history, writer->dataset, TIME_LAST);
+	writer->history.hasty = true;
+	return history_peek(&writer->history, newest);
+}
+
+static struct error *scout_claims(void *writer)
+{
+	return list_claims(writer);
+}
+
+/* These first listings only suggest a name, so unlike the second ones they may overlap. */
+static struct error *list_both(struct writer *writer, int64_t *newest)
+{
+	if (store_traits(writer->dataset->store)->local) {
+		TRY(list_claims(writer));
+		return search_versions(writer, newest);
+	}
+	struct async claims;
+	async_start(&claims, scout_claims, writer);
+	struct error *err = search_versions(writer, newest);
+	return error_first(err, async_wait(&claims));
+}
+
+struct error *writer_scout(struct writer *writer, struct dataset *dataset)
+{
+	*writer = (struct writer){ .dataset = dataset,
+				   .newest = TIME_NONE,
+				   .claim_lock = PTHREAD_MUTEX_INITIALIZER };
+	int64_t newest = TIME_NONE;
+	TRY(list_both(writer, &newest));
+	note_name(writer, newest);
+	if (writer->newest != TIME_NONE)
+		return NULL;
+	TRY(dataset_check_vacant(dataset));
+	return dataset_count_missing(dataset, &writer->missing_dirs);
+}
+
+static char *heartbeat_key(const struct writer *writer)
+{
+	return claim_key(writer->name, writer->heartbeat_token, writer->kind);
+}
+
+static struct error *write_claim(struct writer *writer)
+{
+	random_token(writer->token);
+	random_token(writer->heartbeat_token);
+	writer->claim = claim_key(writer->name, writer->token, writer->kind);
+	writer->claim_seen_at = clock_elapsed();
+	TRY(store_touch(writer->dataset->store, writer->claim));
+	SCOPED(str_drop) char *key = heartbeat_key(writer);
+	writer->heartbeat = heartbeat_start(writer->dataset, key, writer->claim_seen_at);
+	return NULL;
+}
+
+static struct error *delete_claim(struct writer *writer)
+{
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	if (writer->heartbeat && heartbeat_stop(TAKE(writer->heartbeat)))
+		strlist_take(&keys, heartbeat_key(writer));
+	strlist_take(&keys, TAKE(writer->claim));
+	return store_remove_files(writer->dataset->store, &keys);
+}
+
+/* A derived commit at or above our name has not waited for us, so we must not come before it. */
+static bool claims_clash(const struct writer *writer, bool heed_derived)
+{
+	for (size_t i = 0; i < writer->claims.count; i++) {
+		const struct claim *claim = &writer->claims.items[i];
+		int order = strcmp(claim->version, writer->name);
+		bool ours = str_equal(claim->token, writer->token) ||
+			    str_equal(claim->token, writer->heartbeat_token);
+		if (!ours &&
+		    (order == 0 || (heed_derived && order > 0 && claim->kind == CLAIM_DERIVE)))
+			return true;
+	}
+	return false;
+}
+
+static struct error *versions_clash(struct writer *writer, bool *clash)
+{
+	int64_t time = name_time(writer->name), newest = TIME_NONE;
+	if (writer->kind == CLAIM_DERIVE) {
+		TRY(search_versions(writer, &newest));
+	} else {
+		SCOPED(times_release) struct times later = { 0 };
+		TRY(history_between(writer->dataset, time, TIME_LAST, &later));
+		if (later.count)
+			newest = later.items[later.count - 1];
+	}
+	note_name(writer, newest);
+	*clash = newest >= time;
+	return NULL;
+}
+
+static struct error *try_next_name(struct writer *writer, bool *clash)
+{
+	if (writer->newest == TIME_LAST)
+		return error_new(ERR_FAILED, "%s has a version with the last possible name",
+				 writer->dataset->url);
+	name_format(GREATER(clock_now(), writer->newest + 1), writer->name);
+	TRY(write_claim(writer));
+	TRY(list_claims(writer));
+	TRY(versions_clash(writer, clash));
+	*clash |= claims_clash(writer, true);
+	return NULL;
+}
+
+static struct error *check_unused(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	SCOPED(strlist_release) struct strlist inside = { 0 };
+	SCOPED(record_release) struct record outcome = { 0 };
+	TRY(store_list_names(dataset->store, writer->name, &inside));
+	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
+	bool claimed = !writer->claim && claims_have(&writer->claims, writer->name, CLAIM_ANY);
+	if (!inside.count && !outcome.header && !claimed)
+		return NULL;
+	if (inside.count && (outcome.header ? record_is(outcome.header, "manifest") : !claimed))
+		return error_new(ERR_CONFLICT, "%s already has a version %s", dataset->url,
+				 writer->name);
+	return error_hint(error_new(ERR_CONFLICT, "the name %s in %s is held by another writer",
+				    writer->name, dataset->url),
+			  "if that one has died, 'dsver prune %s --version %s --force' frees it",
+			  dataset->url, writer->name);
+}
+
+static struct error *check_not_archived(struct writer *writer)
+{
+	SCOPED(strlist_release) struct strlist archives = { 0 };
+	TRY(archive_list(writer->dataset, &archives));
+	if (strlist_find(&archives, writer->name) < 0)
+		return NULL;
+	return error_new(ERR_CONFLICT, "%s already has a version %s, in an archive",
+			 writer->dataset->url, writer->name);
+}
+
+static struct error *try_given_name(struct writer *writer, bool *clash)
+{
+	TRY(list_claims(writer));
+	TRY(check_unused(writer));
+	TRY(check_not_archived(writer));
+	TRY(write_claim(writer));
+	TRY(list_claims(writer));
+	*clash = claims_clash(writer, false);
+	return *clash ? NULL : check_unused(writer);
+}
+
+struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name)
+{
+	writer->kind = kind;
+	if (name)
+		name_format(name_time(name), writer->name);
+	for (int64_t factor = 1;; factor = LESSER(2 * factor, LONGEST_BACK_OFF)) {
+		int64_t began = clock_elapsed();
+		bool clash = false;
+		TRY(interrupt_check());
+		TRY(name ? try_given_name(writer, &clash) : try_next_name(writer, &clash));
+		if (!clash)
+			return NULL;
+		TRY(delete_claim(writer));
+		TRY(clock_sleep(random_below((clock_elapsed() - began + 1) * factor + 1)));
+		/* Names may lie ahead of our clock, and then only a listing can keep us up. */
+		if (!name && writer->newest >= clock_now()) {
+			int64_t newest = TIME_NONE;
+			TRY(list_both(writer, &newest));
+			note_name(writer, newest);
+		}
+	}
+}
+
+/* The newest name below `bound` that a writer claims, or TIME_NONE. */
+static int64_t claimed_below(const struct claims *claims, int64_t bound)
+{
+	int64_t newest = TIME_NONE;
+	for (size_t i = 0; i < claims->count; i++) {
+		int64_t time = name_time(claims->items[i].version);
+		if (claims->items[i].kind & CLAIM_WRITERS && time < bound)
+			newest = GREATER(newest, time);
+	}
+	return newest;
+}
+
+struct error *writer_await(struct writer *writer, int64_t deadline, struct version *parent)
+{
+	struct dataset *dataset = writer->dataset;
+	for (int64_t time = name_time(writer->name);;) {
+		int64_t listed, claimed = claimed_below(&writer->claims, time);
+		TRY(history_peek(&writer->history, &listed));
+		time = GREATER(listed, claimed);
+		version_release(parent);
+		if (time == TIME_NONE)
+			return NULL;
+		if (time == listed)
+			TRY(history_next(&writer->history, &listed));
+		char name[NAME_SIZE];
+		name_format(time, name);
+		if (time == claimed) {
+			SCOPED(claims_release) struct claims current = { 0 };
+			TRY(claims_list(dataset, &current));
+			TRY(settle_await(dataset, &current, name, NULL, deadline));
+		}
+		TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE, .thorough = true },
+				 parent));
+		TRY(version_check_not_lost(dataset, parent));
+		if (parent->state == VERSION_VISIBLE)
+			return NULL;
+	}
+}
+
+char *writer_payload_key(struct writer *writer)
+{
+	struct store *store = writer->dataset->store;
+	if (!writer->filling)
+		writer->unanswered = store_unanswered(store);
+	writer->filling = true;
+	if (store_traits(store)->renames)
+		return dataset_work_key(writer->name, writer->token);
+	writer->wrote_in_place = true;
+	return dataset_payload_key(writer->dataset, writer->name);
+}
+
+static struct error *taken_for_dead(const struct writer *writer)
+{
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "version %s of %s was not published: another command took this "
+			  "writer for dead",
+			  writer->name, writer->dataset->url),
+		"run it again; a writer that is silent for longer than the DSVER_LEASE or "
+		"DSVER_GRACE of any other command counts as dead");
+}
+
+static struct error *find_claim(struct writer *writer, bool *found)
+{
+	int64_t began = clock_elapsed();
+	struct error *err =
+		store_stat(writer->dataset->store, writer->claim, &(struct store_info){ 0 });
+	*found = !err;
+	if (*found)
+		writer->claim_seen_at = began;
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+static struct error *require_claim(struct writer *writer)
+{
+	bool found;
+	TRY(find_claim(writer, &found));
+	writer->cleared = !found;
+	return found ? NULL : taken_for_dead(writer);
+}
+
+struct error *writer_check_claim(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->claim_lock);
+	bool due = clock_elapsed() - writer->claim_seen_at >= CHECK_CLAIM_EVERY;
+	struct error *err = due ? require_claim(writer) : NULL;
+	pthread_mutex_unlock(&writer->claim_lock);
+	return err;
+}
+
+struct error *writer_place(struct writer *writer)
+{
+	struct store *store = writer->dataset->store;
+	SCOPED(str_drop) char *key = writer_payload_key(writer);
+	TRY(store_flush_one(store, key));
+	TRY(interrupt_check());
+	if (!store_traits(store)->renames)
+		return NULL;
+	TRY(writer_check_claim(writer));
+	writer->wrote_in_place = true;
+	return settle_place(writer->dataset, writer->name, writer->token);
+}
+
+struct error *writer_explain(struct writer *writer, struct error *err)
+{
+	if (!err || !writer->filling || writer->sent_outcome || err->kind == ERR_INTERRUPTED ||
+	    err->kind == ERR_TRANSIENT)
+		return err;
+	SCOPED(record_release) struct record outcome = { 0 };
+	error_free(outcome_read(writer->dataset, writer->name, RECORD_HEADER, &outcome));
+	writer->fenced = record_is(outcome.header, "tombstone");
+	error_free(require_claim(writer));
+	if (!writer->fenced && !writer->cleared)
+		return err;
+	error_free(err);
+	return taken_for_dead(writer);
+}
+
+static struct error *outcome_unknown(const struct writer *writer, struct error *err)
+{
+	return error_hint(err, "version %s may yet appear; 'dsver list-versions' will tell",
+			  writer->name);
+}
+
+/* With no answer about our manifest, a fence makes the outcome certain one way or the other. */
+static struct error *force_outcome(struct writer *writer, struct error *err, json_t **outcome)
+{
+	struct dataset *dataset = writer->dataset;
+	INTERRUPT_HOLD_OFF();
+	SCOPED(error_drop) struct error *unknown = dataset_require_create(dataset, "fencing");
+	if (!unknown)
+		unknown = settle_fence(dataset, writer->name, outcome);
+	if (unknown)
+		return outcome_unknown(writer, err);
+	writer->fenced = record_is(*outcome, "tombstone");
+	return writer->fenced ? err : error_ignore(err, err->kind);
+}
+
+/* A full disk refuses a fence too. But nothing can land late if every request had its answer. */
+static bool manifest_was_refused(struct writer *writer, const struct error *err)
+{
+	struct store *store = writer->dataset->store;
+	if ((err->kind != ERR_FAILED && err->kind != ERR_DENIED) ||
+	    store_unanswered(store) != writer->unanswered)
+		return false;
+	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
+	SCOPED(error_drop)
+	struct error *missing = store_stat(store, key, &(struct store_info){ 0 });
+	return error_is(missing, ERR_NOT_FOUND);
+}
+
+static bool is_own_manifest(const struct writer *writer, const json_t *outcome)
+{
+	return record_is(outcome, "manifest") &&
+	       str_equal(record_text(outcome, "token"), writer->token);
+}
+
+/*
+ * Our name may have been cleared just before the manifest landed. Clearing deletes the claim, then
+ * the payload, then the tombstone, so in that case the manifest has neither claim nor payload and
+ * nobody can have seen the version. A claim that is gone by itself proves nothing, since anyone may
+ * delete the claim of a published version.
+ */
+static struct error *withdraw_if_cleared(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	INTERRUPT_HOLD_OFF();
+	bool claimed;
+	TRY(find_claim(writer, &claimed));
+	if (claimed)
+		return NULL;
+	SCOPED(record_release) struct record outcome = { 0 };
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, writer->name);
+	struct error *err = store_find(dataset->store, payload, &(struct store_info){ 0 });
+	if (!error_catch(&err, ERR_NOT_FOUND))
+		return err;
+	/* Had a prune removed the published version, it would have replaced the manifest first. */
+	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
+	if (!is_own_manifest(writer, outcome.header))
+		return NULL;
+	TRY(tombstone_write(dataset, writer->name, false));
+	writer->fenced = writer->cleared = true;
+	return NULL;
+}
+
+struct error *writer_decide(struct writer *writer, json_t *header, const struct filelist *files)
+{
+	struct dataset *dataset = writer->dataset;
+	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
+	json_auto_t *outcome = NULL;
+	/* Whoever has cleared our name has deleted some of our files, and then the fence. */
+	TRY(require_claim(writer));
+	/* A server that ignores create-if-absent would let the manifest overwrite a fence. */
+	if (heartbeat_lapsed(writer->heartbeat)) {
+		SCOPED(record_release) struct record found = { 0 };
+		TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &found));
+		outcome = TAKE(found.header);
+	}
+	struct error *err = outcome ? NULL : record_create(dataset, key, header, files, &outcome);
+	if (err && manifest_was_refused(writer, err))
+		return err;
+	writer->sent_outcome = true;
+	if (err)
+		TRY(force_outcome(writer, err, &outcome));
+	writer->fenced = record_is(outcome, "tombstone");
+	if (!is_own_manifest(writer, outcome))
+		return taken_for_dead(writer);
+	TRY(outcome_unknown(writer, withdraw_if_cleared(writer)));
+	writer->decided = !writer->cleared;
+	return writer->decided ? NULL : taken_for_dead(writer);
+}
+
+/*
+ * A write of ours may yet land, or the name may be another writer's by now. Either way the folder
+ * is ours to delete only behind a tombstone.
+ */
+static bool needs_fence(struct writer *writer)
+{
+	if (writer->sent_outcome)
+		return true;
+	if (!writer->wrote_in_place)
+		return false;
+	if (heartbeat_lapsed(writer->heartbeat) ||
+	    store_unanswered(writer->dataset->store) != writer->unanswered)
+		return true;
+	SCOPED(error_drop) struct error *unclaimed = require_claim(writer);
+	return unclaimed != NULL;
+}
+
+static struct error *fence_and_discard(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	json_auto_t *outcome = NULL;
+	SCOPED(str_drop) char *second_claim = heartbeat_key(writer);
+	/* A tombstone stays for the grace period only beside a claim. */
+	if (writer->cleared)
+		TRY(store_touch(dataset->store, second_claim));
+	if (!writer->fenced)
+		TRY(settle_fence(dataset, writer->name, &outcome));
+	if (record_is(outcome, "manifest"))
+		return NULL;
+	return settle_discard(dataset, writer->name, writer->token);
+}
+
+static struct error *abandon(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	if (writer->sent_outcome && !writer->fenced)
+		return NULL; /* nobody knows the outcome yet, and whoever settles it will */
+	if (needs_fence(writer))
+		return fence_and_discard(writer);
+	SCOPED(str_drop) char *work = dataset_work_key(writer->name, writer->token);
+	if (writer->wrote_in_place)
+		TRY(settle_discard(dataset, writer->name, writer->token));
+	else if (writer->filling)
+		TRY(store_remove_tree(dataset->store, work));
+	TRY(delete_claim(writer));
+	dataset_tidy(dataset, writer->missing_dirs);
+	return NULL;
+}
+
+void writer_release(struct writer *writer)
+{
+	if (writer->claim && !(writer->decided && writer->must_finish)) {
+		INTERRUPT_HOLD_OFF();
+		error_free(writer->decided ? delete_claim(writer) : abandon(writer));
+	}
+	heartbeat_drop(&writer->heartbeat);
+	free(writer->claim);
+	claims_release(&writer->claims);
+	history_release(&writer->history);
+	*writer = (struct writer){ 0 };
+}
