@@ -142,15 +142,19 @@ struct error *discover_within(struct store *place, char **url)
 	return NULL;
 }
 
-/* A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. */
-static struct error *is_custom_version(struct store *level, const char *payload_key, bool *out)
+/*
+ * A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. So
+ * among other things it counts only for whoever is `replacing` it, which is the costlier mistake.
+ */
+static struct error *is_custom_version(struct store *level, const char *payload_key, bool replacing,
+				       bool *out)
 {
 	SCOPED(store_drop) struct store *payload = store_child(level, payload_key);
 	SCOPED(str_drop) char *inner = NULL;
 	enum place_kind kind, payload_kind;
 	TRY(classify(level, "", &kind));
 	TRY(classify(payload, "", &payload_kind));
-	bool custom = kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE;
+	bool custom = kind == PLACE_CUSTOM_VERSIONS || (replacing && kind == PLACE_CUSTOM_AND_MORE);
 	if (custom)
 		TRY(discover_within(payload, &inner));
 	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET : custom && !inner;
@@ -158,47 +162,47 @@ static struct error *is_custom_version(struct store *level, const char *payload_
 }
 
 /* The way down from a dataset leads through its records, or through a folder with a payload. */
-static bool leads_into(struct store *level, const char *below)
+static bool leads_into(struct store *level, const char *below, bool replacing)
 {
 	SCOPED(str_drop) char *folder = str_slice(below, strcspn(below, "/"));
 	SCOPED(str_drop) char *payload = path_join(folder, store_name(level));
 	bool is_time = name_time(folder) != TIME_NONE, is_version = is_time;
+	bool replaces_payload = replacing && path_below(payload, below);
 	if (str_equal(folder, RECORDS_DIR))
 		return true;
-	/* Only on local disk can a load replace the folder itself, and there a look is cheap. */
-	bool may_be_custom =
-		*folder != '.' && (store_traits(level)->local || path_below(below, payload));
-	if (!*store_name(level) || (!is_time && !may_be_custom))
+	if (!*store_name(level) ||
+	    (!is_time && (*folder == '.' || !(replaces_payload || path_below(below, payload)))))
 		return false;
 	SCOPED(error_drop)
 	struct error *err = store_find(level, payload, &(struct store_info){ 0 });
 	if (!err && !is_time)
-		err = is_custom_version(level, payload, &is_version);
+		err = is_custom_version(level, payload, replaces_payload, &is_version);
 	return !err && is_version;
 }
 
-static char *search_above(struct store *place)
+static char *search_above(struct store *place, bool replacing)
 {
 	SCOPED(store_drop) struct store *level = store_child(place, "");
 	for (store_climb(&level); level; store_climb(&level)) {
 		const char *below = store_url(place) + strlen(store_url(level));
-		if (leads_into(level, below + (*below == '/')))
+		if (leads_into(level, below + (*below == '/'), replacing))
 			return str_copy(store_url(level));
 	}
 	return NULL;
 }
 
-char *discover_around(struct store *place)
+char *discover_around(struct store *place, bool replacing)
 {
 	SCOPED(store_drop) struct store *resolved = store_resolved(place);
-	char *dataset = search_above(place);
-	return dataset || str_equal(store_url(resolved), store_url(place)) ? dataset
-									   : search_above(resolved);
+	char *dataset = search_above(place, replacing);
+	if (dataset || str_equal(store_url(resolved), store_url(place)))
+		return dataset;
+	return search_above(resolved, replacing);
 }
 
 struct error *discover_check_outside(struct store *place)
 {
-	SCOPED(str_drop) char *dataset = discover_around(place);
+	SCOPED(str_drop) char *dataset = discover_around(place, false);
 	if (!dataset)
 		return NULL;
 	return error_hint(error_new(ERR_CONFLICT,

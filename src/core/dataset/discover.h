@@ -18,7 +18,6 @@ struct error *discover(struct store *root, discover_fn *visit, void *arg) MUST_U
  */
 struct error *discover_within(struct store *place, char **url) MUST_USE;
 /* The URL of a dataset that has this place in one of its versions or records, or NULL. */
-char *discover_around(struct store *place);
-/* Whoever writes asks this first: a version never changes, and is deleted with all that it holds.
- */
+char *discover_around(struct store *place, bool replacing);
+/* Whoever writes asks this first: a version never changes, and is deleted with all in it. */
 struct error *discover_check_outside(struct store *place) MUST_USE;

@@ -234,7 +234,9 @@ struct error *destination_choose(const struct destination *to, struct content *c
 		return in_the_way(out, "the dataset itself is there", ELSEWHERE);
 	/* A job is there to be written to. */
 	SCOPED(str_drop)
-	char *dataset = job_is_location(out->path) ? NULL : discover_around(out->store);
+	char *dataset = job_is_location(out->path)
+				? NULL
+				: discover_around(out->store, out->old_entries.count > 0);
 	if (dataset)
 		return is_a_dataset(out, dataset);
 	if (out->old_entries.count)
