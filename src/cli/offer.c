@@ -2,6 +2,7 @@
 
 #include "cli/present.h"
 #include "core/read/holdings.h"
+#include "core/read/open.h"
 #include "core/version/privacy.h"
 
 static struct error *dataset_holds(void *dataset, struct filelist *files, bool *out)

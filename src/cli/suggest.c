@@ -1,6 +1,8 @@
 #include "cli/suggest.h"
 
-#include "base/str.h"
+#include <string.h>
+
+#include "base/memory.h"
 
 #define LONGEST_WORD 32
 

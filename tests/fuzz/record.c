@@ -17,11 +17,11 @@ void fuzz(const struct buffer *input)
 	for (size_t i = 0; i < record.files.count; i++) {
 		const struct file *file = &record.files.items[i];
 		assert(!*file->path || path_is_contained(file->path));
-		assert(!file->staged || path_is_contained(file->staged));
+		assert(!file->at || path_is_contained(file->at));
 	}
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&text);
-	if (accepted(record_encode(record.header, &record.files, sink)))
+	if (accepted(record_encode(&record, sink)))
 		assert(decode(&text, &again) && again.files.count == record.files.count);
 	SCOPED(version_release) struct version version = { str_copy("version") };
 	if (accepted(version_take_manifest(&version, &record)))

@@ -49,7 +49,7 @@ static void receive_framed(const struct buffer *input)
 static void unpack(const struct buffer *input)
 {
 	SCOPED(content_drop) struct content *content = NULL;
-	if (accepted(content_of_pack(
+	if (accepted(content_of_tar(
 		    (struct stream_origin){ source_from_memory(input->data, input->size), "it" },
 		    (struct unpack_options){ 0 }, "", &content)))
 		accepted(content_each(content, 1, take_file, NULL));

@@ -60,7 +60,7 @@ static void clear_name(void *unused)
 						  .force = trial.forced,
 						  .leftovers = !trial.forced },
 			 &result));
-	trial.forced &= result.fates.count && result.fates.items[0].removed;
+	trial.forced &= result.decisions.count && result.decisions.items[0].removed;
 }
 
 /* Gives the newest version, after reading them all. */

@@ -48,7 +48,7 @@ static void check_from(struct dataset *dataset, const struct times *times, int64
 {
 	SCOPED(history_release) struct history history;
 	history_start(&history, dataset, until);
-	history.hasty = random_below(2);
+	history.wants_one = random_below(2);
 	size_t left = times->count;
 	while (left && times->items[left - 1] > until)
 		left--;

@@ -9,6 +9,7 @@
 #include "core/dataset/scan.h"
 #include "core/local/load.h"
 #include "core/read/catalog.h"
+#include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/version/tag.h"
 #include "core/write/adopt.h"
@@ -191,7 +192,7 @@ static struct error *load_it(struct promotion *from)
 {
 	SCOPED(str_drop) char *dir = str_format("%s/load-XXXXXX", str_env("TMPDIR") ?: "/tmp");
 	SCOPED(str_drop) char *path = str_format("%s/data", mkdtemp(dir));
-	struct error *err = fetch_to_path(from->content, &(struct destination){ path, "data" });
+	struct error *err = load_to_path(from->content, &(struct destination){ path, "data" });
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(filelist_release) struct filelist files = { 0 };
 	OK(store_connect(dir, &store));

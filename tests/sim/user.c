@@ -3,9 +3,11 @@
 #include "base/path.h"
 #include "core/job/attempt.h"
 #include "core/read/catalog.h"
+#include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
 #include "core/version/tag.h"
+#include "core/write/abort.h"
 #include "core/write/settle.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
@@ -178,7 +180,7 @@ struct error *user_find_litter(const char *path, char **out)
 			 &catalog));
 	for (size_t i = catalog.count; i--;) {
 		SCOPED(verdict_release) struct verdict verdict = { 0 };
-		TRY(verify_layout(dataset, &catalog.items[i], &verdict));
+		TRY(verify_listing(dataset, &catalog.items[i], &verdict));
 		if (verdict.count)
 			str_replace(&search.litter, str_copy(verdict.items[0].key));
 		strlist_add(&search.visible, catalog.items[i].name);

@@ -24,8 +24,8 @@ static struct error *pause_here(void)
 	return NULL;
 }
 
-struct error *__wrap_record_create(struct dataset *dataset, const char *key, json_t *header,
-				   const struct filelist *files, json_t **standing)
+struct error *__wrap_record_create(struct dataset *dataset, const char *key,
+				   const struct record *record, json_t **standing)
 {
 	static bool fired;
 	const char *then = !fired && strstr(key, str_env("AT")) ? str_env("THEN") : NULL;
@@ -36,9 +36,9 @@ struct error *__wrap_record_create(struct dataset *dataset, const char *key, jso
 		return error_new(ERR_TRANSIENT, "no answer");
 	if (str_equal(then, "repeat") || str_equal(then, "die-after")) {
 		json_auto_t *first = NULL;
-		TRY(__real_record_create(dataset, key, header, files, &first));
+		TRY(__real_record_create(dataset, key, record, &first));
 	}
 	if (then && str_after(then, "die"))
 		raise(SIGKILL);
-	return __real_record_create(dataset, key, header, files, standing);
+	return __real_record_create(dataset, key, record, standing);
 }

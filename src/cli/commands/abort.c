@@ -1,3 +1,4 @@
+#include "core/write/abort.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/present.h"
@@ -6,7 +7,7 @@ static struct error *abort_run(struct args *args)
 {
 	SCOPED(job_drop) struct job *job = NULL;
 	TRY(job_open(args->operands[0], &job));
-	TRY(job_abort(job, publish_deadline(args->making.wait)));
+	TRY(job_abort(job, settle_deadline(args->making.wait)));
 	SCOPED(str_drop) char *url = present_url(args, job->url);
 	if (args->json)
 		console_json(json_pack("{ss ss}", "job", url, "state", "aborted"));

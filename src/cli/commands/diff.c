@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "core/read/open.h"
 
 struct comparison {
 	const struct args *args;

@@ -2,6 +2,8 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/table.h"
+#include "core/dataset/recognize.h"
+#include "core/job/list.h"
 
 static void print_job(const struct args *args, const struct job_summary *summary,
 		      struct table *table)

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/table.h"
+#include "core/dataset/recognize.h"
 
 struct listing {
 	const struct args *args;

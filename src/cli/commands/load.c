@@ -17,7 +17,7 @@ static struct error *load_to_output(struct offer *offer)
 					    "pipe it, or name a directory");
 	SCOPED(sink_drop) struct sink *output = sink_to_fd(STDOUT_FILENO, "standard output");
 	const char *version = record_text(offer->version, "version");
-	return fetch_to_sink(offer->content, version ? name_time(version) : 0, output);
+	return load_to_sink(offer->content, version ? name_time(version) : 0, output);
 }
 
 /* Scripts are spared the request that it takes to know a tag. */
@@ -52,9 +52,9 @@ static struct error *load_accept(struct args *args, struct offer *offer)
 		return args_refuse(args, "the dataset's name is not in '%s': spell it out",
 				   args->operands[0]);
 	warn_if_version_meant(args, offer);
-	TRY(fetch_to_path(offer->content,
-			  &(struct destination){ args->operands[1], name, args->force, offer->store,
-						 offer->dataset_holds, offer->arg }));
+	TRY(load_to_path(offer->content,
+			 &(struct destination){ args->operands[1], name, args->force, offer->store,
+						offer->dataset_holds, offer->arg }));
 	const char *version = record_text(offer->version, "version");
 	if (args->json)
 		console_json(json_incref(offer->version));

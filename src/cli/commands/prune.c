@@ -5,14 +5,14 @@
 
 struct report {
 	const struct args *args;
-	struct store *shelves; /* what --archive-to names, or NULL */
+	struct store *archive_root; /* what --archive-to names, or NULL */
 	struct table table;
 	size_t removed, swept;
 };
 
 static void report_release(struct report *report)
 {
-	store_drop(&report->shelves);
+	store_drop(&report->archive_root);
 	table_release(&report->table);
 }
 
@@ -25,18 +25,21 @@ static void list_reasons(const struct args *args, unsigned reasons, struct strli
 		strlist_add(out, args->prune.version ? "named" : "no rule keeps it");
 }
 
-static void print_fate(struct report *report, struct dataset *dataset, const char *key,
-		       const struct fate *fate)
+static void print_decision(struct report *report, struct dataset *dataset, const char *key,
+			   const struct decision *decision)
 {
 	const struct args *args = report->args;
-	const char *action = fate->reasons ? "keep" : args->prune.archive ? "archive" : "remove";
+	const char *action = decision->reasons	   ? "keep"
+			     : args->prune.archive ? "archive"
+						   : "remove";
 	SCOPED(strlist_release) struct strlist reasons = { 0 };
-	list_reasons(args, fate->reasons, &reasons);
+	list_reasons(args, decision->reasons, &reasons);
 	if (args->json) {
-		json_t *object = present_version(args, dataset, &(struct version){ fate->name },
+		json_t *object = present_version(args, dataset, &(struct version){ decision->name },
 						 &(struct tags){ 0 });
-		if (fate->bytes != SIZE_UNKNOWN)
-			json_object_set_new(object, "bytes", json_integer((json_int_t)fate->bytes));
+		if (decision->bytes != SIZE_UNKNOWN)
+			json_object_set_new(object, "bytes",
+					    json_integer((json_int_t)decision->bytes));
 		json_object_set_new(object, "tags", json_null());
 		record_set(object, "action", action);
 		json_object_set_new(object, "reasons", present_strings(&reasons));
@@ -44,14 +47,15 @@ static void print_fate(struct report *report, struct dataset *dataset, const cha
 	} else if (args->prune.dry_run) {
 		if (args->recursive)
 			table_add(&report->table, "%s", key);
-		table_add(&report->table, "%s", fate->name);
+		table_add(&report->table, "%s", decision->name);
 		table_add(&report->table, "%s", action);
-		table_take(&report->table,
-			   fate->bytes == SIZE_UNKNOWN ? str_copy("-") : present_size(fate->bytes));
+		table_take(&report->table, decision->bytes == SIZE_UNKNOWN
+						   ? str_copy("-")
+						   : present_size(decision->bytes));
 		table_take(&report->table, strlist_join(&reasons, ", "));
 	} else {
 		SCOPED(str_drop)
-		char *place = console_escape(key), *name = console_escape(fate->name);
+		char *place = console_escape(key), *name = console_escape(decision->name);
 		console_print("%s%s%s\n", args->recursive ? place : "", args->recursive ? "\t" : "",
 			      name);
 	}
@@ -64,8 +68,9 @@ static void print_swept(struct report *report, struct dataset *dataset, const ch
 	report->swept += swept->leftovers.count;
 	for (size_t i = 0; !args->prune.dry_run && i < swept->versions.count;
 	     i++, report->removed++)
-		print_fate(report, dataset, key,
-			   &(struct fate){ swept->versions.items[i], .bytes = SIZE_UNKNOWN });
+		print_decision(
+			report, dataset, key,
+			&(struct decision){ swept->versions.items[i], .bytes = SIZE_UNKNOWN });
 	for (size_t i = 0; args->prune.dry_run && !args->json && i < swept->leftovers.count; i++)
 		console_line("sweep %s%s%s", swept->leftovers.items[i],
 			     args->recursive ? " in " : "", args->recursive ? key : "");
@@ -76,17 +81,18 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 	struct report *report = arg;
 	struct prune_options options = report->args->prune;
 	SCOPED(store_drop)
-	struct store *shelf = options.shelf =
-		report->shelves ? store_child(report->shelves, *key ? key : dataset->name) : NULL;
+	struct store *archive_dir = options.archive_dir =
+		report->archive_root ? store_child(report->archive_root, *key ? key : dataset->name)
+				     : NULL;
 	SCOPED(prune_result_release) struct prune_result result = { 0 };
 	struct error *err = prune(dataset, &options, &result);
 	key = *key ? key : ".";
 	print_swept(report, dataset, key, &result.swept);
-	for (const struct fate *fate = result.fates.items;
-	     fate < result.fates.items + result.fates.count; fate++) {
-		if (fate->removed || (options.dry_run && !err))
-			print_fate(report, dataset, key, fate);
-		report->removed += fate->removed;
+	for (const struct decision *decision = result.decisions.items;
+	     decision < result.decisions.items + result.decisions.count; decision++) {
+		if (decision->removed || (options.dry_run && !err))
+			print_decision(report, dataset, key, decision);
+		report->removed += decision->removed;
 	}
 	return error_first(err, console_flush());
 }
@@ -99,7 +105,7 @@ static struct error *prune_run(struct args *args)
 	memcpy(report.table.headings, headings + first,
 	       (COUNT_OF(headings) - first) * sizeof(*headings));
 	if (args->archive_to)
-		TRY(store_connect(args->archive_to, &report.shelves));
+		TRY(store_connect(args->archive_to, &report.archive_root));
 	struct error *err = each_dataset(args, prune_dataset, &report);
 	table_print(&report.table);
 	if (!err && !args->prune.dry_run)

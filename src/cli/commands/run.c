@@ -2,9 +2,9 @@
 
 #include "base/interrupt.h"
 #include "base/process.h"
-#include "base/report.h"
 #include "cli/command.h"
 #include "cli/present.h"
+#include "core/write/run.h"
 
 static char *with_job(const char *word, const char *job)
 {
@@ -35,44 +35,19 @@ struct error *run_launch(const struct args *args, const char *job, bool *outlive
 	return interrupt_check();
 }
 
-static struct error *work(struct args *args, struct job *job)
+static struct error *launch(void *arg, const char *job, bool *outlived)
 {
-	SCOPED(heartbeat_drop) struct heartbeat *heartbeat = job_keep_alive(job);
-	return args->launch ? args->launch(args, job->url)
-			    : run_launch(args, job->url, &args->commit.engine_lives);
-}
-
-static void drop(struct job *job)
-{
-	INTERRUPT_HOLD_OFF();
-	SCOPED(error_drop) struct error *err = job_abort(job, publish_deadline(0));
-	if (!err)
-		err = job_delete(job);
-	if (err && err->kind != ERR_NOT_FOUND)
-		report_warning("the job is left for a prune: %s", err->message);
+	const struct args *args = arg;
+	return args->launch ? args->launch(args, job) : run_launch(args, job, outlived);
 }
 
 static struct error *run_run(struct args *args)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	SCOPED(job_drop) struct job *job = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	TRY(dataset_open(args->operands[0], &dataset));
-	TRY(publish_check(dataset, &args->making));
-	TRY(job_begin(dataset, &job));
-	struct error *err = work(args, job);
-	if (err) {
-		drop(job);
-		return error_wrap(err, "nothing was published to %s", dataset->url);
-	}
-	err = commit(job, &args->making, &args->commit, &result);
-	if (args->making.dry_run) {
-		drop(job);
-	} else if (err && !result.version.name) {
-		SCOPED(str_drop) char *first = TAKE(err->hint);
-		err = error_hint(err, "%s%sthe job is kept, for 'dsver commit' or 'dsver abort'",
-				 first ? first : "", first ? "; " : "");
-	}
+	struct error *err = run_job(dataset, (struct run_program){ launch, args }, &args->making,
+				    args->commit, &result);
 	return present_result(args, dataset, &result, err);
 }
 

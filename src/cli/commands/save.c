@@ -107,7 +107,7 @@ static struct error *shape_stream(const struct args *args, struct offer *offer)
 		bool on_disk = offer->store && store_traits(offer->store)->local;
 		struct unpack_options options = { on_disk ? store_url(offer->store) : NULL,
 						  args->charset };
-		return content_of_pack(take_stream(offer), options, to, &offer->content);
+		return content_of_tar(take_stream(offer), options, to, &offer->content);
 	}
 	if (!*to && args->task && path_is_contained(args->task))
 		str_replace(&to, str_copy(args->task));

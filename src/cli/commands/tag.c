@@ -1,7 +1,8 @@
+#include "core/version/tag.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/present.h"
 #include "cli/table.h"
+#include "core/dataset/recognize.h"
 
 static void print_as_json(const char *name, const char *version)
 {

@@ -1,4 +1,3 @@
-#include "core/read/verify.h"
 
 #include <inttypes.h>
 
@@ -6,75 +5,17 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/present.h"
-#include "core/read/archive.h"
+#include "core/read/audit.h"
 
-struct audit {
-	const struct args *args;
-	struct dataset *dataset;
-	size_t versions, damaged;
-	struct totals checked;
-	size_t foreign; /* versions with nothing to check them against */
-};
-
-static void print_finding(const struct audit *audit, const char *version, const char *problem,
-			  const char *key)
+static void print_finding(void *arg, const char *version, const char *problem, const char *key)
 {
+	const struct args *args = arg;
 	SCOPED(str_drop) char *safe = console_escape(key);
-	if (audit->args->json)
+	if (args->json)
 		console_json(json_pack("{ss ss ss}", "version", version, "problem", problem, "path",
 				       safe));
 	else
 		console_print("%s\t%s\n", problem, safe);
-}
-
-static struct error *audit_version(struct audit *audit, struct version *version)
-{
-	SCOPED(verdict_release) struct verdict verdict = { 0 };
-	struct error *err = verify_version(audit->dataset, version, &verdict);
-	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
-		print_finding(audit, version->name, finding_name(verdict.items[i].kind),
-			      verdict.items[i].key);
-	TRY(err);
-	audit->versions++;
-	audit->damaged += verdict.count > 0;
-	audit->foreign += !version->manifest;
-	if (!version->manifest)
-		return NULL;
-	audit->checked.files += verdict.checked.files;
-	audit->checked.bytes += verdict.checked.bytes;
-	audit->checked.unhashed += verdict.checked.unhashed;
-	return NULL;
-}
-
-static struct error *audit_name(struct audit *audit, const char *name, bool archived)
-{
-	SCOPED(version_release) struct version version = { 0 };
-	struct look look = { RECORD_WHOLE, .thorough = true };
-	struct error *err = archived ? archive_look(audit->dataset, name, &version)
-				     : version_look(audit->dataset, name, look, &version);
-	if (!err && version.state == VERSION_VISIBLE)
-		err = audit_version(audit, &version);
-	if (error_is(err, ERR_DAMAGED))
-		report_warning("%s", err->message);
-	if (error_catch(&err, ERR_DAMAGED) || version.lost_payload) {
-		print_finding(audit, name, version.lost_payload ? "missing" : "unreadable", name);
-		audit->versions++;
-		audit->damaged++;
-	}
-	return error_ignore(err, ERR_NOT_FOUND);
-}
-
-static struct error *audit_all(struct audit *audit)
-{
-	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
-	TRY(dataset_check_exists(audit->dataset));
-	TRY(verify_candidates(audit->dataset, &names));
-	TRY(archive_list(audit->dataset, &archives));
-	for (size_t i = names.count; i--;)
-		TRY(audit_name(audit, names.items[i], false));
-	for (size_t i = archives.count; i--;)
-		TRY(audit_name(audit, archives.items[i], true));
-	return NULL;
 }
 
 static struct error *verify_run(struct args *args)
@@ -82,7 +23,7 @@ static struct error *verify_run(struct args *args)
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	TRY(dataset_open(args->operands[0], &dataset));
-	struct audit audit = { args, dataset };
+	struct audit audit = { dataset, print_finding, args };
 	if (!args->all)
 		TRY(resolve(dataset, &args->selector, RECORD_WHOLE, &version));
 	TRY(args->all ? audit_all(&audit) : audit_version(&audit, &version));

@@ -6,7 +6,8 @@ static struct error *send_record(struct channel *channel, json_t *header,
 				 const struct filelist *files)
 {
 	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
-	TRY(record_encode(header, files, sink));
+	TRY(record_encode(&(struct record){ header, files ? *files : (struct filelist){ 0 } },
+			  sink));
 	TRY(sink_finish(sink));
 	return channel_conclude(channel, NULL);
 }
@@ -178,7 +179,7 @@ static void files_free(struct content *content)
 
 static struct error *shape_content(struct incoming *incoming, const char *label, bool tree)
 {
-	static const struct content_ops ops = { files_next, files_open, NULL, files_free };
+	static const struct content_ops ops = { files_open, files_free, .next = files_next };
 	struct filelist *files = &incoming->description.files;
 	bool nameless = files->count && !*files->items[0].path;
 	if (tree ? nameless : !nameless || files->count > 1)
@@ -186,7 +187,7 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 	TRY(filelist_normalize(files, NULL));
 	incoming->seen = memory_zeroed(files->count, sizeof(bool));
 	for (size_t i = 0; i < files->count; i++) {
-		files->items[i].staged = files->items[i].stamp = NULL;
+		files->items[i].stamp = NULL;
 		incoming->seen[i] = files->items[i].is_dir;
 	}
 	incoming->stream = (struct source){ borrowed_read };

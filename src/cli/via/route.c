@@ -90,7 +90,7 @@ static struct error *place_operands(struct args *args, struct route *route)
 	return NULL;
 }
 
-static struct error *place_shelf(struct args *args, struct route *route)
+static struct error *place_archives(struct args *args, struct route *route)
 {
 	if (is_ssh(args->archive_to) && route->prefix)
 		return strip_host(&args->archive_to, route);
@@ -123,7 +123,7 @@ struct error *route_find(struct args *args, const char *default_host, struct rou
 	if (*args->command->operands != OPERAND_DATASET)
 		return NULL;
 	TRY(place_operands(args, out));
-	TRY(place_shelf(args, out));
+	TRY(place_archives(args, out));
 	if (out->prefix && args->via && !str_equal(args->via, out->prefix + strlen(SCHEME)))
 		return error_new(ERR_USAGE, "--via %s and %s name two hosts", args->via,
 				 out->prefix);

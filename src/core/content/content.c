@@ -20,8 +20,8 @@ void content_free(struct content *content)
 
 char *place_key(const struct place *place, const struct file *file)
 {
-	if (file->staged)
-		return str_copy(file->staged);
+	if (file->at)
+		return str_copy(file->at);
 	return path_join(place->key, path_below(file->path, place->prefix ? place->prefix : ""));
 }
 
@@ -47,7 +47,7 @@ static struct error *visit_file(const struct pass *pass, struct file *file)
 		err = pass->visit(pass->content, file, pass->arg);
 	if (err)
 		pass->content->cancelled = true;
-	/* Whoever cancelled has the error worth reporting. */
+	/* ERR_STOP only says that another file has failed, and that one's error is reported. */
 	return error_ignore(err, ERR_STOP);
 }
 
@@ -70,11 +70,12 @@ static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t 
 	return pool_for(pass->chosen.count, width, visit_index, pass);
 }
 
-static struct error *visit_placed(struct pass *pass, unsigned width)
+static struct error *visit_by_size(struct pass *pass, unsigned width)
 {
 	if (width == 1)
 		return visit_sizes(pass, 0, SIZE_UNKNOWN, 1);
-	width = GREATER(width, store_traits(pass->content->place.store)->width);
+	if (pass->content->place.store)
+		width = GREATER(width, store_traits(pass->content->place.store)->width);
 	TRY(visit_sizes(pass, LARGE_FILE + 1, SIZE_UNKNOWN, LESSER(width, LARGE_FILES_AT_ONCE)));
 	return visit_sizes(pass, 0, LARGE_FILE, width);
 }
@@ -102,10 +103,12 @@ struct error *content_each(struct content *content, unsigned width, content_visi
 	struct pass pass = { content, visit, arg };
 	content->cancelled = false;
 	struct error *err =
-		content->place.store ? visit_placed(&pass, width) : visit_streamed(&pass);
+		content->rereadable ? visit_by_size(&pass, width) : visit_streamed(&pass);
 	free(pass.chosen.items);
 	content->cancelled = false;
-	return content->ops->conclude ? content->ops->conclude(content, err) : err;
+	if (content->ops->conclude)
+		err = content->ops->conclude(content, err);
+	return content->version ? version_confirm(content->dataset, content->version, err) : err;
 }
 
 static char *describe(const struct content *content, const struct file *file)
@@ -129,23 +132,13 @@ static struct error *mismatch(const struct content *content, const struct file *
 static struct error *explain(const struct content *content, const struct file *file,
 			     struct error *err)
 {
-	if (!content->place.store)
+	if (!content->rereadable)
 		return err;
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return mismatch(content, file, "it is missing");
 	if (error_catch(&err, ERR_CHANGED))
 		return mismatch(content, file, "it has been changed");
 	return err;
-}
-
-static struct error *open_file(struct content *content, struct file *file, struct source **out)
-{
-	if (!content->place.store)
-		return content->ops->open(content, file, out);
-	SCOPED(str_drop) char *key = place_key(&content->place, file);
-	/* A hash is the better witness: a stamp also changes when a dataset is moved. */
-	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
-			  out);
 }
 
 static struct error *check_so_far(const struct content *content, const struct file *file,
@@ -165,7 +158,7 @@ static struct error *read_checked(struct content *content, struct file *file, st
 {
 	SCOPED(source_drop) struct source *source = NULL;
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
-	TRY(explain(content, file, open_file(content, file, &source)));
+	TRY(explain(content, file, content->ops->open(content, file, &source)));
 	uint64_t size = 0;
 	struct span span;
 	do {

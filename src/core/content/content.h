@@ -2,9 +2,8 @@
  * A payload on its way somewhere: a list of files, and their bytes. Every transfer is some content
  * read by some consumer, so each source of data works with each command that takes data.
  *
- * Content either lies in a store, where files can be read in any order and again, or it streams by
- * once. Whatever is read from it is hashed in the same pass: checked if its hash is known, and
- * recorded if not.
+ * Content is either `rereadable`, or it streams by once. Whatever is read from it is hashed in the
+ * same pass: checked if its hash is known, and recorded if not.
  */
 #pragma once
 
@@ -16,16 +15,19 @@
 struct content;
 
 struct content_ops {
-	/* For streamed content: the next file, valid until the next call, or NULL at the end. */
-	struct error *(*next)(struct content *, struct file **out);
-	/* For streamed content: the bytes of that file. */
 	struct error *(*open)(struct content *, struct file *file, struct source **out);
-	/* Optional: has the last word on a pass over the files, which ended with `err`. */
-	struct error *(*conclude)(struct content *, struct error *err);
 	void (*free)(struct content *);
+	/*
+	 * Only for content that streams by: the next file, or NULL at the end. That file alone can
+	 * be opened, and it is valid until the next call.
+	 */
+	struct error *(*next)(struct content *, struct file **out);
+	/* Optional: may reword the error, or the success, with which a pass over the files ended.
+	 */
+	struct error *(*conclude)(struct content *, struct error *err);
 };
 
-/* Files in a store. One at `path` has the key <key>/<path less prefix>, unless it is staged. */
+/* Files in a store. One has the key <key>/<its path less prefix>, unless its `at` gives the key. */
 struct place {
 	struct store *store;
 	const char *key, *prefix;
@@ -36,15 +38,21 @@ struct content {
 	const char *label;	/* for messages */
 	struct filelist *files; /* sorted once it is `listed` */
 	bool tree;
-	bool listed; /* otherwise the list grows as the content is read */
-	bool stored; /* it is dsver's own, so it may be linked to, and a mismatch is damage */
-	bool from_manifest; /* its stamps were recorded when it was written */
-	struct place place; /* no store if it is streamed */
-	/* Set by the consumer of streamed content: where the files that it has taken now are. */
-	struct place echo;
-	bool echo_is_whole_tree; /* that place will hold this content and no other */
-	enum custody custody;	 /* if it is `stored` */
-	bool with_excluded;	 /* visit the excluded files too */
+	bool listed;	   /* otherwise the list grows as the content is read */
+	bool rereadable;   /* any file can be opened at any time, again, and from any thread */
+	bool slow_to_open; /* opening a file takes a round trip, so it pays to open many at once */
+	bool stored;	   /* it is dsver's own, so it may be linked to, and a mismatch is damage */
+	enum custody custody; /* if it is `stored` */
+	/* If each file lies whole in a store, which may then link or copy it. */
+	struct place place;
+	/* If it is a version, which a prune may remove while it is being read. */
+	struct dataset *dataset;
+	const struct version *version;
+
+	/* Set by the consumer of streamed content: where it puts the files that it takes. */
+	struct place taken;
+	bool taken_is_whole_tree; /* that place will hold this content and no other */
+	bool with_excluded;	  /* visit the excluded files too */
 	atomic_bool cancelled;
 };
 
@@ -90,10 +98,7 @@ struct stream_origin {
 /* One file from a stream. An empty one gives no file unless asked. */
 struct content *content_of_stream(struct stream_origin from, const char *path, bool keep_empty);
 /* The tree in a tar or zip file. */
-struct error *content_of_pack(struct stream_origin from, struct unpack_options options,
-			      const char *prefix, struct content **out) MUST_USE;
-/* Files that dsver holds. Borrows its arguments. */
+struct error *content_of_tar(struct stream_origin from, struct unpack_options options,
+			     const char *prefix, struct content **out) MUST_USE;
+/* Files that dsver holds. Borrows the list. */
 struct content *content_of_place(struct place place, struct filelist *files, bool tree);
-/* A visible version, archived or not. Borrows both, and shares the version's list of files. */
-struct error *content_of_version(struct dataset *dataset, struct version *version,
-				 struct content **out) MUST_USE;

@@ -1,10 +1,15 @@
 #include "core/content/diff.h"
 
+static bool has_recorded_stamps(const struct content *content)
+{
+	return content->version && content->version->manifest;
+}
+
 /* A copy on the server keeps the ETag, which is then all that is known of an engine's file. */
 static bool is_carried_over(const struct content *one, const struct file *a,
 			    const struct content *other, const struct file *b)
 {
-	return one->from_manifest && other->from_manifest && a->stamp &&
+	return has_recorded_stamps(one) && has_recorded_stamps(other) && a->stamp &&
 	       str_equal(a->stamp, b->stamp);
 }
 
@@ -23,7 +28,7 @@ static struct error *hash_if_in_doubt(struct content *content, struct file *file
 	return content_hash(content, file);
 }
 
-static struct error *settle_doubts(struct content *content, struct content *other)
+static struct error *hash_doubtful(struct content *content, struct content *other)
 {
 	if (!filelist_totals(content->files).unhashed)
 		return NULL;
@@ -37,8 +42,8 @@ static bool differ(const struct file *a, const struct file *b)
 
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg)
 {
-	TRY(settle_doubts(old, new));
-	TRY(settle_doubts(new, old));
+	TRY(hash_doubtful(old, new));
+	TRY(hash_doubtful(new, old));
 	const struct filelist *before = old->files, *after = new->files;
 	for (size_t i = 0, j = 0; i < before->count || j < after->count;) {
 		int order = i == before->count ? 1

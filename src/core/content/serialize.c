@@ -4,6 +4,7 @@
 #include "base/pool.h"
 
 #define AHEAD_FILES 128
+#define AHEAD_WIDTH 32
 #define SMALL_FILE (256 * KIB)
 
 struct serializer {
@@ -22,8 +23,8 @@ static void serializer_release(struct serializer *serializer)
 
 static bool is_fetched_ahead(const struct content *content, const struct file *file)
 {
-	return content->place.store && !store_traits(content->place.store)->local &&
-	       !file->is_dir && !file->excluded && file->size <= SMALL_FILE;
+	return content->slow_to_open && !file->is_dir && !file->excluded &&
+	       file->size <= SMALL_FILE;
 }
 
 static struct error *fetch_one(size_t index, void *arg)
@@ -44,8 +45,7 @@ static struct error *fetch_from(struct serializer *serializer, size_t index)
 		return NULL;
 	serializer->first = index;
 	serializer->count = LESSER(AHEAD_FILES, content->files->count - index);
-	return pool_for(serializer->count, store_traits(content->place.store)->width, fetch_one,
-			serializer);
+	return pool_for(serializer->count, AHEAD_WIDTH, fetch_one, serializer);
 }
 
 static struct error *serialize_file(struct content *content, struct file *file, void *arg)

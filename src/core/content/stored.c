@@ -1,47 +1,50 @@
 /* Content that lies in a store: a user's source, a version, or a job's staged files. */
-#include "base/path.h"
 #include "core/content/content.h"
 #include "core/dataset/scan.h"
-#include "core/read/archive.h"
 
 struct placed {
 	struct content content;
 	struct filelist own_files;
-	struct store *own_store;
-	char *own_key, *own_label;
-	struct dataset *dataset;
-	struct version *version; /* NULL unless it is one */
+	char *key, *prefix, *label;
 };
 
-static struct error *placed_conclude(struct content *content, struct error *err)
+static struct error *placed_open(struct content *content, struct file *file, struct source **out)
 {
-	struct placed *placed = (struct placed *)content;
-	return placed->version ? version_confirm(placed->dataset, placed->version, err) : err;
+	SCOPED(str_drop) char *key = place_key(&content->place, file);
+	/* With a hash to check, the stamp is not needed, and it changes when a dataset is moved. */
+	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
+			  out);
 }
 
 static void placed_free(struct content *content)
 {
 	struct placed *placed = (struct placed *)content;
 	filelist_release(&placed->own_files);
-	store_drop(&placed->own_store);
-	free(placed->own_key);
-	free(placed->own_label);
+	store_free(content->place.store);
+	free(placed->key);
+	free(placed->prefix);
+	free(placed->label);
 	free(placed);
 }
 
-static const struct content_ops placed_ops = { .conclude = placed_conclude, .free = placed_free };
-
 struct content *content_of_place(struct place place, struct filelist *files, bool tree)
 {
+	static const struct content_ops ops = { placed_open, placed_free };
 	struct placed *placed = NEW(struct placed);
-	placed->own_label = store_key_url(place.store, place.key);
-	placed->content = (struct content){ .ops = &placed_ops,
-					    .label = placed->own_label,
-					    .files = files ? files : &placed->own_files,
-					    .tree = tree,
-					    .listed = true,
-					    .stored = true,
-					    .place = place };
+	placed->key = str_copy(place.key);
+	placed->prefix = str_copy(place.prefix);
+	placed->label = store_key_url(place.store, place.key);
+	placed->content = (struct content){
+		.ops = &ops,
+		.label = placed->label,
+		.files = files ? files : &placed->own_files,
+		.tree = tree,
+		.listed = true,
+		.rereadable = true,
+		.slow_to_open = !store_traits(place.store)->local,
+		.stored = true,
+		.place = { store_child(place.store, ""), placed->key, placed->prefix },
+	};
 	return &placed->content;
 }
 
@@ -54,34 +57,12 @@ struct error *content_of_source(struct store *store, const struct store_info *in
 							    : "";
 	SCOPED(content_drop)
 	struct content *content =
-		content_of_place((struct place){ store, "" }, NULL, is_dir || *prefix);
-	struct placed *placed = (struct placed *)content;
+		content_of_place((struct place){ store, "", prefix }, NULL, is_dir || *prefix);
 	content->stored = false;
-	content->place.store = placed->own_store = store_child(store, "");
-	content->place.prefix = placed->own_key = str_copy(prefix);
 	struct error *err = scan_files(content->files, store, "", info, prefix);
 	if (!err)
 		err = filelist_normalize(content->files, NULL);
 	TRY(error_wrap(err, "cannot save %s", content->label));
 	*out = TAKE(content);
-	return NULL;
-}
-
-struct error *content_of_version(struct dataset *dataset, struct version *version,
-				 struct content **out)
-{
-	if (version->archive) {
-		*out = archive_content(version);
-		return NULL;
-	}
-	TRY(version_list_files(dataset, version));
-	char *key = dataset_payload_key(dataset, version->name);
-	*out = content_of_place((struct place){ dataset->store, key }, &version->files,
-				version->tree);
-	struct placed *placed = (struct placed *)*out;
-	placed->content.from_manifest = version->manifest != NULL;
-	placed->own_key = key;
-	placed->dataset = dataset;
-	placed->version = version;
 	return NULL;
 }

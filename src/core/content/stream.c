@@ -58,7 +58,7 @@ static void streamed_free(struct content *content)
 
 struct content *content_of_stream(struct stream_origin from, const char *path, bool keep_empty)
 {
-	static const struct content_ops ops = { streamed_next, streamed_open, NULL, streamed_free };
+	static const struct content_ops ops = { streamed_open, streamed_free, streamed_next };
 	struct streamed *streamed = NEW(struct streamed);
 	streamed->label = str_copy(from.label);
 	streamed->path = str_copy(path);

@@ -15,7 +15,7 @@ struct unpacking {
 	struct filelist files; /* those that a later member has replaced are `excluded` */
 	struct links links;
 	char *label, *prefix;
-	struct source *packed;
+	struct source *input;
 	struct unpacker *unpacker;
 
 	struct index members;	/* by path, until the end */
@@ -54,7 +54,7 @@ static struct file *find_file(const struct unpacking *unpacking, const char *pat
 /* Makes the newest file or link the member with its path, and drops the one that had it. */
 static struct error *take_path(struct unpacking *unpacking, const char *path, uint32_t newest)
 {
-	const struct place *echo = &unpacking->content.echo;
+	const struct place *taken = &unpacking->content.taken;
 	uint32_t *member = find_member(unpacking, path);
 	if (!member) {
 		index_add(&unpacking->members, index_hash(path, strlen(path)), newest);
@@ -68,8 +68,8 @@ static struct error *take_path(struct unpacking *unpacking, const char *path, ui
 	}
 	struct file *file = &unpacking->files.items[old];
 	file->excluded = true;
-	SCOPED(str_drop) char *key = echo->store && !file->is_dir ? place_key(echo, file) : NULL;
-	return key ? store_remove(echo->store, key) : NULL;
+	SCOPED(str_drop) char *key = taken->store && !file->is_dir ? place_key(taken, file) : NULL;
+	return key ? store_remove(taken->store, key) : NULL;
 }
 
 /* What the directories above a path withhold, as far as their entries have come. */
@@ -89,10 +89,10 @@ static unsigned withheld_above(const struct unpacking *unpacking, const char *pa
 static struct error *make_private(struct unpacking *unpacking, const char *path, unsigned withheld)
 {
 	const struct content *content = &unpacking->content;
-	if (!withheld || !content->echo_is_whole_tree)
+	if (!withheld || !content->taken_is_whole_tree)
 		return NULL;
-	SCOPED(str_drop) char *key = path_join(content->echo.key, path);
-	return store_make_private_dir(content->echo.store, key, withheld);
+	SCOPED(str_drop) char *key = path_join(content->taken.key, path);
+	return store_make_private_dir(content->taken.store, key, withheld);
 }
 
 static struct error *add_file(struct unpacking *unpacking, struct file file, struct file **out)
@@ -220,7 +220,7 @@ static struct error *next_copy(struct unpacking *unpacking, struct file **out)
 	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
 	struct file copy = unpacking->files.items[unpacking->copying->original];
 	copy.path = unpacking->copying->path;
-	copy.stamp = copy.staged = NULL;
+	copy.stamp = copy.at = NULL;
 	unpacking->sorted.items = unpacking->files.items;
 	return add_file(unpacking, copy, out);
 }
@@ -264,8 +264,8 @@ static struct error *unpacking_open(struct content *content, struct file *file, 
 	}
 	SCOPED(str_drop)
 	char *key =
-		place_key(&content->echo, &unpacking->files.items[unpacking->copying->original]);
-	return store_read(content->echo.store, key, file->size, NULL, out);
+		place_key(&content->taken, &unpacking->files.items[unpacking->copying->original]);
+	return store_read(content->taken.store, key, file->size, NULL, out);
 }
 
 static struct error *unpacking_conclude(struct content *content, struct error *err)
@@ -277,7 +277,7 @@ static void unpacking_free(struct content *content)
 {
 	struct unpacking *unpacking = (struct unpacking *)content;
 	unpacker_drop(&unpacking->unpacker);
-	source_free(unpacking->packed);
+	source_free(unpacking->input);
 	links_release(&unpacking->links);
 	index_release(&unpacking->members);
 	filelist_release(&unpacking->files);
@@ -287,15 +287,15 @@ static void unpacking_free(struct content *content)
 	free(unpacking);
 }
 
-struct error *content_of_pack(struct stream_origin from, struct unpack_options options,
-			      const char *prefix, struct content **out)
+struct error *content_of_tar(struct stream_origin from, struct unpack_options options,
+			     const char *prefix, struct content **out)
 {
-	static const struct content_ops ops = { unpacking_next, unpacking_open, unpacking_conclude,
-						unpacking_free };
+	static const struct content_ops ops = { unpacking_open, unpacking_free, unpacking_next,
+						unpacking_conclude };
 	struct unpacking *unpacking = NEW(struct unpacking);
 	unpacking->label = str_copy(from.label);
 	unpacking->prefix = str_copy(prefix);
-	unpacking->packed = from.bytes;
+	unpacking->input = from.bytes;
 	unpacking->top_withheld = from.withheld;
 	unpacking->content = (struct content){
 		.ops = &ops, .label = unpacking->label, .files = &unpacking->files, .tree = true

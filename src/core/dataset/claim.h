@@ -45,14 +45,3 @@ int64_t claims_last_heard(const struct claims *claims, const char *version, enum
 /* Adds their keys to a list. */
 void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
 		 struct strlist *out);
-
-/* Touches a key every few seconds, to show that its owner lives. */
-struct heartbeat;
-int64_t heartbeat_period(const struct dataset *dataset);
-/* `touched_at` is a clock_elapsed() from just before the owner's first sign of life. */
-struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int64_t touched_at);
-/* Might anyone have seen the key silent for a lease? */
-bool heartbeat_lapsed(struct heartbeat *heartbeat);
-/* Returns whether it has ever tried to touch the key. */
-bool heartbeat_stop(struct heartbeat *heartbeat);
-DEFINE_DROP(heartbeat_drop, struct heartbeat, heartbeat_stop)

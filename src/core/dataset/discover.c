@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "core/dataset/filelist.h"
 #include "core/dataset/name.h"
+#include "core/dataset/recognize.h"
 
 struct discovery {
 	struct store *root;

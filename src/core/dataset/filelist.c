@@ -71,7 +71,7 @@ struct error *filelist_add(struct filelist *list, struct file file)
 		return filelist_too_long();
 	file.path = filelist_keep(list, file.path);
 	file.stamp = filelist_keep(list, file.stamp && *file.stamp ? file.stamp : NULL);
-	file.staged = filelist_keep(list, file.staged);
+	file.at = filelist_keep(list, file.at);
 	ARRAY_PUSH(list, file);
 	return NULL;
 }

@@ -12,17 +12,17 @@
 #define MAX_PATH_DEPTH 128
 
 struct file {
-	const char *path;   /* within the payload; "" if the payload is this one file */
-	const char *stamp;  /* the store's, or NULL */
-	const char *staged; /* its key within a job, or NULL */
+	const char *path;  /* within the payload; "" if the payload is this one file */
+	const char *stamp; /* the store's, or NULL */
+	const char *at;	   /* where its bytes lie if the path does not say, as for a staged file; or
+			      NULL */
 	uint64_t size;
 	struct hash hash;
 	bool hashed;
 	bool is_dir; /* only empty directories are listed */
 	bool executable;
 	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
-	/* As in store_info. What a directory above it withholds is in both, so it survives a move.
-	 */
+	/* As in store_info. The first includes the second, which is by the directories above it. */
 	uint8_t withheld, dir_withheld;
 	bool excluded; /* to be passed over when the content is read */
 };

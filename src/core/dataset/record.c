@@ -31,6 +31,38 @@ void record_set(json_t *header, const char *field, const char *value)
 		json_object_set_new(header, field, json_string(value));
 }
 
+uint64_t record_number(const json_t *header, const char *field)
+{
+	json_int_t number = json_integer_value(json_object_get(header, field));
+	return (uint64_t)GREATER(number, 0);
+}
+
+void record_set_number(json_t *header, const char *field, uint64_t number)
+{
+	json_object_set_new(header, field, json_integer((json_int_t)number));
+}
+
+struct totals record_totals(const json_t *header)
+{
+	return (struct totals){ record_number(header, "files"), record_number(header, "bytes"),
+				record_number(header, "unhashed") };
+}
+
+void record_set_totals(json_t *header, struct totals totals)
+{
+	record_set_number(header, "files", totals.files);
+	record_set_number(header, "bytes", totals.bytes);
+	if (totals.unhashed)
+		record_set_number(header, "unhashed", totals.unhashed);
+}
+
+/* The field that says where an entry's bytes lie. Other records have none, and so cannot leak it.
+ */
+static const char *location_field(const json_t *header)
+{
+	return record_is(header, "task") || record_is(header, "binding") ? "staged" : NULL;
+}
+
 /* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
 static void set_mask(json_t *entry, const char *field, unsigned withheld)
 {
@@ -55,23 +87,22 @@ json_t *record_entry(const struct file *file)
 	}
 	char hash[HASH_TEXT_SIZE];
 	hash_format(file->hash, hash);
-	json_object_set_new(entry, "size", json_integer((json_int_t)file->size));
+	record_set_number(entry, "size", file->size);
 	record_set(entry, "xxh128", file->hashed ? hash : NULL);
 	record_set(entry, "mode", file->executable ? "755" : "644");
 	record_set(entry, "stamp", file->stamp);
-	record_set(entry, "staged", file->staged);
 	return entry;
 }
 
 /* The strings of `out` are borrowed from the entry. */
-static bool record_entry_parse(const json_t *entry, struct file *out)
+static bool record_entry_parse(const json_t *entry, const char *location, struct file *out)
 {
 	const json_t *size = json_object_get(entry, "size"),
 		     *hash = json_object_get(entry, "xxh128");
 	*out = (struct file){
 		.path = record_text(entry, "path"),
 		.stamp = record_text(entry, "stamp"),
-		.staged = record_text(entry, "staged"),
+		.at = location ? record_text(entry, location) : NULL,
 		.size = (uint64_t)json_integer_value(size),
 		.hashed = hash != NULL,
 		.is_dir = record_is(entry, "dir"),
@@ -79,7 +110,7 @@ static bool record_entry_parse(const json_t *entry, struct file *out)
 		.withheld = get_mask(entry, "umask"),
 	};
 	file_withhold_by_dir(out, get_mask(entry, "dir_umask"));
-	if (!out->path || (out->staged && !path_is_contained(out->staged)))
+	if (!out->path || (out->at && !path_is_contained(out->at)))
 		return false;
 	if (hash && !(json_is_string(hash) && hash_parse(json_string_value(hash), &out->hash)))
 		return false;
@@ -98,17 +129,19 @@ static void add_line(struct buffer *text, const json_t *object)
 	buffer_add(text, "\n", 1);
 }
 
-struct error *record_encode(json_t *header, const struct filelist *files, struct sink *to)
+struct error *record_encode(const struct record *record, struct sink *to)
 {
-	size_t count = files ? files->count : 0;
+	const struct filelist *files = &record->files;
+	const char *location = location_field(record->header);
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	json_object_set_new(header, "entries", json_integer((json_int_t)count));
-	add_line(&text, header);
+	record_set_number(record->header, "entries", files->count);
+	add_line(&text, record->header);
 	if (text.size > MAX_LINE_BYTES)
 		return error_new(ERR_FAILED, "a record's header is over the limit of %zu KiB",
 				 MAX_LINE_BYTES / KIB);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < files->count; i++) {
 		json_auto_t *entry = record_entry(&files->items[i]);
+		record_set(entry, location, location ? files->items[i].at : NULL);
 		add_line(&text, entry);
 		if (text.size >= 256 * KIB) {
 			TRY(sink_write(to, text.data, text.size));
@@ -154,7 +187,7 @@ static struct error *decode_entry(struct decoder *decoder, const json_t *entry)
 	struct file file;
 	if (files->count == decoder->entries)
 		return damaged_line(decoder, "comes after the end");
-	if (!record_entry_parse(entry, &file))
+	if (!record_entry_parse(entry, location_field(decoder->record->header), &file))
 		return damaged_line(decoder, "does not describe a file");
 	if (files->count && strcmp(files->items[files->count - 1].path, file.path) >= 0)
 		return damaged_line(decoder, "is out of order");

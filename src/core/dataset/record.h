@@ -32,8 +32,14 @@ bool record_is(const json_t *header, const char *type);
 /* Sets a text field unless `value` is NULL. */
 void record_set(json_t *header, const char *field, const char *value);
 
-/* `files` may be NULL. */
-struct error *record_encode(json_t *header, const struct filelist *files, struct sink *to) MUST_USE;
+/* A field that is a count, or 0. */
+uint64_t record_number(const json_t *header, const char *field);
+void record_set_number(json_t *header, const char *field, uint64_t number);
+struct totals record_totals(const json_t *header);
+void record_set_totals(json_t *header, struct totals totals);
+
+/* Adds to the header how many entries there are. */
+struct error *record_encode(const struct record *record, struct sink *to) MUST_USE;
 /* ERR_DAMAGED for anything but a record. `torn` tells whether it was only cut short. */
 struct error *record_decode(struct source *from, enum record_depth depth, struct record *out,
 			    bool *torn) MUST_USE;
@@ -45,12 +51,12 @@ struct error *record_read(struct store *store, const char *key, enum record_dept
 /* The same, and says whether it was torn. */
 struct error *record_read_torn(struct store *store, const char *key, enum record_depth depth,
 			       struct record *out, bool *torn) MUST_USE;
-struct error *record_write(struct store *store, const char *key, json_t *header,
-			   const struct filelist *files, enum write_mode mode) MUST_USE;
+struct error *record_write(struct store *store, const char *key, const struct record *record,
+			   enum write_mode mode) MUST_USE;
 
 /*
  * Creates a record if it is absent, and gives the header of whichever is there afterwards. That is
- * `header` itself if it has the same token, which sees through a lost reply.
+ * the record's own if it has the same token, as when our write landed but its reply was lost.
  */
-struct error *record_create(struct dataset *dataset, const char *key, json_t *header,
-			    const struct filelist *files, json_t **standing) MUST_USE;
+struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
+			    json_t **standing) MUST_USE;

@@ -41,23 +41,23 @@ struct error *record_read(struct store *store, const char *key, enum record_dept
 	return record_read_torn(store, key, depth, out, &torn);
 }
 
-static struct error *write_once(struct store *store, const char *key, json_t *header,
-				const struct filelist *files, enum write_mode mode)
+static struct error *write_once(struct store *store, const char *key, const struct record *record,
+				enum write_mode mode)
 {
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
-				   .withheld = files ? filelist_withheld(files) : 0 };
+				   .withheld = filelist_withheld(&record->files) };
 	TRY(store_write(store, key, &how, &sink));
-	TRY(record_encode(header, files, sink));
+	TRY(record_encode(record, sink));
 	return sink_finish(sink);
 }
 
-struct error *record_write(struct store *store, const char *key, json_t *header,
-			   const struct filelist *files, enum write_mode mode)
+struct error *record_write(struct store *store, const char *key, const struct record *record,
+			   enum write_mode mode)
 {
-	struct error *err = write_once(store, key, header, files, mode);
+	struct error *err = write_once(store, key, record, mode);
 	for (int tries = 0; tries < 3 && error_catch(&err, ERR_RESTART); tries++)
-		err = write_once(store, key, header, files, mode);
+		err = write_once(store, key, record, mode);
 	return err;
 }
 
@@ -86,22 +86,23 @@ static struct error *read_settled(struct dataset *dataset, const char *key, stru
 }
 
 /* One that was torn for a lease may have been removed under us, so it has to be read back. */
-static struct error *create_once(struct dataset *dataset, const char *key, json_t *header,
-				 const struct filelist *files)
+static struct error *create_once(struct dataset *dataset, const char *key,
+				 const struct record *record)
 {
 	int64_t began = clock_elapsed();
-	TRY(record_write(dataset->store, key, header, files, WRITE_CREATE));
+	TRY(record_write(dataset->store, key, record, WRITE_CREATE));
 	if (store_traits(dataset->store)->torn_records && clock_elapsed() - began >= dataset->lease)
 		return error_new(ERR_CONFLICT, "writing %s took longer than the lease", key);
 	return NULL;
 }
 
-struct error *record_create(struct dataset *dataset, const char *key, json_t *header,
-			    const struct filelist *files, json_t **standing)
+struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
+			    json_t **standing)
 {
+	json_t *header = record->header;
 	const char *token = record_text(header, "token");
 	for (int tries = 0;; tries++) {
-		SCOPED(error_drop) struct error *err = create_once(dataset, key, header, files);
+		SCOPED(error_drop) struct error *err = create_once(dataset, key, record);
 		if (!err) {
 			*standing = json_incref(header);
 			return NULL;

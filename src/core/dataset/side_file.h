@@ -5,7 +5,7 @@
 
 enum side_kind {
 	SIDE_NONE,
-	SIDE_RECEIPT, /* says nothing about any other job's data, so two may share its path */
+	SIDE_RECEIPT, /* such as _SUCCESS: it holds no data, so a new one may replace an old one */
 	SIDE_STARTED, /* a write has begun in this directory */
 	SIDE_SCRATCH, /* is, or lies in, a directory where unfinished work is kept */
 	SIDE_INDEX,   /* is, or lies in, a list of the table's files that readers go by */
@@ -23,7 +23,7 @@ static inline bool side_file_is_data(enum side_kind kind)
 /* Do engines pass over this path? By Spark's rule, _key=value is a partition and _metadata not. */
 bool side_file_is_hidden(const char *path);
 
-/* For SIDE_STARTED and SIDE_SCRATCH: the path of the marker that says that the work is done. */
+/* For SIDE_STARTED and SIDE_SCRATCH: the path of the receipt that says that the work is done. */
 char *side_file_that_ends(const char *path);
 /* For SIDE_INDEX: how long the start of the path is that names the index as a whole. */
 size_t side_file_index_length(const char *path);

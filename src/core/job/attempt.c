@@ -59,15 +59,15 @@ static struct error *stage_file(struct content *content, struct file *file, void
 	char *key = str_format(JOB_FILES "/%s.%zu", attempt->token, attempt->keys.count);
 	strlist_take(&attempt->keys, key);
 	pthread_mutex_unlock(&attempt->lock);
-	TRY(fill_send(attempt->job->store, key, content, file, false));
-	file->staged = filelist_keep(content->files, key);
+	TRY(transfer_send(&(struct transfer){ attempt->job->store }, key, content, file));
+	file->at = filelist_keep(content->files, key);
 	return NULL;
 }
 
 static struct error *stage(struct attempt *attempt, struct content *content)
 {
 	struct store *store = attempt->job->store;
-	content->echo = (struct place){ store, "" };
+	content->taken = (struct place){ store, "" };
 	content_announce(content, "staging");
 	TRY(content_each(content, store_traits(store)->width, stage_file, attempt));
 	TRY(store_flush(store, attempt->keys.items, attempt->keys.count));
@@ -88,7 +88,7 @@ static struct error *confirm(struct job *job)
 {
 	struct job_status status = { .exists = true };
 	struct error *err = check_open(job, &status);
-	if (error_is(err, ERR_NOT_FOUND) && !status.fates)
+	if (error_is(err, ERR_NOT_FOUND) && !status.chain_length)
 		error_free(job_delete(job));
 	return err;
 }
@@ -105,7 +105,8 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 	SCOPED(str_drop) char *key = str_format(JOBS_DIR "/%s/%s", job->id, record);
 	json_auto_t *header = record_header("task", attempt.token), *standing = NULL;
 	record_set(header, "task", task);
-	TRY(record_create(job->dataset, key, header, content->files, &standing));
+	TRY(record_create(job->dataset, key, &(struct record){ header, *content->files },
+			  &standing));
 	*won = standing == header;
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }
@@ -128,7 +129,7 @@ static bool describes_task(const struct record *record)
 {
 	for (size_t i = 0; i < record->files.count; i++) {
 		const struct file *file = &record->files.items[i];
-		if (!*file->path || (!file->is_dir && !file->staged))
+		if (!*file->path || (!file->is_dir && !file->at))
 			return false;
 	}
 	return record_is(record->header, "task") && record_text(record->header, "task");

@@ -1,20 +1,15 @@
-/* A job's folder: making, finding, listing and deleting it. job_fate.c has its chain. */
 #include "core/job/job.h"
 
 #include "base/interrupt.h"
 #include "base/path.h"
-#include "base/pool.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/name.h"
+#include "core/dataset/recognize.h"
+#include "core/dataset/tidy.h"
+#include "core/dataset/trial.h"
 
-#define FATE_PREFIX "_fate."
 #define STAGED_PREFIX "staged-"
 #define JOB_PULSE "_alive"
-
-char *job_fate_key(unsigned number)
-{
-	return str_format(FATE_PREFIX "%u", number);
-}
 
 int64_t job_began(const char *id)
 {
@@ -79,7 +74,7 @@ static struct error *note_status(const char *name, const struct store_info *info
 	struct job_status *status = arg;
 	status->exists |= str_equal(name, JOB_RECORD);
 	status->sealed |= str_equal(name, JOB_SEAL);
-	status->fates += str_after(name, FATE_PREFIX) != NULL;
+	status->chain_length += str_after(name, JOB_CHAIN) != NULL;
 	return NULL;
 }
 
@@ -91,14 +86,14 @@ struct error *job_look(struct job *job, struct job_status *out)
 
 static struct error *set_up(struct job *job, unsigned made_dirs)
 {
-	TRY(dataset_require_create(job->dataset, "a job"));
+	TRY(trial_require_create(job->dataset, "a job"));
 	if (store_traits(job->store)->directories) {
 		TRY(store_make_dir(job->store, JOB_TASKS, true));
 		TRY(store_make_dir(job->store, JOB_FILES, true));
 	}
 	json_auto_t *header = record_header("job", NULL);
 	json_object_set_new(header, "made_dirs", json_integer(made_dirs));
-	return record_write(job->store, JOB_RECORD, header, NULL, WRITE_REPLACE);
+	return record_write(job->store, JOB_RECORD, &(struct record){ header }, WRITE_REPLACE);
 }
 
 struct error *job_begin(struct dataset *dataset, struct job **out)
@@ -106,7 +101,7 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	unsigned made_dirs;
 	TRY(discover_check_outside(dataset->store));
 	TRY(dataset_check_vacant(dataset));
-	TRY(dataset_count_missing(dataset, &made_dirs));
+	TRY(tidy_count_missing(dataset, &made_dirs));
 	char now[NAME_SIZE], token[TOKEN_SIZE];
 	name_format(clock_now(), now);
 	random_token(token);
@@ -120,7 +115,7 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	INTERRUPT_HOLD_OFF();
 	if (err->kind != ERR_TRANSIENT)
 		error_free(store_remove_tree(job->store, ""));
-	dataset_tidy(dataset, made_dirs);
+	tidy_dataset(dataset, made_dirs);
 	return err;
 }
 
@@ -148,50 +143,6 @@ struct error *job_delete(struct job *job)
 	TRY(job_drop_staged(job));
 	TRY(store_remove_tree(job->store, ""));
 	json_int_t made_dirs = json_integer_value(json_object_get(record.header, "made_dirs"));
-	dataset_tidy(job->dataset, (unsigned)GREATER(made_dirs, 0));
-	return NULL;
-}
-
-void job_list_release(struct job_list *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		job_free(list->items[i].job);
-	free(list->items);
-	*list = (struct job_list){ 0 };
-}
-
-static struct error *summarize(size_t index, void *list)
-{
-	struct job_summary *summary = &((struct job_list *)list)->items[index];
-	struct job_status status;
-	json_auto_t *end = NULL;
-	TRY(job_look(summary->job, &status));
-	TRY(job_read_end(summary->job, &status, &end));
-	summary->open = status.exists && !end;
-	summary->sealed = status.sealed;
-	SCOPED(strlist_release) struct strlist tasks = { 0 };
-	if (summary->open)
-		TRY(store_list_names(summary->job->store, JOB_TASKS, &tasks));
-	for (size_t i = 0; i < tasks.count; i++)
-		summary->tasks += *tasks.items[i] != '.';
-	return NULL;
-}
-
-struct error *job_list_open(struct dataset *dataset, struct job_list *out)
-{
-	SCOPED(strlist_release) struct strlist ids = { 0 };
-	TRY(store_list_names(dataset->store, JOBS_DIR, &ids));
-	for (size_t i = 0; i < ids.count; i++)
-		if (job_began(ids.items[i]) != TIME_NONE)
-			ARRAY_PUSH(out, (struct job_summary){ job_at(dataset, ids.items[i]) });
-	TRY(pool_for(out->count, store_traits(dataset->store)->width, summarize, out));
-	size_t kept = 0;
-	for (size_t i = 0; i < out->count; i++) {
-		if (out->items[i].open)
-			out->items[kept++] = out->items[i];
-		else
-			job_free(out->items[i].job);
-	}
-	out->count = kept;
+	tidy_dataset(job->dataset, (unsigned)GREATER(made_dirs, 0));
 	return NULL;
 }

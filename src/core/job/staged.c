@@ -60,7 +60,7 @@ static struct error *scan_engine(struct job *job, struct filelist *files, bool *
 }
 
 /* Every task may bring its own _SUCCESS. */
-static void drop_repeated_markers(struct filelist *files)
+static void drop_repeated_receipts(struct filelist *files)
 {
 	filelist_sort(files);
 	size_t kept = 0;
@@ -124,7 +124,7 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 	if (!tree && files->count > 1)
 		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
 					       "which leaves no room for the files of the tasks");
-	drop_repeated_markers(files);
+	drop_repeated_receipts(files);
 	TRY(check_clashes(staged));
 	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
 	staged->content->custody = CUSTODY_STAGED;
@@ -137,7 +137,7 @@ struct error *staged_check_present(struct job *job, const struct staged *staged)
 	TRY(store_list_names(job->store, JOB_FILES, &present));
 	for (size_t i = 0; i < staged->files.count; i++) {
 		const struct file *file = &staged->files.items[i];
-		if (file->staged && strlist_find(&present, path_base(file->staged)) < 0)
+		if (file->at && strlist_find(&present, path_base(file->at)) < 0)
 			return error_new(ERR_DAMAGED, "the staged file for %s is missing",
 					 file->path);
 	}

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "core/content/serialize.h"
 #include "core/content/transfer.h"
+#include "core/content/tree.h"
 #include "core/local/landing.h"
 #include "core/local/loaded.h"
 
@@ -15,7 +16,7 @@ static struct error *read_into(struct content *content, struct file *file, void 
 	return content_read(content, file, sink);
 }
 
-struct error *fetch_to_sink(struct content *content, int64_t modified, struct sink *to)
+struct error *load_to_sink(struct content *content, int64_t modified, struct sink *to)
 {
 	content_announce(content, "loading");
 	if (!content->tree)
@@ -28,7 +29,8 @@ struct error *fetch_to_sink(struct content *content, int64_t modified, struct si
 
 static struct error *write_file(struct content *content, struct file *file, void *store)
 {
-	return fill_send(store, file->path, content, file, true);
+	return transfer_send(&(struct transfer){ store, .exported = true }, file->path, content,
+			     file);
 }
 
 static struct error *build(struct content *content, const struct target *target,
@@ -37,11 +39,11 @@ static struct error *build(struct content *content, const struct target *target,
 	TRY(landing_begin(target, content->tree, landing));
 	struct place place = { landing->payload, "" };
 	if (content->tree)
-		TRY(fill_dirs(place, content->files));
+		TRY(tree_make_dirs(place, content->files));
 	content_announce(content, "loading");
 	TRY(content_each(content, store_traits(place.store)->width, write_file, place.store));
 	if (content->tree)
-		TRY(fill_check_names(place, content->files));
+		TRY(tree_check_names(place, content->files));
 	return interrupt_check();
 }
 
@@ -60,10 +62,10 @@ static struct error *write_to_device(struct content *content, const char *path)
 	if (fd < 0)
 		return error_errno(errno, "cannot write to %s", path);
 	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
-	return fetch_to_sink(content, 0, sink);
+	return load_to_sink(content, 0, sink);
 }
 
-struct error *fetch_to_path(struct content *content, const struct destination *to)
+struct error *load_to_path(struct content *content, const struct destination *to)
 {
 	SCOPED(target_release) struct target target = { 0 };
 	TRY(destination_choose(to, content, &target));

@@ -3,6 +3,6 @@
 
 #include "core/local/destination.h"
 
-struct error *fetch_to_path(struct content *content, const struct destination *to) MUST_USE;
+struct error *load_to_path(struct content *content, const struct destination *to) MUST_USE;
 /* A file's bytes, or a tree as tar. */
-struct error *fetch_to_sink(struct content *content, int64_t modified, struct sink *to) MUST_USE;
+struct error *load_to_sink(struct content *content, int64_t modified, struct sink *to) MUST_USE;

@@ -1,7 +1,10 @@
-/* Packing a version, and proving the archive before anything is deleted for it. */
+/* Archiving a version, and proving the archive before anything is deleted for it. */
+#include "core/prune/archive_make.h"
 #include "core/content/serialize.h"
 #include "core/read/archive.h"
+#include "core/read/open.h"
 #include "core/read/verify.h"
+#include "core/version/manifest.h"
 #include "core/version/privacy.h"
 
 struct counter {
@@ -15,29 +18,24 @@ static struct error *count_bytes(struct sink *sink, struct span span)
 	return NULL;
 }
 
-/* In an archive every file has a hash, and a foreign version has a manifest like any other. */
-static struct error *pack_manifest(struct dataset *dataset, const struct version *version,
-				   struct tar_writer *tar)
+static struct error *add_manifest(struct dataset *dataset, const struct version *version,
+				  struct tar_writer *tar)
 {
-	json_auto_t *header =
-		version->manifest ? json_copy(version->manifest)
-				  : manifest_header(dataset, NULL, version->tree, &version->files);
-	json_object_del(header, "unhashed");
-	json_object_del(header, "stamped_in");
-	SCOPED(str_drop) char *owner = store_canonical_url(dataset->store);
-	record_set(header, "owner", owner);
+	json_auto_t *header = manifest_header_for_archive(dataset, version);
+	struct record manifest = { header, version->files };
 	struct counter counter = { { count_bytes } };
-	TRY(record_encode(header, &version->files, &counter.sink));
+	TRY(record_encode(&manifest, &counter.sink));
 	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
 	TRY(tar_add(tar, &(struct tar_entry){ .path = key,
 					      .size = counter.size,
 					      .mode = 0644 & ~filelist_withheld(&version->files),
 					      .modified = name_time(version->name) }));
-	return record_encode(header, &version->files, tar_sink(tar));
+	return record_encode(&manifest, tar_sink(tar));
 }
 
-static struct error *pack(struct dataset *dataset, struct version *version, struct content *content,
-			  struct store *file, enum write_mode mode)
+static struct error *write_archive(struct dataset *dataset, struct version *version,
+				   struct content *content, struct store *file,
+				   enum write_mode mode)
 {
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
 	SCOPED(sink_drop) struct sink *sink = NULL;
@@ -46,7 +44,7 @@ static struct error *pack(struct dataset *dataset, struct version *version, stru
 				   .withheld = privacy_of_archive(&version->files) };
 	TRY(store_write(file, "", &how, &sink));
 	TRY(tar_open(sink, true, &tar));
-	TRY(pack_manifest(dataset, version, tar));
+	TRY(add_manifest(dataset, version, tar));
 	TRY(serialize_as_tar(content, tar, payload, name_time(version->name)));
 	TRY(tar_finish(tar));
 	return sink_finish(sink);
@@ -102,17 +100,17 @@ static struct error *ensure_archive(struct dataset *dataset, struct version *ver
 	if (damaged && torn)
 		err = drop_if_dead(dataset, file, version);
 	TRY(error_ignore(err, ERR_NOT_FOUND));
-	err = pack(dataset, version, content, file,
-		   damaged && !torn ? WRITE_REPLACE : WRITE_CREATE);
+	err = write_archive(dataset, version, content, file,
+			    damaged && !torn ? WRITE_REPLACE : WRITE_CREATE);
 	TRY(error_ignore(err, ERR_CONFLICT));
 	return error_recast(read_back(dataset, file, version), ERR_NOT_FOUND, ERR_FAILED);
 }
 
 /* The whole folder is about to be removed, so the archive must not leave anything out. */
-static struct error *check_layout(struct dataset *dataset, struct version *version)
+static struct error *check_complete(struct dataset *dataset, struct version *version)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
-	TRY(verify_layout(dataset, version, &verdict));
+	TRY(verify_listing(dataset, version, &verdict));
 	if (!verdict.count)
 		return NULL;
 	return error_hint(error_new(ERR_DAMAGED, "%s is %s", verdict.items[0].key,
@@ -125,10 +123,11 @@ static struct error *write_pointer(struct dataset *dataset, const char *name, st
 	SCOPED(str_drop) char *key = str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name);
 	json_auto_t *pointer = record_header("archive", NULL);
 	record_set(pointer, "url", store_url(file));
-	return record_write(dataset->store, key, pointer, NULL, WRITE_REPLACE);
+	return record_write(dataset->store, key, &(struct record){ pointer }, WRITE_REPLACE);
 }
 
-static struct error *archive_version(struct dataset *dataset, const char *name, struct store *shelf)
+static struct error *archive_version(struct dataset *dataset, const char *name,
+				     struct store *archive_dir)
 {
 	SCOPED(version_release) struct version version = { 0 };
 	SCOPED(content_drop) struct content *content = NULL;
@@ -137,22 +136,23 @@ static struct error *archive_version(struct dataset *dataset, const char *name, 
 	TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE }, &version));
 	if (version.state != VERSION_VISIBLE)
 		return error_new(ERR_NOT_FOUND, "it is gone");
-	TRY(check_layout(dataset, &version));
+	TRY(check_complete(dataset, &version));
 	TRY(content_of_version(dataset, &version, &content));
 	TRY(content_hash_all(content));
-	TRY((shelf ? privacy_on_leaving : privacy_of_version)(dataset, &version));
+	TRY((archive_dir ? privacy_on_leaving : privacy_of_version)(dataset, &version));
 
 	SCOPED(str_drop)
-	char *key = str_format("%s%s" ARCHIVE_SUFFIX, shelf ? "" : ARCHIVE_DIR "/", name);
-	SCOPED(store_drop) struct store *file = store_child(shelf ? shelf : dataset->store, key);
+	char *key = str_format("%s%s" ARCHIVE_SUFFIX, archive_dir ? "" : ARCHIVE_DIR "/", name);
+	SCOPED(store_drop)
+	struct store *file = store_child(archive_dir ? archive_dir : dataset->store, key);
 	struct error *err = ensure_archive(dataset, &version, content, file);
 	if (error_catch(&err, ERR_RESTART))
 		err = ensure_archive(dataset, &version, content, file);
-	return err || !shelf ? err : write_pointer(dataset, name, file);
+	return err || !archive_dir ? err : write_pointer(dataset, name, file);
 }
 
-struct error *archive_make(struct dataset *dataset, const char *name, struct store *shelf)
+struct error *archive_make(struct dataset *dataset, const char *name, struct store *archive_dir)
 {
-	return error_wrap(archive_version(dataset, name, shelf), "cannot archive version %s of %s",
-			  name, dataset->url);
+	return error_wrap(archive_version(dataset, name, archive_dir),
+			  "cannot archive version %s of %s", name, dataset->url);
 }

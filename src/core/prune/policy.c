@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/read/archive.h"
+#include "core/version/outcome.h"
 #include "core/version/search.h"
 #include "core/version/tag.h"
 
@@ -14,13 +15,13 @@
 struct policy {
 	struct dataset *dataset;
 	const struct rules *rules;
-	struct fates *fates;
+	struct decisions *decisions;
 	struct claims claims;
 	struct tags tags;
 	struct times deriving; /* the names of derived commits that are not decided */
 	int64_t now;
 	struct {
-		struct fate **items;
+		struct decision **items;
 		size_t count, capacity;
 	} in_doubt;
 };
@@ -33,63 +34,63 @@ static void policy_release(struct policy *policy)
 	free(policy->in_doubt.items);
 }
 
-void fates_add(struct fates *fates, const char *name)
+void decisions_add(struct decisions *decisions, const char *name)
 {
-	ARRAY_PUSH(fates, (struct fate){ str_copy(name), .bytes = SIZE_UNKNOWN });
+	ARRAY_PUSH(decisions, (struct decision){ str_copy(name), .bytes = SIZE_UNKNOWN });
 }
 
-static void fate_release(struct fate *fate)
+static void decision_release(struct decision *decision)
 {
-	free(fate->name);
-	free(fate->other_file);
+	free(decision->name);
+	free(decision->other_file);
 }
 
-void fates_release(struct fates *fates)
+void decisions_release(struct decisions *decisions)
 {
-	for (size_t i = 0; i < fates->count; i++)
-		fate_release(&fates->items[i]);
-	free(fates->items);
-	*fates = (struct fates){ 0 };
+	for (size_t i = 0; i < decisions->count; i++)
+		decision_release(&decisions->items[i]);
+	free(decisions->items);
+	*decisions = (struct decisions){ 0 };
 }
 
 /* An empty version must not push a good one out, so the rules that count do not see it. */
-static void apply_rules(const struct rules *rules, int64_t now, struct fates *fates)
+static void apply_rules(const struct rules *rules, int64_t now, struct decisions *decisions)
 {
-	SCOPED(memory_drop) int64_t *times = memory_zeroed(fates->count, sizeof(*times));
-	SCOPED(memory_drop) unsigned *reasons = memory_zeroed(fates->count, sizeof(*reasons));
+	SCOPED(memory_drop) int64_t *times = memory_zeroed(decisions->count, sizeof(*times));
+	SCOPED(memory_drop) unsigned *reasons = memory_zeroed(decisions->count, sizeof(*reasons));
 	size_t counted = 0;
-	for (size_t i = 0; i < fates->count; i++)
-		if (!fates->items[i].empty)
-			times[counted++] = name_time(fates->items[i].name);
+	for (size_t i = 0; i < decisions->count; i++)
+		if (!decisions->items[i].empty)
+			times[counted++] = name_time(decisions->items[i].name);
 	rules_apply(rules, now, times, counted, reasons);
 	counted = 0;
-	for (size_t i = 0; i < fates->count; i++) {
-		struct fate *fate = &fates->items[i];
-		int64_t time = name_time(fate->name);
-		if (fate->empty)
+	for (size_t i = 0; i < decisions->count; i++) {
+		struct decision *decision = &decisions->items[i];
+		int64_t time = name_time(decision->name);
+		if (decision->empty)
 			rules_apply(&(struct rules){ .within = rules->within }, now, &time, 1,
-				    &fate->reasons);
+				    &decision->reasons);
 		else
-			fate->reasons = reasons[counted++];
+			decision->reasons = reasons[counted++];
 	}
 }
 
-static void keep_newest_until(struct fates *fates, int64_t until, enum reason reason)
+static void keep_newest_until(struct decisions *decisions, int64_t until, enum reason reason)
 {
-	for (size_t i = 0; i < fates->count; i++) {
-		if (name_time(fates->items[i].name) <= until) {
-			fates->items[i].reasons |= reason;
+	for (size_t i = 0; i < decisions->count; i++) {
+		if (name_time(decisions->items[i].name) <= until) {
+			decisions->items[i].reasons |= reason;
 			return;
 		}
 	}
 }
 
 /* The latest may be dated in the future, or be empty. Then the newest that is neither stays too. */
-static void keep_current(struct fates *fates, int64_t now)
+static void keep_current(struct decisions *decisions, int64_t now)
 {
-	for (size_t i = 0; i < fates->count; i++) {
-		if (name_time(fates->items[i].name) <= now && !fates->items[i].empty) {
-			fates->items[i].reasons |= i ? KEEP_CURRENT : 0;
+	for (size_t i = 0; i < decisions->count; i++) {
+		if (name_time(decisions->items[i].name) <= now && !decisions->items[i].empty) {
+			decisions->items[i].reasons |= i ? KEEP_CURRENT : 0;
 			return;
 		}
 	}
@@ -97,17 +98,18 @@ static void keep_current(struct fates *fates, int64_t now)
 
 static void give_reasons(struct policy *policy)
 {
-	struct fates *fates = policy->fates;
-	apply_rules(policy->rules, policy->now, fates);
-	keep_newest_until(fates, TIME_LAST, KEEP_LATEST);
-	keep_current(fates, policy->now);
+	struct decisions *decisions = policy->decisions;
+	apply_rules(policy->rules, policy->now, decisions);
+	keep_newest_until(decisions, TIME_LAST, KEEP_LATEST);
+	keep_current(decisions, policy->now);
 	for (size_t i = 0; i < policy->deriving.count; i++)
-		keep_newest_until(fates, policy->deriving.items[i] - 1, KEEP_PARENT);
-	for (struct fate *fate = fates->items; fate < fates->items + fates->count; fate++) {
-		if (tags_on(&policy->tags, fate->name, NULL))
-			fate->reasons |= KEEP_TAGGED;
-		if (claims_have(&policy->claims, fate->name, CLAIM_WRITERS | CLAIM_TAG))
-			fate->reasons |= KEEP_BUSY;
+		keep_newest_until(decisions, policy->deriving.items[i] - 1, KEEP_PARENT);
+	for (struct decision *decision = decisions->items;
+	     decision < decisions->items + decisions->count; decision++) {
+		if (tags_on(&policy->tags, decision->name, NULL))
+			decision->reasons |= KEEP_TAGGED;
+		if (claims_have(&policy->claims, decision->name, CLAIM_WRITERS | CLAIM_TAG))
+			decision->reasons |= KEEP_BUSY;
 	}
 }
 
@@ -115,30 +117,30 @@ static void give_reasons(struct policy *policy)
 static struct error *inspect(size_t index, void *arg)
 {
 	struct policy *policy = arg;
-	struct fate *fate = policy->in_doubt.items[index];
+	struct decision *decision = policy->in_doubt.items[index];
 	SCOPED(version_release) struct version version = { 0 };
 	struct look look = { RECORD_HEADER, .in_listing = true, .claims = &policy->claims };
-	struct error *err = version_look(policy->dataset, fate->name, look, &version);
-	fate->inspected = !err || fate->reasons;
-	fate->void_name = !err && version.state != VERSION_VISIBLE;
-	fate->empty = !err && version.empty;
-	return fate->reasons ? err : error_ignore(err, ERR_DAMAGED);
+	struct error *err = version_look(policy->dataset, decision->name, look, &version);
+	decision->inspected = !err || decision->reasons;
+	decision->void_name = !err && version.state != VERSION_VISIBLE;
+	decision->empty = !err && version.empty;
+	return decision->reasons ? err : error_ignore(err, ERR_DAMAGED);
 }
 
 static struct error *resolve_doubts(struct policy *policy)
 {
-	struct fates *fates = policy->fates;
+	struct decisions *decisions = policy->decisions;
 	TRY(pool_for(policy->in_doubt.count, store_traits(policy->dataset->store)->width, inspect,
 		     policy));
 	policy->in_doubt.count = 0;
 	size_t kept = 0;
-	for (size_t i = 0; i < fates->count; i++) {
-		if (fates->items[i].void_name)
-			fate_release(&fates->items[i]);
+	for (size_t i = 0; i < decisions->count; i++) {
+		if (decisions->items[i].void_name)
+			decision_release(&decisions->items[i]);
 		else
-			fates->items[kept++] = fates->items[i];
+			decisions->items[kept++] = decisions->items[i];
 	}
-	fates->count = kept;
+	decisions->count = kept;
 	return NULL;
 }
 
@@ -149,19 +151,19 @@ static struct error *resolve_doubts(struct policy *policy)
  */
 static struct error *choose(struct policy *policy)
 {
-	struct fates *fates = policy->fates;
-	for (size_t ahead = 0;; ahead = LESSER(2 * ahead + 1, fates->count)) {
+	struct decisions *decisions = policy->decisions;
+	for (size_t ahead = 0;; ahead = LESSER(2 * ahead + 1, decisions->count)) {
 		give_reasons(policy);
 		size_t left = 0;
-		for (size_t i = 0; i < fates->count; i++) {
-			struct fate *fate = &fates->items[i];
-			if (fate->inspected)
+		for (size_t i = 0; i < decisions->count; i++) {
+			struct decision *decision = &decisions->items[i];
+			if (decision->inspected)
 				continue;
-			if (fate->reasons & SCARCE_REASONS)
+			if (decision->reasons & SCARCE_REASONS)
 				left = ahead + 1;
-			if (left ||
-			    (fate->reasons && claims_have(&policy->claims, fate->name, CLAIM_ANY)))
-				ARRAY_PUSH(&policy->in_doubt, fate);
+			if (left || (decision->reasons &&
+				     claims_have(&policy->claims, decision->name, CLAIM_ANY)))
+				ARRAY_PUSH(&policy->in_doubt, decision);
 			left -= left > 0;
 		}
 		if (!policy->in_doubt.count)
@@ -175,7 +177,7 @@ struct survey {
 	const struct policy *policy;
 	struct strlist names;
 	struct folder {
-		struct fate *fate;
+		struct decision *decision;
 		bool has_data, maybe_unfinished;
 		uint64_t files;	     /* in the payload */
 		char *inner_records; /* a file of some dataset that lies within the payload */
@@ -200,17 +202,17 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
 	if (info->kind == STORE_DIR)
 		return NULL;
 	enum side_kind kind = side_file_kind(path ? path : name, false, info->size);
-	folder->fate->bytes += info->size;
+	folder->decision->bytes += info->size;
 	if (!path) {
-		if (kind != SIDE_RECEIPT && !folder->fate->other_file)
-			folder->fate->other_file = str_copy(name);
+		if (kind != SIDE_RECEIPT && !folder->decision->other_file)
+			folder->decision->other_file = str_copy(name);
 		return NULL;
 	}
 	folder->files++;
 	folder->has_data |= side_file_is_data(kind);
 	folder->maybe_unfinished |= kind == SIDE_STARTED || kind == SIDE_SCRATCH;
 	if (kind == SIDE_SCRATCH && policy->now - info->modified < policy->dataset->grace)
-		folder->fate->reasons |= KEEP_BUSY;
+		folder->decision->reasons |= KEEP_BUSY;
 	if (!folder->inner_records && strstr(name, "/" RECORDS_DIR "/"))
 		folder->inner_records = str_copy(name);
 	return NULL;
@@ -222,36 +224,37 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
  */
 static struct error *keep_for_other_files(struct dataset *dataset, struct folder *folder)
 {
-	struct fate *fate = folder->fate;
-	if (folder->inner_records && !fate->other_file) {
+	struct decision *decision = folder->decision;
+	if (folder->inner_records && !decision->other_file) {
 		SCOPED(version_release) struct version version = { 0 };
 		struct totals totals = { 0 };
-		TRY(error_ignore(version_look(dataset, fate->name, (struct look){ 0 }, &version),
-				 ERR_DAMAGED));
+		TRY(error_ignore(
+			version_look(dataset, decision->name, (struct look){ 0 }, &version),
+			ERR_DAMAGED));
 		if (!version.manifest ||
 		    (version_totals(&version, &totals) && folder->files > totals.files))
-			fate->other_file = TAKE(folder->inner_records);
+			decision->other_file = TAKE(folder->inner_records);
 	}
-	if (!fate->other_file)
+	if (!decision->other_file)
 		return NULL;
 	/* Of a folder that is a link, only the link is deleted. */
 	struct store_info info = { 0 };
-	TRY(error_ignore(store_stat(dataset->store, fate->name, &info), ERR_NOT_FOUND));
-	fate->reasons |= info.symlinked ? 0 : KEEP_OTHER_FILES;
+	TRY(error_ignore(store_stat(dataset->store, decision->name, &info), ERR_NOT_FOUND));
+	decision->reasons |= info.symlinked ? 0 : KEEP_OTHER_FILES;
 	return NULL;
 }
 
 static struct error *survey_folders(struct survey *survey, bool all)
 {
 	const struct policy *policy = survey->policy;
-	survey->folders = memory_zeroed(policy->fates->count, sizeof(*survey->folders));
-	for (size_t i = policy->fates->count; i--;) {
-		struct fate *fate = &policy->fates->items[i];
-		if (fate->reasons && !all)
+	survey->folders = memory_zeroed(policy->decisions->count, sizeof(*survey->folders));
+	for (size_t i = policy->decisions->count; i--;) {
+		struct decision *decision = &policy->decisions->items[i];
+		if (decision->reasons && !all)
 			continue;
-		fate->bytes = 0;
-		survey->folders[survey->names.count].fate = fate;
-		strlist_add(&survey->names, fate->name);
+		decision->bytes = 0;
+		survey->folders[survey->names.count].decision = decision;
+		strlist_add(&survey->names, decision->name);
 	}
 	TRY(store_survey(policy->dataset->store, &survey->names, note_file, survey));
 	for (size_t i = 0; i < survey->names.count; i++)
@@ -259,9 +262,9 @@ static struct error *survey_folders(struct survey *survey, bool all)
 	return NULL;
 }
 
-struct error *policy_measure(struct dataset *dataset, struct fates *fates)
+struct error *policy_measure(struct dataset *dataset, struct decisions *decisions)
 {
-	struct policy policy = { dataset, .fates = fates, .now = clock_now() };
+	struct policy policy = { dataset, .decisions = decisions, .now = clock_now() };
 	SCOPED(survey_release) struct survey survey = { &policy };
 	return survey_folders(&survey, true);
 }
@@ -275,9 +278,9 @@ static struct error *size_up(struct policy *policy, bool size_all)
 	for (size_t i = 0; i < survey.names.count; i++) {
 		const struct folder *folder = &survey.folders[i];
 		bool doubtful = !folder->has_data || folder->maybe_unfinished ||
-				claims_have(&policy->claims, folder->fate->name, CLAIM_ANY);
-		if (!folder->fate->inspected && (affordable || doubtful))
-			ARRAY_PUSH(&policy->in_doubt, folder->fate);
+				claims_have(&policy->claims, folder->decision->name, CLAIM_ANY);
+		if (!folder->decision->inspected && (affordable || doubtful))
+			ARRAY_PUSH(&policy->in_doubt, folder->decision);
 	}
 	return resolve_doubts(policy);
 }
@@ -298,7 +301,7 @@ static struct error *find_deriving(struct policy *policy)
 
 /* Versions are listed before claims: a derived commit that we miss builds on the newest we saw. */
 struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool size_all,
-			    struct fates *out)
+			    struct decisions *out)
 {
 	SCOPED(policy_release) struct policy policy = { dataset, rules, out };
 	SCOPED(times_release) struct times times = { 0 };
@@ -306,7 +309,7 @@ struct error *policy_decide(struct dataset *dataset, const struct rules *rules, 
 	while (times.count) {
 		char name[NAME_SIZE];
 		name_format(times.items[--times.count], name);
-		fates_add(out, name);
+		decisions_add(out, name);
 	}
 	if (!out->count)
 		return NULL;
@@ -321,27 +324,27 @@ struct error *policy_decide(struct dataset *dataset, const struct rules *rules, 
 static struct error *size_archive(size_t index, void *arg)
 {
 	const struct policy *policy = arg;
-	struct fate *fate = &policy->fates->items[index];
+	struct decision *decision = &policy->decisions->items[index];
 	SCOPED(version_release) struct version version = { 0 };
 	struct totals totals;
-	TRY(error_ignore(archive_look(policy->dataset, fate->name, &version), ERR_DAMAGED));
+	TRY(error_ignore(archive_look(policy->dataset, decision->name, &version), ERR_DAMAGED));
 	if (version_totals(&version, &totals))
-		fate->bytes = totals.bytes;
+		decision->bytes = totals.bytes;
 	return NULL;
 }
 
 struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,
-				     bool size_all, struct fates *out)
+				     bool size_all, struct decisions *out)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	SCOPED(tags_release) struct tags tags = { 0 };
 	TRY(archive_list(dataset, &names));
 	TRY(tags_read_strictly(dataset, &tags));
 	for (size_t i = names.count; i--;)
-		fates_add(out, names.items[i]);
+		decisions_add(out, names.items[i]);
 	apply_rules(rules, clock_now(), out);
 	for (size_t i = 0; i < out->count; i++)
 		out->items[i].reasons |= tags_on(&tags, out->items[i].name, NULL) ? KEEP_TAGGED : 0;
 	return pool_for(size_all ? out->count : 0, 4, size_archive,
-			&(struct policy){ dataset, .fates = out });
+			&(struct policy){ dataset, .decisions = out });
 }

@@ -1,11 +1,11 @@
-/* Deciding each version's fate: the keep rules, and what no rule may take away. */
+/* Deciding which versions stay: the keep rules, and what no rule may take away. */
 #pragma once
 
 #include "core/dataset/dataset.h"
 #include "core/dataset/name.h"
 #include "core/prune/retention.h"
 
-struct fate {
+struct decision {
 	char *name;
 	unsigned reasons; /* to keep it; 0 if there are none */
 	uint64_t bytes;	  /* or SIZE_UNKNOWN */
@@ -17,17 +17,17 @@ struct fate {
 };
 
 /* Newest first. */
-struct fates {
-	struct fate *items;
+struct decisions {
+	struct decision *items;
 	size_t count, capacity;
 };
 
 /* Changes nothing. Sizes are given for those that are to go or, with `size_all`, for all. */
 struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool size_all,
-			    struct fates *out) MUST_USE;
+			    struct decisions *out) MUST_USE;
 struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,
-				     bool size_all, struct fates *out) MUST_USE;
+				     bool size_all, struct decisions *out) MUST_USE;
 /* For versions that were named: finds their sizes, and whether their folders hold other files. */
-struct error *policy_measure(struct dataset *dataset, struct fates *fates) MUST_USE;
-void fates_add(struct fates *fates, const char *name);
-void fates_release(struct fates *fates);
+struct error *policy_measure(struct dataset *dataset, struct decisions *decisions) MUST_USE;
+void decisions_add(struct decisions *decisions, const char *name);
+void decisions_release(struct decisions *decisions);

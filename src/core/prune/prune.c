@@ -1,14 +1,19 @@
 #include "core/prune/prune.h"
 
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/heartbeat.h"
+#include "core/dataset/recognize.h"
+#include "core/dataset/tidy.h"
+#include "core/dataset/trial.h"
+#include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
 #include "core/read/archive.h"
 #include "core/read/gap.h"
 #include "core/read/resolve.h"
+#include "core/version/outcome.h"
 #include "core/version/tag.h"
 #include "core/write/settle.h"
 
@@ -18,41 +23,43 @@
 
 void prune_result_release(struct prune_result *result)
 {
-	fates_release(&result->fates);
+	decisions_release(&result->decisions);
 	swept_release(&result->swept);
 }
 
 struct pruning {
 	struct dataset *dataset;
 	const struct prune_options *options;
-	struct fates *fates;
-	struct error **failures; /* for each fate */
+	struct decisions *decisions;
+	struct error **failures; /* for each decision */
 };
 
 /* One version that cannot be archived must not keep all the others from it. */
 static struct error *archive_doomed(size_t index, void *arg)
 {
 	const struct pruning *pruning = arg;
-	const struct fate *fate = &pruning->fates->items[index];
-	if (fate->reasons)
+	const struct decision *decision = &pruning->decisions->items[index];
+	if (decision->reasons)
 		return NULL;
-	struct error *err = archive_make(pruning->dataset, fate->name, pruning->options->shelf);
+	struct error *err =
+		archive_make(pruning->dataset, decision->name, pruning->options->archive_dir);
 	if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))
 		return err;
 	pruning->failures[index] = err;
 	return NULL;
 }
 
-static void mark_removed(struct fates *fates, const struct strlist *removed)
+static void mark_removed(struct decisions *decisions, const struct strlist *removed)
 {
-	for (size_t i = 0; i < fates->count; i++)
-		fates->items[i].removed |= strlist_find(removed, fates->items[i].name) >= 0;
+	for (size_t i = 0; i < decisions->count; i++)
+		decisions->items[i].removed |= strlist_find(removed, decisions->items[i].name) >= 0;
 }
 
 static struct error *remove_doomed(struct dataset *dataset, const struct prune_options *options,
-				   struct fates *fates)
+				   struct decisions *decisions)
 {
-	SCOPED(memory_drop) struct error **failures = memory_zeroed(fates->count, sizeof(void *));
+	SCOPED(memory_drop)
+	struct error **failures = memory_zeroed(decisions->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
 	/* A dataset that is all another program's is left without any record of ours. */
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
@@ -61,46 +68,46 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	TRY(err);
 	if (options->archive) {
 		report_transfer("archiving", SIZE_UNKNOWN);
-		err = pool_for(fates->count, ARCHIVES_AT_ONCE, archive_doomed,
-			       &(struct pruning){ dataset, options, fates, failures });
+		err = pool_for(decisions->count, ARCHIVES_AT_ONCE, archive_doomed,
+			       &(struct pruning){ dataset, options, decisions, failures });
 	}
-	for (size_t i = fates->count; i--;) {
-		if (!fates->items[i].reasons && !failures[i])
-			strlist_add(&doomed, fates->items[i].name);
+	for (size_t i = decisions->count; i--;) {
+		if (!decisions->items[i].reasons && !failures[i])
+			strlist_add(&doomed, decisions->items[i].name);
 		failure = error_first(failure, error_ignore(failures[i], ERR_NOT_FOUND));
 	}
 	if (!err)
 		err = removal_run(dataset, &doomed, how, &removed);
-	mark_removed(fates, &removed);
+	mark_removed(decisions, &removed);
 	return error_first(err, failure);
 }
 
 static struct error *remove_archive(size_t index, void *arg)
 {
 	const struct pruning *pruning = arg;
-	struct fate *fate = &pruning->fates->items[index];
-	if (fate->reasons)
+	struct decision *decision = &pruning->decisions->items[index];
+	if (decision->reasons)
 		return NULL;
 	TRY(interrupt_check());
-	TRY(archive_remove(pruning->dataset, fate->name));
-	fate->removed = true;
+	TRY(archive_remove(pruning->dataset, decision->name));
+	decision->removed = true;
 	return NULL;
 }
 
 static struct error *carry_out(struct dataset *dataset, const struct prune_options *options,
-			       struct fates *fates)
+			       struct decisions *decisions)
 {
 	if (options->dry_run)
 		return NULL;
 	if (!options->archived)
-		return remove_doomed(dataset, options, fates);
+		return remove_doomed(dataset, options, decisions);
 	SCOPED(strlist_release) struct strlist doomed = { 0 };
-	for (size_t i = fates->count; i--;)
-		if (!fates->items[i].reasons)
-			strlist_add(&doomed, fates->items[i].name);
+	for (size_t i = decisions->count; i--;)
+		if (!decisions->items[i].reasons)
+			strlist_add(&doomed, decisions->items[i].name);
 	TRY(gaps_record(dataset, &doomed, true));
-	return pool_for(fates->count, ARCHIVES_AT_ONCE, remove_archive,
-			&(struct pruning){ dataset, options, fates });
+	return pool_for(decisions->count, ARCHIVES_AT_ONCE, remove_archive,
+			&(struct pruning){ dataset, options, decisions });
 }
 
 static struct error *needs_force(struct dataset *dataset, const char *name, const char *why)
@@ -113,7 +120,7 @@ static struct error *needs_force(struct dataset *dataset, const char *name, cons
 static struct error *check_silent(struct dataset *dataset, struct claims *claims, const char *name)
 {
 	int64_t now, last_heard = claims_last_heard(claims, name, CLAIM_WRITERS);
-	TRY(dataset_store_time(dataset, &now));
+	TRY(trial_store_time(dataset, &now));
 	int64_t silence = BEATS_TO_MISS * heartbeat_period(dataset) + SECOND;
 	TRY(clock_sleep(LESSER(silence, last_heard + silence - now)));
 	TRY(claims_list(dataset, claims));
@@ -125,27 +132,27 @@ static struct error *check_silent(struct dataset *dataset, struct claims *claims
 
 /* Frees a name that a writer holds, unless that has published it, which leaves a plain version. */
 static struct error *take_from_writer(struct dataset *dataset, struct claims *claims,
-				      struct fate *fate)
+				      struct decision *decision)
 {
 	json_auto_t *outcome = NULL;
 	enum settlement settlement = SETTLED_DEAD;
-	TRY(check_silent(dataset, claims, fate->name));
-	if (!claims_have(claims, fate->name, CLAIM_WRITERS))
+	TRY(check_silent(dataset, claims, decision->name));
+	if (!claims_have(claims, decision->name, CLAIM_WRITERS))
 		return NULL;
-	struct error *err = settle_fence(dataset, fate->name, &outcome);
+	struct error *err = outcome_fence(dataset, decision->name, &outcome);
 	if (!err)
-		err = settle(dataset, claims, fate->name, &settlement);
+		err = settle(dataset, claims, decision->name, &settlement);
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
-	if (!record_is(outcome, "tombstone")) {
+	if (!outcome_is_tombstone(outcome)) {
 		/* Its manifest or its job is damaged. Without the writer, it is a version like any.
 		 */
 		SCOPED(strlist_release) struct strlist keys = { 0 };
-		claims_keys(claims, fate->name, CLAIM_WRITERS, &keys);
+		claims_keys(claims, decision->name, CLAIM_WRITERS, &keys);
 		return store_remove_files(dataset->store, &keys);
 	}
-	fate->removed = true;
-	return removal_clear(dataset, &(struct strlist){ &fate->name, 1 }, claims);
+	decision->removed = true;
+	return removal_clear(dataset, &(struct strlist){ &decision->name, 1 }, claims);
 }
 
 static struct error *check_unprotected(struct dataset *dataset, const struct claims *claims,
@@ -181,7 +188,7 @@ static struct error *has_remains(struct dataset *dataset, const struct claims *c
 }
 
 static struct error *choose_named(struct dataset *dataset, const struct prune_options *options,
-				  const struct claims *claims, struct fates *out)
+				  const struct claims *claims, struct decisions *out)
 {
 	SCOPED(version_release) struct version version = { 0 };
 	char name[NAME_SIZE];
@@ -192,7 +199,7 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 		resolve(dataset, &(struct selector){ options->version }, RECORD_HEADER, &version);
 	if (remains && (error_catch(&err, ERR_NOT_FOUND) || error_catch(&err, ERR_DAMAGED) ||
 			version.archive)) {
-		fates_add(out, name);
+		decisions_add(out, name);
 		return NULL;
 	}
 	TRY(err);
@@ -202,47 +209,48 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 		return error_hint(error_new(ERR_NOT_FOUND, "version %s of %s is only an archive",
 					    version.name, dataset->url),
 				  "--archived removes that");
-	fates_add(out, version.name);
+	decisions_add(out, version.name);
 	return NULL;
 }
 
 static struct error *prune_named(struct dataset *dataset, const struct prune_options *options,
-				 struct fates *fates)
+				 struct decisions *decisions)
 {
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(claims_list(dataset, &claims));
-	TRY(choose_named(dataset, options, &claims, fates));
-	if (!fates->count)
+	TRY(choose_named(dataset, options, &claims, decisions));
+	if (!decisions->count)
 		return NULL;
-	struct fate *fate = fates->items;
-	TRY(policy_measure(dataset, fates));
-	if (!options->force && fate->reasons & KEEP_OTHER_FILES) {
+	struct decision *decision = decisions->items;
+	TRY(policy_measure(dataset, decisions));
+	if (!options->force && decision->reasons & KEEP_OTHER_FILES) {
 		SCOPED(str_drop)
-		char *why = str_format("shares its folder with %s", fate->other_file);
-		return needs_force(dataset, fate->name, why);
+		char *why = str_format("shares its folder with %s", decision->other_file);
+		return needs_force(dataset, decision->name, why);
 	}
-	fate->reasons = 0;
+	decision->reasons = 0;
 	if (!options->force)
-		TRY(check_unprotected(dataset, &claims, fate->name));
+		TRY(check_unprotected(dataset, &claims, decision->name));
 	if (options->dry_run)
 		return NULL;
-	if (claims_have(&claims, fate->name, CLAIM_WRITERS))
-		TRY(take_from_writer(dataset, &claims, fate));
-	if (!fate->removed)
-		TRY(carry_out(dataset, options, fates));
-	if (!fate->removed)
-		return needs_force(dataset, fate->name, "is in use");
+	if (claims_have(&claims, decision->name, CLAIM_WRITERS))
+		TRY(take_from_writer(dataset, &claims, decision));
+	if (!decision->removed)
+		TRY(carry_out(dataset, options, decisions));
+	if (!decision->removed)
+		return needs_force(dataset, decision->name, "is in use");
 
 	SCOPED(strlist_release) struct strlist archives = { 0 };
 	TRY(archive_list(dataset, &archives));
-	if (!options->archive && strlist_find(&archives, fate->name) >= 0)
+	if (!options->archive && strlist_find(&archives, decision->name) >= 0)
 		report_warning("version %s still has an archive; --archived removes that",
-			       fate->name);
+			       decision->name);
 	return NULL;
 }
 
 static struct error *prune_named_archive(struct dataset *dataset,
-					 const struct prune_options *options, struct fates *fates)
+					 const struct prune_options *options,
+					 struct decisions *decisions)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	char name[NAME_SIZE];
@@ -250,17 +258,17 @@ static struct error *prune_named_archive(struct dataset *dataset,
 	if (!name_from_text(options->version, name) || strlist_find(&names, name) < 0)
 		return error_new(ERR_NOT_FOUND, "%s has no archive of %s", dataset->url,
 				 options->version);
-	fates_add(fates, name);
-	return carry_out(dataset, options, fates);
+	decisions_add(decisions, name);
+	return carry_out(dataset, options, decisions);
 }
 
-static void warn_of_other_files(const struct dataset *dataset, const struct fates *fates)
+static void warn_of_other_files(const struct dataset *dataset, const struct decisions *decisions)
 {
-	for (size_t i = 0; i < fates->count; i++)
-		if (fates->items[i].reasons == KEEP_OTHER_FILES)
+	for (size_t i = 0; i < decisions->count; i++)
+		if (decisions->items[i].reasons == KEEP_OTHER_FILES)
 			report_warning("version %s of %s is kept: its folder also holds %s",
-				       fates->items[i].name, dataset->url,
-				       fates->items[i].other_file);
+				       decisions->items[i].name, dataset->url,
+				       decisions->items[i].other_file);
 }
 
 static struct error *prune_by_rules(struct dataset *dataset, const struct prune_options *options,
@@ -271,37 +279,38 @@ static struct error *prune_by_rules(struct dataset *dataset, const struct prune_
 	if (options->leftovers || (unswept && unswept->kind != ERR_DAMAGED))
 		return unswept;
 	struct error *err = (options->archived ? policy_decide_archives : policy_decide)(
-		dataset, &options->rules, options->dry_run, &out->fates);
-	warn_of_other_files(dataset, &out->fates);
-	return error_first(err ? err : carry_out(dataset, options, &out->fates), unswept);
+		dataset, &options->rules, options->dry_run, &out->decisions);
+	warn_of_other_files(dataset, &out->decisions);
+	return error_first(err ? err : carry_out(dataset, options, &out->decisions), unswept);
 }
 
-static void warn_if_bytes_stay(struct dataset *dataset, const struct fates *fates)
+static void warn_if_bytes_stay(struct dataset *dataset, const struct decisions *decisions)
 {
-	if (fates->count && fates->items[0].removed && store_keeps_removed(dataset->store))
+	if (decisions->count && decisions->items[0].removed && store_keeps_removed(dataset->store))
 		report_warning(
 			"the store keeps removed data, as a versioned bucket does: the bytes "
 			"of %s stay until it expires them",
-			fates->items[0].name);
+			decisions->items[0].name);
 }
 
 struct error *prune(struct dataset *dataset, const struct prune_options *options,
 		    struct prune_result *out)
 {
-	if (options->shelf && store_contains(dataset->store, options->shelf))
+	if (options->archive_dir && store_contains(dataset->store, options->archive_dir))
 		return error_new(ERR_USAGE,
 				 "the archives of %s cannot go to %s, which is within it",
-				 dataset->url, store_url(options->shelf));
+				 dataset->url, store_url(options->archive_dir));
 	TRY(dataset_check_exists(dataset));
 	TRY(discover_check_outside(dataset->store));
-	if (options->shelf)
-		TRY(discover_check_outside(options->shelf));
-	struct error *err = !options->version	? prune_by_rules(dataset, options, out)
-			    : options->archived ? prune_named_archive(dataset, options, &out->fates)
-						: prune_named(dataset, options, &out->fates);
+	if (options->archive_dir)
+		TRY(discover_check_outside(options->archive_dir));
+	struct error *err = !options->version ? prune_by_rules(dataset, options, out)
+			    : options->archived
+				    ? prune_named_archive(dataset, options, &out->decisions)
+				    : prune_named(dataset, options, &out->decisions);
 	if (options->version && !options->archive)
-		warn_if_bytes_stay(dataset, &out->fates);
+		warn_if_bytes_stay(dataset, &out->decisions);
 	if (!options->dry_run)
-		dataset_tidy(dataset, 0);
+		tidy_dataset(dataset, 0);
 	return err;
 }

@@ -10,13 +10,14 @@ struct prune_options {
 	bool force;
 	bool leftovers; /* only sweep */
 	bool archive;
-	struct store *shelf; /* the directory for this dataset's archives, or NULL for its own */
-	bool archived;	     /* work on the archives rather than the versions */
+	struct store
+		*archive_dir; /* the directory for this dataset's archives, or NULL for its own */
+	bool archived;	      /* work on the archives rather than the versions */
 	bool dry_run;
 };
 
 struct prune_result {
-	struct fates fates;
+	struct decisions decisions;
 	struct swept swept;
 };
 

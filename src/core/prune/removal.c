@@ -3,8 +3,8 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "core/read/gap.h"
+#include "core/version/outcome.h"
 #include "core/version/tag.h"
-#include "core/version/version.h"
 
 struct removal {
 	struct dataset *dataset;
@@ -18,7 +18,7 @@ struct removal {
 		SPARED,
 		DOOMED,
 		SENT,
-		ENTOMBED
+		REVOKED
 	} * states;
 };
 
@@ -70,18 +70,18 @@ static bool is_untouched(const struct removal *removal, const char *name)
 		return false;
 	SCOPED(error_drop)
 	struct error *err = record_read_torn(store, key, RECORD_HEADER, &outcome, &torn);
-	return !err && !torn && !record_is(outcome.header, "tombstone");
+	return !err && !torn && !outcome_is_tombstone(outcome.header);
 }
 
-static struct error *entomb(size_t index, void *arg)
+static struct error *revoke_version(size_t index, void *arg)
 {
 	const struct removal *removal = arg;
 	const char *name = removal->names->items[index];
 	if (removal->states[index] != DOOMED)
 		return NULL;
 	TRY(interrupt_check());
-	struct error *err = tombstone_write(removal->dataset, name, removal->options.leaves_gap);
-	removal->states[index] = !err ? ENTOMBED : is_untouched(removal, name) ? DOOMED : SENT;
+	struct error *err = outcome_revoke(removal->dataset, name, removal->options.leaves_gap);
+	removal->states[index] = !err ? REVOKED : is_untouched(removal, name) ? DOOMED : SENT;
 	return err;
 }
 
@@ -122,13 +122,14 @@ struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 
 	struct error *err = claim_and_choose(&removal);
 	if (!err)
-		err = pool_for(names->count, store_traits(dataset->store)->width, entomb, &removal);
+		err = pool_for(names->count, store_traits(dataset->store)->width, revoke_version,
+			       &removal);
 	err = error_first(err, withdraw_unused(&removal));
 
-	SCOPED(strlist_release) struct strlist entombed = { 0 };
+	SCOPED(strlist_release) struct strlist revoked = { 0 };
 	for (size_t i = 0; i < names->count; i++) {
-		if (removal.states[i] == ENTOMBED) {
-			strlist_add(&entombed, names->items[i]);
+		if (removal.states[i] == REVOKED) {
+			strlist_add(&revoked, names->items[i]);
 			strlist_add(removed, names->items[i]);
 		}
 	}
@@ -137,7 +138,7 @@ struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 	/* On a full disk, clearing the first few is what makes room for the next try. */
 	err = error_hint(err, "a removal needs a little room for its records; free some, and "
 			      "prune again");
-	return error_first(err, record_and_clear(&removal, &entombed));
+	return error_first(err, record_and_clear(&removal, &revoked));
 }
 
 /*

@@ -2,11 +2,13 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/dataset/name.h"
+#include "core/dataset/trial.h"
 #include "core/job/job.h"
 #include "core/prune/removal.h"
 #include "core/read/gap.h"
-#include "core/version/search.h"
-#include "core/version/version.h"
+#include "core/version/outcome.h"
+#include "core/write/abort.h"
 #include "core/write/settle.h"
 
 struct sweeper {
@@ -44,7 +46,7 @@ static bool take(struct sweeper *sweeper, const char *what, const char *name)
 /* A name with claims, and what it has for an outcome. */
 struct claimed {
 	const char *name;
-	bool has_outcome, entombed, leaves_gap;
+	bool has_outcome, revoked, leaves_gap;
 };
 
 struct claimed_names {
@@ -65,8 +67,8 @@ static struct error *read_outcome(size_t index, void *arg)
 	SCOPED(record_release) struct record outcome = { 0 };
 	TRY(outcome_read(names->dataset, claimed->name, RECORD_HEADER, &outcome));
 	claimed->has_outcome = outcome.header != NULL;
-	claimed->entombed = record_is(outcome.header, "tombstone");
-	claimed->leaves_gap = tombstone_leaves_gap(outcome.header);
+	claimed->revoked = outcome_is_tombstone(outcome.header);
+	claimed->leaves_gap = outcome_leaves_gap(outcome.header);
 	return NULL;
 }
 
@@ -78,9 +80,9 @@ static struct error *settle_writer(struct sweeper *sweeper, struct claimed *clai
 		TRY(settle(sweeper->dataset, &sweeper->claims, claimed->name, &settlement));
 	else if (!claimed->has_outcome && sweeper->now - last_heard > sweeper->dataset->lease)
 		settlement = SETTLED_DEAD;
-	if (settlement == SETTLED_DEAD && !claimed->entombed)
+	if (settlement == SETTLED_DEAD && !claimed->revoked)
 		take(sweeper, "dead writer", claimed->name);
-	claimed->entombed |= settlement == SETTLED_DEAD;
+	claimed->revoked |= settlement == SETTLED_DEAD;
 	sweeper->live_work |= settlement == SETTLED_NOT_YET;
 	return NULL;
 }
@@ -114,12 +116,12 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 			last_heard == TIME_NONE && claims_have(claims, claimed->name, CLAIM_REMOVE);
 		if (last_heard != TIME_NONE)
 			TRY(settle_writer(sweeper, claimed));
-		if (!claimed->entombed || !is_past_grace(sweeper, last_heard))
+		if (!claimed->revoked || !is_past_grace(sweeper, last_heard))
 			TRY(drop_stale_claims(sweeper, claimed->name));
 		else if (take(sweeper, removed ? "half-removed version" : "held name",
 			      claimed->name))
 			strlist_add(&to_clear, claimed->name);
-		if (removed && claimed->entombed)
+		if (removed && claimed->revoked)
 			strlist_add(&sweeper->swept->versions, claimed->name);
 		if (claimed->leaves_gap && !sweeper->dry_run)
 			strlist_add(&gaps, claimed->name);
@@ -156,7 +158,7 @@ static struct error *sweep_job(struct sweeper *sweeper, struct job *job)
 	struct store_info folder = { .modified = TIME_NONE };
 	SCOPED(chain_release) struct chain chain = { 0 };
 	TRY(job_look(job, &status));
-	TRY(job_read_end(job, &status, &chain.end));
+	TRY(chain_read_end(job, &status, &chain.end));
 	if (store_traits(job->store)->directories)
 		TRY(error_ignore(store_stat(job->store, "", &folder), ERR_NOT_FOUND));
 	int64_t last_heard = folder.modified;
@@ -224,7 +226,7 @@ static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strl
 		TRY(error_ignore(
 			record_read_torn(dataset->store, key, RECORD_HEADER, &outcome, &torn),
 			ERR_DAMAGED));
-		if ((torn || record_is(outcome.header, "tombstone")) &&
+		if ((torn || outcome_is_tombstone(outcome.header)) &&
 		    take(sweeper, "tombstone", name))
 			TRY(store_remove(dataset->store, key));
 	}
@@ -263,6 +265,6 @@ struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
 		return error_ignore(err, ERR_NOT_FOUND);
 	SCOPED(sweeper_release) struct sweeper sweeper = { dataset, dry_run, out, clock_now() };
 	if (!dry_run)
-		TRY(dataset_store_time(dataset, &sweeper.now));
+		TRY(trial_store_time(dataset, &sweeper.now));
 	return sweep_all(&sweeper);
 }

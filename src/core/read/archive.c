@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "core/version/manifest.h"
 
 struct error *archive_list(struct dataset *dataset, struct strlist *out)
 {
@@ -22,7 +23,7 @@ struct error *archive_list(struct dataset *dataset, struct strlist *out)
 struct archived {
 	struct content content;
 	struct version *version;
-	struct source *packed;
+	struct source *input;
 	struct unpacker *unpacker;
 	char *payload; /* its path in the archive, which has the name that the dataset then had */
 	bool *seen;    /* for each of the version's files */
@@ -31,7 +32,7 @@ struct archived {
 static void archived_release(struct archived *archived)
 {
 	unpacker_drop(&archived->unpacker);
-	source_drop(&archived->packed);
+	source_drop(&archived->input);
 	free(archived->payload);
 	free(archived->seen);
 }
@@ -48,8 +49,8 @@ static struct error *start_reading(struct archived *archived, struct store *file
 {
 	struct tar_entry first;
 	SCOPED(str_drop) char *manifest = dataset_outcome_key(name);
-	TRY(store_read(file, "", SIZE_UNKNOWN, NULL, &archived->packed));
-	TRY(unpacker_open(archived->packed, (struct unpack_options){ 0 }, &archived->unpacker));
+	TRY(store_read(file, "", SIZE_UNKNOWN, NULL, &archived->input));
+	TRY(unpacker_open(archived->input, (struct unpack_options){ 0 }, &archived->unpacker));
 	TRY(unpacker_next(archived->unpacker, &first));
 	if (!str_equal(first.path, manifest))
 		return error_new(ERR_DAMAGED, "it does not start with the manifest of %s", name);
@@ -63,7 +64,7 @@ static struct error *read_manifest(struct store *file, struct version *version)
 	bool torn;
 	TRY(start_reading(&archived, file, version->name));
 	TRY(record_decode(unpacker_source(archived.unpacker), RECORD_WHOLE, &manifest, &torn));
-	return version_take_manifest(version, &manifest);
+	return manifest_take(NULL, version, &manifest);
 }
 
 struct error *archive_open(struct store *file, const char *name, struct version *out)
@@ -200,8 +201,8 @@ static void archived_free(struct content *content)
 
 struct content *archive_content(struct version *version)
 {
-	static const struct content_ops ops = { archived_next, archived_open, archived_conclude,
-						archived_free };
+	static const struct content_ops ops = { archived_open, archived_free, archived_next,
+						archived_conclude };
 	struct archived *archived = NEW(struct archived);
 	archived->version = version;
 	archived->seen = memory_zeroed(version->files.count, sizeof(bool));

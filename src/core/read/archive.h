@@ -13,13 +13,6 @@ struct error *archive_look(struct dataset *dataset, const char *name, struct ver
 struct content *archive_content(struct version *version);
 struct error *archive_remove(struct dataset *dataset, const char *name) MUST_USE;
 
-/*
- * Packs a version into the directory `shelf`, or the dataset's own if that is NULL, and reads it
- * back. An archive that is there already is accepted if it holds the same.
- */
-struct error *archive_make(struct dataset *dataset, const char *name, struct store *shelf) MUST_USE;
-
-/* Between archive.c and archive_make.c. */
 #define ARCHIVE_SUFFIX ".tar.zst"
 #define POINTER_SUFFIX ".json"
 /* One in another place may serve a dataset of the same name, or the original of a copied one. */

@@ -1,6 +1,7 @@
 #include "core/read/holdings.h"
 
 #include "core/read/catalog.h"
+#include "core/read/open.h"
 
 /* What was loaded last is nearly always among these. */
 #define NEWEST_FIRST 4
@@ -12,7 +13,7 @@ struct error *holdings_drop_found(struct content *content, struct filelist *file
 			    *file = filelist_find(content->files, wanted->path);
 		if (!file || file->size != wanted->size)
 			continue;
-		if (wanted->hashed && !file->hashed && content->place.store)
+		if (wanted->hashed && !file->hashed && content->rereadable)
 			TRY(content_hash(content, file));
 		wanted->excluded =
 			!wanted->hashed || (file->hashed && hash_equal(file->hash, wanted->hash));

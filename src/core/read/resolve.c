@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/recognize.h"
 #include "core/read/archive.h"
 #include "core/read/gap.h"
 #include "core/version/foreign.h"
@@ -156,7 +157,7 @@ static struct error *resolve_latest(struct dataset *dataset, uint64_t steps,
 	SCOPED(descent_release)
 	struct descent descent = { TIME_LAST, steps, depth, .removed = TIME_NONE };
 	history_start(&history, dataset, TIME_LAST);
-	history.hasty = !steps;
+	history.wants_one = !steps;
 	TRY(count_back(&history, &descent, out));
 	if (out->state == VERSION_VISIBLE) {
 		if (!steps)
@@ -180,7 +181,7 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
 	SCOPED(history_release) struct history history;
 	history_start(&history, dataset, descent.until);
-	history.hasty = !steps;
+	history.wants_one = !steps;
 	TRY(count_back(&history, &descent, out));
 	TRY(prefer_archived(dataset, descent.until, out));
 	if (!selector->or_older)

@@ -2,18 +2,23 @@
 
 #include "base/path.h"
 #include "core/content/content.h"
+#include "core/dataset/inventory.h"
+#include "core/layout/layouts.h"
+#include "core/read/open.h"
 
+/* From best to worst. A file is as bad as the worst thing that it is kept in. */
 enum presence {
-	ABSENT,
-	WRONG_SIZE,
+	AS_LISTED,
 	RESTAMPED,
-	AS_LISTED
+	WRONG_SIZE,
+	ABSENT
 };
 
 struct check {
 	struct dataset *dataset;
 	struct version *version;
 	struct verdict *verdict;
+	struct inventory inventory;
 	unsigned char *presence; /* for each entry of the version */
 	const struct filelist *compared;
 	pthread_mutex_t lock;
@@ -21,6 +26,7 @@ struct check {
 
 static void check_release(struct check *check)
 {
+	inventory_release(&check->inventory);
 	free(check->presence);
 }
 
@@ -50,45 +56,48 @@ static void note_file(struct check *check, enum finding_kind kind, const struct 
 	note(check, kind, path_join(payload, file->path));
 }
 
-static struct error *note_stored(const char *name, const struct store_info *info, void *arg)
+static struct error *look_up(const struct stored *stored, void *arg)
 {
 	struct check *check = arg;
-	const struct filelist *files = &check->version->files;
-	const char *path = path_below(name, check->dataset->name);
-	const struct file *file = path ? filelist_find(files, path) : NULL;
-	if (info->kind == STORE_DIR) {
-		/* A store without directories shows such an empty file as the one that it marks. */
-		SCOPED(str_drop)
-		char *placeholder = path ? str_format("%s" STORE_PLACEHOLDER_SUFFIX, path) : NULL;
-		file = placeholder ? filelist_find(files, placeholder) : NULL;
-		if (file && !file->size && !store_traits(check->dataset->store)->directories)
-			check->presence[file - files->items] = RESTAMPED;
-		return NULL;
-	}
-	enum side_kind side = side_file_kind(path ? path : name, false, info->size);
-	if (file && !file->is_dir)
-		check->presence[file - files->items] =
-			info->kind != STORE_FILE || info->size != file->size ? WRONG_SIZE
-			: str_equal(file->stamp, info->stamp.text)	     ? AS_LISTED
-									     : RESTAMPED;
-	else if (path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_RECEIPT)
-		note(check, FINDING_EXTRA, path_join(check->version->name, name));
+	struct inventory_item *item = inventory_find(&check->inventory, stored->key);
+	enum presence found = !item					    ? ABSENT
+			      : item->special || item->size != stored->size ? WRONG_SIZE
+			      : str_equal(stored->file->stamp, item->stamp) ? AS_LISTED
+									    : RESTAMPED;
+	if (item)
+		item->named = true;
+	unsigned char *presence = &check->presence[stored->file - check->version->files.items];
+	*presence = (unsigned char)GREATER(*presence, found);
 	return NULL;
+}
+
+/* Engines leave receipts beside a payload, and scratch files within one that has no manifest. */
+static bool is_extra(const struct check *check, const struct inventory_item *item)
+{
+	const char *name = path_below(item->key, check->version->name);
+	if (!name || item->named || item->placeholder)
+		return false;
+	const char *path = path_below(name, check->dataset->name);
+	enum side_kind side = side_file_kind(path ? path : name, false, item->size);
+	return path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_RECEIPT;
 }
 
 static struct error *list_stored(struct check *check)
 {
 	struct version *version = check->version;
-	TRY(version_list_files(check->dataset, version));
 	check->presence = memory_zeroed(version->files.count, 1);
 	if (version->archive)
-		memset(check->presence, AS_LISTED, version->files.count);
-	else
-		TRY(store_walk(check->dataset->store, version->name, note_stored, check));
+		return NULL;
+	TRY(inventory_add(&check->inventory, check->dataset, version->name));
+	TRY(layout_each_stored(check->dataset, version, look_up, check));
 	for (size_t i = 0; i < version->files.count; i++)
-		if (!version->files.items[i].is_dir && check->presence[i] <= WRONG_SIZE)
-			note_file(check, check->presence[i] ? FINDING_CHANGED : FINDING_MISSING,
+		if (check->presence[i] >= WRONG_SIZE)
+			note_file(check,
+				  check->presence[i] == ABSENT ? FINDING_MISSING : FINDING_CHANGED,
 				  &version->files.items[i]);
+	for (size_t i = 0; i < check->inventory.count; i++)
+		if (is_extra(check, &check->inventory.items[i]))
+			note(check, FINDING_EXTRA, str_copy(check->inventory.items[i].key));
 	return NULL;
 }
 
@@ -108,10 +117,11 @@ static struct error *conclude(struct check *check)
 	return error_ignore(err, ERR_DAMAGED);
 }
 
-struct error *verify_layout(struct dataset *dataset, struct version *version, struct verdict *out)
+struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 {
 	SCOPED(check_release)
 	struct check check = { dataset, version, out, .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(version_list_files(dataset, version));
 	TRY(list_stored(&check));
 	return conclude(&check);
 }
@@ -119,7 +129,7 @@ struct error *verify_layout(struct dataset *dataset, struct version *version, st
 static struct error *read_present(struct content *content, struct file *file, void *arg)
 {
 	struct check *check = arg;
-	if (check->presence[file - content->files->items] <= WRONG_SIZE)
+	if (check->presence[file - content->files->items] >= WRONG_SIZE)
 		return NULL;
 	struct error *err = content_read(content, file, NULL);
 	if (error_catch(&err, ERR_DAMAGED))
@@ -140,26 +150,12 @@ struct error *verify_version(struct dataset *dataset, struct version *version, s
 	return conclude(&check);
 }
 
-struct error *verify_candidates(struct dataset *dataset, struct strlist *out)
-{
-	SCOPED(strlist_release) struct strlist entries = { 0 };
-	TRY(store_list_names(dataset->store, "", &entries));
-	TRY(store_list_names(dataset->store, MANIFESTS_DIR, &entries));
-	for (size_t i = 0; i < entries.count; i++) {
-		SCOPED(str_drop) char *name = name_leading(entries.items[i]);
-		if (name)
-			strlist_take(out, TAKE(name));
-	}
-	strlist_sort(out);
-	return NULL;
-}
-
 static struct error *read_doubtful(struct content *content, struct file *file, void *arg)
 {
 	const struct check *check = arg;
-	bool vouched = check->presence[file - content->files->items] == AS_LISTED && file->hashed &&
+	bool trusted = check->presence[file - content->files->items] == AS_LISTED && file->hashed &&
 		       !store_traits(check->dataset->store)->local;
-	return vouched || !filelist_find(check->compared, file->path) ? NULL
+	return trusted || !filelist_find(check->compared, file->path) ? NULL
 								      : content_hash(content, file);
 }
 
@@ -170,6 +166,8 @@ struct error *verify_compared(struct dataset *dataset, struct version *version,
 	SCOPED(check_release)
 	struct check check = { dataset, version, &verdict, .compared = compared,
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
+	SCOPED(content_drop) struct content *content = NULL;
+	TRY(content_of_version(dataset, version, &content));
 	TRY(list_stored(&check));
 	*intact = false;
 	for (size_t i = 0; i < verdict.count; i++)
@@ -177,8 +175,6 @@ struct error *verify_compared(struct dataset *dataset, struct version *version,
 			return NULL;
 
 	/* The files that a derived commit replaces are the very ones to read. */
-	SCOPED(content_drop) struct content *content = NULL;
-	TRY(content_of_version(dataset, version, &content));
 	content->with_excluded = true;
 	struct error *err = content_each(content, 2, read_doubtful, &check);
 	*intact = !err;

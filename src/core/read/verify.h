@@ -26,10 +26,8 @@ struct verdict {
 struct error *verify_version(struct dataset *dataset, struct version *version, struct verdict *out)
 	MUST_USE;
 /* Only lists: finds missing and extra files, and those of the wrong size. */
-struct error *verify_layout(struct dataset *dataset, struct version *version, struct verdict *out)
+struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 	MUST_USE;
-/* Every name that has a folder or an outcome, sorted: a version may have lost either. */
-struct error *verify_candidates(struct dataset *dataset, struct strlist *out) MUST_USE;
 void verdict_release(struct verdict *verdict);
 
 /*

@@ -4,13 +4,13 @@
 
 #include "base/pool.h"
 
-#define MAX_PROBES 6
+#define MAX_LISTINGS 6
 #define FULL_PAGE 1000
 #define SHORT_PAGE 20
 #define MAX_STRAYS 100
 
 /* One listing, of the names from `since` on. */
-struct probe {
+struct listing {
 	struct dataset *dataset;
 	int64_t since, until;
 	unsigned page;
@@ -30,47 +30,47 @@ void times_release(struct times *times)
 	*times = (struct times){ 0 };
 }
 
-static void probe_release(struct probe *probe)
+static void listing_release(struct listing *listing)
 {
-	error_free(async_wait(&probe->async));
-	times_release(&probe->found);
-	strlist_release(&probe->strays);
+	error_free(async_wait(&listing->async));
+	times_release(&listing->found);
+	strlist_release(&listing->strays);
 }
 
 /* Servers differ on where a listing starts, and some ignore the request, so we filter here. */
 static struct error *note_name(const char *name, const struct store_info *info, void *arg)
 {
-	struct probe *probe = arg;
+	struct listing *listing = arg;
 	int64_t time = name_time(name);
-	if (time != TIME_NONE ? time > probe->until : strcmp(name, probe->until_name) > 0)
-		probe->passed_until = true;
+	if (time != TIME_NONE ? time > listing->until : strcmp(name, listing->until_name) > 0)
+		listing->passed_until = true;
 	if (info->kind == STORE_FILE)
 		return NULL;
-	if (time == TIME_NONE && *name != '.' && probe->strays.count < MAX_STRAYS)
-		strlist_add(&probe->strays, name);
-	if (time >= probe->since && time <= probe->until) {
-		ARRAY_PUSH(&probe->found, time);
-		probe->oldest = LESSER(probe->oldest, time);
-		probe->newest = GREATER(probe->newest, time);
+	if (time == TIME_NONE && *name != '.' && listing->strays.count < MAX_STRAYS)
+		strlist_add(&listing->strays, name);
+	if (time >= listing->since && time <= listing->until) {
+		ARRAY_PUSH(&listing->found, time);
+		listing->oldest = LESSER(listing->oldest, time);
+		listing->newest = GREATER(listing->newest, time);
 	}
-	bool in_order = store_traits(probe->dataset->store)->seeks;
-	return in_order && !probe->page && time > probe->until ? error_stop() : NULL;
+	bool in_order = store_traits(listing->dataset->store)->seeks;
+	return in_order && !listing->page && time > listing->until ? error_stop() : NULL;
 }
 
-static struct error *probe_run(void *arg)
+static struct error *listing_run(void *arg)
 {
-	struct probe *probe = arg;
+	struct listing *listing = arg;
 	char after[NAME_SIZE];
-	name_format(probe->since, after);
+	name_format(listing->since, after);
 	after[NAME_SIZE - 2] = '\0'; /* without its Z, this sorts just before the name */
-	name_format(probe->until, probe->until_name);
-	probe->oldest = TIME_LAST;
-	probe->newest = TIME_NONE;
-	struct store_query query = { .after = probe->since > TIME_FIRST ? after : NULL,
-				     .page = probe->page,
-				     .shortcut = probe->page && probe->since > TIME_FIRST };
-	TRY(store_list(probe->dataset->store, "", &query, note_name, probe));
-	probe->complete = !query.truncated || probe->passed_until;
+	name_format(listing->until, listing->until_name);
+	listing->oldest = TIME_LAST;
+	listing->newest = TIME_NONE;
+	struct store_query query = { .after = listing->since > TIME_FIRST ? after : NULL,
+				     .page = listing->page,
+				     .shortcut = listing->page && listing->since > TIME_FIRST };
+	TRY(store_list(listing->dataset->store, "", &query, note_name, listing));
+	listing->complete = !query.truncated || listing->passed_until;
 	return NULL;
 }
 
@@ -83,29 +83,29 @@ static int compare_times(const void *a, const void *b)
 struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
 			      struct times *out)
 {
-	SCOPED(probe_release)
-	struct probe probe = { dataset, GREATER(since, TIME_FIRST), LESSER(until, TIME_LAST) };
-	if (probe.since > probe.until)
+	SCOPED(listing_release)
+	struct listing listing = { dataset, GREATER(since, TIME_FIRST), LESSER(until, TIME_LAST) };
+	if (listing.since > listing.until)
 		return NULL;
-	TRY(probe_run(&probe));
-	ARRAY_SORT(&probe.found, compare_times);
-	*out = probe.found;
-	probe.found = (struct times){ 0 };
+	TRY(listing_run(&listing));
+	ARRAY_SORT(&listing.found, compare_times);
+	*out = listing.found;
+	listing.found = (struct times){ 0 };
 	return NULL;
 }
 
 struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
 {
-	SCOPED(probe_release)
-	struct probe probe = { dataset, GREATER(time + 1, TIME_FIRST), TIME_LAST, SHORT_PAGE };
-	if (probe.since > probe.until)
+	SCOPED(listing_release)
+	struct listing listing = { dataset, GREATER(time + 1, TIME_FIRST), TIME_LAST, SHORT_PAGE };
+	if (listing.since > listing.until)
 		return NULL;
-	TRY(probe_run(&probe));
-	if (!probe.complete && !probe.found.count)
-		return history_between(dataset, probe.since, TIME_LAST, out);
-	ARRAY_SORT(&probe.found, compare_times);
-	*out = probe.found;
-	probe.found = (struct times){ 0 };
+	TRY(listing_run(&listing));
+	if (!listing.complete && !listing.found.count)
+		return history_between(dataset, listing.since, TIME_LAST, out);
+	ARRAY_SORT(&listing.found, compare_times);
+	*out = listing.found;
+	listing.found = (struct times){ 0 };
 	return NULL;
 }
 
@@ -115,31 +115,31 @@ struct search {
 	int64_t low, high;
 	double page_span; /* how much time a full page covers around `low` */
 	bool saw_end;
-	struct probe probes[MAX_PROBES];
+	struct listing listings[MAX_LISTINGS];
 	size_t count;
 };
 
-static void drop_probes(struct search *search)
+static void drop_listings(struct search *search)
 {
 	while (search->count)
-		probe_release(&search->probes[--search->count]);
+		listing_release(&search->listings[--search->count]);
 }
 
 static void drop_search(struct history *history)
 {
 	if (history->search)
-		drop_probes(history->search);
+		drop_listings(history->search);
 	free(TAKE(history->search));
 }
 
-static void add_probe(struct search *search, int64_t since, unsigned page)
+static void add_listing(struct search *search, int64_t since, unsigned page)
 {
 	since = GREATER(since, TIME_FIRST);
 	for (size_t i = 0; i < search->count; i++)
-		if (search->probes[i].since == since)
+		if (search->listings[i].since == since)
 			return;
-	search->probes[search->count++] =
-		(struct probe){ search->history->dataset, since, search->history->unlisted, page };
+	search->listings[search->count++] = (struct listing){ search->history->dataset, since,
+							      search->history->unlisted, page };
 }
 
 /*
@@ -148,19 +148,19 @@ static void add_probe(struct search *search, int64_t since, unsigned page)
  */
 static void plan_first_round(struct search *search)
 {
-	add_probe(search, search->high - 3 * DAY, FULL_PAGE);
-	add_probe(search, TIME_FIRST, FULL_PAGE);
+	add_listing(search, search->high - 3 * DAY, FULL_PAGE);
+	add_listing(search, TIME_FIRST, FULL_PAGE);
 }
 
 /*
- * The page from `low` always gets somewhere. Two probes at growing distances find the end of a
+ * The page from `low` always gets somewhere. Two listings at growing distances find the end of a
  * burst, and three at even distances that of a steady history. Until a page has come back empty,
  * the history may go on to the present, so the last of them looks there.
  */
 static void plan_next_round(struct search *search)
 {
 	double range = (double)(search->high - search->low), pages = range / search->page_span;
-	add_probe(search, search->low, FULL_PAGE);
+	add_listing(search, search->low, FULL_PAGE);
 	if (pages <= 1)
 		return;
 	double last = search->saw_end ? range * 3 / 4 : range - search->page_span / 2;
@@ -168,26 +168,27 @@ static void plan_next_round(struct search *search)
 				   search->page_span * sqrt(pages), range / 4, range / 2, last };
 	for (size_t i = 0; i < COUNT_OF(offsets); i++)
 		if (offsets[i] >= search->page_span / 2)
-			add_probe(search, search->low + (int64_t)offsets[i], FULL_PAGE);
+			add_listing(search, search->low + (int64_t)offsets[i], FULL_PAGE);
 }
 
 /*
  * A complete page is an answer if it shows a name, or that there is none. The best is the one that
  * reaches furthest back or, in haste, the first; the others then end while the caller goes on.
  */
-static struct error *run_round(struct search *search, struct probe **answer)
+static struct error *run_round(struct search *search, struct listing **answer)
 {
-	struct probe *end = search->probes + search->count;
+	struct listing *end = search->listings + search->count;
 	if (search->count == 1)
-		search->probes->async.err = probe_run(search->probes);
-	for (struct probe *probe = search->probes; search->count > 1 && probe < end; probe++)
-		async_start(&probe->async, probe_run, probe);
-	for (struct probe *probe = search->probes; probe < end; probe++) {
-		TRY(async_wait(&probe->async));
-		if (probe->complete && (probe->found.count || probe->since == TIME_FIRST) &&
-		    (!*answer || probe->since < (*answer)->since))
-			*answer = probe;
-		if (*answer && search->history->hasty && !search->history->taken)
+		search->listings->async.err = listing_run(search->listings);
+	for (struct listing *listing = search->listings; search->count > 1 && listing < end;
+	     listing++)
+		async_start(&listing->async, listing_run, listing);
+	for (struct listing *listing = search->listings; listing < end; listing++) {
+		TRY(async_wait(&listing->async));
+		if (listing->complete && (listing->found.count || listing->since == TIME_FIRST) &&
+		    (!*answer || listing->since < (*answer)->since))
+			*answer = listing;
+		if (*answer && search->history->wants_one && !search->history->taken)
 			break;
 	}
 	return NULL;
@@ -197,15 +198,15 @@ static struct error *run_round(struct search *search, struct probe **answer)
 static bool narrow(struct search *search)
 {
 	int64_t low_before = search->low;
-	for (struct probe *probe = search->probes; probe < search->probes + search->count;
-	     probe++) {
-		if (probe->complete) {
-			search->high = LESSER(search->high, probe->since);
+	for (struct listing *listing = search->listings; listing < search->listings + search->count;
+	     listing++) {
+		if (listing->complete) {
+			search->high = LESSER(search->high, listing->since);
 			search->saw_end = true;
-		} else if (probe->newest > search->low) {
-			search->low = probe->newest;
-			search->page_span = (double)(probe->newest - probe->oldest + 1) *
-					    FULL_PAGE / (double)probe->found.count;
+		} else if (listing->newest > search->low) {
+			search->low = listing->newest;
+			search->page_span = (double)(listing->newest - listing->oldest + 1) *
+					    FULL_PAGE / (double)listing->found.count;
 		}
 	}
 	if (search->low >= search->high)
@@ -213,15 +214,15 @@ static bool narrow(struct search *search)
 	return search->low > low_before;
 }
 
-static void accept_answer(struct history *history, struct probe *probe)
+static void accept_answer(struct history *history, struct listing *listing)
 {
 	times_release(&history->found);
-	history->found = probe->found;
+	history->found = listing->found;
 	history->sorted = false;
-	history->unlisted = probe->since > TIME_FIRST ? probe->since - 1 : TIME_NONE;
-	probe->found = (struct times){ 0 };
-	for (size_t i = 0; i < probe->strays.count; i++)
-		strlist_add(&history->strays, probe->strays.items[i]);
+	history->unlisted = listing->since > TIME_FIRST ? listing->since - 1 : TIME_NONE;
+	listing->found = (struct times){ 0 };
+	for (size_t i = 0; i < listing->strays.count; i++)
+		strlist_add(&history->strays, listing->strays.items[i]);
 }
 
 static struct error *list_more(struct history *history)
@@ -232,19 +233,19 @@ static struct error *list_more(struct history *history)
 	bool seeking = store_traits(history->dataset->store)->seeks;
 	for (;;) {
 		if (!seeking)
-			add_probe(search, TIME_FIRST, 0);
+			add_listing(search, TIME_FIRST, 0);
 		else if (search->low == TIME_NONE)
 			plan_first_round(search);
 		else
 			plan_next_round(search);
-		struct probe *answer = NULL;
+		struct listing *answer = NULL;
 		TRY(run_round(search, &answer));
 		if (answer) {
 			accept_answer(history, answer);
 			return NULL;
 		}
 		seeking = narrow(search);
-		drop_probes(search);
+		drop_listings(search);
 	}
 }
 

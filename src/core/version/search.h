@@ -23,7 +23,7 @@ struct history {
 	size_t taken;
 	bool sorted;
 	struct strlist strays; /* other folders that the listings showed */
-	bool hasty;	       /* set by a caller that expects to need only the first name */
+	bool wants_one;	       /* set by a caller that expects to need only the first name */
 	struct search *search;
 };
 

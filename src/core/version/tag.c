@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/trial.h"
 #include "core/version/version.h"
 
 #define MAX_TAG_BYTES 128
@@ -111,7 +112,7 @@ static struct error *check_no_twin(struct dataset *dataset, const char *name)
 static struct error *is_live(struct dataset *dataset, const struct claim *claim, bool *out)
 {
 	int64_t now;
-	TRY(dataset_store_time(dataset, &now));
+	TRY(trial_store_time(dataset, &now));
 	*out = now - claim->modified <= dataset->lease;
 	return NULL;
 }
@@ -158,11 +159,11 @@ static struct error *write_tag(struct dataset *dataset, const char *name, const 
 	json_auto_t *header = record_header("tag", NULL), *standing = NULL;
 	record_set(header, "version", version);
 	if (move)
-		return record_write(dataset->store, key, header, NULL, WRITE_REPLACE);
+		return record_write(dataset->store, key, &(struct record){ header }, WRITE_REPLACE);
 	/* Looking first keeps a tag in place also where the server ignores create-if-absent. */
 	TRY(tag_read(dataset, name, &tagged));
 	if (!tagged) {
-		TRY(record_create(dataset, key, header, NULL, &standing));
+		TRY(record_create(dataset, key, &(struct record){ header }, &standing));
 		TRY(version_in(dataset, name, standing, &tagged));
 	}
 	if (str_equal(tagged, version))

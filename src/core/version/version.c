@@ -1,6 +1,8 @@
 #include "core/version/version.h"
 
 #include "core/version/foreign.h"
+#include "core/version/manifest.h"
+#include "core/version/outcome.h"
 
 void version_release(struct version *version)
 {
@@ -17,112 +19,6 @@ void version_move(struct version *from, struct version *to)
 	version_release(to);
 	*to = *from;
 	*from = (struct version){ 0 };
-}
-
-/*
- * A torn outcome is a writer's, and not yet there, or a prune's. That one counts already: it may be
- * replacing the tombstone of another prune, which is deleting the payload.
- */
-static struct error *judge_torn(struct dataset *dataset, const char *name, enum record_depth depth,
-				struct record *out)
-{
-	SCOPED(str_drop) char *key = dataset_outcome_key(name);
-	SCOPED(claims_release) struct claims before = { 0 }, after = { 0 };
-	bool torn;
-	TRY(claims_list(dataset, &before));
-	TRY(record_read_torn(dataset->store, key, depth, out, &torn));
-	if (!torn || claims_have(&before, name, CLAIM_WRITERS))
-		return NULL;
-	TRY(claims_list(dataset, &after));
-	if (claims_have(&after, name, CLAIM_WRITERS))
-		return NULL;
-	if (!claims_have(&before, name, CLAIM_REMOVE) && !claims_have(&after, name, CLAIM_REMOVE))
-		return error_new(ERR_DAMAGED, "%s/%s is cut short", dataset->url, key);
-	out->header = record_header("tombstone", NULL);
-	json_object_set_new(out->header, "gap", json_true());
-	return NULL;
-}
-
-struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
-			   struct record *out)
-{
-	SCOPED(str_drop) char *key = dataset_outcome_key(name);
-	bool torn;
-	record_release(out);
-	TRY(record_read_torn(dataset->store, key, depth, out, &torn));
-	if (torn)
-		TRY(judge_torn(dataset, name, depth, out));
-	if (out->header && !record_is(out->header, "manifest") &&
-	    !record_is(out->header, "tombstone"))
-		return error_new(ERR_DAMAGED, "%s/%s is neither a manifest nor a tombstone",
-				 dataset->url, key);
-	return NULL;
-}
-
-struct error *tombstone_write(struct dataset *dataset, const char *name, bool leaves_gap)
-{
-	SCOPED(str_drop) char *key = dataset_outcome_key(name);
-	json_auto_t *tombstone = record_header("tombstone", NULL);
-	if (leaves_gap)
-		json_object_set_new(tombstone, "gap", json_true());
-	return record_write(dataset->store, key, tombstone, NULL, WRITE_REPLACE);
-}
-
-bool tombstone_leaves_gap(const json_t *outcome)
-{
-	return record_is(outcome, "tombstone") && json_is_true(json_object_get(outcome, "gap"));
-}
-
-json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
-			const struct filelist *files)
-{
-	struct totals totals = filelist_totals(files);
-	json_t *header = record_header("manifest", token);
-	record_set(header, "kind", tree ? "tree" : "file");
-	json_object_set_new(header, "files", json_integer((json_int_t)totals.files));
-	json_object_set_new(header, "bytes", json_integer((json_int_t)totals.bytes));
-	if (totals.unhashed) {
-		SCOPED(str_drop) char *home = store_canonical_url(dataset->store);
-		json_object_set_new(header, "unhashed", json_integer((json_int_t)totals.unhashed));
-		record_set(header, "stamped_in", home);
-	}
-	return header;
-}
-
-struct error *version_take_manifest(struct version *version, struct record *record)
-{
-	const char *kind = record_text(record->header, "kind");
-	struct filelist *files = &record->files;
-	version->tree = str_equal(kind, "tree");
-	version->listed = (json_int_t)files->count ==
-			  json_integer_value(json_object_get(record->header, "entries"));
-	bool nameless = files->count && !*files->items[0].path;
-	bool one_file =
-		str_equal(kind, "file") && (!version->listed || (nameless && files->count == 1));
-	if (version->tree ? nameless : !one_file)
-		return error_new(ERR_DAMAGED,
-				 "the manifest of %s describes neither a file nor a tree",
-				 version->name);
-	for (size_t i = 0; i < files->count; i++)
-		files->items[i].staged = NULL;
-	json_decref(version->manifest);
-	filelist_release(&version->files);
-	version->manifest = record->header;
-	version->files = *files;
-	*record = (struct record){ 0 };
-	return NULL;
-}
-
-/* A dataset that was copied elsewhere has new stamps, and its unhashed files only their sizes. */
-static struct error *take_outcome(struct dataset *dataset, struct version *version,
-				  struct record *outcome)
-{
-	TRY(version_take_manifest(version, outcome));
-	const char *home = record_text(version->manifest, "stamped_in");
-	SCOPED(str_drop) char *here = home ? store_canonical_url(dataset->store) : NULL;
-	for (size_t i = 0; !str_equal(home, here) && i < version->files.count; i++)
-		version->files.items[i].stamp = NULL;
-	return NULL;
 }
 
 /* Where directories are real, a listed one may be empty. */
@@ -171,12 +67,12 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 			TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
 		out->lost_payload = !exists && record_is(outcome.header, "manifest");
 	}
-	out->removed = tombstone_leaves_gap(outcome.header);
+	out->removed = outcome_leaves_gap(outcome.header);
 	if (!exists || (outcome.header && !has_manifest))
 		return NULL;
 	if (has_manifest) {
 		out->state = VERSION_VISIBLE;
-		return take_outcome(dataset, out, &outcome);
+		return manifest_take(dataset, out, &outcome);
 	}
 	if (!claimed)
 		return foreign_look(dataset, out, look.cursory);
@@ -214,7 +110,7 @@ struct error *version_list_files(struct dataset *dataset, struct version *versio
 	TRY(outcome_read(dataset, version->name, RECORD_WHOLE, &outcome));
 	if (!record_is(outcome.header, "manifest"))
 		return removed_meanwhile(dataset, version);
-	return take_outcome(dataset, version, &outcome);
+	return manifest_take(dataset, version, &outcome);
 }
 
 struct error *version_confirm(struct dataset *dataset, const struct version *version,
@@ -236,12 +132,7 @@ struct error *version_confirm(struct dataset *dataset, const struct version *ver
 
 bool version_totals(const struct version *version, struct totals *out)
 {
-	const json_t *header = version->manifest;
-	*out = !header ? filelist_totals(&version->files)
-		       : (struct totals){
-				 (uint64_t)json_integer_value(json_object_get(header, "files")),
-				 (uint64_t)json_integer_value(json_object_get(header, "bytes")),
-				 (uint64_t)json_integer_value(json_object_get(header, "unhashed")),
-			 };
-	return header || version->listed;
+	*out = version->manifest ? record_totals(version->manifest)
+				 : filelist_totals(&version->files);
+	return version->manifest || version->listed;
 }

@@ -44,8 +44,6 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 	MUST_USE;
 /* Fills `files`, from the manifest or by listing a foreign payload. */
 struct error *version_list_files(struct dataset *dataset, struct version *version) MUST_USE;
-/* Takes the manifest in `record` for the version's own. */
-struct error *version_take_manifest(struct version *version, struct record *record) MUST_USE;
 /*
  * Ends a reading of the version, which gave `err`. A removal meanwhile explains missing files, and
  * may have hidden some of a foreign tree's; either way the result is ERR_NOT_FOUND.
@@ -57,13 +55,3 @@ bool version_totals(const struct version *version, struct totals *out);
 void version_release(struct version *version);
 /* Replaces what `to` held, and leaves `from` empty. */
 void version_move(struct version *from, struct version *to);
-
-/* Reads a name's outcome: a manifest, a tombstone or nothing. */
-struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
-			   struct record *out) MUST_USE;
-/* Puts a tombstone over any outcome. With `leaves_gap`, whoever clears the name records a gap. */
-struct error *tombstone_write(struct dataset *dataset, const char *name, bool leaves_gap) MUST_USE;
-bool tombstone_leaves_gap(const json_t *outcome);
-/* A manifest's header, with what follows from the files. */
-json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
-			const struct filelist *files);

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/dataset/discover.h"
+#include "core/read/open.h"
 #include "core/read/resolve.h"
 
 #define PLAN "_plan"
@@ -26,8 +27,8 @@ static void adoption_release(struct adoption *adoption)
 }
 
 /* Each try has a dataset of its own, so that what a killed one has left is never taken along. */
-static struct error *open_shelter(const struct adoption *adoption, const char *token,
-				  struct dataset **out)
+static struct error *open_backup(const struct adoption *adoption, const char *token,
+				 struct dataset **out)
 {
 	if (!token || !path_is_contained(token) || strchr(token, '/'))
 		return error_new(ERR_DAMAGED, "the plan in %s has no token", adoption->side);
@@ -119,15 +120,15 @@ static struct error *check_adoptable(struct store *place)
 static struct error *save_originals(struct adoption *adoption, const char *token,
 				    struct content *content)
 {
-	SCOPED(dataset_drop) struct dataset *shelter = NULL;
+	SCOPED(dataset_drop) struct dataset *backup = NULL;
 	SCOPED(publish_result_release) struct publish_result saved = { 0 };
 	/* The place may be private, and its parent not. */
 	TRY(store_make_private_dir(adoption->parent->store, adoption->side, WITHHELD_FROM_ALL));
 	/* The originals are about to go, so here alone a user's files may be linked to. */
 	content->stored = true;
 	content->custody = CUSTODY_BORROWED;
-	TRY(open_shelter(adoption, token, &shelter));
-	return publish_adopted(adoption, shelter, content, &saved);
+	TRY(open_backup(adoption, token, &backup));
+	return publish_adopted(adoption, backup, content, &saved);
 }
 
 static void undo_saving(const struct adoption *adoption, const char *token)
@@ -138,7 +139,7 @@ static void undo_saving(const struct adoption *adoption, const char *token)
 	store_tidy(adoption->parent->store, adoption->side);
 }
 
-static struct error *shelter_originals(struct adoption *adoption)
+static struct error *back_up_originals(struct adoption *adoption)
 {
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(filelist_release) struct filelist originals = { 0 };
@@ -155,7 +156,7 @@ static struct error *shelter_originals(struct adoption *adoption)
 
 	SCOPED(str_drop) char *key = path_join(adoption->side, PLAN);
 	json_auto_t *header = record_header("adoption", token), *standing = NULL;
-	TRY(record_create(adoption->parent, key, header, &originals, &standing));
+	TRY(record_create(adoption->parent, key, &(struct record){ header, originals }, &standing));
 	return record_read(adoption->parent->store, key, RECORD_WHOLE, &adoption->plan);
 }
 
@@ -211,9 +212,9 @@ static struct error *move_in(const struct adoption *adoption, struct publish_res
 {
 	struct dataset *dataset = adoption->dataset;
 	const struct store_traits *traits = store_traits(dataset->store);
-	SCOPED(dataset_drop) struct dataset *shelter = NULL;
+	SCOPED(dataset_drop) struct dataset *backup = NULL;
 	const char *token = record_text(adoption->plan.header, "token");
-	TRY(open_shelter(adoption, token, &shelter));
+	TRY(open_backup(adoption, token, &backup));
 	if (traits->renames && !traits->copies) {
 		struct store_info place = { 0 };
 		SCOPED(str_drop)
@@ -225,10 +226,10 @@ static struct error *move_in(const struct adoption *adoption, struct publish_res
 		TRY(store_rename(adoption->parent->store, key, dataset->name));
 		return find_latest(dataset, &out->version);
 	}
-	SCOPED(version_release) struct version sheltered = { 0 };
+	SCOPED(version_release) struct version backed_up = { 0 };
 	SCOPED(content_drop) struct content *content = NULL;
-	TRY(resolve(shelter, &(struct selector){ 0 }, RECORD_WHOLE, &sheltered));
-	TRY(content_of_version(shelter, &sheltered, &content));
+	TRY(resolve(backup, &(struct selector){ 0 }, RECORD_WHOLE, &backed_up));
+	TRY(content_of_version(backup, &backed_up, &content));
 	content->custody = CUSTODY_MOVED;
 	return publish_adopted(adoption, dataset, content, out);
 }
@@ -243,7 +244,7 @@ static struct error *carry_on(struct adoption *adoption, struct publish_result *
 	struct store *parent = adoption->parent->store;
 	SCOPED(str_drop) char *emptied = path_join(adoption->side, EMPTIED);
 	if (!adoption->plan.header)
-		TRY(shelter_originals(adoption));
+		TRY(back_up_originals(adoption));
 	/* From here on, stopping would leave the place half empty. */
 	INTERRUPT_HOLD_OFF();
 	struct store_info info;

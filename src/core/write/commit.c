@@ -4,6 +4,7 @@
 
 #include "base/report.h"
 #include "core/job/staged.h"
+#include "core/write/abort.h"
 
 /* Two commits that fail for the same reason could otherwise follow each other for ever. */
 #define MAX_FAILURES 3
@@ -46,60 +47,64 @@ static bool is_empty(const struct committer *committer)
 	       !committer->options->allow_empty && !committer->options->partitions.count;
 }
 
-static struct draft draft_of(struct committer *committer)
-{
-	const struct store_traits *traits = store_traits(committer->job->store);
-	struct draft draft = {
-		committer->job->dataset,
-		committer->staged.content,
-		committer->options,
-		committer->result,
-		.deadline = committer->deadline,
-		.moved_later = traits->renames && !traits->copies,
-	};
-	draft.job = memory_check(json_pack("{ss sI sI sb}", "id", committer->job->id, "tasks",
-					   (json_int_t)committer->staged.tasks.count, "binding",
-					   (json_int_t)committer->chain.passed + 1, "moves",
-					   draft.moved_later));
-	return draft;
-}
-
 static struct error *end_chain(struct committer *committer, const char *type, const char *version,
 			       const char *reason)
 {
-	json_auto_t *header = job_ending(type, version, reason);
+	json_auto_t *header = chain_ending(type, version, reason);
 	bool won;
-	return job_extend(committer->job, &committer->chain, header, NULL, &won);
+	return chain_extend(committer->job, &committer->chain, &(struct record){ header }, &won);
 }
 
-static struct error *bind(struct committer *committer, struct draft *draft, bool *won)
+/* Where a store can rename but not copy, the staged files are moved rather than sent again. */
+static bool moves_files(const struct job *job)
 {
+	const struct store_traits *traits = store_traits(job->store);
+	return traits->renames && !traits->copies;
+}
+
+static struct error *bind(void *arg, const char *name, const char *token, bool *won)
+{
+	struct committer *committer = arg;
 	struct job *job = committer->job;
-	struct writer *writer = &draft->writer;
-	/* Were the claim lost in a power cut, the binding would pass for one that was given up. */
-	TRY(store_flush_one(job->dataset->store, writer->claim));
-	json_auto_t *binding = record_header("binding", writer->token);
-	record_set(binding, "version", writer->name);
-	TRY(job_extend(job, &committer->chain, binding,
-		       draft->moved_later ? &committer->staged.files : NULL, won));
+	json_auto_t *header = record_header("binding", token);
+	record_set(header, "version", name);
+	struct record binding = { header, moves_files(job) ? committer->staged.files
+							   : (struct filelist){ 0 } };
+	TRY(chain_extend(job, &committer->chain, &binding, won));
 	if (!*won)
 		return NULL;
+	/* A prune may have deleted the job and its chain, so that we got a number a second time. */
 	struct job_status status;
 	TRY(job_look(job, &status));
 	if (!status.exists)
 		return error_first(job_missing(job), job_delete(job));
-	return draft->moved_later ? staged_check_present(job, &committer->staged) : NULL;
+	return moves_files(job) ? staged_check_present(job, &committer->staged) : NULL;
 }
 
-static struct error *finish(struct committer *committer, struct draft *draft)
+static struct error *end_with_result(void *arg)
 {
-	const struct version *version = &committer->result->version;
-	TRY(error_hint(job_finish(draft->dataset, version->name, version->manifest),
-		       "nothing is lost: commit again to finish version %s", version->name));
-	draft->writer.must_finish = false;
-	committer->chain.end = job_ending("done", version->name, NULL);
+	struct committer *committer = arg;
+	const struct publish_result *result = committer->result;
+	if (result->unchanged)
+		return end_chain(committer, "done", result->version.name, "unchanged");
+	committer->chain.end = chain_ending("done", result->version.name, NULL);
 	committer->published = true;
-	return publish_tags(draft->dataset, committer->options, committer->result);
+	return publish_tags(committer->job->dataset, committer->options, result);
+}
+
+static struct error *publish_staged(struct committer *committer)
+{
+	struct job *job = committer->job;
+	json_auto_t *account = memory_check(json_pack(
+		"{ss sI sI sb}", "id", job->id, "tasks", (json_int_t)committer->staged.tasks.count,
+		"binding", (json_int_t)committer->chain.passed + 1, "moves", moves_files(job)));
+	struct publish_options options = *committer->options;
+	/* All tries share one wait. */
+	if (options.wait != WAIT_FOREVER)
+		options.wait = committer->deadline - clock_elapsed();
+	struct publish_job steps = { account, moves_files(job), bind, end_with_result, committer };
+	return publish_job(job->dataset, committer->staged.content, &options, &steps,
+			   committer->result);
 }
 
 /* Succeeds also if somebody else got the next number of the chain. */
@@ -111,21 +116,7 @@ static struct error *try_commit(struct committer *committer)
 		return end_chain(committer, "aborted", NULL, "empty");
 	if (committer->checks->checksum)
 		TRY(content_hash_all(committer->staged.content));
-
-	SCOPED(draft_release) struct draft draft = draft_of(committer);
-	TRY(draft_start(&draft));
-	if (!draft.ended) {
-		bool won = false;
-		TRY(draft_enter(&draft));
-		TRY(bind(committer, &draft, &won));
-		if (!won)
-			return NULL;
-		draft.writer.must_finish = true;
-		TRY(draft_publish(&draft));
-	}
-	if (draft.ended)
-		return end_chain(committer, "done", committer->result->version.name, "unchanged");
-	return finish(committer, &draft);
+	return publish_staged(committer);
 }
 
 /* Our try may have failed because another commit got through and took the staged files away. */
@@ -133,7 +124,7 @@ static bool was_overtaken(struct committer *committer, const struct error *err)
 {
 	bool overtaken = false;
 	if (!committer->published && err->kind != ERR_INTERRUPTED && err->kind != ERR_TRANSIENT)
-		error_free(job_has_next(committer->job, &committer->chain, &overtaken));
+		error_free(chain_has_next(committer->job, &committer->chain, &overtaken));
 	return overtaken;
 }
 
@@ -193,22 +184,19 @@ static struct error *conclude(struct committer *committer)
 
 static struct error *rehearse(struct committer *committer, const struct job_status *status)
 {
-	TRY(job_read_end(committer->job, status, &committer->chain.end));
+	TRY(chain_read_end(committer->job, status, &committer->chain.end));
 	if (committer->chain.end)
 		return error_new(ERR_CONFLICT, "it is closed");
 	TRY(gather(committer));
 	committer->result->tree = true;
-	if (is_empty(committer))
-		return NULL;
-	SCOPED(draft_release) struct draft draft = draft_of(committer);
-	return draft_start(&draft);
+	return is_empty(committer) ? NULL : publish_staged(committer);
 }
 
 static struct error *carry_out(struct committer *committer, const struct job_status *status)
 {
 	if (committer->options->dry_run)
 		return rehearse(committer, status);
-	if (!status->sealed && !status->fates)
+	if (!status->sealed && !status->chain_length)
 		TRY(seal(committer));
 	struct error *err = reach_end(committer);
 	if (err && !committer->published)
@@ -224,12 +212,12 @@ struct error *commit(struct job *job, const struct publish_options *options,
 				       options,
 				       checks,
 				       out,
-				       publish_deadline(options->wait),
+				       settle_deadline(options->wait),
 				       .staged.engine_lives = checks->engine_lives };
 	struct job_status status;
 	TRY(publish_check(job->dataset, options));
 	TRY(job_look(job, &status));
-	if (!status.exists && !status.fates)
+	if (!status.exists && !status.chain_length)
 		return job_missing(job);
 	return error_wrap(carry_out(&committer, &status), "cannot commit %s", job->url);
 }

@@ -9,8 +9,7 @@
 struct commit_options {
 	uint64_t expect_tasks; /* or ANY_TASKS */
 	bool checksum;	       /* read the files that have no hash yet */
-	bool engine_lives; /* it could still write to its files, so they must be copied, not linked
-			    */
+	bool engine_lives;     /* it could still write, so its files are copied and not linked */
 };
 
 /* An empty job gives a result without a version. */

@@ -3,7 +3,7 @@
 
 #include "core/content/content.h"
 #include "core/write/merge.h"
-#include "core/write/writer.h"
+#include "core/write/settle.h"
 
 struct publish_options {
 	const char *message;
@@ -40,31 +40,22 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 struct error *publish(struct dataset *dataset, struct content *content,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
 
-/*
- * The same in steps, for a job's commit, which binds the job in between. After draft_start(),
- * unless the draft has `ended`, come draft_enter() and draft_publish().
- */
-struct draft {
-	struct dataset *dataset;
-	struct content *content;
-	const struct publish_options *options;
-	struct publish_result *result;
-	struct writer writer;
-	int64_t deadline;
-	json_t *job;	  /* the manifest's account of the job, or NULL */
-	bool moved_later; /* the content's files are renamed into place after the commit point */
-	bool ended;	  /* nothing needs writing: it is a dry run, or nothing has changed */
-
-	struct version parent;
-	struct content *parent_content;
-	bool planned;
+/* What a job's commit adds to the steps of a save. */
+struct publish_job {
+	json_t *account;  /* what the manifest says of the job */
+	bool moved_later; /* its files are renamed into place after the commit point */
+	/* Once the name is claimed: gets the sole right to publish the job, unless another has it.
+	 */
+	struct error *(*bind)(void *arg, const char *name, const char *token, bool *won);
+	/* Once the result is there, and before the claim is deleted. */
+	struct error *(*conclude)(void *arg);
+	void *arg;
 };
 
-struct error *draft_start(struct draft *draft) MUST_USE;
-struct error *draft_enter(struct draft *draft) MUST_USE;
-struct error *draft_publish(struct draft *draft) MUST_USE;
-void draft_release(struct draft *draft);
+/* As publish(), but for the check of the options. The result is empty if the job was not won. */
+struct error *publish_job(struct dataset *dataset, struct content *content,
+			  const struct publish_options *options, const struct publish_job *job,
+			  struct publish_result *out) MUST_USE;
 
-int64_t publish_deadline(int64_t wait);
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
 			   const struct publish_result *result) MUST_USE;

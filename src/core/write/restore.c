@@ -2,6 +2,7 @@
 
 #include "core/content/diff.h"
 #include "core/read/archive.h"
+#include "core/read/open.h"
 #include "core/read/verify.h"
 
 /* The original's metadata describes the data, so it goes along unless the user overrules it. */

@@ -1,14 +1,9 @@
 #include "core/write/settle.h"
 
-#include "core/job/job.h"
-#include "core/version/version.h"
-
-struct error *settle_fence(struct dataset *dataset, const char *name, json_t **outcome)
-{
-	SCOPED(str_drop) char *key = dataset_outcome_key(name);
-	json_auto_t *tombstone = record_header("tombstone", NULL);
-	return record_create(dataset, key, tombstone, NULL, outcome);
-}
+#include "core/dataset/name.h"
+#include "core/dataset/trial.h"
+#include "core/job/finish.h"
+#include "core/version/outcome.h"
 
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token)
 {
@@ -20,20 +15,12 @@ struct error *settle_discard(struct dataset *dataset, const char *name, const ch
 	return store_remove_tree(dataset->store, name);
 }
 
-struct error *settle_place(struct dataset *dataset, const char *name, const char *token)
-{
-	SCOPED(str_drop) char *work = dataset_work_key(name, token);
-	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, name);
-	TRY(store_make_dir(dataset->store, name, true));
-	return store_rename(dataset->store, work, payload);
-}
-
 /* Where a tombstone could overwrite a manifest, only the grace period proves a writer dead. */
 static struct error *is_overdue(struct dataset *dataset, const struct claims *claims,
 				const char *name, bool *out)
 {
 	int64_t now;
-	TRY(dataset_store_time(dataset, &now));
+	TRY(trial_store_time(dataset, &now));
 	int64_t cut_off = now - (dataset->create_holds ? dataset->lease : dataset->grace);
 	/* The silence may be only the age of our listing. */
 	SCOPED(claims_release) struct claims fresh = { 0 };
@@ -65,9 +52,9 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 		TRY(is_overdue(dataset, claims, name, &overdue));
 		if (!overdue)
 			return NULL;
-		TRY(settle_fence(dataset, name, &outcome.header));
+		TRY(outcome_fence(dataset, name, &outcome.header));
 	}
-	if (record_is(outcome.header, "tombstone")) {
+	if (outcome_is_tombstone(outcome.header)) {
 		*out = SETTLED_DEAD;
 		return discard_all(dataset, claims, name);
 	}
@@ -103,4 +90,9 @@ struct error *settle_await(struct dataset *dataset, struct claims *claims, const
 		TRY(claims_list(dataset, claims));
 	}
 	return NULL;
+}
+
+int64_t settle_deadline(int64_t wait)
+{
+	return wait == WAIT_FOREVER ? wait : clock_elapsed() + wait;
 }

@@ -18,14 +18,12 @@ enum settlement {
 struct error *settle(struct dataset *dataset, const struct claims *claims, const char *name,
 		     enum settlement *out) MUST_USE;
 
-/* Creates a tombstone if the name has no outcome, and gives the outcome's header either way. */
-struct error *settle_fence(struct dataset *dataset, const char *name, json_t **outcome) MUST_USE;
 /* Removes what the writer with this token has put in place or aside. */
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token) MUST_USE;
-/* Moves the payload that a writer has built aside into place. */
-struct error *settle_place(struct dataset *dataset, const char *name, const char *token) MUST_USE;
 
 #define WAIT_FOREVER INT64_MAX
+/* When a wait that starts now ends, by clock_elapsed(). */
+int64_t settle_deadline(int64_t wait);
 
 /*
  * Waits until the name has no writer's claim (with this token, if not NULL) or has a tombstone,

@@ -1,249 +1,29 @@
+/* The last steps of a writer: building the payload, the commit point, and undoing. */
 #include "core/write/writer.h"
 
 #include "base/interrupt.h"
-#include "base/pool.h"
-#include "base/report.h"
-#include "core/read/archive.h"
+#include "core/dataset/heartbeat.h"
+#include "core/dataset/tidy.h"
+#include "core/dataset/trial.h"
+#include "core/job/finish.h"
+#include "core/version/outcome.h"
 #include "core/write/settle.h"
 
-#define LONGEST_BACK_OFF 32
 #define CHECK_CLAIM_EVERY SECOND
 
-static void note_name(struct writer *writer, int64_t time)
+static char *payload_key(const struct writer *writer)
 {
-	writer->newest = GREATER(writer->newest, time);
+	return store_traits(writer->dataset->store)->renames
+		       ? dataset_work_key(writer->name, writer->token)
+		       : dataset_payload_key(writer->dataset, writer->name);
 }
 
-static struct error *list_claims(struct writer *writer)
-{
-	TRY(claims_list(writer->dataset, &writer->claims));
-	for (size_t i = 0; i < writer->claims.count; i++)
-		note_name(writer, name_time(writer->claims.items[i].version));
-	return NULL;
-}
-
-static struct error *search_versions(struct writer *writer, int64_t *newest)
-{
-	history_release(&writer->history);
-	history_start(&writer->history, writer->dataset, TIME_LAST);
-	writer->history.hasty = true;
-	return history_peek(&writer->history, newest);
-}
-
-static struct error *scout_claims(void *writer)
-{
-	return list_claims(writer);
-}
-
-/* These first listings only suggest a name, so unlike the second ones they may overlap. */
-static struct error *list_both(struct writer *writer, int64_t *newest)
-{
-	if (store_traits(writer->dataset->store)->local) {
-		TRY(list_claims(writer));
-		return search_versions(writer, newest);
-	}
-	struct async claims;
-	async_start(&claims, scout_claims, writer);
-	struct error *err = search_versions(writer, newest);
-	return error_first(err, async_wait(&claims));
-}
-
-struct error *writer_scout(struct writer *writer, struct dataset *dataset)
-{
-	*writer = (struct writer){ .dataset = dataset,
-				   .newest = TIME_NONE,
-				   .claim_lock = PTHREAD_MUTEX_INITIALIZER };
-	int64_t newest = TIME_NONE;
-	TRY(list_both(writer, &newest));
-	note_name(writer, newest);
-	if (writer->newest != TIME_NONE)
-		return NULL;
-	TRY(dataset_check_vacant(dataset));
-	return dataset_count_missing(dataset, &writer->missing_dirs);
-}
-
-static char *heartbeat_key(const struct writer *writer)
-{
-	return claim_key(writer->name, writer->heartbeat_token, writer->kind);
-}
-
-static struct error *write_claim(struct writer *writer)
-{
-	random_token(writer->token);
-	random_token(writer->heartbeat_token);
-	writer->claim = claim_key(writer->name, writer->token, writer->kind);
-	writer->claim_seen_at = clock_elapsed();
-	TRY(store_touch(writer->dataset->store, writer->claim));
-	SCOPED(str_drop) char *key = heartbeat_key(writer);
-	writer->heartbeat = heartbeat_start(writer->dataset, key, writer->claim_seen_at);
-	return NULL;
-}
-
-static struct error *delete_claim(struct writer *writer)
-{
-	SCOPED(strlist_release) struct strlist keys = { 0 };
-	if (writer->heartbeat && heartbeat_stop(TAKE(writer->heartbeat)))
-		strlist_take(&keys, heartbeat_key(writer));
-	strlist_take(&keys, TAKE(writer->claim));
-	return store_remove_files(writer->dataset->store, &keys);
-}
-
-/* A derived commit at or above our name has not waited for us, so we must not come before it. */
-static bool claims_clash(const struct writer *writer, bool heed_derived)
-{
-	for (size_t i = 0; i < writer->claims.count; i++) {
-		const struct claim *claim = &writer->claims.items[i];
-		int order = strcmp(claim->version, writer->name);
-		bool ours = str_equal(claim->token, writer->token) ||
-			    str_equal(claim->token, writer->heartbeat_token);
-		if (!ours &&
-		    (order == 0 || (heed_derived && order > 0 && claim->kind == CLAIM_DERIVE)))
-			return true;
-	}
-	return false;
-}
-
-static struct error *versions_clash(struct writer *writer, bool *clash)
-{
-	int64_t time = name_time(writer->name), newest = TIME_NONE;
-	if (writer->kind == CLAIM_DERIVE) {
-		TRY(search_versions(writer, &newest));
-	} else {
-		SCOPED(times_release) struct times later = { 0 };
-		TRY(history_between(writer->dataset, time, TIME_LAST, &later));
-		if (later.count)
-			newest = later.items[later.count - 1];
-	}
-	note_name(writer, newest);
-	*clash = newest >= time;
-	return NULL;
-}
-
-static struct error *try_next_name(struct writer *writer, bool *clash)
-{
-	if (writer->newest == TIME_LAST)
-		return error_new(ERR_FAILED, "%s has a version with the last possible name",
-				 writer->dataset->url);
-	name_format(GREATER(clock_now(), writer->newest + 1), writer->name);
-	TRY(write_claim(writer));
-	TRY(list_claims(writer));
-	TRY(versions_clash(writer, clash));
-	*clash |= claims_clash(writer, true);
-	return NULL;
-}
-
-static struct error *check_unused(struct writer *writer)
-{
-	struct dataset *dataset = writer->dataset;
-	SCOPED(strlist_release) struct strlist inside = { 0 };
-	SCOPED(record_release) struct record outcome = { 0 };
-	TRY(store_list_names(dataset->store, writer->name, &inside));
-	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
-	bool claimed = !writer->claim && claims_have(&writer->claims, writer->name, CLAIM_ANY);
-	if (!inside.count && !outcome.header && !claimed)
-		return NULL;
-	if (inside.count && (outcome.header ? record_is(outcome.header, "manifest") : !claimed))
-		return error_new(ERR_CONFLICT, "%s already has a version %s", dataset->url,
-				 writer->name);
-	return error_hint(error_new(ERR_CONFLICT, "the name %s in %s is held by another writer",
-				    writer->name, dataset->url),
-			  "if that one has died, 'dsver prune %s --version %s --force' frees it",
-			  dataset->url, writer->name);
-}
-
-static struct error *check_not_archived(struct writer *writer)
-{
-	SCOPED(strlist_release) struct strlist archives = { 0 };
-	TRY(archive_list(writer->dataset, &archives));
-	if (strlist_find(&archives, writer->name) < 0)
-		return NULL;
-	return error_new(ERR_CONFLICT, "%s already has a version %s, in an archive",
-			 writer->dataset->url, writer->name);
-}
-
-static struct error *try_given_name(struct writer *writer, bool *clash)
-{
-	TRY(list_claims(writer));
-	TRY(check_unused(writer));
-	TRY(check_not_archived(writer));
-	TRY(write_claim(writer));
-	TRY(list_claims(writer));
-	*clash = claims_clash(writer, false);
-	return *clash ? NULL : check_unused(writer);
-}
-
-struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name)
-{
-	writer->kind = kind;
-	if (name)
-		name_format(name_time(name), writer->name);
-	for (int64_t factor = 1;; factor = LESSER(2 * factor, LONGEST_BACK_OFF)) {
-		int64_t began = clock_elapsed();
-		bool clash = false;
-		TRY(interrupt_check());
-		TRY(name ? try_given_name(writer, &clash) : try_next_name(writer, &clash));
-		if (!clash)
-			return NULL;
-		TRY(delete_claim(writer));
-		TRY(clock_sleep(random_below((clock_elapsed() - began + 1) * factor + 1)));
-		/* Names may lie ahead of our clock, and then only a listing can keep us up. */
-		if (!name && writer->newest >= clock_now()) {
-			int64_t newest = TIME_NONE;
-			TRY(list_both(writer, &newest));
-			note_name(writer, newest);
-		}
-	}
-}
-
-/* The newest name below `bound` that a writer claims, or TIME_NONE. */
-static int64_t claimed_below(const struct claims *claims, int64_t bound)
-{
-	int64_t newest = TIME_NONE;
-	for (size_t i = 0; i < claims->count; i++) {
-		int64_t time = name_time(claims->items[i].version);
-		if (claims->items[i].kind & CLAIM_WRITERS && time < bound)
-			newest = GREATER(newest, time);
-	}
-	return newest;
-}
-
-struct error *writer_await(struct writer *writer, int64_t deadline, struct version *parent)
-{
-	struct dataset *dataset = writer->dataset;
-	for (int64_t time = name_time(writer->name);;) {
-		int64_t listed, claimed = claimed_below(&writer->claims, time);
-		TRY(history_peek(&writer->history, &listed));
-		time = GREATER(listed, claimed);
-		version_release(parent);
-		if (time == TIME_NONE)
-			return NULL;
-		if (time == listed)
-			TRY(history_next(&writer->history, &listed));
-		char name[NAME_SIZE];
-		name_format(time, name);
-		if (time == claimed) {
-			SCOPED(claims_release) struct claims current = { 0 };
-			TRY(claims_list(dataset, &current));
-			TRY(settle_await(dataset, &current, name, NULL, deadline));
-		}
-		TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE, .thorough = true },
-				 parent));
-		TRY(version_check_not_lost(dataset, parent));
-		if (parent->state == VERSION_VISIBLE)
-			return NULL;
-	}
-}
-
-char *writer_payload_key(struct writer *writer)
+char *writer_start_payload(struct writer *writer)
 {
 	struct store *store = writer->dataset->store;
-	if (!writer->filling)
-		writer->unanswered = store_unanswered(store);
-	writer->filling = true;
-	if (store_traits(store)->renames)
-		return dataset_work_key(writer->name, writer->token);
-	writer->wrote_in_place = true;
-	return dataset_payload_key(writer->dataset, writer->name);
+	writer->unanswered = store_unanswered(store);
+	writer->state = store_traits(store)->renames ? WRITER_BUILDING_ASIDE : WRITER_IN_PLACE;
+	return payload_key(writer);
 }
 
 static struct error *taken_for_dead(const struct writer *writer)
@@ -272,7 +52,6 @@ static struct error *require_claim(struct writer *writer)
 {
 	bool found;
 	TRY(find_claim(writer, &found));
-	writer->cleared = !found;
 	return found ? NULL : taken_for_dead(writer);
 }
 
@@ -288,26 +67,25 @@ struct error *writer_check_claim(struct writer *writer)
 struct error *writer_place(struct writer *writer)
 {
 	struct store *store = writer->dataset->store;
-	SCOPED(str_drop) char *key = writer_payload_key(writer);
+	SCOPED(str_drop) char *key = payload_key(writer);
 	TRY(store_flush_one(store, key));
 	TRY(interrupt_check());
 	if (!store_traits(store)->renames)
 		return NULL;
 	TRY(writer_check_claim(writer));
-	writer->wrote_in_place = true;
-	return settle_place(writer->dataset, writer->name, writer->token);
+	writer->state = WRITER_IN_PLACE;
+	return dataset_place_work(writer->dataset, writer->name, writer->token);
 }
 
 struct error *writer_explain(struct writer *writer, struct error *err)
 {
-	if (!err || !writer->filling || writer->sent_outcome || err->kind == ERR_INTERRUPTED ||
-	    err->kind == ERR_TRANSIENT)
+	if (!err || err->kind == ERR_INTERRUPTED || err->kind == ERR_TRANSIENT)
 		return err;
 	SCOPED(record_release) struct record outcome = { 0 };
+	bool claimed;
 	error_free(outcome_read(writer->dataset, writer->name, RECORD_HEADER, &outcome));
-	writer->fenced = record_is(outcome.header, "tombstone");
-	error_free(require_claim(writer));
-	if (!writer->fenced && !writer->cleared)
+	SCOPED(error_drop) struct error *unknown = find_claim(writer, &claimed);
+	if (!outcome_is_tombstone(outcome.header) && (claimed || unknown))
 		return err;
 	error_free(err);
 	return taken_for_dead(writer);
@@ -324,13 +102,15 @@ static struct error *force_outcome(struct writer *writer, struct error *err, jso
 {
 	struct dataset *dataset = writer->dataset;
 	INTERRUPT_HOLD_OFF();
-	SCOPED(error_drop) struct error *unknown = dataset_require_create(dataset, "fencing");
+	SCOPED(error_drop) struct error *unknown = trial_require_create(dataset, "fencing");
 	if (!unknown)
-		unknown = settle_fence(dataset, writer->name, outcome);
+		unknown = outcome_fence(dataset, writer->name, outcome);
 	if (unknown)
 		return outcome_unknown(writer, err);
-	writer->fenced = record_is(*outcome, "tombstone");
-	return writer->fenced ? err : error_ignore(err, err->kind);
+	if (!outcome_is_tombstone(*outcome))
+		return error_ignore(err, err->kind);
+	writer->state = WRITER_FENCED;
+	return err;
 }
 
 /* A full disk refuses a fence too. But nothing can land late if every request had its answer. */
@@ -375,12 +155,12 @@ static struct error *withdraw_if_cleared(struct writer *writer)
 	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
 	if (!is_own_manifest(writer, outcome.header))
 		return NULL;
-	TRY(tombstone_write(dataset, writer->name, false));
-	writer->fenced = writer->cleared = true;
+	TRY(outcome_revoke(dataset, writer->name, false));
+	writer->state = WRITER_FENCED;
 	return NULL;
 }
 
-struct error *writer_decide(struct writer *writer, json_t *header, const struct filelist *files)
+struct error *writer_decide(struct writer *writer, const struct record *manifest)
 {
 	struct dataset *dataset = writer->dataset;
 	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
@@ -393,30 +173,43 @@ struct error *writer_decide(struct writer *writer, json_t *header, const struct 
 		TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &found));
 		outcome = TAKE(found.header);
 	}
-	struct error *err = outcome ? NULL : record_create(dataset, key, header, files, &outcome);
+	struct error *err = outcome ? NULL : record_create(dataset, key, manifest, &outcome);
 	if (err && manifest_was_refused(writer, err))
 		return err;
-	writer->sent_outcome = true;
+	writer->state = WRITER_IN_DOUBT;
 	if (err)
 		TRY(force_outcome(writer, err, &outcome));
-	writer->fenced = record_is(outcome, "tombstone");
+	if (outcome_is_tombstone(outcome))
+		writer->state = WRITER_FENCED;
 	if (!is_own_manifest(writer, outcome))
 		return taken_for_dead(writer);
 	TRY(outcome_unknown(writer, withdraw_if_cleared(writer)));
-	writer->decided = !writer->cleared;
-	return writer->decided ? NULL : taken_for_dead(writer);
+	if (writer->state == WRITER_FENCED)
+		return taken_for_dead(writer);
+	writer->state = WRITER_UNFINISHED;
+	return NULL;
+}
+
+struct error *writer_finish_job(struct writer *writer, const json_t *manifest)
+{
+	TRY(job_finish(writer->dataset, writer->name, manifest));
+	writer->state = WRITER_PUBLISHED;
+	return NULL;
+}
+
+bool writer_has_failed(const struct writer *writer)
+{
+	return writer->state < WRITER_IN_DOUBT || writer->state == WRITER_FENCED;
 }
 
 /*
- * A write of ours may yet land, or the name may be another writer's by now. Either way the folder
- * is ours to delete only behind a tombstone.
+ * Deleting the folder without a tombstone is safe only if nothing else can happen to it: no write
+ * of ours may still land there, and nobody may have given the name to another writer.
  */
 static bool needs_fence(struct writer *writer)
 {
-	if (writer->sent_outcome)
-		return true;
-	if (!writer->wrote_in_place)
-		return false;
+	if (writer->state != WRITER_IN_PLACE)
+		return writer->state == WRITER_FENCED;
 	if (heartbeat_lapsed(writer->heartbeat) ||
 	    store_unanswered(writer->dataset->store) != writer->unanswered)
 		return true;
@@ -428,12 +221,14 @@ static struct error *fence_and_discard(struct writer *writer)
 {
 	struct dataset *dataset = writer->dataset;
 	json_auto_t *outcome = NULL;
-	SCOPED(str_drop) char *second_claim = heartbeat_key(writer);
+	SCOPED(str_drop) char *second_claim = writer_heartbeat_key(writer);
 	/* A tombstone stays for the grace period only beside a claim. */
-	if (writer->cleared)
+	bool claimed;
+	SCOPED(error_drop) struct error *unknown = find_claim(writer, &claimed);
+	if (!claimed && !unknown)
 		TRY(store_touch(dataset->store, second_claim));
-	if (!writer->fenced)
-		TRY(settle_fence(dataset, writer->name, &outcome));
+	if (writer->state != WRITER_FENCED)
+		TRY(outcome_fence(dataset, writer->name, &outcome));
 	if (record_is(outcome, "manifest"))
 		return NULL;
 	return settle_discard(dataset, writer->name, writer->token);
@@ -442,25 +237,25 @@ static struct error *fence_and_discard(struct writer *writer)
 static struct error *abandon(struct writer *writer)
 {
 	struct dataset *dataset = writer->dataset;
-	if (writer->sent_outcome && !writer->fenced)
-		return NULL; /* nobody knows the outcome yet, and whoever settles it will */
 	if (needs_fence(writer))
 		return fence_and_discard(writer);
 	SCOPED(str_drop) char *work = dataset_work_key(writer->name, writer->token);
-	if (writer->wrote_in_place)
+	if (writer->state == WRITER_IN_PLACE)
 		TRY(settle_discard(dataset, writer->name, writer->token));
-	else if (writer->filling)
+	else if (writer->state == WRITER_BUILDING_ASIDE)
 		TRY(store_remove_tree(dataset->store, work));
-	TRY(delete_claim(writer));
-	dataset_tidy(dataset, writer->missing_dirs);
+	TRY(writer_delete_claim(writer));
+	tidy_dataset(dataset, writer->missing_dirs);
 	return NULL;
 }
 
 void writer_release(struct writer *writer)
 {
-	if (writer->claim && !(writer->decided && writer->must_finish)) {
+	/* In the other states the claim stays, so that the next command settles the name. */
+	bool published = writer->state == WRITER_PUBLISHED;
+	if (writer->claim && (published || writer_has_failed(writer))) {
 		INTERRUPT_HOLD_OFF();
-		error_free(writer->decided ? delete_claim(writer) : abandon(writer));
+		error_free(published ? writer_delete_claim(writer) : abandon(writer));
 	}
 	heartbeat_drop(&writer->heartbeat);
 	free(writer->claim);

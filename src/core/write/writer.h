@@ -1,13 +1,5 @@
 /*
- * The steps of the Writing protocol, whose order matters:
- *
- *   writer_scout      list, to see what is there
- *   writer_enter      claim a name, and list again to see that it is ours
- *   writer_await      derived commits only: wait for the earlier writers, and find the parent
- *   (fill)            write the payload at writer_payload_key()
- *   writer_place      make it durable, and rename it into place if it was built aside
- *   writer_decide     create the manifest: the commit point
- *   writer_release    delete the claim or, short of the commit point, undo everything
+ * The steps of the Writing protocol. write/publish.c takes them in their order.
  *
  * A prune that is forced, or has a short grace period, may clear the name of a writer that still
  * lives, and leave no tombstone to stop it. The writer finds out by its claim, which it writes once
@@ -15,50 +7,82 @@
  */
 #pragma once
 
+#include "core/dataset/heartbeat.h"
 #include "core/version/search.h"
 #include "core/version/version.h"
 
+/* How far a writer has come, which decides what it has to undo if it stops there. */
+enum writer_state {
+	WRITER_SCOUTING,
+	WRITER_CLAIMED,
+	WRITER_BUILDING_ASIDE,
+	WRITER_IN_PLACE, /* the version's folder has something in it */
+	WRITER_IN_DOUBT, /* the manifest has been sent, and nobody may know yet whether it landed */
+	WRITER_FENCED,	 /* it has been sent, and a tombstone has won */
+	WRITER_UNFINISHED, /* the version exists, but its job is yet to be finished */
+	WRITER_PUBLISHED,
+};
+
 struct writer {
 	struct dataset *dataset;
+	enum writer_state state;
 	char name[NAME_SIZE];
 	char token[TOKEN_SIZE];
 	enum claim_kind kind;
 	/* The latest listings. */
 	struct claims claims;
 	struct history history;
-
 	int64_t newest; /* of all names seen */
 	unsigned missing_dirs;
+
 	char *claim; /* its key, from the moment it may exist */
 	char heartbeat_token[TOKEN_SIZE];
 	struct heartbeat *heartbeat;
 	int64_t claim_seen_at; /* by clock_elapsed() */
 	pthread_mutex_t claim_lock;
-	unsigned unanswered; /* the store's count when filling began */
-	bool filling, wrote_in_place, sent_outcome;
-	bool decided; /* the version exists */
-	bool fenced, cleared;
-	bool must_finish; /* the claim outlives this writer unless its job gets finished */
+	unsigned unanswered; /* the store's count when building began */
 };
 
-/* Fails if the place is no dataset and cannot become one. */
+/* Lists the claims and the newest names. Fails if the place is no dataset and cannot become one. */
 struct error *writer_scout(struct writer *writer, struct dataset *dataset) MUST_USE;
-/* `name` is NULL for the next one. A given name that is taken is ERR_CONFLICT. */
+/*
+ * Claims a name and lists again, so that of two writers who want the same one at least one sees the
+ * other. `name` is NULL for the next one. A given name that is taken is ERR_CONFLICT.
+ */
 struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name) MUST_USE;
-/* The parent is VERSION_GONE if there is none. */
-struct error *writer_await(struct writer *writer, int64_t deadline, struct version *parent)
+/*
+ * The one way to a version whose bytes the new one may use. It needs the claim, because what was
+ * seen before that may have been pruned by someone who could not know of this writer.
+ *
+ * If `base` is a version that was seen earlier, this looks again, and makes it VERSION_GONE unless
+ * it is still the same. If `base` is zeroed, this finds the latest, if any. A derived commit waits
+ * for all earlier writers first, or its version would undo their changes.
+ */
+struct error *writer_take_base(struct writer *writer, int64_t deadline, struct version *base)
 	MUST_USE;
-/* Asking for it counts as having written there. */
-char *writer_payload_key(struct writer *writer);
+/* Gives the key at which to build the payload. From now on, there may be something to undo. */
+char *writer_start_payload(struct writer *writer);
 /*
  * Comes before anything appears in the version's folder, where with no claim it would pass for a
  * foreign version. Fails if the name has been cleared. Thread-safe; asks at most once a second.
  */
 struct error *writer_check_claim(struct writer *writer) MUST_USE;
+/* Makes the payload durable, and renames it into place if it was built aside. */
 struct error *writer_place(struct writer *writer) MUST_USE;
-struct error *writer_decide(struct writer *writer, json_t *header, const struct filelist *files)
-	MUST_USE;
-/* Filling fails in odd ways once whoever has fenced the writer removes its files. This says so. */
+/* Creates the manifest if the name has no outcome yet. That is the commit point. */
+struct error *writer_decide(struct writer *writer, const struct record *manifest) MUST_USE;
+/* Follows writer_decide(). Until this succeeds, the claim stays, and others will do it for us. */
+struct error *writer_finish_job(struct writer *writer, const json_t *manifest) MUST_USE;
+/* Writing fails in odd ways once whoever has fenced the writer removes its files. This says so. */
 struct error *writer_explain(struct writer *writer, struct error *err) MUST_USE;
-/* May be called on a zeroed writer, and leaves one. What it cannot undo, a prune will. */
+/* Is it certain that this writer's manifest does not exist, and never will? */
+bool writer_has_failed(const struct writer *writer);
+/*
+ * Deletes the claim and, short of the commit point, undoes everything. What it cannot undo, a prune
+ * will. May be called on a zeroed writer.
+ */
 void writer_release(struct writer *writer);
+
+/* Between enter.c and writer.c. */
+char *writer_heartbeat_key(const struct writer *writer);
+struct error *writer_delete_claim(struct writer *writer) MUST_USE;

@@ -1,0 +1,22 @@
+/* Telling a dataset from a place that is vacant, and from one that holds other things. */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+/* Does this entry of a directory make that a dataset? */
+bool dataset_is_shown_by(const char *name, const struct store_info *info);
+
+enum place_kind {
+	PLACE_VACANT,
+	PLACE_DATASET,
+	PLACE_CUSTOM_VERSIONS, /* only folders such as v1/NAME, which Kedro's custom versions are */
+	PLACE_CUSTOM_AND_MORE,
+	PLACE_OTHER,
+};
+
+/* Looks at the first entries of a directory. Gives one that is no part of a dataset, or NULL. */
+struct error *dataset_classify(struct store *place, enum place_kind *out, char **other) MUST_USE;
+/* For a place with no version in it: fails unless a dataset may be made there. */
+struct error *dataset_check_vacant(struct dataset *dataset) MUST_USE;
+/* ERR_NOT_FOUND if there is nothing in the place, or something other than a dataset. */
+struct error *dataset_check_exists(struct dataset *dataset) MUST_USE;

@@ -1,0 +1,9 @@
+/* Removing empty directories, so that a command that fails leaves no trace of a dataset. */
+#pragma once
+
+#include "core/dataset/dataset.h"
+
+/* How many directories, from the dataset's own upward, do not exist yet. */
+struct error *tidy_count_missing(struct dataset *dataset, unsigned *out) MUST_USE;
+/* Removes bookkeeping directories that are of no more use, and `made` levels that were missing. */
+void tidy_dataset(struct dataset *dataset, unsigned made);

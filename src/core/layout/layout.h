@@ -1,0 +1,59 @@
+/*
+ * A layout is a way to keep a version's bytes in its dataset. The protocol is the same for all of
+ * them, and reaches them only through this table.
+ */
+#pragma once
+
+#include "core/content/content.h"
+
+/* What a layout needs to know of the version that it writes. */
+struct layout_target {
+	struct dataset *dataset;
+	const char *token;   /* of the writer's claim */
+	const char *payload; /* the key at which to build it */
+	/* The version to share bytes with, or NULL. Only writer_take_base() gives one. */
+	struct content *base;
+	bool keeps_base;  /* the base's files that are not `excluded` are part of the new version */
+	bool staged;	  /* the new files are a job's */
+	bool moved_later; /* and job_finish() will rename them into place */
+	/* These two are as in struct transfer. */
+	struct error *(*is_needless)(void *arg, const struct file *file, bool *out);
+	struct error *(*may_write)(void *arg);
+	void *arg;
+};
+
+/* The first member of each layout's own struct. */
+struct layout_writer {
+	struct layout_target to;
+};
+
+/* Something that a version has put in the store. */
+struct stored {
+	const char *key; /* below the dataset */
+	uint64_t size;
+	const struct file *file; /* whose bytes it holds */
+};
+
+typedef struct error *stored_fn(const struct stored *stored, void *arg);
+
+struct layout {
+	/* Content for as many of the version's files as are listed. */
+	struct content *(*open)(struct dataset *, struct version *);
+	/* Visits what these files of a version are kept in. */
+	struct error *(*each_stored)(struct dataset *, const char *version, const struct filelist *,
+				     stored_fn *, void *arg);
+
+	/* Writing. After `begin` come `put`, `keep` if the base is kept, and `finish`. */
+	struct layout_writer *(*begin)(const struct layout_target *);
+	/* Announces the new version's whole list: before `put` if it is known, and else after. */
+	struct error *(*expect)(struct layout_writer *, const struct filelist *);
+	/* Stores the content's files, and notes in each where and how. */
+	struct error *(*put)(struct layout_writer *, struct content *);
+	struct error *(*keep)(struct layout_writer *);
+	/* Gets the final list. Afterwards only the payload remains to be flushed and placed. */
+	struct error *(*finish)(struct layout_writer *, const struct filelist *);
+	/* Always follows. With `discard`, deletes what it has written outside the payload. */
+	void (*end)(struct layout_writer *, bool discard);
+};
+
+extern const struct layout plain_layout;

@@ -1,0 +1,112 @@
+/* The plain layout, which is Kedro's: the payload is the file or the tree itself. */
+#include "base/path.h"
+#include "core/content/transfer.h"
+#include "core/content/tree.h"
+#include "core/layout/layout.h"
+
+static struct content *plain_open(struct dataset *dataset, struct version *version)
+{
+	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
+	return content_of_place((struct place){ dataset->store, key }, &version->files,
+				version->tree);
+}
+
+static struct error *plain_each_stored(struct dataset *dataset, const char *version,
+				       const struct filelist *files, stored_fn *visit, void *arg)
+{
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version);
+	for (size_t i = 0; i < files->count; i++) {
+		const struct file *file = &files->items[i];
+		SCOPED(str_drop) char *key = path_join(payload, file->path);
+		if (!file->is_dir)
+			TRY(visit(&(struct stored){ key, file->size, file }, arg));
+	}
+	return NULL;
+}
+
+static struct layout_writer *plain_begin(const struct layout_target *to)
+{
+	struct layout_writer *writer = NEW(struct layout_writer);
+	writer->to = *to;
+	return writer;
+}
+
+static struct place payload_of(const struct layout_writer *writer)
+{
+	return (struct place){ writer->to.dataset->store, writer->to.payload };
+}
+
+static bool is_one_file(const struct filelist *files)
+{
+	return files->count && !*files->items[0].path;
+}
+
+static struct error *plain_expect(struct layout_writer *writer, const struct filelist *files)
+{
+	return is_one_file(files) ? NULL : tree_make_dirs(payload_of(writer), files);
+}
+
+struct putting {
+	struct transfer transfer;
+	const char *payload;
+};
+
+static struct error *put_file(struct content *content, struct file *file, void *arg)
+{
+	const struct putting *putting = arg;
+	SCOPED(str_drop) char *key = path_join(putting->payload, file->path);
+	TRY(transfer_file(&putting->transfer, key, content, file));
+	file->at = NULL;
+	return NULL;
+}
+
+static struct error *put_all(const struct layout_target *to, struct content *content,
+			     struct transfer transfer)
+{
+	transfer.store = to->dataset->store;
+	transfer.may_write = to->may_write;
+	transfer.arg = to->arg;
+	return content_each(content, store_traits(transfer.store)->width, put_file,
+			    &(struct putting){ transfer, to->payload });
+}
+
+static struct error *plain_put(struct layout_writer *writer, struct content *content)
+{
+	const struct layout_target *to = &writer->to;
+	if (to->moved_later)
+		return NULL;
+	content->taken = payload_of(writer);
+	content->taken_is_whole_tree = !to->keeps_base;
+	return put_all(to, content,
+		       (struct transfer){ .base = to->base,
+					  .recheck = !to->staged,
+					  .is_needless = to->is_needless });
+}
+
+static struct error *plain_keep(struct layout_writer *writer)
+{
+	content_announce(writer->to.base, "keeping");
+	return put_all(&writer->to, writer->to.base, (struct transfer){ 0 });
+}
+
+static struct error *plain_finish(struct layout_writer *writer, const struct filelist *files)
+{
+	return is_one_file(files) ? NULL : tree_check_names(payload_of(writer), files);
+}
+
+static void plain_end(struct layout_writer *writer, bool discard)
+{
+	(void)discard;
+	free(writer);
+}
+
+const struct layout plain_layout = {
+	.open = plain_open,
+	.each_stored = plain_each_stored,
+	.begin = plain_begin,
+	.expect = plain_expect,
+	.put = plain_put,
+	.keep = plain_keep,
+	.finish = plain_finish,
+	.end = plain_end,
+};

@@ -1,0 +1,72 @@
+#include "core/read/audit.h"
+
+#include "base/report.h"
+#include "core/dataset/recognize.h"
+#include "core/read/archive.h"
+#include "core/read/verify.h"
+
+struct error *audit_version(struct audit *audit, struct version *version)
+{
+	SCOPED(verdict_release) struct verdict verdict = { 0 };
+	struct error *err = verify_version(audit->dataset, version, &verdict);
+	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
+		audit->report(audit->arg, version->name, finding_name(verdict.items[i].kind),
+			      verdict.items[i].key);
+	TRY(err);
+	audit->versions++;
+	audit->damaged += verdict.count > 0;
+	audit->foreign += !version->manifest;
+	if (!version->manifest)
+		return NULL;
+	audit->checked.files += verdict.checked.files;
+	audit->checked.bytes += verdict.checked.bytes;
+	audit->checked.unhashed += verdict.checked.unhashed;
+	return NULL;
+}
+
+static struct error *audit_name(struct audit *audit, const char *name, bool archived)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	struct look look = { RECORD_WHOLE, .thorough = true };
+	struct error *err = archived ? archive_look(audit->dataset, name, &version)
+				     : version_look(audit->dataset, name, look, &version);
+	if (!err && version.state == VERSION_VISIBLE)
+		err = audit_version(audit, &version);
+	if (error_is(err, ERR_DAMAGED))
+		report_warning("%s", err->message);
+	if (error_catch(&err, ERR_DAMAGED) || version.lost_payload) {
+		audit->report(audit->arg, name, version.lost_payload ? "missing" : "unreadable",
+			      name);
+		audit->versions++;
+		audit->damaged++;
+	}
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+/* Every name that has a folder or an outcome, sorted: a version may have lost either. */
+static struct error *list_candidates(struct dataset *dataset, struct strlist *out)
+{
+	SCOPED(strlist_release) struct strlist entries = { 0 };
+	TRY(store_list_names(dataset->store, "", &entries));
+	TRY(store_list_names(dataset->store, MANIFESTS_DIR, &entries));
+	for (size_t i = 0; i < entries.count; i++) {
+		SCOPED(str_drop) char *name = name_leading(entries.items[i]);
+		if (name)
+			strlist_take(out, TAKE(name));
+	}
+	strlist_sort(out);
+	return NULL;
+}
+
+struct error *audit_all(struct audit *audit)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
+	TRY(dataset_check_exists(audit->dataset));
+	TRY(list_candidates(audit->dataset, &names));
+	TRY(archive_list(audit->dataset, &archives));
+	for (size_t i = names.count; i--;)
+		TRY(audit_name(audit, names.items[i], false));
+	for (size_t i = archives.count; i--;)
+		TRY(audit_name(audit, archives.items[i], true));
+	return NULL;
+}

@@ -1,0 +1,19 @@
+/* Verifying one version or all of a dataset, and keeping count. */
+#pragma once
+
+#include "core/version/version.h"
+
+struct audit {
+	struct dataset *dataset;
+	/* `problem` is one word, and `key` is below the dataset. */
+	void (*report)(void *arg, const char *version, const char *problem, const char *key);
+	void *arg;
+
+	size_t versions, damaged;
+	size_t foreign; /* versions with nothing to check them against */
+	struct totals checked;
+};
+
+struct error *audit_version(struct audit *audit, struct version *version) MUST_USE;
+/* Every version and every archive, newest first. One that cannot be read counts as damaged. */
+struct error *audit_all(struct audit *audit) MUST_USE;

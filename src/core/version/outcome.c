@@ -1,0 +1,75 @@
+#include "core/version/outcome.h"
+
+#include "core/dataset/claim.h"
+
+static json_t *tombstone_new(bool leaves_gap)
+{
+	json_t *tombstone = record_header("tombstone", NULL);
+	if (leaves_gap)
+		json_object_set_new(tombstone, "gap", json_true());
+	return tombstone;
+}
+
+bool outcome_is_tombstone(const json_t *outcome)
+{
+	return record_is(outcome, "tombstone");
+}
+
+bool outcome_leaves_gap(const json_t *outcome)
+{
+	return outcome_is_tombstone(outcome) && json_is_true(json_object_get(outcome, "gap"));
+}
+
+struct error *outcome_fence(struct dataset *dataset, const char *name, json_t **out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *tombstone = tombstone_new(false);
+	return record_create(dataset, key, &(struct record){ tombstone }, out);
+}
+
+struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *tombstone = tombstone_new(leaves_gap);
+	return record_write(dataset->store, key, &(struct record){ tombstone }, WRITE_REPLACE);
+}
+
+/*
+ * On some stores a record can be seen half-written, and then the claims say whose it is. A writer's
+ * does not count yet. A prune's counts as a tombstone already, because it may be replacing the
+ * tombstone of another prune that has begun to delete the payload.
+ */
+static struct error *judge_torn(struct dataset *dataset, const char *name, enum record_depth depth,
+				struct record *out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	SCOPED(claims_release) struct claims before = { 0 }, after = { 0 };
+	bool torn;
+	TRY(claims_list(dataset, &before));
+	TRY(record_read_torn(dataset->store, key, depth, out, &torn));
+	if (!torn || claims_have(&before, name, CLAIM_WRITERS))
+		return NULL;
+	TRY(claims_list(dataset, &after));
+	if (claims_have(&after, name, CLAIM_WRITERS))
+		return NULL;
+	if (!claims_have(&before, name, CLAIM_REMOVE) && !claims_have(&after, name, CLAIM_REMOVE))
+		return error_new(ERR_DAMAGED, "%s/%s is cut short", dataset->url, key);
+	out->header = tombstone_new(true);
+	return NULL;
+}
+
+struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
+			   struct record *out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	bool torn;
+	record_release(out);
+	TRY(record_read_torn(dataset->store, key, depth, out, &torn));
+	if (torn)
+		TRY(judge_torn(dataset, name, depth, out));
+	if (out->header && !record_is(out->header, "manifest") &&
+	    !outcome_is_tombstone(out->header))
+		return error_new(ERR_DAMAGED, "%s/%s is neither a manifest nor a tombstone",
+				 dataset->url, key);
+	return NULL;
+}

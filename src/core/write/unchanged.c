@@ -1,0 +1,43 @@
+/* --if-changed: would the new version be the same as its parent? */
+#include "core/read/verify.h"
+#include "core/write/draft.h"
+
+static struct error *matches_parent(struct draft *draft, bool by_hash, bool *out)
+{
+	const struct filelist *files;
+	TRY(draft_files(draft, &files));
+	*out = draft->content->tree == draft->parent.tree &&
+	       filelist_equal(files, &draft->parent.files, by_hash);
+	return NULL;
+}
+
+/* A parent that has been damaged is not the same any more, whatever its manifest says. */
+static struct error *compare(struct draft *draft)
+{
+	bool same =
+		!draft->result->unchanged && draft->options->if_changed && draft_has_parent(draft);
+	if (same)
+		TRY(matches_parent(draft, false, &same));
+	if (!same)
+		return NULL;
+	if (draft->content->rereadable)
+		TRY(content_hash_all(draft->content));
+	TRY(verify_compared(draft->dataset, &draft->parent, draft->content->files, &same));
+	return same ? matches_parent(draft, true, &draft->result->unchanged) : NULL;
+}
+
+struct error *draft_compare(struct draft *draft)
+{
+	const struct content *content = draft->content;
+	bool can_tell = content->listed &&
+			(content->rereadable || !filelist_totals(content->files).unhashed);
+	return can_tell ? compare(draft) : NULL;
+}
+
+struct error *draft_compare_stream(void *draft, const struct file *file, bool *unchanged)
+{
+	(void)file;
+	TRY(compare(draft));
+	*unchanged = ((struct draft *)draft)->result->unchanged;
+	return NULL;
+}
