@@ -31,7 +31,7 @@ contains() { [[ $1 == *"$2"* ]] || fail "expected [$2] in [$1]"; }
 lacks() { [[ -n $1 && $1 != *"$2"* ]] || fail "expected text without [$2], but got [$1]"; }
 
 # at_most NUMBER LIMIT
-at_most() { [[ -n $1 ]] && (($1 <= $2)) || fail "expected at most $2 but got $1"; }
+at_most() { ((${1:-$2 + 1} <= $2)) || fail "expected at most $2 but got $1"; }
 
 # refused STATUS PART COMMAND...: it fails so, with PART on stderr and nothing on stdout.
 refused() {

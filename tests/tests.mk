@@ -90,6 +90,7 @@ ANALYZER_NODES = 40000
 lint:
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
+	tests/layers $(BUILD)/strict
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} \
 		clang-tidy --quiet {} -- -std=c11 -fno-caret-diagnostics -Itests $(ALL_CPPFLAGS) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)

@@ -171,8 +171,7 @@ struct error *unpacker_open(struct source *from, struct unpack_options options,
 	if (starts_like_tar(start))
 		return open_tar(unpacker);
 	unpacker->decompressed = decompress_source(unpacker->input, start);
-	/* One with a damaged header is still tar, or a zip file within it might pass for the whole.
-	 */
+	/* One with a damaged header is still tar, and gets an error that says so. */
 	return unpacker->decompressed || has_tar_magic(start) ? open_tar(unpacker)
 							      : open_zip(unpacker);
 }

@@ -9,8 +9,7 @@
 struct unpack_options {
 	/* A zip file has its index at the end. It is read from here or, if NULL, from a copy. */
 	const char *local_path;
-	/* Of the names that the file does not mark as Unicode. If NULL, they are left as they are.
-	 */
+	/* Of the names that the file does not mark as Unicode. NULL leaves them as they are. */
 	const char *charset;
 };
 

@@ -1,79 +1,57 @@
 #include "cli/command.h"
 
 #include "cli/offer.h"
-#include "cli/suggest.h"
 
-const struct command *const commands[] = {
-	&save_command,
-	&load_command,
-	&list_versions_command,
-	&resolve_command,
-	&show_command,
-	&diff_command,
-	&verify_command,
-	&tag_command,
-	&restore_command,
-	&copy_command,
-	&adopt_command,
-	&prune_command,
-	&begin_command,
-	&commit_command,
-	&abort_command,
-	&jobs_command,
-	&run_command,
-	&help_command,
-	NULL,
-};
-
-struct error *command_find(const char *name, const struct command **out)
+struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...)
 {
-	struct suggestion suggestion = { name };
-	for (const struct command *const *command = commands; *command; command++) {
-		if (str_equal((*command)->name, name)) {
-			*out = *command;
-			return NULL;
-		}
-		suggestion_offer(&suggestion, (*command)->name);
-	}
-	struct error *err = error_new(ERR_USAGE, "there is no command '%s'", name);
-	return suggestion.best ? error_hint(err, "did you mean '%s'?", suggestion.best)
-			       : error_hint(err, "'dsver help' lists them");
+	SCOPED(str_drop) char *message = STR_FORMAT_ARGS(format);
+	return error_hint(error_new(ERR_USAGE, "%s", message), "see 'dsver help%s%s'",
+			  line->command ? " " : "", line->command ? line->command->name : "");
 }
 
-struct error *command_run(struct args *args)
+struct error *command_run(struct cmdline *line)
 {
-	const struct command *command = args->command;
+	const struct command *command = line->command;
 	if (command->run)
-		return command->run(args);
+		return command->run(line);
 	SCOPED(offer_release) struct offer offer = { 0 };
-	TRY(command->offer(args, &offer));
-	return command->accept(args, &offer);
+	TRY(command->offer(line, &offer));
+	return command->accept(line, &offer);
 }
 
-struct error *each_dataset(const struct args *args, discover_fn *visit, void *arg)
+struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,
+			   void *arg)
 {
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(store_connect(args->operands[0], &store));
-	if (args->recursive)
+	TRY(store_connect(line->operands[0], &store));
+	if (recursive)
 		return discover(store, visit, arg);
 	TRY(dataset_at(store, &dataset));
 	return visit(dataset, "", arg);
 }
 
-static void add_group(struct option_list *list, const struct cli_option *group)
+static void add_group(struct option_list *list, struct option_group group)
 {
-	for (; group && group->name; group++)
-		ARRAY_PUSH(list, group);
+	for (const struct cli_option *option = group.options; option && option->name; option++)
+		ARRAY_PUSH(list, (struct listed_option){ option, group.offset });
+}
+
+void *option_field(struct cmdline *line, const struct listed_option *listed)
+{
+	char *group = listed->group_offset == IN_CMDLINE
+			      ? (char *)line
+			      : (char *)line->args + listed->group_offset;
+	return group + listed->option->offset;
 }
 
 void command_options(const struct command *command, struct option_list *out)
 {
 	for (size_t i = 0; command && i < COUNT_OF(command->options); i++)
 		add_group(out, command->options[i]);
-	add_group(out, general_options);
+	add_group(out, (struct option_group){ general_options, IN_CMDLINE });
 	if (!command)
-		add_group(out, top_options);
+		add_group(out, (struct option_group){ top_options, IN_CMDLINE });
 }
 
 void option_list_release(struct option_list *list)

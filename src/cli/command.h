@@ -1,7 +1,7 @@
 /* A command is data: its row drives parsing, help, completion and routing to another host. */
 #pragma once
 
-#include "cli/args.h"
+#include "cli/options.h"
 #include "core/dataset/discover.h"
 
 struct offer;
@@ -14,6 +14,23 @@ struct offer;
 #define OPERAND_TAG 'T'
 #define OPERAND_COMMAND 'C'
 
+/* A table of options, and where the struct that it is for lies within the command's own. */
+struct option_group {
+	const struct cli_option *options;
+	size_t offset; /* or IN_CMDLINE */
+};
+
+#define IN_CMDLINE SIZE_MAX
+#define GROUP(options, type, member)                   \
+	{                                              \
+		options, offsetof(struct type, member) \
+	}
+#define ARGS(type, ...)                                                    \
+	.args_size = sizeof(struct type), .defaults = &(const struct type) \
+	{                                                                  \
+		__VA_ARGS__                                                \
+	}
+
 struct command {
 	const char *name;
 	const char *summary;
@@ -21,44 +38,43 @@ struct command {
 	const char *example;
 	const char *operands;
 	size_t required;
-	const struct cli_option *options[5];
+	size_t args_size;
+	const void *defaults;
+	struct option_group options[7];
 	bool takes_program; /* what follows "--" is always a command to run */
 
 	/*
 	 * Either `run`, or two halves that may be on different hosts: one offers the data that is
 	 * named by operand number `from`, and the other puts it where the other operand says.
 	 */
-	struct error *(*run)(struct args *);
-	struct error *(*offer)(struct args *, struct offer *out);
-	struct error *(*accept)(struct args *, struct offer *);
+	struct error *(*run)(struct cmdline *);
+	struct error *(*offer)(struct cmdline *, struct offer *out);
+	struct error *(*accept)(struct cmdline *, struct offer *);
 	size_t from;
 	/* Optional: refuses options that do not go together, before anything is done. */
-	struct error *(*check)(struct args *);
+	struct error *(*check)(struct cmdline *);
 };
 
-extern const struct command save_command, load_command, list_versions_command, resolve_command,
-	show_command, diff_command, verify_command, tag_command, restore_command, copy_command,
-	adopt_command, prune_command, begin_command, commit_command, abort_command, jobs_command,
-	run_command, help_command;
+/* ERR_USAGE, with a pointer to the command's help. */
+struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
-
-/* ERR_USAGE, with a suggestion, if there is none. */
-struct error *command_find(const char *name, const struct command **out) MUST_USE;
 /* Carries it out, all in this process. */
-struct error *command_run(struct args *args) MUST_USE;
+struct error *command_run(struct cmdline *line) MUST_USE;
 
-/* Visits the dataset that the first operand names or, with -r, each one under it. */
-struct error *each_dataset(const struct args *args, discover_fn *visit, void *arg) MUST_USE;
-/* Runs the program of `run` in a job. `outlived` is as for process_run(), or NULL. */
-struct error *run_launch(const struct args *args, const char *job, bool *outlived) MUST_USE;
+/* Visits the dataset that the first operand names or, if `recursive`, each one under it. */
+struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,
+			   void *arg) MUST_USE;
 
 /* The options of a command, or of none, with the general ones last. */
 struct option_list {
-	const struct cli_option **items;
+	struct listed_option {
+		const struct cli_option *option;
+		size_t group_offset;
+	} * items;
 	size_t count, capacity;
 };
+
+void *option_field(struct cmdline *line, const struct listed_option *listed);
 
 void command_options(const struct command *command, struct option_list *out);
 void option_list_release(struct option_list *list);

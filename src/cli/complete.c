@@ -1,12 +1,15 @@
 #include "cli/complete.h"
 
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/present.h"
+#include "cli/text.h"
+#include "core/read/catalog.h"
+#include "core/version/tag.h"
 
 #define VERSIONS_SHOWN 30
 
-struct line {
+struct typing {
 	const struct command *command;
 	struct option_list options;
 	const char *dataset;
@@ -17,15 +20,15 @@ struct line {
 	const char *typed;
 };
 
-static void line_release(struct line *line)
+static void typing_release(struct typing *line)
 {
 	option_list_release(&line->options);
 }
 
-static const struct cli_option *option_named(const struct line *line, const char *word)
+static const struct cli_option *option_named(const struct typing *line, const char *word)
 {
 	for (size_t i = 0; i < line->options.count; i++) {
-		const struct cli_option *option = line->options.items[i];
+		const struct cli_option *option = line->options.items[i].option;
 		const char *name = str_after(word, "--"),
 			   *rest = name ? str_after(name, option->name) : NULL;
 		if (name ? rest && (!*rest || *rest == '=') : word[1] == option->letter && !word[2])
@@ -34,7 +37,7 @@ static const struct cli_option *option_named(const struct line *line, const char
 	return NULL;
 }
 
-static void read_word(struct line *line, const char *word)
+static void read_word(struct typing *line, const char *word)
 {
 	if (TAKE(line->awaiting))
 		return;
@@ -53,14 +56,14 @@ static void read_word(struct line *line, const char *word)
 	}
 }
 
-static void propose(const struct line *line, const char *candidate, const char *description)
+static void propose(const struct typing *line, const char *candidate, const char *description)
 {
 	SCOPED(str_drop) char *whole = str_format("%s%s", line->prefix, candidate);
 	if (str_after(whole, line->typed))
 		console_print("%s\t%s\n", whole, description);
 }
 
-static struct error *propose_from_dataset(const struct line *line, bool versions)
+static struct error *propose_from_dataset(const struct typing *line, bool versions)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(tags_release) struct tags tags = { 0 };
@@ -85,13 +88,13 @@ static struct error *propose_from_dataset(const struct line *line, bool versions
 				 &(struct catalog_query){ TIME_FIRST, TIME_LAST, VERSIONS_SHOWN },
 				 &catalog));
 	for (size_t i = 0; i < catalog.count; i++) {
-		SCOPED(str_drop) char *age = present_age(name_time(catalog.items[i].name));
+		SCOPED(str_drop) char *age = text_age(name_time(catalog.items[i].name));
 		propose(line, catalog.items[i].name, age);
 	}
 	return NULL;
 }
 
-static void propose_operand(const struct line *line, char kind)
+static void propose_operand(const struct typing *line, char kind)
 {
 	if (kind == OPERAND_VERSION || kind == OPERAND_TAG)
 		error_free(propose_from_dataset(line, kind == OPERAND_VERSION));
@@ -102,7 +105,7 @@ static void propose_operand(const struct line *line, char kind)
 		console_print(":files\n");
 }
 
-static void propose_value(const struct line *line, const struct cli_option *option)
+static void propose_value(const struct typing *line, const struct cli_option *option)
 {
 	if (str_equal(option->value, "SEL"))
 		propose_operand(line, OPERAND_VERSION);
@@ -112,7 +115,7 @@ static void propose_value(const struct line *line, const struct cli_option *opti
 		propose_operand(line, OPERAND_DESTINATION);
 }
 
-static void propose_option(struct line *line)
+static void propose_option(struct typing *line)
 {
 	const struct cli_option *option =
 		strchr(line->typed, '=') ? option_named(line, line->typed) : NULL;
@@ -121,13 +124,14 @@ static void propose_option(struct line *line)
 	if (option)
 		propose_value(line, option);
 	for (size_t i = 0; !option && i < line->options.count; i++)
-		propose(line, line->options.items[i]->name, line->options.items[i]->help);
+		propose(line, line->options.items[i].option->name,
+			line->options.items[i].option->help);
 	line->prefix = "";
 }
 
 struct error *complete(char **words)
 {
-	SCOPED(line_release) struct line line = { .prefix = "" };
+	SCOPED(typing_release) struct typing line = { .prefix = "" };
 	command_options(NULL, &line.options);
 	for (; words[0] && words[1]; words++)
 		read_word(&line, *words);

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <wchar.h>
 
 #include "cli/progress.h"
+#include "cli/text.h"
 
 #define FLUSH_AT (64 * KIB)
 
@@ -54,7 +54,7 @@ void console_print(const char *format, ...)
 void console_line(const char *format, ...)
 {
 	SCOPED(str_drop) char *text = STR_FORMAT_ARGS(format);
-	SCOPED(str_drop) char *safe = console_escape(text);
+	SCOPED(str_drop) char *safe = text_escape(text);
 	console_print("%s\n", safe);
 }
 
@@ -82,7 +82,7 @@ struct error *console_flush(void)
 
 static void remark(const char *colour, const char *label, const char *text)
 {
-	SCOPED(str_drop) char *safe = console_escape(text);
+	SCOPED(str_drop) char *safe = text_escape(text);
 	SCOPED(str_drop)
 	char *line = console.colour && *colour
 			     ? str_format("\033[%sm%s\033[m%s\n", colour, label, safe)
@@ -115,23 +115,4 @@ void console_error(const struct error *err)
 	remark("1;31", "dsver: ", err->message);
 	if (err->hint)
 		remark("2", "hint: ", err->hint);
-}
-
-char *console_escape(const char *text)
-{
-	struct buffer safe = { 0 };
-	for (size_t left = strlen(text), length; left; text += length, left -= length) {
-		wchar_t letter = 0;
-		length = mbrtowc(&letter, text, left, &(mbstate_t){ 0 });
-		if (length <= left && letter >= ' ' && (letter < 0x7f || letter > 0x9f)) {
-			buffer_add(&safe, text, length);
-			continue;
-		}
-		length = 1;
-		if (*text == '\n' || *text == '\t')
-			buffer_format(&safe, "\\%c", *text == '\n' ? 'n' : 't');
-		else
-			buffer_format(&safe, "\\x%02x", (unsigned char)*text);
-	}
-	return buffer_take(&safe);
 }

@@ -37,6 +37,3 @@ void console_summary(const char *format, ...) PRINTF_LIKE(1, 2);
 void console_warning(const char *text);
 void console_request(const char *text);
 void console_error(const struct error *err);
-
-/* Makes visible what would move the cursor, or is not UTF-8. */
-char *console_escape(const char *text) __attribute__((returns_nonnull));

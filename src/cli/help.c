@@ -7,7 +7,7 @@ static void print_options(const struct command *command)
 	SCOPED(option_list_release) struct option_list options = { 0 };
 	command_options(command, &options);
 	for (size_t i = 0; i < options.count; i++) {
-		const struct cli_option *option = options.items[i];
+		const struct cli_option *option = options.items[i].option;
 		SCOPED(str_drop)
 		char *letter = option->letter ? str_format("-%c,", option->letter) : NULL;
 		SCOPED(str_drop)
@@ -21,21 +21,21 @@ static void print_options(const struct command *command)
 	}
 }
 
-static void print_overview(void)
+static void print_overview(const struct command *const all[])
 {
 	console_print("dsver keeps timestamped versions of a dataset, as plain files.\n\n"
 		      "Usage: dsver COMMAND [OPTION...] OPERAND...\n\nCommands:\n");
-	for (const struct command *const *command = commands; *command; command++)
+	for (const struct command *const *command = all; *command; command++)
 		console_print("  %-14s %s\n", (*command)->name, (*command)->summary);
 	print_options(NULL);
 	console_print("\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
 		      "See 'dsver help COMMAND' and 'man dsver'.\n");
 }
 
-void help_print(const struct command *command)
+void help_print(const struct command *command, const struct command *const all[])
 {
-	if (!command || command == &help_command) {
-		print_overview();
+	if (!command || !command->example) {
+		print_overview(all);
 		return;
 	}
 	console_print("%s.\n\n", command->summary);
@@ -45,20 +45,3 @@ void help_print(const struct command *command)
 	print_options(command);
 	console_print("\nExample:\n  %s\n\nSee 'man dsver-%s'.\n", command->example, command->name);
 }
-
-static struct error *help_run(struct args *args)
-{
-	const struct command *command = NULL;
-	if (args->operand_count)
-		TRY(command_find(args->operands[0], &command));
-	help_print(command);
-	return NULL;
-}
-
-const struct command help_command = {
-	.name = "help",
-	.summary = "Show how a command is used",
-	.usage = { "[COMMAND]" },
-	.operands = "C",
-	.run = help_run,
-};

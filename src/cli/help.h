@@ -2,5 +2,5 @@
 
 #include "cli/command.h"
 
-/* The help for a command or, given NULL, for dsver as a whole. */
-void help_print(const struct command *command);
+/* For one command or, given NULL, for `all` of them. */
+void help_print(const struct command *command, const struct command *const all[]);

@@ -9,9 +9,11 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/complete.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/via/via.h"
 
@@ -50,23 +52,23 @@ static void prepare_process(void)
 }
 
 /* Each thread may hold a connection, its resolver and two files. */
-static void limit_threads(const struct args *args)
+static void limit_threads(const struct cmdline *line)
 {
 	struct rlimit files;
-	if (args->threads)
-		pool_set_limit((unsigned)args->threads);
+	if (line->threads)
+		pool_set_limit((unsigned)line->threads);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur != RLIM_INFINITY)
 		pool_set_ceiling((unsigned)LESSER(files.rlim_cur / 6, POOL_LIMIT_MAX));
 }
 
-static void start_reporting(const struct args *args)
+static void start_reporting(const struct cmdline *line)
 {
-	struct reporter reporter = { console_warning, args->verbose ? console_request : NULL };
-	console.quiet = args->quiet;
-	if (console.attended && !args->quiet && !str_equal(str_env("TERM"), "dumb")) {
+	struct reporter reporter = { console_warning, line->verbose ? console_request : NULL };
+	console.quiet = line->quiet;
+	if (console.attended && !line->quiet && !str_equal(str_env("TERM"), "dumb")) {
 		reporter.transfer = progress_transfer;
 		reporter.progress = progress_add;
-		progress_start();
+		progress_start(console.columns);
 	}
 	report_to(&reporter);
 }
@@ -77,26 +79,26 @@ static struct error *dispatch(char **argv)
 		return complete(argv + 2);
 	if (str_equal(argv[1], VIA_WORD))
 		return via_serve(limit_threads);
-	SCOPED(args_release) struct args args;
+	SCOPED(cmdline_release) struct cmdline line;
 	SCOPED(route_release) struct route route = { 0 };
-	TRY(args_parse(argv, &args));
-	if (args.show_release) {
+	TRY(cmdline_parse(argv, &line));
+	if (line.show_release) {
 		console_print("dsver %s\n", DSVER_VERSION);
 		return NULL;
 	}
-	if (args.help) {
-		help_print(args.command);
+	if (line.help) {
+		help_print(line.command, commands);
 		return NULL;
 	}
-	if (!args.command)
-		return args_refuse(&args,
-				   "a command is missing, such as save, load or list-versions");
-	start_reporting(&args);
-	TRY(route_find(&args, str_env("DSVER_VIA"), &route));
+	if (!line.command)
+		return cmdline_refuse(&line,
+				      "a command is missing, such as save, load or list-versions");
+	start_reporting(&line);
+	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
 	if (route.host)
-		return via_call(&args, &route, argv);
-	limit_threads(&args);
-	return command_run(&args);
+		return via_call(&line, &route, argv);
+	limit_threads(&line);
+	return command_run(&line);
 }
 
 static bool reader_has_left(void)

@@ -4,49 +4,34 @@
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
+#include "core/write/restore.h"
 
 static struct error *dataset_holds(void *dataset, struct filelist *files, bool *out)
 {
 	return holdings_include(dataset, files, out);
 }
 
-static struct error *offer_chosen(struct args *args, struct offer *out)
+struct error *offer_version(const struct cmdline *line, const struct selector *selector,
+			    struct offer *out)
 {
-	TRY(dataset_open(args->operands[0], &out->dataset));
-	TRY(resolve(out->dataset, &args->selector, RECORD_WHOLE, &out->chosen));
-	if (args->json)
-		TRY(present_in_full(args, out->dataset, &out->chosen, &out->version));
-	else
-		out->version =
-			present_version(args, out->dataset, &out->chosen, &(struct tags){ 0 });
+	TRY(dataset_open(line->operands[0], &out->dataset));
+	TRY(resolve(out->dataset, selector, RECORD_WHOLE, &out->chosen));
+	if (line->json)
+		TRY(present_in_full(line, out->dataset, &out->chosen, &out->printed));
+	SCOPED(str_drop) char *home = present_url(line, out->dataset->url);
+	out->original = restore_describe(home, &out->chosen);
 	out->store = store_child(out->dataset->store, "");
 	out->label = str_format("version %s of %s", out->chosen.name, out->dataset->url);
 	out->dataset_holds = dataset_holds;
 	out->arg = out->dataset;
-	TRY(content_of_version(out->dataset, &out->chosen, &out->content));
-	return content_include(out->content, &args->include, out->dataset->name);
+	return NULL;
 }
 
-struct error *offer_version(struct args *args, struct offer *out)
+struct error *offer_files(struct offer *offer, const struct strlist *include)
 {
-	TRY(offer_chosen(args, out));
-	return privacy_on_leaving(out->dataset, &out->chosen);
-}
-
-struct error *offer_version_at_home(struct args *args, struct offer *out)
-{
-	TRY(offer_chosen(args, out));
-	return privacy_of_version(out->dataset, &out->chosen);
-}
-
-struct error *offer_promotion(const struct offer *offer, struct promotion *out)
-{
-	*out = (struct promotion){ record_text(offer->version, "dataset"),
-				   record_text(offer->version, "version"), offer->version,
-				   offer->content };
-	return out->dataset && out->name
-		       ? NULL
-		       : error_new(ERR_FAILED, "%s has no usable name", offer->label);
+	TRY(content_of_version(offer->dataset, &offer->chosen, &offer->content));
+	TRY(content_include(offer->content, include, offer->dataset->name));
+	return privacy_on_leaving(offer->dataset, &offer->chosen);
 }
 
 void offer_release(struct offer *offer)
@@ -54,7 +39,8 @@ void offer_release(struct offer *offer)
 	content_drop(&offer->content);
 	source_drop(&offer->stream);
 	free(offer->label);
-	json_decref(offer->version);
+	json_decref(offer->original);
+	json_decref(offer->printed);
 	store_drop(&offer->store);
 	version_release(&offer->chosen);
 	dataset_drop(&offer->dataset);

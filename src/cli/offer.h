@@ -1,15 +1,18 @@
 /* Data that one half of a command hands to the other: a stream of bytes, or content. */
 #pragma once
 
-#include "cli/args.h"
-#include "core/write/restore.h"
+#include "cli/cmdline.h"
+#include "core/content/content.h"
+#include "core/read/resolve.h"
 
 struct offer {
 	struct source *stream;
 	struct content *content;
-	char *label;	     /* for messages */
-	json_t *version;     /* if the content is a version: its object, as --json prints it */
-	struct store *store; /* where the data lies, if that is known on this host */
+	char *label;	       /* for messages */
+	json_t *original;      /* if the content is a version: see restore_describe() */
+	json_t *printed;       /* and what --json prints for it, if that was asked for */
+	bool may_be_unchanged; /* the other half will compare it with what it has */
+	struct store *store;   /* where the data lies, if that is known on this host */
 
 	unsigned withheld; /* by the file that the stream is read from */
 	/* If the content is a version: as holdings_include(), wherever its dataset is. */
@@ -21,10 +24,9 @@ struct offer {
 	struct version chosen;
 };
 
-/* The version that the options choose, from the dataset that the first operand names. */
-struct error *offer_version(struct args *args, struct offer *out) MUST_USE;
-/* The same, for data that stays in that dataset. */
-struct error *offer_version_at_home(struct args *args, struct offer *out) MUST_USE;
-/* The same offer as a version to publish. Borrows from it. */
-struct error *offer_promotion(const struct offer *offer, struct promotion *out) MUST_USE;
+/* A version of the dataset that the first operand names. */
+struct error *offer_version(const struct cmdline *line, const struct selector *selector,
+			    struct offer *out) MUST_USE;
+/* Follows that. With no patterns to `include`, all files are offered. */
+struct error *offer_files(struct offer *offer, const struct strlist *include) MUST_USE;
 void offer_release(struct offer *offer);

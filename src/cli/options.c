@@ -1,7 +1,6 @@
-/* The kinds of value that options take, and the groups of options that commands share. */
+#include "cli/options.h"
 #include "base/path.h"
 #include "base/pool.h"
-#include "cli/args.h"
 
 static struct error *not_a(const char *text, const char *what)
 {
@@ -20,6 +19,11 @@ struct error *take_text(void *slot, const char *text)
 {
 	*(const char **)slot = text;
 	return *text ? NULL : error_new(ERR_USAGE, "its value is empty");
+}
+
+struct error *take_location(void *slot, const char *text)
+{
+	return take_text(slot, text);
 }
 
 struct error *take_list(void *list, const char *text)
@@ -111,71 +115,90 @@ static struct error *take_partition(void *list, const char *text)
 	return NULL;
 }
 
-struct error *making_check(struct args *args)
+void option_release(const struct cli_option *option, void *field)
 {
-	struct publish_options *making = &args->making;
-	bool overwrites = args->overwrite_partitions || making->partitions.count;
-	if (overwrites && args->append)
-		return args_refuse(args, "--append cannot go with a partition overwrite");
-	making->merge = overwrites ? MERGE_PARTITIONS : args->append ? MERGE_APPEND : MERGE_NONE;
-	making->version = *args->given_name ? args->given_name : NULL;
-	making->if_latest = *args->expected_latest ? args->expected_latest : NULL;
+	if (option->take == take_list || option->take == take_partition)
+		strlist_release(field);
+	else if (option->take == take_meta)
+		json_decref(TAKE(*(json_t **)field));
+}
+
+struct error *making_complete(struct making *making)
+{
+	struct publish_options *publish = &making->publish;
+	bool overwrites = making->overwrite_partitions || publish->partitions.count;
+	if (overwrites && making->append)
+		return error_new(ERR_USAGE, "--append cannot go with a partition overwrite");
+	publish->merge = overwrites ? MERGE_PARTITIONS : making->append ? MERGE_APPEND : MERGE_NONE;
+	publish->version = *making->given_name ? making->given_name : NULL;
+	publish->if_latest = *making->expected_latest ? making->expected_latest : NULL;
 	return NULL;
 }
 
+bool selector_is_given(const struct selector *selector)
+{
+	return selector->version || selector->as_of || selector->max_age || selector->or_older;
+}
+
 const struct cli_option general_options[] = {
-	FLAG(json, 0, "json", "print JSON: one object, or one a line"),
-	FLAG(quiet, 'q', "quiet", "no warnings, summaries or progress"),
-	FLAG(verbose, 'v', "verbose", "show each request to the store"),
-	OPTION(threads, threads, 'j', "jobs", "N", "have up to N requests under way"),
-	OPTION(text, via, 0, "via", "HOST", "run on HOST, through ssh"),
-	FLAG(help, 'h', "help", "show this help"),
+	FLAG(cmdline, json, 0, "json", "print JSON: one object, or one a line"),
+	FLAG(cmdline, quiet, 'q', "quiet", "no warnings, summaries or progress"),
+	FLAG(cmdline, verbose, 'v', "verbose", "show each request to the store"),
+	OPTION(threads, cmdline, threads, 'j', "jobs", "N", "have up to N requests under way"),
+	OPTION(text, cmdline, via, 0, "via", "HOST", "run on HOST, through ssh"),
+	FLAG(cmdline, help, 'h', "help", "show this help"),
 	{ 0 },
 };
 
 const struct cli_option top_options[] = {
-	FLAG(show_release, 0, "version", "show which release of dsver this is"),
+	FLAG(cmdline, show_release, 0, "version", "show which release of dsver this is"),
 	{ 0 },
 };
 
 const struct cli_option choosing_options[] = {
-	OPTION(text, selector.version, 0, "version", "SEL", "latest, latest~N, a version or a tag"),
-	OPTION(time_text, selector.as_of, 0, "as-of", "TIME",
+	OPTION(text, selector, version, 0, "version", "SEL",
+	       "latest, latest~N, a version or a tag"),
+	OPTION(time_text, selector, as_of, 0, "as-of", "TIME",
 	       "the version that was in force at TIME"),
-	FLAG(selector.or_older, 0, "or-older", "or the one before it, if that is gone"),
-	OPTION(age, selector.max_age, 0, "max-age", "DUR", "fail if the version is older"),
+	FLAG(selector, or_older, 0, "or-older", "or the one before it, if that is gone"),
+	OPTION(age, selector, max_age, 0, "max-age", "DUR", "fail if the version is older"),
 	{ 0 },
 };
 
 const struct cli_option describing_options[] = {
-	OPTION(message, making.message, 'm', "message", "TEXT", "describe the version"),
-	OPTION(meta, making.meta, 0, "meta", "KEY=VALUE", "record a fact with it (repeatable)"),
-	OPTION(list, making.tags, 0, "tag", "NAME", "set or move a tag to it (repeatable)"),
+	OPTION(message, making, publish.message, 'm', "message", "TEXT", "describe the version"),
+	OPTION(meta, making, publish.meta, 0, "meta", "KEY=VALUE",
+	       "record a fact with it (repeatable)"),
+	OPTION(list, making, publish.tags, 0, "tag", "NAME",
+	       "set or move a tag to it (repeatable)"),
 	{ 0 },
 };
 
 const struct cli_option condition_options[] = {
-	FLAG(making.if_changed, 0, "if-changed", "make none if the latest has the same data"),
-	OPTION(latest, expected_latest, 0, "if-latest", "V",
+	FLAG(making, publish.if_changed, 0, "if-changed",
+	     "make none if the latest has the same data"),
+	OPTION(latest, making, expected_latest, 0, "if-latest", "V",
 	       "fail unless V (or none) is the latest"),
-	OPTION(duration, making.wait, 0, "wait", "DUR", "wait no longer for earlier writers"),
+	OPTION(duration, making, publish.wait, 0, "wait", "DUR",
+	       "wait no longer for earlier writers"),
 	{ 0 },
 };
 
 const struct cli_option making_options[] = {
-	OPTION(name, given_name, 0, "version", "V", "give it this timestamp for a name"),
-	FLAG(append, 0, "append", "add the files to those of the latest"),
-	FLAG(overwrite_partitions, 0, "overwrite-partitions",
+	OPTION(name, making, given_name, 0, "version", "V", "give it this timestamp for a name"),
+	FLAG(making, append, 0, "append", "add the files to those of the latest"),
+	FLAG(making, overwrite_partitions, 0, "overwrite-partitions",
 	     "replace only the partitions with new data"),
-	OPTION(partition, making.partitions, 0, "partition", "P",
+	OPTION(partition, making, publish.partitions, 0, "partition", "P",
 	       "replace P, and no others (repeatable)"),
-	FLAG(making.allow_empty, 0, "allow-empty", "make a version even with no data"),
-	FLAG(making.dry_run, 0, "dry-run", "say what would be done"),
+	FLAG(making, publish.allow_empty, 0, "allow-empty", "make a version even with no data"),
+	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done"),
 	{ 0 },
 };
 
 const struct cli_option committing_options[] = {
-	OPTION(count, commit.expect_tasks, 0, "expect-tasks", "N", "fail unless N tasks are done"),
-	FLAG(commit.checksum, 0, "checksum", "read and hash what an engine wrote"),
+	OPTION(count, commit_options, expect_tasks, 0, "expect-tasks", "N",
+	       "fail unless N tasks are done"),
+	FLAG(commit_options, checksum, 0, "checksum", "read and hash what an engine wrote"),
 	{ 0 },
 };

@@ -1,45 +1,19 @@
 #include "cli/present.h"
 
-#include <inttypes.h>
-
 #include "cli/console.h"
+#include "cli/text.h"
 
-char *present_size(uint64_t bytes)
+char *present_url(const struct cmdline *line, const char *url)
 {
-	if (bytes < KIB)
-		return str_format("%" PRIu64 " B", bytes);
-	const char *unit = "KMGTPE";
-	double size = (double)bytes / KIB;
-	for (; size >= 999.95; unit++)
-		size /= KIB;
-	return str_format("%.1f %ciB", size, *unit);
+	return str_format("%s%s", line->path_prefix && *url == '/' ? line->path_prefix : "", url);
 }
 
-char *present_age(int64_t time)
-{
-	if (time == TIME_NONE || time > clock_now() + MINUTE)
-		return str_copy(time == TIME_NONE ? "-" : "future");
-	int64_t age = clock_now() - time;
-	return age < SECOND ? str_copy("0s") : duration_format(age);
-}
-
-char *present_totals(struct totals totals)
-{
-	SCOPED(str_drop) char *size = present_size(totals.bytes);
-	return str_format("%" PRIu64 " %s, %s", totals.files, totals.files == 1 ? "file" : "files",
-			  size);
-}
-
-char *present_url(const struct args *args, const char *url)
-{
-	return str_format("%s%s", args->path_prefix && *url == '/' ? args->path_prefix : "", url);
-}
-
-char *present_path(const struct args *args, struct dataset *dataset, const struct version *version)
+char *present_path(const struct cmdline *line, struct dataset *dataset,
+		   const struct version *version)
 {
 	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
 	SCOPED(str_drop) char *url = store_key_url(dataset->store, key);
-	return present_url(args, version->archive ? store_url(version->archive) : url);
+	return present_url(line, version->archive ? store_url(version->archive) : url);
 }
 
 json_t *present_strings(const struct strlist *list)
@@ -63,12 +37,12 @@ static void put_totals(json_t *object, const struct totals *totals)
 	put(object, "unhashed", totals ? json_integer((json_int_t)totals->unhashed) : NULL);
 }
 
-json_t *present_version(const struct args *args, struct dataset *dataset,
+json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 			const struct version *version, const struct tags *tags)
 {
 	static const char *const recorded[] = { "message", "meta", "parent", "origin", "job" };
-	SCOPED(str_drop) char *home = present_url(args, dataset->url);
-	SCOPED(str_drop) char *path = version->name ? present_path(args, dataset, version) : NULL;
+	SCOPED(str_drop) char *home = present_url(line, dataset->url);
+	SCOPED(str_drop) char *path = version->name ? present_path(line, dataset, version) : NULL;
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	struct totals totals;
 	bool sized = version_totals(version, &totals), visible = version->state == VERSION_VISIBLE;
@@ -88,7 +62,7 @@ json_t *present_version(const struct args *args, struct dataset *dataset,
 	return object;
 }
 
-struct error *present_in_full(const struct args *args, struct dataset *dataset,
+struct error *present_in_full(const struct cmdline *line, struct dataset *dataset,
 			      struct version *version, json_t **out)
 {
 	SCOPED(tags_release) struct tags tags = { 0 };
@@ -96,7 +70,7 @@ struct error *present_in_full(const struct args *args, struct dataset *dataset,
 		TRY(version_list_files(dataset, version));
 	if (version->name)
 		TRY(tags_read(dataset, &tags));
-	*out = present_version(args, dataset, version, &tags);
+	*out = present_version(line, dataset, version, &tags);
 	return NULL;
 }
 
@@ -106,10 +80,10 @@ static void print_partitions(const char *verb, const struct strlist *partitions)
 		console_line("%s %s", verb, *partitions->items[i] ? partitions->items[i] : ".");
 }
 
-static void print_plan(const struct args *args, const struct publish_result *result)
+static void print_plan(const struct publish_options *options, const struct publish_result *result)
 {
-	SCOPED(str_drop) char *totals = present_totals(result->fresh);
-	if (args->making.merge == MERGE_NONE && (result->fresh.files || args->making.allow_empty)) {
+	SCOPED(str_drop) char *totals = text_totals(result->fresh);
+	if (options->merge == MERGE_NONE && (result->fresh.files || options->allow_empty)) {
 		console_line("save %s", totals);
 		return;
 	}
@@ -118,21 +92,22 @@ static void print_plan(const struct args *args, const struct publish_result *res
 	print_partitions("keep", &result->plan.kept);
 }
 
-static struct error *print_result_as_json(const struct args *args, struct dataset *dataset,
-					  struct publish_result *result)
+static struct error *print_result_as_json(const struct cmdline *line,
+					  const struct publish_options *options,
+					  struct dataset *dataset, struct publish_result *result)
 {
 	json_t *object = NULL;
-	struct error *err = present_in_full(args, dataset, &result->version, &object);
+	struct error *err = present_in_full(line, dataset, &result->version, &object);
 	/* The version has been made, so its name must come out even if its tags cannot be read. */
 	if (!object)
-		object = present_version(args, dataset, &result->version, &(struct tags){ 0 });
+		object = present_version(line, dataset, &result->version, &(struct tags){ 0 });
 	put(object, "unchanged", json_boolean(result->unchanged));
-	if (args->making.dry_run && !result->version.name) {
+	if (options->dry_run && !result->version.name) {
 		put_totals(object, &result->whole);
 		put(object, "unhashed", NULL); /* most files get their checksum as they are saved */
 		put(object, "kind", json_string(result->tree ? "tree" : "file"));
 	}
-	if (args->making.merge != MERGE_NONE || args->making.dry_run) {
+	if (options->merge != MERGE_NONE || options->dry_run) {
 		put(object, "replaced", present_strings(&result->plan.replaced));
 		put(object, "added", present_strings(&result->plan.added));
 		put(object, "kept", present_strings(&result->plan.kept));
@@ -141,14 +116,14 @@ static struct error *print_result_as_json(const struct args *args, struct datase
 	return err;
 }
 
-static void summarize(const struct args *args, const struct publish_result *result)
+static void summarize(const struct publish_options *options, const struct publish_result *result)
 {
 	struct totals totals;
 	bool sized = version_totals(&result->version, &totals);
-	SCOPED(str_drop) char *size = present_totals(totals);
+	SCOPED(str_drop) char *size = text_totals(totals);
 	if (result->unchanged)
 		console_summary("Nothing has changed, so no version was made.");
-	else if (args->making.dry_run)
+	else if (options->dry_run)
 		console_summary("This was a dry run: no version was made.");
 	else if (!result->version.name)
 		console_summary("The job had no data, so no version was made.");
@@ -156,19 +131,20 @@ static void summarize(const struct args *args, const struct publish_result *resu
 		console_summary("The version has %s.", size);
 }
 
-struct error *present_result(const struct args *args, struct dataset *dataset,
-			     struct publish_result *result, struct error *err)
+struct error *present_result(const struct cmdline *line, const struct publish_options *options,
+			     struct dataset *dataset, struct publish_result *result,
+			     struct error *err)
 {
 	if (err && !result->version.name)
 		return err;
-	if (args->json)
-		err = error_first(err, print_result_as_json(args, dataset, result));
+	if (line->json)
+		err = error_first(err, print_result_as_json(line, options, dataset, result));
 	else if (result->version.name)
 		console_line("%s", result->version.name);
-	else if (args->making.dry_run)
-		print_plan(args, result);
-	summarize(args, result);
-	if (!result->version.name && !args->making.dry_run && args->making.tags.count)
+	else if (options->dry_run)
+		print_plan(options, result);
+	summarize(options, result);
+	if (!result->version.name && !options->dry_run && options->tags.count)
 		console_warning("the job had no data, so no version was made and no tag was moved");
 	struct error *unprinted = console_flush();
 	if (result->version.name)

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-void progress_start(void);
+void progress_start(unsigned columns);
 void progress_stop(void);
 /* These have the form that base/report.h asks for. */
 void progress_transfer(const char *verb, uint64_t total);

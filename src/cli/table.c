@@ -3,12 +3,13 @@
 #include <wchar.h>
 
 #include "cli/console.h"
+#include "cli/text.h"
 
 #define GAP 2
 
 void table_take(struct table *table, char *owned)
 {
-	strlist_take(&table->cells, console_escape(owned));
+	strlist_take(&table->cells, text_escape(owned));
 	free(owned);
 }
 

@@ -1,4 +1,5 @@
 /* Manifests and the other records. */
+#include "core/version/manifest.h"
 #include "core/version/version.h"
 #include "fuzz/fuzz.h"
 
@@ -24,6 +25,6 @@ void fuzz(const struct buffer *input)
 	if (accepted(record_encode(&record, sink)))
 		assert(decode(&text, &again) && again.files.count == record.files.count);
 	SCOPED(version_release) struct version version = { str_copy("version") };
-	if (accepted(version_take_manifest(&version, &record)))
+	if (accepted(manifest_take(NULL, &version, &record)))
 		accepted(filelist_normalize(&version.files, NULL));
 }

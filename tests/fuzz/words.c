@@ -1,7 +1,9 @@
 /* What users type: locations, selectors, times, durations, and whole command lines. */
 #include "base/process.h"
+#include "cli/parse.h"
 #include "cli/via/via.h"
 #include "core/job/job.h"
+#include "core/read/resolve.h"
 #include "fuzz/fuzz.h"
 #include "store/azure/address.h"
 #include "store/http/date.h"
@@ -38,11 +40,11 @@ static void read_location(const char *text)
 static void read_command(const char *text)
 {
 	SCOPED(strlist_release) struct strlist words = { 0 };
-	SCOPED(args_release) struct args args = { 0 };
+	SCOPED(cmdline_release) struct cmdline line = { 0 };
 	SCOPED(route_release) struct route route = { 0 };
-	if (accepted(process_split(text, &words)) && accepted(args_parse(words.items, &args)) &&
-	    args.command && !args.help && !args.show_release &&
-	    accepted(route_find(&args, NULL, &route)) && route.host)
+	if (accepted(process_split(text, &words)) && accepted(cmdline_parse(words.items, &line)) &&
+	    line.command && !line.help && !line.show_release &&
+	    accepted(route_find(&line, NULL, &route)) && route.host)
 		assert(*route.host != '-' && !strpbrk(route.host, " ;$`'\"\n"));
 }
 

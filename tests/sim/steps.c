@@ -124,23 +124,21 @@ static struct error *tag_old(void)
 	return user_tag("prod", OLD);
 }
 
-/* Calls `use` with the content of the version OLD of a dataset. */
-static struct error *with_old(const char *path, struct error *(*use)(struct promotion *))
+/* Calls `use` with the version OLD of a dataset. */
+static struct error *with_old(const char *path,
+			      struct error *(*use)(struct dataset *, struct version *))
 {
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(path);
 	SCOPED(version_release) struct version version = { 0 };
-	SCOPED(content_drop) struct content *content = NULL;
 	TRY(resolve(dataset, &(struct selector){ OLD }, RECORD_WHOLE, &version));
-	TRY(content_of_version(dataset, &version, &content));
-	return use(&(struct promotion){ dataset->url, OLD, version.manifest, content });
+	return use(dataset, &version);
 }
 
-static struct error *restore_it(struct promotion *from)
+static struct error *restore_it(struct dataset *dataset, struct version *version)
 {
-	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	return promote_restore(dataset, from, &(struct publish_options){ .if_changed = true },
-			       &result);
+	return restore(dataset, dataset->url, version,
+		       &(struct publish_options){ .if_changed = true }, &result);
 }
 
 static struct error *restore_old(void)
@@ -153,11 +151,14 @@ static struct error *staging_version(void)
 	return user_plant("staging/data/" OLD "/data", "p/a=1 q/b=1");
 }
 
-static struct error *copy_it(struct promotion *from)
+static struct error *copy_it(struct dataset *from, struct version *version)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	return promote_copy(dataset, from, &(struct publish_options){ 0 }, &result);
+	json_auto_t *original = restore_describe(from->url, version);
+	TRY(content_of_version(from, version, &content));
+	return restore_copy(dataset, original, content, &(struct publish_options){ 0 }, &result);
 }
 
 static struct error *copy_old(void)
@@ -188,11 +189,13 @@ static struct error *adopt_them(void)
 }
 
 /* The destination is real, and is whole or absent whatever the load returns. */
-static struct error *load_it(struct promotion *from)
+static struct error *load_it(struct dataset *dataset, struct version *version)
 {
+	SCOPED(content_drop) struct content *content = NULL;
+	TRY(content_of_version(dataset, version, &content));
 	SCOPED(str_drop) char *dir = str_format("%s/load-XXXXXX", str_env("TMPDIR") ?: "/tmp");
 	SCOPED(str_drop) char *path = str_format("%s/data", mkdtemp(dir));
-	struct error *err = load_to_path(from->content, &(struct destination){ path, "data" });
+	struct error *err = load_to_path(content, &(struct destination){ path, "data" });
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(filelist_release) struct filelist files = { 0 };
 	OK(store_connect(dir, &store));

@@ -1,21 +1,27 @@
 #include "core/write/abort.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 
-static struct error *abort_run(struct args *args)
+struct abort_args {
+	int64_t wait;
+};
+
+static struct error *abort_run(struct cmdline *line)
 {
+	const struct abort_args *args = line->args;
 	SCOPED(job_drop) struct job *job = NULL;
-	TRY(job_open(args->operands[0], &job));
-	TRY(job_abort(job, settle_deadline(args->making.wait)));
-	SCOPED(str_drop) char *url = present_url(args, job->url);
-	if (args->json)
+	TRY(job_open(line->operands[0], &job));
+	TRY(job_abort(job, settle_deadline(args->wait)));
+	SCOPED(str_drop) char *url = present_url(line, job->url);
+	if (line->json)
 		console_json(json_pack("{ss ss}", "job", url, "state", "aborted"));
 	return NULL;
 }
 
 static const struct cli_option abort_options[] = {
-	OPTION(duration, making.wait, 0, "wait", "DUR", "wait no longer for a commit under way"),
+	OPTION(duration, abort_args, wait, 0, "wait", "DUR",
+	       "wait no longer for a commit under way"),
 	{ 0 },
 };
 
@@ -26,6 +32,7 @@ const struct command abort_command = {
 	.example = "dsver abort \"$job\"",
 	.operands = "D",
 	.required = 1,
-	.options = { abort_options },
+	ARGS(abort_args, .wait = WAIT_FOREVER),
+	.options = { { abort_options } },
 	.run = abort_run,
 };

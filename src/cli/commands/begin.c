@@ -1,15 +1,15 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 
-static struct error *begin_run(struct args *args)
+static struct error *begin_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(job_drop) struct job *job = NULL;
-	TRY(dataset_open(args->operands[0], &dataset));
+	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(job_begin(dataset, &job));
-	SCOPED(str_drop) char *url = present_url(args, job->url);
-	if (args->json)
+	SCOPED(str_drop) char *url = present_url(line, job->url);
+	if (line->json)
 		console_json(json_pack("{ss}", "job", url));
 	else
 		console_path(url);

@@ -1,13 +1,25 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/present.h"
 
-static struct error *commit_run(struct args *args)
+struct commit_args {
+	struct making making;
+	struct commit_options commit;
+};
+
+static struct error *commit_run(struct cmdline *line)
 {
+	const struct commit_args *args = line->args;
 	SCOPED(job_drop) struct job *job = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	TRY(job_open(args->operands[0], &job));
-	return present_result(args, job->dataset, &result,
-			      commit(job, &args->making, &args->commit, &result));
+	TRY(job_open(line->operands[0], &job));
+	return present_result(line, &args->making.publish, job->dataset, &result,
+			      commit(job, &args->making.publish, &args->commit, &result));
+}
+
+static struct error *commit_check(struct cmdline *line)
+{
+	struct commit_args *args = line->args;
+	return making_complete(&args->making);
 }
 
 const struct command commit_command = {
@@ -17,7 +29,11 @@ const struct command commit_command = {
 	.example = "dsver commit \"$job\" --expect-tasks 90 --overwrite-partitions",
 	.operands = "D",
 	.required = 1,
-	.options = { committing_options, describing_options, condition_options, making_options },
+	ARGS(commit_args, .making = MAKING_DEFAULTS, .commit.expect_tasks = ANY_TASKS),
+	.options = { GROUP(committing_options, commit_args, commit),
+		     GROUP(describing_options, commit_args, making),
+		     GROUP(condition_options, commit_args, making),
+		     GROUP(making_options, commit_args, making) },
 	.run = commit_run,
-	.check = making_check,
+	.check = commit_check,
 };

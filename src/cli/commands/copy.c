@@ -1,20 +1,36 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/offer.h"
 #include "cli/present.h"
+#include "core/write/restore.h"
 
-static struct error *copy_accept(struct args *args, struct offer *offer)
+struct copy_args {
+	struct selector selector;
+	struct making making;
+};
+
+static struct error *copy_offer(struct cmdline *line, struct offer *out)
 {
+	const struct copy_args *args = line->args;
+	TRY(offer_version(line, &args->selector, out));
+	return offer_files(out, &(struct strlist){ 0 });
+}
+
+static struct error *copy_accept(struct cmdline *line, struct offer *offer)
+{
+	const struct copy_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *target = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	struct promotion promotion;
-	TRY(dataset_open(args->operands[1], &target));
-	TRY(offer_promotion(offer, &promotion));
-	return present_result(args, target, &result,
-			      promote_copy(target, &promotion, &args->making, &result));
+
+	TRY(dataset_open(line->operands[1], &target));
+
+	return present_result(line, &args->making.publish, target, &result,
+			      restore_copy(target, offer->original, offer->content,
+					   &args->making.publish, &result));
 }
 
 static const struct cli_option copy_options[] = {
-	OPTION(list, making.tags, 0, "tag", "NAME", "set or move a tag to the copy (repeatable)"),
+	OPTION(list, copy_args, making.publish.tags, 0, "tag", "NAME",
+	       "set or move a tag to the copy (repeatable)"),
 	{ 0 },
 };
 
@@ -25,7 +41,8 @@ const struct command copy_command = {
 	.example = "dsver copy s3://staging/ranker s3://models/ranker --tag prod",
 	.operands = "DD",
 	.required = 2,
-	.options = { choosing_options, copy_options },
-	.offer = offer_version,
+	ARGS(copy_args, .making = MAKING_DEFAULTS),
+	.options = { GROUP(choosing_options, copy_args, selector), { copy_options } },
+	.offer = copy_offer,
 	.accept = copy_accept,
 };

@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/text.h"
 #include "core/read/open.h"
 
 struct comparison {
-	const struct args *args;
+	const struct cmdline *line;
 	const struct dataset *dataset;
 };
 
@@ -19,20 +20,20 @@ static void print_change(enum change change, const struct file *file, void *arg)
 	SCOPED(str_drop)
 	char *path = str_format("%s%s", *file->path ? file->path : comparison->dataset->name,
 				file->is_dir ? "/" : "");
-	SCOPED(str_drop) char *safe = console_escape(path);
-	if (comparison->args->json)
+	SCOPED(str_drop) char *safe = text_escape(path);
+	if (comparison->line->json)
 		console_json(json_pack("{ss ss}", "change", names[change], "path", path));
 	else
 		console_print("%c\t%s\n", "AMMD"[change], safe);
 }
 
 /* By default OLD is the version before that very NEW, even if a save comes between. */
-static struct error *resolve_pair(struct args *args, struct dataset *dataset, struct version *old,
-				  struct version *new)
+static struct error *resolve_pair(struct cmdline *line, struct dataset *dataset,
+				  struct version *old, struct version *new)
 {
-	TRY(resolve(dataset, &(struct selector){ args->operands[2] }, RECORD_WHOLE, new));
-	if (args->operands[1])
-		return resolve(dataset, &(struct selector){ args->operands[1] }, RECORD_WHOLE, old);
+	TRY(resolve(dataset, &(struct selector){ line->operands[2] }, RECORD_WHOLE, new));
+	if (line->operands[1])
+		return resolve(dataset, &(struct selector){ line->operands[1] }, RECORD_WHOLE, old);
 	struct error *err =
 		resolve(dataset, &(struct selector){ "latest~1", new->name, .or_older = true },
 			RECORD_WHOLE, old);
@@ -42,27 +43,27 @@ static struct error *resolve_pair(struct args *args, struct dataset *dataset, st
 	return err;
 }
 
-static struct error *diff_run(struct args *args)
+static struct error *diff_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version old = { 0 }, new = { 0 };
 	SCOPED(content_drop) struct content *before = NULL, *after = NULL;
-	TRY(dataset_open(args->operands[0], &dataset));
-	TRY(resolve_pair(args, dataset, &old, &new));
+	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(resolve_pair(line, dataset, &old, &new));
 	TRY(content_of_version(dataset, &old, &before));
 	TRY(content_of_version(dataset, &new, &after));
-	return diff(before, after, print_change, &(struct comparison){ args, dataset });
+	return diff(before, after, print_change, &(struct comparison){ line, dataset });
 }
 
 /* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
-static struct error *diff_check(struct args *args)
+static struct error *diff_check(struct cmdline *line)
 {
-	for (size_t i = 1; i < args->operand_count; i++) {
-		const char *word = args->operands[i];
+	for (size_t i = 1; i < line->operand_count; i++) {
+		const char *word = line->operands[i];
 		SCOPED(str_drop) char *name = path_tidy(word);
 		if (strchr(word, '/') && name_time(name) == TIME_NONE && !access(word, F_OK))
-			return args_refuse(args, "'%s' cannot be a version or a tag: it is a path",
-					   word);
+			return cmdline_refuse(
+				line, "'%s' cannot be a version or a tag: it is a path", word);
 	}
 	return NULL;
 }

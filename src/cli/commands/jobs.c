@@ -1,37 +1,38 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/table.h"
+#include "cli/text.h"
 #include "core/dataset/recognize.h"
 #include "core/job/list.h"
 
-static void print_job(const struct args *args, const struct job_summary *summary,
+static void print_job(const struct cmdline *line, const struct job_summary *summary,
 		      struct table *table)
 {
-	SCOPED(str_drop) char *url = present_url(args, summary->job->url);
+	SCOPED(str_drop) char *url = present_url(line, summary->job->url);
 	const char *state = summary->sealed ? "sealed" : "open";
 	int64_t began = job_began(summary->job->id);
-	if (args->json) {
+	if (line->json) {
 		console_json(json_pack("{ss sI sI ss}", "job", url, "age",
 				       (json_int_t)(GREATER(clock_now() - began, 0) / SECOND),
 				       "tasks", (json_int_t)summary->tasks, "state", state));
 		return;
 	}
 	table_add(table, "%s", url);
-	table_take(table, present_age(began));
+	table_take(table, text_age(began));
 	table_add(table, "%zu", summary->tasks);
 	table_add(table, "%s", state);
 }
 
-static struct error *jobs_run(struct args *args)
+static struct error *jobs_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(job_list_release) struct job_list jobs = { 0 };
 	SCOPED(table_release) struct table table = { { "JOB", ">AGE", ">TASKS", "STATE" } };
-	TRY(dataset_open(args->operands[0], &dataset));
+	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(job_list_open(dataset, &jobs));
 	for (size_t i = 0; i < jobs.count; i++)
-		print_job(args, &jobs.items[i], &table);
+		print_job(line, &jobs.items[i], &table);
 	table_print(&table);
 	return jobs.count ? NULL : dataset_check_exists(dataset);
 }

@@ -1,13 +1,20 @@
 #include <inttypes.h>
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/table.h"
+#include "cli/text.h"
 #include "core/dataset/recognize.h"
+#include "core/read/catalog.h"
+
+struct list_versions_args {
+	struct catalog_query listing;
+	bool recursive;
+};
 
 struct listing {
-	const struct args *args;
+	const struct cmdline *line;
 	struct table table;
 };
 
@@ -22,8 +29,8 @@ static void add_details(struct table *table, const struct version *version, cons
 	const char *message = record_text(version->manifest, "message");
 	struct totals totals;
 	version_totals(version, &totals);
-	table_take(table, present_age(name_time(version->name)));
-	table_take(table, present_size(totals.bytes));
+	table_take(table, text_age(name_time(version->name)));
+	table_take(table, text_size(totals.bytes));
 	table_add(table, "%" PRIu64, totals.files);
 	table_take(table, tags_on(tags, version->name, &names) ? strlist_join(&names, ",")
 							       : str_copy("-"));
@@ -33,11 +40,12 @@ static void add_details(struct table *table, const struct version *version, cons
 static struct error *list_dataset(struct dataset *dataset, const char *key, void *arg)
 {
 	struct listing *listing = arg;
-	const struct args *args = listing->args;
+	const struct cmdline *line = listing->line;
+	const struct list_versions_args *args = line->args;
 	struct catalog_query query = args->listing;
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
 	SCOPED(tags_release) struct tags tags = { 0 };
-	query.details |= args->json;
+	query.details |= line->json;
 	TRY(catalog_list(dataset, &query, &catalog));
 	if (!catalog.count)
 		return args->recursive ? NULL : dataset_check_exists(dataset);
@@ -45,8 +53,8 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 		TRY(tags_read(dataset, &tags));
 	for (const struct version *version = catalog.items; version < catalog.items + catalog.count;
 	     version++) {
-		if (args->json) {
-			console_json(present_version(args, dataset, version, &tags));
+		if (line->json) {
+			console_json(present_version(line, dataset, version, &tags));
 		} else if (!args->recursive && !query.details) {
 			console_print("%s\n", version->name);
 		} else {
@@ -60,26 +68,30 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 	return NULL;
 }
 
-static struct error *list_versions_run(struct args *args)
+static struct error *list_versions_run(struct cmdline *line)
 {
+	const struct list_versions_args *args = line->args;
 	static const char *const headings[] = { "DATASET", "VERSION", ">AGE",	">SIZE",
 						">FILES",  "TAGS",    "MESSAGE" };
 	SCOPED(listing_release)
-	struct listing listing = { args, .table.aligned = args->listing.details };
+	struct listing listing = { line, .table.aligned = args->listing.details };
 	size_t first = !args->recursive, end = args->listing.details ? COUNT_OF(headings) : 2;
 	memcpy(listing.table.headings, headings + first, (end - first) * sizeof(*headings));
-	struct error *err = each_dataset(args, list_dataset, &listing);
+	struct error *err = each_dataset(line, args->recursive, list_dataset, &listing);
 	table_print(&listing.table);
 	return err;
 }
 
 static const struct cli_option list_options[] = {
-	OPTION(count, listing.limit, 'n', "limit", "N", "only the newest N"),
-	OPTION(time, listing.since, 0, "since", "TIME", "only those from TIME on"),
-	OPTION(time, listing.until, 0, "until", "TIME", "only those up to TIME"),
-	FLAG(listing.details, 'l', "long", "add age, size, files, tags and message"),
-	FLAG(recursive, 'r', "recursive", "cover every dataset under a root"),
-	FLAG(listing.archived, 0, "archived", "list the archives instead"),
+	OPTION(count, list_versions_args, listing.limit, 'n', "limit", "N", "only the newest N"),
+	OPTION(time, list_versions_args, listing.since, 0, "since", "TIME",
+	       "only those from TIME on"),
+	OPTION(time, list_versions_args, listing.until, 0, "until", "TIME",
+	       "only those up to TIME"),
+	FLAG(list_versions_args, listing.details, 'l', "long",
+	     "add age, size, files, tags and message"),
+	FLAG(list_versions_args, recursive, 'r', "recursive", "cover every dataset under a root"),
+	FLAG(list_versions_args, listing.archived, 0, "archived", "list the archives instead"),
 	{ 0 },
 };
 
@@ -90,6 +102,7 @@ const struct command list_versions_command = {
 	.example = "dsver list-versions s3://lake/events -l -n 10",
 	.operands = "D",
 	.required = 1,
-	.options = { list_options },
+	ARGS(list_versions_args, .listing = { TIME_FIRST, TIME_LAST, UINT64_MAX }),
+	.options = { { list_options } },
 	.run = list_versions_run,
 };

@@ -2,13 +2,26 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
-#include "cli/present.h"
+#include "cli/text.h"
 #include "core/local/load.h"
 #include "core/version/tag.h"
 #include "store/location.h"
+
+struct load_args {
+	struct selector selector;
+	struct strlist include;
+	bool force;
+};
+
+static struct error *load_offer(struct cmdline *line, struct offer *out)
+{
+	const struct load_args *args = line->args;
+	TRY(offer_version(line, &args->selector, out));
+	return offer_files(out, &args->include);
+}
 
 static struct error *load_to_output(struct offer *offer)
 {
@@ -16,7 +29,7 @@ static struct error *load_to_output(struct offer *offer)
 		return error_new(ERR_USAGE, "a tree comes as tar, which is not for a terminal: "
 					    "pipe it, or name a directory");
 	SCOPED(sink_drop) struct sink *output = sink_to_fd(STDOUT_FILENO, "standard output");
-	const char *version = record_text(offer->version, "version");
+	const char *version = record_text(offer->original, "version");
 	return load_to_sink(offer->content, version ? name_time(version) : 0, output);
 }
 
@@ -32,56 +45,59 @@ static bool names_version(const struct offer *offer, const char *word)
 	return tagged != NULL;
 }
 
-static void warn_if_version_meant(const struct args *args, const struct offer *offer)
+static void warn_if_version_meant(const struct cmdline *line, const struct offer *offer)
 {
-	const char *word = args->operands[1];
+	const struct load_args *args = line->args;
+	const char *word = line->operands[1];
 	if (word && !args->selector.version && !args->selector.as_of && names_version(offer, word))
 		report_warning("%s is taken for DEST, and gets the latest version; to load that "
 			       "version instead, say --version %s",
 			       word, word);
 }
 
-static struct error *load_accept(struct args *args, struct offer *offer)
+static struct error *load_accept(struct cmdline *line, struct offer *offer)
 {
-	if (str_equal(args->operands[1], "-"))
+	const struct load_args *args = line->args;
+	if (str_equal(line->operands[1], "-"))
 		return load_to_output(offer);
 	/* A name that another host gives must not choose where we write. */
-	SCOPED(str_drop) char *typed = path_tidy(args->operands[0]);
+	SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
 	const char *name = offer->dataset ? offer->dataset->name : path_base(typed);
 	if (!path_is_contained(name))
-		return args_refuse(args, "the dataset's name is not in '%s': spell it out",
-				   args->operands[0]);
-	warn_if_version_meant(args, offer);
+		return cmdline_refuse(line, "the dataset's name is not in '%s': spell it out",
+				      line->operands[0]);
+	warn_if_version_meant(line, offer);
 	TRY(load_to_path(offer->content,
-			 &(struct destination){ args->operands[1], name, args->force, offer->store,
+			 &(struct destination){ line->operands[1], name, args->force, offer->store,
 						offer->dataset_holds, offer->arg }));
-	const char *version = record_text(offer->version, "version");
-	if (args->json)
-		console_json(json_incref(offer->version));
+	const char *version = record_text(offer->original, "version");
+	if (line->json && offer->printed)
+		console_json(json_incref(offer->printed));
 	else
 		console_line("%s", version ? version : "");
-	SCOPED(str_drop) char *totals = present_totals(filelist_totals(offer->content->files));
-	console_summary("Loaded %s to %s.", totals, args->operands[1] ? args->operands[1] : name);
+	SCOPED(str_drop) char *totals = text_totals(filelist_totals(offer->content->files));
+	console_summary("Loaded %s to %s.", totals, line->operands[1] ? line->operands[1] : name);
 	return NULL;
 }
 
-static struct error *load_check(struct args *args)
+static struct error *load_check(struct cmdline *line)
 {
-	const char *destination = args->operands[1];
+	const char *destination = line->operands[1];
 	if (destination && !*destination)
-		return args_refuse(args, "DEST is empty");
+		return cmdline_refuse(line, "DEST is empty");
 	if (destination && location_is_remote(destination))
 		return error_hint(
 			error_new(ERR_USAGE, "DEST must be a local path, not %s", destination),
 			"'dsver copy' takes a version to another store");
 	if (destination && str_after(destination, "file:///"))
-		args->operands[1] += strlen("file://");
+		line->operands[1] += strlen("file://");
 	return NULL;
 }
 
 static const struct cli_option load_options[] = {
-	OPTION(list, include, 0, "include", "GLOB", "only the files that match (repeatable)"),
-	FLAG(force, 'f', "force", "replace a directory that is not empty"),
+	OPTION(list, load_args, include, 0, "include", "GLOB",
+	       "only the files that match (repeatable)"),
+	FLAG(load_args, force, 'f', "force", "replace a directory that is not empty"),
 	{ 0 },
 };
 
@@ -92,8 +108,9 @@ const struct command load_command = {
 	.example = "dsver load s3://models/ranker --version prod ./ranker",
 	.operands = "DP",
 	.required = 1,
-	.options = { choosing_options, load_options },
-	.offer = offer_version,
+	ARGS(load_args, .force = false),
+	.options = { GROUP(choosing_options, load_args, selector), { load_options } },
+	.offer = load_offer,
 	.accept = load_accept,
 	.check = load_check,
 };

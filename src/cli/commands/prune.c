@@ -1,10 +1,18 @@
-#include "cli/command.h"
+#include "core/prune/prune.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/table.h"
+#include "cli/text.h"
+
+struct prune_args {
+	struct prune_options prune;
+	const char *archive_to;
+	bool recursive;
+};
 
 struct report {
-	const struct args *args;
+	const struct cmdline *line;
 	struct store *archive_root; /* what --archive-to names, or NULL */
 	struct table table;
 	size_t removed, swept;
@@ -16,26 +24,28 @@ static void report_release(struct report *report)
 	table_release(&report->table);
 }
 
-static void list_reasons(const struct args *args, unsigned reasons, struct strlist *out)
+static void list_reasons(const struct cmdline *line, unsigned reasons, struct strlist *out)
 {
+	const struct prune_args *args = line->args;
 	for (unsigned bit = 0; reason_name(bit); bit++)
 		if (reasons & 1U << bit)
 			strlist_add(out, reason_name(bit));
-	if (!reasons && !args->json)
+	if (!reasons && !line->json)
 		strlist_add(out, args->prune.version ? "named" : "no rule keeps it");
 }
 
 static void print_decision(struct report *report, struct dataset *dataset, const char *key,
 			   const struct decision *decision)
 {
-	const struct args *args = report->args;
+	const struct cmdline *line = report->line;
+	const struct prune_args *args = line->args;
 	const char *action = decision->reasons	   ? "keep"
 			     : args->prune.archive ? "archive"
 						   : "remove";
 	SCOPED(strlist_release) struct strlist reasons = { 0 };
-	list_reasons(args, decision->reasons, &reasons);
-	if (args->json) {
-		json_t *object = present_version(args, dataset, &(struct version){ decision->name },
+	list_reasons(line, decision->reasons, &reasons);
+	if (line->json) {
+		json_t *object = present_version(line, dataset, &(struct version){ decision->name },
 						 &(struct tags){ 0 });
 		if (decision->bytes != SIZE_UNKNOWN)
 			json_object_set_new(object, "bytes",
@@ -51,11 +61,11 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 		table_add(&report->table, "%s", action);
 		table_take(&report->table, decision->bytes == SIZE_UNKNOWN
 						   ? str_copy("-")
-						   : present_size(decision->bytes));
+						   : text_size(decision->bytes));
 		table_take(&report->table, strlist_join(&reasons, ", "));
 	} else {
 		SCOPED(str_drop)
-		char *place = console_escape(key), *name = console_escape(decision->name);
+		char *place = text_escape(key), *name = text_escape(decision->name);
 		console_print("%s%s%s\n", args->recursive ? place : "", args->recursive ? "\t" : "",
 			      name);
 	}
@@ -64,14 +74,15 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 static void print_swept(struct report *report, struct dataset *dataset, const char *key,
 			const struct swept *swept)
 {
-	const struct args *args = report->args;
+	const struct cmdline *line = report->line;
+	const struct prune_args *args = line->args;
 	report->swept += swept->leftovers.count;
 	for (size_t i = 0; !args->prune.dry_run && i < swept->versions.count;
 	     i++, report->removed++)
 		print_decision(
 			report, dataset, key,
 			&(struct decision){ swept->versions.items[i], .bytes = SIZE_UNKNOWN });
-	for (size_t i = 0; args->prune.dry_run && !args->json && i < swept->leftovers.count; i++)
+	for (size_t i = 0; args->prune.dry_run && !line->json && i < swept->leftovers.count; i++)
 		console_line("sweep %s%s%s", swept->leftovers.items[i],
 			     args->recursive ? " in " : "", args->recursive ? key : "");
 }
@@ -79,7 +90,8 @@ static void print_swept(struct report *report, struct dataset *dataset, const ch
 static struct error *prune_dataset(struct dataset *dataset, const char *key, void *arg)
 {
 	struct report *report = arg;
-	struct prune_options options = report->args->prune;
+	const struct prune_args *args = report->line->args;
+	struct prune_options options = args->prune;
 	SCOPED(store_drop)
 	struct store *archive_dir = options.archive_dir =
 		report->archive_root ? store_child(report->archive_root, *key ? key : dataset->name)
@@ -97,16 +109,17 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 	return error_first(err, console_flush());
 }
 
-static struct error *prune_run(struct args *args)
+static struct error *prune_run(struct cmdline *line)
 {
+	const struct prune_args *args = line->args;
 	static const char *const headings[] = { "DATASET", "VERSION", "FATE", ">SIZE", "REASON" };
-	SCOPED(report_release) struct report report = { args, .table.aligned = true };
+	SCOPED(report_release) struct report report = { line, .table.aligned = true };
 	size_t first = !args->recursive;
 	memcpy(report.table.headings, headings + first,
 	       (COUNT_OF(headings) - first) * sizeof(*headings));
 	if (args->archive_to)
 		TRY(store_connect(args->archive_to, &report.archive_root));
-	struct error *err = each_dataset(args, prune_dataset, &report);
+	struct error *err = each_dataset(line, args->recursive, prune_dataset, &report);
 	table_print(&report.table);
 	if (!err && !args->prune.dry_run)
 		console_summary("Versions %s: %zu. Leftovers swept: %zu.",
@@ -115,30 +128,31 @@ static struct error *prune_run(struct args *args)
 	return err;
 }
 
-static struct error *prune_check(struct args *args)
+static struct error *prune_check(struct cmdline *line)
 {
+	struct prune_args *args = line->args;
 	struct prune_options *prune = &args->prune;
 	prune->archive |= args->archive_to != NULL;
 	int ways = rules_keep_any(&prune->rules) + (prune->version != NULL) + prune->leftovers;
 	if (!ways)
-		return args_refuse(args, "no rule keeps anything: give a --keep option above 0, or "
-					 "--version or --leftovers");
+		return cmdline_refuse(line,
+				      "no rule keeps anything: give a --keep option above 0, or "
+				      "--version or --leftovers");
 	if (ways > 1)
-		return args_refuse(args,
-				   "keep rules, --version and --leftovers cannot go together");
+		return cmdline_refuse(line,
+				      "keep rules, --version and --leftovers cannot go together");
 	if (prune->force && !prune->version)
-		return args_refuse(args, "--force goes only with --version");
+		return cmdline_refuse(line, "--force goes only with --version");
 	if (prune->version && args->recursive)
-		return args_refuse(
-			args, "--version names a version of one dataset, so it cannot go with -r");
+		return cmdline_refuse(
+			line, "--version names a version of one dataset, so it cannot go with -r");
 	if (prune->archive + prune->archived + prune->leftovers > 1)
-		return args_refuse(args,
-				   "--archive, --archived and --leftovers cannot go together");
+		return cmdline_refuse(line,
+				      "--archive, --archived and --leftovers cannot go together");
 	return NULL;
 }
 
-/* To restic, whose rules these are, 6m is six months. Taken for minutes, it would remove them all.
- */
+/* To restic, whose rules these are, 6m is six months. Six minutes would remove nearly all. */
 static struct error *take_window(void *duration, const char *text)
 {
 	const char *unit = text + strspn(text, "0123456789");
@@ -148,26 +162,30 @@ static struct error *take_window(void *duration, const char *text)
 	return take_duration(duration, text);
 }
 
-#define KEEP(period, name, unit)                                 \
-	OPTION(count, prune.rules.periods[period], 0, name, "N", \
+#define KEEP(period, name, unit)                                             \
+	OPTION(count, prune_args, prune.rules.periods[period], 0, name, "N", \
 	       "keep one for each of the last N " unit)
 
 static const struct cli_option prune_options[] = {
-	OPTION(count, prune.rules.last, 0, "keep-last", "N", "keep the newest N"),
-	OPTION(window, prune.rules.within, 0, "keep-within", "DUR", "keep those younger than DUR"),
+	OPTION(count, prune_args, prune.rules.last, 0, "keep-last", "N", "keep the newest N"),
+	OPTION(window, prune_args, prune.rules.within, 0, "keep-within", "DUR",
+	       "keep those younger than DUR"),
 	KEEP(PERIOD_HOUR, "keep-hourly", "hours"),
 	KEEP(PERIOD_DAY, "keep-daily", "days"),
 	KEEP(PERIOD_WEEK, "keep-weekly", "weeks"),
 	KEEP(PERIOD_MONTH, "keep-monthly", "months"),
 	KEEP(PERIOD_YEAR, "keep-yearly", "years"),
-	OPTION(text, prune.version, 0, "version", "SEL", "remove this one version"),
-	FLAG(prune.force, 'f', "force", "even the latest, a tagged or a held one"),
-	FLAG(prune.leftovers, 0, "leftovers", "only sweep what dead writers and jobs left"),
-	FLAG(prune.archive, 0, "archive", "pack each version before removing it"),
-	OPTION(text, archive_to, 0, "archive-to", "URL", "the same, into another place"),
-	FLAG(prune.archived, 0, "archived", "prune the archives instead"),
-	FLAG(prune.dry_run, 0, "dry-run", "give each version's fate, and change nothing"),
-	FLAG(recursive, 'r', "recursive", "cover every dataset under a root"),
+	OPTION(text, prune_args, prune.version, 0, "version", "SEL", "remove this one version"),
+	FLAG(prune_args, prune.force, 'f', "force", "even the latest, a tagged or a held one"),
+	FLAG(prune_args, prune.leftovers, 0, "leftovers",
+	     "only sweep what dead writers and jobs left"),
+	FLAG(prune_args, prune.archive, 0, "archive", "archive each version before removing it"),
+	OPTION(location, prune_args, archive_to, 0, "archive-to", "URL",
+	       "the same, into another place"),
+	FLAG(prune_args, prune.archived, 0, "archived", "prune the archives instead"),
+	FLAG(prune_args, prune.dry_run, 0, "dry-run",
+	     "give each version's fate, and change nothing"),
+	FLAG(prune_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	{ 0 },
 };
 
@@ -179,7 +197,8 @@ const struct command prune_command = {
 	.example = "dsver prune s3://lake/events --keep-last 10 --keep-monthly 12 --archive",
 	.operands = "D",
 	.required = 1,
-	.options = { prune_options },
+	ARGS(prune_args, .recursive = false),
+	.options = { { prune_options } },
 	.run = prune_run,
 	.check = prune_check,
 };

@@ -1,23 +1,32 @@
-#include "cli/command.h"
-#include "cli/offer.h"
+#include "core/write/restore.h"
+#include "cli/commands.h"
 #include "cli/present.h"
 
-static struct error *restore_run(struct args *args)
+struct restore_args {
+	struct selector selector;
+	struct making making;
+};
+
+static struct error *restore_run(struct cmdline *line)
 {
-	SCOPED(offer_release) struct offer offer = { 0 };
+	const struct restore_args *args = line->args;
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(version_release) struct version version = { 0 };
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	struct promotion promotion;
-	TRY(offer_version_at_home(args, &offer));
-	TRY(offer_promotion(&offer, &promotion));
-	return present_result(args, offer.dataset, &result,
-			      promote_restore(offer.dataset, &promotion, &args->making, &result));
+	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(resolve(dataset, &args->selector, RECORD_WHOLE, &version));
+	SCOPED(str_drop) char *home = present_url(line, dataset->url);
+	return present_result(line, &args->making.publish, dataset, &result,
+			      restore(dataset, home, &version, &args->making.publish, &result));
 }
 
-static struct error *restore_check(struct args *args)
+static struct error *restore_check(struct cmdline *line)
 {
+	struct restore_args *args = line->args;
 	if (!args->selector.version && !args->selector.as_of)
-		return args_refuse(args, "say which version to restore, with --version or --as-of");
-	return making_check(args);
+		return cmdline_refuse(line,
+				      "say which version to restore, with --version or --as-of");
+	return making_complete(&args->making);
 }
 
 const struct command restore_command = {
@@ -27,7 +36,10 @@ const struct command restore_command = {
 	.example = "dsver restore s3://lake/prices.csv --version latest~1 -m 'bad feed'",
 	.operands = "D",
 	.required = 1,
-	.options = { choosing_options, describing_options, condition_options },
+	ARGS(restore_args, .making = MAKING_DEFAULTS),
+	.options = { GROUP(choosing_options, restore_args, selector),
+		     GROUP(describing_options, restore_args, making),
+		     GROUP(condition_options, restore_args, making) },
 	.run = restore_run,
 	.check = restore_check,
 };

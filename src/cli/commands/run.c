@@ -2,9 +2,14 @@
 
 #include "base/interrupt.h"
 #include "base/process.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/present.h"
 #include "core/write/run.h"
+
+struct run_args {
+	struct making making;
+	struct commit_options commit;
+};
 
 static char *with_job(const char *word, const char *job)
 {
@@ -16,11 +21,11 @@ static char *with_job(const char *word, const char *job)
 }
 
 /* Standard output is for the version alone, so the program's goes to standard error. */
-struct error *run_launch(const struct args *args, const char *job, bool *outlived)
+struct error *run_launch(const struct cmdline *line, const char *job, bool *outlived)
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
-	for (size_t i = 0; i < args->program.count; i++)
-		strlist_take(&argv, with_job(args->program.items[i], job));
+	for (size_t i = 0; i < line->program.count; i++)
+		strlist_take(&argv, with_job(line->program.items[i], job));
 	strlist_terminate(&argv);
 	setenv("DSVER_JOB", job, 1);
 	struct process_streams streams = { -1, STDERR_FILENO, -1 };
@@ -37,18 +42,25 @@ struct error *run_launch(const struct args *args, const char *job, bool *outlive
 
 static struct error *launch(void *arg, const char *job, bool *outlived)
 {
-	const struct args *args = arg;
-	return args->launch ? args->launch(args, job) : run_launch(args, job, outlived);
+	const struct cmdline *line = arg;
+	return line->launch ? line->launch(line, job) : run_launch(line, job, outlived);
 }
 
-static struct error *run_run(struct args *args)
+static struct error *run_run(struct cmdline *line)
 {
+	const struct run_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	TRY(dataset_open(args->operands[0], &dataset));
-	struct error *err = run_job(dataset, (struct run_program){ launch, args }, &args->making,
-				    args->commit, &result);
-	return present_result(args, dataset, &result, err);
+	TRY(dataset_open(line->operands[0], &dataset));
+	struct error *err = run_job(dataset, (struct run_program){ launch, line },
+				    &args->making.publish, args->commit, &result);
+	return present_result(line, &args->making.publish, dataset, &result, err);
+}
+
+static struct error *run_check(struct cmdline *line)
+{
+	struct run_args *args = line->args;
+	return making_complete(&args->making);
 }
 
 const struct command run_command = {
@@ -59,8 +71,12 @@ const struct command run_command = {
 		"dsver run s3://lake/events --overwrite-partitions -- spark-submit backfill.py {}",
 	.operands = "D",
 	.required = 1,
-	.options = { committing_options, describing_options, condition_options, making_options },
+	ARGS(run_args, .making = MAKING_DEFAULTS, .commit.expect_tasks = ANY_TASKS),
+	.options = { GROUP(committing_options, run_args, commit),
+		     GROUP(describing_options, run_args, making),
+		     GROUP(condition_options, run_args, making),
+		     GROUP(making_options, run_args, making) },
 	.takes_program = true,
 	.run = run_run,
-	.check = making_check,
+	.check = run_check,
 };

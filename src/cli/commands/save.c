@@ -6,11 +6,17 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/unicode.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
 #include "core/job/attempt.h"
+
+struct save_args {
+	struct making making;
+	const char *task, *to, *charset;
+	bool unpack;
+};
 
 /* A pipe with a name, as from the shell's <(...), is a stream like standard input. */
 static struct error *offer_pipe(const char *path, struct offer *out)
@@ -22,12 +28,12 @@ static struct error *offer_pipe(const char *path, struct offer *out)
 	return NULL;
 }
 
-static struct error *check_apart(const struct args *args, const struct store *source)
+static struct error *check_apart(const struct cmdline *line, const struct store *source)
 {
 	SCOPED(store_drop) struct store *target = NULL;
-	if (args->elsewhere[0] != args->elsewhere[1])
+	if (line->elsewhere[0] != line->elsewhere[1])
 		return NULL;
-	TRY(store_connect(args->operands[0], &target));
+	TRY(store_connect(line->operands[0], &target));
 	if (store_contains(source, target))
 		return error_hint(error_new(ERR_FAILED, "cannot save %s: it holds the dataset %s",
 					    store_url(source), store_url(target)),
@@ -37,47 +43,52 @@ static struct error *check_apart(const struct args *args, const struct store *so
 }
 
 /* Gives "" for the top. */
-static struct error *place_in_tree(const struct args *args, bool is_tree, char **out)
+static struct error *place_in_tree(const struct cmdline *line, bool is_tree, char **out)
 {
+	const struct save_args *args = line->args;
 	char *to = *out = path_tidy(args->to ? args->to : "");
 	if (!*to)
 		return NULL;
 	if (!is_tree && str_ends_with(args->to, "/"))
-		return args_refuse(args, "--to is the file's own path: write %s, or %s/NAME", to,
-				   to);
+		return cmdline_refuse(line, "--to is the file's own path: write %s, or %s/NAME", to,
+				      to);
 	return error_wrap(error_recast(filelist_check_path(to), ERR_FAILED, ERR_USAGE), "--to");
 }
 
-static struct error *offer_stored(struct args *args, struct offer *out)
+static struct error *offer_stored(struct cmdline *line, struct offer *out)
 {
+	const struct save_args *args = line->args;
 	struct store_info info;
-	TRY(store_connect(args->operands[1], &out->store));
+	TRY(store_connect(line->operands[1], &out->store));
 	struct error *err = store_find(out->store, "", &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_hint(error_new(ERR_FAILED, "cannot save %s: no such file or directory",
 					    out->label),
 				  "the dataset comes first, and then what to save in it");
 	TRY(err);
-	TRY(check_apart(args, out->store));
+	TRY(check_apart(line, out->store));
 	if (args->unpack && info.kind != STORE_FILE)
 		return error_new(ERR_FAILED, "cannot unpack %s: it is not a file", out->label);
 	out->withheld = info.withheld;
 	if (args->unpack)
 		return store_read(out->store, "", info.size, info.stamp.text, &out->stream);
 	SCOPED(str_drop) char *to = NULL;
-	TRY(place_in_tree(args, info.kind == STORE_DIR, &to));
-	struct placement placement = { *to ? to : NULL,
-				       args->task || args->to || args->making.merge != MERGE_NONE };
+	TRY(place_in_tree(line, info.kind == STORE_DIR, &to));
+	struct placement placement = {
+		*to ? to : NULL, args->task || args->to || args->making.publish.merge != MERGE_NONE
+	};
 	return content_of_source(out->store, &info, placement, &out->content);
 }
 
-static struct error *save_offer(struct args *args, struct offer *out)
+static struct error *save_offer(struct cmdline *line, struct offer *out)
 {
-	const char *source = args->operands[1];
+	const struct save_args *args = line->args;
+	const char *source = line->operands[1];
 	struct stat status;
-	if (args->exec) {
-		out->label = str_format("the output of %s", args->program.items[0]);
-		out->stream = process_source(args->program.items);
+	out->may_be_unchanged = args->making.publish.if_changed;
+	if (line->exec) {
+		out->label = str_format("the output of %s", line->program.items[0]);
+		out->stream = process_source(line->program.items);
 	} else if (str_equal(source, "-")) {
 		out->label = str_copy("standard input");
 		out->stream = source_from_fd(STDIN_FILENO, "standard input");
@@ -87,7 +98,7 @@ static struct error *save_offer(struct args *args, struct offer *out)
 	} else {
 		out->label = str_copy(source);
 		bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);
-		return is_pipe ? offer_pipe(source, out) : offer_stored(args, out);
+		return is_pipe ? offer_pipe(source, out) : offer_stored(line, out);
 	}
 	return NULL;
 }
@@ -97,12 +108,13 @@ static struct stream_origin take_stream(struct offer *offer)
 	return (struct stream_origin){ TAKE(offer->stream), offer->label, offer->withheld };
 }
 
-static struct error *shape_stream(const struct args *args, struct offer *offer)
+static struct error *shape_stream(const struct cmdline *line, struct offer *offer)
 {
+	const struct save_args *args = line->args;
 	if (!offer->stream)
 		return NULL;
 	SCOPED(str_drop) char *to = NULL;
-	TRY(place_in_tree(args, args->unpack, &to));
+	TRY(place_in_tree(line, args->unpack, &to));
 	if (args->unpack) {
 		bool on_disk = offer->store && store_traits(offer->store)->local;
 		struct unpack_options options = { on_disk ? store_url(offer->store) : NULL,
@@ -111,44 +123,47 @@ static struct error *shape_stream(const struct args *args, struct offer *offer)
 	}
 	if (!*to && args->task && path_is_contained(args->task))
 		str_replace(&to, str_copy(args->task));
-	if (!*to && (args->task || args->to || args->making.merge != MERGE_NONE))
-		return args_refuse(args,
-				   "a stream has no name: --to must give it a path in the tree");
-	offer->content = content_of_stream(take_stream(offer), to, args->making.allow_empty);
+	if (!*to && (args->task || args->to || args->making.publish.merge != MERGE_NONE))
+		return cmdline_refuse(line,
+				      "a stream has no name: --to must give it a path in the tree");
+	offer->content =
+		content_of_stream(take_stream(offer), to, args->making.publish.allow_empty);
 	return NULL;
 }
 
-static struct error *save_task(struct args *args, struct offer *offer)
+static struct error *save_task(struct cmdline *line, struct offer *offer)
 {
+	const struct save_args *args = line->args;
 	SCOPED(job_drop) struct job *job = NULL;
 	bool open, won = false;
-	TRY(job_open(args->operands[0], &job));
+	TRY(job_open(line->operands[0], &job));
 	TRY(task_is_open(job, args->task, &open));
 	if (open) {
-		TRY(shape_stream(args, offer));
+		TRY(shape_stream(line, offer));
 		TRY(task_attempt(job, args->task, offer->content, &won));
-	} else if (offer->stream && !args->exec && !args->unpack) {
+	} else if (offer->stream && !line->exec && !args->unpack) {
 		/* Whatever feeds the pipe would otherwise fail, and with it the user's pipeline. */
 		TRY(source_pump(offer->stream, NULL));
 	}
 	const char *result = won ? "won" : "lost";
-	if (args->json)
+	if (line->json)
 		console_json(json_pack("{ss ss}", "task", args->task, "result", result));
 	else
 		console_line("%s", result);
 	return NULL;
 }
 
-static struct error *save_accept(struct args *args, struct offer *offer)
+static struct error *save_accept(struct cmdline *line, struct offer *offer)
 {
+	const struct save_args *args = line->args;
 	if (args->task)
-		return save_task(args, offer);
+		return save_task(line, offer);
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	TRY(dataset_open(args->operands[0], &dataset));
-	TRY(shape_stream(args, offer));
-	return present_result(args, dataset, &result,
-			      publish(dataset, offer->content, &args->making, &result));
+	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(shape_stream(line, offer));
+	return present_result(line, &args->making.publish, dataset, &result,
+			      publish(dataset, offer->content, &args->making.publish, &result));
 }
 
 static bool shapes_a_version(const struct publish_options *making)
@@ -158,28 +173,29 @@ static bool shapes_a_version(const struct publish_options *making)
 	       making->dry_run;
 }
 
-static struct error *save_check(struct args *args)
+static struct error *save_check(struct cmdline *line)
 {
-	TRY(making_check(args));
-	if (args->exec && args->operand_count > 1)
-		return args_refuse(
-			args, "--exec takes the place of SOURCE, and its command goes after --");
-	if (!args->exec && args->operand_count < 2)
-		return args_refuse(
-			args,
+	struct save_args *args = line->args;
+	TRY(making_complete(&args->making));
+	if (line->exec && line->operand_count > 1)
+		return cmdline_refuse(
+			line, "--exec takes the place of SOURCE, and its command goes after --");
+	if (!line->exec && line->operand_count < 2)
+		return cmdline_refuse(
+			line,
 			"SOURCE is missing: a file, a directory, a URL, or - for standard input");
-	if (job_is_location(args->operands[0]) != (args->task != NULL))
-		return args_refuse(
-			args, args->task ? "--task needs a JOB from 'dsver begin', not a dataset"
+	if (job_is_location(line->operands[0]) != (args->task != NULL))
+		return cmdline_refuse(
+			line, args->task ? "--task needs a JOB from 'dsver begin', not a dataset"
 					 : "saving to a job needs --task");
-	if (args->task && shapes_a_version(&args->making))
-		return args_refuse(
-			args,
+	if (args->task && shapes_a_version(&args->making.publish))
+		return cmdline_refuse(
+			line,
 			"a task only stages files: options about the version go to 'dsver commit'");
 	if (args->charset && !args->unpack)
-		return args_refuse(args, "--unpack-charset goes only with --unpack");
+		return cmdline_refuse(line, "--unpack-charset goes only with --unpack");
 	SCOPED(str_drop) char *to = NULL;
-	return place_in_tree(args, true, &to);
+	return place_in_tree(line, true, &to);
 }
 
 static struct error *take_charset(void *slot, const char *text)
@@ -189,12 +205,18 @@ static struct error *take_charset(void *slot, const char *text)
 	return unicode_from(text, "", &nothing);
 }
 
+static const struct cli_option exec_options[] = {
+	FLAG(cmdline, exec, 0, "exec", "save the output of CMD, if it succeeds"),
+	{ 0 },
+};
+
 static const struct cli_option save_options[] = {
-	FLAG(exec, 0, "exec", "save the output of CMD, if it succeeds"),
-	FLAG(unpack, 0, "unpack", "take a tar or zip file as a tree"),
-	OPTION(charset, charset, 0, "unpack-charset", "NAME", "the code page of the names in it"),
-	OPTION(text, task, 0, "task", "T", "make an attempt at this task of JOB"),
-	OPTION(text, to, 0, "to", "PATH", "put SOURCE at PATH in the tree"),
+
+	FLAG(save_args, unpack, 0, "unpack", "take a tar or zip file as a tree"),
+	OPTION(charset, save_args, charset, 0, "unpack-charset", "NAME",
+	       "the code page of the names in it"),
+	OPTION(text, save_args, task, 0, "task", "T", "make an attempt at this task of JOB"),
+	OPTION(text, save_args, to, 0, "to", "PATH", "put SOURCE at PATH in the tree"),
 	{ 0 },
 };
 
@@ -206,7 +228,12 @@ const struct command save_command = {
 	.example = "dsver save s3://backups/app.sql --exec -- pg_dump app",
 	.operands = "DS",
 	.required = 1,
-	.options = { save_options, describing_options, condition_options, making_options },
+	ARGS(save_args, .making = MAKING_DEFAULTS),
+	.options = { { exec_options, IN_CMDLINE },
+		     { save_options },
+		     GROUP(describing_options, save_args, making),
+		     GROUP(condition_options, save_args, making),
+		     GROUP(making_options, save_args, making) },
 	.offer = save_offer,
 	.accept = save_accept,
 	.from = 1,

@@ -1,8 +1,14 @@
 #include <inttypes.h>
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/text.h"
+
+struct show_args {
+	struct selector selector;
+	bool files;
+};
 
 static void print_field(const char *label, const char *text)
 {
@@ -42,7 +48,7 @@ static void print_version(const struct version *version, json_t *object)
 	struct totals totals;
 	version_totals(version, &totals);
 	SCOPED(str_drop)
-	char *size = present_totals(totals), *age = present_age(name_time(version->name));
+	char *size = text_totals(totals), *age = text_age(name_time(version->name));
 	print_field("version", version->name);
 	print_field("age", age);
 	print_field(version->archive ? "archive" : "path", record_text(object, "path"));
@@ -60,41 +66,42 @@ static void print_version(const struct version *version, json_t *object)
 	print_history(object);
 }
 
-static void print_file(const struct args *args, const struct dataset *dataset, struct file file)
+static void print_file(const struct cmdline *line, const struct dataset *dataset, struct file file)
 {
 	char hash[HASH_TEXT_SIZE] = "-";
 	file.path = *file.path ? file.path : dataset->name;
 	if (file.hashed)
 		hash_format(file.hash, hash);
-	if (args->json)
+	if (line->json)
 		console_json(record_entry(&file));
 	else
 		console_line("%-32s %12" PRIu64 " %s%s", hash, file.size, file.path,
 			     file.is_dir ? "/" : "");
 }
 
-static struct error *show_run(struct args *args)
+static struct error *show_run(struct cmdline *line)
 {
+	const struct show_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	json_auto_t *object = NULL;
-	TRY(dataset_open(args->operands[0], &dataset));
+	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
 		    &version));
-	TRY(present_in_full(args, dataset, &version, &object));
-	if (args->json)
+	TRY(present_in_full(line, dataset, &version, &object));
+	if (line->json)
 		console_json(json_incref(object));
 	else
 		print_version(&version, object);
-	if (args->files && !args->json)
+	if (args->files && !line->json)
 		console_print("\n");
 	for (size_t i = 0; args->files && i < version.files.count; i++)
-		print_file(args, dataset, version.files.items[i]);
+		print_file(line, dataset, version.files.items[i]);
 	return NULL;
 }
 
 static const struct cli_option show_options[] = {
-	FLAG(files, 0, "files", "list each file, with its checksum and size"),
+	FLAG(show_args, files, 0, "files", "list each file, with its checksum and size"),
 	{ 0 },
 };
 
@@ -105,6 +112,7 @@ const struct command show_command = {
 	.example = "dsver show s3://models/ranker --version prod --files",
 	.operands = "D",
 	.required = 1,
-	.options = { choosing_options, show_options },
+	ARGS(show_args, .files = false),
+	.options = { GROUP(choosing_options, show_args, selector), { show_options } },
 	.run = show_run,
 };

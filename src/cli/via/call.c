@@ -5,13 +5,14 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/progress.h"
 #include "cli/via/relay.h"
 #include "cli/via/ssh.h"
 
 struct call {
-	struct args *args;
+	struct cmdline *line;
 	struct ssh ssh;
 	struct offer offer;
 	bool offers, accepts; /* that half of the command runs here */
@@ -46,7 +47,7 @@ static struct error *send_command(struct call *call, char **argv)
 	json_auto_t *settings = json_pack("{sb sb sb sb si ss*}", "terminal", console.terminal,
 					  "attended", console.attended, "colour", console.colour,
 					  "progress", console.attended && !call->accepts, "columns",
-					  (int)console.columns, "via", call->args->via);
+					  (int)console.columns, "via", call->line->via);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));
 	SCOPED(str_drop) char *text = memory_check(json_dumps(settings, JSON_COMPACT));
@@ -64,7 +65,7 @@ static struct error *send_offer(void *arg)
 
 static struct error *launch(struct call *call, const char *job)
 {
-	SCOPED(error_drop) struct error *err = run_launch(call->args, job, NULL);
+	SCOPED(error_drop) struct error *err = run_launch(call->line, job, NULL);
 	/* The host must still be told to drop the job, and be heard out. */
 	if (err)
 		interrupt_hold_off();
@@ -83,7 +84,7 @@ static struct error *attend(struct call *call)
 		call->sent = true;
 		if (frame.type == FRAME_WANT && call->offers)
 			async_start(&call->sending, send_offer, call);
-		else if (frame.type == FRAME_LAUNCH && call->args->command->takes_program)
+		else if (frame.type == FRAME_LAUNCH && call->line->command->takes_program)
 			TRY(launch(call, frame.text));
 		else
 			return channel_garbled();
@@ -100,8 +101,8 @@ static struct error *converse(struct call *call, char **argv)
 	call->ssh.greeted = true;
 	if (call->accepts) {
 		TRY(relay_receive(channel, &call->offer));
-		return call->offer.version ? call->args->command->accept(call->args, &call->offer)
-					   : channel_garbled();
+		return call->offer.original ? call->line->command->accept(call->line, &call->offer)
+					    : channel_garbled();
 	}
 	struct error *err = attend(call);
 	/* The sender may be waiting for input that nobody wants any more. */
@@ -113,21 +114,21 @@ static struct error *converse(struct call *call, char **argv)
 
 static struct error *prepare_offer(struct call *call)
 {
-	struct args *args = call->args;
+	struct cmdline *line = call->line;
 	/* The host reports the progress, of the bytes that have arrived. */
-	report_to(&(struct reporter){ console_warning, args->verbose ? console_request : NULL });
-	TRY(args->command->offer(args, &call->offer));
+	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
+	TRY(line->command->offer(line, &call->offer));
 	/* With the hashes, the host can see that nothing has changed before any data is sent. */
-	return call->offer.content && args->making.if_changed
+	return call->offer.content && call->offer.may_be_unchanged
 		       ? content_hash_all(call->offer.content)
 		       : NULL;
 }
 
-struct error *via_call(struct args *args, const struct route *route, char **argv)
+struct error *via_call(struct cmdline *line, const struct route *route, char **argv)
 {
-	const struct command *command = args->command;
-	struct call call = { args, .offers = command->offer && !args->elsewhere[command->from],
-			     .accepts = command->accept && !args->elsewhere[!command->from] };
+	const struct command *command = line->command;
+	struct call call = { line, .offers = command->offer && !line->elsewhere[command->from],
+			     .accepts = command->accept && !line->elsewhere[!command->from] };
 	struct error *err = call.offers ? prepare_offer(&call) : NULL;
 	if (!err)
 		err = ssh_start(&call.ssh, route);

@@ -22,8 +22,7 @@ enum frame_type {
 	FRAME_PROGRESS = 'P',
 	/* From the host, for `run`. */
 	FRAME_LAUNCH = 'L',
-	/* To the host, before FRAME_WANT: does the dataset hold the files in the list that follows?
-	 */
+	/* To the host, before FRAME_WANT: does the dataset hold the files that follow? */
 	FRAME_QUESTION = 'Q',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
 	FRAME_WANT = 'W',

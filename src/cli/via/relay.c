@@ -34,8 +34,10 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	json_auto_t *header = record_header("offer", NULL);
 	record_set(header, "kind", !content ? "stream" : content->tree ? "tree" : "file");
 	record_set(header, "label", offer->label);
-	if (offer->version)
-		json_object_set(header, "version", offer->version);
+	if (offer->original)
+		json_object_set(header, "original", offer->original);
+	if (offer->printed)
+		json_object_set(header, "printed", offer->printed);
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
 	return send_record(channel, header, &files);
 }
@@ -203,14 +205,15 @@ struct error *relay_receive(struct channel *channel, struct offer *out)
 	TRY(receive_record(channel, &incoming->description));
 	const json_t *header = incoming->description.header;
 	const char *kind = record_text(header, "kind"), *label = record_text(header, "label");
-	json_t *version = json_object_get(header, "version");
+	json_t *original = json_object_get(header, "original");
 	out->label = str_copy(label ? label : "the source");
-	out->version = json_is_object(version) ? json_incref(version) : NULL;
+	out->original = json_is_object(original) ? json_incref(original) : NULL;
+	out->printed = json_incref(json_object_get(header, "printed"));
 	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
 			WITHHELD_FROM_ALL;
 	out->dataset_holds = ask_if_held;
 	out->arg = channel;
-	if (str_equal(kind, "stream") && !version) {
+	if (str_equal(kind, "stream") && !original) {
 		incoming->bytes = channel_source(channel);
 		incoming->stream = (struct source){ stream_read, stream_free };
 		out->stream = &TAKE(incoming)->stream;

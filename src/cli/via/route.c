@@ -74,65 +74,78 @@ static struct error *strip_host(const char **location, struct route *route)
 }
 
 /* A URL is the host's business, as it has the credentials. A path is by --via, but for the data. */
-static struct error *place_operands(struct args *args, struct route *route)
+static struct error *place_operands(struct cmdline *line, struct route *route)
 {
-	const char *kinds = args->command->operands;
+	const char *kinds = line->command->operands;
 	bool on_disk[2] = { false, false };
 	for (size_t i = 0; i < COUNT_OF(on_disk); i++) {
-		on_disk[i] = is_ssh(args->operands[i]) &&
+		on_disk[i] = is_ssh(line->operands[i]) &&
 			     (kinds[i] == OPERAND_DATASET || kinds[i] == OPERAND_SOURCE);
 		if (on_disk[i])
-			TRY(strip_host(&args->operands[i], route));
+			TRY(strip_host(&line->operands[i], route));
 	}
-	for (size_t i = 0; i < COUNT_OF(on_disk) && args->operands[i]; i++)
-		args->elsewhere[i] = on_disk[i] || location_is_remote(args->operands[i]) ||
+	for (size_t i = 0; i < COUNT_OF(on_disk) && line->operands[i]; i++)
+		line->elsewhere[i] = on_disk[i] || location_is_remote(line->operands[i]) ||
 				     (kinds[i] == OPERAND_DATASET && !route->prefix);
 	return NULL;
 }
 
-static struct error *place_archives(struct args *args, struct route *route)
+static struct error *place_location(const struct cli_option *option, const char **location,
+				    struct route *route)
 {
-	if (is_ssh(args->archive_to) && route->prefix)
-		return strip_host(&args->archive_to, route);
-	if (is_ssh(args->archive_to) ||
-	    (args->archive_to && route->prefix && !location_is_remote(args->archive_to)))
-		return error_hint(error_new(ERR_USAGE, "--archive-to must be where the prune runs, "
-						       "or a store that it can reach"),
-				  "give the dataset and the place as ssh:// URLs of one host");
+	if (is_ssh(*location) && route->prefix)
+		return strip_host(location, route);
+	if (is_ssh(*location) || (*location && route->prefix && !location_is_remote(*location)))
+		return error_hint(
+			error_new(ERR_USAGE,
+				  "--%s must be where the prune runs, or a store that it can reach",
+				  option->name),
+			"give the dataset and the place as ssh:// URLs of one host");
 	return NULL;
 }
 
-static struct error *check_sensible(const struct args *args)
+static struct error *place_options(struct cmdline *line, struct route *route)
 {
-	const struct command *command = args->command;
-	if (command->takes_program && !location_is_remote(args->operands[0]))
+	SCOPED(option_list_release) struct option_list options = { 0 };
+	command_options(line->command, &options);
+	for (size_t i = 0; i < options.count; i++)
+		if (options.items[i].option->take == take_location)
+			TRY(place_location(options.items[i].option,
+					   option_field(line, &options.items[i]), route));
+	return NULL;
+}
+
+static struct error *check_sensible(const struct cmdline *line)
+{
+	const struct command *command = line->command;
+	if (command->takes_program && !location_is_remote(line->operands[0]))
 		return error_hint(error_new(ERR_USAGE,
 					    "run starts its command here, from where %s on the "
 					    "other host cannot be written",
-					    args->operands[0]),
+					    line->operands[0]),
 				  "use begin, save --task and commit, or ssh there and run it all");
-	if (command->from && !args->elsewhere[0])
+	if (command->from && !line->elsewhere[0])
 		return error_hint(error_new(ERR_USAGE, "a source on another host cannot be saved "
 						       "to a dataset on this one"),
 				  "pipe it: ssh HOST cat FILE | dsver save DATASET -");
 	return NULL;
 }
 
-struct error *route_find(struct args *args, const char *default_host, struct route *out)
+struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 {
-	if (*args->command->operands != OPERAND_DATASET)
+	if (*line->command->operands != OPERAND_DATASET)
 		return NULL;
-	TRY(place_operands(args, out));
-	TRY(place_archives(args, out));
-	if (out->prefix && args->via && !str_equal(args->via, out->prefix + strlen(SCHEME)))
-		return error_new(ERR_USAGE, "--via %s and %s name two hosts", args->via,
+	TRY(place_operands(line, out));
+	TRY(place_options(line, out));
+	if (out->prefix && line->via && !str_equal(line->via, out->prefix + strlen(SCHEME)))
+		return error_new(ERR_USAGE, "--via %s and %s name two hosts", line->via,
 				 out->prefix);
-	if (!out->prefix && !args->via)
-		args->via = default_host;
-	if (!out->prefix && args->via)
-		TRY(take_authority(args->via, out));
+	if (!out->prefix && !line->via)
+		line->via = default_host;
+	if (!out->prefix && line->via)
+		TRY(take_authority(line->via, out));
 	if (out->host)
-		return check_sensible(args);
-	args->elsewhere[0] = args->elsewhere[1] = false;
+		return check_sensible(line);
+	line->elsewhere[0] = line->elsewhere[1] = false;
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/parse.h"
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
 
@@ -45,9 +46,9 @@ static void pulse(void *unused)
 		interrupt_request();
 }
 
-static struct error *launch_at_caller(const struct args *args, const char *job)
+static struct error *launch_at_caller(const struct cmdline *line, const char *job)
 {
-	(void)args;
+	(void)line;
 	struct frame frame;
 	TRY(channel_send(&caller, FRAME_LAUNCH, job, strlen(job)));
 	return channel_expect(&caller, FRAME_DONE, &frame);
@@ -69,14 +70,14 @@ static struct error *receive_command(struct strlist *argv, json_t **settings)
 	return *settings && argv->count ? NULL : channel_garbled();
 }
 
-static void adopt_settings(const struct args *args, const json_t *settings)
+static void adopt_settings(const struct cmdline *line, const json_t *settings)
 {
 	static const char *const variables[] = { "DSVER_LEASE", "DSVER_GRACE" };
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if (record_text(settings, variables[i]))
 			setenv(variables[i], record_text(settings, variables[i]), 1);
 	console = (struct console){
-		.quiet = args->quiet,
+		.quiet = line->quiet,
 		.terminal = json_is_true(json_object_get(settings, "terminal")),
 		.attended = json_is_true(json_object_get(settings, "attended")),
 		.colour = json_is_true(json_object_get(settings, "colour")),
@@ -84,47 +85,47 @@ static void adopt_settings(const struct args *args, const json_t *settings)
 		.write = write_to_caller,
 	};
 	bool progress = json_is_true(json_object_get(settings, "progress"));
-	report_to(&(struct reporter){ console_warning, args->verbose ? console_request : NULL,
+	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL,
 				      progress ? note_transfer : NULL,
 				      progress ? note_progress : NULL });
 }
 
-static struct error *run_our_part(struct args *args)
+static struct error *run_our_part(struct cmdline *line)
 {
-	const struct command *command = args->command;
+	const struct command *command = line->command;
 	SCOPED(offer_release) struct offer offer = { 0 };
 	SCOPED(ticker_drop) struct ticker *ticker = ticker_start(PULSE_EVERY, pulse, NULL);
-	if (command->run || (args->elsewhere[0] && args->elsewhere[1]))
-		return command_run(args);
-	if (!args->elsewhere[command->from]) {
+	if (command->run || (line->elsewhere[0] && line->elsewhere[1]))
+		return command_run(line);
+	if (!line->elsewhere[command->from]) {
 		TRY(relay_receive(&caller, &offer));
-		return command->accept(args, &offer);
+		return command->accept(line, &offer);
 	}
-	TRY(command->offer(args, &offer));
+	TRY(command->offer(line, &offer));
 	TRY(relay_describe(&caller, &offer));
 	TRY(relay_await_want(&caller, &offer));
 	return relay_send(&caller, &offer);
 }
 
-static struct error *serve(void (*prepare)(const struct args *))
+static struct error *serve(void (*prepare)(const struct cmdline *))
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
-	SCOPED(args_release) struct args args = { 0 };
+	SCOPED(cmdline_release) struct cmdline line = { 0 };
 	SCOPED(route_release) struct route route = { 0 };
 	json_auto_t *settings = NULL;
 	TRY(receive_command(&argv, &settings));
-	TRY(args_parse(argv.items, &args));
-	if (!args.command || args.help || args.show_release)
+	TRY(cmdline_parse(argv.items, &line));
+	if (!line.command || line.help || line.show_release)
 		return channel_garbled();
-	TRY(route_find(&args, record_text(settings, "via"), &route));
-	args.path_prefix = route.prefix;
-	args.launch = launch_at_caller;
-	adopt_settings(&args, settings);
-	prepare(&args);
-	return run_our_part(&args);
+	TRY(route_find(&line, record_text(settings, "via"), &route));
+	line.path_prefix = route.prefix;
+	line.launch = launch_at_caller;
+	adopt_settings(&line, settings);
+	prepare(&line);
+	return run_our_part(&line);
 }
 
-struct error *via_serve(void (*prepare)(const struct args *))
+struct error *via_serve(void (*prepare)(const struct cmdline *))
 {
 	channel_open(&caller, source_from_fd(STDIN_FILENO, "the caller"),
 		     sink_to_fd(STDOUT_FILENO, "the caller"));

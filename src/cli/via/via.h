@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cli/args.h"
+#include "cli/cmdline.h"
 
 #define VIA_WORD "__serve"
 
@@ -19,9 +19,10 @@ struct route {
  * Both ends call this on the same arguments. It turns ssh:// operands into the host's paths, and
  * marks those that are `elsewhere` than on the caller's machine.
  */
-struct error *route_find(struct args *args, const char *default_host, struct route *out) MUST_USE;
+struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
+	MUST_USE;
 void route_release(struct route *route);
 
-struct error *via_call(struct args *args, const struct route *route, char **argv) MUST_USE;
+struct error *via_call(struct cmdline *line, const struct route *route, char **argv) MUST_USE;
 /* The other end. `prepare` sees the arguments before the command does. */
-struct error *via_serve(void (*prepare)(const struct args *)) MUST_USE;
+struct error *via_serve(void (*prepare)(const struct cmdline *)) MUST_USE;

@@ -22,8 +22,7 @@ struct content_ops {
 	 * be opened, and it is valid until the next call.
 	 */
 	struct error *(*next)(struct content *, struct file **out);
-	/* Optional: may reword the error, or the success, with which a pass over the files ended.
-	 */
+	/* Optional: may change the error, if any, with which a pass over the files ended. */
 	struct error *(*conclude)(struct content *, struct error *err);
 };
 

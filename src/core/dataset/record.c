@@ -56,8 +56,7 @@ void record_set_totals(json_t *header, struct totals totals)
 		record_set_number(header, "unhashed", totals.unhashed);
 }
 
-/* The field that says where an entry's bytes lie. Other records have none, and so cannot leak it.
- */
+/* The field that says where an entry's bytes lie. Other records have none, so it cannot leak. */
 static const char *location_field(const json_t *header)
 {
 	return record_is(header, "task") || record_is(header, "binding") ? "staged" : NULL;

@@ -134,7 +134,10 @@ struct error *job_drop_staged(struct job *job)
 	return store_remove_dirs(job->store, &dirs);
 }
 
-/* The chain goes last: whoever binds the job after that finds that it no longer exists. */
+/*
+ * The job's record goes first, and its chain last. A commit that gets a number of the chain a
+ * second time therefore finds the record gone, and does not publish.
+ */
 struct error *job_delete(struct job *job)
 {
 	SCOPED(record_release) struct record record = { 0 };

@@ -24,8 +24,7 @@ static bool must_stay(const struct target *target, const char *parent)
 	       (stat(parent, &status) == 0 && status.st_dev != target->old.st_dev);
 }
 
-/* As with cp, what is replaced keeps its owner, group and permissions. Only root may give it away.
- */
+/* As with cp, what is replaced keeps its group and mode and, where we may, its owner. */
 static void inherit_access(const struct landing *landing, mode_t mode, uid_t owner)
 {
 	const struct target *target = landing->target;
@@ -55,8 +54,7 @@ struct error *landing_begin(const struct target *target, bool tree, struct landi
 	if (!tree)
 		return NULL;
 	TRY(store_make_dir(out->payload, "", false));
-	/* The files then get the group and the ACL that they would have got in the old directory.
-	 */
+	/* The files then get the group and the ACL that the old directory would give them. */
 	if (replaces_its_kind(out))
 		inherit_access(out, (target->old.st_mode & 07777) | 0700, (uid_t)-1);
 	return NULL;

@@ -89,7 +89,10 @@ static struct error *drop_if_dead(struct dataset *dataset, struct store *file,
 	return store_remove(file, "");
 }
 
-/* A bad archive is replaced, not removed: by now another prune may have put the only copy there. */
+/*
+ * A bad archive is overwritten rather than deleted first. Another prune may have just replaced it
+ * and removed the version, and then we would be deleting the only copy.
+ */
 static struct error *ensure_archive(struct dataset *dataset, struct version *version,
 				    struct content *content, struct store *file)
 {

@@ -7,7 +7,10 @@
 #include "core/version/search.h"
 #include "core/version/tag.h"
 
-/* A version that is kept for one of these takes a place that another could have had. */
+/*
+ * Rules such as --keep-last have only so many places. If a folder that is no version took one, a
+ * good version would be removed in its stead, so whatever is kept for these reasons is inspected.
+ */
 #define SCARCE_REASONS (~(unsigned)(KEEP_WITHIN | KEEP_TAGGED | KEEP_BUSY))
 /* Past this many doomed versions, a remote store is asked for listings alone. */
 #define MAX_DOOMED_INSPECTED 1000
@@ -113,7 +116,10 @@ static void give_reasons(struct policy *policy)
 	}
 }
 
-/* A damaged manifest must not pass for a version worth keeping, but need not stop its removal. */
+/*
+ * A damaged manifest stops the prune if its version is to be kept, since it would stand in for a
+ * good one. If the version is to go anyway, the damage does not matter.
+ */
 static struct error *inspect(size_t index, void *arg)
 {
 	struct policy *policy = arg;
@@ -145,9 +151,9 @@ static struct error *resolve_doubts(struct policy *policy)
 }
 
 /*
- * A folder that is no version must not use up a place, so whatever gets one is looked at. Each one
- * that fails passes its place to the next older folder. So that a long run of them does not cost a
- * pass each, every pass looks twice as far ahead as the one before.
+ * Applies the rules, inspects what they keep, drops the folders that are no versions, and repeats.
+ * A long run of such folders would cost a pass each, so every pass inspects twice as many of the
+ * next older ones as the pass before.
  */
 static struct error *choose(struct policy *policy)
 {
@@ -299,7 +305,10 @@ static struct error *find_deriving(struct policy *policy)
 	return NULL;
 }
 
-/* Versions are listed before claims: a derived commit that we miss builds on the newest we saw. */
+/*
+ * The versions are listed before the claims. So if we miss the claim of a derived commit, it came
+ * later, and builds on the newest version that we saw or a newer one. Neither gets removed.
+ */
 struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool size_all,
 			    struct decisions *out)
 {

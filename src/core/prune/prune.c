@@ -145,8 +145,7 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
 	if (!outcome_is_tombstone(outcome)) {
-		/* Its manifest or its job is damaged. Without the writer, it is a version like any.
-		 */
+		/* Its manifest or job is damaged. With the claim gone, it is removed as usual. */
 		SCOPED(strlist_release) struct strlist keys = { 0 };
 		claims_keys(claims, decision->name, CLAIM_WRITERS, &keys);
 		return store_remove_files(dataset->store, &keys);
@@ -173,7 +172,7 @@ static struct error *check_unprotected(struct dataset *dataset, const struct cla
 	return error_ignore(err, ERR_DAMAGED);
 }
 
-/* A name that no reader accepts may need removing most: it is damaged, held or half gone. */
+/* Readers refuse a name that is damaged, held or half removed, but it must still be removable. */
 static struct error *has_remains(struct dataset *dataset, const struct claims *claims,
 				 const char *name, bool *out)
 {

@@ -37,6 +37,7 @@ static struct error *write_claim(size_t index, void *arg)
 	return store_touch(removal->dataset->store, removal->own_claims.items[index]);
 }
 
+/* We claim before we read the tags, so that we see a tagger or the tagger sees us. */
 static struct error *claim_and_choose(struct removal *removal)
 {
 	struct store *store = removal->dataset->store;
@@ -73,6 +74,7 @@ static bool is_untouched(const struct removal *removal, const char *name)
 	return !err && !torn && !outcome_is_tombstone(outcome.header);
 }
 
+/* The commit point. It comes before any deletion, so no reader takes a part for the whole. */
 static struct error *revoke_version(size_t index, void *arg)
 {
 	const struct removal *removal = arg;
@@ -85,7 +87,10 @@ static struct error *revoke_version(size_t index, void *arg)
 	return err;
 }
 
-/* A claim must stay while its tombstone may yet land, to keep tags off and to get it cleared. */
+/*
+ * Deletes the claims on the versions that we have not touched. Where a tombstone was sent, the
+ * claim stays: it keeps taggers away, and tells the next prune to finish the removal.
+ */
 static struct error *withdraw_unused(const struct removal *removal)
 {
 	SCOPED(strlist_release) struct strlist keys = { 0 };

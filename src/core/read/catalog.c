@@ -5,8 +5,9 @@
 #include "core/version/search.h"
 
 /*
- * A folder with neither claim nor manifest is a version unless it is empty, which is rare and
- * takes a request to find out. Past these numbers, a remote store is asked only about the newest.
+ * A folder with neither claim nor manifest is a foreign version, unless it is empty. That is rare,
+ * and takes a request to find out. So in a remote store with more folders than these limits, only
+ * the newest is inspected, and the others are assumed to be versions.
  */
 #define MAX_MANIFESTS_LISTED 4000
 #define MAX_FOLDERS_INSPECTED 100
@@ -75,8 +76,11 @@ static struct error *inspect_batch(struct batch *batch)
 	return NULL;
 }
 
-/* Takes for visible the unclaimed entries with a manifest or, given no `manifests`, all of them. */
-static size_t vouch(struct batch *batch, const struct strlist *manifests)
+/*
+ * Marks entries as visible without asking the store about each: those that have no claim and are
+ * among the `manifests`, or all with no claim if that is NULL. Returns how many remain in doubt.
+ */
+static size_t assume_visible(struct batch *batch, const struct strlist *manifests)
 {
 	size_t doubtful = 0;
 	for (size_t i = 0; i < batch->catalog->count; i++) {
@@ -98,7 +102,7 @@ static struct error *spare_requests(struct batch *batch)
 	SCOPED(strlist_release) struct strlist manifests = { 0 };
 	if (local || catalog->count <= MAX_MANIFESTS_LISTED)
 		TRY(store_list_names(batch->dataset->store, MANIFESTS_DIR, &manifests));
-	if (vouch(batch, &manifests) <= MAX_FOLDERS_INSPECTED || local)
+	if (assume_visible(batch, &manifests) <= MAX_FOLDERS_INSPECTED || local)
 		return NULL;
 	/* The first line must be what `load` would fetch. */
 	for (size_t i = 0; i < catalog->count; i++) {
@@ -114,7 +118,7 @@ static struct error *spare_requests(struct batch *batch)
 	memmove(catalog->items, catalog->items + batch->first,
 		catalog->count * sizeof(*catalog->items));
 	batch->first = 0;
-	vouch(batch, NULL);
+	assume_visible(batch, NULL);
 	return NULL;
 }
 
@@ -164,7 +168,7 @@ static struct error *list_archived(struct batch *batch)
 			add_name(catalog, time);
 	}
 	if (!query->details)
-		vouch(batch, NULL);
+		assume_visible(batch, NULL);
 	return inspect_batch(batch);
 }
 

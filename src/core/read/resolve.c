@@ -50,8 +50,7 @@ static struct error *descend(struct history *history, struct descent *descent, s
 		struct look look = { steps ? RECORD_HEADER : descent->depth, .in_listing = true };
 		TRY(version_look(dataset, name, look, out));
 		TRY(version_check_not_lost(dataset, out));
-		/* One that was gone before gets this second look, as its payload may have come
-		 * since. */
+		/* Only a name that is newly gone calls for another listing. */
 		if (out->state == VERSION_GONE &&
 		    strlist_find(&(struct strlist){ descent->gone.items, known }, name) < 0)
 			strlist_add(&descent->gone, name);
@@ -259,6 +258,8 @@ struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		      enum record_depth depth, struct version *out)
 {
 	uint64_t steps;
+	if (selector->or_older && !selector->as_of)
+		return error_new(ERR_USAGE, "--or-older goes only with --as-of");
 	if (selector_counts_back(selector->version, &steps))
 		TRY(selector->as_of ? resolve_as_of(dataset, selector, steps, depth, out)
 				    : resolve_latest(dataset, steps, depth, out));

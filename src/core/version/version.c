@@ -36,8 +36,10 @@ static struct error *payload_exists(struct dataset *dataset, const char *name, s
 }
 
 /*
- * The order is payload, claims, outcome, and with no outcome the payload again. An outcome decides
- * whatever the claims say, so one is tried for first, which saves most lookups a round trip.
+ * A writer claims, builds the payload, creates the outcome and deletes its claim. We look in the
+ * order payload, claims, outcome, so that a payload of its making is never seen with neither, and
+ * taken for foreign. Most names have an outcome, which makes the claims irrelevant, so that is
+ * tried first.
  */
 struct error *version_look(struct dataset *dataset, const char *name, struct look look,
 			   struct version *out)

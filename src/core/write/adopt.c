@@ -64,8 +64,7 @@ static struct error *scan_originals(struct dataset *dataset, struct content **ou
 	return NULL;
 }
 
-/* Once the first original has been deleted there is no way back, so all of them must be able to go.
- */
+/* There is no way back once an original has been deleted, so all must be able to go. */
 struct ownership {
 	struct store *place;
 	uint32_t new_group;

@@ -28,8 +28,7 @@ static inline bool draft_has_parent(const struct draft *draft)
 	return draft->parent.state == VERSION_VISIBLE;
 }
 
-/* Decides what is kept of the parent, and refuses what cannot be made. Waits for a listed content.
- */
+/* Once the content is listed: decides what is kept of the parent, or refuses. */
 struct error *draft_plan(struct draft *draft) MUST_USE;
 /* The new version's list as it stands. It is valid until the next call. */
 struct error *draft_files(struct draft *draft, const struct filelist **out) MUST_USE;

@@ -88,7 +88,10 @@ struct error *writer_delete_claim(struct writer *writer)
 	return store_remove_files(writer->dataset->store, &keys);
 }
 
-/* A derived commit at or above our name has not waited for us, so we must not come before it. */
+/*
+ * Another claim on our name is a clash. So is a derived commit with a later name: it may not have
+ * seen our claim, and would then build on an older version and drop our changes.
+ */
 static bool claims_clash(const struct writer *writer, bool heed_derived)
 {
 	for (size_t i = 0; i < writer->claims.count; i++) {

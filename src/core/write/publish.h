@@ -44,8 +44,7 @@ struct error *publish(struct dataset *dataset, struct content *content,
 struct publish_job {
 	json_t *account;  /* what the manifest says of the job */
 	bool moved_later; /* its files are renamed into place after the commit point */
-	/* Once the name is claimed: gets the sole right to publish the job, unless another has it.
-	 */
+	/* Once the name is claimed: tries for the sole right to publish the job. */
 	struct error *(*bind)(void *arg, const char *name, const char *token, bool *won);
 	/* Once the result is there, and before the claim is deleted. */
 	struct error *(*conclude)(void *arg);

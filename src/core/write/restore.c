@@ -4,31 +4,46 @@
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/verify.h"
+#include "core/version/privacy.h"
 
 /* The original's metadata describes the data, so it goes along unless the user overrules it. */
-static struct error *publish_as(struct dataset *dataset, const struct promotion *from,
-				const char *how, struct publish_options options,
-				struct publish_result *out)
+json_t *restore_describe(const char *dataset, const struct version *version)
+{
+	return memory_check(json_pack("{ss ss* ss* sO*}", "dataset", dataset, "version",
+				      version->name, "message",
+				      record_text(version->manifest, "message"), "meta",
+				      json_object_get(version->manifest, "meta")));
+}
+
+/* The original's metadata describes the data, so it goes along unless the user overrules it. */
+static struct error *publish_as(struct dataset *dataset, const json_t *original,
+				struct content *content, const char *how,
+				struct publish_options options, struct publish_result *out)
 {
 	json_auto_t *meta = json_object();
-	json_auto_t *origin = json_pack("{ss ss ss}", "how", how, "dataset", from->dataset,
-					"version", from->name);
-	json_object_update(meta, json_object_get(from->description, "meta"));
+	json_auto_t *origin =
+		json_pack("{ss ss ss}", "how", how, "dataset", record_text(original, "dataset"),
+			  "version", record_text(original, "version"));
+	json_object_update(meta, json_object_get(original, "meta"));
 	json_object_update(meta, options.meta);
 	options.meta = meta;
 	options.origin = origin;
 	options.allow_empty = true;
-	return publish(dataset, from->content, &options, out);
+	return publish(dataset, content, &options, out);
 }
 
-struct error *promote_restore(struct dataset *dataset, const struct promotion *from,
-			      const struct publish_options *options, struct publish_result *out)
+struct error *restore(struct dataset *dataset, const char *home, struct version *version,
+		      const struct publish_options *options, struct publish_result *out)
 {
-	SCOPED(str_drop) char *message = str_format("restored from %s", from->name);
+	SCOPED(str_drop) char *message = str_format("restored from %s", version->name);
+	SCOPED(content_drop) struct content *content = NULL;
+	json_auto_t *original = restore_describe(home, version);
 	struct publish_options restoring = *options;
 	if (!restoring.message)
 		restoring.message = message;
-	return publish_as(dataset, from, "restore", restoring, out);
+	TRY(content_of_version(dataset, version, &content));
+	TRY(privacy_of_version(dataset, version));
+	return publish_as(dataset, original, content, "restore", restoring, out);
 }
 
 /* Not every store keeps a foreign version's modes and empty directories, so only bytes count. */
@@ -37,46 +52,46 @@ static void note_change(enum change change, const struct file *file, void *diffe
 	*(bool *)differs |= change != CHANGE_MODE && !file->is_dir;
 }
 
-static struct error *check_same(struct dataset *target, const struct promotion *from,
-				struct version *there)
+static struct error *check_same(struct dataset *target, struct content *from, struct version *there)
 {
 	SCOPED(content_drop) struct content *content = NULL;
 	bool differs = false, intact;
 	TRY(content_of_version(target, there, &content));
-	TRY(diff(content, from->content, note_change, &differs));
+	TRY(diff(content, from, note_change, &differs));
 	if (differs)
 		return error_new(ERR_CONFLICT, "%s already has a version %s, with other data",
-				 target->url, from->name);
+				 target->url, there->name);
 	/* The user may well delete the original next. */
 	TRY(verify_compared(target, there, &there->files, &intact));
 	if (intact)
 		return NULL;
 	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
-				    target->url, from->name),
+				    target->url, there->name),
 			  "remove it with 'dsver prune --version %s --force', and copy again",
-			  from->name);
+			  there->name);
 }
 
-struct error *promote_copy(struct dataset *target, const struct promotion *from,
+struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
 			   const struct publish_options *options, struct publish_result *out)
 {
-	if (name_time(from->name) == TIME_NONE)
-		return error_hint(
-			error_new(ERR_FAILED, "cannot copy %s: its name is not a time", from->name),
-			"'dsver restore' gives it one");
+	const char *name = record_text(original, "version");
+	if (!name || name_time(name) == TIME_NONE)
+		return error_hint(error_new(ERR_FAILED, "cannot copy %s: its name is not a time",
+					    name ? name : content->label),
+				  "'dsver restore' gives it one");
 	TRY(publish_check(target, options));
 	SCOPED(version_release) struct version there = { 0 };
-	TRY(version_look(target, from->name, (struct look){ RECORD_WHOLE }, &there));
+	TRY(version_look(target, name, (struct look){ RECORD_WHOLE }, &there));
 	if (there.state == VERSION_GONE)
-		TRY(archive_look(target, from->name, &there));
+		TRY(archive_look(target, name, &there));
 	if (there.state == VERSION_VISIBLE) {
-		TRY(check_same(target, from, &there));
+		TRY(check_same(target, content, &there));
 		version_move(&there, &out->version);
 		out->unchanged = true;
 		return publish_tags(target, options, out);
 	}
 	struct publish_options copying = *options;
-	copying.version = from->name;
-	copying.message = record_text(from->description, "message");
-	return publish_as(target, from, "copy", copying, out);
+	copying.version = name;
+	copying.message = record_text(original, "message");
+	return publish_as(target, original, content, "copy", copying, out);
 }

@@ -3,19 +3,16 @@
 
 #include "core/write/publish.h"
 
-/* A version on its way, which may have come from another host. */
-struct promotion {
-	const char *dataset; /* where it comes from */
-	const char *name;
-	const json_t *description; /* with its "message" and "meta"; may be NULL */
-	struct content *content;
-};
+/*
+ * What a new version takes over from its original, in a form that can go to another host: the
+ * "dataset" as the user knows it, and the "version" with its "message" and "meta".
+ */
+json_t *restore_describe(const char *dataset, const struct version *version);
 
-/* Publishes it under a new name. */
-struct error *promote_restore(struct dataset *dataset, const struct promotion *from,
-			      const struct publish_options *options, struct publish_result *out)
-	MUST_USE;
-/* Publishes it under its own name. If the same is there already, the result is `unchanged`. */
-struct error *promote_copy(struct dataset *target, const struct promotion *from,
+/* Publishes a version of this dataset again, under a new name. `home` names the dataset. */
+struct error *restore(struct dataset *dataset, const char *home, struct version *version,
+		      const struct publish_options *options, struct publish_result *out) MUST_USE;
+/* Publishes one under its own name. If the same is there already, the result is `unchanged`. */
+struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
 			   const struct publish_options *options, struct publish_result *out)
 	MUST_USE;

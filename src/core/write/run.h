@@ -4,8 +4,7 @@
 #include "core/write/commit.h"
 
 struct run_program {
-	/* Returns when the program has ended. Sets `outlived` if a process that it began is left.
-	 */
+	/* Returns when it has ended. Sets `outlived` if a process that it began is left. */
 	struct error *(*launch)(void *arg, const char *job, bool *outlived);
 	void *arg;
 };

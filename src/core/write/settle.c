@@ -15,14 +15,17 @@ struct error *settle_discard(struct dataset *dataset, const char *name, const ch
 	return store_remove_tree(dataset->store, name);
 }
 
-/* Where a tombstone could overwrite a manifest, only the grace period proves a writer dead. */
+/*
+ * On a server that ignores create-if-absent, a fence could overwrite the manifest of a writer that
+ * was only slow. There we wait for the whole grace period, and not just for the lease.
+ */
 static struct error *is_overdue(struct dataset *dataset, const struct claims *claims,
 				const char *name, bool *out)
 {
 	int64_t now;
 	TRY(trial_store_time(dataset, &now));
 	int64_t cut_off = now - (dataset->create_holds ? dataset->lease : dataset->grace);
-	/* The silence may be only the age of our listing. */
+	/* Our listing may be old, and the writer may have beaten since. So list again. */
 	SCOPED(claims_release) struct claims fresh = { 0 };
 	if (claims_last_heard(claims, name, CLAIM_WRITERS) < cut_off)
 		TRY(claims_list(dataset, &fresh));

@@ -1,0 +1,25 @@
+/* The command line, parsed. Text is borrowed from argv. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+#define MAX_OPERANDS 3
+
+struct cmdline {
+	const struct command *command; /* NULL if none was named */
+	void *args;		       /* that command's own options, in its own struct */
+	const char *operands[MAX_OPERANDS];
+	size_t operand_count;
+	bool exec;		/* a program takes the place of an operand */
+	struct strlist program; /* CMD and its arguments, as an argv */
+
+	bool json, quiet, verbose, help, show_release;
+	uint64_t threads;
+	const char *via;
+
+	/* Set where two hosts share the command. */
+	bool elsewhere[2];	 /* that operand is not on the caller's machine */
+	const char *path_prefix; /* what that host puts before a path of ours */
+	struct error *(*launch)(const struct cmdline *line, const char *job);
+};

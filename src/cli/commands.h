@@ -1,0 +1,17 @@
+/* All the commands. Each is defined in its own file in commands/. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command save_command, load_command, list_versions_command, resolve_command,
+	show_command, diff_command, verify_command, tag_command, restore_command, copy_command,
+	adopt_command, prune_command, begin_command, commit_command, abort_command, jobs_command,
+	run_command, help_command;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* ERR_USAGE, with a suggestion, if there is none. */
+struct error *command_find(const char *name, const struct command **out) MUST_USE;
+/* Runs the program of `run` in a job. `outlived` is as for process_run(), or NULL. */
+struct error *run_launch(const struct cmdline *line, const char *job, bool *outlived) MUST_USE;
