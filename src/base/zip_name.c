@@ -26,8 +26,8 @@ static size_t field(const char *header, size_t offset)
 static char *original_of(const char *seen, const char *stored, size_t length)
 {
 	SCOPED(str_drop)
-	char *original = str_slice(stored, length),
-	     *composed = unicode_compose(original);
+	char *original = str_slice(stored, length);
+	SCOPED(str_drop) char *composed = unicode_compose(original);
 	/* It also puts a slash after a directory's name. */
 	const char *rest = str_equal(seen, original) ? "" : str_after(seen, composed);
 	return str_equal(rest, "") || str_equal(rest, "/") ? TAKE(original) : NULL;

@@ -1,3 +1,5 @@
+#include <locale.h>
+
 #include "core/write/merge.h"
 #include "unit/lists.h"
 
@@ -28,6 +30,7 @@ static const struct merge_case {
 
 TEST_LOOP(a_merge_keeps_what_it_does_not_replace_or_is_refused, (int)COUNT_OF(cases))
 {
+	setlocale(LC_CTYPE, "C.UTF-8");
 	struct merge_case example = cases[_i];
 	LIST(parent, example.parent);
 	LIST(fresh, example.fresh);
