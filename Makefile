@@ -6,7 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES = libcurl jansson libarchive zlib libxxhash libcrypto expat
+LIBRARIES = libcurl jansson libarchive libzstd zlib libxxhash libcrypto expat
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wpointer-arith \
 	-Wno-missing-field-initializers
 STRICT_WARNINGS = -Wconversion -Wsign-conversion -Wcast-qual -Wwrite-strings -Wstrict-prototypes \
@@ -57,7 +57,7 @@ clean:
 
 # Debian's names. `deps` covers the build and `make test`, and `deps-all` every other target too.
 PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchive-dev \
-	zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev ca-certificates \
+	libzstd-dev zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev ca-certificates \
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
 	bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \

@@ -8,6 +8,7 @@ export TEST_ROOT=$SAVED_TEST_ROOT
 
 standard_setup() {
 	export HOME=$BATS_TEST_TMPDIR/home PATH=$BUILD:$BUILD/tests:$PATH
+	[[ -z $TEST_LAYOUT ]] || PATH=$PROJECT/tests/tools/with-layout:$PATH
 	mkdir "$HOME" "$BATS_TEST_TMPDIR/work"
 	cd "$BATS_TEST_TMPDIR/work" || return
 	export ROOT=$TEST_ROOT/t$RANDOM$RANDOM$RANDOM
@@ -143,10 +144,17 @@ unprivileged() {
 	"${drop[@]}" "$@"
 }
 
+# manual_text PAGE HEADING: the first example below that heading.
+manual_text() {
+	sed -n "/^.Ss $2/,/^.Ed/p" "$PROJECT/man/$1" |
+		sed "1,/^.Bd/d; \$d; s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/\\\\e/\\\\/g" | grep ''
+}
+
 is_swept() {
 	local files
 	DSVER_GRACE=0s dsver prune "$DS" --leftovers && files=$(stored) &&
-		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests/|tags/|archive/|gap\.)[^.]|$)' <<<"$files"
+		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests/|objects/|tags/|archive/|gap\.)[^.]|$)' <<<"$files" &&
+		[[ $files != *_objects/* || $(dsver du "$DS" --json | jq .leftovers) == 0 ]]
 }
 
 # A dead writer is first fenced, and then cleared. That takes a tick of the store's clock.

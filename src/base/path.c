@@ -37,6 +37,17 @@ const char *path_below(const char *path, const char *dir)
 	return *rest == '/' ? rest + 1 : NULL;
 }
 
+void path_add_parents(struct strlist *list, const char *path)
+{
+	const char *last = list->count ? list->items[list->count - 1] : NULL;
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		size_t length = (size_t)(slash - path);
+		if (!last || strncmp(last, path, length) != 0 ||
+		    (last[length] && last[length] != '/'))
+			strlist_take(list, str_slice(path, length));
+	}
+}
+
 size_t path_depth(const char *path)
 {
 	size_t depth = *path ? 1 : 0;

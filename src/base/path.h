@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/str.h"
 
 /* Either side may be empty. */
 char *path_join(const char *dir, const char *name) __attribute__((returns_nonnull));
@@ -10,6 +11,8 @@ const char *path_base(const char *path);
 char *path_dir(const char *path) __attribute__((returns_nonnull));
 /* What is left of `path` below `dir`: "" if they are equal, NULL if it lies elsewhere. */
 const char *path_below(const char *path, const char *dir);
+/* Adds "a/b" and "a" for "a/b/c", unless the list ends with those of a neighbour already. */
+void path_add_parents(struct strlist *list, const char *path);
 /* The number of components of a relative path. */
 size_t path_depth(const char *path);
 /* Drops repeated and trailing slashes and "." components. */

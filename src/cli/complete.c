@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/text.h"
 #include "core/read/catalog.h"
+#include "core/version/manifest.h"
 #include "core/version/tag.h"
 
 #define VERSIONS_SHOWN 30
@@ -113,6 +114,8 @@ static void propose_value(const struct typing *line, const struct cli_option *op
 		propose_operand(line, OPERAND_TAG);
 	else if (str_equal(option->value, "URL"))
 		propose_operand(line, OPERAND_DESTINATION);
+	for (enum layout_id id = 0; str_equal(option->value, "LAYOUT") && id < LAYOUTS; id++)
+		propose(line, layout_name(id), "layout");
 }
 
 static void propose_option(struct typing *line)

@@ -29,8 +29,7 @@ struct error *offer_version(const struct cmdline *line, const struct selector *s
 
 struct error *offer_files(struct offer *offer, const struct strlist *include)
 {
-	TRY(content_of_version(offer->dataset, &offer->chosen, &offer->content));
-	TRY(content_include(offer->content, include, offer->dataset->name));
+	TRY(content_of_matching(offer->dataset, &offer->chosen, include, &offer->content));
 	return privacy_on_leaving(offer->dataset, &offer->chosen);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/version/manifest.h"
 
 static struct error *not_a(const char *text, const char *what)
 {
@@ -115,6 +116,13 @@ static struct error *take_partition(void *list, const char *text)
 	return NULL;
 }
 
+static struct error *take_layout(void *slot, const char *text)
+{
+	enum layout_id layout;
+	return layout_parse(text, &layout) ? take_text(slot, text)
+					   : not_a(text, "plain, shared or packed");
+}
+
 void option_release(const struct cli_option *option, void *field)
 {
 	if (option->take == take_list || option->take == take_partition)
@@ -123,13 +131,14 @@ void option_release(const struct cli_option *option, void *field)
 		json_decref(TAKE(*(json_t **)field));
 }
 
-struct error *making_complete(struct making *making)
+struct error *making_complete(struct making *making, bool json)
 {
 	struct publish_options *publish = &making->publish;
 	bool overwrites = making->overwrite_partitions || publish->partitions.count;
 	if (overwrites && making->append)
 		return error_new(ERR_USAGE, "--append cannot go with a partition overwrite");
 	publish->merge = overwrites ? MERGE_PARTITIONS : making->append ? MERGE_APPEND : MERGE_NONE;
+	publish->whole_plan = json;
 	publish->version = *making->given_name ? making->given_name : NULL;
 	publish->if_latest = *making->expected_latest ? making->expected_latest : NULL;
 	return NULL;
@@ -193,6 +202,13 @@ const struct cli_option making_options[] = {
 	       "replace P, and no others (repeatable)"),
 	FLAG(making, publish.allow_empty, 0, "allow-empty", "make a version even with no data"),
 	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done"),
+	{ 0 },
+};
+
+const struct cli_option layout_options[] = {
+	OPTION(layout, making, publish.layout, 0, "layout", "LAYOUT",
+	       "plain, shared or packed, from this version on"),
+	FLAG(making, publish.rewrite, 0, "rewrite", "share no bytes with other versions"),
 	{ 0 },
 };
 

@@ -43,12 +43,12 @@ struct making {
 		.publish.wait = WAIT_FOREVER \
 	}
 
-/* Completes `publish` from the rest. */
-struct error *making_complete(struct making *making) MUST_USE;
+/* Completes `publish` from the rest, and from whether the result is to be printed as JSON. */
+struct error *making_complete(struct making *making, bool json) MUST_USE;
 bool selector_is_given(const struct selector *selector);
 
 extern const struct cli_option general_options[], top_options[]; /* for struct cmdline */
 extern const struct cli_option choosing_options[];		 /* struct selector */
-extern const struct cli_option describing_options[], condition_options[],
-	making_options[];			     /* struct making */
+extern const struct cli_option describing_options[], condition_options[], making_options[],
+	layout_options[];			     /* struct making */
 extern const struct cli_option committing_options[]; /* struct commit_options */

@@ -2,6 +2,8 @@
 
 #include "cli/console.h"
 #include "cli/text.h"
+#include "core/layout/layouts.h"
+#include "core/version/manifest.h"
 
 char *present_url(const struct cmdline *line, const char *url)
 {
@@ -11,6 +13,8 @@ char *present_url(const struct cmdline *line, const char *url)
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version)
 {
+	if (layout_of(version)->has_objects)
+		return NULL;
 	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
 	SCOPED(str_drop) char *url = store_key_url(dataset->store, key);
 	return present_url(line, version->archive ? store_url(version->archive) : url);
@@ -52,6 +56,8 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 	put(object, "dataset", json_string(home));
 	put(object, "path", json_string(path));
 	put(object, "kind", json_string(!visible ? NULL : version->tree ? "tree" : "file"));
+	put(object, "layout",
+	    json_string(visible && !version->archive ? layout_name(version->layout) : NULL));
 	put_totals(object, sized ? &totals : NULL);
 	put(object, "tags", present_strings(&names));
 	for (size_t i = 0; i < COUNT_OF(recorded); i++)
@@ -129,6 +135,13 @@ static void summarize(const struct publish_options *options, const struct publis
 		console_summary("The job had no data, so no version was made.");
 	else if (sized)
 		console_summary("The version has %s.", size);
+
+	SCOPED(str_drop) char *repeated = text_size(result->stored_again);
+	if (!options->layout && !options->rewrite &&
+	    result->stored_again >= GREATER(MIB, totals.bytes / 2))
+		console_summary("%s of it had not changed, and is stored again. With --layout "
+				"shared or packed, a version costs only what changed.",
+				repeated);
 }
 
 struct error *present_result(const struct cmdline *line, const struct publish_options *options,

@@ -7,7 +7,7 @@
 
 /* A path or URL as the user would type it, which may be on another host. */
 char *present_url(const struct cmdline *line, const char *url);
-/* Where a version's payload is, or else its archive. */
+/* Where a version's payload is, or else its archive. NULL if its bytes are in objects. */
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version);
 json_t *present_strings(const struct strlist *list);

@@ -89,11 +89,14 @@ struct backend_ops {
 	struct error *(*remove_dir)(struct backend *, const char *path);
 	struct error *(*make_dir)(struct backend *, const char *path, bool durable);
 	struct error *(*make_private_dir)(struct backend *, const char *path, unsigned withheld);
+	struct error *(*open_up_dir)(struct backend *, const char *path, unsigned withheld);
 	struct error *(*check_removable)(struct backend *, const char *path);
 	bool (*is_being_written)(struct backend *, const char *path);
 	/* Without it, an empty WRITE_DATA. */
 	struct error *(*touch)(struct backend *, const char *path);
-	struct error *(*flush)(struct backend *, char *const paths[], size_t count);
+	/* With the directories from theirs up to `top`. */
+	struct error *(*flush)(struct backend *, char *const paths[], size_t count,
+			       const char *top);
 	struct error *(*rename)(struct backend *, const char *from, const char *to);
 	/* `origin` has the same ops, and from->key is its whole path. */
 	struct error *(*copy)(struct backend *, const char *path, struct backend *origin,

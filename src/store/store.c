@@ -52,14 +52,27 @@ struct error *store_touch(struct store *store, const char *key)
 	return store->backend->ops->touch(store->backend, path);
 }
 
-struct error *store_flush(struct store *store, char *const keys[], size_t count)
+/* With no `top`, it is the directory of the first. */
+static struct error *flush(struct store *store, char *const keys[], size_t count, const char *top)
 {
 	if (!store->backend->ops->flush || !count)
 		return NULL;
 	SCOPED(strlist_release) struct strlist paths = { 0 };
 	for (size_t i = 0; i < count; i++)
 		strlist_take(&paths, store_path(store, keys[i]));
-	return store->backend->ops->flush(store->backend, paths.items, count);
+	SCOPED(str_drop) char *dir = path_dir(paths.items[0]);
+	return store->backend->ops->flush(store->backend, paths.items, count, top ? top : dir);
+}
+
+struct error *store_flush(struct store *store, char *const keys[], size_t count)
+{
+	return flush(store, keys, count, NULL);
+}
+
+struct error *store_flush_scattered(struct store *store, const struct strlist *keys)
+{
+	SCOPED(str_drop) char *top = path_dir(store->path);
+	return flush(store, keys->items, keys->count, top);
 }
 
 struct error *store_flush_one(struct store *store, const char *key)
@@ -109,6 +122,14 @@ struct error *store_make_private_dir(struct store *store, const char *key, unsig
 		return NULL;
 	SCOPED(str_drop) char *path = store_path(store, key);
 	return store->backend->ops->make_private_dir(store->backend, path, withheld);
+}
+
+struct error *store_open_up_dir(struct store *store, const char *key, unsigned withheld)
+{
+	if (!store->backend->ops->open_up_dir)
+		return NULL;
+	SCOPED(str_drop) char *path = store_path(store, key);
+	return store->backend->ops->open_up_dir(store->backend, path, withheld);
 }
 
 bool store_is_being_written(struct store *store, const char *key)

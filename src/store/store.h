@@ -52,8 +52,9 @@ struct store_info {
 	int64_t modified; /* by the store's clock, to the second or better */
 	struct stamp stamp;
 	bool executable;
-	bool symlinked;	 /* reached through a symbolic link */
-	bool hardlinked; /* has other names */
+	bool symlinked;	  /* reached through a symbolic link */
+	bool hardlinked;  /* has other names */
+	uint64_t file_id; /* if so: the same for all of them */
 	uint8_t withheld;
 	uint32_t owner, group; /* on local disk */
 	bool passes_group_on;  /* what is made in this directory gets its group */
@@ -174,6 +175,8 @@ struct error *store_touch(struct store *, const char *key) MUST_USE;
 /* Makes durable these keys, which share a directory, and all below them. */
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;
 struct error *store_flush_one(struct store *, const char *key) MUST_USE;
+/* The same for keys anywhere below the store, with every directory on the way to them. */
+struct error *store_flush_scattered(struct store *, const struct strlist *keys) MUST_USE;
 
 /*
  * A copy that is a hard link shares its mode with the original. This says how far the store may
@@ -210,6 +213,8 @@ struct error *store_make_dir(struct store *, const char *key, bool durable) MUST
  * Does nothing where there are no permissions.
  */
 struct error *store_make_private_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
+/* The reverse: gives a directory the permissions of a new one that withholds only so much. */
+struct error *store_open_up_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
 /* Is some program known to have the file open for writing? */
 bool store_is_being_written(struct store *, const char *key);
 

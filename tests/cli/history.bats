@@ -11,7 +11,6 @@ load ../helper
 	for time in 2020-01-02 '2020-01-02 23:59' 2020-01-03T01:00+02:00 @1577923200 "$(on 2)" 20200102T120000Z; do
 		same "$(dsver resolve "$DS" --as-of "$time")" "$(on 2)"
 	done
-	same "$(dsver resolve "$DS" --path)" "$DS/$(on 3)/data"
 	refused 3 "fewer than 4" dsver resolve "$DS" --version latest~3
 	refused 3 "as of 2019-01-01" dsver resolve "$DS" --as-of 2019-01-01
 	refused 3 nothing dsver resolve "$DS" --version nothing
@@ -78,6 +77,7 @@ load ../helper
 	same "$(dsver load "$DS" - --version my-run)" custom
 }
 
+# bats test_tags=plain
 @test "a newer format is refused by name, and unknown fields are ignored" {
 	local manifest text
 	put old
@@ -85,12 +85,13 @@ load ../helper
 	text=$(storetool get "$manifest")
 	overwrite "$manifest" "${text//\{/\{\"later\":[1],}"$'\n'
 	same "$(dsver load "$DS" -)" new
-	overwrite "$manifest" "${text/\"format\":1/\"format\":2}"$'\n'
-	refused 1 "format 2" dsver load "$DS" -
+	overwrite "$manifest" "${text/\"format\":1/\"format\":3}"$'\n'
+	refused 1 "format 3" dsver load "$DS" -
 	overwrite "$manifest" $'garbage\n'
 	refused 6 "$manifest" dsver load "$DS" -
 }
 
+# bats test_tags=plain
 @test "a load that finds damage leaves the destination as it was" {
 	tree in a=1111 b=2222
 	overwrite "$DS/$(dsver save "$DS" in)/data/b" XXXX

@@ -30,6 +30,7 @@ load ../helper
 	silent dsver diff "$DS" latest
 }
 
+# bats test_tags=plain
 @test "verify finds changed, missing and extra files, and a version that has lost all" {
 	tree in a=1111 b=2222 c=3333
 	local lost version
@@ -54,7 +55,7 @@ load ../helper
 	refused 2 --version dsver restore "$DS"
 	restored=$(dsver restore "$DS" --version latest~1)
 	same "$(dsver list-versions "$DS" -n 1)" "$restored"
-	same "$(storetool get "$DS/$restored/data")" good
+	same "$(dsver load "$DS" -)" good
 	same "$(dsver show "$DS" --json | jq -r '.origin.version + .meta.rows')" "${good}1"
 }
 

@@ -16,12 +16,12 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	local before
 	before=$(stored)
 	run dsver prune "$DS" --keep-last 2 --keep-weekly 2 --dry-run
-	same "$(tr -s ' ' <<<"$output" | cut -c 9-10,25-)" "$(lines '08 keep 4 B weekly, last, latest' \
+	same "$(tr -s ' ' <<<"$output" | sed '/^collect/d; s/, frees.*//' | cut -c 9-10,25-)" "$(lines '08 keep 4 B weekly, last, latest' \
 		'07 keep 4 B last' '06 remove 4 B no rule keeps it' '05 keep 4 B weekly' \
 		'03 remove 4 B no rule keeps it' '02 keep 4 B tagged' '01 remove 4 B no rule keeps it')"
 	same "$(stored)" "$before"
 	same "$(dsver prune "$DS" --keep-last 2 --keep-weekly 2)" "$(lines "$(on 6)" "$(on 3)" "$(on 1)")"
-	same "$(stored | grep -v _gap.)" "$(grep -v -e "$(on 6)" -e "$(on 3)" -e "$(on 1)" <<<"$before")"
+	same "$(stored | grep -v -e _gap. -e _objects/)" "$(grep -v -e _objects/ -e "$(on 6)" -e "$(on 3)" -e "$(on 1)" <<<"$before")"
 }
 
 @test "the latest, and the newest that is not in the future, outlive any rule" {
@@ -45,7 +45,9 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	refused 4 --force dsver prune "$DS" --version latest
 	dsver prune "$DS" --version good --force
 	dsver prune "$DS" --version "$(on 4)" --force
-	same "$(stored)" "$(lines ".dsver/_gap.$(on 4)_$(on 4)" ".dsver/_manifests/$(on 3).jsonl" "$(on 3)/data")"
+	same "$(stored | grep -v _objects/ | sed 's|/USE-DSVER-LOAD.gz||')" \
+		"$(lines ".dsver/_gap.$(on 4)_$(on 4)" ".dsver/_manifests/$(on 3).jsonl" "$(on 3)/data")"
+	same "$(dsver du "$DS" --json | jq .leftovers)" 0
 }
 
 @test "a damaged version can be removed by name" {

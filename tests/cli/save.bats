@@ -2,6 +2,7 @@
 
 load ../helper
 
+# bats test_tags=plain
 @test "a file is stored in Kedro's layout, and loads" {
 	printf 'a,b\r\n\0\377' >in
 	run --separate-stderr dsver save "$DS" in
@@ -9,6 +10,7 @@ load ../helper
 	[[ $output =~ ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}\.[0-9]{2}\.[0-9]{2}\.[0-9]{3}Z$ ]]
 	same "$(stored)" "$(lines ".dsver/_manifests/$output.jsonl" "$output/data")"
 	storetool get "$DS/$output/data" | cmp - in
+	same "$(dsver resolve "$DS" --path) $(dsver show "$DS" --json | jq -r .path)" "$DS/$output/data $DS/$output/data"
 	same "$(dsver load "$DS")" "$output"
 	cmp in data
 	dsver load "$DS/" - | cmp - in
@@ -47,8 +49,8 @@ load ../helper
 @test "the message, metadata and tags are recorded as given" {
 	local version
 	version=$(put 123 -m $'it\'s "new"\n$(x)' --meta rows=3 --meta q=a=b --tag t1)
-	same "$(dsver show "$DS" --json | jq -c '[.version, .path, .files, .bytes, .tags, .message, .meta]')" \
-		"[\"$version\",\"$DS/$version/data\",1,3,[\"t1\"],\"it's \\\"new\\\"\\n\$(x)\",{\"rows\":\"3\",\"q\":\"a=b\"}]"
+	same "$(dsver show "$DS" --json | jq -c '[.version, .files, .bytes, .tags, .message, .meta]')" \
+		"[\"$version\",1,3,[\"t1\"],\"it's \\\"new\\\"\\n\$(x)\",{\"rows\":\"3\",\"q\":\"a=b\"}]"
 	contains "$(dsver show "$DS")" 'message   it'\''s "new"\n$(x)'
 	contains "$(dsver show "$DS" --files)" "$(printf 123 | xxh128sum | cut -c 1-32)"
 }
@@ -97,6 +99,7 @@ load ../helper
 	same "$(dsver list-versions "$DS" | wc -l)" 4
 }
 
+# bats test_tags=plain
 @test "a damaged parent never infects the new version" {
 	tree in a=1111 b=2222
 	local first second
@@ -125,7 +128,7 @@ load ../helper
 	together 32 sh -c 'echo {} | dsver save "$DS" - >{}.name'
 	same "$(sort -r ./*.name)" "$(dsver list-versions "$DS")"
 	for n in $(seq 32); do
-		same "$(storetool get "$DS/$(<"$n.name")/data")" "$n"
+		same "$(dsver load "$DS" - --version "$(<"$n.name")")" "$n"
 	done
 }
 

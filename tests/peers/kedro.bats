@@ -19,3 +19,13 @@ both_ways() {
 @test "Kedro and dsver read each other's versions on S3" { both_ways; }
 
 @test "Kedro and dsver read each other's versions on disk" { DS=$PWD/data both_ways; }
+
+@test "Kedro fails on a version that is not plain, and does not fall back to an older one" {
+	for DS in "$DS" "$PWD/data"; do
+		put old
+		put new --layout shared
+		run ! real_kedro load
+		restored=$(dsver restore "$DS" --version latest --layout plain)
+		same "$(real_kedro load)" "$restored new"
+	done
+}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/read/resolve.h"
+#include "core/version/manifest.h"
 #include "core/version/tag.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
@@ -128,6 +129,9 @@ static void watch(const char *path)
 	SCOPED(str_drop) char *name = digits ? name_leading(digits + 1) : NULL;
 	if (name)
 		watch_name(dataset, name);
+	SCOPED(error_drop)
+	struct error *broken = strstr(path, OBJECTS_DIR) ? user_check_intact() : NULL;
+	EXPECT(!broken, "Intact: %s", broken->message);
 	observed(tags_read(dataset, &tags));
 	for (size_t i = 0; i < tags.count; i++) {
 		const struct sighting *seen = sighting_of(tags.items[i].version);
@@ -183,6 +187,20 @@ static void saver(void *unused)
 	(void)unused;
 	for (int round = 0; round < 2; round++)
 		dawdle(), save_once();
+}
+
+/* With objects, this names again what a prune may be collecting at that moment. */
+static void restorer(void *unused)
+{
+	(void)unused;
+	for (int round = 0; round < 2; round++) {
+		SCOPED(str_drop) char *name = NULL;
+		dawdle();
+		ended("restore", user_restore("latest~1", (struct publish_options){ 0 }, &name),
+		      ERR_NOT_FOUND);
+		if (name)
+			note_printed(name);
+	}
 }
 
 static void worker(void *arg)
@@ -349,6 +367,8 @@ static void cast(void)
 	sim_spawn(pruner, NULL), sim_spawn(pruner, NULL);
 	sim_spawn(tagger, "prod"), sim_spawn(tagger, "test");
 	sim_spawn(reader, NULL), sim_spawn(reader, NULL);
+	if (user_layout != LAYOUT_PLAIN)
+		sim_spawn(restorer, NULL);
 }
 
 /* The seed chooses the kind of store too. Returns what was broken, or NULL. */
@@ -374,13 +394,16 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	return sim_first_violation();
 }
 
-TEST(the_guarantees_hold_under_any_schedule)
+TEST_LOOP(the_guarantees_hold_under_any_schedule, 2)
 {
-	uint64_t first = unit_setting("SEED", 0),
-		 count = unit_setting("SEEDS", str_env("SEED") ? 1 : 400);
+	user_layout = _i;
+	uint64_t first = unit_setting("SEED", 0), count = unit_setting("SEEDS", str_env("SEED") ? 1
+										: _i ? 200
+										     : 400);
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		const char *broken = simulate(seed, (struct memory_setup){ 0 });
-		ck_assert_msg(!broken, "SEED=%" PRIu64 ": %s", seed, broken);
+		ck_assert_msg(!broken, "%s, SEED=%" PRIu64 ": %s", layout_name(user_layout), seed,
+			      broken);
 	}
 }
 

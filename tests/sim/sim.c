@@ -114,6 +114,11 @@ bool sim_is_troubled(void)
 	return sim.current->troubled || sim_is_dead();
 }
 
+bool sim_is_observing(void)
+{
+	return !sim.current;
+}
+
 void sim_observe(void (*fn)(const char *), const char *arg)
 {
 	struct actor *actor = TAKE(sim.current);

@@ -35,6 +35,7 @@ void sim_run(void);
 bool sim_is_dead(void);
 /* Has the actor met a fault, or a long pause? */
 bool sim_is_troubled(void);
+bool sim_is_observing(void);
 /* Calls fn as the observer. */
 void sim_observe(void (*fn)(const char *), const char *arg);
 

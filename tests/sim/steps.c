@@ -11,6 +11,7 @@
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
+#include "core/version/manifest.h"
 #include "core/version/tag.h"
 #include "core/write/adopt.h"
 #include "core/write/restore.h"
@@ -30,6 +31,7 @@ struct scenario {
 	const char *states[10];
 	/* Optional: what the manual tells the user to do before running it again. */
 	struct error *(*recover)(void);
+	bool needs_objects;
 };
 
 static char *job;
@@ -134,16 +136,9 @@ static struct error *with_old(const char *path,
 	return use(dataset, &version);
 }
 
-static struct error *restore_it(struct dataset *dataset, struct version *version)
-{
-	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	return restore(dataset, dataset->url, version,
-		       &(struct publish_options){ .if_changed = true }, &result);
-}
-
 static struct error *restore_old(void)
 {
-	return with_old(HOME, restore_it);
+	return user_restore(OLD, (struct publish_options){ .if_changed = true }, NULL);
 }
 
 static struct error *staging_version(void)
@@ -158,7 +153,9 @@ static struct error *copy_it(struct dataset *from, struct version *version)
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	json_auto_t *original = restore_describe(from->url, version);
 	TRY(content_of_version(from, version, &content));
-	return restore_copy(dataset, original, content, &(struct publish_options){ 0 }, &result);
+	return restore_copy(dataset, original, content,
+			    &(struct publish_options){ .layout = layout_name(user_layout) },
+			    &result);
 }
 
 static struct error *copy_old(void)
@@ -210,6 +207,22 @@ static struct error *load_old(void)
 	return with_old(HOME, load_it);
 }
 
+/* With more than 16 files, the list goes into a page. */
+#define MANY "m/a= m/b= m/c= m/d= m/e= m/f= m/g= m/h= m/i= m/j= m/k= m/l= m/m= m/n= m/o= m/p="
+
+static struct error *paged_version(void)
+{
+	return user_save(MANY " q/b=1", (struct publish_options){ .version = OLD }, NULL);
+}
+
+static struct error *two_paged_versions(void)
+{
+	TRY(paged_version());
+	return save_derived();
+}
+
+#define P1 "[" MANY " q/b=1]"
+#define P2 "[" MANY " q/c=3]"
 #define V0 "[p/a=0 q/b=0]"
 #define V1 "[p/a=1 q/b=1]"
 #define V2 "[p/a=1 q/b=2]"
@@ -234,6 +247,8 @@ static const struct scenario scenarios[] = {
 	{ "restore", two_versions, restore_old, { V1 V2, V1 V2 V1 }, fence_the_dead },
 	{ "copy", staging_version, copy_old, { "", V1 }, free_the_name },
 	{ "adopt", plain_files, adopt_them, { "", V1 }, fence_the_dead },
+	{ "paged save", paged_version, save_derived, { P1, P1 P2 }, .needs_objects = true },
+	{ "paged prune", two_paged_versions, prune_old, { P1 P2, P2 }, .needs_objects = true },
 	{ "load", one_version, load_old, { V1 } },
 	{ "foreign load", three_with_foreign, load_old, { V0 V1 V2 } },
 };
@@ -319,16 +334,28 @@ static void check_swept(struct trial *trial)
 	ck_assert_msg(beside.count == 1, "%s: %s was left", trial->label, beside.items[0]);
 }
 
+static void watch_objects(const char *path)
+{
+	SCOPED(error_drop)
+	struct error *err = strstr(path, OBJECTS_DIR) || strstr(path, MANIFESTS_DIR)
+				    ? user_check_intact()
+				    : NULL;
+	if (err)
+		sim_violation("Intact, after %s: %s", path, err->message);
+}
+
 /* Returns false once the command has ended before that step. */
 static bool try_fault(const struct scenario *scenario, enum memory_kind kind, enum fault fault,
 		      unsigned step, bool lands_early)
 {
 	SCOPED(str_drop)
-	char *label = str_format("%s on store %d, fault %d at step %u%s", scenario->name, kind,
-				 fault, step, lands_early ? ", landing early" : "");
+	char *label = str_format("%s, %s, on store %d, fault %d at step %u%s", scenario->name,
+				 layout_name(user_layout), kind, fault, step,
+				 lands_early ? ", landing early" : "");
 	struct trial trial = { scenario, label };
 	sim_reset(step);
-	memory_reset((struct memory_setup){ kind });
+	memory_reset(
+		(struct memory_setup){ kind, user_layout == LAYOUT_PLAIN ? NULL : watch_objects });
 	OK(scenario->prepare());
 	sim_plan_fault(step, fault);
 	sim_spawn(attempt, &trial);
@@ -342,15 +369,20 @@ static bool try_fault(const struct scenario *scenario, enum memory_kind kind, en
 	check_state(&trial, "after the write has landed", trial.succeeded);
 	run_again(&trial);
 	check_swept(&trial);
+	ck_assert_msg(!sim_first_violation(), "%s: %s", label, sim_first_violation());
 	return fired;
 }
 
-TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS)
+TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * 2)
 {
-	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS];
+	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
+	user_layout = _i / MEMORY_KINDS / COUNT_OF(scenarios);
+	if (user_layout == LAYOUT_PLAIN && scenario->needs_objects)
+		return;
 	/* With a stride the ways take turns, so that each step still fails in one at least. */
 	unsigned points = 0, ways = 0, stride = (unsigned)unit_setting("STRIDE", 1);
 	ck_assert_uint_gt(stride, 0);
+	stride = GREATER(stride, user_layout == LAYOUT_PLAIN ? 1 : 4);
 	for (enum fault fault = FAULT_ERROR; fault < FAULTS; fault++)
 		for (int early = 0; early <= (fault >= FAULT_LATE); early++)
 			for (unsigned step = 1 + ways++ % stride;

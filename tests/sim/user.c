@@ -2,15 +2,20 @@
 
 #include "base/path.h"
 #include "core/job/attempt.h"
+#include "core/layout/layouts.h"
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
+#include "core/version/manifest.h"
 #include "core/version/tag.h"
 #include "core/write/abort.h"
+#include "core/write/restore.h"
 #include "core/write/settle.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
+
+enum layout_id user_layout;
 
 struct dataset *user_open(const char *path)
 {
@@ -61,8 +66,18 @@ struct error *user_save(const char *tree, struct publish_options options, char *
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	options.wait = WAIT_FOREVER;
+	options.layout = layout_name(user_layout);
 	TRY(open_source(tree, &content));
 	return report(&result, publish(dataset, content, &options, &result), version);
+}
+
+struct error *user_restore(const char *selector, struct publish_options options, char **version)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(version_release) struct version old = { 0 };
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	TRY(resolve(dataset, &(struct selector){ selector }, RECORD_WHOLE, &old));
+	return report(&result, restore(dataset, dataset->url, &old, &options, &result), version);
 }
 
 struct error *user_begin(char **id)
@@ -96,6 +111,7 @@ struct error *user_commit(const char *id, struct publish_options options, char *
 	SCOPED(job_drop) struct job *job = open_job(id);
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	options.wait = WAIT_FOREVER;
+	options.layout = layout_name(user_layout);
 	return report(&result,
 		      commit(job, &options, &(struct commit_options){ ANY_TASKS }, &result),
 		      version);
@@ -152,9 +168,16 @@ struct error *user_sweep(const char *path)
 }
 
 struct search {
-	struct strlist visible;
+	struct strlist visible, named;
 	char *litter;
 };
+
+static struct error *note_named(const struct stored *stored, void *named)
+{
+	path_add_parents(named, stored->key);
+	strlist_add(named, stored->key);
+	return NULL;
+}
 
 static struct error *note_litter(const char *key, const struct store_info *info, void *arg)
 {
@@ -164,6 +187,7 @@ static struct error *note_litter(const char *key, const struct store_info *info,
 	bool belongs = name ? strlist_find(&search->visible, name) >= 0
 			    : str_after(key, TAGS_DIR "/") || str_after(key, ARCHIVE_DIR "/") ||
 				       str_after(key, RECORDS_DIR "/_gap.") ||
+				       strlist_find(&search->named, key) >= 0 ||
 				       (info->kind == STORE_DIR && path_depth(key) <= 2);
 	if (!belongs)
 		str_replace(&search->litter, str_copy(key));
@@ -184,9 +208,31 @@ struct error *user_find_litter(const char *path, char **out)
 		if (verdict.count)
 			str_replace(&search.litter, str_copy(verdict.items[0].key));
 		strlist_add(&search.visible, catalog.items[i].name);
+		TRY(layout_each_stored(dataset, &catalog.items[i], note_named, &search.named));
 	}
+	strlist_sort(&search.named);
 	struct error *err = store_walk(dataset->store, "", note_litter, &search);
 	strlist_release(&search.visible);
+	strlist_release(&search.named);
 	*out = search.litter;
 	return err;
+}
+
+static struct error *check_present(const struct stored *stored, void *store)
+{
+	return store_stat(store, stored->key, &(struct store_info){ 0 });
+}
+
+struct error *user_check_intact(void)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(catalog_release) struct catalog catalog = { 0 };
+	TRY(catalog_list(dataset,
+			 &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX, true },
+			 &catalog));
+	for (size_t i = 0; i < catalog.count; i++) {
+		TRY(version_list_files(dataset, &catalog.items[i]));
+		TRY(layout_each_stored(dataset, &catalog.items[i], check_present, dataset->store));
+	}
+	return NULL;
 }

@@ -9,12 +9,16 @@
 
 #define HOME "lake/data"
 
+/* Of the versions that user_save() and user_commit() make. */
+extern enum layout_id user_layout;
+
 struct dataset *user_open(const char *path);
 /* Writes plain files, as another program would. */
 struct error *user_plant(const char *dir, const char *tree);
 
 /* `version` may be NULL. It is set, even beside an error, if a name would have been printed. */
 struct error *user_save(const char *tree, struct publish_options options, char **version);
+struct error *user_restore(const char *selector, struct publish_options options, char **version);
 struct error *user_begin(char **id);
 struct error *user_task(const char *id, const char *task, const char *tree, bool *won);
 struct error *user_commit(const char *id, struct publish_options options, char **version);
@@ -28,3 +32,6 @@ struct error *user_read(struct dataset *dataset, struct version *version, char *
 struct error *user_sweep(const char *path);
 /* Gives a file or a directory that belongs to no visible version, tag or archive, or NULL. */
 struct error *user_find_litter(const char *path, char **out);
+
+/* Intact: fails unless all that the visible versions name is there. */
+struct error *user_check_intact(void);

@@ -49,7 +49,7 @@ works() {
 @test "the Debian package names its libraries, installs and works" {
 	project deb
 	depends=$(dpkg-deb --field "$BUILD"/dsver_*.deb Depends)
-	for library in libcurl libjansson libarchive libxxhash zlib libssl libexpat; do
+	for library in libcurl libjansson libarchive libzstd libxxhash zlib libssl libexpat; do
 		contains "$depends" "$library"
 	done
 	# With a copy of the system's list of packages, dpkg checks those dependencies too.

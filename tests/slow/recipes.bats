@@ -3,6 +3,7 @@
 # needs: duckdb duckdb-cli
 load ../helper
 load ../servers/lib/s3
+load common
 
 setup_file() {
 	for bucket in backups models staging; do
@@ -17,9 +18,7 @@ setup() {
 
 # recipe HEADING
 recipe() {
-	sed -n "/^.Ss $1/,/^.Ed/p" "$PROJECT/man/dsver-recipes.7" |
-		sed "1,/^.Bd/d; \$d; s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/\\\\e/\\\\/g" >recipe.sh
-	test -s recipe.sh
+	recipe_text "$1" >recipe.sh
 	bash -euo pipefail recipe.sh
 }
 

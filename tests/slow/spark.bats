@@ -2,15 +2,13 @@
 # Real Spark, with two executors on loopback. It has no S3 connector, so it writes to disk.
 # needs: spark pyspark openjdk=17
 load ../helper
+load common
 
 setup() {
 	standard_setup
 	DS=$PWD/events
-	SPARK_HOME=$(realpath "$TEST_TOOLS"/spark/lib/python3.*/site-packages/pyspark | head -n 1)
-	export SPARK_HOME SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1 MARKS=$PWD \
-		JAVA_HOME=$TEST_TOOLS/spark/lib/jvm PATH=$TEST_TOOLS/spark/bin:$PATH
-	# Short-lived JVMs spend most of their time compiling.
-	export JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+	use_spark
+	export MARKS=$PWD
 	submit=(spark-submit --conf spark.ui.enabled=false --conf spark.log.level=ERROR)
 	program=$BATS_TEST_DIRNAME/backfill.py
 }

@@ -37,7 +37,8 @@ TEST_LOOP(a_merge_keeps_what_it_does_not_replace_or_is_refused, (int)COUNT_OF(ca
 	SCOPED(partition_plan_release) struct partition_plan plan = { 0 };
 	struct strlist named = { &example.named, example.named != NULL };
 	SCOPED(error_drop)
-	struct error *err = partition_merge(&parent, &fresh, example.mode, &named, false, &plan);
+	struct error *err = partition_merge(&parent, &(struct pages){ 0 }, &fresh, example.mode,
+					    &named, false, &plan);
 	ck_assert_int_eq(err != NULL, example.kept == NULL);
 	if (example.kept)
 		expect_list(&parent, example.kept);
@@ -48,8 +49,8 @@ TEST(the_plan_sorts_partitions_by_what_happens_to_them)
 	LIST(parent, "d=1/a d=2/a");
 	LIST(fresh, "d=2/b d=3/a");
 	SCOPED(partition_plan_release) struct partition_plan plan = { 0 };
-	OK(partition_merge(&parent, &fresh, MERGE_PARTITIONS, &(struct strlist){ 0 }, false,
-			   &plan));
+	OK(partition_merge(&parent, &(struct pages){ 0 }, &fresh, MERGE_PARTITIONS,
+			   &(struct strlist){ 0 }, false, &plan));
 	ck_assert(plan.kept.count == 1 && plan.replaced.count == 1 && plan.added.count == 1);
 	ck_assert_str_eq(plan.kept.items[0], "d=1");
 	ck_assert_str_eq(plan.replaced.items[0], "d=2");

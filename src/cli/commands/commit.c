@@ -19,7 +19,7 @@ static struct error *commit_run(struct cmdline *line)
 static struct error *commit_check(struct cmdline *line)
 {
 	struct commit_args *args = line->args;
-	return making_complete(&args->making);
+	return making_complete(&args->making, line->json);
 }
 
 const struct command commit_command = {
@@ -33,7 +33,8 @@ const struct command commit_command = {
 	.options = { GROUP(committing_options, commit_args, commit),
 		     GROUP(describing_options, commit_args, making),
 		     GROUP(condition_options, commit_args, making),
-		     GROUP(making_options, commit_args, making) },
+		     GROUP(making_options, commit_args, making),
+		     GROUP(layout_options, commit_args, making) },
 	.run = commit_run,
 	.check = commit_check,
 };

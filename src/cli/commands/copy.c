@@ -42,7 +42,9 @@ const struct command copy_command = {
 	.operands = "DD",
 	.required = 2,
 	ARGS(copy_args, .making = MAKING_DEFAULTS),
-	.options = { GROUP(choosing_options, copy_args, selector), { copy_options } },
+	.options = { GROUP(choosing_options, copy_args, selector),
+		     { copy_options },
+		     GROUP(layout_options, copy_args, making) },
 	.offer = copy_offer,
 	.accept = copy_accept,
 };

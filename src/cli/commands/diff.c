@@ -47,12 +47,12 @@ static struct error *diff_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version old = { 0 }, new = { 0 };
-	SCOPED(content_drop) struct content *before = NULL, *after = NULL;
+	struct content *contents[2] = { 0 };
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(resolve_pair(line, dataset, &old, &new));
-	TRY(content_of_version(dataset, &old, &before));
-	TRY(content_of_version(dataset, &new, &after));
-	return diff(before, after, print_change, &(struct comparison){ line, dataset });
+	struct error *err = contents_of_pair(dataset, (struct version *[]){ &old, &new }, contents);
+	SCOPED(content_drop) struct content *before = contents[0], *after = contents[1];
+	return err ? err : diff(before, after, print_change, &(struct comparison){ line, dataset });
 }
 
 /* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */

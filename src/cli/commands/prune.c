@@ -1,4 +1,7 @@
 #include "core/prune/prune.h"
+#include <inttypes.h>
+
+#include "base/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
@@ -16,12 +19,16 @@ struct report {
 	struct store *archive_root; /* what --archive-to names, or NULL */
 	struct table table;
 	size_t removed, swept;
+	uint64_t frees;
+	struct strlist notes; /* for after the table */
+	bool shows_frees;     /* in this dataset, a version's size does not tell what it frees */
 };
 
 static void report_release(struct report *report)
 {
 	store_drop(&report->archive_root);
 	table_release(&report->table);
+	strlist_release(&report->notes);
 }
 
 static void list_reasons(const struct cmdline *line, unsigned reasons, struct strlist *out)
@@ -44,6 +51,11 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 						   : "remove";
 	SCOPED(strlist_release) struct strlist reasons = { 0 };
 	list_reasons(line, decision->reasons, &reasons);
+	bool foreseen = args->prune.dry_run && !args->prune.archived && !decision->reasons;
+	SCOPED(str_drop) char *frees = text_size(decision->frees);
+	report->frees += decision->frees;
+	if (foreseen && report->shows_frees && !line->json)
+		strlist_take(&reasons, str_format("frees %s", frees));
 	if (line->json) {
 		json_t *object = present_version(line, dataset, &(struct version){ decision->name },
 						 &(struct tags){ 0 });
@@ -51,6 +63,8 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 			json_object_set_new(object, "bytes",
 					    json_integer((json_int_t)decision->bytes));
 		json_object_set_new(object, "tags", json_null());
+		if (foreseen)
+			record_set_number(object, "frees", decision->frees);
 		record_set(object, "action", action);
 		json_object_set_new(object, "reasons", present_strings(&reasons));
 		console_json(object);
@@ -87,6 +101,22 @@ static void print_swept(struct report *report, struct dataset *dataset, const ch
 			     args->recursive ? " in " : "", args->recursive ? key : "");
 }
 
+static void note_sharing(struct report *report, const char *key, const struct prune_result *result)
+{
+	const struct prune_args *args = report->line->args;
+	SCOPED(str_drop)
+	char *size = text_size(result->collected.bytes), *kept = text_size(result->bytes_kept);
+	if (args->prune.dry_run && result->collected.objects && !report->line->json)
+		strlist_take(&report->notes,
+			     str_format("collect %" PRIu64 " objects, %s%s%s",
+					result->collected.objects, size,
+					args->recursive ? " in " : "", args->recursive ? key : ""));
+	if (result->bytes_kept && (args->prune.dry_run || result->decisions.items[0].removed))
+		report_warning("other versions keep %s of the bytes of %s; dsver-recipes(7) tells "
+			       "how to erase them",
+			       kept, result->decisions.items[0].name);
+}
+
 static struct error *prune_dataset(struct dataset *dataset, const char *key, void *arg)
 {
 	struct report *report = arg;
@@ -100,6 +130,8 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 	struct error *err = prune(dataset, &options, &result);
 	key = *key ? key : ".";
 	print_swept(report, dataset, key, &result.swept);
+	report->shows_frees = result.has_objects;
+	note_sharing(report, key, &result);
 	for (const struct decision *decision = result.decisions.items;
 	     decision < result.decisions.items + result.decisions.count; decision++) {
 		if (decision->removed || (options.dry_run && !err))
@@ -121,6 +153,11 @@ static struct error *prune_run(struct cmdline *line)
 		TRY(store_connect(args->archive_to, &report.archive_root));
 	struct error *err = each_dataset(line, args->recursive, prune_dataset, &report);
 	table_print(&report.table);
+	for (size_t i = 0; i < report.notes.count; i++)
+		console_line("%s", report.notes.items[i]);
+	SCOPED(str_drop) char *frees = text_size(report.frees);
+	if (!err && report.frees)
+		console_summary("Removing those versions would free %s.", frees);
 	if (!err && !args->prune.dry_run)
 		console_summary("Versions %s: %zu. Leftovers swept: %zu.",
 				args->prune.archive ? "archived" : "removed", report.removed,

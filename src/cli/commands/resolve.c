@@ -1,48 +1,129 @@
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "core/layout/layouts.h"
+#include "core/read/open.h"
+#include "core/version/manifest.h"
 
 struct resolve_args {
 	struct selector selector;
-	bool path;
+	struct strlist include;
+	bool path, files;
 };
+
+static struct error *check_in_place(const struct resolve_args *args, const struct dataset *dataset,
+				    const struct version *version)
+{
+	const struct layout *layout = layout_of(version);
+	if ((args->path || args->files) && version->archive)
+		return error_hint(error_new(ERR_NOT_FOUND,
+					    "version %s of %s has no path: it is archived",
+					    version->name, dataset->url),
+				  "'dsver load' and 'dsver restore' read the archive");
+	if (!(args->path && layout->has_objects) && !(args->files && !layout->keeps_files_whole))
+		return NULL;
+	return error_hint(error_new(ERR_FAILED, "version %s of %s has no %s: its layout is %s",
+				    version->name, dataset->url,
+				    args->path ? "path" : "files to read in place",
+				    layout_name(version->layout)),
+			  "%s'dsver load' fetches it, and 'dsver restore --layout plain' makes a "
+			  "version that has a path",
+			  layout->keeps_files_whole ? "--files lists its files, " : "");
+}
+
+/* Objects have names of dsver's, by which an engine could not tell a side file from data. */
+static struct error *list_data_files(const struct cmdline *line, const struct content *content,
+				     struct strlist *out)
+{
+	for (size_t i = 0; i < content->files->count; i++) {
+		const struct file *file = &content->files->items[i];
+		if (file->excluded || !file_is_table_data(file))
+			continue;
+		SCOPED(str_drop) char *key = place_key(&content->place, file);
+		SCOPED(str_drop) char *url = store_key_url(content->place.store, key);
+		if (strchr(url, '\n') && !line->json && !console.terminal)
+			return error_hint(error_new(ERR_FAILED, "the path of %s has a line break",
+						    file->path),
+					  "--json can list it");
+		strlist_take(out, present_url(line, url));
+	}
+	return NULL;
+}
+
+/* `object` is what --json prints, or NULL. */
+static struct error *print_files(const struct cmdline *line, struct dataset *dataset,
+				 struct version *version, json_t *object)
+{
+	const struct resolve_args *args = line->args;
+	SCOPED(content_drop) struct content *content = NULL;
+	SCOPED(strlist_release) struct strlist urls = { 0 };
+	TRY(content_of_matching(dataset, version, &args->include, &content));
+	TRY(list_data_files(line, content, &urls));
+	for (size_t i = 0; !object && i < urls.count; i++)
+		console_path(urls.items[i]);
+	if (!object)
+		return NULL;
+	SCOPED(str_drop)
+	char *dir = version->tree || layout_of(version)->has_objects ? str_copy(content->place.key)
+								     : path_dir(content->place.key);
+	SCOPED(str_drop)
+	char *url = store_key_url(content->place.store, dir), *root = present_url(line, url);
+	json_object_set_new(object, "files", present_strings(&urls));
+	record_set(object, "root", root);
+	console_json(json_incref(object));
+	return NULL;
+}
 
 static struct error *resolve_run(struct cmdline *line)
 {
 	const struct resolve_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
+	json_auto_t *object = NULL;
 	TRY(dataset_open(line->operands[0], &dataset));
-	TRY(resolve(dataset, &args->selector, RECORD_HEADER, &version));
-	if (args->path && version.archive)
-		return error_hint(error_new(ERR_NOT_FOUND,
-					    "version %s of %s has no path: it is archived",
-					    version.name, dataset->url),
-				  "'dsver load' and 'dsver restore' read the archive");
-	if (line->json) {
-		json_t *object = NULL;
+	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
+		    &version));
+	TRY(check_in_place(args, dataset, &version));
+	if (line->json)
 		TRY(present_in_full(line, dataset, &version, &object));
-		console_json(object);
-		return NULL;
-	}
+	if (args->files)
+		return print_files(line, dataset, &version, object);
 	SCOPED(str_drop) char *path = present_path(line, dataset, &version);
-	console_path(args->path ? path : version.name);
+	if (line->json)
+		console_json(TAKE(object));
+	else
+		console_path(args->path ? path : version.name);
 	return NULL;
+}
+
+static struct error *resolve_check(struct cmdline *line)
+{
+	const struct resolve_args *args = line->args;
+	if (args->path && args->files)
+		return cmdline_refuse(line, "--path and --files cannot go together");
+	return args->include.count && !args->files
+		       ? cmdline_refuse(line, "--include goes only with --files")
+		       : NULL;
 }
 
 static const struct cli_option resolve_options[] = {
 	FLAG(resolve_args, path, 0, "path", "print the path or URL of its payload"),
+	FLAG(resolve_args, files, 0, "files", "print that of each data file"),
+	OPTION(list, resolve_args, include, 0, "include", "GLOB",
+	       "only the files that match (repeatable)"),
 	{ 0 },
 };
 
 const struct command resolve_command = {
 	.name = "resolve",
 	.summary = "Name a version without fetching it",
-	.usage = { "DATASET [--path]" },
+	.usage = { "DATASET [--path]", "DATASET --files [--include GLOB]" },
 	.example = "duckdb -c \"from '$(dsver resolve lake/cars.csv --path)'\"",
 	.operands = "D",
 	.required = 1,
 	ARGS(resolve_args, .path = false),
 	.options = { GROUP(choosing_options, resolve_args, selector), { resolve_options } },
 	.run = resolve_run,
+	.check = resolve_check,
 };

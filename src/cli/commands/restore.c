@@ -26,7 +26,7 @@ static struct error *restore_check(struct cmdline *line)
 	if (!args->selector.version && !args->selector.as_of)
 		return cmdline_refuse(line,
 				      "say which version to restore, with --version or --as-of");
-	return making_complete(&args->making);
+	return making_complete(&args->making, line->json);
 }
 
 const struct command restore_command = {
@@ -39,7 +39,8 @@ const struct command restore_command = {
 	ARGS(restore_args, .making = MAKING_DEFAULTS),
 	.options = { GROUP(choosing_options, restore_args, selector),
 		     GROUP(describing_options, restore_args, making),
-		     GROUP(condition_options, restore_args, making) },
+		     GROUP(condition_options, restore_args, making),
+		     GROUP(layout_options, restore_args, making) },
 	.run = restore_run,
 	.check = restore_check,
 };

@@ -60,7 +60,7 @@ static struct error *run_run(struct cmdline *line)
 static struct error *run_check(struct cmdline *line)
 {
 	struct run_args *args = line->args;
-	return making_complete(&args->making);
+	return making_complete(&args->making, line->json);
 }
 
 const struct command run_command = {
@@ -75,7 +75,8 @@ const struct command run_command = {
 	.options = { GROUP(committing_options, run_args, commit),
 		     GROUP(describing_options, run_args, making),
 		     GROUP(condition_options, run_args, making),
-		     GROUP(making_options, run_args, making) },
+		     GROUP(making_options, run_args, making),
+		     GROUP(layout_options, run_args, making) },
 	.takes_program = true,
 	.run = run_run,
 	.check = run_check,

@@ -170,13 +170,13 @@ static bool shapes_a_version(const struct publish_options *making)
 {
 	return making->message || making->meta || making->tags.count || making->version ||
 	       making->if_latest || making->merge != MERGE_NONE || making->if_changed ||
-	       making->dry_run;
+	       making->dry_run || making->layout || making->rewrite;
 }
 
 static struct error *save_check(struct cmdline *line)
 {
 	struct save_args *args = line->args;
-	TRY(making_complete(&args->making));
+	TRY(making_complete(&args->making, line->json));
 	if (line->exec && line->operand_count > 1)
 		return cmdline_refuse(
 			line, "--exec takes the place of SOURCE, and its command goes after --");
@@ -233,7 +233,8 @@ const struct command save_command = {
 		     { save_options },
 		     GROUP(describing_options, save_args, making),
 		     GROUP(condition_options, save_args, making),
-		     GROUP(making_options, save_args, making) },
+		     GROUP(making_options, save_args, making),
+		     GROUP(layout_options, save_args, making) },
 	.offer = save_offer,
 	.accept = save_accept,
 	.from = 1,

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/text.h"
+#include "core/dataset/entry.h"
 
 struct show_args {
 	struct selector selector;
@@ -53,6 +54,7 @@ static void print_version(const struct version *version, json_t *object)
 	print_field("age", age);
 	print_field(version->archive ? "archive" : "path", record_text(object, "path"));
 	print_field("kind", record_text(object, "kind"));
+	print_field("layout", record_text(object, "layout"));
 	print_field("size", size);
 	print_checksums(version, totals);
 	const json_t *tags = json_object_get(object, "tags");
@@ -73,7 +75,7 @@ static void print_file(const struct cmdline *line, const struct dataset *dataset
 	if (file.hashed)
 		hash_format(file.hash, hash);
 	if (line->json)
-		console_json(record_entry(&file));
+		console_json(entry_of_file(&file, NULL));
 	else
 		console_line("%-32s %12" PRIu64 " %s%s", hash, file.size, file.path,
 			     file.is_dir ? "/" : "");
@@ -88,6 +90,8 @@ static struct error *show_run(struct cmdline *line)
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
 		    &version));
+	if (args->files)
+		TRY(version_list_files(dataset, &version));
 	TRY(present_in_full(line, dataset, &version, &object));
 	if (line->json)
 		console_json(json_incref(object));

@@ -113,11 +113,13 @@ struct error *content_each(struct content *content, unsigned width, content_visi
 
 static char *describe(const struct content *content, const struct file *file)
 {
-	if (!content->place.store)
-		return *file->path ? str_format("%s in %s", file->path, content->label)
-				   : str_copy(content->label);
-	SCOPED(str_drop) char *key = place_key(&content->place, file);
-	return store_key_url(content->place.store, key);
+	SCOPED(str_drop) char *key = content->place.store ? place_key(&content->place, file) : NULL;
+	SCOPED(str_drop) char *url = key ? store_key_url(content->place.store, key) : NULL;
+	if (url)
+		return file->at && *file->path ? str_format("%s, which holds %s,", url, file->path)
+					       : TAKE(url);
+	return *file->path ? str_format("%s in %s", file->path, content->label)
+			   : str_copy(content->label);
 }
 
 static struct error *mismatch(const struct content *content, const struct file *file,
@@ -228,5 +230,6 @@ struct error *content_include(struct content *content, const struct strlist *glo
 		any |= !file->excluded;
 	}
 	return any ? NULL
-		   : error_new(ERR_FAILED, "no file in %s matches --include", content->label);
+		   : error_new(ERR_FAILED, "no file in %s matches --include",
+			       content->version ? content->version->name : content->label);
 }

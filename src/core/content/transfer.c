@@ -131,9 +131,9 @@ struct error *transfer_file(const struct transfer *transfer, const char *key,
 			    struct content *content, struct file *file)
 {
 	const struct store_traits *traits = store_traits(transfer->store);
-	bool done = false;
+	bool done = false, copies = traits->copies && !(traits->local && transfer->no_links);
 	TRY(check_may_write(transfer));
-	if (traits->copies && content->rereadable)
+	if (copies && content->rereadable)
 		TRY((content->stored ? copy_from_content : copy_from_base)(transfer, key, content,
 									   file, &done));
 	if (done) {
@@ -142,7 +142,7 @@ struct error *transfer_file(const struct transfer *transfer, const char *key,
 	}
 	TRY(transfer_send(transfer, key, content, file));
 	/* A streamed file shows only now that it is unchanged, but a link still saves the space. */
-	if (traits->copies && traits->local && !content->rereadable)
+	if (copies && traits->local && !content->rereadable)
 		TRY(copy_from_base(transfer, key, content, file, &done));
 	return NULL;
 }

@@ -12,6 +12,7 @@ struct transfer {
 	struct content *base;
 	/* Read a file that is linked to, where that is cheap, rather than go by its stamp. */
 	bool recheck;
+	bool no_links; /* the file must not share its storage with any other */
 	bool exported; /* as for store_write() */
 	/* Optional: asked once a file has been read, and may have it dropped. */
 	struct error *(*is_needless)(void *arg, const struct file *file, bool *out);

@@ -68,7 +68,9 @@ static struct error *take_path(struct unpacking *unpacking, const char *path, ui
 	}
 	struct file *file = &unpacking->files.items[old];
 	file->excluded = true;
-	SCOPED(str_drop) char *key = taken->store && !file->is_dir ? place_key(taken, file) : NULL;
+	/* Only a file that lies under its path is in the way. Another may be an older version's. */
+	SCOPED(str_drop)
+	char *key = taken->store && !file->is_dir && !file->at ? place_key(taken, file) : NULL;
 	return key ? store_remove(taken->store, key) : NULL;
 }
 

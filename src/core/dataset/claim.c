@@ -1,6 +1,9 @@
 #include "core/dataset/claim.h"
 
+#include "base/path.h"
 #include "core/dataset/name.h"
+
+#define COLLECTOR_PREFIX "collect."
 
 static const char *const kind_names[] = {
 	[CLAIM_WRITE] = "write", [CLAIM_DERIVE] = "derive", [CLAIM_REMOVE] = "remove",
@@ -10,6 +13,11 @@ static const char *const kind_names[] = {
 char *claim_key(const char *version, const char *token, enum claim_kind kind)
 {
 	return str_format(CLAIMS_DIR "/%s.%s.%s", version, token, kind_names[kind]);
+}
+
+char *claim_key_of_collector(const char *token)
+{
+	return str_format(CLAIMS_DIR "/" COLLECTOR_PREFIX "%s", token);
 }
 
 /* Read from the right, because a version has dots of its own. */
@@ -35,6 +43,8 @@ static struct error *note_claim(const char *name, const struct store_info *info,
 	struct claim claim = { .modified = info->modified };
 	if (claim_parse(name, &claim))
 		ARRAY_PUSH(claims, claim);
+	else if (str_after(name, COLLECTOR_PREFIX))
+		strlist_take(&claims->collectors, path_join(CLAIMS_DIR, name));
 	return NULL;
 }
 
@@ -57,6 +67,7 @@ void claims_release(struct claims *claims)
 	for (size_t i = 0; i < claims->count; i++)
 		free(claims->items[i].version);
 	free(claims->items);
+	strlist_release(&claims->collectors);
 	*claims = (struct claims){ 0 };
 }
 

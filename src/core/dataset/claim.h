@@ -28,9 +28,12 @@ struct claim {
 struct claims {
 	struct claim *items;
 	size_t count, capacity;
+	struct strlist collectors; /* the keys of their claims, which are on no version */
 };
 
 char *claim_key(const char *version, const char *token, enum claim_kind kind);
+
+char *claim_key_of_collector(const char *token);
 
 /* Replaces what `out` held. */
 struct error *claims_list(struct dataset *dataset, struct claims *out) MUST_USE;

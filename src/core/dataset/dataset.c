@@ -94,7 +94,7 @@ char *dataset_payload_key(const struct dataset *dataset, const char *version)
 
 char *dataset_outcome_key(const char *version)
 {
-	return str_format(MANIFESTS_DIR "/%s.jsonl", version);
+	return str_format(MANIFESTS_DIR "/%s" OUTCOME_SUFFIX, version);
 }
 
 char *dataset_work_key(const char *version, const char *token)

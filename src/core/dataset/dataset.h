@@ -8,11 +8,15 @@
 /* Beside a place that is being adopted, a folder that starts so holds its data. */
 #define ADOPTION_PREFIX RECORDS_DIR "-adopt-"
 #define MANIFESTS_DIR RECORDS_DIR "/_manifests"
+#define OUTCOME_SUFFIX ".jsonl"
 #define CLAIMS_DIR RECORDS_DIR "/_claims"
 #define WORK_DIR RECORDS_DIR "/_work"
 #define JOBS_DIR RECORDS_DIR "/_jobs"
 #define TAGS_DIR RECORDS_DIR "/_tags"
 #define ARCHIVE_DIR RECORDS_DIR "/_archive"
+#define OBJECTS_DIR RECORDS_DIR "/_objects"
+/* All that a payload holds if its bytes are in OBJECTS_DIR. */
+#define MARKER "USE-DSVER-LOAD.gz"
 
 struct dataset {
 	struct store *store;

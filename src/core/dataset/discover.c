@@ -147,15 +147,18 @@ struct error *discover_within(struct store *place, char **url)
  * A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. So
  * among other things it counts only for whoever is `replacing` it, which is the costlier mistake.
  */
-static struct error *is_custom_version(struct store *level, const char *payload_key, bool replacing,
-				       bool *out)
+static struct error *is_custom_version(struct store *level, const char *payload_key, bool is_dir,
+				       bool replacing, bool *out)
 {
 	SCOPED(store_drop) struct store *payload = store_child(level, payload_key);
 	SCOPED(str_drop) char *inner = NULL;
 	enum place_kind kind, payload_kind;
 	TRY(classify(level, "", &kind));
 	TRY(classify(payload, "", &payload_kind));
-	bool custom = kind == PLACE_CUSTOM_VERSIONS || (replacing && kind == PLACE_CUSTOM_AND_MORE);
+	/* An empty directory is no version: it may be a dataset that a prune has emptied. */
+	bool custom =
+		(kind == PLACE_CUSTOM_VERSIONS || (replacing && kind == PLACE_CUSTOM_AND_MORE)) &&
+		!(is_dir && payload_kind == PLACE_VACANT);
 	if (custom)
 		TRY(discover_within(payload, &inner));
 	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET : custom && !inner;
@@ -174,10 +177,11 @@ static bool leads_into(struct store *level, const char *below, bool replacing)
 	if (!*store_name(level) ||
 	    (!is_time && (*folder == '.' || !(replaces_payload || path_below(below, payload)))))
 		return false;
-	SCOPED(error_drop)
-	struct error *err = store_find(level, payload, &(struct store_info){ 0 });
+	struct store_info info;
+	SCOPED(error_drop) struct error *err = store_find(level, payload, &info);
 	if (!err && !is_time)
-		err = is_custom_version(level, payload, replaces_payload, &is_version);
+		err = is_custom_version(level, payload, info.kind == STORE_DIR, replaces_payload,
+					&is_version);
 	return !err && is_version;
 }
 

@@ -81,6 +81,19 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct file *)a)->path, ((const struct file *)b)->path);
 }
 
+void filelist_absorb(struct filelist *into, struct filelist *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		ARRAY_PUSH(into, from->items[i]);
+	while (from->strings) {
+		struct string_block *block = from->strings;
+		from->strings = block->previous;
+		block->previous = into->strings;
+		into->strings = block;
+	}
+	filelist_release(from);
+}
+
 void filelist_sort(struct filelist *list)
 {
 	size_t in_order = 1;
@@ -159,6 +172,15 @@ struct error *filelist_normalize(struct filelist *list, const char *clash[2])
 	return NULL;
 }
 
+bool file_equal(const struct file *a, const struct file *b)
+{
+	return str_equal(a->path, b->path) && a->is_dir == b->is_dir && a->size == b->size &&
+	       a->hashed == b->hashed && (!a->hashed || hash_equal(a->hash, b->hash)) &&
+	       a->executable == b->executable && a->withheld == b->withheld &&
+	       a->dir_withheld == b->dir_withheld && str_equal(a->at, b->at) &&
+	       str_equal(a->stamp, b->stamp);
+}
+
 bool filelist_equal(const struct filelist *a, const struct filelist *b, bool by_hash)
 {
 	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
@@ -188,6 +210,14 @@ struct totals filelist_totals(const struct filelist *list)
 	return totals;
 }
 
+void totals_add(struct totals *sum, struct totals more)
+{
+	sum->files += more.files;
+	sum->bytes += more.bytes;
+	sum->unhashed += more.unhashed;
+	sum->data_files += more.data_files;
+}
+
 /* A view of what lies below a directory. In bytes, '0' comes right after '/'. */
 static struct filelist entries_below(const struct filelist *list, const char *dir)
 {
@@ -214,15 +244,21 @@ void filelist_spread_privacy(struct filelist *list, unsigned top_withheld)
 	filelist_withhold_below(list, "", top_withheld);
 }
 
+struct secrecy filelist_secrecy(const struct filelist *list)
+{
+	struct secrecy secrecy = { list->count ? WITHHELD_FROM_ALL : 0 };
+	for (size_t i = 0; i < list->count; i++) {
+		secrecy.by_all &= list->items[i].withheld;
+		secrecy.by_dirs |= list->items[i].dir_withheld;
+	}
+	return secrecy;
+}
+
 /* One private file in a public directory does not hide the list: its name and size were public. */
 unsigned filelist_withheld(const struct filelist *list)
 {
-	unsigned by_all = list->count ? WITHHELD_FROM_ALL : 0, by_dirs = 0;
-	for (size_t i = 0; i < list->count; i++) {
-		by_all &= list->items[i].withheld;
-		by_dirs |= list->items[i].dir_withheld;
-	}
-	return by_all | by_dirs;
+	struct secrecy secrecy = filelist_secrecy(list);
+	return secrecy.by_all | secrecy.by_dirs;
 }
 
 /* A list has no entry for a directory that holds something, so this goes by what it holds. */

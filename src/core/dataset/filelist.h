@@ -65,11 +65,16 @@ struct error *filelist_check_path(const char *path) MUST_USE;
  * both exist, and then sets `clash` (if not NULL) to their paths.
  */
 struct error *filelist_normalize(struct filelist *list, const char *clash[2]) MUST_USE;
+/* Moves all entries to the end of another list, with their strings. */
+void filelist_absorb(struct filelist *into, struct filelist *from);
 void filelist_sort(struct filelist *list);
 void filelist_drop_excluded(struct filelist *list);
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
 struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);
+
+/* Compares all that a record would say of them. */
+bool file_equal(const struct file *a, const struct file *b);
 
 /* Of two sorted lists, with hashes if they are to be compared too. */
 bool filelist_equal(const struct filelist *a, const struct filelist *b, bool by_hash);
@@ -80,12 +85,19 @@ struct totals {
 	uint64_t data_files;
 };
 struct totals filelist_totals(const struct filelist *list);
+void totals_add(struct totals *sum, struct totals more);
 
 /* These take a sorted list. "" is the top, which all entries lie below. */
 
 void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld);
 /* Passes on what the top and each listed directory withhold, before normalizing drops those. */
 void filelist_spread_privacy(struct filelist *list, unsigned top_withheld);
+/* What all of its entries withhold, and what any of its directories does. */
+struct secrecy {
+	unsigned by_all, by_dirs;
+};
+
+struct secrecy filelist_secrecy(const struct filelist *list);
 /* What the list itself, with its names and checksums, has to withhold. */
 unsigned filelist_withheld(const struct filelist *list);
 

@@ -9,25 +9,42 @@ struct walk {
 	bool has_directories;
 };
 
+static struct span identity_of(const char *key)
+{
+	if (!str_after(key, OBJECTS_DIR "/"))
+		return (struct span){ key, strlen(key) };
+	const char *name = path_base(key), *dot = strchr(name, '.');
+	return (struct span){ name, dot ? (size_t)(dot - name) + 1 + strcspn(dot + 1, ".")
+					: strlen(name) };
+}
+
 static struct error *note_item(const char *name, const struct store_info *info, void *arg)
 {
 	const struct walk *walk = arg;
 	struct inventory *inventory = walk->inventory;
 	bool is_dir = info->kind == STORE_DIR;
 	TRY(interrupt_check());
+	SCOPED(str_drop) char *key = path_join(walk->key, name);
+	if (is_dir && !info->symlinked)
+		strlist_add(&inventory->dirs, key);
 	if (is_dir && walk->has_directories)
 		return NULL;
-	SCOPED(str_drop) char *key = path_join(walk->key, name);
 	if (is_dir)
 		str_replace(&key, str_format("%s" STORE_PLACEHOLDER_SUFFIX, key));
-	index_add(&inventory->index, index_hash(key, strlen(key)), (uint32_t)inventory->count);
-	ARRAY_PUSH(inventory, (struct inventory_item){
-				      .key = filelist_keep(&inventory->strings, key),
-				      .stamp = filelist_keep(&inventory->strings, info->stamp.text),
-				      .size = is_dir ? 0 : info->size,
-				      .special = info->kind == STORE_SPECIAL,
-				      .placeholder = is_dir,
-			      });
+	struct span identity = identity_of(key);
+	index_add(&inventory->index, index_hash(identity.data, identity.size),
+		  (uint32_t)inventory->count);
+	ARRAY_PUSH(inventory,
+		   (struct inventory_item){
+			   .key = filelist_keep(&inventory->strings, key),
+			   .stamp = filelist_keep(&inventory->strings,
+						  inventory->with_stamps ? info->stamp.text : NULL),
+			   .size = is_dir ? 0 : info->size,
+			   .file_id = info->hardlinked ? info->file_id : 0,
+			   .special = info->kind == STORE_SPECIAL,
+			   .symlinked = info->symlinked,
+			   .placeholder = is_dir,
+		   });
 	return NULL;
 }
 
@@ -37,19 +54,32 @@ struct error *inventory_add(struct inventory *inventory, struct dataset *dataset
 	return store_walk(dataset->store, key, note_item, &walk);
 }
 
+struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
+				      size_t *tried)
+{
+	struct span wanted = identity_of(key);
+	uint64_t hash = index_hash(wanted.data, wanted.size);
+	for (const uint32_t *at; (at = index_next(&inventory->index, hash, tried));) {
+		struct span found = identity_of(inventory->items[*at].key);
+		if (found.size == wanted.size && !memcmp(found.data, wanted.data, found.size))
+			return &inventory->items[*at];
+	}
+	return NULL;
+}
+
 struct inventory_item *inventory_find(const struct inventory *inventory, const char *key)
 {
-	uint64_t hash = index_hash(key, strlen(key));
-	const uint32_t *at;
-	for (size_t tried = 0; (at = index_next(&inventory->index, hash, &tried));)
-		if (str_equal(inventory->items[*at].key, key))
-			return &inventory->items[*at];
-	return NULL;
+	struct inventory_item *item, *best = NULL;
+	for (size_t tried = 0; (item = inventory_next(inventory, key, &tried));)
+		if (!best || str_equal(item->key, key))
+			best = item;
+	return best;
 }
 
 void inventory_release(struct inventory *inventory)
 {
 	free(inventory->items);
+	strlist_release(&inventory->dirs);
 	index_release(&inventory->index);
 	filelist_release(&inventory->strings);
 	*inventory = (struct inventory){ 0 };

@@ -5,19 +5,37 @@
 #include "core/dataset/dataset.h"
 #include "core/dataset/filelist.h"
 
+/* The least and the greatest of some numbers above 0. Zeroed, there are none. */
+struct labels {
+	uint32_t first, last;
+};
+
+static inline void labels_add(struct labels *labels, struct labels more)
+{
+	if (more.first && (!labels->first || more.first < labels->first))
+		labels->first = more.first;
+	labels->last = GREATER(labels->last, more.last);
+}
+
 struct inventory_item {
-	const char *key; /* below the dataset */
-	const char *stamp;
+	const char *key;   /* below the dataset */
+	const char *stamp; /* if the inventory is `with_stamps` */
 	uint64_t size;
+	uint64_t file_id; /* the same for all hard links to a file; 0 if it has only this name */
 	bool special;	  /* it is not a file */
+	bool symlinked;
 	bool placeholder; /* the store has shown it as the empty folder that it stands for */
-	bool named;	  /* for the caller to set */
+	/* For the caller to set. */
+	uint8_t state;
+	struct labels users;
 };
 
 /* Zeroed, it is empty. */
 struct inventory {
 	struct inventory_item *items;
 	size_t count, capacity;
+	struct strlist dirs; /* all that are empty, and perhaps others */
+	bool with_stamps;
 	struct index index;
 	struct filelist strings;
 };
@@ -25,5 +43,12 @@ struct inventory {
 /* Adds all the files below a key. */
 struct error *inventory_add(struct inventory *inventory, struct dataset *dataset, const char *key)
 	MUST_USE;
+/*
+ * The next item that may be the one with this key, or NULL. `tried` starts at 0. An object is known
+ * by its token and number alone, since a file system may respell the directories that it lies in.
+ */
+struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
+				      size_t *tried);
+/* The best of those. */
 struct inventory_item *inventory_find(const struct inventory *inventory, const char *key);
 void inventory_release(struct inventory *inventory);

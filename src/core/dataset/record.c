@@ -1,119 +1,38 @@
 /* Records as text. record_io.c moves them to and from a store. */
 #include "core/dataset/record.h"
 
-#include "base/path.h"
+#include "core/dataset/entry.h"
 
 void record_release(struct record *record)
 {
 	json_decref(TAKE(record->header));
 	filelist_release(&record->files);
+	pages_release(&record->pages);
 }
 
 json_t *record_header(const char *type, const char *token)
 {
 	return memory_check(
-		json_pack("{si ss ss*}", "format", RECORD_FORMAT, "type", type, "token", token));
+		json_pack("{si ss ss*}", "format", FORMAT_1, "type", type, "token", token));
 }
 
-const char *record_text(const json_t *header, const char *field)
+static bool is_format_2(const json_t *header)
 {
-	return json_string_value(json_object_get(header, field));
-}
-
-bool record_is(const json_t *header, const char *type)
-{
-	return str_equal(record_text(header, "type"), type);
-}
-
-void record_set(json_t *header, const char *field, const char *value)
-{
-	if (value)
-		json_object_set_new(header, field, json_string(value));
-}
-
-uint64_t record_number(const json_t *header, const char *field)
-{
-	json_int_t number = json_integer_value(json_object_get(header, field));
-	return (uint64_t)GREATER(number, 0);
-}
-
-void record_set_number(json_t *header, const char *field, uint64_t number)
-{
-	json_object_set_new(header, field, json_integer((json_int_t)number));
-}
-
-struct totals record_totals(const json_t *header)
-{
-	return (struct totals){ record_number(header, "files"), record_number(header, "bytes"),
-				record_number(header, "unhashed") };
-}
-
-void record_set_totals(json_t *header, struct totals totals)
-{
-	record_set_number(header, "files", totals.files);
-	record_set_number(header, "bytes", totals.bytes);
-	if (totals.unhashed)
-		record_set_number(header, "unhashed", totals.unhashed);
+	return record_number(header, "format") == FORMAT_2;
 }
 
 /* The field that says where an entry's bytes lie. Other records have none, so it cannot leak. */
 static const char *location_field(const json_t *header)
 {
+	if (is_format_2(header))
+		return "at";
 	return record_is(header, "task") || record_is(header, "binding") ? "staged" : NULL;
 }
 
-/* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
-static void set_mask(json_t *entry, const char *field, unsigned withheld)
+/* A collector deletes what these do not name, so one wrong letter must not go unnoticed. */
+static bool has_checksum(const json_t *header)
 {
-	if (withheld)
-		json_object_set_new(entry, field, json_sprintf("%03o", withheld));
-}
-
-static uint8_t get_mask(const json_t *entry, const char *field)
-{
-	const char *text = record_text(entry, field);
-	return text ? (uint8_t)(strtoul(text, NULL, 8) & WITHHELD_FROM_ALL) : 0;
-}
-
-json_t *record_entry(const struct file *file)
-{
-	json_t *entry = memory_check(json_pack("{ss}", "path", file->path));
-	set_mask(entry, "umask", file->withheld);
-	set_mask(entry, "dir_umask", file->dir_withheld);
-	if (file->is_dir) {
-		record_set(entry, "type", "dir");
-		return entry;
-	}
-	char hash[HASH_TEXT_SIZE];
-	hash_format(file->hash, hash);
-	record_set_number(entry, "size", file->size);
-	record_set(entry, "xxh128", file->hashed ? hash : NULL);
-	record_set(entry, "mode", file->executable ? "755" : "644");
-	record_set(entry, "stamp", file->stamp);
-	return entry;
-}
-
-/* The strings of `out` are borrowed from the entry. */
-static bool record_entry_parse(const json_t *entry, const char *location, struct file *out)
-{
-	const json_t *size = json_object_get(entry, "size"),
-		     *hash = json_object_get(entry, "xxh128");
-	*out = (struct file){
-		.path = record_text(entry, "path"),
-		.stamp = record_text(entry, "stamp"),
-		.at = location ? record_text(entry, location) : NULL,
-		.size = (uint64_t)json_integer_value(size),
-		.hashed = hash != NULL,
-		.is_dir = record_is(entry, "dir"),
-		.executable = str_equal(record_text(entry, "mode"), "755"),
-		.withheld = get_mask(entry, "umask"),
-	};
-	file_withhold_by_dir(out, get_mask(entry, "dir_umask"));
-	if (!out->path || (out->at && !path_is_contained(out->at)))
-		return false;
-	if (hash && !(json_is_string(hash) && hash_parse(json_string_value(hash), &out->hash)))
-		return false;
-	return out->is_dir || (json_is_integer(size) && json_integer_value(size) >= 0);
+	return is_format_2(header) && record_is(header, "manifest");
 }
 
 static int add_to_buffer(const char *data, size_t size, void *buffer)
@@ -128,25 +47,44 @@ static void add_line(struct buffer *text, const json_t *object)
 	buffer_add(text, "\n", 1);
 }
 
+/* With no sink, it leaves all of them in `text`. */
+static struct error *encode_entries(const struct record *record, struct buffer *text,
+				    struct sink *to)
+{
+	const char *location = location_field(record->header);
+	for (size_t i = 0; i < record->pages.count; i++) {
+		json_auto_t *entry = entry_of_page(&record->pages.items[i]);
+		add_line(text, entry);
+	}
+	for (size_t i = 0; i < record->files.count; i++) {
+		json_auto_t *entry = entry_of_file(&record->files.items[i], location);
+		add_line(text, entry);
+		if (to && text->size >= 256 * KIB) {
+			TRY(sink_write(to, text->data, text->size));
+			buffer_clear(text);
+		}
+	}
+	return NULL;
+}
+
 struct error *record_encode(const struct record *record, struct sink *to)
 {
-	const struct filelist *files = &record->files;
-	const char *location = location_field(record->header);
-	SCOPED(buffer_release) struct buffer text = { 0 };
-	record_set_number(record->header, "entries", files->count);
+	SCOPED(buffer_release) struct buffer text = { 0 }, entries = { 0 };
+	bool summed = has_checksum(record->header);
+	record_set_number(record->header, "entries", record->files.count + record->pages.count);
+	record_set_flag(record->header, "paged", record->pages.count);
+	if (summed) {
+		TRY(encode_entries(record, &entries, NULL));
+		record_set_hash(record->header, hash_of(buffer_text(&entries), entries.size));
+	}
 	add_line(&text, record->header);
 	if (text.size > MAX_LINE_BYTES)
 		return error_new(ERR_FAILED, "a record's header is over the limit of %zu KiB",
 				 MAX_LINE_BYTES / KIB);
-	for (size_t i = 0; i < files->count; i++) {
-		json_auto_t *entry = record_entry(&files->items[i]);
-		record_set(entry, location, location ? files->items[i].at : NULL);
-		add_line(&text, entry);
-		if (text.size >= 256 * KIB) {
-			TRY(sink_write(to, text.data, text.size));
-			buffer_clear(&text);
-		}
-	}
+	if (summed)
+		buffer_add(&text, buffer_text(&entries), entries.size);
+	else
+		TRY(encode_entries(record, &text, to));
 	return sink_write(to, text.data, text.size);
 }
 
@@ -154,6 +92,8 @@ struct decoder {
 	struct record *record;
 	struct buffer line;
 	size_t lines, entries;
+	struct hasher *hasher; /* of the entries, if the header has their checksum */
+	bool paged;
 };
 
 static struct error *damaged_line(const struct decoder *decoder, const char *why)
@@ -164,10 +104,12 @@ static struct error *damaged_line(const struct decoder *decoder, const char *why
 static struct error *decode_header(struct decoder *decoder, json_t *header)
 {
 	json_int_t format = json_integer_value(json_object_get(header, "format"));
-	if (format > RECORD_FORMAT)
+	int newest =
+		record_is(header, "manifest") || record_is(header, "page") ? FORMAT_2 : FORMAT_1;
+	if (format > newest)
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "it has format %lld, and this dsver reads format %d",
-					    (long long)format, RECORD_FORMAT),
+					    (long long)format, newest),
 				  "upgrade dsver");
 	const json_t *entries = json_object_get(header, "entries");
 	json_int_t count = json_integer_value(entries);
@@ -176,6 +118,8 @@ static struct error *decode_header(struct decoder *decoder, json_t *header)
 	if (count > MAX_FILES)
 		return damaged_line(decoder, "announces more files than the limit");
 	decoder->entries = (size_t)count;
+	decoder->hasher = has_checksum(header) ? hasher_new() : NULL;
+	decoder->paged = has_checksum(header) && record_flag(header, "paged");
 	decoder->record->header = json_incref(header);
 	return NULL;
 }
@@ -184,9 +128,7 @@ static struct error *decode_entry(struct decoder *decoder, const json_t *entry)
 {
 	struct filelist *files = &decoder->record->files;
 	struct file file;
-	if (files->count == decoder->entries)
-		return damaged_line(decoder, "comes after the end");
-	if (!record_entry_parse(entry, location_field(decoder->record->header), &file))
+	if (!entry_to_file(entry, location_field(decoder->record->header), &file))
 		return damaged_line(decoder, "does not describe a file");
 	if (files->count && strcmp(files->items[files->count - 1].path, file.path) >= 0)
 		return damaged_line(decoder, "is out of order");
@@ -194,14 +136,32 @@ static struct error *decode_entry(struct decoder *decoder, const json_t *entry)
 	return error_wrap(err, "line %zu", decoder->lines);
 }
 
+static struct error *decode_page(struct decoder *decoder, const json_t *entry)
+{
+	struct pages *pages = &decoder->record->pages;
+	struct page page;
+	if (!entry_to_page(entry, &page))
+		return damaged_line(decoder, "does not describe a page");
+	if (pages->count && strcmp(pages->items[pages->count - 1].first, page.first) >= 0)
+		return damaged_line(decoder, "is out of order");
+	pages_add(pages, page);
+	return NULL;
+}
+
 static struct error *decode_line(struct decoder *decoder)
 {
 	json_auto_t *object = json_loadb(decoder->line.data, decoder->line.size, 0, NULL);
+	if (decoder->hasher)
+		hasher_add(decoder->hasher, decoder->line.data, decoder->line.size);
 	buffer_clear(&decoder->line);
 	decoder->lines++;
 	if (!json_is_object(object))
 		return damaged_line(decoder, "is not a JSON object");
-	return decoder->lines == 1 ? decode_header(decoder, object) : decode_entry(decoder, object);
+	if (decoder->lines == 1)
+		return decode_header(decoder, object);
+	if (decoder->lines - 1 > decoder->entries)
+		return damaged_line(decoder, "comes after the end");
+	return decoder->paged ? decode_page(decoder, object) : decode_entry(decoder, object);
 }
 
 static struct error *decode_span(struct decoder *decoder, struct span span, enum record_depth depth)
@@ -232,10 +192,16 @@ static struct error *decode_all(struct decoder *decoder, struct source *from,
 			break;
 		TRY(decode_span(decoder, span, depth));
 	}
-	*torn = !decoder->lines || decoder->record->files.count < decoder->entries;
+	*torn = decoder->lines <= decoder->entries;
 	if (*torn)
 		return error_new(ERR_DAMAGED, "it is cut short");
-	return decoder->line.size ? error_new(ERR_DAMAGED, "it has bytes after its end") : NULL;
+	if (decoder->line.size)
+		return error_new(ERR_DAMAGED, "it has bytes after its end");
+	struct hash sum;
+	if (decoder->hasher && !(record_hash(decoder->record->header, &sum) &&
+				 hash_equal(sum, hasher_result(decoder->hasher))))
+		return error_new(ERR_DAMAGED, "its entries do not match their checksum");
+	return NULL;
 }
 
 struct error *record_decode(struct source *from, enum record_depth depth, struct record *out,
@@ -245,6 +211,7 @@ struct error *record_decode(struct source *from, enum record_depth depth, struct
 	*torn = false;
 	struct error *err = error_ignore(decode_all(&decoder, from, depth, torn), ERR_STOP);
 	buffer_release(&decoder.line);
+	hasher_drop(&decoder.hasher);
 	if (err)
 		record_release(out);
 	return err;

@@ -1,21 +1,23 @@
 /*
  * Every record is JSON Lines: a header with the format number, a type and the number of entries,
- * and then that many files, sorted by path. So each record shows where it ends. Unknown fields are
- * ignored, and a newer format is ERR_UNSUPPORTED. dsver-format(5) has the fields.
+ * and then that many entries, sorted by path. So each record shows where it ends. Unknown fields
+ * are ignored, and a newer format is ERR_UNSUPPORTED. dsver-format(5) has the fields.
  */
 #pragma once
 
-#include <jansson.h>
-
 #include "core/dataset/dataset.h"
-#include "core/dataset/filelist.h"
+#include "core/dataset/fields.h"
+#include "core/dataset/pages.h"
 
-#define RECORD_FORMAT 1
+/* The number belongs to a record. Only manifests that name objects, and their pages, have 2. */
+#define FORMAT_1 1
+#define FORMAT_2 2
 #define MAX_LINE_BYTES (128 * KIB)
 
 struct record {
 	json_t *header; /* NULL if there is no such record */
 	struct filelist files;
+	struct pages pages; /* in place of files, in a manifest whose list is long */
 };
 
 enum record_depth {
@@ -26,24 +28,12 @@ enum record_depth {
 void record_release(struct record *record);
 /* A header to add to. `token` may be NULL. */
 json_t *record_header(const char *type, const char *token);
-/* A header's text field, or NULL. Both take a NULL header. */
-const char *record_text(const json_t *header, const char *field);
-bool record_is(const json_t *header, const char *type);
-/* Sets a text field unless `value` is NULL. */
-void record_set(json_t *header, const char *field, const char *value);
-
-/* A field that is a count, or 0. */
-uint64_t record_number(const json_t *header, const char *field);
-void record_set_number(json_t *header, const char *field, uint64_t number);
-struct totals record_totals(const json_t *header);
-void record_set_totals(json_t *header, struct totals totals);
 
 /* Adds to the header how many entries there are. */
 struct error *record_encode(const struct record *record, struct sink *to) MUST_USE;
 /* ERR_DAMAGED for anything but a record. `torn` tells whether it was only cut short. */
 struct error *record_decode(struct source *from, enum record_depth depth, struct record *out,
 			    bool *torn) MUST_USE;
-json_t *record_entry(const struct file *file);
 
 /* A missing record is no error. Nor is a torn one, where the store allows them: it is missing. */
 struct error *record_read(struct store *store, const char *key, enum record_depth depth,
@@ -60,3 +50,8 @@ struct error *record_write(struct store *store, const char *key, const struct re
  */
 struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
 			    json_t **standing) MUST_USE;
+
+/* A stamp that is all that is known of a file holds only in the place where it was recorded. */
+void record_note_home(json_t *header, const struct dataset *dataset);
+/* `dataset` is where the record was read, or NULL for an archive. */
+void record_drop_stamps_from_elsewhere(struct record *record, const struct dataset *dataset);

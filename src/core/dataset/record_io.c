@@ -46,7 +46,8 @@ static struct error *write_once(struct store *store, const char *key, const stru
 {
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
-				   .withheld = filelist_withheld(&record->files) };
+				   .withheld = filelist_withheld(&record->files) |
+					       pages_withheld(&record->pages) };
 	TRY(store_write(store, key, &how, &sink));
 	TRY(record_encode(record, sink));
 	return sink_finish(sink);
@@ -124,4 +125,18 @@ struct error *record_create(struct dataset *dataset, const char *key, const stru
 		if (!taken || tries == 3)
 			return TAKE(err);
 	}
+}
+
+void record_note_home(json_t *header, const struct dataset *dataset)
+{
+	SCOPED(str_drop) char *home = store_canonical_url(dataset->store);
+	record_set(header, "stamped_in", home);
+}
+
+void record_drop_stamps_from_elsewhere(struct record *record, const struct dataset *dataset)
+{
+	const char *home = record_text(record->header, "stamped_in");
+	SCOPED(str_drop) char *here = home && dataset ? store_canonical_url(dataset->store) : NULL;
+	for (size_t i = 0; !str_equal(home, here) && i < record->files.count; i++)
+		record->files.items[i].stamp = NULL;
 }

@@ -23,8 +23,8 @@ struct error *tidy_count_missing(struct dataset *dataset, unsigned *out)
 
 void tidy_dataset(struct dataset *dataset, unsigned made)
 {
-	static const char *const last_to_go[] = { CLAIMS_DIR, WORK_DIR, TAGS_DIR, ARCHIVE_DIR,
-						  RECORDS_DIR };
+	static const char *const last_to_go[] = { CLAIMS_DIR,  WORK_DIR,    TAGS_DIR,
+						  ARCHIVE_DIR, OBJECTS_DIR, RECORDS_DIR };
 	if (!needs_tidying(dataset))
 		return;
 	store_tidy(dataset->store, JOBS_DIR);

@@ -4,29 +4,50 @@
 #include "base/pool.h"
 #include "core/content/content.h"
 #include "core/job/chain.h"
+#include "core/layout/layouts.h"
+#include "core/version/manifest.h"
+
+#define MOVE_TRIES 8
 
 struct moves {
 	struct job *job;
+	const struct layout *layout;
 	const struct filelist *files;
-	const char *work;
+	const char *work, *token;
 };
 
-/* A file that is no longer staged has been moved, by an earlier try or by someone beside us. */
+/*
+ * A file that is no longer staged has been moved, by an earlier try or by someone beside us. If it
+ * is still there, then an object's directory is missing: a collector removes the empty ones.
+ */
 static struct error *move_file(size_t index, void *arg)
 {
 	const struct moves *moves = arg;
 	const struct job *job = moves->job;
+	struct store *store = job->dataset->store;
 	const struct file *file = &moves->files->items[index];
 	if (file->is_dir)
 		return NULL;
 	SCOPED(str_drop) char *staged = place_key(&(struct place){ .key = job->staged }, file);
 	SCOPED(str_drop) char *from = str_format(JOBS_DIR "/%s/%s", job->id, staged);
-	SCOPED(str_drop) char *to = path_join(moves->work, file->path);
-	struct error *err = store_rename(job->dataset->store, from, to);
-	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_CONFLICT);
+	SCOPED(str_drop)
+	char *to = moves->layout->moved_key(job->dataset, moves->work, moves->token, file, index);
+	SCOPED(str_drop) char *dir = path_dir(to);
+	for (int tries = 0; tries < MOVE_TRIES; tries++) {
+		struct error *err = store_rename(store, from, to);
+		if (!error_catch(&err, ERR_NOT_FOUND) || !moves->layout->has_objects)
+			return error_ignore(err, ERR_CONFLICT);
+		err = store_stat(store, from, &(struct store_info){ 0 });
+		if (err)
+			return error_ignore(err, ERR_NOT_FOUND);
+		TRY(store_make_dir(store, dir, true));
+	}
+	return error_new(ERR_FAILED, "cannot move %s into %s/%s", file->path, job->dataset->url,
+			 dir);
 }
 
-static struct error *move_into_place(struct job *job, unsigned number, const char *name)
+static struct error *move_into_place(struct job *job, unsigned number, const char *name,
+				     const struct layout *layout)
 {
 	struct store *store = job->dataset->store;
 	SCOPED(record_release) struct record binding = { 0 };
@@ -37,12 +58,12 @@ static struct error *move_into_place(struct job *job, unsigned number, const cha
 					    job->url),
 				  "'dsver prune --version %s --force' gives it up", name);
 	const char *token = record_text(binding.header, "token");
-	if (strchr(token, '/'))
+	if (strchr(token, '/') || !layout->moved_key)
 		return error_new(ERR_DAMAGED, "the job %s is bound to no writer", job->url);
 	SCOPED(str_drop) char *work = dataset_work_key(name, token);
 	TRY(store_make_dir(store, WORK_DIR, true));
 	TRY(pool_for(binding.files.count, store_traits(store)->width, move_file,
-		     &(struct moves){ job, &binding.files, work }));
+		     &(struct moves){ job, layout, &binding.files, work, token }));
 	struct error *err = dataset_place_work(job->dataset, name, token);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		store_tidy(store, name);
@@ -60,8 +81,10 @@ struct error *job_finish(struct dataset *dataset, const char *name, const json_t
 		return error_new(ERR_DAMAGED, "the manifest of %s in %s names no job", name,
 				 dataset->url);
 	SCOPED(job_drop) struct job *job = job_at(dataset, id);
-	if (json_is_true(json_object_get(account, "moves")))
-		TRY(move_into_place(job, (unsigned)number, name));
+	enum layout_id layout;
+	TRY(manifest_layout(manifest, &layout));
+	if (record_flag(account, "moves"))
+		TRY(move_into_place(job, (unsigned)number, name, layout_get(layout)));
 	SCOPED(chain_release) struct chain chain = { (unsigned)number };
 	json_auto_t *done = chain_ending("done", name, NULL);
 	bool won;

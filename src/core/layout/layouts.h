@@ -3,6 +3,7 @@
 
 #include "core/layout/layout.h"
 
+const struct layout *layout_get(enum layout_id id);
 const struct layout *layout_of(const struct version *version);
 struct content *layout_open(struct dataset *dataset, struct version *version);
 /* The one walk over what a version stores, as far as its files are listed. */

@@ -19,7 +19,7 @@ static struct error *plain_each_stored(struct dataset *dataset, const char *vers
 		const struct file *file = &files->items[i];
 		SCOPED(str_drop) char *key = path_join(payload, file->path);
 		if (!file->is_dir)
-			TRY(visit(&(struct stored){ key, file->size, file }, arg));
+			TRY(visit(&(struct stored){ key, file->size, .file = file }, arg));
 	}
 	return NULL;
 }
@@ -66,6 +66,7 @@ static struct error *put_all(const struct layout_target *to, struct content *con
 	transfer.store = to->dataset->store;
 	transfer.may_write = to->may_write;
 	transfer.arg = to->arg;
+	transfer.no_links = to->rewrite && content->custody != CUSTODY_STAGED;
 	return content_each(content, store_traits(transfer.store)->width, put_file,
 			    &(struct putting){ transfer, to->payload });
 }
@@ -78,7 +79,7 @@ static struct error *plain_put(struct layout_writer *writer, struct content *con
 	content->taken = payload_of(writer);
 	content->taken_is_whole_tree = !to->keeps_base;
 	return put_all(to, content,
-		       (struct transfer){ .base = to->base,
+		       (struct transfer){ .base = to->rewrite ? NULL : to->base,
 					  .recheck = !to->staged,
 					  .is_needless = to->is_needless });
 }
@@ -89,8 +90,10 @@ static struct error *plain_keep(struct layout_writer *writer)
 	return put_all(&writer->to, writer->to.base, (struct transfer){ 0 });
 }
 
-static struct error *plain_finish(struct layout_writer *writer, const struct filelist *files)
+static struct error *plain_finish(struct layout_writer *writer, const struct filelist *files,
+				  struct pages *out)
 {
+	(void)out;
 	return is_one_file(files) ? NULL : tree_check_names(payload_of(writer), files);
 }
 
@@ -100,7 +103,16 @@ static void plain_end(struct layout_writer *writer, bool discard)
 	free(writer);
 }
 
+static char *plain_moved_key(const struct dataset *dataset, const char *work, const char *token,
+			     const struct file *file, size_t number)
+{
+	(void)dataset, (void)token, (void)number;
+	return path_join(work, file->path);
+}
+
 const struct layout plain_layout = {
+	.id = LAYOUT_PLAIN,
+	.keeps_files_whole = true,
 	.open = plain_open,
 	.each_stored = plain_each_stored,
 	.begin = plain_begin,
@@ -109,4 +121,5 @@ const struct layout plain_layout = {
 	.keep = plain_keep,
 	.finish = plain_finish,
 	.end = plain_end,
+	.moved_key = plain_moved_key,
 };

@@ -184,7 +184,7 @@ struct survey {
 	struct strlist names;
 	struct folder {
 		struct decision *decision;
-		bool has_data, maybe_unfinished;
+		bool has_data, has_marker, maybe_unfinished;
 		uint64_t files;	     /* in the payload */
 		char *inner_records; /* a file of some dataset that lies within the payload */
 	} * folders;
@@ -215,6 +215,7 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
 		return NULL;
 	}
 	folder->files++;
+	folder->has_marker |= str_equal(path, MARKER);
 	folder->has_data |= side_file_is_data(kind);
 	folder->maybe_unfinished |= kind == SIDE_STARTED || kind == SIDE_SCRATCH;
 	if (kind == SIDE_SCRATCH && policy->now - info->modified < policy->dataset->grace)
@@ -250,6 +251,23 @@ static struct error *keep_for_other_files(struct dataset *dataset, struct folder
 	return NULL;
 }
 
+/* A folder with a marker says nothing of the version's size, so its manifest has to. */
+static struct error *size_by_manifest(size_t index, void *arg)
+{
+	const struct survey *survey = arg;
+	struct decision *decision = survey->folders[index].decision;
+	SCOPED(record_release) struct record outcome = { 0 };
+	if (!survey->folders[index].has_marker)
+		return NULL;
+	TRY(error_ignore(
+		outcome_read(survey->policy->dataset, decision->name, RECORD_HEADER, &outcome),
+		ERR_DAMAGED));
+	decision->bytes = record_is(outcome.header, "manifest")
+				  ? record_totals(outcome.header).bytes
+				  : SIZE_UNKNOWN;
+	return NULL;
+}
+
 static struct error *survey_folders(struct survey *survey, bool all)
 {
 	const struct policy *policy = survey->policy;
@@ -265,7 +283,8 @@ static struct error *survey_folders(struct survey *survey, bool all)
 	TRY(store_survey(policy->dataset->store, &survey->names, note_file, survey));
 	for (size_t i = 0; i < survey->names.count; i++)
 		TRY(keep_for_other_files(policy->dataset, &survey->folders[i]));
-	return NULL;
+	return pool_for(survey->names.count, store_traits(policy->dataset->store)->width,
+			size_by_manifest, survey);
 }
 
 struct error *policy_measure(struct dataset *dataset, struct decisions *decisions)

@@ -9,6 +9,7 @@ struct decision {
 	char *name;
 	unsigned reasons; /* to keep it; 0 if there are none */
 	uint64_t bytes;	  /* or SIZE_UNKNOWN */
+	uint64_t frees;	  /* in a dry run, if it is to go: what the store would gain */
 	bool inspected;	  /* it is known to be visible */
 	bool void_name;	  /* it has turned out to be no version */
 	bool empty; /* a foreign one with no bytes, as a save of Kedro's leaves when it fails */

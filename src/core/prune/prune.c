@@ -11,6 +11,7 @@
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
 #include "core/read/archive.h"
+#include "core/read/footprint.h"
 #include "core/read/gap.h"
 #include "core/read/resolve.h"
 #include "core/version/outcome.h"
@@ -182,6 +183,10 @@ static struct error *has_remains(struct dataset *dataset, const struct claims *c
 	if (*out)
 		return NULL;
 	struct error *err = store_stat(dataset->store, key, &info);
+	if (error_catch(&err, ERR_NOT_FOUND)) {
+		str_replace(&key, str_format("%s/%s/" MARKER, name, dataset->name));
+		err = store_stat(dataset->store, key, &info);
+	}
 	*out = !err;
 	return error_ignore(err, ERR_NOT_FOUND);
 }
@@ -213,8 +218,9 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 }
 
 static struct error *prune_named(struct dataset *dataset, const struct prune_options *options,
-				 struct decisions *decisions)
+				 struct prune_result *out)
 {
+	struct decisions *decisions = &out->decisions;
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(claims_list(dataset, &claims));
 	TRY(choose_named(dataset, options, &claims, decisions));
@@ -230,6 +236,8 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	decision->reasons = 0;
 	if (!options->force)
 		TRY(check_unprotected(dataset, &claims, decision->name));
+	/* This is only for a remark, and the version may be going because it is damaged. */
+	error_free(footprint_shared(dataset, decision->name, &out->bytes_kept));
 	if (options->dry_run)
 		return NULL;
 	if (claims_have(&claims, decision->name, CLAIM_WRITERS))
@@ -283,6 +291,37 @@ static struct error *prune_by_rules(struct dataset *dataset, const struct prune_
 	return error_first(err ? err : carry_out(dataset, options, &out->decisions), unswept);
 }
 
+static struct error *foresee_gain(struct dataset *dataset, struct prune_result *result)
+{
+	struct decisions *decisions = &result->decisions;
+	SCOPED(strlist_release) struct strlist doomed = { 0 };
+	SCOPED(footprint_release) struct footprint footprint = { 0 };
+	for (size_t i = decisions->count; i--;)
+		if (!decisions->items[i].reasons)
+			strlist_add(&doomed, decisions->items[i].name);
+	struct error *err = footprint_measure(dataset, &doomed, false, &footprint);
+	/* The damage may go with a version that is to be removed. */
+	if (error_is(err, ERR_DAMAGED))
+		report_warning("cannot tell what would be freed: %s", err->message);
+	if (err)
+		return error_ignore(err, ERR_DAMAGED);
+	for (size_t i = decisions->count, n = 0; i--;)
+		if (!decisions->items[i].reasons)
+			decisions->items[i].frees = footprint.holdings[n++].frees;
+	result->has_objects = footprint.has_objects;
+	result->collected =
+		(struct collected){ footprint.objects_freed, footprint.object_bytes_freed };
+	return NULL;
+}
+
+static bool has_removed(const struct decisions *decisions)
+{
+	for (size_t i = 0; i < decisions->count; i++)
+		if (decisions->items[i].removed)
+			return true;
+	return false;
+}
+
 static void warn_if_bytes_stay(struct dataset *dataset, const struct decisions *decisions)
 {
 	if (decisions->count && decisions->items[0].removed && store_keeps_removed(dataset->store))
@@ -306,7 +345,13 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 	struct error *err = !options->version ? prune_by_rules(dataset, options, out)
 			    : options->archived
 				    ? prune_named_archive(dataset, options, &out->decisions)
-				    : prune_named(dataset, options, &out->decisions);
+				    : prune_named(dataset, options, out);
+	if (!err && !options->archived && options->dry_run)
+		err = foresee_gain(dataset, out);
+	/* A version that has failed to be archived or removed must not keep the others' bytes. */
+	if (!options->archived && !options->dry_run && (!err || has_removed(&out->decisions)) &&
+	    !error_is(err, ERR_TRANSIENT))
+		err = error_first(err, collect(dataset, &out->collected));
 	if (options->version && !options->archive)
 		warn_if_bytes_stay(dataset, &out->decisions);
 	if (!options->dry_run)

@@ -1,6 +1,7 @@
-/* A prune from end to end: sweep, decide, archive, remove. */
+/* A prune from end to end: sweep, decide, archive, remove, collect. */
 #pragma once
 
+#include "core/prune/collect.h"
 #include "core/prune/policy.h"
 #include "core/prune/sweep.h"
 
@@ -19,6 +20,9 @@ struct prune_options {
 struct prune_result {
 	struct decisions decisions;
 	struct swept swept;
+	struct collected collected; /* or what would be */
+	bool has_objects;	    /* known only after a dry run */
+	uint64_t bytes_kept;	    /* of the version that was named, by other versions */
 };
 
 /* The result says what was removed even if something then failed. */

@@ -246,6 +246,9 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	if (store_traits(dataset->store)->renames)
 		TRY(store_list_names(dataset->store, WORK_DIR, &work));
 	TRY(claims_list(dataset, &sweeper->claims));
+	/* A collector that still lives only starts over. */
+	if (!sweeper->dry_run)
+		TRY(store_remove_files(dataset->store, &sweeper->claims.collectors));
 	TRY(sweep_tombstones(sweeper, &outcomes));
 	TRY(sweep_claimed(sweeper));
 	TRY(sweep_work(sweeper, &work));

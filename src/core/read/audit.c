@@ -8,7 +8,7 @@
 struct error *audit_version(struct audit *audit, struct version *version)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
-	struct error *err = verify_version(audit->dataset, version, &verdict);
+	struct error *err = verify_version(audit->dataset, version, audit->known, &verdict);
 	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
 		audit->report(audit->arg, version->name, finding_name(verdict.items[i].kind),
 			      verdict.items[i].key);
@@ -64,8 +64,13 @@ struct error *audit_all(struct audit *audit)
 	TRY(dataset_check_exists(audit->dataset));
 	TRY(list_candidates(audit->dataset, &names));
 	TRY(archive_list(audit->dataset, &archives));
-	for (size_t i = names.count; i--;)
-		TRY(audit_name(audit, names.items[i], false));
+	SCOPED(known_objects_release) struct known_objects known = { 0 };
+	struct error *err = NULL;
+	audit->known = &known;
+	for (size_t i = names.count; !err && i--;)
+		err = audit_name(audit, names.items[i], false);
+	audit->known = NULL;
+	TRY(err);
 	for (size_t i = archives.count; i--;)
 		TRY(audit_name(audit, archives.items[i], true));
 	return NULL;

@@ -1,6 +1,7 @@
 /* Verifying one version or all of a dataset, and keeping count. */
 #pragma once
 
+#include "core/read/verify.h"
 #include "core/version/version.h"
 
 struct audit {
@@ -12,6 +13,7 @@ struct audit {
 	size_t versions, damaged;
 	size_t foreign; /* versions with nothing to check them against */
 	struct totals checked;
+	struct known_objects *known; /* during audit_all() */
 };
 
 struct error *audit_version(struct audit *audit, struct version *version) MUST_USE;

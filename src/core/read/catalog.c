@@ -85,7 +85,7 @@ static size_t assume_visible(struct batch *batch, const struct strlist *manifest
 	size_t doubtful = 0;
 	for (size_t i = 0; i < batch->catalog->count; i++) {
 		struct version *version = &batch->catalog->items[i];
-		SCOPED(str_drop) char *file = str_format("%s.jsonl", version->name);
+		SCOPED(str_drop) char *file = str_format("%s" OUTCOME_SUFFIX, version->name);
 		if (claims_have(&batch->claims, version->name, CLAIM_ANY))
 			continue;
 		if (!manifests || strlist_find(manifests, file) >= 0)

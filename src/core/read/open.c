@@ -1,12 +1,54 @@
 #include "core/read/open.h"
 
+#include "base/path.h"
 #include "core/layout/layouts.h"
 #include "core/read/archive.h"
+
+struct content *content_of_listed(struct dataset *dataset, struct version *version)
+{
+	return version->archive ? archive_content(version) : layout_open(dataset, version);
+}
 
 struct error *content_of_version(struct dataset *dataset, struct version *version,
 				 struct content **out)
 {
 	TRY(version_list_files(dataset, version));
-	*out = version->archive ? archive_content(version) : layout_open(dataset, version);
+	*out = content_of_listed(dataset, version);
+	return NULL;
+}
+
+struct error *content_of_matching(struct dataset *dataset, struct version *version,
+				  const struct strlist *globs, struct content **out)
+{
+	if (!globs->count || !version->tree)
+		pages_want_prefix(&version->pages, "");
+	for (size_t i = 0; i < globs->count; i++) {
+		SCOPED(str_drop) char *start = path_tidy(globs->items[i]);
+		start[strcspn(start, "*?[\\")] = '\0';
+		pages_want_prefix(&version->pages, start);
+	}
+	TRY(version_list_wanted(dataset, version));
+	*out = content_of_listed(dataset, version);
+	return content_include(*out, globs, dataset->name);
+}
+
+static void want_own_pages(struct pages *pages, const struct pages *others)
+{
+	size_t at = 0;
+	for (struct page *page = pages->items; page < pages->items + pages->count; page++) {
+		while (at < others->count && strcmp(others->items[at].first, page->first) < 0)
+			at++;
+		page->wanted |= at == others->count || !str_equal(others->items[at].at, page->at);
+	}
+}
+
+struct error *contents_of_pair(struct dataset *dataset, struct version *pair[2],
+			       struct content *out[2])
+{
+	for (size_t i = 0; i < 2; i++) {
+		want_own_pages(&pair[i]->pages, &pair[!i]->pages);
+		TRY(version_list_wanted(dataset, pair[i]));
+		out[i] = content_of_listed(dataset, pair[i]);
+	}
 	return NULL;
 }

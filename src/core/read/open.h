@@ -6,3 +6,15 @@
 /* For a visible version, archived or not. Borrows both, and shares the version's list of files. */
 struct error *content_of_version(struct dataset *dataset, struct version *version,
 				 struct content **out) MUST_USE;
+
+/* The same for as many of its files as have been listed. */
+struct content *content_of_listed(struct dataset *dataset, struct version *version);
+
+/* These take versions that were resolved with RECORD_WHOLE, and read only the pages that matter. */
+
+/* What matches none of the patterns is excluded, or left out. With none, all is included. */
+struct error *content_of_matching(struct dataset *dataset, struct version *version,
+				  const struct strlist *globs, struct content **out) MUST_USE;
+/* What the two versions are known to have in common may be left out of both. */
+struct error *contents_of_pair(struct dataset *dataset, struct version *pair[2],
+			       struct content *out[2]) MUST_USE;

@@ -272,5 +272,5 @@ struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		TRY(resolve_by_name(dataset, selector->version, depth, out));
 	if (selector->max_age)
 		TRY(check_age(dataset, out, selector->max_age));
-	return depth == RECORD_WHOLE ? version_list_files(dataset, out) : NULL;
+	return depth == RECORD_WHOLE ? version_list_wanted(dataset, out) : NULL;
 }

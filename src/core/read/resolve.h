@@ -14,7 +14,10 @@ struct selector {
 /* Is it "latest" or "latest~N"? */
 bool selector_counts_back(const char *text, uint64_t *steps);
 
-/* ERR_NOT_FOUND, with the reason, if there is none. Names and times may find an archive. */
+/*
+ * ERR_NOT_FOUND, with the reason, if there is none. Names and times may find an archive.
+ * RECORD_WHOLE lists its files, unless they are in pages.
+ */
 struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		      enum record_depth depth, struct version *out) MUST_USE;
 /* The newest visible version that a started history has left; VERSION_GONE if there is none. */

@@ -1,6 +1,7 @@
 #include "core/read/verify.h"
 
 #include "base/path.h"
+#include "base/report.h"
 #include "core/content/content.h"
 #include "core/dataset/inventory.h"
 #include "core/layout/layouts.h"
@@ -8,26 +9,46 @@
 
 /* From best to worst. A file is as bad as the worst thing that it is kept in. */
 enum presence {
+	PROVEN, /* it has been read already, for another version */
 	AS_LISTED,
 	RESTAMPED,
 	WRONG_SIZE,
 	ABSENT
 };
 
+/* The state of an item in an inventory. */
+enum {
+	UNSEEN,
+	NAMED,
+	INTACT,
+};
+
 struct check {
 	struct dataset *dataset;
 	struct version *version;
 	struct verdict *verdict;
-	struct inventory inventory;
-	unsigned char *presence; /* for each entry of the version */
+	struct known_objects *known; /* NULL until it is set to `own` */
+	struct known_objects own;
+	bool has_old_listing;
+	struct inventory folder;
+	struct checked_file {
+		enum presence presence;
+		struct inventory_item *object; /* if it is all of one */
+	} * files;
 	const struct filelist *compared;
 	pthread_mutex_t lock;
 };
 
+void known_objects_release(struct known_objects *known)
+{
+	inventory_release(&known->inventory);
+}
+
 static void check_release(struct check *check)
 {
-	inventory_release(&check->inventory);
-	free(check->presence);
+	known_objects_release(&check->own);
+	inventory_release(&check->folder);
+	free(check->files);
 }
 
 const char *finding_name(enum finding_kind kind)
@@ -56,18 +77,64 @@ static void note_file(struct check *check, enum finding_kind kind, const struct 
 	note(check, kind, path_join(payload, file->path));
 }
 
+/* Two manifests might say different things of one object, so it is intact only as a given file. */
+static struct labels identity_of(const struct file *file)
+{
+	struct labels identity = { 0 };
+	if (file->hashed)
+		memcpy(&identity, file->hash.bytes, sizeof(identity));
+	return identity;
+}
+
+static enum presence judge(const struct stored *stored, const struct inventory_item *item)
+{
+	if (!item)
+		return ABSENT;
+	if (item->special ||
+	    (stored->may_be_larger ? item->size < stored->size : item->size != stored->size))
+		return WRONG_SIZE;
+	if (!stored->file || stored->may_be_larger)
+		return item->state == INTACT ? PROVEN : AS_LISTED;
+	struct labels identity = identity_of(stored->file);
+	if (item->state == INTACT && !memcmp(&item->users, &identity, sizeof(identity)))
+		return PROVEN;
+	return str_equal(stored->file->stamp, item->stamp) ? AS_LISTED : RESTAMPED;
+}
+
+/* An object may be newer than the listing that was made for another version. */
+static struct error *ask_for(const struct check *check, const struct stored *stored,
+			     enum presence *out)
+{
+	struct store_info info;
+	struct error *err = store_stat(check->dataset->store, stored->key, &info);
+	if (!err)
+		*out = judge(stored,
+			     &(struct inventory_item){ .size = info.size,
+						       .stamp = info.stamp.text,
+						       .special = info.kind != STORE_FILE });
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
 static struct error *look_up(const struct stored *stored, void *arg)
 {
 	struct check *check = arg;
-	struct inventory_item *item = inventory_find(&check->inventory, stored->key);
-	enum presence found = !item					    ? ABSENT
-			      : item->special || item->size != stored->size ? WRONG_SIZE
-			      : str_equal(stored->file->stamp, item->stamp) ? AS_LISTED
-									    : RESTAMPED;
-	if (item)
-		item->named = true;
-	unsigned char *presence = &check->presence[stored->file - check->version->files.items];
-	*presence = (unsigned char)GREATER(*presence, found);
+	bool is_object = path_below(stored->key, OBJECTS_DIR);
+	struct inventory_item *item =
+		inventory_find(is_object ? &check->known->inventory : &check->folder, stored->key);
+	enum presence found = item && stored->damage ? WRONG_SIZE : judge(stored, item);
+	if (!item && is_object && check->has_old_listing && !stored->damage)
+		TRY(ask_for(check, stored, &found));
+	if (item && item->state == UNSEEN)
+		item->state = NAMED;
+	if (!stored->file) {
+		if (found >= WRONG_SIZE)
+			note(check, found == ABSENT ? FINDING_MISSING : FINDING_CHANGED,
+			     str_copy(stored->key));
+		return NULL;
+	}
+	struct checked_file *checked = &check->files[stored->file - check->version->files.items];
+	checked->presence = GREATER(checked->presence, found);
+	checked->object = is_object && !stored->may_be_larger ? item : NULL;
 	return NULL;
 }
 
@@ -75,29 +142,45 @@ static struct error *look_up(const struct stored *stored, void *arg)
 static bool is_extra(const struct check *check, const struct inventory_item *item)
 {
 	const char *name = path_below(item->key, check->version->name);
-	if (!name || item->named || item->placeholder)
+	if (!name || item->state != UNSEEN || item->placeholder)
 		return false;
 	const char *path = path_below(name, check->dataset->name);
 	enum side_kind side = side_file_kind(path ? path : name, false, item->size);
 	return path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_RECEIPT;
 }
 
+static struct error *list_objects(struct check *check)
+{
+	if (!check->known)
+		check->known = &check->own;
+	check->has_old_listing = check->known->listed;
+	if (check->known->listed || !layout_of(check->version)->has_objects)
+		return NULL;
+	check->known->listed = check->known->inventory.with_stamps = true;
+	return inventory_add(&check->known->inventory, check->dataset, OBJECTS_DIR);
+}
+
 static struct error *list_stored(struct check *check)
 {
 	struct version *version = check->version;
-	check->presence = memory_zeroed(version->files.count, 1);
+	check->files = memory_zeroed(version->files.count, sizeof(*check->files));
+	for (size_t i = 0; version->archive && i < version->files.count; i++)
+		check->files[i].presence = AS_LISTED;
 	if (version->archive)
 		return NULL;
-	TRY(inventory_add(&check->inventory, check->dataset, version->name));
+	check->folder.with_stamps = true;
+	TRY(inventory_add(&check->folder, check->dataset, version->name));
+	TRY(list_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
 	for (size_t i = 0; i < version->files.count; i++)
-		if (check->presence[i] >= WRONG_SIZE)
+		if (check->files[i].presence >= WRONG_SIZE)
 			note_file(check,
-				  check->presence[i] == ABSENT ? FINDING_MISSING : FINDING_CHANGED,
+				  check->files[i].presence == ABSENT ? FINDING_MISSING
+								     : FINDING_CHANGED,
 				  &version->files.items[i]);
-	for (size_t i = 0; i < check->inventory.count; i++)
-		if (is_extra(check, &check->inventory.items[i]))
-			note(check, FINDING_EXTRA, str_copy(check->inventory.items[i].key));
+	for (size_t i = 0; i < check->folder.count; i++)
+		if (is_extra(check, &check->folder.items[i]))
+			note(check, FINDING_EXTRA, str_copy(check->folder.items[i].key));
 	return NULL;
 }
 
@@ -129,18 +212,29 @@ struct error *verify_listing(struct dataset *dataset, struct version *version, s
 static struct error *read_present(struct content *content, struct file *file, void *arg)
 {
 	struct check *check = arg;
-	if (check->presence[file - content->files->items] >= WRONG_SIZE)
+	const struct checked_file *checked = &check->files[file - content->files->items];
+	if (checked->presence == PROVEN || checked->presence >= WRONG_SIZE) {
+		report_progress(file->size);
 		return NULL;
+	}
+	struct labels identity = identity_of(file);
 	struct error *err = content_read(content, file, NULL);
+	if (!err && checked->object) {
+		pthread_mutex_lock(&check->lock);
+		checked->object->state = INTACT;
+		checked->object->users = identity;
+		pthread_mutex_unlock(&check->lock);
+	}
 	if (error_catch(&err, ERR_DAMAGED))
 		note_file(check, FINDING_CHANGED, file);
 	return err;
 }
 
-struct error *verify_version(struct dataset *dataset, struct version *version, struct verdict *out)
+struct error *verify_version(struct dataset *dataset, struct version *version,
+			     struct known_objects *known, struct verdict *out)
 {
 	SCOPED(check_release)
-	struct check check = { dataset, version, out, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct check check = { dataset, version, out, known, .lock = PTHREAD_MUTEX_INITIALIZER };
 	SCOPED(content_drop) struct content *content = NULL;
 	TRY(content_of_version(dataset, version, &content));
 	TRY(list_stored(&check));
@@ -153,8 +247,8 @@ struct error *verify_version(struct dataset *dataset, struct version *version, s
 static struct error *read_doubtful(struct content *content, struct file *file, void *arg)
 {
 	const struct check *check = arg;
-	bool trusted = check->presence[file - content->files->items] == AS_LISTED && file->hashed &&
-		       !store_traits(check->dataset->store)->local;
+	bool trusted = check->files[file - content->files->items].presence <= AS_LISTED &&
+		       file->hashed && !store_traits(check->dataset->store)->local;
 	return trusted || !filelist_find(check->compared, file->path) ? NULL
 								      : content_hash(content, file);
 }
@@ -166,8 +260,7 @@ struct error *verify_compared(struct dataset *dataset, struct version *version,
 	SCOPED(check_release)
 	struct check check = { dataset, version, &verdict, .compared = compared,
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
-	SCOPED(content_drop) struct content *content = NULL;
-	TRY(content_of_version(dataset, version, &content));
+	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
 	TRY(list_stored(&check));
 	*intact = false;
 	for (size_t i = 0; i < verdict.count; i++)

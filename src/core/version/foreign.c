@@ -10,7 +10,7 @@
 struct sample {
 	bool sorted;
 	size_t limit, seen;
-	bool has_data, has_bytes;
+	bool has_data, has_bytes, has_marker;
 	struct strlist unfinished; /* files that are signs of unfinished work, unless... */
 	struct strlist finished;   /* ...the file that says otherwise is among these */
 };
@@ -35,6 +35,7 @@ static struct error *note_entry(const char *name, const struct store_info *info,
 		strlist_add(&sample->unfinished, name);
 	else if (kind == SIDE_RECEIPT)
 		strlist_add(&sample->finished, name);
+	sample->has_marker |= str_equal(name, MARKER);
 	sample->has_data |= side_file_is_data(kind);
 	sample->has_bytes |= side_file_is_data(kind) && info->size;
 	return NULL;
@@ -62,6 +63,18 @@ static struct error *find_unfinished(struct store *store, const char *key, struc
 	return NULL;
 }
 
+struct error *foreign_is_marker(const char *dataset, const char *name)
+{
+	return error_hint(
+		error_new(ERR_DAMAGED,
+			  "version %s of %s has lost its manifest, without which its bytes cannot "
+			  "be found",
+			  name, dataset),
+		"put " MANIFESTS_DIR
+		"/%s.jsonl back; otherwise 'dsver prune --version %s --force' gives the version up",
+		name, name);
+}
+
 static struct error *look_at_tree(struct store *store, const char *key, struct version *version,
 				  bool cursory)
 {
@@ -70,6 +83,8 @@ static struct error *look_at_tree(struct store *store, const char *key, struct v
 	struct sample sample = { traits->seeks,
 				 traits->local && !cursory ? SIZE_MAX : ENTRIES_TO_JUDGE_BY };
 	TRY(store_walk(store, key, note_entry, &sample));
+	if (sample.has_marker)
+		return foreign_is_marker(store_url(store), version->name);
 	if (sample.has_data)
 		TRY(find_unfinished(store, key, &sample, &version->unfinished));
 	version->state = !sample.has_data      ? VERSION_GONE

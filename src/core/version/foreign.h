@@ -12,3 +12,6 @@ struct error *foreign_look(struct dataset *dataset, struct version *version, boo
 struct error *foreign_list_files(struct dataset *dataset, struct version *version) MUST_USE;
 struct error *foreign_is_unfinished(const struct dataset *dataset, const char *name,
 				    const char *sign);
+
+/* ERR_DAMAGED, for a name with a marker and no outcome: no other program writes markers. */
+struct error *foreign_is_marker(const char *dataset, const char *name);

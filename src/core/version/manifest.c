@@ -1,59 +1,169 @@
 #include "core/version/manifest.h"
 
-/* A dataset that was copied elsewhere has new stamps, and its unhashed files only their sizes. */
-static void drop_foreign_stamps(struct dataset *dataset, const json_t *header,
-				struct filelist *files)
+#include "base/pool.h"
+#include "core/version/page.h"
+
+/* Pages are read this many at a time, so that a long list is never in memory twice. */
+#define PAGES_AT_ONCE 64
+
+static const char *const layout_names[LAYOUTS] = { "plain", "shared", "packed" };
+
+const char *layout_name(enum layout_id layout)
 {
-	const char *home = record_text(header, "stamped_in");
-	SCOPED(str_drop) char *here = home && dataset ? store_canonical_url(dataset->store) : NULL;
-	for (size_t i = 0; !str_equal(home, here) && i < files->count; i++)
-		files->items[i].stamp = NULL;
+	return layout_names[layout];
+}
+
+bool layout_parse(const char *name, enum layout_id *out)
+{
+	for (enum layout_id layout = 0; layout < LAYOUTS; layout++) {
+		if (str_equal(name, layout_names[layout])) {
+			*out = layout;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct error *manifest_layout(const json_t *header, enum layout_id *out)
+{
+	const char *name = record_text(header, "layout");
+	*out = LAYOUT_PLAIN;
+	/* One wrong digit must not turn a manifest that names objects into one that names none. */
+	if (record_number(header, "format") == FORMAT_1)
+		return name || json_object_get(header, "xxh128")
+			       ? error_new(ERR_DAMAGED, "it has a layout, but format 1")
+			       : NULL;
+	if (layout_parse(name, out) && *out != LAYOUT_PLAIN)
+		return NULL;
+	return error_hint(error_new(ERR_UNSUPPORTED,
+				    "it has the layout '%.40s', which this dsver does not know",
+				    name ? name : ""),
+			  "upgrade dsver");
+}
+
+static struct error *check_shape(const struct record *record, bool is_whole, bool *tree)
+{
+	const char *kind = record_text(record->header, "kind");
+	uint64_t entries = record->files.count;
+	for (size_t i = 0; i < record->pages.count; i++)
+		entries += record->pages.items[i].entries;
+	const char *first = record->pages.count	  ? record->pages.items[0].first
+			    : record->files.count ? record->files.items[0].path
+						  : NULL;
+	bool nameless = first && !*first;
+	*tree = str_equal(kind, "tree");
+	if (entries > MAX_FILES)
+		return error_new(ERR_DAMAGED, "it announces more files than the limit");
+	if (*tree ? nameless
+		  : !str_equal(kind, "file") || (is_whole && !(nameless && entries == 1)))
+		return error_new(ERR_DAMAGED, "it describes neither a file nor a tree");
+	return NULL;
 }
 
 struct error *manifest_take(struct dataset *dataset, struct version *version, struct record *record)
 {
-	const char *kind = record_text(record->header, "kind");
-	struct filelist *files = &record->files;
-	version->tree = str_equal(kind, "tree");
-	version->listed = files->count == record_number(record->header, "entries");
-	bool nameless = files->count && !*files->items[0].path;
-	bool one_file =
-		str_equal(kind, "file") && (!version->listed || (nameless && files->count == 1));
-	if (version->tree ? nameless : !one_file)
-		return error_new(ERR_DAMAGED,
-				 "the manifest of %s describes neither a file nor a tree",
-				 version->name);
-	drop_foreign_stamps(dataset, record->header, files);
+	bool is_whole = record->files.count + record->pages.count ==
+			record_number(record->header, "entries");
+	struct error *err = manifest_layout(record->header, &version->layout);
+	if (!err)
+		err = check_shape(record, is_whole, &version->tree);
+	if (!err && !dataset && version->layout != LAYOUT_PLAIN)
+		err = error_new(ERR_DAMAGED, "it names objects, which an archive cannot have");
+	TRY(error_wrap(err, "cannot use the manifest of %s", version->name));
+	record_drop_stamps_from_elsewhere(record, dataset);
 	json_decref(version->manifest);
 	filelist_release(&version->files);
+	pages_release(&version->pages);
 	version->manifest = record->header;
-	version->files = *files;
+	version->files = record->files;
+	version->pages = record->pages;
+	version->listed = is_whole && !record->pages.count;
 	*record = (struct record){ 0 };
 	return NULL;
 }
 
-json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
-			const struct filelist *files)
+struct batch {
+	struct dataset *dataset;
+	const struct pages *pages;
+	struct page *chosen[PAGES_AT_ONCE];
+	struct filelist files[PAGES_AT_ONCE];
+	size_t count;
+};
+
+static struct error *read_page(size_t index, void *arg)
 {
-	struct totals totals = filelist_totals(files);
-	json_t *header = record_header("manifest", token);
+	struct batch *batch = arg;
+	const struct page *page = batch->chosen[index];
+	struct filelist *files = &batch->files[index];
+	TRY(page_read(batch->dataset, page, files));
+	bool is_last = page + 1 == batch->pages->items + batch->pages->count;
+	if (!is_last && strcmp(files->items[files->count - 1].path, page[1].first) >= 0)
+		return error_new(ERR_DAMAGED, "the pages %s and %s of %s overlap", page->at,
+				 page[1].at, batch->dataset->url);
+	return NULL;
+}
+
+static struct error *read_batch(struct batch *batch, struct filelist *out)
+{
+	struct error *err = pool_for(batch->count, store_traits(batch->dataset->store)->width,
+				     read_page, batch);
+	for (size_t i = 0; i < batch->count; i++) {
+		batch->chosen[i]->listed = !err;
+		if (!err)
+			filelist_absorb(out, &batch->files[i]);
+		filelist_release(&batch->files[i]);
+	}
+	batch->count = 0;
+	return err;
+}
+
+struct error *manifest_read_pages(struct dataset *dataset, struct version *version)
+{
+	struct pages *pages = &version->pages;
+	struct batch batch = { dataset, pages };
+	struct error *err = NULL;
+	bool all = true;
+	for (size_t i = 0; !err && i < pages->count; i++) {
+		struct page *page = &pages->items[i];
+		all &= page->wanted;
+		if (page->wanted && !page->listed)
+			batch.chosen[batch.count++] = page;
+		if (batch.count == PAGES_AT_ONCE || i + 1 == pages->count)
+			err = read_batch(&batch, &version->files);
+	}
+	filelist_sort(&version->files);
+	version->listed = all && !err;
+	return err;
+}
+
+void manifest_complete(struct record *manifest, const struct dataset *dataset, const char *token,
+		       bool tree, enum layout_id layout)
+{
+	json_t *header = manifest->header = record_header("manifest", token);
+	struct totals totals = filelist_totals(&manifest->files);
+	if (totals.unhashed)
+		record_note_home(header, dataset);
+	for (size_t i = 0; i < manifest->pages.count; i++)
+		totals_add(&totals, manifest->pages.items[i].totals);
 	record_set(header, "kind", tree ? "tree" : "file");
 	record_set_totals(header, totals);
-	if (totals.unhashed) {
-		SCOPED(str_drop) char *home = store_canonical_url(dataset->store);
-		record_set(header, "stamped_in", home);
-	}
-	return header;
+	if (layout == LAYOUT_PLAIN)
+		return;
+	record_set_number(header, "format", FORMAT_2);
+	record_set(header, "layout", layout_name(layout));
 }
 
 json_t *manifest_header_for_archive(struct dataset *dataset, const struct version *version)
 {
-	json_t *header = version->manifest
-				 ? json_copy(version->manifest)
-				 : manifest_header(dataset, NULL, version->tree, &version->files);
-	json_object_del(header, "unhashed");
-	json_object_del(header, "stamped_in");
+	static const char *const dropped[] = { "unhashed", "stamped_in", "layout", "paged",
+					       "xxh128" };
+	struct record manifest = { json_copy(version->manifest), version->files };
+	if (!manifest.header)
+		manifest_complete(&manifest, dataset, NULL, version->tree, LAYOUT_PLAIN);
+	for (size_t i = 0; i < COUNT_OF(dropped); i++)
+		json_object_del(manifest.header, dropped[i]);
 	SCOPED(str_drop) char *owner = store_canonical_url(dataset->store);
-	record_set(header, "owner", owner);
-	return header;
+	record_set_number(manifest.header, "format", FORMAT_1);
+	record_set(manifest.header, "owner", owner);
+	return manifest.header;
 }

@@ -12,8 +12,19 @@
  */
 struct error *manifest_take(struct dataset *dataset, struct version *version, struct record *record)
 	MUST_USE;
-/* The header for a list of files. The caller adds what describes the version. */
-json_t *manifest_header(struct dataset *dataset, const char *token, bool tree,
-			const struct filelist *files);
+/* Adds the entries of the wanted pages to the version's files. */
+struct error *manifest_read_pages(struct dataset *dataset, struct version *version) MUST_USE;
+
+/*
+ * Gives a manifest its header, to which the caller adds what describes the version. It has its
+ * files already or, if it is not plain, perhaps pages in their place.
+ */
+void manifest_complete(struct record *manifest, const struct dataset *dataset, const char *token,
+		       bool tree, enum layout_id layout);
 /* The header for a listed version's archive, in which every file has a hash. */
 json_t *manifest_header_for_archive(struct dataset *dataset, const struct version *version);
+
+const char *layout_name(enum layout_id layout);
+bool layout_parse(const char *name, enum layout_id *out);
+/* ERR_UNSUPPORTED for a layout of a later dsver. */
+struct error *manifest_layout(const json_t *header, enum layout_id *out) MUST_USE;

@@ -10,6 +10,7 @@ void version_release(struct version *version)
 	free(version->unfinished);
 	json_decref(version->manifest);
 	filelist_release(&version->files);
+	pages_release(&version->pages);
 	store_drop(&version->archive);
 	*version = (struct version){ 0 };
 }
@@ -102,17 +103,26 @@ static struct error *removed_meanwhile(struct dataset *dataset, const struct ver
 			 version->name, dataset->url);
 }
 
-struct error *version_list_files(struct dataset *dataset, struct version *version)
+struct error *version_list_wanted(struct dataset *dataset, struct version *version)
 {
 	if (version->listed)
 		return NULL;
 	if (!version->manifest)
 		return version_confirm(dataset, version, foreign_list_files(dataset, version));
-	SCOPED(record_release) struct record outcome = { 0 };
-	TRY(outcome_read(dataset, version->name, RECORD_WHOLE, &outcome));
-	if (!record_is(outcome.header, "manifest"))
-		return removed_meanwhile(dataset, version);
-	return manifest_take(dataset, version, &outcome);
+	return version_confirm(dataset, version, manifest_read_pages(dataset, version));
+}
+
+struct error *version_list_files(struct dataset *dataset, struct version *version)
+{
+	if (version->manifest && !version->listed && !version->pages.count) {
+		SCOPED(record_release) struct record outcome = { 0 };
+		TRY(outcome_read(dataset, version->name, RECORD_WHOLE, &outcome));
+		if (!record_is(outcome.header, "manifest"))
+			return removed_meanwhile(dataset, version);
+		TRY(manifest_take(dataset, version, &outcome));
+	}
+	pages_want_prefix(&version->pages, "");
+	return version_list_wanted(dataset, version);
 }
 
 struct error *version_confirm(struct dataset *dataset, const struct version *version,

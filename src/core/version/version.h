@@ -14,17 +14,26 @@ enum version_state {
 	VERSION_VISIBLE,
 };
 
+enum layout_id {
+	LAYOUT_PLAIN,
+	LAYOUT_SHARED,
+	LAYOUT_PACKED,
+	LAYOUTS
+};
+
 struct version {
 	char *name;
 	enum version_state state;
 	bool tree;
 	json_t *manifest; /* its header; NULL for a foreign version */
-	struct filelist files;
-	bool listed;	   /* `files` has been filled */
-	bool lost_payload; /* it is gone although it has a manifest */
-	bool removed;	   /* it is gone, and a prune has yet to record the gap that it leaves */
-	bool empty;	   /* it is foreign, and has not one byte of data */
-	char *unfinished;  /* it is foreign and open, as this file of an engine's shows */
+	enum layout_id layout;
+	struct filelist files; /* sorted */
+	struct pages pages; /* if its manifest has any, `files` has the entries of those listed */
+	bool listed;	    /* `files` is complete */
+	bool lost_payload;  /* it is gone although it has a manifest */
+	bool removed;	    /* it is gone, and a prune has yet to record the gap that it leaves */
+	bool empty;	    /* it is foreign, and has not one byte of data */
+	char *unfinished;   /* it is foreign and open, as this file of an engine's shows */
 	struct store *archive; /* the file to read it from, if it has been archived */
 };
 
@@ -44,6 +53,8 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 	MUST_USE;
 /* Fills `files`, from the manifest or by listing a foreign payload. */
 struct error *version_list_files(struct dataset *dataset, struct version *version) MUST_USE;
+/* For a version that was looked at with RECORD_WHOLE: the same, but only for the wanted pages. */
+struct error *version_list_wanted(struct dataset *dataset, struct version *version) MUST_USE;
 /*
  * Ends a reading of the version, which gave `err`. A removal meanwhile explains missing files, and
  * may have hidden some of a foreign tree's; either way the result is ERR_NOT_FOUND.

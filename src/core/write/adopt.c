@@ -64,7 +64,6 @@ static struct error *scan_originals(struct dataset *dataset, struct content **ou
 	return NULL;
 }
 
-/* There is no way back once an original has been deleted, so all must be able to go. */
 struct ownership {
 	struct store *place;
 	uint32_t new_group;

@@ -96,8 +96,8 @@ static struct error *publish_staged(struct committer *committer)
 {
 	struct job *job = committer->job;
 	json_auto_t *account = memory_check(json_pack(
-		"{ss sI sI sb}", "id", job->id, "tasks", (json_int_t)committer->staged.tasks.count,
-		"binding", (json_int_t)committer->chain.passed + 1, "moves", moves_files(job)));
+		"{ss sI sI}", "id", job->id, "tasks", (json_int_t)committer->staged.tasks.count,
+		"binding", (json_int_t)committer->chain.passed + 1));
 	struct publish_options options = *committer->options;
 	/* All tries share one wait. */
 	if (options.wait != WAIT_FOREVER)

@@ -1,4 +1,4 @@
-/* A version in the making: what publish.c, plan.c, unchanged.c and payload.c share. */
+/* A version in the making: what publish.c shares with the files that take its steps. */
 #pragma once
 
 #include "core/layout/layout.h"
@@ -7,20 +7,25 @@
 
 struct draft {
 	struct dataset *dataset;
-	struct content *content;
+	struct content *content; /* the new files; in a restore, NULL until they are needed */
 	const struct publish_options *options;
 	struct publish_result *result;
 	const struct publish_job *job; /* or NULL */
+	struct version *original;      /* the version that is being restored, or NULL */
 	struct writer writer;
-
-	struct version parent;		/* the latest version; VERSION_GONE if there is none */
-	struct content *parent_content; /* if it is of any use */
 	bool planned;
 
+	struct version parent; /* the latest version; VERSION_GONE if there is none */
 	const struct layout *layout;
+	/* The version whose bytes may be used: the parent or the original. NULL for none. */
+	struct version *base;
+	struct content *base_content;
+	bool repeats_base; /* the new version has all of its files and no others */
+
 	struct layout_writer *layout_writer;
 	char *payload;		/* the key at which it is built */
 	struct filelist merged; /* see draft_files() */
+	struct pages pages;
 };
 
 static inline bool draft_has_parent(const struct draft *draft)
@@ -28,6 +33,21 @@ static inline bool draft_has_parent(const struct draft *draft)
 	return draft->parent.state == VERSION_VISIBLE;
 }
 
+static inline bool draft_keeps_base(const struct draft *draft)
+{
+	return draft->options->merge != MERGE_NONE || draft->repeats_base;
+}
+
+/* May the new version name the objects of that one? */
+static inline bool draft_can_share(const struct draft *draft, const struct version *version)
+{
+	return draft->layout->has_objects && version->layout == draft->layout->id &&
+	       !draft->options->rewrite;
+}
+
+/* Once the parent is known: chooses the layout, and opens the parent as the base if it is of use.
+ */
+struct error *draft_open_parent(struct draft *draft) MUST_USE;
 /* Once the content is listed: decides what is kept of the parent, or refuses. */
 struct error *draft_plan(struct draft *draft) MUST_USE;
 /* The new version's list as it stands. It is valid until the next call. */

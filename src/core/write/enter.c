@@ -56,6 +56,7 @@ struct error *writer_scout(struct writer *writer, struct dataset *dataset)
 	int64_t newest = TIME_NONE;
 	TRY(list_both(writer, &newest));
 	note_name(writer, newest);
+	writer->saw_versions = newest != TIME_NONE;
 	if (writer->newest != TIME_NONE)
 		return NULL;
 	TRY(dataset_check_vacant(dataset));
@@ -175,6 +176,17 @@ static struct error *try_given_name(struct writer *writer, bool *clash)
 	return *clash ? NULL : check_unused(writer);
 }
 
+/*
+ * A collector that we can see may have listed the claims before ours, and so knows nothing of the
+ * objects that we are about to use. Without its claim it deletes nothing, and starts over.
+ */
+static struct error *cancel_collectors(struct writer *writer)
+{
+	TRY(store_remove_files(writer->dataset->store, &writer->claims.collectors));
+	writer->state = WRITER_CLAIMED;
+	return NULL;
+}
+
 struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name)
 {
 	writer->kind = kind;
@@ -185,10 +197,8 @@ struct error *writer_enter(struct writer *writer, enum claim_kind kind, const ch
 		bool clash = false;
 		TRY(interrupt_check());
 		TRY(name ? try_given_name(writer, &clash) : try_next_name(writer, &clash));
-		if (!clash) {
-			writer->state = WRITER_CLAIMED;
-			return NULL;
-		}
+		if (!clash)
+			return cancel_collectors(writer);
 		TRY(writer_delete_claim(writer));
 		TRY(clock_sleep(random_below((clock_elapsed() - began + 1) * factor + 1)));
 		/* If the names run ahead of our clock, only a new listing gives a free one. */

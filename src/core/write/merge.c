@@ -1,6 +1,7 @@
 #include "core/write/merge.h"
 
 #include "base/path.h"
+#include "base/unicode.h"
 #include "core/write/merge_check.h"
 
 void partition_plan_release(struct partition_plan *plan)
@@ -123,12 +124,26 @@ static struct error *check_keys(const struct partition_plan *plan, const struct 
 	return merge_check_keys(&staying, new);
 }
 
-struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
-			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
+static void add_samples(const struct pages *pages, struct strlist *partitions)
+{
+	for (size_t i = 0; i < pages->count; i++) {
+		const struct page *page = &pages->items[i];
+		/* If it has as many files as entries, the first is no directory. */
+		if (!page->listed && page->totals.files == page->entries &&
+		    file_is_table_data(&(struct file){ page->first }))
+			strlist_take(partitions, path_dir(page->first));
+	}
+	strlist_sort(partitions);
+}
+
+struct error *partition_merge(struct filelist *parent, const struct pages *pages,
+			      const struct filelist *fresh, enum merge_mode mode,
+			      const struct strlist *named, bool may_repeat,
 			      struct partition_plan *out)
 {
 	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
 	partitions_of(parent, NULL, &old);
+	add_samples(pages, &old);
 	partitions_of(fresh, NULL, &new);
 	const struct strlist *replaced = named->count ? named : &new;
 	if (mode == MERGE_PARTITIONS) {
@@ -155,4 +170,48 @@ struct error *partition_merge(struct filelist *parent, const struct filelist *fr
 	TRY(merge_check_twins(parent, fresh, named));
 	TRY(check_keys(out, &new));
 	return merge_check_indexes(parent, fresh);
+}
+
+static void want_below(struct pages *pages, const char *dir)
+{
+	SCOPED(str_drop) char *prefix = str_format("%s%s", dir, *dir ? "/" : "");
+	pages_want_path(pages, dir);
+	pages_want_prefix(pages, prefix);
+}
+
+/* A path may clash with a file or a directory in the parent, or differ from one in composition. */
+static bool want_namesakes(struct pages *pages, const char *path)
+{
+	pages_want_path(pages, path);
+	if (unicode_is_ascii(path))
+		return false;
+	SCOPED(str_drop) char *composed = unicode_compose(path);
+	SCOPED(str_drop) char *inside = str_format("%s/", composed);
+	pages_want_path(pages, composed);
+	pages_want_path(pages, inside);
+	return true;
+}
+
+void merge_want_pages(struct pages *pages, const struct filelist *fresh, enum merge_mode mode,
+		      const struct strlist *named)
+{
+	SCOPED(strlist_release) struct strlist dirs = { 0 }, partitions = { 0 };
+	bool has_twins = false;
+	for (size_t i = 0; pages->count && i < fresh->count; i++) {
+		const struct file *file = &fresh->items[i];
+		want_below(pages, file_side_kind(file) == SIDE_INDEX ? "" : file->path);
+		has_twins |= want_namesakes(pages, file->path);
+		path_add_parents(&dirs, file->path);
+	}
+	for (size_t i = 0; i < dirs.count; i++)
+		want_namesakes(pages, dirs.items[i]);
+	if (mode == MERGE_PARTITIONS && !named->count)
+		partitions_of(fresh, NULL, &partitions);
+	const struct strlist *replaced = named->count ? named : &partitions;
+	for (size_t i = 0; i < replaced->count; i++) {
+		want_below(pages, replaced->items[i]);
+		has_twins |= want_namesakes(pages, replaced->items[i]);
+	}
+	for (struct page *page = pages->items; page < pages->items + pages->count; page++)
+		page->wanted |= page->has_index || (has_twins && page->has_decomposed_name);
 }

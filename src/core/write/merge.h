@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/dataset/filelist.h"
+#include "core/dataset/pages.h"
 
 enum merge_mode {
 	MERGE_NONE,
@@ -22,9 +22,16 @@ struct partition_plan {
  * Excludes from `parent` what `fresh` replaces, or refuses the combination. Both are sorted.
  * `named` are the only partitions that may be replaced, if there are any. With `may_repeat`, an
  * append may bring a path that is there, and the caller sees that it has the same bytes.
+ *
+ * The parent may be listed only as far as merge_want_pages() says. The first paths of its other
+ * pages then serve as samples of the table's shape, and the plan is incomplete.
  */
-struct error *partition_merge(struct filelist *parent, const struct filelist *fresh,
-			      enum merge_mode mode, const struct strlist *named, bool may_repeat,
+struct error *partition_merge(struct filelist *parent, const struct pages *pages,
+			      const struct filelist *fresh, enum merge_mode mode,
+			      const struct strlist *named, bool may_repeat,
 			      struct partition_plan *out) MUST_USE;
+/* Wants the pages of the parent that the merge changes, or has to see for its checks. */
+void merge_want_pages(struct pages *pages, const struct filelist *fresh, enum merge_mode mode,
+		      const struct strlist *named);
 struct error *partition_path_taken(const struct file *file);
 void partition_plan_release(struct partition_plan *plan);

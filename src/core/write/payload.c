@@ -9,16 +9,19 @@ static struct error *check_claim(void *draft)
 static void begin(struct draft *draft)
 {
 	const struct content *content = draft->content;
+	bool is_stream = content && !content->tree && !content->listed;
 	draft->payload = writer_start_payload(&draft->writer);
 	draft->layout_writer = draft->layout->begin(&(struct layout_target){
 		.dataset = draft->dataset,
 		.token = draft->writer.token,
 		.payload = draft->payload,
-		.base = draft->parent_content,
-		.keeps_base = draft->options->merge != MERGE_NONE,
+		.base = draft->base_content,
+		.shares_base = draft->base && draft_can_share(draft, draft->base),
+		.rewrite = draft->options->rewrite,
+		.keeps_base = draft_keeps_base(draft),
 		.staged = draft->job != NULL,
-		.moved_later = draft->job && draft->job->moved_later,
-		.is_needless = !content->tree && !content->listed ? draft_compare_stream : NULL,
+		.moved_later = draft->job && draft->job->can_move && draft->layout->moved_key,
+		.is_needless = is_stream ? draft_compare_stream : NULL,
 		.may_write = check_claim,
 		.arg = draft,
 	});
@@ -27,28 +30,52 @@ static void begin(struct draft *draft)
 static struct error *announce_files(struct draft *draft)
 {
 	const struct filelist *files;
+	if (!draft->layout->expect)
+		return NULL;
 	TRY(draft_files(draft, &files));
 	return draft->layout->expect(draft->layout_writer, files);
 }
 
-struct error *draft_write_payload(struct draft *draft, const struct filelist **files)
+static struct error *put_new_files(struct draft *draft)
 {
-	const struct layout *layout = draft->layout;
 	bool listed_ahead = draft->content->listed;
-	begin(draft);
 	if (listed_ahead)
 		TRY(announce_files(draft));
 	content_announce(draft->content, draft->job ? "committing" : "saving");
-	TRY(layout->put(draft->layout_writer, draft->content));
-	if (!listed_ahead) {
-		TRY(draft_plan(draft));
-		TRY(draft_compare(draft));
-		if (draft->result->unchanged)
-			return NULL;
-		TRY(announce_files(draft));
+	TRY(draft->layout->put(draft->layout_writer, draft->content));
+	if (listed_ahead)
+		return NULL;
+	TRY(draft_plan(draft));
+	TRY(draft_compare(draft));
+	return draft->result->unchanged ? NULL : announce_files(draft);
+}
+
+static uint64_t bytes_stored_again(const struct draft *draft, const struct filelist *files)
+{
+	uint64_t bytes = 0;
+	if (!draft->base || draft->layout->has_objects ||
+	    store_traits(draft->dataset->store)->local)
+		return 0;
+	for (size_t i = 0; i < files->count; i++) {
+		const struct file *file = &files->items[i],
+				  *old = filelist_find(&draft->base->files, file->path);
+		if (old && (old->path == file->path ||
+			    (old->hashed && file->hashed && hash_equal(old->hash, file->hash))))
+			bytes += file->size;
 	}
-	if (draft->options->merge != MERGE_NONE && draft->parent_content)
-		TRY(layout->keep(draft->layout_writer));
+	return bytes;
+}
+
+struct error *draft_write_payload(struct draft *draft, const struct filelist **files)
+{
+	begin(draft);
+	if (!draft->repeats_base)
+		TRY(put_new_files(draft));
+	if (draft->result->unchanged)
+		return NULL;
+	if (draft_keeps_base(draft) && draft->base)
+		TRY(draft->layout->keep(draft->layout_writer));
 	TRY(draft_files(draft, files));
-	return layout->finish(draft->layout_writer, *files);
+	draft->result->stored_again = bytes_stored_again(draft, *files);
+	return draft->layout->finish(draft->layout_writer, *files, &draft->pages);
 }

@@ -4,11 +4,13 @@
 /* The merged list borrows the strings of the two that it is made from. */
 struct error *draft_files(struct draft *draft, const struct filelist **out)
 {
+	if (draft->options->merge == MERGE_NONE) {
+		*out = draft->repeats_base ? &draft->base->files : draft->content->files;
+		return NULL;
+	}
 	const struct filelist *fresh = draft->content->files, *old = &draft->parent.files;
 	struct filelist *merged = &draft->merged;
-	*out = draft->options->merge == MERGE_NONE ? fresh : merged;
-	if (*out == fresh)
-		return NULL;
+	*out = merged;
 	merged->count = 0;
 	for (size_t i = 0, j = 0; i < fresh->count || j < old->count;) {
 		if (j == old->count ||
@@ -34,11 +36,40 @@ static struct error *check_repeats(struct draft *draft)
 		if (!file->hashed)
 			TRY(content_hash_all(content));
 		if (!old->hashed)
-			TRY(content_hash(draft->parent_content, old));
+			TRY(content_hash(draft->base_content, old));
 		if (!hash_equal(old->hash, file->hash))
 			return partition_path_taken(file);
 	}
 	return NULL;
+}
+
+static struct error *try_merge(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	struct version *parent = &draft->parent;
+	if (draft_has_parent(draft))
+		TRY(version_list_wanted(draft->dataset, parent));
+	for (size_t i = 0; i < parent->files.count; i++)
+		parent->files.items[i].excluded = false;
+	return partition_merge(&parent->files, &parent->pages, draft->content->files,
+			       options->merge, &options->partitions, options->if_changed,
+			       &draft->result->plan);
+}
+
+/* A sample of the table is enough to accept a merge. To refuse one takes the whole list. */
+static struct error *merge_with_parent(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	struct pages *pages = &draft->parent.pages;
+	if (pages->count && !options->whole_plan && !options->dry_run) {
+		merge_want_pages(pages, draft->content->files, options->merge,
+				 &options->partitions);
+		struct error *err = try_merge(draft);
+		if (!error_catch(&err, ERR_FAILED))
+			return err;
+	}
+	pages_want_prefix(pages, "");
+	return try_merge(draft);
 }
 
 static struct error *plan_merge(struct draft *draft)
@@ -49,13 +80,15 @@ static struct error *plan_merge(struct draft *draft)
 	if (draft_has_parent(draft) && !draft->parent.tree)
 		return error_new(ERR_FAILED, "its version %s is one file, not a tree",
 				 draft->parent.name);
-	TRY(partition_merge(&draft->parent.files, draft->content->files, options->merge,
-			    &options->partitions, options->if_changed, &draft->result->plan));
+	TRY(merge_with_parent(draft));
 	if (options->merge == MERGE_APPEND && options->if_changed)
 		TRY(check_repeats(draft));
 	const struct filelist *merged;
 	TRY(draft_files(draft, &merged));
 	draft->result->whole = filelist_totals(merged);
+	for (size_t i = 0; i < draft->parent.pages.count; i++)
+		if (!draft->parent.pages.items[i].listed)
+			totals_add(&draft->result->whole, draft->parent.pages.items[i].totals);
 	if (!draft->result->whole.files && !options->allow_empty)
 		return error_hint(error_new(ERR_FAILED, "no file would be left"),
 				  "--allow-empty makes the version all the same");
@@ -66,7 +99,7 @@ struct error *draft_plan(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
 	struct content *content = draft->content;
-	if (draft->planned || !content->listed)
+	if (draft->planned || !content || !content->listed)
 		return NULL;
 	draft->planned = true;
 	draft->result->whole = draft->result->fresh = filelist_totals(content->files);

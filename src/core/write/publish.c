@@ -1,9 +1,11 @@
 #include "core/write/publish.h"
 
 #include "base/interrupt.h"
+#include "base/path.h"
 #include "base/report.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
+#include "core/layout/layouts.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/version/manifest.h"
@@ -50,17 +52,10 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 				 MAX_DESCRIPTION_BYTES / KIB);
 	for (size_t i = 0; i < options->tags.count; i++)
 		TRY(tag_check_name(dataset, options->tags.items[i]));
+	enum layout_id layout;
+	if (options->layout && !layout_parse(options->layout, &layout))
+		return error_new(ERR_USAGE, "there is no layout '%s'", options->layout);
 	return discover_check_outside(dataset->store);
-}
-
-static struct error *check_if_latest(const struct draft *draft)
-{
-	const char *expected = draft->options->if_latest;
-	const char *actual = draft_has_parent(draft) ? draft->parent.name : "none";
-	if (!expected || str_equal(expected, actual))
-		return NULL;
-	return error_new(ERR_CONFLICT, "the latest version of %s is %s, not %s",
-			 draft->dataset->url, actual, expected);
 }
 
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
@@ -88,36 +83,45 @@ static struct error *do_without_parent(struct draft *draft, struct error *err)
 	return err;
 }
 
-/* Only a manifest's hashes can spare a transfer, so a foreign parent is listed only if needed. */
-static struct error *open_parent(struct draft *draft)
+static struct error *open_original(struct draft *draft)
 {
-	const struct publish_options *options = draft->options;
-	TRY(check_if_latest(draft));
-	if (draft_has_parent(draft) && (!is_derived(options) || options->dry_run))
-		resolve_warn(&draft->writer.history, draft->parent.name);
-	bool needed = options->merge != MERGE_NONE || options->if_changed;
-	if (!draft_has_parent(draft) || (!needed && !draft->parent.manifest))
+	if (draft->content)
 		return NULL;
-	TRY(content_of_version(draft->dataset, &draft->parent, &draft->parent_content));
-	return options->merge == MERGE_NONE ? NULL
-					    : privacy_of_version(draft->dataset, &draft->parent);
+	TRY(content_of_version(draft->dataset, draft->original, &draft->content));
+	/* If its objects are named again, they keep the permissions that they have. */
+	return draft_can_share(draft, draft->original)
+		       ? NULL
+		       : privacy_of_version(draft->dataset, draft->original);
 }
 
-/* A dry run, and a save that finds nothing changed, write nothing at all: not even a claim. */
-static struct error *preview(struct draft *draft)
+/* With the parent known, plans the version and sees whether it would be any different. */
+static struct error *review(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
-	if (is_derived(options) && !options->dry_run)
-		return NULL;
-	if (options->dry_run || options->if_changed) {
-		TRY(do_without_parent(draft, resolve_newest(&draft->writer.history, RECORD_WHOLE,
-							    &draft->parent)));
-		TRY(open_parent(draft));
-	}
+	if (draft_has_parent(draft) && (!is_derived(options) || options->dry_run))
+		resolve_warn(&draft->writer.history, draft->parent.name);
+	TRY(draft_open_parent(draft));
+	if (options->if_changed)
+		TRY(open_original(draft));
 	if (options->dry_run && !draft->content->listed)
 		TRY(content_hash_all(draft->content));
 	TRY(draft_plan(draft));
 	return draft_compare(draft);
+}
+
+/* A dry run, and a save that finds nothing changed, write nothing at all: not even a claim. */
+static bool looks_before_claiming(const struct publish_options *options)
+{
+	return options->dry_run || (options->if_changed && !is_derived(options));
+}
+
+static struct error *preview(struct draft *draft)
+{
+	if (!looks_before_claiming(draft->options))
+		return is_derived(draft->options) ? NULL : draft_plan(draft);
+	TRY(do_without_parent(
+		draft, resolve_newest(&draft->writer.history, RECORD_WHOLE, &draft->parent)));
+	return review(draft);
 }
 
 static struct error *claim(struct draft *draft, bool *won)
@@ -135,37 +139,78 @@ static struct error *claim(struct draft *draft, bool *won)
 	return draft->job->bind(draft->job->arg, writer->name, writer->token, won);
 }
 
+static void drop_base(struct draft *draft)
+{
+	content_drop(&draft->base_content);
+	draft->base_content = NULL;
+	draft->base = NULL;
+}
+
+/* A restore in the original's own layout names all of its objects again, and reads none. */
+static struct error *take_original(struct draft *draft)
+{
+	struct version *original = draft->original;
+	if (!draft_can_share(draft, original))
+		return open_original(draft);
+	drop_base(draft);
+	TRY(writer_take_base(&draft->writer, 0, original));
+	if (original->state != VERSION_VISIBLE)
+		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
+				 original->name, draft->dataset->url);
+	draft->base = original;
+	draft->base_content = layout_open(draft->dataset, original);
+	draft->repeats_base = true;
+	return NULL;
+}
+
 static struct error *take_base(struct draft *draft, int64_t deadline)
 {
-	bool previewed = draft->options->if_changed && !is_derived(draft->options);
-	if (previewed && !draft_has_parent(draft))
+	bool reviewed = looks_before_claiming(draft->options);
+	if (!reviewed || draft->base)
+		TRY(do_without_parent(draft,
+				      writer_take_base(&draft->writer, deadline, &draft->parent)));
+	if (!draft_has_parent(draft))
+		drop_base(draft);
+	if (!reviewed)
+		TRY(review(draft));
+	return draft->original && !draft->result->unchanged ? take_original(draft) : NULL;
+}
+
+/* A collector takes a fenced writer for dead, so objects are safe only where fences hold. */
+static struct error *check_layout(const struct draft *draft)
+{
+	if (!draft->layout->has_objects)
 		return NULL;
-	TRY(do_without_parent(draft, writer_take_base(&draft->writer, deadline, &draft->parent)));
-	if (previewed) {
-		if (!draft_has_parent(draft) && draft->parent_content)
-			content_free(TAKE(draft->parent_content));
-		return NULL;
-	}
-	TRY(open_parent(draft));
-	TRY(draft_plan(draft));
-	return draft_compare(draft);
+	SCOPED(str_drop) char *what = str_format("the %s layout", layout_name(draft->layout->id));
+	if (str_equal(draft->dataset->name, path_base(OBJECTS_DIR)))
+		return error_new(ERR_USAGE, "%s cannot have %s: dsver uses that name itself",
+				 draft->dataset->url, what);
+	return trial_require_create(draft->dataset, what);
 }
 
 static struct error *decide(struct draft *draft, const struct filelist *files)
 {
 	struct writer *writer = &draft->writer;
-	json_auto_t *header =
-		manifest_header(draft->dataset, writer->token, draft->content->tree, files);
+	bool tree = draft->original ? draft->original->tree : draft->content->tree;
+	struct record manifest = { .pages = draft->pages };
+	if (!manifest.pages.count)
+		manifest.files = *files;
+	manifest_complete(&manifest, draft->dataset, writer->token, tree, draft->layout->id);
+	json_auto_t *header = manifest.header;
 	bool follows = draft_has_parent(draft) && strcmp(draft->parent.name, writer->name) < 0;
 	record_set(header, "parent", follows ? draft->parent.name : NULL);
 	describe(header, draft->options);
-	if (draft->job)
+	if (draft->job) {
+		json_object_set_new(draft->job->account, "moves",
+				    json_boolean(draft->layout_writer->to.moved_later));
 		json_object_set(header, "job", draft->job->account);
+	}
 	TRY(interrupt_check());
-	TRY(writer_decide(writer, &(struct record){ header, *files }));
+	TRY(writer_decide(writer, &manifest));
 	draft->result->version = (struct version){ .name = str_copy(writer->name),
 						   .state = VERSION_VISIBLE,
-						   .tree = draft->content->tree,
+						   .tree = tree,
+						   .layout = draft->layout->id,
 						   .manifest = json_incref(header) };
 	return error_hint(writer_finish_job(writer, header),
 			  "nothing is lost: commit again to finish version %s", writer->name);
@@ -189,6 +234,7 @@ static struct error *take_steps(struct draft *draft)
 		TRY(take_base(draft, deadline));
 	if (!won || *unchanged)
 		return NULL;
+	TRY(check_layout(draft));
 	TRY(writer_explain(writer, draft_write_payload(draft, &files)));
 	if (*unchanged)
 		return NULL;
@@ -202,25 +248,43 @@ static void draft_release(struct draft *draft)
 	if (draft->layout_writer)
 		draft->layout->end(draft->layout_writer, writer_has_failed(&draft->writer));
 	writer_release(&draft->writer);
-	content_drop(&draft->parent_content);
+	drop_base(draft);
+	if (draft->original)
+		content_drop(&draft->content);
+	pages_release(&draft->pages);
 	version_release(&draft->parent);
 	filelist_release(&draft->merged);
 	free(draft->payload);
+}
+
+static struct error *carry_out(struct draft *draft)
+{
+	struct publish_result *result = draft->result;
+	TRY(take_steps(draft));
+	if (result->unchanged)
+		version_move(&draft->parent, &result->version);
+	if (!result->version.name || draft->options->dry_run)
+		return NULL;
+	/* While the claim stands, no prune can come between the version and its tags. */
+	return draft->job ? draft->job->conclude(draft->job->arg)
+			  : publish_tags(draft->dataset, draft->options, result);
 }
 
 struct error *publish_job(struct dataset *dataset, struct content *content,
 			  const struct publish_options *options, const struct publish_job *job,
 			  struct publish_result *out)
 {
+	SCOPED(draft_release) struct draft draft = { dataset, content, options, out, job };
+	return carry_out(&draft);
+}
+
+struct error *publish_again(struct dataset *dataset, struct version *original,
+			    const struct publish_options *options, struct publish_result *out)
+{
 	SCOPED(draft_release)
-	struct draft draft = { dataset, content, options, out, job, .layout = &plain_layout };
-	TRY(take_steps(&draft));
-	if (out->unchanged)
-		version_move(&draft.parent, &out->version);
-	if (!out->version.name || options->dry_run)
-		return NULL;
-	/* While the claim stands, no prune can come between the version and its tags. */
-	return job ? job->conclude(job->arg) : publish_tags(dataset, options, out);
+	struct draft draft = { dataset, NULL, options, out, .original = original };
+	TRY(publish_check(dataset, options));
+	return carry_out(&draft);
 }
 
 struct error *publish(struct dataset *dataset, struct content *content,

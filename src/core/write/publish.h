@@ -16,6 +16,11 @@ struct publish_options {
 	struct strlist partitions; /* tidy and sorted */
 	int64_t wait;		   /* for earlier writers; WAIT_FOREVER for no limit */
 	bool if_changed, allow_empty, dry_run;
+	bool whole_plan; /* the result is to name every kept partition, though that takes reading */
+
+	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
+	const char *first_layout; /* if there is none such; NULL for plain */
+	bool rewrite;		  /* share nothing with any other version */
 };
 
 struct publish_result {
@@ -25,7 +30,8 @@ struct publish_result {
 	 */
 	struct version version;
 	bool unchanged;
-	struct totals fresh; /* of the new data alone */
+	struct totals fresh;   /* of the new data alone */
+	uint64_t stored_again; /* the bytes that the parent has too, and that take space twice */
 	/* For a dry run: what the version would have been. */
 	struct totals whole;
 	bool tree;
@@ -40,10 +46,16 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 struct error *publish(struct dataset *dataset, struct content *content,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
 
+/* The same for the files of a version of that dataset, which has been resolved with RECORD_WHOLE.
+ */
+struct error *publish_again(struct dataset *dataset, struct version *original,
+			    const struct publish_options *options, struct publish_result *out)
+	MUST_USE;
+
 /* What a job's commit adds to the steps of a save. */
 struct publish_job {
-	json_t *account;  /* what the manifest says of the job */
-	bool moved_later; /* its files are renamed into place after the commit point */
+	json_t *account; /* what the manifest says of the job */
+	bool can_move;	 /* its files can be renamed into place after the commit point */
 	/* Once the name is claimed: tries for the sole right to publish the job. */
 	struct error *(*bind)(void *arg, const char *name, const char *token, bool *won);
 	/* Once the result is there, and before the claim is deleted. */

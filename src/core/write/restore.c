@@ -4,46 +4,47 @@
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/verify.h"
-#include "core/version/privacy.h"
+#include "core/version/manifest.h"
 
-/* The original's metadata describes the data, so it goes along unless the user overrules it. */
 json_t *restore_describe(const char *dataset, const struct version *version)
 {
-	return memory_check(json_pack("{ss ss* ss* sO*}", "dataset", dataset, "version",
-				      version->name, "message",
-				      record_text(version->manifest, "message"), "meta",
+	return memory_check(json_pack("{ss ss* ss ss* sO*}", "dataset", dataset, "version",
+				      version->name, "layout", layout_name(version->layout),
+				      "message", record_text(version->manifest, "message"), "meta",
 				      json_object_get(version->manifest, "meta")));
 }
 
 /* The original's metadata describes the data, so it goes along unless the user overrules it. */
-static struct error *publish_as(struct dataset *dataset, const json_t *original,
-				struct content *content, const char *how,
-				struct publish_options options, struct publish_result *out)
+static struct publish_options options_for(const json_t *original, const char *how,
+					  struct publish_options options)
 {
-	json_auto_t *meta = json_object();
-	json_auto_t *origin =
-		json_pack("{ss ss ss}", "how", how, "dataset", record_text(original, "dataset"),
-			  "version", record_text(original, "version"));
+	json_t *meta = json_object();
 	json_object_update(meta, json_object_get(original, "meta"));
 	json_object_update(meta, options.meta);
 	options.meta = meta;
-	options.origin = origin;
+	options.origin =
+		json_pack("{ss ss ss}", "how", how, "dataset", record_text(original, "dataset"),
+			  "version", record_text(original, "version"));
 	options.allow_empty = true;
-	return publish(dataset, content, &options, out);
+	return options;
+}
+
+static void options_release(struct publish_options *options)
+{
+	json_decref(options->meta);
+	json_decref(options->origin);
 }
 
 struct error *restore(struct dataset *dataset, const char *home, struct version *version,
 		      const struct publish_options *options, struct publish_result *out)
 {
 	SCOPED(str_drop) char *message = str_format("restored from %s", version->name);
-	SCOPED(content_drop) struct content *content = NULL;
 	json_auto_t *original = restore_describe(home, version);
-	struct publish_options restoring = *options;
+	SCOPED(options_release)
+	struct publish_options restoring = options_for(original, "restore", *options);
 	if (!restoring.message)
 		restoring.message = message;
-	TRY(content_of_version(dataset, version, &content));
-	TRY(privacy_of_version(dataset, version));
-	return publish_as(dataset, original, content, "restore", restoring, out);
+	return publish_again(dataset, version, &restoring, out);
 }
 
 /* Not every store keeps a foreign version's modes and empty directories, so only bytes count. */
@@ -90,8 +91,10 @@ struct error *restore_copy(struct dataset *target, const json_t *original, struc
 		out->unchanged = true;
 		return publish_tags(target, options, out);
 	}
-	struct publish_options copying = *options;
+	SCOPED(options_release)
+	struct publish_options copying = options_for(original, "copy", *options);
+	copying.first_layout = record_text(original, "layout");
 	copying.version = name;
 	copying.message = record_text(original, "message");
-	return publish_as(target, original, content, "copy", copying, out);
+	return publish(target, content, &copying, out);
 }

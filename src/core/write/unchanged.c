@@ -14,8 +14,12 @@ static struct error *matches_parent(struct draft *draft, bool by_hash, bool *out
 /* A parent that has been damaged is not the same any more, whatever its manifest says. */
 static struct error *compare(struct draft *draft)
 {
-	bool same =
-		!draft->result->unchanged && draft->options->if_changed && draft_has_parent(draft);
+	const struct publish_options *options = draft->options;
+	/* Whoever asks for another layout, or for new bytes, is asking for a change. */
+	bool converts =
+		options->rewrite || (options->layout && draft->layout->id != draft->parent.layout);
+	bool same = !draft->result->unchanged && options->if_changed &&
+		    draft->base == &draft->parent && !converts;
 	if (same)
 		TRY(matches_parent(draft, false, &same));
 	if (!same)
@@ -29,7 +33,7 @@ static struct error *compare(struct draft *draft)
 struct error *draft_compare(struct draft *draft)
 {
 	const struct content *content = draft->content;
-	bool can_tell = content->listed &&
+	bool can_tell = content && content->listed &&
 			(content->rereadable || !filelist_totals(content->files).unhashed);
 	return can_tell ? compare(draft) : NULL;
 }

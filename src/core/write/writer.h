@@ -33,6 +33,7 @@ struct writer {
 	struct claims claims;
 	struct history history;
 	int64_t newest; /* of all names seen */
+	bool saw_versions;
 	unsigned missing_dirs;
 
 	char *claim; /* its key, from the moment it may exist */

@@ -39,4 +39,5 @@ struct error *posix_make_dir(struct backend *, const char *path, bool durable);
 struct error *posix_make_private_dir(struct backend *, const char *path, unsigned withheld);
 struct error *posix_check_removable(struct backend *, const char *path);
 struct error *posix_remove_tree(struct backend *, const char *path);
-struct error *posix_flush(struct backend *, char *const paths[], size_t count);
+struct error *posix_flush(struct backend *, char *const paths[], size_t count, const char *top);
+struct error *posix_open_up_dir(struct backend *, const char *path, unsigned withheld);

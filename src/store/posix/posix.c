@@ -72,6 +72,7 @@ static const struct backend_ops posix_ops = {
 	.check_removable = posix_check_removable,
 	.is_being_written = posix_is_being_written,
 	.touch = posix_touch,
+	.open_up_dir = posix_open_up_dir,
 	.flush = posix_flush,
 	.rename = posix_rename,
 	.copy = posix_link,

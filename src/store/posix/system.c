@@ -22,6 +22,7 @@ struct store_info posix_info(const struct stat *status)
 		info.size = (uint64_t)status->st_size;
 		info.executable = status->st_mode & S_IXUSR;
 		info.hardlinked = status->st_nlink > 1;
+		info.file_id = status->st_ino ^ (uint64_t)status->st_dev << 48;
 		stamp_set(&info.stamp, "%lld.%09ld", (long long)status->st_mtim.tv_sec,
 			  status->st_mtim.tv_nsec);
 	} else {

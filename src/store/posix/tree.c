@@ -147,6 +147,17 @@ struct error *posix_make_private_dir(struct backend *backend, const char *path, 
 			    ERR_NOT_FOUND, ERR_FAILED);
 }
 
+struct error *posix_open_up_dir(struct backend *backend, const char *path, unsigned withheld)
+{
+	(void)backend;
+	struct stat status;
+	mode_t wanted = 0777 & ~access_umask() & ~withheld;
+	if (stat(path, &status) == 0 &&
+	    (chmod(path, (status.st_mode & 07777) | wanted) == 0 || posix_lacks(errno)))
+		return NULL;
+	return error_errno(errno, "cannot open up the directory %s", path);
+}
+
 static struct error *check_no_mount(const FTSENT *entry)
 {
 	if (entry->fts_level == FTS_ROOTLEVEL || !access_is_mount(entry->fts_path))
@@ -244,7 +255,25 @@ static struct error *collect_tree(const char *path, size_t limit, struct strlist
 	return NULL;
 }
 
-static struct error *sync_each(char *const paths[], size_t count, size_t limit, bool *done)
+static struct error *sync_dirs(char *const paths[], size_t count, const char *top)
+{
+	/* Each directory is known by something that lies in it. */
+	SCOPED(strlist_release) struct strlist dirs = { 0 };
+	for (size_t i = 0; i < count; i++)
+		for (SCOPED(str_drop) char *dir = path_dir(paths[i]);;
+		     str_replace(&dir, path_dir(dir))) {
+			strlist_take(&dirs, path_join(dir, "entry"));
+			if (strlen(dir) <= strlen(top))
+				break;
+		}
+	strlist_sort(&dirs);
+	for (size_t i = 0; i < dirs.count; i++)
+		TRY(posix_sync_parent(dirs.items[i]));
+	return NULL;
+}
+
+static struct error *sync_each(char *const paths[], size_t count, const char *top, size_t limit,
+			       bool *done)
 {
 	SCOPED(strlist_release) struct strlist entries = { 0 };
 	for (size_t i = 0; i < count && entries.count <= limit; i++)
@@ -252,17 +281,18 @@ static struct error *sync_each(char *const paths[], size_t count, size_t limit, 
 	*done = entries.count <= limit;
 	for (size_t i = 0; *done && i < entries.count; i++)
 		TRY(error_ignore(posix_sync(entries.items[i]), ERR_NOT_FOUND));
-	return *done ? posix_sync_parent(paths[0]) : NULL;
+	return *done ? sync_dirs(paths, count, top) : NULL;
 }
 
-struct error *posix_flush(struct backend *backend, char *const paths[], size_t count)
+struct error *posix_flush(struct backend *backend, char *const paths[], size_t count,
+			  const char *top)
 {
 	/* On a mount, each file was flushed as it was closed. */
 	if (!backend->traits.renames)
 		return NULL;
 	report_request("flush %s", paths[0]);
 	bool done;
-	TRY(sync_each(paths, count, SINGLE_SYNCS, &done));
+	TRY(sync_each(paths, count, top, SINGLE_SYNCS, &done));
 	if (done)
 		return NULL;
 	/* Their directory, since another process may take any of them away meanwhile. */
@@ -272,5 +302,5 @@ struct error *posix_flush(struct backend *backend, char *const paths[], size_t c
 		return NULL;
 	if (!posix_lacks(errno))
 		return error_errno(errno, "cannot flush %s", paths[0]);
-	return sync_each(paths, count, SIZE_MAX, &done);
+	return sync_each(paths, count, top, SIZE_MAX, &done);
 }

@@ -108,6 +108,7 @@ struct error *webhdfs_publish(struct backend *, const char *temp, const struct f
 			      const char *path, bool replace) MUST_USE;
 
 /* tree.c */
+struct error *webhdfs_open_up_dir(struct backend *, const char *path, unsigned withheld);
 struct error *webhdfs_make_private_dir(struct backend *, const char *path, unsigned withheld);
 struct error *webhdfs_make_dir(struct backend *, const char *path, bool durable);
 struct error *webhdfs_remove(struct backend *, const char *path);

@@ -47,6 +47,15 @@ struct error *webhdfs_make_private_dir(struct backend *backend, const char *path
 	return webhdfs_call_run(&call);
 }
 
+struct error *webhdfs_open_up_dir(struct backend *backend, const char *path, unsigned withheld)
+{
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call =
+		webhdfs_call_new(backend, "PUT", "SETPERMISSION", "open up", path);
+	webhdfs_call_set_mode(&call, 0777 & ~withheld);
+	return webhdfs_call_run(&call);
+}
+
 static struct error *delete_path(struct backend *backend, const char *path, bool recursive)
 {
 	SCOPED(webhdfs_call_release)

@@ -33,6 +33,7 @@ static const struct backend_ops webhdfs_ops = {
 	.remove_dir = webhdfs_remove_dir,
 	.make_dir = webhdfs_make_dir,
 	.make_private_dir = webhdfs_make_private_dir,
+	.open_up_dir = webhdfs_open_up_dir,
 	.touch = webhdfs_touch,
 	.rename = webhdfs_rename,
 };

@@ -1,0 +1,62 @@
+#include "base/compress.h"
+
+#include <zstd.h>
+
+struct compressor *compressor_new(void)
+{
+	return memory_check(ZSTD_createCCtx());
+}
+
+void compressor_free(struct compressor *compressor)
+{
+	ZSTD_freeCCtx((ZSTD_CCtx *)compressor);
+}
+
+void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
+		    struct buffer *out)
+{
+	ZSTD_CCtx *context = (ZSTD_CCtx *)compressor;
+	size_t room = ZSTD_compressBound(data.size);
+	buffer_reserve(out, room);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_refPrefix(context, prefix.data, prefix.size);
+	size_t size = ZSTD_compress2(context, out->data + out->size, room, data.data, data.size);
+	/* With room for the worst case, it can fail only for lack of memory. */
+	memory_check(ZSTD_isError(size) ? NULL : context);
+	buffer_truncate(out, out->size + size);
+}
+
+struct decompressor *decompressor_new(void)
+{
+	return memory_check(ZSTD_createDCtx());
+}
+
+void decompressor_free(struct decompressor *decompressor)
+{
+	ZSTD_freeDCtx((ZSTD_DCtx *)decompressor);
+}
+
+bool decompress_exactly(struct decompressor *decompressor, struct span frames, struct span prefix,
+			void *out, size_t size)
+{
+	ZSTD_DCtx *context = (ZSTD_DCtx *)decompressor;
+	ZSTD_DCtx_reset(context, ZSTD_reset_session_and_parameters);
+	if (prefix.size)
+		ZSTD_DCtx_refPrefix(context, prefix.data, prefix.size);
+	return ZSTD_decompressDCtx(context, out, size, frames.data, frames.size) == size;
+}
+
+bool decompress_frame(struct decompressor *decompressor, struct span frame, size_t limit,
+		      struct buffer *out)
+{
+	unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
+	if (size > limit)
+		return false;
+	buffer_clear(out);
+	buffer_reserve(out, (size_t)size);
+	if (!decompress_exactly(decompressor, frame, (struct span){ 0 }, out->data, (size_t)size))
+		return false;
+	buffer_truncate(out, (size_t)size);
+	return true;
+}

@@ -1,0 +1,30 @@
+/*
+ * Whole zstd frames, from memory to memory. Each frame states its size and ends with a checksum.
+ * A context is for one thread at a time.
+ */
+#pragma once
+
+#include "base/stream.h"
+
+struct compressor;
+struct compressor *compressor_new(void);
+void compressor_free(struct compressor *compressor);
+DEFINE_DROP(compressor_drop, struct compressor, compressor_free)
+
+/* Appends one frame to `out`. It may refer to `prefix`, which is then needed to undo it. */
+void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
+		    struct buffer *out);
+
+struct decompressor;
+struct decompressor *decompressor_new(void);
+void decompressor_free(struct decompressor *decompressor);
+DEFINE_DROP(decompressor_drop, struct decompressor, decompressor_free)
+
+/* Both return false for damaged input, and take no more memory than they are allowed. */
+
+/* Any number of frames, or one with a prefix, which must give exactly `size` bytes. */
+bool decompress_exactly(struct decompressor *decompressor, struct span frames, struct span prefix,
+			void *out, size_t size);
+/* One frame of up to `limit` bytes. Replaces what `out` held. */
+bool decompress_frame(struct decompressor *decompressor, struct span frame, size_t limit,
+		      struct buffer *out);

@@ -1,0 +1,13 @@
+/* The lines that follow a record's header: each describes a file or, in a manifest, a page. */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/dataset/pages.h"
+
+/* `location` names the field that says where the bytes lie. With NULL, that is left out. */
+json_t *entry_of_file(const struct file *file, const char *location);
+json_t *entry_of_page(const struct page *page);
+/* The strings of `out` are borrowed from the entry. */
+bool entry_to_file(const json_t *entry, const char *location, struct file *out);
+bool entry_to_page(const json_t *entry, struct page *out);

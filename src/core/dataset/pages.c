@@ -1,0 +1,53 @@
+#include "core/dataset/pages.h"
+
+void pages_add(struct pages *pages, struct page page)
+{
+	page.first = filelist_keep(&pages->strings, page.first);
+	page.at = filelist_keep(&pages->strings, page.at);
+	ARRAY_PUSH(pages, page);
+}
+
+void pages_release(struct pages *pages)
+{
+	free(pages->items);
+	filelist_release(&pages->strings);
+	*pages = (struct pages){ 0 };
+}
+
+/* The last page that starts at or before the path. What comes before all belongs to the first. */
+static size_t page_of(const struct pages *pages, const char *path)
+{
+	size_t low = 0, high = pages->count;
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+		if (strcmp(pages->items[middle].first, path) <= 0)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void pages_want_path(struct pages *pages, const char *path)
+{
+	if (pages->count)
+		pages->items[page_of(pages, path)].wanted = true;
+}
+
+void pages_want_prefix(struct pages *pages, const char *prefix)
+{
+	pages_want_path(pages, prefix);
+	size_t at = page_of(pages, prefix);
+	while (++at < pages->count && str_after(pages->items[at].first, prefix))
+		pages->items[at].wanted = true;
+}
+
+unsigned pages_withheld(const struct pages *pages)
+{
+	struct secrecy secrecy = { pages->count ? WITHHELD_FROM_ALL : 0 };
+	for (size_t i = 0; i < pages->count; i++) {
+		secrecy.by_all &= pages->items[i].secrecy.by_all;
+		secrecy.by_dirs |= pages->items[i].secrecy.by_dirs;
+	}
+	return secrecy.by_all | secrecy.by_dirs;
+}

@@ -1,0 +1,43 @@
+/*
+ * A long list of files is cut into pages, each an object of its own, so that versions can share
+ * the stretches that did not change. This is what a manifest says of them; version/page.h has what
+ * is in one.
+ */
+#pragma once
+
+#include "core/dataset/filelist.h"
+
+struct page {
+	const char *first; /* its first path; the next page's first is past its last */
+	const char *at;	   /* the object */
+	uint64_t size;	   /* of that */
+	struct hash hash;
+	uint64_t entries;
+	struct totals totals;
+	struct secrecy secrecy;
+	/* It has something that every merge has to see, wherever the new files go. */
+	bool has_index, has_decomposed_name;
+
+	bool wanted;	/* see version_list_wanted() */
+	bool listed;	/* its entries are among the version's files */
+	uint8_t layout; /* of the versions that name it, where pages of many are kept together */
+};
+
+/* Sorted. Zeroed, it is empty. */
+struct pages {
+	struct page *items;
+	size_t count, capacity;
+	struct filelist strings;
+};
+
+/* Keeps the page's strings. */
+void pages_add(struct pages *pages, struct page page);
+void pages_release(struct pages *pages);
+
+/* Wants the page on which a path would be, or those for all that start with a prefix. */
+void pages_want_path(struct pages *pages, const char *path);
+void pages_want_prefix(struct pages *pages, const char *prefix);
+
+/* What a manifest with these pages has to withhold, as filelist_withheld() gives for one without.
+ */
+unsigned pages_withheld(const struct pages *pages);

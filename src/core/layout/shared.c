@@ -1,0 +1,271 @@
+/*
+ * The shared layout: each file is an object of its own, which later versions name again. It keeps
+ * its directories and its extensions, by which engines know a file's partition and its format.
+ */
+#include <ctype.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "core/content/transfer.h"
+#include "core/dataset/inventory.h"
+#include "core/layout/base.h"
+#include "core/layout/layout.h"
+#include "core/layout/paging.h"
+
+#define LONGEST_SUFFIX 32
+/* With more files than this in the base, one listing is cheaper than asking for each. */
+#define MOST_ASKED_FOR 8
+
+static struct content *shared_open(struct dataset *dataset, struct version *version)
+{
+	SCOPED(store_drop) struct store *objects = store_child(dataset->store, OBJECTS_DIR);
+	return content_of_place((struct place){ objects, "" }, &version->files, version->tree);
+}
+
+static struct error *shared_each_stored(struct dataset *dataset, const char *version,
+					const struct filelist *files, stored_fn *visit, void *arg)
+{
+	(void)dataset, (void)version;
+	for (size_t i = 0; i < files->count; i++) {
+		const struct file *file = &files->items[i];
+		SCOPED(str_drop)
+		char *key = path_join(OBJECTS_DIR, file->at ? file->at : file->path);
+		if (!file->is_dir)
+			TRY(visit(&(struct stored){ key, file->size, .file = file }, arg));
+	}
+	return NULL;
+}
+
+/* As many of the extensions as are short and plain: ".snappy.parquet", or ".csv.gz". */
+static const char *suffix_of(const struct dataset *dataset, const struct file *file)
+{
+	const char *name = *file->path ? path_base(file->path) : dataset->name;
+	const char *end = name + strlen(name), *suffix = end;
+	for (const char *at = end - 1; at > name && end - at <= LONGEST_SUFFIX; at--) {
+		if (*at == '.' && at + 1 < suffix)
+			suffix = at;
+		else if (!isascii(*at) || !isalnum(*at))
+			break;
+	}
+	return suffix;
+}
+
+static char *name_for(const struct dataset *dataset, const char *token, const struct file *file,
+		      size_t number)
+{
+	SCOPED(str_drop) char *dir = path_dir(file->path);
+	return object_name(dir, token, number, suffix_of(dataset, file));
+}
+
+static char *shared_moved_key(const struct dataset *dataset, const char *work, const char *token,
+			      const struct file *file, size_t number)
+{
+	(void)work;
+	SCOPED(str_drop) char *name = name_for(dataset, token, file, number);
+	return path_join(OBJECTS_DIR, name);
+}
+
+struct shared_writer {
+	struct layout_writer writer;
+	struct objects objects;
+	struct inventory present;
+	bool has_listed;
+};
+
+static struct layout_writer *shared_begin(const struct layout_target *to)
+{
+	struct shared_writer *shared = NEW(struct shared_writer);
+	shared->writer.to = *to;
+	objects_start(&shared->objects, &shared->writer.to);
+	return &shared->writer;
+}
+
+/* Gives SIZE_UNKNOWN if the object is missing. */
+static struct error *look_at(struct shared_writer *shared, const char *name, struct store_info *out)
+{
+	*out = (struct store_info){ .size = SIZE_UNKNOWN };
+	if (!shared->has_listed)
+		return error_ignore(store_stat(shared->objects.store, name, out), ERR_NOT_FOUND);
+	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, name);
+	const struct inventory_item *item = inventory_find(&shared->present, key);
+	if (item && !item->special) {
+		out->size = item->size;
+		stpncpy(out->stamp.text, item->stamp, sizeof(out->stamp.text) - 1);
+	}
+	return NULL;
+}
+
+/*
+ * Names the base's object for a file that has the same bytes. Versions would share any damage too,
+ * so it must be there with its size. If its stamp has changed, it is read as well.
+ */
+static struct error *share(struct shared_writer *shared, struct content *content, struct file *file,
+			   bool *done)
+{
+	const struct layout_target *to = &shared->writer.to;
+	const struct file *old = base_counterpart(to, file);
+	if (!old || !old->at || !file->hashed || !hash_equal(old->hash, file->hash))
+		return NULL;
+	struct store_info info;
+	TRY(look_at(shared, old->at, &info));
+	if (info.kind != STORE_FILE || info.size != old->size)
+		return NULL;
+	if (old->stamp && !str_equal(old->stamp, info.stamp.text)) {
+		struct file copy = *old;
+		struct error *err = content_hash(to->base, &copy);
+		if (err)
+			return error_ignore(err, ERR_DAMAGED);
+	}
+	file->at = old->at;
+	file->stamp = old->stamp && *info.stamp.text
+			      ? filelist_keep(content->files, info.stamp.text)
+			      : NULL;
+	*done = true;
+	return NULL;
+}
+
+struct putting {
+	struct shared_writer *shared;
+	struct content *content;
+	struct file *file;
+	bool is_shared;
+};
+
+static struct error *may_write(void *arg)
+{
+	const struct layout_target *to = &((struct putting *)arg)->shared->writer.to;
+	return to->may_write(to->arg);
+}
+
+/* A streamed file shows only at its end that the base has it, and is then dropped unfinished. */
+static struct error *is_needless(void *arg, const struct file *file, bool *out)
+{
+	struct putting *putting = arg;
+	const struct layout_target *to = &putting->shared->writer.to;
+	if (to->is_needless)
+		TRY(to->is_needless(to->arg, file, out));
+	if (!*out && !putting->content->rereadable)
+		TRY(share(putting->shared, putting->content, putting->file, &putting->is_shared));
+	*out |= putting->is_shared;
+	return NULL;
+}
+
+static struct error *prepare_dir(struct shared_writer *shared, const struct file *file)
+{
+	SCOPED(str_drop) char *dir = path_dir(file->path);
+	return objects_prepare_dir(&shared->objects, dir, file->dir_withheld);
+}
+
+static struct error *write_object(struct putting *putting)
+{
+	struct shared_writer *shared = putting->shared;
+	const struct layout_target *to = &shared->writer.to;
+	struct content *content = putting->content;
+	struct file *file = putting->file;
+	SCOPED(str_drop)
+	char *name = name_for(to->dataset, to->token, file, shared->objects.next_number++);
+	struct transfer transfer = {
+		.store = shared->objects.store,
+		.base = to->shares_base || to->rewrite ? NULL : to->base,
+		.recheck = !to->staged,
+		.no_links = to->rewrite && content->custody != CUSTODY_STAGED,
+		.is_needless = is_needless,
+		.may_write = may_write,
+		.arg = putting,
+	};
+	TRY(prepare_dir(shared, file));
+	struct error *err = transfer_file(&transfer, name, content, file);
+	if (putting->is_shared)
+		return err;
+	objects_note(&shared->objects, name);
+	file->at = filelist_keep(content->files, name);
+	return err;
+}
+
+static struct error *put_file(struct content *content, struct file *file, void *arg)
+{
+	struct putting putting = { arg, content, file };
+	const struct layout_target *to = &putting.shared->writer.to;
+	/* An engine's file would have to be downloaded to be compared, which a commit avoids. */
+	bool worth_reading = content->rereadable && !(to->staged && content->slow_to_open);
+	if (!file->hashed && worth_reading && base_counterpart(to, file))
+		TRY(content_hash(content, file));
+	TRY(share(putting.shared, content, file, &putting.is_shared));
+	if (!putting.is_shared)
+		return write_object(&putting);
+	report_progress(file->size);
+	return NULL;
+}
+
+static struct error *name_moved_files(struct shared_writer *shared, struct filelist *files)
+{
+	const struct layout_target *to = &shared->writer.to;
+	for (size_t i = 0; i < files->count; i++) {
+		struct file *file = &files->items[i];
+		if (file->is_dir)
+			continue;
+		SCOPED(str_drop) char *name = name_for(to->dataset, to->token, file, i);
+		file->at = filelist_keep(files, name);
+		TRY(prepare_dir(shared, file));
+	}
+	shared->objects.next_number = files->count;
+	return NULL;
+}
+
+static struct error *put_all(struct shared_writer *shared, struct content *content)
+{
+	content->taken = (struct place){ shared->objects.store, "" };
+	return content_each(content, store_traits(shared->objects.store)->width, put_file, shared);
+}
+
+static struct error *shared_put(struct layout_writer *writer, struct content *content)
+{
+	struct shared_writer *shared = (struct shared_writer *)writer;
+	const struct layout_target *to = &writer->to;
+	if (to->moved_later)
+		return name_moved_files(shared, content->files);
+	shared->has_listed =
+		to->shares_base && !to->keeps_base && to->base->files->count > MOST_ASKED_FOR;
+	shared->present.with_stamps = true;
+	if (shared->has_listed)
+		TRY(inventory_add(&shared->present, to->dataset, OBJECTS_DIR));
+	return put_all(shared, content);
+}
+
+static struct error *shared_keep(struct layout_writer *writer)
+{
+	if (writer->to.shares_base)
+		return NULL;
+	content_announce(writer->to.base, "keeping");
+	return put_all((struct shared_writer *)writer, writer->to.base);
+}
+
+static struct error *shared_finish(struct layout_writer *writer, const struct filelist *files,
+				   struct pages *out)
+{
+	struct shared_writer *shared = (struct shared_writer *)writer;
+	TRY(paging_write(&shared->objects, files, out));
+	return objects_finish(&shared->objects);
+}
+
+static void shared_end(struct layout_writer *writer, bool discard)
+{
+	struct shared_writer *shared = (struct shared_writer *)writer;
+	objects_end(&shared->objects, discard);
+	inventory_release(&shared->present);
+	free(shared);
+}
+
+const struct layout shared_layout = {
+	.id = LAYOUT_SHARED,
+	.has_objects = true,
+	.keeps_files_whole = true,
+	.open = shared_open,
+	.each_stored = shared_each_stored,
+	.begin = shared_begin,
+	.put = shared_put,
+	.keep = shared_keep,
+	.finish = shared_finish,
+	.end = shared_end,
+	.moved_key = shared_moved_key,
+};

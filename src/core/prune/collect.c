@@ -1,0 +1,212 @@
+#include "core/prune/collect.h"
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "core/dataset/trial.h"
+#include "core/read/usage.h"
+#include "core/version/foreign.h"
+#include "core/version/search.h"
+#include "core/write/settle.h"
+
+#define WAIT_FOR_WRITERS (5 * SECOND)
+#define DELETE_AT_ONCE 16000
+
+struct collector {
+	struct dataset *dataset;
+	struct inventory objects;
+	struct usage usage;
+	int64_t deadline;
+};
+
+static void collector_release(struct collector *collector)
+{
+	usage_release(&collector->usage);
+	inventory_release(&collector->objects);
+}
+
+/* What lies behind a link is somebody else's. */
+static bool is_garbage(const struct inventory_item *item)
+{
+	return !item->users.last && !item->symlinked && !item->placeholder;
+}
+
+static bool has_garbage(const struct inventory *objects)
+{
+	for (size_t i = 0; i < objects->count; i++)
+		if (is_garbage(&objects->items[i]))
+			return true;
+	return false;
+}
+
+/* Until a writer has an outcome, nothing says which objects it has written or will name again. */
+static struct error *await_writers(struct collector *collector)
+{
+	SCOPED(claims_release) struct claims claims = { 0 };
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(claims_list(collector->dataset, &claims));
+	for (size_t i = 0; i < claims.count; i++)
+		if (claims.items[i].kind & CLAIM_WRITERS)
+			strlist_add(&names, claims.items[i].version);
+	strlist_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		TRY(settle_await(collector->dataset, &claims, names.items[i], NULL,
+				 collector->deadline));
+	return NULL;
+}
+
+struct undecided {
+	const struct dataset *dataset;
+	struct strlist names;
+};
+
+static void undecided_release(struct undecided *undecided)
+{
+	strlist_release(&undecided->names);
+}
+
+static struct error *refuse_marker(size_t dir, const char *name, const struct store_info *info,
+				   void *arg)
+{
+	(void)info;
+	const struct undecided *undecided = arg;
+	if (path_depth(name) != 2 || !str_equal(path_base(name), MARKER))
+		return NULL;
+	return foreign_is_marker(undecided->dataset->url, undecided->names.items[dir]);
+}
+
+/* A version that has lost its manifest is whole again once that is put back, if its objects stay.
+ */
+static struct error *mark_kept(struct collector *collector)
+{
+	SCOPED(times_release) struct times folders = { 0 };
+	SCOPED(undecided_release) struct undecided undecided = { collector->dataset };
+	TRY(history_between(collector->dataset, TIME_FIRST, TIME_LAST, &folders));
+	TRY(usage_mark(&collector->usage));
+	for (size_t i = 0; i < folders.count; i++) {
+		char name[NAME_SIZE];
+		name_format(folders.items[i], name);
+		if (strlist_find(&collector->usage.outcomes, name) < 0)
+			strlist_add(&undecided.names, name);
+	}
+	return store_survey(collector->dataset->store, &undecided.names, refuse_marker, &undecided);
+}
+
+/* Sets `undisturbed` if no writer has come since the claim was written. */
+static struct error *mark_under_claim(struct collector *collector, const char *claim,
+				      bool *undisturbed)
+{
+	struct store *store = collector->dataset->store;
+	unsigned unanswered = store_unanswered(store);
+	TRY(store_touch(store, claim));
+	/* A write that was sent twice could land again, and bring back a claim that a writer has
+	 * deleted. */
+	if (store_unanswered(store) != unanswered)
+		return NULL;
+	TRY(await_writers(collector));
+	SCOPED(error_drop) struct error *err = mark_kept(collector);
+	if (err && err->kind != ERR_DAMAGED)
+		return TAKE(err);
+
+	/* A writer that has come also explains a marker that has no manifest yet. */
+	struct error *gone = store_stat(store, claim, &(struct store_info){ 0 });
+	if (gone)
+		return error_ignore(gone, ERR_NOT_FOUND);
+	*undisturbed = true;
+	return TAKE(err);
+}
+
+static struct error *mark_undisturbed(struct collector *collector)
+{
+	collector->deadline = settle_deadline(WAIT_FOR_WRITERS);
+	for (unsigned tries = 0; tries < 2 || clock_elapsed() < collector->deadline; tries++) {
+		char token[TOKEN_SIZE];
+		bool undisturbed = false;
+		random_token(token);
+		SCOPED(str_drop) char *claim = claim_key_of_collector(token);
+		TRY(interrupt_check());
+		struct error *err = mark_under_claim(collector, claim, &undisturbed);
+		INTERRUPT_HOLD_OFF();
+		error_free(store_remove(collector->dataset->store, claim));
+		if (err || undisturbed)
+			return err;
+	}
+	return error_new(ERR_CONFLICT, "writers keep coming");
+}
+
+static struct error *delete_garbage(struct collector *collector, struct collected *out)
+{
+	const struct inventory *objects = &collector->objects;
+	for (size_t i = 0; i < objects->count;) {
+		SCOPED(strlist_release) struct strlist keys = { 0 };
+		uint64_t bytes = 0;
+		for (; i < objects->count && keys.count < DELETE_AT_ONCE; i++) {
+			if (is_garbage(&objects->items[i])) {
+				strlist_add(&keys, objects->items[i].key);
+				bytes += objects->items[i].size;
+			}
+		}
+		TRY(interrupt_check());
+		TRY(store_remove_files(collector->dataset->store, &keys));
+		out->objects += keys.count;
+		out->bytes += bytes;
+	}
+	return NULL;
+}
+
+/* A writer that finds its directory gone makes it again. */
+static void tidy_dirs(struct collector *collector)
+{
+	struct inventory *objects = &collector->objects;
+	SCOPED(strlist_release) struct strlist used = { 0 };
+	for (size_t i = 0; i < objects->count; i++)
+		if (!objects->items[i].placeholder)
+			path_add_parents(is_garbage(&objects->items[i]) ? &objects->dirs : &used,
+					 objects->items[i].key);
+	strlist_sort(&objects->dirs);
+	strlist_sort(&used);
+	for (size_t i = objects->dirs.count; i--;) {
+		const char *dir = objects->dirs.items[i];
+		if (path_below(dir, OBJECTS_DIR) && strlist_find(&used, dir) < 0)
+			store_tidy(collector->dataset->store, dir);
+	}
+}
+
+/* A copy of the dataset would have the same link, and its versions would need these objects too. */
+static struct error *check_own_objects(struct dataset *dataset)
+{
+	struct store_info info = { 0 };
+	if (store_traits(dataset->store)->directories)
+		TRY(error_ignore(store_stat(dataset->store, OBJECTS_DIR, &info), ERR_NOT_FOUND));
+	return info.symlinked ? error_new(ERR_CONFLICT, OBJECTS_DIR " is a symbolic link") : NULL;
+}
+
+static struct error *take_steps(struct collector *collector, struct collected *out)
+{
+	/* The objects come first: one that is written later may belong to a writer that we never
+	 * see. */
+	TRY(inventory_add(&collector->objects, collector->dataset, OBJECTS_DIR));
+	/* Most of the reading is done ahead, so that the claim has to last only for a moment. */
+	if (has_garbage(&collector->objects))
+		TRY(usage_mark(&collector->usage));
+	if (has_garbage(&collector->objects)) {
+		TRY(check_own_objects(collector->dataset));
+		TRY(trial_require_create(collector->dataset, "collecting"));
+		TRY(mark_undisturbed(collector));
+		TRY(delete_garbage(collector, out));
+	}
+	tidy_dirs(collector);
+	return NULL;
+}
+
+struct error *collect(struct dataset *dataset, struct collected *out)
+{
+	SCOPED(collector_release)
+	struct collector collector = { dataset, .usage = { dataset, &collector.objects } };
+	struct error *err = take_steps(&collector, out);
+	if (error_is(err, ERR_CONFLICT))
+		report_warning("the unused objects of %s are left for the next prune: %s",
+			       dataset->url, err->message);
+	return error_wrap(error_ignore(err, ERR_CONFLICT), "cannot delete the unused objects of %s",
+			  dataset->url);
+}

@@ -1,0 +1,37 @@
+/*
+ * Which versions use each object, going by the manifests. It takes one reading of each manifest,
+ * and one of each page however many versions name it.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/dataset/inventory.h"
+#include "core/dataset/pages.h"
+
+struct usage {
+	struct dataset *dataset;
+	/* Its objects get the least and the greatest label of the versions that use them. */
+	struct inventory *inventory;
+	/* Optional: a number above 0 for a version. Without this, all have the label 1. */
+	uint32_t (*label)(void *arg, const char *version);
+	void *arg;
+
+	struct strlist outcomes; /* the names that had one at the last call, sorted */
+
+	/* What has been read so far. */
+	json_t *stamps; /* of the outcomes, by name */
+	struct pages pages;
+	struct {
+		struct labels *items;
+		size_t count, capacity;
+	} page_labels;
+	struct index page_index;
+};
+
+/*
+ * May be called again, and then reads only what is new. Labels are never taken back.
+ * ERR_DAMAGED or ERR_UNSUPPORTED if it cannot be known what some version uses.
+ */
+struct error *usage_mark(struct usage *usage) MUST_USE;
+void usage_release(struct usage *usage);

@@ -1,0 +1,85 @@
+/* What a new version takes from the latest one: its layout, and perhaps its files. */
+#include "base/report.h"
+#include "core/layout/layouts.h"
+#include "core/version/manifest.h"
+#include "core/version/outcome.h"
+#include "core/version/privacy.h"
+#include "core/write/draft.h"
+
+static struct error *check_if_latest(const struct draft *draft)
+{
+	const char *expected = draft->options->if_latest;
+	const char *actual = draft_has_parent(draft) ? draft->parent.name : "none";
+	if (!expected || str_equal(expected, actual))
+		return NULL;
+	return error_new(ERR_CONFLICT, "the latest version of %s is %s, not %s",
+			 draft->dataset->url, actual, expected);
+}
+
+/* For when the latest version is another program's, or damaged. */
+static struct error *find_newest_layout(struct dataset *dataset, enum layout_id *out)
+{
+	SCOPED(strlist_release) struct strlist outcomes = { 0 };
+	struct error *err = store_find(dataset->store, OBJECTS_DIR, &(struct store_info){ 0 });
+	if (err)
+		return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+	TRY(store_list_names(dataset->store, MANIFESTS_DIR, &outcomes));
+	for (size_t i = outcomes.count; i--;) {
+		SCOPED(str_drop) char *name = name_leading(outcomes.items[i]);
+		SCOPED(record_release) struct record outcome = { 0 };
+		err = name ? outcome_read(dataset, name, RECORD_HEADER, &outcome) : NULL;
+		TRY(error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED));
+		if (record_is(outcome.header, "manifest"))
+			return error_ignore(manifest_layout(outcome.header, out), ERR_DAMAGED);
+	}
+	return NULL;
+}
+
+static struct error *choose_layout(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	enum layout_id id = draft->parent.layout;
+	if (!layout_parse(options->layout, &id) && !draft->parent.manifest) {
+		layout_parse(options->first_layout, &id);
+		if (draft->writer.saw_versions)
+			TRY(find_newest_layout(draft->dataset, &id));
+	}
+	draft->layout = layout_get(id);
+	return NULL;
+}
+
+/* Only a manifest's hashes can spare a transfer, so a foreign parent is listed only if needed. */
+static struct error *list_parent(struct draft *draft)
+{
+	struct version *parent = &draft->parent;
+	bool merges = draft->options->merge != MERGE_NONE;
+	/* Then draft_plan() lists the pages that the merge touches, and no file is copied. */
+	if (merges && draft_can_share(draft, parent))
+		return NULL;
+	TRY(version_list_files(draft->dataset, parent));
+	return merges ? privacy_of_version(draft->dataset, parent) : NULL;
+}
+
+struct error *draft_open_parent(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	TRY(check_if_latest(draft));
+	TRY(choose_layout(draft));
+	bool is_useful = draft->parent.manifest && !options->rewrite &&
+			 !(draft->original && draft_can_share(draft, draft->original));
+	if (!draft_has_parent(draft) ||
+	    !(is_useful || options->merge != MERGE_NONE || options->if_changed))
+		return NULL;
+	struct error *err = list_parent(draft);
+	/* A save that keeps nothing of the parent can do without its list. */
+	if (err && options->merge == MERGE_NONE &&
+	    (err->kind == ERR_DAMAGED || err->kind == ERR_NOT_FOUND || err->kind == ERR_DENIED)) {
+		if (err->kind == ERR_DAMAGED)
+			report_warning("%s", err->message);
+		return error_ignore(err, err->kind);
+	}
+	TRY(err);
+	draft->base = &draft->parent;
+	draft->base_content = layout_open(draft->dataset, draft->base);
+	return NULL;
+}

@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# Objects on local disk: hard links, permissions, and records that were made to mislead.
+load ../../helper
+
+# forge HEADER ENTRY...: a manifest of the shared layout, with a checksum that matches.
+forge() {
+	lines "${@:2}" >entries
+	mkdir -p "$DS/.dsver/_manifests" "$DS/.dsver/_objects" "$DS/$(on 1)/data"
+	touch "$DS/$(on 1)/data/USE-DSVER-LOAD.gz"
+	jq -nc --arg sum "$(xxh128sum <entries | cut -c 1-32)" --argjson count $(($# - 1)) \
+		"{format: 2, type: \"manifest\", layout: \"shared\", kind: \"tree\", entries: \$count, xxh128: \$sum} + $1" |
+		cat - entries >"$DS/.dsver/_manifests/$(on 1).jsonl"
+}
+
+# forge_page: a manifest that names standard input as its one page.
+forge_page() {
+	mkdir -p "$DS/.dsver/_objects"
+	cat >"$DS/.dsver/_objects/t.0.page"
+	forge '{paged: true}' "$(jq -nc --arg sum "$(xxh128sum <"$DS/.dsver/_objects/t.0.page" | cut -c 1-32)" \
+		--argjson size "$(wc -c <"$DS/.dsver/_objects/t.0.page")" \
+		'{first: "a", at: "t.0.page", size: $size, xxh128: $sum, entries: 1, files: 1, bytes: 6}')"
+}
+
+page_of() { lines '{"format":2,"type":"page","entries":1}' "$1" >text && zstd -qc text; }
+
+@test "no manifest or page leads a reader or the collector out of _objects" {
+	plant "$ROOT/secret" secret
+	for at in ../../../secret "$ROOT/secret" a/../../../../secret ""; do
+		forge {} '{"path":"a","size":6,"at":"'"$at"'"}'
+		refused 6 "does not describe a file" dsver load "$DS" out
+		forge '{paged: true}' '{"first":"a","at":"'"$at"'","size":6,"xxh128":"6bba86c7e069f56d5a10b435f1c8e49c","entries":1}'
+		refused 6 "does not describe a page" dsver load "$DS" out
+		page_of '{"path":"a","size":6,"at":"'"$at"'"}' | forge_page
+		refused 6 "does not describe a file" dsver load "$DS" out
+		refused 6 "does not describe a file" dsver prune "$DS" --leftovers
+	done
+	page_of '{"path":"a","size":6,"at":"t.1"}' | forge_page
+	plant "$DS/.dsver/_objects/t.1" honest
+	ln -s "$ROOT" "$DS/.dsver/_objects/link" && ln -s "$ROOT/secret" "$DS/.dsver/_objects/t.2"
+	run dsver prune "$DS" --leftovers
+	same "$(contents) $(<"$ROOT/secret")" "a=honest secret"
+}
+
+@test "a page that unpacks past the limit, or is not what its manifest says, is damage" {
+	head -c 20000000 /dev/zero >zeros
+	zstd -qc zeros | forge_page
+	refused 6 "up to 16 MiB" dsver load "$DS" out
+	page_of '{"path":"b","size":6,"at":"t.1"}' | forge_page
+	refused 6 "not what the manifest says" dsver load "$DS" out
+}
+
+@test "objects that a copy of the dataset may be using too are not collected" {
+	put old --layout shared
+	mv "$DS/.dsver/_objects" elsewhere && ln -s "$PWD/elsewhere" "$DS/.dsver/_objects"
+	cp -a "$ROOT" twin
+	put new
+	contains "$(dsver prune "$DS" --keep-last 1 2>&1)" "symbolic link"
+	same "$(dsver load twin/data -)" old
+}
+
+@test "hard links count once, and a dry run knows that a linked file stays" {
+	mkdir in && head -c 100000 /dev/urandom >in/same
+	first=$(dsver save "$DS" in)
+	dsver save "$DS" in
+	same "$(dsver du "$DS" -l --json | jq -c '[.stored, .versions[].exclusive] | map(. / 10000 | floor)')" '[10,0,0]'
+	at_most "$(dsver prune "$DS" --keep-last 1 --dry-run --json | jq '.frees // empty')" 1000
+	contains "$(dsver prune "$DS" --version "$first" 2>&1)" "other versions keep 97.7 KiB"
+	dsver save "$DS" in --rewrite
+	same "$(dsver du "$DS" --json | jq '.stored / 10000 | floor')" 20
+}
+
+@test "objects and pages are as private as their source, and empty directories are collected" {
+	umask 022
+	mkdir -p in/closed && touch in/closed/{1..20} && echo open >in/open && chmod 700 in/closed
+	dsver save "$DS" in --layout shared
+	same "$(find "$DS/.dsver/_objects" -type f -perm /044 -exec cat {} +)" open
+	same "$(stat -c %a "$DS/.dsver/_objects/closed")" 700
+	put new
+	dsver prune "$DS" --keep-last 1
+	test ! -e "$DS/.dsver/_objects/closed"
+}
+
+@test "a dataset that was emptied in a folder of its own name can be saved to again" {
+	mkdir -p data/team/data
+	DS=data/team/data put again
+}
