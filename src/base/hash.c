@@ -4,6 +4,7 @@
 
 /* Reroutes the XXH3 calls to the widest vector unit that this processor has. */
 #ifdef HAVE_XXH_DISPATCH
+#include <openssl/sha.h>
 #include <xxh_x86dispatch.h>
 #endif
 
@@ -21,13 +22,18 @@ void hasher_add(struct hasher *hasher, const void *data, size_t size)
 	XXH3_128bits_update((XXH3_state_t *)hasher, data, size);
 }
 
-struct hash hasher_result(const struct hasher *hasher)
+static struct hash in_byte_order(XXH128_hash_t value)
 {
 	XXH128_canonical_t canonical;
-	XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest((const XXH3_state_t *)hasher));
+	XXH128_canonicalFromHash(&canonical, value);
 	struct hash hash;
 	memcpy(hash.bytes, canonical.digest, sizeof(hash.bytes));
 	return hash;
+}
+
+struct hash hasher_result(const struct hasher *hasher)
+{
+	return in_byte_order(XXH3_128bits_digest((const XXH3_state_t *)hasher));
 }
 
 void hasher_free(struct hasher *hasher)
@@ -37,9 +43,7 @@ void hasher_free(struct hasher *hasher)
 
 struct hash hash_of(const void *data, size_t size)
 {
-	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
-	hasher_add(hasher, data, size);
-	return hasher_result(hasher);
+	return in_byte_order(XXH3_128bits(data, size));
 }
 
 bool hash_equal(struct hash a, struct hash b)
@@ -61,4 +65,11 @@ bool hash_parse(const char *text, struct hash *out)
 		out->bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
 	}
 	return true;
+}
+
+struct sha256 sha256_of(const void *data, size_t size)
+{
+	struct sha256 digest;
+	memory_check(SHA256(data, size, digest.bytes));
+	return digest;
 }

@@ -1,4 +1,4 @@
-/* XXH3-128, the checksum of every file. It finds accidents; it does not resist forgery. */
+/* XXH3-128, the checksum of every file, finds accidents. It takes SHA-256 to resist forgery. */
 #pragma once
 
 #include "base/memory.h"
@@ -20,3 +20,9 @@ struct hash hash_of(const void *data, size_t size);
 bool hash_equal(struct hash a, struct hash b);
 void hash_format(struct hash hash, char out[HASH_TEXT_SIZE]);
 bool hash_parse(const char *text, struct hash *out);
+
+struct sha256 {
+	unsigned char bytes[32];
+};
+
+struct sha256 sha256_of(const void *data, size_t size);

@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define DEFAULT_LIMIT 128
 /* Left by any cap on memory, so that sending and receiving still overlap. */
@@ -25,6 +26,14 @@ void pool_set_limit(unsigned threads)
 void pool_set_ceiling(unsigned threads)
 {
 	ceiling = threads;
+}
+
+unsigned pool_busy_width(unsigned most, bool calls_wait)
+{
+	long cores = sysconf(_SC_NPROCESSORS_ONLN);
+	size_t wanted = calls_wait || cores < 1 ? most : LESSER((size_t)cores + 2, most);
+	size_t affordable = memory_allowance(most);
+	return (unsigned)GREATER(LESSER(wanted, affordable), 1);
 }
 
 static bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg)

@@ -8,11 +8,11 @@
 struct offer {
 	struct source *stream;
 	struct content *content;
-	char *label;	       /* for messages */
-	json_t *original;      /* if the content is a version: see restore_describe() */
-	json_t *printed;       /* and what --json prints for it, if that was asked for */
-	bool may_be_unchanged; /* the other half will compare it with what it has */
-	struct store *store;   /* where the data lies, if that is known on this host */
+	char *label;	  /* for messages */
+	json_t *original; /* if the content is a version: see restore_describe() */
+	json_t *printed;  /* and what --json prints for it, if that was asked for */
+
+	struct store *store; /* where the data lies, if that is known on this host */
 
 	unsigned withheld; /* by the file that the stream is read from */
 	/* If the content is a version: as holdings_include(), wherever its dataset is. */

@@ -165,9 +165,11 @@ struct store_write {
 	unsigned withheld;
 };
 
-/* Both make missing parent directories. */
+/* All three make missing parent directories. */
 struct error *store_write(struct store *, const char *key, const struct store_write *how,
 			  struct sink **out) MUST_USE;
+struct error *store_write_bytes(struct store *, const char *key, const struct store_write *how,
+				struct span bytes) MUST_USE;
 struct error *store_put(struct store *, const char *key, const void *data, size_t size,
 			enum write_mode mode) MUST_USE;
 /* Creates an empty file or renews its time, in place, so that no listing can miss it. */

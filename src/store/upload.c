@@ -167,11 +167,24 @@ struct error *store_write(struct store *store, const char *key, const struct sto
 	return NULL;
 }
 
+struct error *store_write_bytes(struct store *store, const char *key, const struct store_write *how,
+				struct span bytes)
+{
+	struct backend *backend = store->backend;
+	/* What fits one request goes from the caller's memory, with no copy. */
+	if (!backend->ops->write && bytes.size && bytes.size <= BLOCK_SIZE && !how->stamp) {
+		SCOPED(str_drop) char *path = store_path(store, key);
+		return backend->ops->put(backend, path, how, bytes);
+	}
+	SCOPED(sink_drop) struct sink *sink = NULL;
+	TRY(store_write(store, key, how, &sink));
+	TRY(sink_write(sink, bytes.data, bytes.size));
+	return sink_finish(sink);
+}
+
 struct error *store_put(struct store *store, const char *key, const void *data, size_t size,
 			enum write_mode mode)
 {
-	SCOPED(sink_drop) struct sink *sink = NULL;
-	TRY(store_write(store, key, &(struct store_write){ .mode = mode, .size = size }, &sink));
-	TRY(sink_write(sink, data, size));
-	return sink_finish(sink);
+	return store_write_bytes(store, key, &(struct store_write){ .mode = mode, .size = size },
+				 (struct span){ data, size });
 }

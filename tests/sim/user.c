@@ -174,8 +174,10 @@ struct search {
 
 static struct error *note_named(const struct stored *stored, void *named)
 {
-	path_add_parents(named, stored->key);
-	strlist_add(named, stored->key);
+	char *key = str_copy(stored->key);
+	for (; *key; key = path_dir(key))
+		strlist_take(named, key);
+	free(key);
 	return NULL;
 }
 

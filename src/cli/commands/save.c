@@ -82,10 +82,9 @@ static struct error *offer_stored(struct cmdline *line, struct offer *out)
 
 static struct error *save_offer(struct cmdline *line, struct offer *out)
 {
-	const struct save_args *args = line->args;
 	const char *source = line->operands[1];
 	struct stat status;
-	out->may_be_unchanged = args->making.publish.if_changed;
+
 	if (line->exec) {
 		out->label = str_format("the output of %s", line->program.items[0]);
 		out->stream = process_source(line->program.items);

@@ -81,13 +81,17 @@ static struct error *attend(struct call *call)
 			return NULL;
 		if (call->sent)
 			return channel_garbled();
-		call->sent = true;
-		if (frame.type == FRAME_WANT && call->offers)
-			async_start(&call->sending, send_offer, call);
-		else if (frame.type == FRAME_LAUNCH && call->line->command->takes_program)
-			TRY(launch(call, frame.text));
-		else
+		if (call->offers) {
+			TRY(relay_answer(&call->ssh.channel, frame.type, &call->offer,
+					 &call->sent));
+			if (call->sent)
+				async_start(&call->sending, send_offer, call);
+			continue;
+		}
+		if (frame.type != FRAME_LAUNCH || !call->line->command->takes_program)
 			return channel_garbled();
+		call->sent = true;
+		TRY(launch(call, frame.text));
 	}
 }
 
@@ -117,11 +121,7 @@ static struct error *prepare_offer(struct call *call)
 	struct cmdline *line = call->line;
 	/* The host reports the progress, of the bytes that have arrived. */
 	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
-	TRY(line->command->offer(line, &call->offer));
-	/* With the hashes, the host can see that nothing has changed before any data is sent. */
-	return call->offer.content && call->offer.may_be_unchanged
-		       ? content_hash_all(call->offer.content)
-		       : NULL;
+	return line->command->offer(line, &call->offer);
 }
 
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv)

@@ -25,7 +25,8 @@ enum frame_type {
 	/* To the host, before FRAME_WANT: does the dataset hold the files that follow? */
 	FRAME_QUESTION = 'Q',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
-	FRAME_WANT = 'W',
+	FRAME_WANT_HASHES = 'X', /* of the files that the stream after it picks */
+	FRAME_WANT = 'W',	 /* likewise, their bytes */
 	FRAME_FILE = 'I',
 	FRAME_BYTES = 'B',
 	FRAME_HASH = 'H',

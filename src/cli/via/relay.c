@@ -53,20 +53,84 @@ static struct error *ask_if_held(void *channel, struct filelist *files, bool *ou
 	return NULL;
 }
 
+static struct error *answer_question(struct channel *channel, struct offer *offer)
+{
+	SCOPED(record_release) struct record question = { 0 };
+	bool held;
+	TRY(receive_record(channel, &question));
+	TRY(offer->dataset_holds(offer->arg, &question.files, &held));
+	json_auto_t *answer = record_header(held ? "yes" : "no", NULL);
+	return send_record(channel, answer, NULL);
+}
+
+static struct error *send_bytes(struct channel *channel, const struct buffer *bytes)
+{
+	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
+	TRY(sink_write(sink, bytes->data, bytes->size));
+	TRY(sink_finish(sink));
+	return channel_conclude(channel, NULL);
+}
+
+static struct error *receive_bytes(struct channel *channel, size_t size, struct buffer *out)
+{
+	SCOPED(source_drop) struct source *source = channel_source(channel);
+	struct frame frame;
+	TRY(source_collect(source, size, out));
+	TRY(channel_expect(channel, FRAME_DONE, &frame));
+	return out->size == size ? NULL : channel_garbled();
+}
+
+/* A pick has a byte for each file that was described. This spares those that it leaves out. */
+static struct error *receive_pick(struct channel *channel, struct filelist *files)
+{
+	SCOPED(buffer_release) struct buffer pick = { 0 };
+	size_t described = 0;
+	for (size_t i = 0; i < files->count; i++)
+		described += !files->items[i].excluded;
+	TRY(receive_bytes(channel, described, &pick));
+	for (size_t i = 0, at = 0; i < files->count; i++)
+		files->items[i].spared = files->items[i].excluded || !pick.data[at++];
+	return NULL;
+}
+
+static struct error *answer_with_hashes(struct channel *channel, struct content *content)
+{
+	struct filelist *files = content->files;
+	TRY(receive_pick(channel, files));
+	SCOPED(memory_drop) bool *picked = memory_zeroed(files->count, sizeof(bool));
+	for (size_t i = 0; i < files->count; i++)
+		picked[i] = !files->items[i].spared;
+	TRY(content_hash_all(content));
+	filelist_spare_none(files);
+
+	SCOPED(buffer_release) struct buffer hashes = { 0 };
+	for (size_t i = 0; i < files->count; i++)
+		if (picked[i])
+			buffer_add(&hashes, &files->items[i].hash, sizeof(struct hash));
+	return send_bytes(channel, &hashes);
+}
+
+struct error *relay_answer(struct channel *channel, int frame_type, struct offer *offer,
+			   bool *wanted)
+{
+	*wanted = frame_type == FRAME_WANT;
+	if (*wanted)
+		return offer->content ? receive_pick(channel, offer->content->files) : NULL;
+	if (frame_type == FRAME_WANT_HASHES && offer->content)
+		return answer_with_hashes(channel, offer->content);
+	return frame_type == FRAME_QUESTION && offer->dataset_holds
+		       ? answer_question(channel, offer)
+		       : channel_garbled();
+}
+
 struct error *relay_await_want(struct channel *channel, struct offer *offer)
 {
-	for (;;) {
-		SCOPED(record_release) struct record question = { 0 };
+	for (bool wanted = false; !wanted;) {
 		struct frame frame;
-		bool held;
 		TRY(channel_receive(channel, &frame));
-		if (frame.type != FRAME_QUESTION || !offer->dataset_holds)
-			return frame.type == FRAME_WANT ? NULL : channel_garbled();
-		TRY(receive_record(channel, &question));
-		TRY(offer->dataset_holds(offer->arg, &question.files, &held));
-		json_auto_t *answer = record_header(held ? "yes" : "no", NULL);
-		TRY(send_record(channel, answer, NULL));
+		TRY(relay_answer(channel, frame.type, offer, &wanted));
 	}
+	return NULL;
 }
 
 struct channel_framing {
@@ -75,8 +139,7 @@ struct channel_framing {
 	struct sink *sink;
 };
 
-static struct error *announce_file(struct framing *framing, const struct file *file,
-				   struct sink **out)
+static struct error *announce_file(struct framing *framing, struct file *file, struct sink **out)
 {
 	struct channel_framing *to = (struct channel_framing *)framing;
 	sink_drop(&to->sink);
@@ -116,11 +179,52 @@ static void incoming_free(struct incoming *incoming)
 }
 DEFINE_DROP(incoming_drop, struct incoming, incoming_free)
 
+static struct error *send_pick(struct incoming *incoming, enum frame_type type,
+			       const struct buffer *pick)
+{
+	TRY(channel_queue(incoming->channel, type, "", 0));
+	return send_bytes(incoming->channel, pick);
+}
+
+static struct error *files_ask_hashes(struct content *content)
+{
+	struct incoming *incoming = (struct incoming *)content;
+	struct filelist *files = content->files;
+	SCOPED(buffer_release) struct buffer pick = { 0 }, hashes = { 0 };
+	size_t count = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		char picked = content_wants(content, &files->items[i]) && !files->items[i].hashed;
+		buffer_add(&pick, &picked, 1);
+		count += picked != 0;
+	}
+	if (!count)
+		return NULL;
+	TRY(send_pick(incoming, FRAME_WANT_HASHES, &pick));
+	TRY(receive_bytes(incoming->channel, count * sizeof(struct hash), &hashes));
+	for (size_t i = 0, at = 0; i < files->count; i++) {
+		if (!pick.data[i])
+			continue;
+		memcpy(&files->items[i].hash, hashes.data + at++ * sizeof(struct hash),
+		       sizeof(struct hash));
+		files->items[i].hashed = true;
+	}
+	return NULL;
+}
+
 static struct error *want(struct incoming *incoming)
 {
-	bool asked = incoming->wanted;
+	const struct content *content = &incoming->content;
+	SCOPED(buffer_release) struct buffer pick = { 0 };
+	if (incoming->wanted)
+		return NULL;
 	incoming->wanted = true;
-	return asked ? NULL : channel_send(incoming->channel, FRAME_WANT, "", 0);
+	if (!content->files)
+		return channel_send(incoming->channel, FRAME_WANT, "", 0);
+	for (size_t i = 0; i < content->files->count; i++) {
+		incoming->seen[i] = !content_wants(content, &content->files->items[i]);
+		buffer_add(&pick, &(char){ !incoming->seen[i] }, 1);
+	}
+	return send_pick(incoming, FRAME_WANT, &pick);
 }
 
 static struct error *stream_read(struct source *source, struct span *out)
@@ -181,17 +285,16 @@ static void files_free(struct content *content)
 
 static struct error *shape_content(struct incoming *incoming, const char *label, bool tree)
 {
-	static const struct content_ops ops = { files_open, files_free, .next = files_next };
+	static const struct content_ops ops = { files_open, files_free, .next = files_next,
+						.ask_hashes = files_ask_hashes };
 	struct filelist *files = &incoming->description.files;
 	bool nameless = files->count && !*files->items[0].path;
 	if (tree ? nameless : !nameless || files->count > 1)
 		return channel_garbled();
 	TRY(filelist_normalize(files, NULL));
 	incoming->seen = memory_zeroed(files->count, sizeof(bool));
-	for (size_t i = 0; i < files->count; i++) {
+	for (size_t i = 0; i < files->count; i++)
 		files->items[i].stamp = NULL;
-		incoming->seen[i] = files->items[i].is_dir;
-	}
 	incoming->stream = (struct source){ borrowed_read };
 	incoming->content =
 		(struct content){ &ops, label, files, tree, .listed = true, .stored = true };

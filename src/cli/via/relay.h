@@ -1,6 +1,6 @@
 /*
  * An offer from one host to the other. Its description goes first, with the list of files; the
- * bytes follow only when they are wanted, which an unchanged save or a lost task never does.
+ * other end then asks for the hashes of those that it may have, and for the bytes of the rest.
  */
 #pragma once
 
@@ -8,7 +8,10 @@
 #include "cli/via/channel.h"
 
 struct error *relay_describe(struct channel *channel, struct offer *offer) MUST_USE;
-/* Answers questions about the offer's dataset, until the bytes are wanted. */
+/* Answers a frame that has come from the other end, and says whether that wants the bytes now. */
+struct error *relay_answer(struct channel *channel, int frame_type, struct offer *offer,
+			   bool *wanted) MUST_USE;
+/* Does so until it does. */
 struct error *relay_await_want(struct channel *channel, struct offer *offer) MUST_USE;
 /* Answers FRAME_WANT. The caller concludes the channel with the result. */
 struct error *relay_send(struct channel *channel, struct offer *offer) MUST_USE;

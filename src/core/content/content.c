@@ -35,9 +35,9 @@ struct pass {
 	} chosen;
 };
 
-static bool is_wanted(const struct pass *pass, const struct file *file)
+bool content_wants(const struct content *content, const struct file *file)
 {
-	return !file->is_dir && (!file->excluded || pass->content->with_excluded);
+	return !file->is_dir && !file->spared && (!file->excluded || content->with_excluded);
 }
 
 static struct error *visit_file(const struct pass *pass, struct file *file)
@@ -64,16 +64,20 @@ static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t 
 	pass->chosen.count = 0;
 	for (size_t i = 0; i < files->count; i++) {
 		struct file *file = &files->items[i];
-		if (is_wanted(pass, file) && file->size >= smallest && file->size <= largest)
+		if (content_wants(pass->content, file) && file->size >= smallest &&
+		    file->size <= largest)
 			ARRAY_PUSH(&pass->chosen, file);
 	}
+	if (pass->content->ops->each)
+		return pass->content->ops->each(pass->content, pass->chosen.items,
+						pass->chosen.count, width, visit_index, pass);
 	return pool_for(pass->chosen.count, width, visit_index, pass);
 }
 
 static struct error *visit_by_size(struct pass *pass, unsigned width)
 {
-	if (width == 1)
-		return visit_sizes(pass, 0, SIZE_UNKNOWN, 1);
+	if (width == 1 || pass->content->ops->each)
+		return visit_sizes(pass, 0, SIZE_UNKNOWN, width);
 	if (pass->content->place.store)
 		width = GREATER(width, store_traits(pass->content->place.store)->width);
 	TRY(visit_sizes(pass, LARGE_FILE + 1, SIZE_UNKNOWN, LESSER(width, LARGE_FILES_AT_ONCE)));
@@ -88,7 +92,7 @@ static struct error *visit_streamed(const struct pass *pass)
 		TRY(content->ops->next(content, &file));
 		if (!file)
 			break;
-		if (is_wanted(pass, file))
+		if (content_wants(pass->content, file))
 			TRY(visit_file(pass, file));
 	}
 	if (content->listed)
@@ -105,6 +109,7 @@ struct error *content_each(struct content *content, unsigned width, content_visi
 	struct error *err =
 		content->rereadable ? visit_by_size(&pass, width) : visit_streamed(&pass);
 	free(pass.chosen.items);
+	filelist_spare_none(content->files);
 	content->cancelled = false;
 	if (content->ops->conclude)
 		err = content->ops->conclude(content, err);
@@ -200,7 +205,14 @@ struct error *content_hash_all(struct content *content)
 {
 	if (content->listed && !filelist_totals(content->files).unhashed)
 		return NULL;
-	return content_each(content, 2, hash_if_unhashed, NULL);
+	return content_is_far(content) ? content->ops->ask_hashes(content)
+				       : content_each(content, 2, hash_if_unhashed, NULL);
+}
+
+bool content_can_hash(const struct content *content)
+{
+	return content->rereadable || content_is_far(content) ||
+	       !filelist_totals(content->files).unhashed;
 }
 
 void content_announce(const struct content *content, const char *verb)

@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "base/pool.h"
 #include "base/unpack.h"
 #include "core/version/version.h"
 
@@ -24,6 +25,11 @@ struct content_ops {
 	struct error *(*next)(struct content *, struct file **out);
 	/* Optional: may change the error, if any, with which a pass over the files ended. */
 	struct error *(*conclude)(struct content *, struct error *err);
+	/* Optional: takes the place of pool_for() over these files, to fetch them together. */
+	struct error *(*each)(struct content *, struct file *const files[], size_t count,
+			      unsigned width, pool_fn *visit, void *arg);
+	/* Only for content from another host: has that host hash the files that are not spared. */
+	struct error *(*ask_hashes)(struct content *);
 };
 
 /* Files in a store. One has the key <key>/<its path less prefix>, unless its `at` gives the key. */
@@ -62,8 +68,8 @@ char *place_key(const struct place *place, const struct file *file);
 typedef struct error *content_visit_fn(struct content *content, struct file *file, void *arg);
 
 /*
- * Visits each file that is neither a directory nor excluded, up to `width` at once. A width of 1
- * keeps to the list's order. Afterwards the content is listed.
+ * Visits each file that is not a directory, excluded or spared, up to `width` at once. A width of 1
+ * keeps to the list's order. Afterwards the content is listed, and no file is spared.
  */
 struct error *content_each(struct content *content, unsigned width, content_visit_fn *visit,
 			   void *arg) MUST_USE;
@@ -71,8 +77,17 @@ struct error *content_each(struct content *content, unsigned width, content_visi
 struct error *content_read(struct content *content, struct file *file, struct sink *to) MUST_USE;
 /* Only checks or learns the file's hash, which does not count as progress. */
 struct error *content_hash(struct content *content, struct file *file) MUST_USE;
-/* Gives every file a hash. This uses up streamed content. */
+/* Gives every file a hash. Unless content_can_hash(), this uses the content up. */
 struct error *content_hash_all(struct content *content) MUST_USE;
+
+bool content_can_hash(const struct content *content);
+static inline bool content_is_far(const struct content *content)
+{
+	return content->ops->ask_hashes != NULL;
+}
+
+/* Is this file to be visited? */
+bool content_wants(const struct content *content, const struct file *file);
 /* Announces a transfer of all the content. */
 void content_announce(const struct content *content, const char *verb);
 /* Excludes all that matches none of the patterns. A single file goes by `name`. */

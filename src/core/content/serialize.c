@@ -5,7 +5,8 @@
 
 #define AHEAD_FILES 128
 #define AHEAD_WIDTH 32
-#define SMALL_FILE (256 * KIB)
+#define AHEAD_BYTES (32 * MIB)
+#define SMALL_FILE (4 * MIB)
 
 struct serializer {
 	struct content *content;
@@ -23,8 +24,7 @@ static void serializer_release(struct serializer *serializer)
 
 static bool is_fetched_ahead(const struct content *content, const struct file *file)
 {
-	return content->slow_to_open && !file->is_dir && !file->excluded &&
-	       file->size <= SMALL_FILE;
+	return content->slow_to_open && content_wants(content, file) && file->size <= SMALL_FILE;
 }
 
 static struct error *fetch_one(size_t index, void *arg)
@@ -33,7 +33,7 @@ static struct error *fetch_one(size_t index, void *arg)
 	struct file *file = &serializer->content->files->items[serializer->first + index];
 	if (!is_fetched_ahead(serializer->content, file))
 		return NULL;
-	buffer_clear(&serializer->fetched[index]);
+	buffer_reserve(&serializer->fetched[index], (size_t)file->size);
 	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&serializer->fetched[index]);
 	return content_read(serializer->content, file, sink);
 }
@@ -44,7 +44,15 @@ static struct error *fetch_from(struct serializer *serializer, size_t index)
 	if (index < serializer->first + serializer->count)
 		return NULL;
 	serializer->first = index;
-	serializer->count = LESSER(AHEAD_FILES, content->files->count - index);
+	serializer->count = 0;
+	serializer_release(serializer);
+	size_t affordable = memory_allowance(AHEAD_BYTES);
+	for (uint64_t bytes = 0; index < content->files->count && serializer->count < AHEAD_FILES &&
+				 bytes <= LESSER(AHEAD_BYTES, affordable);
+	     index++, serializer->count++) {
+		const struct file *file = &content->files->items[index];
+		bytes += is_fetched_ahead(content, file) ? file->size : 0;
+	}
 	return pool_for(serializer->count, AHEAD_WIDTH, fetch_one, serializer);
 }
 
@@ -78,7 +86,7 @@ struct tar_framing {
 	int64_t modified;
 };
 
-static struct error *open_entry(struct framing *framing, const struct file *file, struct sink **out)
+static struct error *open_entry(struct framing *framing, struct file *file, struct sink **out)
 {
 	const struct tar_framing *frames = (struct tar_framing *)framing;
 	SCOPED(str_drop) char *path = path_join(frames->top, file->path);
@@ -116,7 +124,7 @@ struct error *serialize_as_tar(struct content *content, struct tar_writer *tar, 
 			       &unused));
 	TRY(filelist_each_private_dir(content->files, add_private_dir, &frames));
 	for (size_t i = 0; i < content->files->count; i++) {
-		const struct file *file = &content->files->items[i];
+		struct file *file = &content->files->items[i];
 		if (file->is_dir && !file->excluded && !file->dir_withheld)
 			TRY(open_entry(&frames.framing, file, &unused));
 	}

@@ -146,3 +146,16 @@ struct error *transfer_file(const struct transfer *transfer, const char *key,
 		TRY(copy_from_base(transfer, key, content, file, &done));
 	return NULL;
 }
+
+struct error *transfer_from_base(const struct transfer *transfer, const char *key,
+				 struct content *content, struct file *file, bool *done)
+{
+	struct file copy = *filelist_find(transfer->base->files, file->path);
+	copy.withheld = file->withheld;
+	copy.executable = file->executable;
+	struct error *err = transfer_file(transfer, key, transfer->base, &copy);
+	*done = !err;
+	if (*done)
+		file->stamp = filelist_keep(content->files, copy.stamp);
+	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED);
+}

@@ -27,3 +27,10 @@ struct error *transfer_file(const struct transfer *transfer, const char *key,
 /* The same, but always sends the bytes. */
 struct error *transfer_send(const struct transfer *transfer, const char *key,
 			    struct content *content, struct file *file) MUST_USE;
+
+/*
+ * The same, from the base alone, for a file that is dear to fetch and has the hash of the base's.
+ * If something is wrong with the base's, it is not `done`.
+ */
+struct error *transfer_from_base(const struct transfer *transfer, const char *key,
+				 struct content *content, struct file *file, bool *done) MUST_USE;

@@ -113,6 +113,12 @@ void filelist_drop_excluded(struct filelist *list)
 	list->count = kept;
 }
 
+void filelist_spare_none(struct filelist *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		list->items[i].spared = false;
+}
+
 size_t filelist_lower_bound(const struct filelist *list, const char *path)
 {
 	size_t low = 0, high = list->count;

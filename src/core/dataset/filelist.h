@@ -24,7 +24,8 @@ struct file {
 	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
 	/* As in store_info. The first includes the second, which is by the directories above it. */
 	uint8_t withheld, dir_withheld;
-	bool excluded; /* to be passed over when the content is read */
+	bool excluded; /* it is no part of what is being moved */
+	bool spared; /* it is a part, but the next pass over the content has no use for its bytes */
 };
 
 static inline void file_withhold_by_dir(struct file *file, unsigned withheld)
@@ -69,6 +70,7 @@ struct error *filelist_normalize(struct filelist *list, const char *clash[2]) MU
 void filelist_absorb(struct filelist *into, struct filelist *from);
 void filelist_sort(struct filelist *list);
 void filelist_drop_excluded(struct filelist *list);
+void filelist_spare_none(struct filelist *list);
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
 struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);

@@ -1,5 +1,7 @@
 #include "core/layout/base.h"
 
+#include "base/interrupt.h"
+
 const struct file *base_counterpart(const struct layout_target *to, const struct file *file)
 {
 	const struct file *old =
@@ -8,4 +10,48 @@ const struct file *base_counterpart(const struct layout_target *to, const struct
 			       old->withheld == file->withheld
 		       ? old
 		       : NULL;
+}
+
+static const struct file *lookalike(const struct layout_target *to, const struct file *file)
+{
+	const struct file *old = to->base && !to->rewrite && !file->is_dir && !file->excluded
+					 ? filelist_find(to->base->files, file->path)
+					 : NULL;
+	return old && !old->is_dir && old->hashed && old->size == file->size ? old : NULL;
+}
+
+struct error *base_ask_hashes(const struct layout_target *to, struct content *content)
+{
+	struct filelist *files = content->files;
+	if (!content_is_far(content))
+		return NULL;
+	for (size_t i = 0; i < files->count; i++)
+		files->items[i].spared = !lookalike(to, &files->items[i]);
+	struct error *err = content->ops->ask_hashes(content);
+	filelist_spare_none(files);
+	return err;
+}
+
+struct sparing {
+	struct layout_writer *writer;
+	struct content *content;
+	base_reuse_fn *reuse;
+};
+
+static struct error *spare_if_equal(size_t index, void *arg)
+{
+	const struct sparing *sparing = arg;
+	struct file *file = &sparing->content->files->items[index];
+	const struct file *old = file->hashed ? lookalike(&sparing->writer->to, file) : NULL;
+	if (!old || !hash_equal(old->hash, file->hash))
+		return NULL;
+	TRY(interrupt_check());
+	return sparing->reuse(sparing->writer, sparing->content, file, &file->spared);
+}
+
+struct error *base_spare_equal(struct layout_writer *writer, struct content *content,
+			       base_reuse_fn *reuse)
+{
+	return pool_for(content->files->count, store_traits(writer->to.dataset->store)->width,
+			spare_if_equal, &(struct sparing){ writer, content, reuse });
 }

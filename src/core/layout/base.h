@@ -8,3 +8,14 @@
  * as private, since it will be the same object.
  */
 const struct file *base_counterpart(const struct layout_target *to, const struct file *file);
+
+/* Gives a hash to each file from another host that the base may have. Other content stays as it is.
+ */
+struct error *base_ask_hashes(const struct layout_target *to, struct content *content) MUST_USE;
+
+/* Gives the new version the base's bytes for a file, and says whether that could be done. */
+typedef struct error *base_reuse_fn(struct layout_writer *, struct content *, struct file *,
+				    bool *done);
+/* Calls that for each file that has the hash of the base's, and spares those that are done. */
+struct error *base_spare_equal(struct layout_writer *writer, struct content *content,
+			       base_reuse_fn *reuse) MUST_USE;

@@ -51,6 +51,11 @@ struct layout {
 	struct error *(*each_stored)(struct dataset *, const char *version, const struct filelist *,
 				     stored_fn *, void *arg);
 
+	/* Optional: reads an object that several files share, to see whether it is as it was
+	 * written. */
+	struct error *(*check_object)(struct dataset *, const char *key, uint64_t size,
+				      bool *intact);
+
 	/* Writing. After `begin` come `put`, `keep` if the base is kept, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);
 	/* Optional: learns the new list, before `put` if it is known by then, and else after. */
@@ -73,4 +78,4 @@ struct layout {
 			   const struct file *, size_t number);
 };
 
-extern const struct layout plain_layout, shared_layout;
+extern const struct layout plain_layout, shared_layout, packed_layout;

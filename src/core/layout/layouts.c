@@ -4,7 +4,8 @@
 
 const struct layout *layout_get(enum layout_id id)
 {
-	static const struct layout *const layouts[LAYOUTS] = { &plain_layout, &shared_layout };
+	static const struct layout *const layouts[LAYOUTS] = { &plain_layout, &shared_layout,
+							       &packed_layout };
 	return layouts[id];
 }
 

@@ -95,12 +95,9 @@ void objects_note(struct objects *objects, const char *name)
 static struct error *write_once(struct store *store, const char *name, struct span bytes,
 				unsigned withheld)
 {
-	SCOPED(sink_drop) struct sink *sink = NULL;
-	TRY(store_write(store, name,
-			&(struct store_write){ WRITE_DATA, bytes.size, .withheld = withheld },
-			&sink));
-	TRY(sink_write(sink, bytes.data, bytes.size));
-	return sink_finish(sink);
+	return store_write_bytes(
+		store, name, &(struct store_write){ WRITE_DATA, bytes.size, .withheld = withheld },
+		bytes);
 }
 
 struct error *objects_put(struct objects *objects, const char *name, struct span bytes,

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "core/content/transfer.h"
 #include "core/content/tree.h"
+#include "core/layout/base.h"
 #include "core/layout/layout.h"
 
 static struct content *plain_open(struct dataset *dataset, struct version *version)
@@ -60,15 +61,29 @@ static struct error *put_file(struct content *content, struct file *file, void *
 	return NULL;
 }
 
+static struct transfer transfer_into(const struct layout_target *to)
+{
+	return (struct transfer){ .store = to->dataset->store,
+				  .no_links = to->rewrite,
+				  .may_write = to->may_write,
+				  .arg = to->arg };
+}
+
 static struct error *put_all(const struct layout_target *to, struct content *content,
 			     struct transfer transfer)
 {
-	transfer.store = to->dataset->store;
-	transfer.may_write = to->may_write;
-	transfer.arg = to->arg;
-	transfer.no_links = to->rewrite && content->custody != CUSTODY_STAGED;
 	return content_each(content, store_traits(transfer.store)->width, put_file,
 			    &(struct putting){ transfer, to->payload });
+}
+
+static struct error *copy_from_base(struct layout_writer *writer, struct content *content,
+				    struct file *file, bool *done)
+{
+	SCOPED(str_drop) char *key = path_join(writer->to.payload, file->path);
+	struct transfer transfer = transfer_into(&writer->to);
+	transfer.base = writer->to.base;
+	transfer.recheck = true;
+	return transfer_from_base(&transfer, key, content, file, done);
 }
 
 static struct error *plain_put(struct layout_writer *writer, struct content *content)
@@ -78,16 +93,21 @@ static struct error *plain_put(struct layout_writer *writer, struct content *con
 		return NULL;
 	content->taken = payload_of(writer);
 	content->taken_is_whole_tree = !to->keeps_base;
-	return put_all(to, content,
-		       (struct transfer){ .base = to->rewrite ? NULL : to->base,
-					  .recheck = !to->staged,
-					  .is_needless = to->is_needless });
+	TRY(base_ask_hashes(to, content));
+	if (content_is_far(content))
+		TRY(base_spare_equal(writer, content, copy_from_base));
+	struct transfer transfer = transfer_into(to);
+	transfer.base = to->rewrite ? NULL : to->base;
+	transfer.recheck = !to->staged;
+	transfer.no_links &= content->custody != CUSTODY_STAGED;
+	transfer.is_needless = to->is_needless;
+	return put_all(to, content, transfer);
 }
 
 static struct error *plain_keep(struct layout_writer *writer)
 {
 	content_announce(writer->to.base, "keeping");
-	return put_all(&writer->to, writer->to.base, (struct transfer){ 0 });
+	return put_all(&writer->to, writer->to.base, transfer_into(&writer->to));
 }
 
 static struct error *plain_finish(struct layout_writer *writer, const struct filelist *files,

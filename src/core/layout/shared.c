@@ -99,10 +99,11 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
  * Names the base's object for a file that has the same bytes. Versions would share any damage too,
  * so it must be there with its size. If its stamp has changed, it is read as well.
  */
-static struct error *share(struct shared_writer *shared, struct content *content, struct file *file,
+static struct error *share(struct layout_writer *writer, struct content *content, struct file *file,
 			   bool *done)
 {
-	const struct layout_target *to = &shared->writer.to;
+	struct shared_writer *shared = (struct shared_writer *)writer;
+	const struct layout_target *to = &writer->to;
 	const struct file *old = base_counterpart(to, file);
 	if (!old || !old->at || !file->hashed || !hash_equal(old->hash, file->hash))
 		return NULL;
@@ -121,6 +122,14 @@ static struct error *share(struct shared_writer *shared, struct content *content
 			      ? filelist_keep(content->files, info.stamp.text)
 			      : NULL;
 	*done = true;
+	return NULL;
+}
+
+static struct error *share_unread(struct layout_writer *writer, struct content *content,
+				  struct file *file, bool *done)
+{
+	TRY(share(writer, content, file, done));
+	report_progress(*done ? file->size : 0);
 	return NULL;
 }
 
@@ -145,7 +154,8 @@ static struct error *is_needless(void *arg, const struct file *file, bool *out)
 	if (to->is_needless)
 		TRY(to->is_needless(to->arg, file, out));
 	if (!*out && !putting->content->rereadable)
-		TRY(share(putting->shared, putting->content, putting->file, &putting->is_shared));
+		TRY(share(&putting->shared->writer, putting->content, putting->file,
+			  &putting->is_shared));
 	*out |= putting->is_shared;
 	return NULL;
 }
@@ -190,11 +200,8 @@ static struct error *put_file(struct content *content, struct file *file, void *
 	bool worth_reading = content->rereadable && !(to->staged && content->slow_to_open);
 	if (!file->hashed && worth_reading && base_counterpart(to, file))
 		TRY(content_hash(content, file));
-	TRY(share(putting.shared, content, file, &putting.is_shared));
-	if (!putting.is_shared)
-		return write_object(&putting);
-	report_progress(file->size);
-	return NULL;
+	TRY(share_unread(&putting.shared->writer, content, file, &putting.is_shared));
+	return putting.is_shared ? NULL : write_object(&putting);
 }
 
 static struct error *name_moved_files(struct shared_writer *shared, struct filelist *files)
@@ -229,6 +236,10 @@ static struct error *shared_put(struct layout_writer *writer, struct content *co
 	shared->present.with_stamps = true;
 	if (shared->has_listed)
 		TRY(inventory_add(&shared->present, to->dataset, OBJECTS_DIR));
+	TRY(base_ask_hashes(to, content));
+	/* Such content is fetched ahead of need, so it has to be told early what is not needed. */
+	if (!content->place.store)
+		TRY(base_spare_equal(writer, content, share_unread));
 	return put_all(shared, content);
 }
 

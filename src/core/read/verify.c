@@ -1,5 +1,6 @@
 #include "core/read/verify.h"
 
+#include "base/interrupt.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/content.h"
@@ -21,6 +22,7 @@ enum {
 	UNSEEN,
 	NAMED,
 	INTACT,
+	SUSPECT, /* it is being checked, or has failed its check */
 };
 
 struct check {
@@ -35,7 +37,7 @@ struct check {
 		enum presence presence;
 		struct inventory_item *object; /* if it is all of one */
 	} * files;
-	const struct filelist *compared;
+
 	pthread_mutex_t lock;
 };
 
@@ -160,6 +162,59 @@ static struct error *list_objects(struct check *check)
 	return inventory_add(&check->known->inventory, check->dataset, OBJECTS_DIR);
 }
 
+#define OBJECTS_AT_ONCE 8
+
+struct checking {
+	const struct check *check;
+	struct inventory_item **items;
+	size_t count, capacity;
+};
+
+static struct error *choose_unchecked(const struct stored *stored, void *arg)
+{
+	struct checking *checking = arg;
+	struct inventory_item *item =
+		stored->file && !stored->damage
+			? inventory_find(&checking->check->known->inventory, stored->key)
+			: NULL;
+	if (item && !item->special && item->state <= NAMED) {
+		item->state = SUSPECT;
+		ARRAY_PUSH(checking, item);
+	}
+	return NULL;
+}
+
+static struct error *check_object(size_t index, void *arg)
+{
+	const struct checking *checking = arg;
+	const struct check *check = checking->check;
+	struct inventory_item *item = checking->items[index];
+	bool intact = false;
+	TRY(interrupt_check());
+	TRY(layout_of(check->version)
+		    ->check_object(check->dataset, item->key, item->size, &intact));
+	if (intact)
+		item->state = INTACT;
+	else
+		report_warning("%s/%s is not as it was written", check->dataset->url, item->key);
+	return NULL;
+}
+
+/* Over many versions, each object is read once, and a file only if one of its objects is suspect.
+ */
+static struct error *check_objects(const struct check *check)
+{
+	struct checking checking = { check };
+	if (check->known == &check->own || !layout_of(check->version)->check_object)
+		return NULL;
+	struct error *err =
+		layout_each_stored(check->dataset, check->version, choose_unchecked, &checking);
+	if (!err)
+		err = pool_for(checking.count, OBJECTS_AT_ONCE, check_object, &checking);
+	free(checking.items);
+	return err;
+}
+
 static struct error *list_stored(struct check *check)
 {
 	struct version *version = check->version;
@@ -171,6 +226,7 @@ static struct error *list_stored(struct check *check)
 	check->folder.with_stamps = true;
 	TRY(inventory_add(&check->folder, check->dataset, version->name));
 	TRY(list_objects(check));
+	TRY(check_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
 	for (size_t i = 0; i < version->files.count; i++)
 		if (check->files[i].presence >= WRONG_SIZE)
@@ -213,10 +269,7 @@ static struct error *read_present(struct content *content, struct file *file, vo
 {
 	struct check *check = arg;
 	const struct checked_file *checked = &check->files[file - content->files->items];
-	if (checked->presence == PROVEN || checked->presence >= WRONG_SIZE) {
-		report_progress(file->size);
-		return NULL;
-	}
+
 	struct labels identity = identity_of(file);
 	struct error *err = content_read(content, file, NULL);
 	if (!err && checked->object) {
@@ -240,17 +293,30 @@ struct error *verify_version(struct dataset *dataset, struct version *version,
 	TRY(list_stored(&check));
 	out->checked = filelist_totals(&version->files);
 	content_announce(content, "verifying");
+	for (size_t i = 0; i < version->files.count; i++) {
+		struct file *file = &version->files.items[i];
+		file->spared =
+			check.files[i].presence == PROVEN || check.files[i].presence >= WRONG_SIZE;
+		report_progress(file->spared ? file->size : 0);
+	}
 	TRY(content_each(content, 2, read_present, &check));
 	return conclude(&check);
 }
 
-static struct error *read_doubtful(struct content *content, struct file *file, void *arg)
+static void spare_trusted(const struct check *check, const struct filelist *compared)
 {
-	const struct check *check = arg;
-	bool trusted = check->files[file - content->files->items].presence <= AS_LISTED &&
-		       file->hashed && !store_traits(check->dataset->store)->local;
-	return trusted || !filelist_find(check->compared, file->path) ? NULL
-								      : content_hash(content, file);
+	bool is_dear = !store_traits(check->dataset->store)->local;
+	for (size_t i = 0; i < check->version->files.count; i++) {
+		struct file *file = &check->version->files.items[i];
+		bool trusted = is_dear && file->hashed && check->files[i].presence <= AS_LISTED;
+		file->spared = trusted || !filelist_find(compared, file->path);
+	}
+}
+
+static struct error *read_doubtful(struct content *content, struct file *file, void *unused)
+{
+	(void)unused;
+	return content_hash(content, file);
 }
 
 struct error *verify_compared(struct dataset *dataset, struct version *version,
@@ -258,8 +324,7 @@ struct error *verify_compared(struct dataset *dataset, struct version *version,
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	SCOPED(check_release)
-	struct check check = { dataset, version, &verdict, .compared = compared,
-			       .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct check check = { dataset, version, &verdict, .lock = PTHREAD_MUTEX_INITIALIZER };
 	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
 	TRY(list_stored(&check));
 	*intact = false;
@@ -269,7 +334,8 @@ struct error *verify_compared(struct dataset *dataset, struct version *version,
 
 	/* The files that a derived commit replaces are the very ones to read. */
 	content->with_excluded = true;
-	struct error *err = content_each(content, 2, read_doubtful, &check);
+	spare_trusted(&check, compared);
+	struct error *err = content_each(content, 2, read_doubtful, NULL);
 	*intact = !err;
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }

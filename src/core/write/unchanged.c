@@ -24,7 +24,7 @@ static struct error *compare(struct draft *draft)
 		TRY(matches_parent(draft, false, &same));
 	if (!same)
 		return NULL;
-	if (draft->content->rereadable)
+	if (content_can_hash(draft->content))
 		TRY(content_hash_all(draft->content));
 	TRY(verify_compared(draft->dataset, &draft->parent, draft->content->files, &same));
 	return same ? matches_parent(draft, true, &draft->result->unchanged) : NULL;
@@ -33,8 +33,7 @@ static struct error *compare(struct draft *draft)
 struct error *draft_compare(struct draft *draft)
 {
 	const struct content *content = draft->content;
-	bool can_tell = content && content->listed &&
-			(content->rereadable || !filelist_totals(content->files).unhashed);
+	bool can_tell = content && content->listed && content_can_hash(content);
 	return can_tell ? compare(draft) : NULL;
 }
 

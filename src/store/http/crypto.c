@@ -3,12 +3,10 @@
 #include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
-#include <openssl/sha.h>
 
 void sha256_hex(const void *data, size_t size, char out[SHA256_HEX_SIZE])
 {
-	struct sha256 digest;
-	memory_check(SHA256(data, size, digest.bytes));
+	struct sha256 digest = sha256_of(data, size);
 	str_hex(digest.bytes, sizeof(digest.bytes), out);
 }
 

@@ -1,11 +1,8 @@
 /* The digests and the encoding that signatures and checksums on the wire are made of. */
 #pragma once
 
+#include "base/hash.h"
 #include "base/str.h"
-
-struct sha256 {
-	unsigned char bytes[32];
-};
 
 #define SHA256_HEX_SIZE 65
 

@@ -1,0 +1,58 @@
+#include "core/layout/packed/cutter.h"
+
+#include "base/hash.h"
+
+#define SMALLEST_CHUNK (32 * KIB)
+#define AVERAGE_CHUNK (128 * KIB)
+/* Past the smallest size, the chunk ends at any byte where the hash falls below this. */
+#define THRESHOLD (UINT64_MAX / (AVERAGE_CHUNK - SMALLEST_CHUNK))
+/* Each byte shifts the hash by one bit, so earlier ones than these have no effect. */
+#define WINDOW 64
+
+void cutter_start(struct cutter *cutter)
+{
+	*cutter = (struct cutter){ 0 };
+	for (size_t i = 0; i < COUNT_OF(cutter->gears); i++) {
+		struct hash hash = hash_of(&(unsigned char){ (unsigned char)i }, 1);
+		for (size_t j = 0; j < sizeof(uint64_t); j++)
+			cutter->gears[i] = cutter->gears[i] << 8 | hash.bytes[j];
+	}
+}
+
+/* How many of `size` bytes the chunk takes before it is as long as `limit`. */
+static size_t until(const struct cutter *cutter, size_t limit, size_t size)
+{
+	return limit > cutter->size ? LESSER(limit - cutter->size, size) : 0;
+}
+
+size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *mark)
+{
+	const unsigned char *data = bytes.data;
+	const uint64_t *gears = cutter->gears;
+	uint64_t hash = cutter->hash;
+	size_t at = until(cutter, SMALLEST_CHUNK - WINDOW, bytes.size);
+	for (size_t end = until(cutter, SMALLEST_CHUNK, bytes.size); at < end; at++)
+		hash = (hash << 1) + gears[data[at]];
+
+	bool found = false;
+	size_t end = until(cutter, LARGEST_CHUNK, bytes.size);
+#pragma GCC unroll 8
+	while (at < end) {
+		hash = (hash << 1) + gears[data[at++]];
+		if (hash < THRESHOLD) {
+			found = true;
+			break;
+		}
+	}
+	cutter->hash = hash;
+	cutter->size += at;
+	*mark = found || cutter->size == LARGEST_CHUNK ? hash | 1 : NO_MARK;
+	if (*mark != NO_MARK)
+		cutter->size = 0;
+	return at;
+}
+
+void cutter_end_file(struct cutter *cutter)
+{
+	cutter->size = 0;
+}

@@ -1,0 +1,50 @@
+/*
+ * Where a packed file's bytes are. Its `at` is a row of extents with commas between them:
+ *
+ *     OBJECT OFFSET LENGTH SIZE [OBJECT OFFSET LENGTH]
+ *
+ * The frames at that range of a pack give the next SIZE bytes. A delta has its anchor after it. If
+ * the object is a list instead, its one frame is a row of the extents that give those bytes.
+ */
+#pragma once
+
+#include "core/dataset/filelist.h"
+#include "store/store.h"
+
+#define LIST_SUFFIX ".list"
+/* Of what an extent or an anchor gives. It bounds the memory that a reader needs. */
+#define MAX_EXTENT_SIZE (4 * MIB)
+#define MAX_LIST_TEXT (16 * MIB)
+
+struct range {
+	char object[48];
+	uint32_t offset, length;
+};
+
+struct extent {
+	struct range frames;
+	struct range anchor; /* its length is 0 unless this is a delta */
+	uint64_t size;
+};
+
+void extent_append(struct buffer *row, const struct extent *extent);
+/* Reads one and moves past it, or returns false. */
+bool extent_parse(const char **row, struct extent *out);
+bool extent_is_list(const struct extent *extent);
+
+/* Going through a file's extents. It holds one list at a time. */
+struct extent_walk {
+	struct store *objects;
+	const char *row, *listed; /* what is left of `at`, and of the list */
+	uint64_t bytes_left, bytes_left_in_list;
+	struct buffer list;
+};
+
+/* The walk is zeroed, or has been used before. */
+void extent_walk_start(struct extent_walk *walk, struct store *objects, const struct file *file);
+/*
+ * Gives a list before the extents that are in it, and a size of 0 at the end. After ERR_DAMAGED,
+ * `out` names the list that is at fault, if any.
+ */
+struct error *extent_walk_next(struct extent_walk *walk, struct extent *out) MUST_USE;
+void extent_walk_release(struct extent_walk *walk);

@@ -1,0 +1,154 @@
+/*
+ * The packed layout: files are cut into chunks, which are compressed and kept in packs. A chunk
+ * that the base has is named again, and one that is an edit of the base's is stored as a delta.
+ */
+#include "base/path.h"
+#include "base/report.h"
+#include "core/layout/base.h"
+#include "core/layout/packed/packer.h"
+#include "core/layout/packed/reader.h"
+#include "core/layout/paging.h"
+
+static struct error *visit_range(const struct range *range, const struct file *file,
+				 const char *damage, stored_fn *visit, void *arg)
+{
+	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, range->object);
+	return visit(&(struct stored){ key, range->offset + range->length, true, file, damage },
+		     arg);
+}
+
+static struct error *visit_extents(struct extent_walk *walk, const struct file *file,
+				   stored_fn *visit, void *arg)
+{
+	for (;;) {
+		struct extent extent;
+		struct error *err = extent_walk_next(walk, &extent);
+		if (error_is(err, ERR_DAMAGED)) {
+			SCOPED(error_drop)
+			struct error *damage = error_wrap(err, "%s is damaged",
+							  *file->path ? file->path : "the file");
+			return visit_range(&extent.frames, file, damage->message, visit, arg);
+		}
+		if (err || !extent.size)
+			return err;
+		TRY(visit_range(&extent.frames, file, NULL, visit, arg));
+		if (extent.anchor.length)
+			TRY(visit_range(&extent.anchor, file, NULL, visit, arg));
+	}
+}
+
+static struct error *packed_each_stored(struct dataset *dataset, const char *version,
+					const struct filelist *files, stored_fn *visit, void *arg)
+{
+	(void)version;
+	SCOPED(store_drop) struct store *objects = store_child(dataset->store, OBJECTS_DIR);
+	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
+	for (size_t i = 0; i < files->count; i++) {
+		extent_walk_start(&walk, objects, &files->items[i]);
+		TRY(visit_extents(&walk, &files->items[i], visit, arg));
+	}
+	return NULL;
+}
+
+static struct error *packed_check_object(struct dataset *dataset, const char *key, uint64_t size,
+					 bool *intact)
+{
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	SCOPED(toc_release) struct toc toc = { 0 };
+	/* A list has just been read, or nobody would know of the packs that it names. */
+	*intact = str_ends_with(key, LIST_SUFFIX);
+	if (*intact || !size || size > MAX_PACK_SIZE)
+		return NULL;
+	TRY(error_ignore(store_read_range(dataset->store, key, 0, (size_t)size, &bytes),
+			 ERR_NOT_FOUND));
+	struct span pack = { bytes.data, bytes.size };
+	*intact = toc_decode(pack, size, &toc);
+	for (size_t i = 0; i < toc.count; i++)
+		*intact &= toc_matches(&toc.items[i], pack);
+	return NULL;
+}
+
+struct packed_writer {
+	struct layout_writer writer;
+	struct objects objects;
+	struct stock stock;
+	struct survey survey;
+	struct packs packs;
+};
+
+static struct layout_writer *packed_begin(const struct layout_target *to)
+{
+	struct packed_writer *packed = NEW(struct packed_writer);
+	*packed = (struct packed_writer){ { *to }, .stock = STOCK_EMPTY };
+	objects_start(&packed->objects, &packed->writer.to);
+	packs_start(&packed->packs, &packed->objects, &packed->stock);
+	return &packed->writer;
+}
+
+static struct error *name_again(struct layout_writer *writer, struct content *content,
+				struct file *file, bool *done)
+{
+	(void)content;
+	const struct file *old = base_counterpart(&writer->to, file);
+	*done = survey_of(&((struct packed_writer *)writer)->survey, old).usable;
+	if (*done) {
+		file->at = old->at;
+		file->stamp = NULL;
+		report_progress(file->size);
+	}
+	return NULL;
+}
+
+static struct error *packed_put(struct layout_writer *writer, struct content *content)
+{
+	struct packed_writer *packed = (struct packed_writer *)writer;
+	const struct layout_target *to = &writer->to;
+	if (to->shares_base) {
+		TRY(base_ask_hashes(to, content));
+		TRY(survey_base(to, content->files, &packed->stock, &packed->survey));
+		TRY(base_spare_equal(writer, content, name_again));
+	}
+	return packer_run(&packed->packs, &packed->survey, content);
+}
+
+static struct error *packed_keep(struct layout_writer *writer)
+{
+	struct packed_writer *packed = (struct packed_writer *)writer;
+	if (writer->to.shares_base)
+		return NULL;
+	content_announce(writer->to.base, "keeping");
+	return packer_run(&packed->packs, &packed->survey, writer->to.base);
+}
+
+static struct error *packed_finish(struct layout_writer *writer, const struct filelist *files,
+				   struct pages *out)
+{
+	struct packed_writer *packed = (struct packed_writer *)writer;
+	TRY(packs_finish(&packed->packs));
+	TRY(paging_write(&packed->objects, files, out));
+	TRY(packs_wait(&packed->packs));
+	return objects_finish(&packed->objects);
+}
+
+static void packed_end(struct layout_writer *writer, bool discard)
+{
+	struct packed_writer *packed = (struct packed_writer *)writer;
+	packs_release(&packed->packs);
+	objects_end(&packed->objects, discard);
+	survey_release(&packed->survey);
+	stock_release(&packed->stock);
+	free(packed);
+}
+
+const struct layout packed_layout = {
+	.id = LAYOUT_PACKED,
+	.has_objects = true,
+	.open = packed_open,
+	.each_stored = packed_each_stored,
+	.check_object = packed_check_object,
+	.begin = packed_begin,
+	.put = packed_put,
+	.keep = packed_keep,
+	.finish = packed_finish,
+	.end = packed_end,
+};

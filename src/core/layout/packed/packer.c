@@ -1,0 +1,175 @@
+#include "core/layout/packed/packer.h"
+
+#include "core/content/serialize.h"
+#include "core/layout/packed/cutter.h"
+#include "core/layout/packed/matcher.h"
+#include "core/layout/packed/row.h"
+
+#define BATCH_SIZE (2 * MIB)
+#define BATCH_ITEMS 2048
+/* With more, the one thread that reads and cuts could not keep up. */
+#define MOST_BATCHES 12
+/* Until a file's chunks are all in packs, its `at` is this, and their places in the sequence. */
+#define UNPLACED '#'
+
+struct packer {
+	struct framing framing;
+	struct sink sink;
+	struct packs *packs;
+	const struct survey *survey;
+	struct content *content;
+	struct cutter cutter;
+	struct matcher matcher;
+
+	struct file *file; /* that is being read */
+	size_t file_start; /* its first place in the sequence */
+	size_t chunks_cut;
+	uint32_t chunk_size;	       /* so far */
+	struct chunk_numbers sequence; /* the chunks of the batches that are done, in order */
+
+	/* Batch n is in slot n % width. Those from `landed` to `started` are busy, and the next is
+	 * being filled. */
+	struct batch batches[MOST_BATCHES];
+	struct async asyncs[MOST_BATCHES];
+	size_t width, landed, started;
+};
+
+static void packer_release(struct packer *packer)
+{
+	for (size_t i = 0; i < packer->width; i++) {
+		error_free(async_wait(&packer->asyncs[i]));
+		batch_release(&packer->batches[i]);
+	}
+	matcher_release(&packer->matcher);
+	free(packer->sequence.items);
+}
+
+static struct batch *filling(struct packer *packer)
+{
+	return &packer->batches[packer->started % packer->width];
+}
+
+/* In order, so that the chunks of a file are neighbours in their pack. */
+static struct error *land_oldest(struct packer *packer)
+{
+	size_t slot = packer->landed++ % packer->width;
+	struct batch *batch = &packer->batches[slot];
+	TRY(async_wait(&packer->asyncs[slot]));
+	for (size_t i = 0; i < batch->count; i++) {
+		ARRAY_PUSH(&packer->sequence, batch->items[i].number);
+		if (batch->items[i].is_new)
+			TRY(packs_add(packer->packs, batch, &batch->items[i]));
+	}
+	batch_clear(batch);
+	return NULL;
+}
+
+static struct error *start_batch(struct packer *packer)
+{
+	struct batch *batch = filling(packer);
+	batch->stock = packer->packs->stock;
+	batch->objects = packer->packs->objects->store;
+	async_start(&packer->asyncs[packer->started++ % packer->width], batch_encode, batch);
+	return packer->started - packer->landed == packer->width ? land_oldest(packer) : NULL;
+}
+
+static struct error *end_chunk(struct packer *packer, uint64_t mark)
+{
+	struct batch *batch = filling(packer);
+	struct batch_item item = { matcher_next(&packer->matcher, mark), packer->file->withheld,
+				   .entry = { .mark = mark, .size = packer->chunk_size } };
+	ARRAY_PUSH(batch, item);
+	packer->chunks_cut++;
+	packer->chunk_size = 0;
+	return batch->bytes.size >= BATCH_SIZE || batch->count == BATCH_ITEMS ? start_batch(packer)
+									      : NULL;
+}
+
+static struct error *take_bytes(struct sink *sink, struct span bytes)
+{
+	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
+	while (bytes.size) {
+		uint64_t mark;
+		size_t size = cutter_scan(&packer->cutter, bytes, &mark);
+		struct buffer *batched = &filling(packer)->bytes;
+		if (!batched->size)
+			buffer_reserve(batched, BATCH_SIZE + LARGEST_CHUNK);
+		buffer_add(batched, bytes.data, size);
+		packer->chunk_size += (uint32_t)size;
+		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
+		if (mark != NO_MARK)
+			TRY(end_chunk(packer, mark));
+	}
+	return NULL;
+}
+
+static struct error *end_file(struct sink *sink)
+{
+	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
+	cutter_end_file(&packer->cutter);
+	if (packer->chunk_size)
+		TRY(end_chunk(packer, NO_MARK));
+	SCOPED(str_drop)
+	char *places = str_format("%c%zu %zu", UNPLACED, packer->file_start, packer->chunks_cut);
+	packer->file->at =
+		packer->file->size ? filelist_keep(packer->content->files, places) : NULL;
+	packer->file->stamp = NULL;
+	return NULL;
+}
+
+static struct error *begin_file(struct framing *framing, struct file *file, struct sink **out)
+{
+	struct packer *packer = (struct packer *)framing;
+	packer->file = file;
+	packer->file_start = packer->chunks_cut;
+	matcher_begin_file(&packer->matcher, file->path);
+	*out = &packer->sink;
+	return NULL;
+}
+
+/* A file with the same chunks as in the base keeps its very words, and so its lists and its page.
+ */
+static struct error *place_file(struct packer *packer, struct file *file)
+{
+	char *rest;
+	size_t start = strtoull(file->at + 1, &rest, 10), end = strtoull(rest, NULL, 10);
+	struct chunk_numbers chunks = { packer->sequence.items + start, end - start };
+
+	const struct survey *survey = packer->survey;
+	const struct file *old = survey->files ? filelist_find(survey->files, file->path) : NULL;
+	struct surveyed_file known = survey_of(survey, old);
+	if (old && known.usable && known.count == chunks.count &&
+	    !memcmp(survey->sequence.items + known.first, chunks.items,
+		    chunks.count * sizeof(uint32_t))) {
+		file->at = old->at;
+		return NULL;
+	}
+	SCOPED(buffer_release) struct buffer row = { 0 };
+	TRY(row_write(packer->packs->objects, packer->packs->stock, &chunks, file->withheld, &row));
+	file->at = filelist_keep(packer->content->files, row.data);
+	return NULL;
+}
+
+struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content)
+{
+	SCOPED(packer_release)
+	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, content };
+	packer.width =
+		pool_busy_width(MOST_BATCHES, survey->sequence.count &&
+						      !store_traits(packs->objects->store)->local);
+	cutter_start(&packer.cutter);
+	matcher_start(&packer.matcher, survey, packs->stock);
+
+	TRY(serialize(content, &packer.framing));
+	if (filling(&packer)->count)
+		TRY(start_batch(&packer));
+	while (packer.landed < packer.started)
+		TRY(land_oldest(&packer));
+
+	for (size_t i = 0; i < content->files->count; i++) {
+		struct file *file = &content->files->items[i];
+		if (!file->excluded && file->at && *file->at == UNPLACED)
+			TRY(place_file(&packer, file));
+	}
+	return NULL;
+}

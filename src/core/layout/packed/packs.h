@@ -1,0 +1,42 @@
+/* Filling packs with frames, and sending each while the next is filled. For one thread. */
+#pragma once
+
+#include "base/pool.h"
+#include "core/layout/objects.h"
+#include "core/layout/packed/batch.h"
+
+#define MOST_PACKS_SENT 8
+
+struct packs {
+	struct objects *objects;
+	struct stock *stock;
+
+	/* Anchors outlive deltas, and private files are not for all to read, so each kind has its
+	 * own. */
+	struct open_pack {
+		uint32_t number;
+		unsigned withheld;
+		char *name;
+		struct buffer bytes;
+		struct toc toc;
+	} open[8];
+
+	/* Pack n goes through slot n % width. */
+	struct sent_pack {
+		struct objects *objects;
+		char *name;
+		unsigned withheld;
+		struct buffer bytes;
+		struct async async;
+	} slots[MOST_PACKS_SENT];
+	size_t width, sent;
+};
+
+void packs_start(struct packs *packs, struct objects *objects, struct stock *stock);
+/* Notes in the stock where the item's frame has gone. */
+struct error *packs_add(struct packs *packs, const struct batch *batch,
+			const struct batch_item *item) MUST_USE;
+/* Starts sending those that are not full. */
+struct error *packs_finish(struct packs *packs) MUST_USE;
+struct error *packs_wait(struct packs *packs) MUST_USE;
+void packs_release(struct packs *packs);

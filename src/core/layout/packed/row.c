@@ -1,0 +1,77 @@
+#include "core/layout/packed/row.h"
+
+#include "base/compress.h"
+#include "core/dataset/record.h"
+
+/* Neighbours make one extent up to this size, so that several threads can share a file's work. */
+#define LARGEST_JOINED (2 * MIB)
+#define LONGEST_IN_ENTRY (32 * KIB)
+#define LONGEST_IN_LIST (4 * MIB)
+/* The rest of a line is for the path, in which a character can take six bytes. */
+#define LONGEST_OF_LISTS (MAX_LINE_BYTES - 7 * MAX_PATH_BYTES)
+#define LIST_LEVEL 6
+
+struct writing {
+	struct objects *objects;
+	unsigned withheld;
+	struct buffer extents; /* that are in no list yet */
+	uint64_t size;	       /* what those give */
+	struct buffer *out;
+};
+
+static void writing_release(struct writing *writing)
+{
+	buffer_release(&writing->extents);
+}
+
+static struct error *write_list(struct writing *writing)
+{
+	SCOPED(str_drop) char *name = objects_new_name(writing->objects, "", LIST_SUFFIX);
+	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
+	SCOPED(buffer_release) struct buffer frame = { 0 };
+	compress_frame(compressor, (struct span){ writing->extents.data, writing->extents.size },
+		       (struct span){ 0 }, LIST_LEVEL, &frame);
+	struct extent list = { { .length = (uint32_t)frame.size }, .size = writing->size };
+	stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);
+	extent_append(writing->out, &list);
+	if (writing->out->size > LONGEST_OF_LISTS)
+		return error_new(ERR_FAILED, "a file has too many extents for the packed layout");
+	buffer_clear(&writing->extents);
+	writing->size = 0;
+	return objects_put(writing->objects, name, (struct span){ frame.data, frame.size },
+			   writing->withheld);
+}
+
+static bool join(struct extent *extent, const struct extent *next)
+{
+	if (extent->anchor.length || next->anchor.length ||
+	    extent->size + next->size > LARGEST_JOINED ||
+	    extent->frames.offset + extent->frames.length != next->frames.offset ||
+	    !str_equal(extent->frames.object, next->frames.object))
+		return false;
+	extent->frames.length += next->frames.length;
+	extent->size += next->size;
+	return true;
+}
+
+struct error *row_write(struct objects *objects, struct stock *stock,
+			const struct chunk_numbers *chunks, unsigned withheld, struct buffer *out)
+{
+	SCOPED(writing_release) struct writing writing = { objects, withheld, .out = out };
+	for (size_t i = 0; i < chunks->count;) {
+		struct extent extent = stock_extent(stock, chunks->items[i]);
+		while (++i < chunks->count) {
+			struct extent next = stock_extent(stock, chunks->items[i]);
+			if (!join(&extent, &next))
+				break;
+		}
+		if (writing.extents.size > LONGEST_IN_LIST)
+			TRY(write_list(&writing));
+		extent_append(&writing.extents, &extent);
+		writing.size += extent.size;
+	}
+	if (out->size || writing.extents.size > LONGEST_IN_ENTRY)
+		return write_list(&writing);
+	buffer_add(out, writing.extents.data, writing.extents.size);
+	return NULL;
+}

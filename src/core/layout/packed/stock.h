@@ -1,0 +1,58 @@
+/* The chunks that a writer knows, by number: its base's and its own. All calls are thread-safe. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/index.h"
+#include "core/layout/packed/extent.h"
+#include "core/layout/packed/toc.h"
+
+#define NO_CHUNK UINT32_MAX
+
+struct chunk {
+	struct toc_entry entry;
+	uint32_t pack;	 /* its number among the stock's */
+	uint32_t anchor; /* NO_CHUNK unless it is a delta */
+	/* A pack is as private as its files, so only files that are just as private share a chunk.
+	 */
+	uint8_t withheld;
+	bool usable; /* the new version may name it */
+};
+
+struct chunk_numbers {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+struct stock {
+	struct chunk *items;
+	size_t count, capacity;
+	struct strlist packs;
+	struct index by_digest;
+	pthread_mutex_t lock;
+};
+
+#define STOCK_EMPTY                               \
+	{                                         \
+		.lock = PTHREAD_MUTEX_INITIALIZER \
+	}
+void stock_release(struct stock *stock);
+
+/* Both return the number. */
+uint32_t stock_add_pack(struct stock *stock, const char *name);
+/* Adds a pack's chunks, with numbers in a row from the one that it returns. None is usable yet. */
+uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc);
+/* Makes one of those usable. */
+void stock_offer(struct stock *stock, uint32_t number);
+
+/*
+ * Finds a usable chunk with this digest, and `likely` before any other. If there is none, it adds
+ * one and returns true: the caller is then the one to store it, and to call stock_place().
+ */
+bool stock_claim(struct stock *stock, struct sha256 digest, unsigned withheld, uint32_t likely,
+		 uint32_t *out);
+void stock_place(struct stock *stock, uint32_t number, const struct toc_entry *entry, uint32_t pack,
+		 uint32_t anchor);
+
+struct chunk stock_get(struct stock *stock, uint32_t number);
+struct extent stock_extent(struct stock *stock, uint32_t number);

@@ -1,0 +1,140 @@
+#include "core/layout/packed/toc.h"
+
+/* zstd passes over a frame that starts with this number and its own length. */
+#define SKIPPABLE_FRAME 0x184D2A5DU
+#define HEADER_SIZE 8
+#define ENTRY_SIZE 64
+/* The number of entries, and a checksum of all that comes before it in the table. */
+#define FOOTER_SIZE (4 + 8)
+/* Enough for a full pack of average chunks that have shrunk to a quarter. */
+#define USUAL_TABLE (20 * KIB)
+
+void toc_release(struct toc *toc)
+{
+	free(toc->items);
+	*toc = (struct toc){ 0 };
+}
+
+size_t toc_size(size_t entries)
+{
+	return HEADER_SIZE + entries * ENTRY_SIZE + FOOTER_SIZE;
+}
+
+/* All numbers are little-endian, as zstd's are. */
+static void put_number(struct buffer *out, uint64_t number, size_t size)
+{
+	unsigned char bytes[sizeof(number)];
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (unsigned char)(number >> 8 * i);
+	buffer_add(out, bytes, size);
+}
+
+static uint64_t take_number(const unsigned char **at, size_t size)
+{
+	uint64_t number = 0;
+	for (size_t i = 0; i < size; i++)
+		number |= (uint64_t)(*at)[i] << 8 * i;
+	*at += size;
+	return number;
+}
+
+uint64_t toc_checksum(struct span frame)
+{
+	struct hash hash = hash_of(frame.data, frame.size);
+	return take_number(&(const unsigned char *){ hash.bytes }, 8);
+}
+
+void toc_encode(const struct toc *toc, struct buffer *pack)
+{
+	size_t start = pack->size;
+	put_number(pack, SKIPPABLE_FRAME, 4);
+	put_number(pack, toc_size(toc->count) - HEADER_SIZE, 4);
+	for (size_t i = 0; i < toc->count; i++) {
+		const struct toc_entry *entry = &toc->items[i];
+		buffer_add(pack, entry->digest.bytes, sizeof(entry->digest.bytes));
+		put_number(pack, entry->mark, 8);
+		put_number(pack, entry->checksum, 8);
+		put_number(pack, entry->length, 4);
+		put_number(pack, entry->size, 4);
+		put_number(pack, entry->age, 4);
+		put_number(pack, entry->spent, 4);
+	}
+	put_number(pack, toc->count, 4);
+	put_number(pack, toc_checksum((struct span){ pack->data + start, pack->size - start }), 8);
+}
+
+static struct toc_entry take_entry(const unsigned char **at)
+{
+	struct toc_entry entry = { 0 };
+	memcpy(entry.digest.bytes, *at, sizeof(entry.digest.bytes));
+	*at += sizeof(entry.digest.bytes);
+	entry.mark = take_number(at, 8);
+	entry.checksum = take_number(at, 8);
+	entry.length = (uint32_t)take_number(at, 4);
+	entry.size = (uint32_t)take_number(at, 4);
+	entry.age = (uint32_t)take_number(at, 4);
+	entry.spent = (uint32_t)take_number(at, 4);
+	return entry;
+}
+
+/* What the footer says that the table takes, or SIZE_MAX. */
+static size_t stated_size(struct span tail)
+{
+	if (tail.size < toc_size(0))
+		return SIZE_MAX;
+	const unsigned char *footer = (const unsigned char *)tail.data + tail.size - FOOTER_SIZE;
+	uint64_t count = take_number(&footer, 4);
+	return count <= MAX_PACK_SIZE / ENTRY_SIZE ? toc_size((size_t)count) : SIZE_MAX;
+}
+
+bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out)
+{
+	size_t size = stated_size(tail);
+	if (size > tail.size || pack_size > MAX_PACK_SIZE)
+		return false;
+	const unsigned char *end = (const unsigned char *)tail.data + tail.size, *at = end - size;
+	if (toc_checksum((struct span){ at, size - 8 }) !=
+		    take_number(&(const unsigned char *){ end - 8 }, 8) ||
+	    take_number(&at, 4) != SKIPPABLE_FRAME || take_number(&at, 4) != size - HEADER_SIZE)
+		return false;
+
+	uint64_t offset = 0;
+	bool plausible = true;
+	while (at < end - FOOTER_SIZE) {
+		struct toc_entry entry = take_entry(&at);
+		entry.offset = (uint32_t)offset;
+		offset += entry.length;
+		plausible &= entry.length && entry.size;
+		ARRAY_PUSH(out, entry);
+	}
+	if (!plausible || offset + size != pack_size)
+		toc_release(out);
+	return out->count > 0;
+}
+
+static struct error *read_tail(struct store *store, const char *key, uint64_t pack_size,
+			       size_t length, struct buffer *out)
+{
+	buffer_clear(out);
+	return store_read_range(store, key, pack_size - length, length, out);
+}
+
+struct error *toc_read(struct store *store, const char *key, uint64_t pack_size, struct toc *out)
+{
+	SCOPED(buffer_release) struct buffer tail = { 0 };
+	if (!pack_size || pack_size > MAX_PACK_SIZE)
+		return NULL;
+	TRY(read_tail(store, key, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), &tail));
+	size_t size = stated_size((struct span){ tail.data, tail.size });
+	if (size > tail.size && size <= pack_size)
+		TRY(read_tail(store, key, pack_size, size, &tail));
+	toc_decode((struct span){ tail.data, tail.size }, pack_size, out);
+	return NULL;
+}
+
+bool toc_matches(const struct toc_entry *entry, struct span pack)
+{
+	return (size_t)entry->offset + entry->length <= pack.size &&
+	       toc_checksum((struct span){ (const char *)pack.data + entry->offset,
+					   entry->length }) == entry->checksum;
+}

@@ -1,0 +1,42 @@
+/*
+ * A pack is chunks, each one zstd frame, and then their table of contents. A load has no need of
+ * the table. It tells a writer what the pack holds, and `verify` whether it still does.
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "store/store.h"
+
+#define PACK_SUFFIX ".pack"
+/* With the table. One request reads or writes that much. */
+#define MAX_PACK_SIZE STORE_MAX_RANGE
+
+struct toc_entry {
+	struct sha256 digest;	 /* of the chunk's own bytes */
+	uint64_t mark;		 /* see cutter.h */
+	uint64_t checksum;	 /* of the frame */
+	uint32_t offset, length; /* of the frame */
+	uint32_t size;		 /* of the chunk */
+	/* How many deltas on its anchor this makes, or 0 if it is whole; and what all those and the
+	 * anchor take. */
+	uint32_t age, spent;
+};
+
+/* Zeroed, it is empty. */
+struct toc {
+	struct toc_entry *items;
+	size_t count, capacity;
+};
+
+void toc_release(struct toc *toc);
+/* What a table of so many entries takes. */
+size_t toc_size(size_t entries);
+uint64_t toc_checksum(struct span frame);
+void toc_encode(const struct toc *toc, struct buffer *pack);
+/* `tail` is the end of a pack of that size, with all of the table. False if that is damaged. */
+bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out);
+/* The same from a store. Leaves `out` empty if it is damaged. */
+struct error *toc_read(struct store *store, const char *key, uint64_t pack_size, struct toc *out)
+	MUST_USE;
+/* `pack` is all of it. */
+bool toc_matches(const struct toc_entry *entry, struct span pack);

@@ -1,0 +1,154 @@
+#include "core/layout/packed/windows.h"
+
+#define WINDOW_SIZE MAX_EXTENT_SIZE
+/* Small extents can have large anchors, so what is fetched has a limit of its own. */
+#define MOST_FETCHED (6 * MIB)
+#define MOST_PIECES 4096
+
+struct windows *windows_new(struct store *objects, struct file *const files[], size_t count)
+{
+	struct windows *windows = NEW(struct windows);
+	windows->objects = objects;
+	windows->files = files;
+	windows->file_count = count;
+	windows->width = pool_busy_width(MOST_WINDOWS, !store_traits(objects)->local);
+	return windows;
+}
+
+static char *describe(const struct fetched *item)
+{
+	return item->problem ? str_format("the pack %s %s", item->range.object, item->problem)
+			     : str_format("the pack %s has wrong bytes after offset %u",
+					  item->range.object, item->range.offset);
+}
+
+/* Returns what has kept it from being decoded, or NULL. */
+static const struct fetched *decode(struct window *window, const struct piece *piece, char *out)
+{
+	const struct fetched *frames = &window->fetch.items[piece->frames];
+	const struct fetched *anchor = piece->anchor ? &window->fetch.items[piece->anchor] : NULL;
+	if (anchor && (anchor->problem || !decompress_frame(window->decompressor, anchor->bytes,
+							    MAX_EXTENT_SIZE, &window->anchor)))
+		return anchor;
+	struct span prefix = { window->anchor.data, anchor ? window->anchor.size : 0 };
+	return !frames->problem && decompress_exactly(window->decompressor, frames->bytes, prefix,
+						      out, piece->bytes.size)
+		       ? NULL
+		       : frames;
+}
+
+static struct error *fill(void *arg)
+{
+	struct window *window = arg;
+	TRY(fetch_run(&window->fetch, window->objects));
+	if (!window->decompressor)
+		window->decompressor = decompressor_new();
+	char *out = window->bytes.data;
+	for (size_t i = 0; i < window->count; i++) {
+		struct piece *piece = &window->items[i];
+		const struct fetched *fault = piece->damage ? NULL : decode(window, piece, out);
+		if (fault)
+			piece->damage = describe(fault);
+		piece->bytes.data = out;
+		out += piece->bytes.size;
+	}
+	return NULL;
+}
+
+static void empty(struct window *window)
+{
+	for (size_t i = 0; i < window->count; i++)
+		free(window->items[i].damage);
+	window->count = 0;
+	fetch_clear(&window->fetch);
+}
+
+/* Finds the next extent of the file that is being planned, or else goes on to the next file. */
+static struct error *step(struct windows *windows, struct window *window)
+{
+	const struct file *file = windows->files[windows->planned];
+	if (!windows->walking) {
+		extent_walk_start(&windows->walk, windows->objects, file);
+		windows->walking = windows->next_starts_file = true;
+	}
+	struct error *err = extent_walk_next(&windows->walk, &windows->next);
+	if (error_is(err, ERR_DAMAGED))
+		ARRAY_PUSH(window, (struct piece){ file, windows->next_starts_file,
+						   .damage = str_copy(err->message) });
+	if (err || !windows->next.size) {
+		windows->walking = false;
+		windows->planned++;
+	}
+	if (err || extent_is_list(&windows->next))
+		windows->next.size = 0;
+	return error_ignore(err, ERR_DAMAGED);
+}
+
+static void take_next(struct windows *windows, struct window *window)
+{
+	const struct extent *next = &windows->next;
+	struct piece piece = { windows->files[windows->planned],
+			       windows->next_starts_file,
+			       { .size = (size_t)next->size } };
+	piece.frames = fetch_add(&window->fetch, &next->frames);
+	if (next->anchor.length)
+		piece.anchor = fetch_add(&window->fetch, &next->anchor);
+	ARRAY_PUSH(window, piece);
+	windows->next.size = 0;
+	windows->next_starts_file = false;
+}
+
+static struct error *plan(struct windows *windows, struct window *window)
+{
+	const struct extent *next = &windows->next;
+	size_t size = 0, fetched = 0;
+	empty(window);
+	while (windows->planned < windows->file_count) {
+		if (!next->size) {
+			TRY(step(windows, window));
+			continue;
+		}
+		fetched += next->frames.length + next->anchor.length;
+		if (size && (size + next->size > WINDOW_SIZE || fetched > MOST_FETCHED ||
+			     window->count >= MOST_PIECES))
+			break;
+		size += (size_t)next->size;
+		take_next(windows, window);
+	}
+	window->files_ended = windows->planned;
+	window->objects = windows->objects;
+	buffer_reserve(&window->bytes, size);
+	return NULL;
+}
+
+struct error *windows_advance(struct windows *windows)
+{
+	windows->current = NULL;
+	while (windows->planned < windows->file_count &&
+	       windows->started < windows->delivered + windows->width) {
+		struct window *window = &windows->slots[windows->started % windows->width];
+		TRY(plan(windows, window));
+		async_start(&window->async, fill, window);
+		windows->started++;
+	}
+	struct window *next = &windows->slots[windows->delivered++ % windows->width];
+	TRY(async_wait(&next->async));
+	windows->current = next;
+	return NULL;
+}
+
+void windows_free(struct windows *windows)
+{
+	for (size_t i = 0; i < windows->width; i++) {
+		struct window *window = &windows->slots[i];
+		error_free(async_wait(&window->async));
+		empty(window);
+		free(window->items);
+		fetch_release(&window->fetch);
+		buffer_release(&window->bytes);
+		buffer_release(&window->anchor);
+		decompressor_drop(&window->decompressor);
+	}
+	extent_walk_release(&windows->walk);
+	free(windows);
+}

@@ -1,0 +1,57 @@
+/*
+ * The bytes of some packed files, in order, a few MiB at a time. The windows that come next are
+ * fetched and decompressed meanwhile, each in a thread of its own.
+ */
+#pragma once
+
+#include "base/compress.h"
+#include "base/pool.h"
+#include "core/layout/packed/fetch.h"
+
+#define MOST_WINDOWS 12
+
+/* What one extent has given. */
+struct piece {
+	const struct file *file;
+	bool starts_file;
+	struct span bytes;
+	char *damage; /* why it has given nothing, or NULL */
+
+	size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
+};
+
+struct window {
+	struct piece *items;
+	size_t count, capacity;
+	size_t files_ended; /* how many of all the files have ended, here or earlier */
+
+	struct store *objects;
+	struct fetch fetch;
+	struct buffer bytes, anchor;
+	struct decompressor *decompressor;
+	struct async async;
+};
+
+struct windows {
+	struct store *objects;
+	struct file *const *files;
+	size_t file_count;
+	struct window *current; /* NULL before the first */
+
+	/* Window n is in slot n % width. Those from `delivered` to `started` are busy. */
+	struct window slots[MOST_WINDOWS];
+	size_t width, delivered, started;
+
+	/* How far the planning has come: the file, and an extent of it that is in no window yet. */
+	size_t planned;
+	struct extent_walk walk;
+	struct extent next;
+	bool walking, next_starts_file;
+};
+
+/* Borrows its arguments, and reads nothing yet. */
+struct windows *windows_new(struct store *objects, struct file *const files[], size_t count);
+/* Makes the next one current. Some file must not have ended yet. */
+struct error *windows_advance(struct windows *windows) MUST_USE;
+void windows_free(struct windows *windows);
+DEFINE_DROP(windows_drop, struct windows, windows_free)
