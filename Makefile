@@ -61,7 +61,7 @@ PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchi
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
 	bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \
-	dpkg-dev git libfuse3-dev fuse3
+	dpkg-dev libfuse3-dev fuse3 borgbackup
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 deps-all: PACKAGES += $(MORE_PACKAGES)

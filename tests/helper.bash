@@ -163,3 +163,13 @@ sweeps_clean() {
 	dsver verify "$DS" --all
 	same "$(stored | cut -d / -f 1 | grep -v '^\.' | sort -ru)" "$(dsver list-versions "$DS")"
 }
+
+stored_bytes() { dsver du "$DS" --json | jq .stored; }
+
+# rows NIGHT: 1.5 MB of a table, in which one row in 200 has changed each night.
+rows() {
+	awk -v night="$1" 'BEGIN {
+		for (n = 1; n <= 30000; n++)
+			printf "insert into t values (%d, %d, \"%s\");\n", n, n * n % 999983, n % 200 < night ? "shipped" : "new"
+	}'
+}

@@ -17,7 +17,10 @@ void pool_set_limit(unsigned threads);
 /* Keeps the budget within what the process has descriptors for. */
 void pool_set_ceiling(unsigned threads);
 
-/* How many calls it takes to keep all processors busy, up to `most`, within any cap on memory. */
+/*
+ * How many calls it takes to keep all processors busy, up to `most`, within any cap on memory. It
+ * takes more if the `calls_wait` for a network.
+ */
 unsigned pool_busy_width(unsigned most, bool calls_wait);
 
 typedef struct error *pool_fn(size_t index, void *arg);

@@ -15,6 +15,8 @@ from pathlib import Path
 TESTS = Path(os.environ["PROJECT"], "tests")
 TOOLS = Path(os.environ["TEST_TOOLS"])
 RUNS = int(os.environ.get("RUNS", 5))
+SLOW_RUNS = min(RUNS, 3)
+QUICK_RUNS = 3 * RUNS
 GIB = 1 << 30
 numbers = itertools.count()
 
@@ -38,6 +40,10 @@ class Figure:
 
     def __truediv__(self, other):
         return self.seconds / other.seconds
+
+
+def mib(figure):
+    return f"{figure.mib:.0f} MiB"
 
 
 def measure(command):

@@ -4,22 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from rig import (RUNS, TESTS, TOOLS, Figure, SlowLink, count_requests, data_sets, delayed, fresh,
-                 in_turn, make_tree, measure, measure_bare, row, seed_history, server, setting, sh,
-                 table, trial)
-
-SLOW_RUNS = min(RUNS, 3)
-QUICK_RUNS = 3 * RUNS
-DVC = TOOLS / "dvc/bin/dvc"
-KEDRO = f"{TOOLS}/kedro/bin/python {TESTS}/tools/kedro_text.py"
-S5CMD = 's5cmd --log error --endpoint-url "$AWS_ENDPOINT_URL" cp --concurrency 10'
-RCLONE = ('rclone copy -q --config "" --transfers 64 --checkers 64 --fast-list --no-check-dest '
-          '--s3-upload-concurrency 10 --s3-no-head --s3-no-check-bucket --use-server-modtime '
-          '--s3-provider Minio --s3-env-auth --s3-endpoint "$AWS_ENDPOINT_URL"')
-
-
-def mib(figure):
-    return f"{figure.mib:.0f} MiB"
+import sharing
+from peers import DVC, KEDRO, RCLONE, S5CMD, restic
+from rig import (QUICK_RUNS, RUNS, SLOW_RUNS, TESTS, Figure, SlowLink, count_requests, data_sets,
+                 delayed, fresh, in_turn, make_tree, measure, measure_bare, mib, row, seed_history,
+                 server, setting, sh, table, trial)
 
 
 def tidying(data):
@@ -31,15 +20,14 @@ def disk():
     table("Save to disk", "dsver", "`cp -r`, `sync -f`", "restic", "`dvc add`", "dsver / cp",
           "restic / dsver", "DVC / dsver", "dsver's memory")
     for data, label in data_sets().items():
-        with setting(RESTIC_PASSWORD="none", DVC_SITE_CACHE_DIR=os.path.abspath("dvc-site")):
-            after = tidying(data)
-            ours, cp, restic, dvc = in_turn(
-                trial(f"dsver save @ {data}", after=after),
-                trial(f"cp -r {data} @; sync -f @", after=after),
-                trial(f"restic -q -r @ backup {data}", "restic -q -r @ init", after),
-                trial(f"cd @; {DVC} add -q {data}",
-                      f"mkdir @; cp -r {data} @; cd @; {DVC} init -q --no-scm", after))
-        row(label, ours, cp, restic, dvc, ours / cp, restic / ours, dvc / ours, mib(ours))
+        after = tidying(data)
+        ours, cp, backup, dvc = in_turn(
+            trial(f"dsver save @ {data}", after=after),
+            trial(f"cp -r {data} @; sync -f @", after=after),
+            trial(f"{restic('@')} backup {data}", f"{restic('@')} init", after),
+            trial(f"cd @; {DVC} add -q {data}",
+                  f"mkdir @; cp -r {data} @; cd @; {DVC} init -q --no-scm", after))
+        row(label, ours, cp, backup, dvc, ours / cp, backup / ours, dvc / ours, mib(ours))
 
 
 def disk_load():
@@ -254,7 +242,8 @@ def via():
 
 TABLES = {table.__name__: table for table in (
     latest, stores, latest_on_disk, disk, disk_load, s3_small, s3_large, again, small_save, commit,
-    via, memory, scale)}
+    via, memory, scale, sharing.stored, sharing.checkpoint, sharing.packed, sharing.nightly,
+    sharing.packed_memory, sharing.packed_memory_10, sharing.appends, sharing.shared_scale)}
 
 for chosen in sys.argv[1:] or TABLES:
     if chosen not in TABLES:

@@ -88,7 +88,7 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	storetool remove "$job/_temporary"
 	dsver commit "$job"
 	same "$(contents)" "$(lines _SUCCESS= day=1/part-0=rows)"
-	if has copies || has renames && ! has local; then
+	if has copies || has renames && ! has local && [[ $TEST_LAYOUT != packed ]]; then
 		contains "$(dsver show "$DS")" "size and ETag"
 	fi
 	job=$(dsver begin "$DS")

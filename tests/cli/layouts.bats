@@ -10,7 +10,7 @@ layouts() { dsver list-versions "$DS" --json | jq -r .layout | paste -sd ' '; }
 # table DIR COUNT: so many files, ten to a partition. Over 16 need pages.
 table() {
 	mkdir -p "$1"/day={0..9}
-	for ((n = 0; n < $2; n++)); do printf "row$n" >"$1/day=$((n / 10))/$n.csv"; done
+	for ((n = 0; n < $2; n++)); do printf row%s "$n" >"$1/day=$((n / 10))/$n.csv"; done
 	find "$1" -type d -empty -delete
 }
 
@@ -62,7 +62,7 @@ table() {
 @test "merges, diffs and patterns give the same over pages as over a plain list" {
 	table in 100
 	tree new day=3/x.csv=x day=77/y.csv=y _SUCCESS=
-	for layout in plain shared; do
+	for layout in plain shared packed; do
 		DS=$ROOT/$layout/data
 		dsver save "$DS" in --layout "$layout"
 		dsver save "$DS" new --overwrite-partitions
@@ -74,6 +74,7 @@ table() {
 	done
 	objects | grep '\.page$'
 	diff plain shared
+	diff plain packed
 }
 
 @test "resolve --files names the data files where they lie, and --path says what to use" {
@@ -139,16 +140,16 @@ bytes_in() { stored "$1" | while read -r file; do storetool get "$1/$file"; done
 	before=$(objects)
 	manifest=$DS/.dsver/_manifests/$version.jsonl
 	page=$DS/.dsver/_objects/$(objects | grep -m 1 '\.page$')
-	storetool get "$manifest" >manifest
-	storetool get "$page" >page
+	storetool get "$manifest" >good-manifest
+	storetool get "$page" >good-page
 
 	overwrite "$page" damaged
 	refused 6 "$page" dsver prune "$DS" --leftovers
 	refused 6 "$page" dsver load "$DS" out --version "$version"
-	storetool remove "$page" && storetool put "$page" <page
-	overwrite "$manifest" "$(sed '2s/"first":"d/"first":"c/' manifest)"$'\n'
+	storetool remove "$page" && storetool put "$page" <good-page
+	overwrite "$manifest" "$(sed '2s/"first":"d/"first":"c/' good-manifest)"$'\n'
 	refused 6 checksum dsver prune "$DS" --leftovers
-	overwrite "$manifest" "$(sed 1s/shared/later/ manifest)"$'\n'
+	overwrite "$manifest" "$(sed 1s/shared/later/ good-manifest)"$'\n'
 	refused 1 "layout 'later'" dsver prune "$DS" --leftovers
 	storetool remove "$manifest"
 	refused 6 "lost its manifest" dsver prune "$DS" --leftovers

@@ -136,7 +136,7 @@ load ../helper
 	refused 4 "no version has" dsver load "$DS"
 	same "$(<data)" edits
 	for day in 1 2 6; do
-		printf "day$day" >data
+		printf day%s "$day" >data
 		HOME=$PWD/no-cache-$day dsver load "$DS"
 	done
 	dsver load "$DS" --version "$(on 1)"

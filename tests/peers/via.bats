@@ -187,3 +187,20 @@ life_cycle() {
 	dsver --via edge load "$DS" private
 	same "$(stat -c %a private)" 600
 }
+
+@test "a file that has not changed does not cross the connection again, in any layout" {
+	mkdir in && head -c 1000000 /dev/urandom >in/same
+	instead_of_ssh "tee up | ${DSVER_SSH:-ssh} \"\$@\""
+	for layout in plain shared packed; do
+		for DS in "$far/$layout" "$ROOT/$layout"; do
+			echo old >in/other
+			dsver --via edge save "$DS" in --layout "$layout"
+			(($(wc -c <up) > 1000000))
+			echo new >in/other
+			dsver --via edge save "$DS" in
+			at_most "$(wc -c <up)" 5000
+			dsver --via edge load "$DS" out --force
+			diff -r in out
+		done
+	done
+}

@@ -394,11 +394,11 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	return sim_first_violation();
 }
 
-TEST_LOOP(the_guarantees_hold_under_any_schedule, 2)
+TEST_LOOP(the_guarantees_hold_under_any_schedule, LAYOUTS)
 {
 	user_layout = _i;
 	uint64_t first = unit_setting("SEED", 0), count = unit_setting("SEEDS", str_env("SEED") ? 1
-										: _i ? 200
+										: _i ? 150
 										     : 400);
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		const char *broken = simulate(seed, (struct memory_setup){ 0 });

@@ -373,7 +373,7 @@ static bool try_fault(const struct scenario *scenario, enum memory_kind kind, en
 	return fired;
 }
 
-TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * 2)
+TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * LAYOUTS)
 {
 	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
 	user_layout = _i / MEMORY_KINDS / COUNT_OF(scenarios);

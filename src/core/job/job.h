@@ -37,6 +37,12 @@ DEFINE_DROP(job_drop, struct job, job_free)
 bool job_is_location(const char *location);
 /* When a job began, or TIME_NONE if that is no job's id. */
 int64_t job_began(const char *id);
+
+/* Where a store can rename but not copy, the staged files are moved rather than sent again. */
+static inline bool job_moves_files(const struct store *store)
+{
+	return store_traits(store)->renames && !store_traits(store)->copies;
+}
 /* One request. */
 struct error *job_look(struct job *job, struct job_status *out) MUST_USE;
 struct error *job_missing(const struct job *job);

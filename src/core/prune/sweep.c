@@ -209,15 +209,32 @@ static struct error *sweep_temps(struct sweeper *sweeper, const char *dir, struc
 	return NULL;
 }
 
+/*
+ * Where a job's files are moved, anyone may finish its commit. One who is late makes the folder of
+ * a version that has since been removed, and may die before seeing that.
+ */
+static void sweep_empty_folders(struct sweeper *sweeper, const struct strlist *folders,
+				const struct strlist *outcomes)
+{
+	struct store *store = sweeper->dataset->store;
+	for (size_t i = 0; !sweeper->dry_run && job_moves_files(store) && i < folders->count; i++) {
+		const char *name = folders->items[i];
+		SCOPED(str_drop) char *outcome = str_format("%s" OUTCOME_SUFFIX, name);
+		if (name_time(name) != TIME_NONE && is_past_grace(sweeper, name_time(name)) &&
+		    strlist_find(outcomes, outcome) < 0 &&
+		    !claims_have(&sweeper->claims, name, CLAIM_ANY))
+			store_tidy(store, name);
+	}
+}
+
 /* Two who settle or remove one name can leave a tombstone after the other has cleared it. */
-static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strlist *outcomes)
+static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strlist *folders,
+				      const struct strlist *outcomes)
 {
 	struct dataset *dataset = sweeper->dataset;
-	SCOPED(strlist_release) struct strlist folders = { 0 };
-	TRY(store_list_names(dataset->store, "", &folders));
 	for (size_t i = 0; i < outcomes->count; i++) {
 		SCOPED(str_drop) char *name = name_leading(outcomes->items[i]);
-		if (!name || strlist_find(&folders, name) >= 0 ||
+		if (!name || strlist_find(folders, name) >= 0 ||
 		    claims_have(&sweeper->claims, name, CLAIM_ANY))
 			continue;
 		SCOPED(str_drop) char *key = dataset_outcome_key(name);
@@ -237,7 +254,7 @@ static struct error *sweep_all(struct sweeper *sweeper)
 {
 	static const char *const dirs[] = { RECORDS_DIR, TAGS_DIR, ARCHIVE_DIR };
 	struct dataset *dataset = sweeper->dataset;
-	SCOPED(strlist_release) struct strlist work = { 0 }, outcomes = { 0 };
+	SCOPED(strlist_release) struct strlist work = { 0 }, outcomes = { 0 }, folders = { 0 };
 	for (size_t i = 0; i < COUNT_OF(dirs); i++) {
 		SCOPED(strlist_release) struct strlist names = { 0 };
 		TRY(sweep_temps(sweeper, dirs[i], &names));
@@ -249,7 +266,9 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	/* A collector that still lives only starts over. */
 	if (!sweeper->dry_run)
 		TRY(store_remove_files(dataset->store, &sweeper->claims.collectors));
-	TRY(sweep_tombstones(sweeper, &outcomes));
+	TRY(store_list_names(dataset->store, "", &folders));
+	sweep_empty_folders(sweeper, &folders, &outcomes);
+	TRY(sweep_tombstones(sweeper, &folders, &outcomes));
 	TRY(sweep_claimed(sweeper));
 	TRY(sweep_work(sweeper, &work));
 	TRY(sweep_jobs(sweeper));

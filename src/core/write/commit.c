@@ -55,21 +55,14 @@ static struct error *end_chain(struct committer *committer, const char *type, co
 	return chain_extend(committer->job, &committer->chain, &(struct record){ header }, &won);
 }
 
-/* Where a store can rename but not copy, the staged files are moved rather than sent again. */
-static bool moves_files(const struct job *job)
-{
-	const struct store_traits *traits = store_traits(job->store);
-	return traits->renames && !traits->copies;
-}
-
 static struct error *bind(void *arg, const char *name, const char *token, bool *won)
 {
 	struct committer *committer = arg;
 	struct job *job = committer->job;
 	json_auto_t *header = record_header("binding", token);
 	record_set(header, "version", name);
-	struct record binding = { header, moves_files(job) ? committer->staged.files
-							   : (struct filelist){ 0 } };
+	struct record binding = { header, job_moves_files(job->store) ? committer->staged.files
+								      : (struct filelist){ 0 } };
 	TRY(chain_extend(job, &committer->chain, &binding, won));
 	if (!*won)
 		return NULL;
@@ -78,7 +71,7 @@ static struct error *bind(void *arg, const char *name, const char *token, bool *
 	TRY(job_look(job, &status));
 	if (!status.exists)
 		return error_first(job_missing(job), job_delete(job));
-	return moves_files(job) ? staged_check_present(job, &committer->staged) : NULL;
+	return job_moves_files(job->store) ? staged_check_present(job, &committer->staged) : NULL;
 }
 
 static struct error *end_with_result(void *arg)
@@ -102,7 +95,8 @@ static struct error *publish_staged(struct committer *committer)
 	/* All tries share one wait. */
 	if (options.wait != WAIT_FOREVER)
 		options.wait = committer->deadline - clock_elapsed();
-	struct publish_job steps = { account, moves_files(job), bind, end_with_result, committer };
+	struct publish_job steps = { account, job_moves_files(job->store), bind, end_with_result,
+				     committer };
 	return publish_job(job->dataset, committer->staged.content, &options, &steps,
 			   committer->result);
 }

@@ -38,3 +38,19 @@ setup() {
 	same "$(jq -c 'del(.token, .stamp)' "new/.dsver/_manifests/$version.jsonl")" \
 		"$(sed -n '/^{"format"/,/^.Ed/p' "$PROJECT/man/dsver-format.5" | sed '$d' | jq -c 'del(.token)')"
 }
+
+@test "format 2: shared and packed versions open, with pages, deltas and lists, and can be built on" {
+	cp -r "$PROJECT"/tests/format-2/* .
+	DS=$PWD/mixed
+	same "$(dsver list-versions "$DS" --json | jq -r .layout)" "$(lines packed packed shared shared)"
+	same "$(contents --version 2026-02-02 --include 'day=[12]')" "$(lines day=1/part.csv=one day=2/part.csv=2)"
+	same "$(dsver load "$DS" - | tar -xO dump)" "$(seq 3000 | sed 's/^1500$/edited/')"
+	same "$(dsver load listed - | xxh128sum)" "$(yes "$(seq 34000 34999)" | head -c 40000000 | xxh128sum)"
+	dsver verify "$DS" --all
+	dsver load "$DS" out
+	before=$(stored_bytes)
+	dsver save "$DS" out
+	at_most "$(stored_bytes)" $((before + 1000))
+	dsver prune "$DS" --keep-last 1
+	dsver verify "$DS"
+}

@@ -84,3 +84,62 @@ page_of() { lines '{"format":2,"type":"page","entries":1}' "$1" >text && zstd -q
 	mkdir -p data/team/data
 	DS=data/team/data put again
 }
+
+@test "no extent makes a reader leave _objects, or take more than a file's size" {
+	head -c 100000000 /dev/zero | zstd -q >bomb
+	for at in "../t.0.pack 0 9 6" "t.0.pack 0 9" "t.0.pack 0 9 5" "t.0.pack 0 99999999999 6" \
+		"t.0.pack 0 $(wc -c <bomb) 6" "t.0.pack 0 9 6 t.0.pack 0 $(wc -c <bomb)" "t.0.list 0 $(wc -c <bomb) 6"; do
+		forge '{layout: "packed"}' '{"path":"a","size":6,"at":"'"$at"'"}'
+		cp bomb "$DS/.dsver/_objects/t.0.pack" && cp bomb "$DS/.dsver/_objects/t.0.list"
+		refused 6 "$(on 1)" dsver load "$DS" out
+	done
+}
+
+@test "a private file shares no pack and no chunk with one that others may read" {
+	umask 022
+	mkdir in && echo secret-secret >in/closed && echo open >in/open && chmod 600 in/closed
+	dsver save "$DS" in --layout packed
+	same "$(find "$DS/.dsver/_objects" -name '*.pack' -perm /044 -exec zstd -dc {} +)" open
+	chmod 644 in/closed
+	dsver save "$DS" in
+	dsver prune "$DS" --keep-last 1
+	silent find "$DS/.dsver/_objects" -type f ! -perm /044
+}
+
+recover() {
+	manual_text dsver-layouts.7 "Getting the data out" >recover.sh
+	PATH=${PATH//$BUILD/} sh recover.sh "$DS" "$(dsver resolve "$DS")" "$1"
+}
+
+@test "the manual's script recovers a version with deltas, pages and lists, and a shared one" {
+	mkdir -p in/empty "in/it's a"$'\n'"dir" && touch in/nothing && rows 0 >in/dump
+	for n in {1..20}; do echo "$n" >"in/it's a"$'\n'"dir/$n"; done
+	chmod +x in/dump
+	dsver save "$DS" in --layout packed
+	rows 1 >in/dump
+	version=$(dsver save "$DS" in)
+	jq -r '.at // empty' "$DS/.dsver/_manifests/$version.jsonl" | (cd "$DS/.dsver/_objects" && xargs zstd -dc) |
+		grep -E '[0-9]+ [0-9]+ [0-9]+ [0-9a-f.]+pack'
+	recover packed
+	diff -r in packed && test -x packed/dump
+	dsver save "$DS" in --layout shared
+	recover shared
+	diff -r in shared
+	DS=$PWD/listed && cp -r "$PROJECT/tests/format-2/listed" .
+	recover file
+	dsver load "$DS" - | cmp - file
+}
+
+@test "erasing as the manual says leaves nothing of a version in any pack or anchor" {
+	DS=lake/users
+	unpacked() { find lake -type f \( -name '*.pack' -o -name '*.zst' \) -exec zstd -dcq {} \; 2>/dev/null; }
+	version=$({ rows 0 && echo top-secret; } | dsver save "$DS" - --layout packed)
+	kept=$(rows 1 | dsver save "$DS" -)
+	rows 2 | dsver save "$DS" -
+	dsver prune "$DS" --version "$version"
+	same "$(unpacked | grep -ac top-secret)" 1
+	manual_text dsver-recipes.7 "Erasing from a packed" | bash -e
+	same "$(unpacked | grep -ac top-secret)" 0
+	dsver load "$DS" - --version "$kept" | cmp - <(rows 1)
+	dsver load "$DS" - | cmp - <(rows 2)
+}

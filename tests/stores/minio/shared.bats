@@ -4,7 +4,6 @@ load common
 
 setup() { standard_setup; }
 
-stored_bytes() { dsver du "$DS" --json | jq .stored; }
 
 @test "200 appends store the table once, and the last costs what the second did" {
 	head -c 262144 /dev/urandom >part

@@ -9,7 +9,10 @@
 #define BATCH_ITEMS 2048
 /* With more, the one thread that reads and cuts could not keep up. */
 #define MOST_BATCHES 12
-/* Until a file's chunks are all in packs, its `at` is this, and their places in the sequence. */
+/*
+ * Until a file's chunks are all in packs, its `at` is this, and their places in the sequence. A
+ * stream's list may yet be sorted, so nothing but the entry itself can say which file they are of.
+ */
 #define UNPLACED '#'
 
 struct packer {

@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# What the packed layout costs, in requests and bytes.
+load common
+
+setup() { standard_setup; }
+
+@test "10,000 small files take under 100 requests each way, and one of them takes only its own bytes" {
+	mkdir in
+	head -c 40960000 /dev/urandom | split -b 4096 -a 4 -d - in/
+	costs 45 dsver save "$DS" in --layout packed
+	costs 45 dsver load "$DS" out
+	diff -r in out
+	start_proxy
+	dsver load "$DS" one --include 5000
+	same "$(grep -E '^GET \S*\.pack' "$PROXY_LOG" | awk '{ print int($5 / 100) }')" 41
+	at_most "$(bytes_received)" 200000
+}
+
+@test "a nightly dump sends its edits, and a load of it takes two requests more than the first" {
+	rows 0 | dsver save "$DS" - --layout packed
+	start_proxy
+	dsver load "$DS" first
+	first=$(requests) whole=$(bytes_received)
+	for night in 1 2 3; do
+		forget_requests
+		rows "$night" | dsver save "$DS" -
+		at_most "$(bytes_sent)" $((whole / 10))
+	done
+	costs $((first + 2)) dsver load "$DS" last
+}
+
+@test "verify --all reads each pack once" {
+	mkdir in && rows 0 >in/dump
+	for n in 1 2 3; do echo "$n" >"in/$n" && dsver save "$DS" in --layout packed; done
+	start_proxy
+	dsver verify "$DS" --all
+	same "$(requests '^GET \S*\.pack')" "$(directly stored | grep -c '\.pack$')"
+}
+
+@test "a copy sends only what the target's base lacks, and fetches no file that it has" {
+	mkdir in && rows 0 >in/dump && head -c 3000000 /dev/urandom >in/model
+	dsver save "$ROOT/source" in --layout packed
+	dsver copy "$ROOT/source" "$DS"
+	rows 1 >in/dump
+	dsver save "$ROOT/source" in
+	start_proxy
+	dsver copy "$ROOT/source" "$DS"
+	at_most "$(bytes_sent)" 60000
+	at_most "$(bytes_received)" 2500000
+	dsver load "$DS" out
+	diff -r in out
+}
+
+@test "an append reads no pack" {
+	rows 0 | dsver save "$DS" - --to day=1/rows --layout packed
+	start_proxy
+	put more --to day=2/rows --append
+	same "$(requests '^(GET|HEAD) \S*\.pack') $(requests '^PUT \S*\.pack')" "0 1"
+}
