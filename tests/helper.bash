@@ -147,7 +147,7 @@ unprivileged() {
 # manual_text PAGE HEADING: the first example below that heading.
 manual_text() {
 	sed -n "/^.Ss $2/,/^.Ed/p" "$PROJECT/man/$1" |
-		sed "1,/^.Bd/d; \$d; s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/\\\\e/\\\\/g" | grep ''
+		sed "1,/^.Bd/d; \$d; s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/^\\\\&//; s/\\\\e/\\\\/g" | grep ''
 }
 
 is_swept() {

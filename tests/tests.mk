@@ -28,14 +28,14 @@ $(BUILD)/tests/sim-tests: $(SIM_OBJECTS) $(BUILD)/libdsver.a
 	@$(LINK) $(shell $(PKG_CONFIG) --libs check) $(addprefix -Wl$(,)--wrap=,$(WRAPPED))
 
 $(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CLI_OBJECTS) $(BUILD)/libdsver.a
-	@$(LINK) -Wl,--wrap=record_create
+	@$(LINK) $(addprefix -Wl$(,)--wrap=,record_create rename renameat2 unlink rmdir chmod)
 
 test-programs: $(TEST_PROGRAMS)
 
 # The tests with other programs, in tests/peers, need an S3 server too.
 MINIO_SUITE = minio:conformance,cli,network,own,tests/peers
 test: all test-programs
-	@BUILD=$(BUILD) tests/run $(MINIO_SUITE) sim disk unit
+	@BUILD=$(BUILD) tests/run $(MINIO_SUITE) sim disk unit disk+shared disk+packed
 
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs

@@ -60,6 +60,30 @@ bool access_is_frozen(const char *path)
 	return attributes_of(path).stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND);
 }
 
+bool access_has_sound_times(const char *path)
+{
+	/* The last two are ZFS and bcachefs. The first stands for ext2 and ext3 too. */
+	static const uint32_t sound[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+					  F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC,
+					  0x2fc12fc1,	    0xca451a4e };
+	struct statfs system;
+	if (statfs(path, &system) != 0)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(sound); i++)
+		if ((uint32_t)system.f_type == sound[i])
+			return true;
+	return false;
+}
+
+uint64_t access_identity(const char *path)
+{
+	struct statx status;
+	if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
+		return 0;
+	uint64_t born = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
+	return status.stx_ino + (status.stx_mask & STATX_BTIME ? born : 0);
+}
+
 /* The kernel refuses a read lease while there is a writer. Closing the file gives ours up. */
 enum writers access_find_writers(const char *path)
 {
@@ -109,6 +133,18 @@ bool access_is_frozen(const char *path)
 {
 	(void)path;
 	return false;
+}
+
+bool access_has_sound_times(const char *path)
+{
+	(void)path;
+	return false;
+}
+
+uint64_t access_identity(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
 enum writers access_find_writers(const char *path)

@@ -13,6 +13,11 @@ bool access_is_mount(const char *path);
 /* Has chattr made it immutable or append-only? */
 bool access_is_frozen(const char *path);
 
+/* Does the file system at this path give every change of a file a new ctime, by our own clock? */
+bool access_has_sound_times(const char *path);
+/* Tells a directory from one that takes its place later, even under the same inode number. */
+uint64_t access_identity(const char *path);
+
 enum writers {
 	WRITERS_NONE,
 	WRITERS_SOME,

@@ -18,7 +18,9 @@ enum error_kind {
 	ERR_CHANGED,   /* a file is no longer the one that was listed */
 	ERR_UNSUPPORTED,
 	ERR_INTERRUPTED,
-	ERR_STOP, /* no failure: a visitor has seen enough */
+	ERR_DIFFERENT, /* no failure, but the user has asked to be told so by the exit status */
+	ERR_STOP,      /* no failure: a visitor has seen enough */
+	ERR_SKIP,      /* nor this: it has no use for what a directory holds */
 };
 
 struct error {

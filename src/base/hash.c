@@ -46,6 +46,11 @@ struct hash hash_of(const void *data, size_t size)
 	return in_byte_order(XXH3_128bits(data, size));
 }
 
+uint64_t hash_short(const void *data, size_t size)
+{
+	return XXH3_64bits(data, size);
+}
+
 bool hash_equal(struct hash a, struct hash b)
 {
 	return memcmp(a.bytes, b.bytes, sizeof(a.bytes)) == 0;

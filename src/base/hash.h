@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include <stdint.h>
 
 struct hash {
 	unsigned char bytes[16]; /* big-endian, as xxh128sum prints them */
@@ -17,6 +18,8 @@ void hasher_free(struct hasher *hasher);
 DEFINE_DROP(hasher_drop, struct hasher, hasher_free)
 
 struct hash hash_of(const void *data, size_t size);
+/* A shorter and faster one, which is also the same in every run. */
+uint64_t hash_short(const void *data, size_t size);
 bool hash_equal(struct hash a, struct hash b);
 void hash_format(struct hash hash, char out[HASH_TEXT_SIZE]);
 bool hash_parse(const char *text, struct hash *out);

@@ -42,21 +42,22 @@ void memory_drop(void *pointer_to_pointer)
 	free(*(void **)pointer_to_pointer);
 }
 
-static uint64_t room_under(int resource, uint64_t taken)
+static uint64_t room_under(bool address_space, uint64_t taken)
 {
 	struct rlimit cap;
-	if (getrlimit(resource, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY)
+	if (getrlimit(address_space ? RLIMIT_AS : RLIMIT_DATA, &cap) != 0 ||
+	    cap.rlim_cur == RLIM_INFINITY)
 		return UINT64_MAX;
 	return cap.rlim_cur - LESSER(taken, cap.rlim_cur);
 }
 
 void memory_fit_cap(void)
 {
-	room = room_under(RLIMIT_AS, 0);
+	room = room_under(true, 0);
 	/* The libraries' code counts as address space, but not as data. */
 	if (room != UINT64_MAX)
-		room = room_under(RLIMIT_AS, portable_mapped_bytes());
-	uint64_t for_data = room_under(RLIMIT_DATA, 0);
+		room = room_under(true, portable_mapped_bytes());
+	uint64_t for_data = room_under(false, 0);
 	room = LESSER(room, for_data);
 	if (room == UINT64_MAX)
 		return;

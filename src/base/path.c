@@ -90,6 +90,14 @@ bool path_is_contained(const char *path)
 	}
 }
 
+bool path_enters_git(const char *path)
+{
+	for (const char *at = path; (at = strcasestr(at, ".git")); at++)
+		if ((at == path || at[-1] == '/') && (!at[4] || at[4] == '/'))
+			return true;
+	return false;
+}
+
 /* The length of `path` up to the end of its last ".." component, or 0. */
 static size_t length_through_last_parent(const char *path)
 {

@@ -20,6 +20,9 @@ char *path_tidy(const char *path) __attribute__((returns_nonnull));
 /* Is it tidy, relative, not empty and free of ".."? Such a path cannot leave a directory. */
 bool path_is_contained(const char *path);
 
+/* Is any component ".git", in any case? */
+bool path_enters_git(const char *path);
+
 /* Tidy and absolute. A symbolic link keeps its name, unless a ".." follows it. */
 struct error *path_absolute(const char *path, char **out);
 /* Resolves the symbolic links in as much of an absolute path as exists. */

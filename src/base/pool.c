@@ -3,6 +3,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
+#include "base/report.h"
+
 #define DEFAULT_LIMIT 128
 /* Left by any cap on memory, so that sending and receiving still overlap. */
 #define FEWEST_THREADS 4
@@ -131,5 +134,37 @@ struct error *async_wait(struct async *async)
 		pthread_join(async->thread, NULL);
 	struct error *err = async->err;
 	*async = (struct async){ 0 };
+	return err;
+}
+
+struct tolerant {
+	pool_fn *fn;
+	void *arg;
+	struct error **failures;
+};
+
+static struct error *note_failure(size_t index, void *arg)
+{
+	const struct tolerant *tolerant = arg;
+	TRY(interrupt_check());
+	struct error *err = tolerant->fn(index, tolerant->arg);
+	if (!error_is(err, ERR_INTERRUPTED))
+		tolerant->failures[index] = TAKE(err);
+	return err;
+}
+
+struct error *pool_for_all(size_t count, unsigned width, pool_fn *fn, void *arg)
+{
+	SCOPED(memory_drop) struct error **failures = memory_zeroed(count, sizeof(struct error *));
+	struct error *err =
+		pool_for(count, width, note_failure, &(struct tolerant){ fn, arg, failures });
+	for (size_t i = 0; !err && i < count; i++)
+		if (error_is(failures[i], ERR_DAMAGED))
+			err = TAKE(failures[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (err && failures[i])
+			report_warning("%s", failures[i]->message);
+		err = error_first(err, failures[i]);
+	}
 	return err;
 }

@@ -31,6 +31,12 @@ typedef struct error *pool_fn(size_t index, void *arg);
  */
 struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg) MUST_USE;
 
+/*
+ * For pieces of work that do not depend on each other: it goes on past failures, unless
+ * interrupted. It returns the first, or else the first damage, and warns of the others in order.
+ */
+struct error *pool_for_all(size_t count, unsigned width, pool_fn *fn, void *arg) MUST_USE;
+
 /* One call that may run while its owner goes on. Zeroed, it is a call that has succeeded. */
 struct async {
 	struct error *(*fn)(void *);

@@ -52,6 +52,12 @@ bool str_ends_with(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+const char *str_skip_bom(const char *text)
+{
+	const char *rest = str_after(text, "\xef\xbb\xbf");
+	return rest ? rest : text;
+}
+
 /* Text ends up in JSON records, so jansson is the judge of what is valid. */
 bool str_is_utf8(const char *text)
 {

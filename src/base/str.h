@@ -36,6 +36,9 @@ static inline bool str_equal(const char *a, const char *b)
 /* The rest of `text` after `prefix`, or NULL if it does not start so. */
 const char *str_after(const char *text, const char *prefix);
 bool str_ends_with(const char *text, const char *suffix);
+
+/* Past the byte order mark that some editors put at the start of a file, if that is there. */
+const char *str_skip_bom(const char *text);
 bool str_is_utf8(const char *text);
 /* Accepts decimal digits and nothing else. */
 bool str_to_u64(const char *text, uint64_t *out);

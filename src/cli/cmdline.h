@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include <jansson.h>
+
 #include "base/str.h"
+#include "cli/command.h"
 
 #define MAX_OPERANDS 3
 
@@ -17,9 +20,15 @@ struct cmdline {
 	bool json, quiet, verbose, help, show_release;
 	uint64_t threads;
 	const char *via;
+	struct inputs {
+		const char *lockfile;
+		json_t *pins; /* an array, which main() fills: the file is on the caller's machine
+			       */
+	} inputs;
 
 	/* Set where two hosts share the command. */
 	bool elsewhere[2];	 /* that operand is not on the caller's machine */
+	const char *host;	 /* with its port, if that was given */
 	const char *path_prefix; /* what that host puts before a path of ours */
 	struct error *(*launch)(const struct cmdline *line, const char *job);
 };

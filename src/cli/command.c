@@ -16,7 +16,10 @@ struct error *command_run(struct cmdline *line)
 		return command->run(line);
 	SCOPED(offer_release) struct offer offer = { 0 };
 	TRY(command->offer(line, &offer));
-	return command->accept(line, &offer);
+	struct error *err = command->accept(line, &offer);
+	if (command->conclude)
+		command->conclude(&offer, err);
+	return err;
 }
 
 struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,

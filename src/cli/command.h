@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "core/dataset/discover.h"
 
+struct cmdline;
 struct offer;
 
 /* What an operand is, a letter each. */
@@ -40,7 +41,8 @@ struct command {
 	size_t required;
 	size_t args_size;
 	const void *defaults;
-	struct option_group options[7];
+	struct option_group options[8];
+	bool stays_here;    /* it works on a lock file, and cannot be run on another host */
 	bool takes_program; /* what follows "--" is always a command to run */
 
 	/*
@@ -51,6 +53,8 @@ struct command {
 	struct error *(*offer)(struct cmdline *, struct offer *out);
 	struct error *(*accept)(struct cmdline *, struct offer *);
 	size_t from;
+	/* Optional: runs where the offer was made, once the other half has ended with `err`. */
+	void (*conclude)(struct offer *, const struct error *err);
 	/* Optional: refuses options that do not go together, before anything is done. */
 	struct error *(*check)(struct cmdline *);
 };

@@ -16,6 +16,7 @@
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/via/via.h"
+#include "core/pin/pin.h"
 
 static int exit_status(enum error_kind kind)
 {
@@ -94,6 +95,8 @@ static struct error *dispatch(char **argv)
 		return cmdline_refuse(&line,
 				      "a command is missing, such as save, load or list-versions");
 	start_reporting(&line);
+	if (line.inputs.lockfile)
+		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
 	if (route.host)
 		return via_call(&line, &route, argv);
@@ -124,7 +127,7 @@ int main(int argc, char **argv)
 	SCOPED(error_drop) struct error *err = error_first(failure, console_flush());
 	if (error_is(err, ERR_FAILED) && reader_has_left())
 		die_by(SIGPIPE);
-	if (err)
+	if (err && !error_is(err, ERR_DIFFERENT))
 		console_error(err);
 	if (interrupt_signal())
 		die_by(interrupt_signal());

@@ -1,14 +1,18 @@
 #include "cli/offer.h"
 
+#include <inttypes.h>
+
+#include "base/path.h"
 #include "cli/present.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
 #include "core/write/restore.h"
+#include "store/location.h"
 
-static struct error *dataset_holds(void *dataset, struct filelist *files, bool *out)
+static struct error *drop_stored(void *dataset, struct filelist *files)
 {
-	return holdings_include(dataset, files, out);
+	return holdings_drop_stored(dataset, files);
 }
 
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,
@@ -22,20 +26,66 @@ struct error *offer_version(const struct cmdline *line, const struct selector *s
 	out->original = restore_describe(home, &out->chosen);
 	out->store = store_child(out->dataset->store, "");
 	out->label = str_format("version %s of %s", out->chosen.name, out->dataset->url);
-	out->dataset_holds = dataset_holds;
+	out->drop_stored = drop_stored;
 	out->arg = out->dataset;
 	return NULL;
 }
 
-struct error *offer_files(struct offer *offer, const struct strlist *include)
+struct error *offer_files(struct offer *offer, const struct selection *selection)
 {
-	TRY(content_of_matching(offer->dataset, &offer->chosen, include, &offer->content));
+	TRY(content_of_matching(offer->dataset, &offer->chosen, selection, &offer->content));
 	return privacy_on_leaving(offer->dataset, &offer->chosen);
+}
+
+struct error *offer_dataset_id(const struct cmdline *line, char **out)
+{
+	SCOPED(store_drop) struct store *store = NULL;
+	if (line->elsewhere[0]) {
+		SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
+		/* Only a hash, since it is remembered, and we have not checked it for secrets. */
+		*out = str_format("%s %016" PRIx64, line->host, hash_short(typed, strlen(typed)));
+		return NULL;
+	}
+	TRY(store_connect(line->operands[0], &store));
+	*out = store_canonical_url(store);
+	return NULL;
+}
+
+struct error *offer_dataset_name(const struct cmdline *line, char **out)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
+	/* A name that another host gives must not choose where we write. */
+	if (!line->elsewhere[0])
+		TRY(dataset_open(line->operands[0], &dataset));
+	*out = str_copy(dataset ? dataset->name : path_base(typed));
+	return path_is_contained(*out)
+		       ? NULL
+		       : cmdline_refuse(line, "the dataset's name is not in '%s': spell it out",
+					line->operands[0]);
+}
+
+struct error *offer_check_local(struct cmdline *line, const char *what)
+{
+	const char *place = line->operands[1];
+	if (place && !*place)
+		return cmdline_refuse(line, "%s is empty", what);
+	if (place && location_is_remote(place))
+		return error_hint(
+			error_new(ERR_USAGE, "%s must be a local path, not %s", what, place),
+			"'dsver copy' takes a version to another store");
+	if (place && str_after(place, "file:///"))
+		line->operands[1] += strlen("file://");
+	return NULL;
 }
 
 void offer_release(struct offer *offer)
 {
-	content_drop(&offer->content);
+	if (offer->content != offer->saving.folder.content)
+		content_drop(&offer->content);
+	saving_release(&offer->saving);
+	free(offer->current);
+	json_decref(offer->receipt);
 	source_drop(&offer->stream);
 	free(offer->label);
 	json_decref(offer->original);

@@ -3,6 +3,7 @@
 
 #include "cli/cmdline.h"
 #include "core/content/content.h"
+#include "core/local/saving.h"
 #include "core/read/resolve.h"
 
 struct offer {
@@ -15,18 +16,28 @@ struct offer {
 	struct store *store; /* where the data lies, if that is known on this host */
 
 	unsigned withheld; /* by the file that the stream is read from */
-	/* If the content is a version: as holdings_include(), wherever its dataset is. */
-	struct error *(*dataset_holds)(void *arg, struct filelist *files, bool *out);
+	/* If the content is a version: as holdings_drop_stored(), wherever its dataset is. */
+	struct error *(*drop_stored)(void *arg, struct filelist *files);
 	void *arg;
+	char *current;	 /* if it is a folder: the version that it was loaded from or saved as */
+	json_t *receipt; /* from the other half: the "version" that was made of it, and its "parent"
+			  */
 
 	/* What those above borrow. */
 	struct dataset *dataset;
-	struct version chosen;
+	struct version chosen; /* or the one that was made, if that was on this host */
+	struct saving saving;
 };
 
 /* A version of the dataset that the first operand names. */
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,
 			    struct offer *out) MUST_USE;
-/* Follows that. With no patterns to `include`, all files are offered. */
-struct error *offer_files(struct offer *offer, const struct strlist *include) MUST_USE;
+/* Follows that. */
+struct error *offer_files(struct offer *offer, const struct selection *selection) MUST_USE;
+/* What a folder's baseline calls the dataset that the first operand names. Sends no request. */
+struct error *offer_dataset_id(const struct cmdline *line, char **out) MUST_USE;
+/* That dataset's name, under which it is loaded by default. */
+struct error *offer_dataset_name(const struct cmdline *line, char **out) MUST_USE;
+/* Checks an operand that is a place on local disk, and takes file:// off it. */
+struct error *offer_check_local(struct cmdline *line, const char *what) MUST_USE;
 void offer_release(struct offer *offer);

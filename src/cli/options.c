@@ -123,22 +123,34 @@ static struct error *take_layout(void *slot, const char *text)
 					   : not_a(text, "plain, shared or packed");
 }
 
+static struct error *take_inputs(void *field, const char *text)
+{
+	struct inputs *inputs = field;
+	if (inputs->pins)
+		return error_new(ERR_USAGE, "it can be given only once");
+	inputs->pins = json_array();
+	return take_text(&inputs->lockfile, text);
+}
+
 void option_release(const struct cli_option *option, void *field)
 {
 	if (option->take == take_list || option->take == take_partition)
 		strlist_release(field);
 	else if (option->take == take_meta)
 		json_decref(TAKE(*(json_t **)field));
+	else if (option->take == take_inputs)
+		json_decref(TAKE(((struct inputs *)field)->pins));
 }
 
-struct error *making_complete(struct making *making, bool json)
+struct error *making_complete(struct making *making, const struct cmdline *line)
 {
 	struct publish_options *publish = &making->publish;
 	bool overwrites = making->overwrite_partitions || publish->partitions.count;
 	if (overwrites && making->append)
 		return error_new(ERR_USAGE, "--append cannot go with a partition overwrite");
 	publish->merge = overwrites ? MERGE_PARTITIONS : making->append ? MERGE_APPEND : MERGE_NONE;
-	publish->whole_plan = json;
+	publish->whole_plan = line->json;
+	publish->inputs = line->inputs.pins;
 	publish->version = *making->given_name ? making->given_name : NULL;
 	publish->if_latest = *making->expected_latest ? making->expected_latest : NULL;
 	return NULL;
@@ -161,6 +173,12 @@ const struct cli_option general_options[] = {
 
 const struct cli_option top_options[] = {
 	FLAG(cmdline, show_release, 0, "version", "show which release of dsver this is"),
+	{ 0 },
+};
+
+const struct cli_option inputs_options[] = {
+	OPTION(inputs, cmdline, inputs, 0, "inputs", "LOCKFILE",
+	       "record its pins as what the data was made from"),
 	{ 0 },
 };
 

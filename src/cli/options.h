@@ -43,12 +43,14 @@ struct making {
 		.publish.wait = WAIT_FOREVER \
 	}
 
-/* Completes `publish` from the rest, and from whether the result is to be printed as JSON. */
-struct error *making_complete(struct making *making, bool json) MUST_USE;
+struct cmdline;
+/* Completes `publish` from the rest of the command line. */
+struct error *making_complete(struct making *making, const struct cmdline *line) MUST_USE;
 bool selector_is_given(const struct selector *selector);
 
-extern const struct cli_option general_options[], top_options[]; /* for struct cmdline */
-extern const struct cli_option choosing_options[];		 /* struct selector */
+extern const struct cli_option general_options[], top_options[],
+	inputs_options[];			   /* for struct cmdline */
+extern const struct cli_option choosing_options[]; /* struct selector */
 extern const struct cli_option describing_options[], condition_options[], making_options[],
 	layout_options[];			     /* struct making */
 extern const struct cli_option committing_options[]; /* struct commit_options */

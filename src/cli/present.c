@@ -1,5 +1,6 @@
 #include "cli/present.h"
 
+#include "base/path.h"
 #include "cli/console.h"
 #include "cli/text.h"
 #include "core/layout/layouts.h"
@@ -44,7 +45,8 @@ static void put_totals(json_t *object, const struct totals *totals)
 json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 			const struct version *version, const struct tags *tags)
 {
-	static const char *const recorded[] = { "message", "meta", "parent", "origin", "job" };
+	static const char *const recorded[] = { "message", "meta", "parent",
+						"origin",  "job",  "inputs" };
 	SCOPED(str_drop) char *home = present_url(line, dataset->url);
 	SCOPED(str_drop) char *path = version->name ? present_path(line, dataset, version) : NULL;
 	SCOPED(strlist_release) struct strlist names = { 0 };
@@ -78,6 +80,21 @@ struct error *present_in_full(const struct cmdline *line, struct dataset *datase
 		TRY(tags_read(dataset, &tags));
 	*out = present_version(line, dataset, version, &tags);
 	return NULL;
+}
+
+void present_change(const struct cmdline *line, enum change change, const struct file *file,
+		    const char *dir, const char *name)
+{
+	static const char *const words[] = { "added", "changed", "changed", "removed" };
+	SCOPED(str_drop) char *whole = path_join(dir, file->path);
+	SCOPED(str_drop)
+	char *path = str_format("%s%s", *whole ? whole : name, file->is_dir ? "/" : "");
+	SCOPED(str_drop) char *safe = text_escape(path);
+	if (line->json)
+		console_json(json_pack("{ss ss}", "change", words[change], "path",
+				       str_is_utf8(path) ? path : safe));
+	else
+		console_print("%c\t%s\n", "AMMD"[change], safe);
 }
 
 static void print_partitions(const char *verb, const struct strlist *partitions)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cmdline.h"
+#include "core/content/diff.h"
 #include "core/version/tag.h"
 #include "core/write/publish.h"
 
@@ -18,6 +19,11 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 /* The same, after fetching what only --json needs. */
 struct error *present_in_full(const struct cmdline *line, struct dataset *dataset,
 			      struct version *version, json_t **out) MUST_USE;
+
+/* Prints a line of `diff` or `status`. `dir` goes before the path, and `name` stands in for none.
+ */
+void present_change(const struct cmdline *line, enum change change, const struct file *file,
+		    const char *dir, const char *name);
 /* Prints what a command that makes a version has come to, and passes its error on. */
 struct error *present_result(const struct cmdline *line, const struct publish_options *options,
 			     struct dataset *dataset, struct publish_result *result,

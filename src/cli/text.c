@@ -31,6 +31,14 @@ char *text_totals(struct totals totals)
 			  size);
 }
 
+char *text_update(const char *dest, const struct update_result *result)
+{
+	SCOPED(str_drop) char *fetched = text_totals(result->fetched);
+	if (!result->fetched.files && !result->removed)
+		return str_format("%s: there was nothing to fetch.", dest);
+	return str_format("%s: fetched %s, and removed %zu.", dest, fetched, result->removed);
+}
+
 char *text_escape(const char *text)
 {
 	struct buffer safe = { 0 };

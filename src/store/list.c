@@ -13,12 +13,14 @@ struct visitor {
 	store_visit_fn *visit;
 	void *arg;
 	bool failed; /* tells the visitor's ERR_NOT_FOUND from a missing directory */
+	bool skips;  /* what it has just seen */
 };
 
 static struct error *call_visitor(const char *name, const struct store_info *info, void *arg)
 {
 	struct visitor *visitor = arg;
 	struct error *err = visitor->visit(name, info, visitor->arg);
+	visitor->skips = error_catch(&err, ERR_SKIP);
 	visitor->failed = err != NULL;
 	return err;
 }
@@ -116,10 +118,10 @@ static struct error *descend_visit(const char *name, const struct store_info *in
 		return error_new(ERR_FAILED, "cannot list %s: the directories go on without end",
 				 descent->store->url);
 	pthread_mutex_lock(&descent->lock);
-	if (info->kind == STORE_DIR)
-		strlist_add(&descent->next_level, relative);
 	struct error *err =
 		descent->visitor->failed ? NULL : call_visitor(relative, info, descent->visitor);
+	if (info->kind == STORE_DIR && !descent->visitor->skips)
+		strlist_add(&descent->next_level, relative);
 	pthread_mutex_unlock(&descent->lock);
 	return err;
 }
@@ -149,6 +151,14 @@ static struct error *walk_by_levels(struct store *store, const char *key, struct
 	return err;
 }
 
+/* Only a back end with real directories can leave one unentered. */
+static struct error *call_and_pass_skip_on(const char *name, const struct store_info *info,
+					   void *arg)
+{
+	TRY(call_visitor(name, info, arg));
+	return ((struct visitor *)arg)->skips ? error_new(ERR_SKIP, "skipped") : NULL;
+}
+
 struct error *walk_stored(struct store *store, const char *key, store_visit_fn *visit, void *arg)
 {
 	struct backend *backend = store->backend;
@@ -157,7 +167,10 @@ struct error *walk_stored(struct store *store, const char *key, store_visit_fn *
 		return walk_by_levels(store, key, &visitor);
 	SCOPED(str_drop) char *path = store_path(store, key);
 	return listing_result(&visitor,
-			      backend->ops->walk(backend, path, NULL, call_visitor, &visitor));
+			      backend->ops->walk(backend, path, NULL,
+						 backend->traits.directories ? call_and_pass_skip_on
+									     : call_visitor,
+						 &visitor));
 }
 
 /* Presents a placeholder as the directory that it stands for. */

@@ -59,6 +59,10 @@ struct store_info {
 	uint32_t owner, group; /* on local disk */
 	bool passes_group_on;  /* what is made in this directory gets its group */
 	const char *problem;
+	/* On local disk: a hash of the inode number, size, mtime and ctime, and that ctime. */
+	uint64_t signature;
+	int64_t changed;
+	uint64_t device;
 };
 
 /* Names that start so are unfinished writes. Readers pass over them, and a prune sweeps them. */
@@ -120,7 +124,10 @@ struct error *store_list(struct store *, const char *key, struct store_query *qu
 			 store_visit_fn *visit, void *arg) MUST_USE;
 /* The names of one level, sorted. */
 struct error *store_list_names(struct store *, const char *key, struct strlist *out) MUST_USE;
-/* Lists all below a key, with details. A directory that holds something may be left out. */
+/*
+ * Lists all below a key, with details. A directory that holds something may be left out. If the
+ * visitor gives ERR_SKIP for one, it is not entered, in those stores that enter directories at all.
+ */
 struct error *store_walk(struct store *, const char *key, store_visit_fn *visit, void *arg)
 	MUST_USE;
 

@@ -204,3 +204,24 @@ life_cycle() {
 		done
 	done
 }
+
+@test "a folder here is compared, updated and saved with a dataset there" {
+	DS=ssh://edge$far/data
+	tree src a=1 b=1 .env=secret
+	dsver save "$DS" src --exclude .env --if-current
+	dsver load "$DS" out --update
+	cp -r out forgotten
+	rm src/b
+	tree src c=2
+	same "$(dsver status "$DS" src --exclude .env)" "$(lines $'D\tb' $'A\tc')"
+	dsver save local src --exclude .env
+	dsver pin local pinned
+	dsver save "$DS" src --exclude .env --if-current --inputs dsver.lock
+	contains "$(dsver show "$DS")" "of $PWD/local, at pinned"
+	refused 4 "load --update" dsver save "$DS" out --if-current
+	for folder in out out forgotten; do
+		dsver load "$DS" "$folder" --update
+		same "$(cd "$folder" && grep -r '' | sort)" "$(lines a:1 c:2)"
+	done
+	run -1 dsver status "$DS" out --version latest~1 --exit-code
+}

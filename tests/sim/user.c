@@ -50,7 +50,7 @@ static struct error *open_source(const char *tree, struct content **out)
 	SCOPED(str_drop) char *dir = str_format("sources/%s.", tree);
 	SCOPED(store_drop) struct store *store = memory_connect(dir);
 	return content_of_source(store, &(struct store_info){ STORE_DIR }, (struct placement){ 0 },
-				 out);
+				 (struct scan_review){ 0 }, out);
 }
 
 static struct error *report(const struct publish_result *result, struct error *err, char **version)

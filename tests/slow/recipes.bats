@@ -6,7 +6,7 @@ load ../servers/lib/s3
 load common
 
 setup_file() {
-	for bucket in backups models staging; do
+	for bucket in backups lake models staging; do
 		s3_request -X PUT "$AWS_ENDPOINT_URL/$bucket"
 	done
 }
@@ -43,6 +43,23 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	recipe Promoting
 	recipe "The prod model"
 	same "$(<ranker)" new
+}
+
+@test "the ML loop, CI, and the way back from a model to its data" {
+	tree images cat.jpg=1 labels=dog
+	dsver save s3://lake/images images
+	stand_in relabel 'printf cat >"$1/labels"'
+	stand_in train 'mkdir -p "$2" && cat "$1"/* >"$2/weights"'
+	git init -q . && git config user.name test && git config user.email test@example.com
+	storetool remove s3://models/ranker
+	contains "$(recipe "The ML loop")" $'M\tdata/images/labels'
+	dsver save s3://lake/images images
+	git clone -q . ci && cp train ci && cd ci
+	recipe_text "GitHub Actions" | sed -n 's/.*- run: //p' | GITHUB_SHA=abc bash -euo pipefail
+	same "$(dsver load s3://models/ranker - | tar -xO)" 1cat
+	mkdir ../fresh && cd ../fresh
+	recipe "The data that made"
+	same "$(<data/images/labels)" cat
 }
 
 @test "an hourly poll" {

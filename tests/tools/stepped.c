@@ -7,9 +7,14 @@
  *   die-after   be killed just after
  *   fail        have no answer, though the request may yet land
  *   repeat      create it twice, as a retry after a lost reply does
+ *
+ * With $DIE_AT_STEP set to N instead, it is killed before its Nth change to a name on local disk.
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/dataset/record.h"
@@ -28,7 +33,8 @@ struct error *__wrap_record_create(struct dataset *dataset, const char *key,
 				   const struct record *record, json_t **standing)
 {
 	static bool fired;
-	const char *then = !fired && strstr(key, str_env("AT")) ? str_env("THEN") : NULL;
+	const char *then =
+		!fired && str_env("AT") && strstr(key, str_env("AT")) ? str_env("THEN") : NULL;
 	fired |= then != NULL;
 	if (str_equal(then, "pause"))
 		TRY(pause_here());
@@ -42,3 +48,26 @@ struct error *__wrap_record_create(struct dataset *dataset, const char *key,
 		raise(SIGKILL);
 	return __real_record_create(dataset, key, record, standing);
 }
+
+static void step(void)
+{
+	static atomic_uint taken;
+	uint64_t last;
+	if (str_env("DIE_AT_STEP") && str_to_u64(str_env("DIE_AT_STEP"), &last) && ++taken >= last)
+		raise(SIGKILL);
+}
+
+#define STEP(name, parameters, arguments)              \
+	__typeof__(name) __real_##name, __wrap_##name; \
+	int __wrap_##name parameters                   \
+	{                                              \
+		step();                                \
+		return __real_##name arguments;        \
+	}
+
+STEP(rename, (const char *from, const char *to), (from, to))
+STEP(renameat2, (int a, const char *from, int b, const char *to, unsigned flags),
+     (a, from, b, to, flags))
+STEP(unlink, (const char *path), (path))
+STEP(rmdir, (const char *path), (path))
+STEP(chmod, (const char *path, mode_t mode), (path, mode))

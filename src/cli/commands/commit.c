@@ -19,7 +19,7 @@ static struct error *commit_run(struct cmdline *line)
 static struct error *commit_check(struct cmdline *line)
 {
 	struct commit_args *args = line->args;
-	return making_complete(&args->making, line->json);
+	return making_complete(&args->making, line);
 }
 
 const struct command commit_command = {
@@ -32,6 +32,7 @@ const struct command commit_command = {
 	ARGS(commit_args, .making = MAKING_DEFAULTS, .commit.expect_tasks = ANY_TASKS),
 	.options = { GROUP(committing_options, commit_args, commit),
 		     GROUP(describing_options, commit_args, making),
+		     { inputs_options, IN_CMDLINE },
 		     GROUP(condition_options, commit_args, making),
 		     GROUP(making_options, commit_args, making),
 		     GROUP(layout_options, commit_args, making) },

@@ -12,7 +12,7 @@ static struct error *copy_offer(struct cmdline *line, struct offer *out)
 {
 	const struct copy_args *args = line->args;
 	TRY(offer_version(line, &args->selector, out));
-	return offer_files(out, &(struct strlist){ 0 });
+	return offer_files(out, &(struct selection){ 0 });
 }
 
 static struct error *copy_accept(struct cmdline *line, struct offer *offer)

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/present.h"
 #include "cli/text.h"
 #include "core/read/open.h"
 
@@ -15,16 +16,8 @@ struct comparison {
 
 static void print_change(enum change change, const struct file *file, void *arg)
 {
-	static const char *const names[] = { "added", "changed", "changed", "removed" };
 	const struct comparison *comparison = arg;
-	SCOPED(str_drop)
-	char *path = str_format("%s%s", *file->path ? file->path : comparison->dataset->name,
-				file->is_dir ? "/" : "");
-	SCOPED(str_drop) char *safe = text_escape(path);
-	if (comparison->line->json)
-		console_json(json_pack("{ss ss}", "change", names[change], "path", path));
-	else
-		console_print("%c\t%s\n", "AMMD"[change], safe);
+	present_change(comparison->line, change, file, "", comparison->dataset->name);
 }
 
 /* By default OLD is the version before that very NEW, even if a save comes between. */

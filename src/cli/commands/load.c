@@ -12,15 +12,17 @@
 
 struct load_args {
 	struct selector selector;
-	struct strlist include;
-	bool force;
+	struct selection selection;
+	bool force, update, checksum;
 };
 
 static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
 	const struct load_args *args = line->args;
 	TRY(offer_version(line, &args->selector, out));
-	return offer_files(out, &args->include);
+	/* An update lists the files itself, since the folder's baseline may have most of the list.
+	 */
+	return args->update && !line->elsewhere[0] ? NULL : offer_files(out, &args->selection);
 }
 
 static struct error *load_to_output(struct offer *offer)
@@ -55,49 +57,67 @@ static void warn_if_version_meant(const struct cmdline *line, const struct offer
 			       word, word);
 }
 
+static struct error *update_folder(const struct cmdline *line, struct offer *offer,
+				   const struct destination *to, char **summary)
+{
+	const struct load_args *args = line->args;
+	struct update_result result = { 0 };
+	TRY(update((struct update_source){ offer->dataset, &offer->chosen, offer->content,
+					   args->checksum },
+		   to, &result));
+	*summary = text_update(to->path ? to->path : to->name, &result);
+	return NULL;
+}
+
+static struct error *load_folder(struct offer *offer, const struct destination *to, char **summary)
+{
+	TRY(load_to_path(offer->content, to));
+	SCOPED(str_drop) char *totals = text_totals(filelist_totals(offer->content->files));
+	*summary = str_format("Loaded %s to %s.", totals, to->path ? to->path : to->name);
+	return NULL;
+}
+
 static struct error *load_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct load_args *args = line->args;
 	if (str_equal(line->operands[1], "-"))
 		return load_to_output(offer);
-	/* A name that another host gives must not choose where we write. */
-	SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
-	const char *name = offer->dataset ? offer->dataset->name : path_base(typed);
-	if (!path_is_contained(name))
-		return cmdline_refuse(line, "the dataset's name is not in '%s': spell it out",
-				      line->operands[0]);
+	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
+	TRY(offer_dataset_name(line, &name));
+	TRY(offer_dataset_id(line, &dataset_id));
 	warn_if_version_meant(line, offer);
-	TRY(load_to_path(offer->content,
-			 &(struct destination){ line->operands[1], name, args->force, offer->store,
-						offer->dataset_holds, offer->arg }));
 	const char *version = record_text(offer->original, "version");
+	struct destination to = { line->operands[1],  name,	  args->force, offer->store,
+				  offer->drop_stored, offer->arg, dataset_id,  version,
+				  args->selection };
+	TRY(args->update ? update_folder(line, offer, &to, &summary)
+			 : load_folder(offer, &to, &summary));
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else
 		console_line("%s", version ? version : "");
-	SCOPED(str_drop) char *totals = text_totals(filelist_totals(offer->content->files));
-	console_summary("Loaded %s to %s.", totals, line->operands[1] ? line->operands[1] : name);
+	console_summary("%s", summary);
 	return NULL;
 }
 
 static struct error *load_check(struct cmdline *line)
 {
-	const char *destination = line->operands[1];
-	if (destination && !*destination)
-		return cmdline_refuse(line, "DEST is empty");
-	if (destination && location_is_remote(destination))
-		return error_hint(
-			error_new(ERR_USAGE, "DEST must be a local path, not %s", destination),
-			"'dsver copy' takes a version to another store");
-	if (destination && str_after(destination, "file:///"))
-		line->operands[1] += strlen("file://");
-	return NULL;
+	const struct load_args *args = line->args;
+	if (args->update && str_equal(line->operands[1], "-"))
+		return cmdline_refuse(line, "--update needs a DEST on disk, not standard output");
+	if (args->checksum && !args->update)
+		return cmdline_refuse(line, "--checksum goes only with --update");
+	return offer_check_local(line, "DEST");
 }
 
 static const struct cli_option load_options[] = {
-	OPTION(list, load_args, include, 0, "include", "GLOB",
+	OPTION(list, load_args, selection.include, 0, "include", "GLOB",
 	       "only the files that match (repeatable)"),
-	FLAG(load_args, force, 'f', "force", "replace a directory that is not empty"),
+	OPTION(list, load_args, selection.exclude, 0, "exclude", "GLOB",
+	       "leave out what matches (repeatable)"),
+	FLAG(load_args, update, 'u', "update", "fetch only what differs, and keep local changes"),
+	FLAG(load_args, checksum, 0, "checksum", "read DEST's files, even if they look unchanged"),
+	FLAG(load_args, force, 'f', "force", "replace a directory, or with -u local changes"),
 	{ 0 },
 };
 

@@ -58,7 +58,7 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 	const struct resolve_args *args = line->args;
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(strlist_release) struct strlist urls = { 0 };
-	TRY(content_of_matching(dataset, version, &args->include, &content));
+	TRY(content_of_matching(dataset, version, &(struct selection){ args->include }, &content));
 	TRY(list_data_files(line, content, &urls));
 	for (size_t i = 0; !object && i < urls.count; i++)
 		console_path(urls.items[i]);

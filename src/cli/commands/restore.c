@@ -26,7 +26,7 @@ static struct error *restore_check(struct cmdline *line)
 	if (!args->selector.version && !args->selector.as_of)
 		return cmdline_refuse(line,
 				      "say which version to restore, with --version or --as-of");
-	return making_complete(&args->making, line->json);
+	return making_complete(&args->making, line);
 }
 
 const struct command restore_command = {

@@ -60,7 +60,7 @@ static struct error *run_run(struct cmdline *line)
 static struct error *run_check(struct cmdline *line)
 {
 	struct run_args *args = line->args;
-	return making_complete(&args->making, line->json);
+	return making_complete(&args->making, line);
 }
 
 const struct command run_command = {
@@ -74,6 +74,7 @@ const struct command run_command = {
 	ARGS(run_args, .making = MAKING_DEFAULTS, .commit.expect_tasks = ANY_TASKS),
 	.options = { GROUP(committing_options, run_args, commit),
 		     GROUP(describing_options, run_args, making),
+		     { inputs_options, IN_CMDLINE },
 		     GROUP(condition_options, run_args, making),
 		     GROUP(making_options, run_args, making),
 		     GROUP(layout_options, run_args, making) },

@@ -15,7 +15,8 @@
 struct save_args {
 	struct making making;
 	const char *task, *to, *charset;
-	bool unpack;
+	struct strlist excludes;
+	bool unpack, if_current, checksum;
 };
 
 /* A pipe with a name, as from the shell's <(...), is a stream like standard input. */
@@ -25,20 +26,6 @@ static struct error *offer_pipe(const char *path, struct offer *out)
 	if (fd < 0)
 		return error_errno(errno, "cannot read %s", path);
 	out->stream = source_from_fd(fd, path);
-	return NULL;
-}
-
-static struct error *check_apart(const struct cmdline *line, const struct store *source)
-{
-	SCOPED(store_drop) struct store *target = NULL;
-	if (line->elsewhere[0] != line->elsewhere[1])
-		return NULL;
-	TRY(store_connect(line->operands[0], &target));
-	if (store_contains(source, target))
-		return error_hint(error_new(ERR_FAILED, "cannot save %s: it holds the dataset %s",
-					    store_url(source), store_url(target)),
-				  "keep the dataset outside its source; 'dsver adopt' versions a "
-				  "place in place");
 	return NULL;
 }
 
@@ -55,6 +42,32 @@ static struct error *place_in_tree(const struct cmdline *line, bool is_tree, cha
 	return error_wrap(error_recast(filelist_check_path(to), ERR_FAILED, ERR_USAGE), "--to");
 }
 
+static struct error *offer_folder(const struct cmdline *line, const struct store_info *info,
+				  struct offer *out)
+{
+	const struct save_args *args = line->args;
+	SCOPED(str_drop) char *to = NULL, *dataset_id = NULL;
+	SCOPED(store_drop) struct store *dataset = NULL;
+	bool merges = args->making.publish.merge != MERGE_NONE;
+	TRY(place_in_tree(line, info->kind == STORE_DIR, &to));
+	if (line->elsewhere[0] == line->elsewhere[1])
+		TRY(store_connect(line->operands[0], &dataset));
+	if (!args->task && !line->elsewhere[1])
+		TRY(offer_dataset_id(line, &dataset_id));
+	TRY(saving_begin(
+		out->store, info,
+		&(struct saving_request){ { *to ? to : NULL, args->task || args->to || merges },
+					  &args->excludes,
+					  args->checksum,
+					  merges,
+					  dataset,
+					  dataset_id },
+		&out->saving));
+	out->content = out->saving.folder.content;
+	out->current = str_copy(out->saving.baseline.version);
+	return NULL;
+}
+
 static struct error *offer_stored(struct cmdline *line, struct offer *out)
 {
 	const struct save_args *args = line->args;
@@ -66,18 +79,12 @@ static struct error *offer_stored(struct cmdline *line, struct offer *out)
 					    out->label),
 				  "the dataset comes first, and then what to save in it");
 	TRY(err);
-	TRY(check_apart(line, out->store));
 	if (args->unpack && info.kind != STORE_FILE)
 		return error_new(ERR_FAILED, "cannot unpack %s: it is not a file", out->label);
 	out->withheld = info.withheld;
 	if (args->unpack)
 		return store_read(out->store, "", info.size, info.stamp.text, &out->stream);
-	SCOPED(str_drop) char *to = NULL;
-	TRY(place_in_tree(line, info.kind == STORE_DIR, &to));
-	struct placement placement = {
-		*to ? to : NULL, args->task || args->to || args->making.publish.merge != MERGE_NONE
-	};
-	return content_of_source(out->store, &info, placement, &out->content);
+	return offer_folder(line, &info, out);
 }
 
 static struct error *save_offer(struct cmdline *line, struct offer *out)
@@ -112,6 +119,10 @@ static struct error *shape_stream(const struct cmdline *line, struct offer *offe
 	const struct save_args *args = line->args;
 	if (!offer->stream)
 		return NULL;
+	if (args->excludes.count || args->if_current)
+		return cmdline_refuse(line,
+				      "--%s needs a file or a directory, not a stream or --unpack",
+				      args->if_current ? "if-current" : "exclude");
 	SCOPED(str_drop) char *to = NULL;
 	TRY(place_in_tree(line, args->unpack, &to));
 	if (args->unpack) {
@@ -161,21 +172,43 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(shape_stream(line, offer));
-	return present_result(line, &args->making.publish, dataset, &result,
-			      publish(dataset, offer->content, &args->making.publish, &result));
+	struct publish_options options = args->making.publish;
+	if (args->if_current)
+		options.if_latest = offer->current ? offer->current : "none";
+	struct error *err = publish(dataset, offer->content, &options, &result);
+	if (args->if_current && error_is(err, ERR_CONFLICT))
+		err = error_hint(
+			err, "%s'dsver load --update' brings it up to date, and keeps your changes",
+			offer->current ? "" : "nothing is remembered of where SOURCE came from; ");
+	err = present_result(line, &options, dataset, &result, err);
+	if (result.version.name && !options.dry_run)
+		offer->receipt = json_pack("{ss ss*}", "version", result.version.name, "parent",
+					   record_text(result.version.manifest, "parent"));
+	version_move(&result.version, &offer->chosen);
+	return err;
+}
+
+static void save_conclude(struct offer *offer, const struct error *err)
+{
+	saving_end(&offer->saving,
+		   (struct saved){ record_text(offer->receipt, "version"),
+				   record_text(offer->receipt, "parent"), &offer->chosen },
+		   err);
 }
 
 static bool shapes_a_version(const struct publish_options *making)
 {
 	return making->message || making->meta || making->tags.count || making->version ||
 	       making->if_latest || making->merge != MERGE_NONE || making->if_changed ||
-	       making->dry_run || making->layout || making->rewrite;
+	       making->dry_run || making->inputs || making->layout || making->rewrite;
 }
 
 static struct error *save_check(struct cmdline *line)
 {
 	struct save_args *args = line->args;
-	TRY(making_complete(&args->making, line->json));
+	TRY(making_complete(&args->making, line));
+	if (args->if_current && (args->making.publish.if_latest || args->making.publish.version))
+		return cmdline_refuse(line, "--if-current cannot go with --if-latest or --version");
 	if (line->exec && line->operand_count > 1)
 		return cmdline_refuse(
 			line, "--exec takes the place of SOURCE, and its command goes after --");
@@ -187,7 +220,7 @@ static struct error *save_check(struct cmdline *line)
 		return cmdline_refuse(
 			line, args->task ? "--task needs a JOB from 'dsver begin', not a dataset"
 					 : "saving to a job needs --task");
-	if (args->task && shapes_a_version(&args->making.publish))
+	if (args->task && (args->if_current || shapes_a_version(&args->making.publish)))
 		return cmdline_refuse(
 			line,
 			"a task only stages files: options about the version go to 'dsver commit'");
@@ -211,6 +244,10 @@ static const struct cli_option exec_options[] = {
 
 static const struct cli_option save_options[] = {
 
+	OPTION(list, save_args, excludes, 0, "exclude", "GLOB",
+	       "leave out what matches (repeatable)"),
+	FLAG(save_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),
+	FLAG(save_args, if_current, 0, "if-current", "fail unless SOURCE came from the latest"),
 	FLAG(save_args, unpack, 0, "unpack", "take a tar or zip file as a tree"),
 	OPTION(charset, save_args, charset, 0, "unpack-charset", "NAME",
 	       "the code page of the names in it"),
@@ -231,11 +268,13 @@ const struct command save_command = {
 	.options = { { exec_options, IN_CMDLINE },
 		     { save_options },
 		     GROUP(describing_options, save_args, making),
+		     { inputs_options, IN_CMDLINE },
 		     GROUP(condition_options, save_args, making),
 		     GROUP(making_options, save_args, making),
 		     GROUP(layout_options, save_args, making) },
 	.offer = save_offer,
 	.accept = save_accept,
 	.from = 1,
+	.conclude = save_conclude,
 	.check = save_check,
 };

@@ -5,6 +5,7 @@
 #include "cli/present.h"
 #include "cli/text.h"
 #include "core/dataset/entry.h"
+#include "core/pin/lockfile.h"
 
 struct show_args {
 	struct selector selector;
@@ -42,6 +43,15 @@ static void print_history(const json_t *object)
 	else
 		print_field("origin", how);
 	print_field("job", record_text(job, "id"));
+	const json_t *inputs = json_object_get(object, "inputs");
+	for (size_t i = 0; i < json_array_size(inputs); i++) {
+		SCOPED(pin_release) struct pin pin = { 0 };
+		SCOPED(error_drop)
+		struct error *err = pin_from_json(json_array_get(inputs, i), &pin);
+		if (!err)
+			console_line("input     %s of %s, at %s", pin.version, pin.dataset,
+				     pin.dest);
+	}
 }
 
 static void print_version(const struct version *version, json_t *object)

@@ -48,9 +48,13 @@ static struct error *send_command(struct call *call, char **argv)
 					  "attended", console.attended, "colour", console.colour,
 					  "progress", console.attended && !call->accepts, "columns",
 					  (int)console.columns, "via", call->line->via);
+	if (call->line->inputs.pins)
+		json_object_set(settings, "inputs", call->line->inputs.pins);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));
 	SCOPED(str_drop) char *text = memory_check(json_dumps(settings, JSON_COMPACT));
+	if (strlen(text) > MAX_FRAME)
+		return error_new(ERR_USAGE, "the inputs are over the limit");
 	TRY(channel_send(channel, FRAME_SETTINGS, text, strlen(text)));
 	return call->offers ? relay_describe(channel, &call->offer) : NULL;
 }
@@ -79,6 +83,10 @@ static struct error *attend(struct call *call)
 		TRY(channel_receive(&call->ssh.channel, &frame));
 		if (frame.type == FRAME_DONE)
 			return NULL;
+		if (frame.type == FRAME_RECEIPT && !call->offer.receipt) {
+			call->offer.receipt = json_loadb(frame.text, frame.size, 0, NULL);
+			continue;
+		}
 		if (call->sent)
 			return channel_garbled();
 		if (call->offers) {
@@ -134,6 +142,8 @@ struct error *via_call(struct cmdline *line, const struct route *route, char **a
 		err = ssh_start(&call.ssh, route);
 	if (!err)
 		err = ssh_finish(&call.ssh, converse(&call, argv));
+	if (call.offers && command->conclude)
+		command->conclude(&call.offer, err);
 	offer_release(&call.offer);
 	return err;
 }

@@ -22,7 +22,9 @@ enum frame_type {
 	FRAME_PROGRESS = 'P',
 	/* From the host, for `run`. */
 	FRAME_LAUNCH = 'L',
-	/* To the host, before FRAME_WANT: does the dataset hold the files that follow? */
+	/* From the host, once it has made a version of what was offered. */
+	FRAME_RECEIPT = 'C',
+	/* To the host, before FRAME_WANT: which of the files that follow does the dataset lack? */
 	FRAME_QUESTION = 'Q',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
 	FRAME_WANT_HASHES = 'X', /* of the files that the stream after it picks */

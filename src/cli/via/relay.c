@@ -34,6 +34,7 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	json_auto_t *header = record_header("offer", NULL);
 	record_set(header, "kind", !content ? "stream" : content->tree ? "tree" : "file");
 	record_set(header, "label", offer->label);
+	record_set(header, "current", offer->current);
 	if (offer->original)
 		json_object_set(header, "original", offer->original);
 	if (offer->printed)
@@ -42,25 +43,26 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	return send_record(channel, header, &files);
 }
 
-static struct error *ask_if_held(void *channel, struct filelist *files, bool *out)
+static struct error *ask_what_is_stored(void *channel, struct filelist *files)
 {
 	json_auto_t *header = record_header("question", NULL);
 	SCOPED(record_release) struct record answer = { 0 };
 	TRY(channel_queue(channel, FRAME_QUESTION, "", 0));
 	TRY(send_record(channel, header, files));
 	TRY(receive_record(channel, &answer));
-	*out = record_is(answer.header, "yes");
+	for (size_t i = 0; i < files->count; i++)
+		files->items[i].excluded = !filelist_find(&answer.files, files->items[i].path);
+	filelist_drop_excluded(files);
 	return NULL;
 }
 
 static struct error *answer_question(struct channel *channel, struct offer *offer)
 {
 	SCOPED(record_release) struct record question = { 0 };
-	bool held;
 	TRY(receive_record(channel, &question));
-	TRY(offer->dataset_holds(offer->arg, &question.files, &held));
-	json_auto_t *answer = record_header(held ? "yes" : "no", NULL);
-	return send_record(channel, answer, NULL);
+	TRY(offer->drop_stored(offer->arg, &question.files));
+	json_auto_t *answer = record_header("answer", NULL);
+	return send_record(channel, answer, &question.files);
 }
 
 static struct error *send_bytes(struct channel *channel, const struct buffer *bytes)
@@ -118,9 +120,8 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 		return offer->content ? receive_pick(channel, offer->content->files) : NULL;
 	if (frame_type == FRAME_WANT_HASHES && offer->content)
 		return answer_with_hashes(channel, offer->content);
-	return frame_type == FRAME_QUESTION && offer->dataset_holds
-		       ? answer_question(channel, offer)
-		       : channel_garbled();
+	return frame_type == FRAME_QUESTION && offer->drop_stored ? answer_question(channel, offer)
+								  : channel_garbled();
 }
 
 struct error *relay_await_want(struct channel *channel, struct offer *offer)
@@ -314,7 +315,8 @@ struct error *relay_receive(struct channel *channel, struct offer *out)
 	out->printed = json_incref(json_object_get(header, "printed"));
 	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
 			WITHHELD_FROM_ALL;
-	out->dataset_holds = ask_if_held;
+	out->current = str_copy(record_text(header, "current"));
+	out->drop_stored = ask_what_is_stored;
 	out->arg = channel;
 	if (str_equal(kind, "stream") && !original) {
 		incoming->bytes = channel_source(channel);

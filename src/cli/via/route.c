@@ -12,6 +12,7 @@ void route_release(struct route *route)
 {
 	free(route->host);
 	free(route->port);
+	free(route->authority);
 	free(route->prefix);
 	*route = (struct route){ 0 };
 }
@@ -42,6 +43,7 @@ static struct error *take_authority(const char *authority, struct route *out)
 	int trim = bracket != NULL;
 	out->host = str_format("%.*s%.*s", (int)(host - authority), authority,
 			       (int)(end - host) - 2 * trim, host + trim);
+	out->authority = str_copy(authority);
 	out->port = *end ? str_copy(end + 1) : NULL;
 	uint64_t port = 22;
 	if (at && memchr(authority, ':', (size_t)(at - authority)))
@@ -131,9 +133,23 @@ static struct error *check_sensible(const struct cmdline *line)
 	return NULL;
 }
 
+/* To pass over the host would be to look for the data in the wrong place. */
+static struct error *check_no_host(const struct cmdline *line, const char *default_host)
+{
+	if (!line->via && !default_host && !is_ssh(line->operands[0]))
+		return NULL;
+	return error_hint(error_new(ERR_USAGE, "a lock file names datasets that this machine "
+					       "reaches itself, and none through ssh"),
+			  "%s'dsver load --update' works through ssh",
+			  default_host ? "unset DSVER_VIA; " : "");
+}
+
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 {
-	if (*line->command->operands != OPERAND_DATASET)
+	const struct command *command = line->command;
+	if (command->stays_here || (*command->operands == OPERAND_DATASET && !line->operand_count))
+		return check_no_host(line, default_host);
+	if (*command->operands != OPERAND_DATASET)
 		return NULL;
 	TRY(place_operands(line, out));
 	TRY(place_options(line, out));
@@ -144,6 +160,7 @@ struct error *route_find(struct cmdline *line, const char *default_host, struct 
 		line->via = default_host;
 	if (!out->prefix && line->via)
 		TRY(take_authority(line->via, out));
+	line->host = out->authority;
 	if (out->host)
 		return check_sensible(line);
 	line->elsewhere[0] = line->elsewhere[1] = false;

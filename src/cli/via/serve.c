@@ -90,6 +90,16 @@ static void adopt_settings(const struct cmdline *line, const json_t *settings)
 				      progress ? note_progress : NULL });
 }
 
+static struct error *accept_from_caller(struct cmdline *line, struct offer *offer)
+{
+	TRY(relay_receive(&caller, offer));
+	struct error *err = line->command->accept(line, offer);
+	SCOPED(str_drop) char *receipt = json_dumps(offer->receipt, JSON_COMPACT);
+	return error_first(err,
+			   receipt ? channel_send(&caller, FRAME_RECEIPT, receipt, strlen(receipt))
+				   : NULL);
+}
+
 static struct error *run_our_part(struct cmdline *line)
 {
 	const struct command *command = line->command;
@@ -97,10 +107,8 @@ static struct error *run_our_part(struct cmdline *line)
 	SCOPED(ticker_drop) struct ticker *ticker = ticker_start(PULSE_EVERY, pulse, NULL);
 	if (command->run || (line->elsewhere[0] && line->elsewhere[1]))
 		return command_run(line);
-	if (!line->elsewhere[command->from]) {
-		TRY(relay_receive(&caller, &offer));
-		return command->accept(line, &offer);
-	}
+	if (!line->elsewhere[command->from])
+		return accept_from_caller(line, &offer);
 	TRY(command->offer(line, &offer));
 	TRY(relay_describe(&caller, &offer));
 	TRY(relay_await_want(&caller, &offer));
@@ -118,6 +126,7 @@ static struct error *serve(void (*prepare)(const struct cmdline *))
 	if (!line.command || line.help || line.show_release)
 		return channel_garbled();
 	TRY(route_find(&line, record_text(settings, "via"), &route));
+	json_array_extend(line.inputs.pins, json_object_get(settings, "inputs"));
 	line.path_prefix = route.prefix;
 	line.launch = launch_at_caller;
 	adopt_settings(&line, settings);

@@ -10,9 +10,10 @@
 #define VIA_WORD "__serve"
 
 struct route {
-	char *host;   /* [user@]host; NULL if the command runs here */
-	char *port;   /* or NULL */
-	char *prefix; /* ssh://..., if that is how the host was named */
+	char *host;	 /* [user@]host; NULL if the command runs here */
+	char *port;	 /* or NULL */
+	char *authority; /* both, as they were typed */
+	char *prefix;	 /* ssh://..., if that is how the host was named */
 };
 
 /*

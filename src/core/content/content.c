@@ -1,7 +1,6 @@
 /* Reading any content: visiting its files, and checking their bytes on the way. */
 #include "core/content/content.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/interrupt.h"
@@ -209,6 +208,17 @@ struct error *content_hash_all(struct content *content)
 				       : content_each(content, 2, hash_if_unhashed, NULL);
 }
 
+struct error *content_hash_unspared(struct content *content)
+{
+	bool any = false;
+	for (size_t i = 0; !any && i < content->files->count; i++)
+		any = content_wants(content, &content->files->items[i]) &&
+		      !content->files->items[i].hashed;
+	struct error *err = any ? content_hash_all(content) : NULL;
+	filelist_spare_none(content->files);
+	return err;
+}
+
 bool content_can_hash(const struct content *content)
 {
 	return content->rereadable || content_is_far(content) ||
@@ -219,29 +229,4 @@ void content_announce(const struct content *content, const char *verb)
 {
 	report_transfer(verb,
 			content->listed ? filelist_totals(content->files).bytes : SIZE_UNKNOWN);
-}
-
-static bool matches_any(const struct strlist *globs, const char *path)
-{
-	for (size_t i = 0; i < globs->count; i++)
-		if (!fnmatch(globs->items[i], path, FNM_LEADING_DIR))
-			return true;
-	return false;
-}
-
-struct error *content_include(struct content *content, const struct strlist *globs,
-			      const char *name)
-{
-	SCOPED(strlist_release) struct strlist tidy = { 0 };
-	for (size_t i = 0; i < globs->count; i++)
-		strlist_take(&tidy, path_tidy(globs->items[i]));
-	bool any = !globs->count;
-	for (size_t i = 0; globs->count && i < content->files->count; i++) {
-		struct file *file = &content->files->items[i];
-		file->excluded = !matches_any(&tidy, content->tree ? file->path : name);
-		any |= !file->excluded;
-	}
-	return any ? NULL
-		   : error_new(ERR_FAILED, "no file in %s matches --include",
-			       content->version ? content->version->name : content->label);
 }

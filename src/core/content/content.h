@@ -11,6 +11,7 @@
 
 #include "base/pool.h"
 #include "base/unpack.h"
+#include "core/dataset/scan.h"
 #include "core/version/version.h"
 
 struct content;
@@ -80,6 +81,9 @@ struct error *content_hash(struct content *content, struct file *file) MUST_USE;
 /* Gives every file a hash. Unless content_can_hash(), this uses the content up. */
 struct error *content_hash_all(struct content *content) MUST_USE;
 
+/* The same for the files that are not spared. Afterwards none is. */
+struct error *content_hash_unspared(struct content *content) MUST_USE;
+
 bool content_can_hash(const struct content *content);
 static inline bool content_is_far(const struct content *content)
 {
@@ -90,9 +94,6 @@ static inline bool content_is_far(const struct content *content)
 bool content_wants(const struct content *content, const struct file *file);
 /* Announces a transfer of all the content. */
 void content_announce(const struct content *content, const char *verb);
-/* Excludes all that matches none of the patterns. A single file goes by `name`. */
-struct error *content_include(struct content *content, const struct strlist *globs,
-			      const char *name) MUST_USE;
 
 /* Where a source goes in the payload. */
 struct placement {
@@ -102,7 +103,8 @@ struct placement {
 
 /* A user's file or directory, in any store. */
 struct error *content_of_source(struct store *store, const struct store_info *info,
-				struct placement placement, struct content **out) MUST_USE;
+				struct placement placement, struct scan_review review,
+				struct content **out) MUST_USE;
 struct stream_origin {
 	struct source *bytes; /* the content owns it */
 	const char *label;

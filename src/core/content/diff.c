@@ -18,21 +18,29 @@ static bool look_alike(const struct file *a, const struct file *b)
 	return a->is_dir == b->is_dir && a->size == b->size;
 }
 
-static struct error *hash_if_in_doubt(struct content *content, struct file *file, void *arg)
+static bool is_in_doubt(const struct content *content, const struct file *file,
+			const struct content *other)
 {
-	const struct content *other = arg;
+	if (file->hashed || file->is_dir || file->excluded)
+		return false;
 	const struct file *twin = filelist_find(other->files, file->path);
-	if (file->hashed || !twin || !look_alike(file, twin) ||
-	    is_carried_over(content, file, other, twin))
-		return NULL;
-	return content_hash(content, file);
+	return twin && !twin->excluded && look_alike(file, twin) &&
+	       !is_carried_over(content, file, other, twin);
 }
 
-static struct error *hash_doubtful(struct content *content, struct content *other)
+static struct error *hash_doubtful(struct content *content, const struct content *other)
 {
-	if (!filelist_totals(content->files).unhashed)
-		return NULL;
-	return content_each(content, 2, hash_if_in_doubt, other);
+	for (size_t i = 0; i < content->files->count; i++)
+		content->files->items[i].spared =
+			!is_in_doubt(content, &content->files->items[i], other);
+	return content_hash_unspared(content);
+}
+
+static size_t next_included(const struct filelist *files, size_t index)
+{
+	while (index < files->count && files->items[index].excluded)
+		index++;
+	return index;
 }
 
 static bool differ(const struct file *a, const struct file *b)
@@ -45,7 +53,8 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 	TRY(hash_doubtful(old, new));
 	TRY(hash_doubtful(new, old));
 	const struct filelist *before = old->files, *after = new->files;
-	for (size_t i = 0, j = 0; i < before->count || j < after->count;) {
+	for (size_t i = next_included(before, 0), j = next_included(after, 0);
+	     i < before->count || j < after->count;) {
 		int order = i == before->count ? 1
 			    : j == after->count
 				    ? -1
@@ -58,8 +67,8 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 			visit(CHANGE_MODIFIED, &after->items[j], arg);
 		else if (before->items[i].executable != after->items[j].executable)
 			visit(CHANGE_MODE, &after->items[j], arg);
-		i += order <= 0;
-		j += order >= 0;
+		i = next_included(before, i + (order <= 0));
+		j = next_included(after, j + (order >= 0));
 	}
 	return NULL;
 }

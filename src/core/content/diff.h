@@ -12,5 +12,8 @@ enum change {
 
 typedef void diff_fn(enum change change, const struct file *file, void *arg);
 
-/* Visits the differences in order of path. Both are listed; streamed content may get used up. */
+/*
+ * Visits the differences in order of path, passing over what is excluded. Both are listed.
+ * Streamed content may get used up.
+ */
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg) MUST_USE;

@@ -49,7 +49,8 @@ struct content *content_of_place(struct place place, struct filelist *files, boo
 }
 
 struct error *content_of_source(struct store *store, const struct store_info *info,
-				struct placement placement, struct content **out)
+				struct placement placement, struct scan_review review,
+				struct content **out)
 {
 	bool is_dir = info->kind == STORE_DIR;
 	const char *prefix = placement.to		    ? placement.to
@@ -59,10 +60,15 @@ struct error *content_of_source(struct store *store, const struct store_info *in
 	struct content *content =
 		content_of_place((struct place){ store, "", prefix }, NULL, is_dir || *prefix);
 	content->stored = false;
-	struct error *err = scan_files(content->files, store, "", info, prefix);
-	if (!err)
-		err = filelist_normalize(content->files, NULL);
-	TRY(error_wrap(err, "cannot save %s", content->label));
+	struct error *err = scan_reviewed(content->files, store, info, prefix, review);
+	if (!review.takes_anything) {
+		if (!err)
+			err = filelist_normalize(content->files, NULL);
+		err = error_wrap(err, "cannot save %s", content->label);
+		/* As in git, a directory goes the way of all that it held. */
+		filelist_drop_excluded(content->files);
+	}
+	TRY(err);
 	*out = TAKE(content);
 	return NULL;
 }

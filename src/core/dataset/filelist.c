@@ -67,6 +67,11 @@ struct error *filelist_add(struct filelist *list, struct file file)
 {
 	if (*file.path || file.is_dir)
 		TRY(filelist_check_path(file.path));
+	return filelist_add_any(list, file);
+}
+
+struct error *filelist_add_any(struct filelist *list, struct file file)
+{
 	if (list->count == MAX_FILES)
 		return filelist_too_long();
 	file.path = filelist_keep(list, file.path);
@@ -224,8 +229,8 @@ void totals_add(struct totals *sum, struct totals more)
 	sum->data_files += more.data_files;
 }
 
-/* A view of what lies below a directory. In bytes, '0' comes right after '/'. */
-static struct filelist entries_below(const struct filelist *list, const char *dir)
+/* In bytes, '0' comes right after '/'. */
+struct filelist filelist_below(const struct filelist *list, const char *dir)
 {
 	if (!*dir || !list->count)
 		return (struct filelist){ list->items, list->count };
@@ -236,7 +241,7 @@ static struct filelist entries_below(const struct filelist *list, const char *di
 
 void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld)
 {
-	struct filelist below = withheld ? entries_below(list, dir) : (struct filelist){ 0 };
+	struct filelist below = withheld ? filelist_below(list, dir) : (struct filelist){ 0 };
 	for (size_t i = 0; i < below.count; i++)
 		file_withhold_by_dir(&below.items[i], withheld);
 }
@@ -271,7 +276,7 @@ unsigned filelist_withheld(const struct filelist *list)
 static struct error *visit_if_private(const struct filelist *list, const char *dir,
 				      unsigned withheld, filelist_dir_fn *visit, void *arg)
 {
-	struct filelist below = entries_below(list, dir);
+	struct filelist below = filelist_below(list, dir);
 	for (size_t i = 0; withheld && i < below.count; i++)
 		withheld &= below.items[i].dir_withheld;
 	return withheld ? visit(dir, withheld, arg) : NULL;

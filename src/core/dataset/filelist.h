@@ -18,6 +18,8 @@ struct file {
 			      NULL */
 	uint64_t size;
 	struct hash hash;
+	uint64_t signature; /* as in store_info */
+	bool settled;	    /* any later change of the file is sure to change its signature */
 	bool hashed;
 	bool is_dir; /* only empty directories are listed */
 	bool executable;
@@ -58,6 +60,8 @@ void filelist_release(struct filelist *list);
 const char *filelist_keep(struct filelist *list, const char *text);
 /* Checks the path and the limits, and keeps the file's strings. */
 struct error *filelist_add(struct filelist *list, struct file file) MUST_USE;
+/* The same for a path that is not to go into a record, and so may be anything. */
+struct error *filelist_add_any(struct filelist *list, struct file file) MUST_USE;
 struct error *filelist_too_long(void);
 struct error *filelist_check_path(const char *path) MUST_USE;
 
@@ -74,6 +78,8 @@ void filelist_spare_none(struct filelist *list);
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
 struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);
+/* A view of what lies below a directory, which is all of it for "". */
+struct filelist filelist_below(const struct filelist *list, const char *dir);
 
 /* Compares all that a record would say of them. */
 bool file_equal(const struct file *a, const struct file *b);

@@ -10,6 +10,20 @@
 struct error *scan_files(struct filelist *list, struct store *store, const char *key,
 			 const struct store_info *top, const char *prefix) MUST_USE;
 
+/* A say in a scan of a user's own files. */
+struct scan_review {
+	/* Sees each entry first. If it is then `excluded`, it is not listed, nor entered. */
+	void (*see)(void *arg, const char *name, const struct store_info *info, struct file *file);
+	void *arg;
+	/* Lists what no version could hold too. What is no file or directory has SIZE_UNKNOWN. */
+	bool takes_anything;
+};
+
+/* As scan_files(). The directories from which something was left out are marked `excluded`. */
+struct error *scan_reviewed(struct filelist *list, struct store *store,
+			    const struct store_info *top, const char *prefix,
+			    struct scan_review review) MUST_USE;
+
 /*
  * Drops what lies in an engine's scratch directories. Returns a file that
  * shows the engine to be still at work, or NULL. With `trust_success`, a scratch file shows that

@@ -10,7 +10,7 @@
 #include "core/dataset/discover.h"
 #include "core/dataset/scan.h"
 #include "core/job/job.h"
-#include "core/local/loaded.h"
+#include "core/local/baseline.h"
 #include "core/read/archive.h"
 #include "core/read/holdings.h"
 
@@ -31,7 +31,7 @@ static void aim_at(struct target *target, const char *path)
 	target->exists = stat(target->path, &target->old) == 0;
 }
 
-static struct error *aim(struct target *target, bool tree, const struct destination *to)
+struct error *destination_find(const struct destination *to, bool tree, struct target *target)
 {
 	SCOPED(str_drop) char *path = NULL;
 	TRY(error_recast(path_absolute(to->path ? to->path : to->name, &path), ERR_NOT_FOUND,
@@ -76,8 +76,21 @@ static struct error *are_stored(const struct destination *to, struct content *co
 				struct filelist *files, bool *out)
 {
 	TRY(holdings_drop_found(content, files));
+	if (files->count && to->drop_stored)
+		TRY(to->drop_stored(to->arg, files));
 	*out = !files->count;
-	return *out || !to->dataset_holds ? NULL : to->dataset_holds(to->arg, files, out);
+	return NULL;
+}
+
+/* Then it is no work of the user's, even if its version has been pruned since. */
+static bool was_loaded(const struct target *target, const struct destination *to, struct hash hash)
+{
+	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	struct baseline_name name = { target->path, to->dataset_id };
+	if (to->dataset_id && !baseline_read_last_loaded(name, &baseline))
+		baseline_read(name, &baseline);
+	return baseline.loaded && baseline.files.count && !baseline.tree &&
+	       hash_equal(baseline.files.items[0].hash, hash);
 }
 
 /* A file that the user never named may be their work, which happens to have the dataset's name. */
@@ -87,9 +100,10 @@ static struct error *check_default_file(struct target *target, const struct dest
 	SCOPED(content_drop) struct content *old = NULL;
 	struct store_info info;
 	TRY(store_stat(target->store, "", &info));
-	TRY(content_of_source(target->store, &info, (struct placement){ 0 }, &old));
+	TRY(content_of_source(target->store, &info, (struct placement){ 0 },
+			      (struct scan_review){ 0 }, &old));
 	TRY(content_hash_all(old));
-	bool replaceable = loaded_recall(target->path, old->files->items[0].hash);
+	bool replaceable = was_loaded(target, to, old->files->items[0].hash);
 	if (!replaceable)
 		TRY(are_stored(to, content, old->files, &replaceable));
 	target->must_be_unchanged = true;
@@ -157,7 +171,7 @@ static struct error *check_repository(const struct target *target, const struct 
 					 "a git repository that the dataset does not have");
 }
 
-static bool is_repository(const char *dir)
+bool destination_is_repository(const char *dir)
 {
 	return has_entry(dir, "HEAD") && has_entry(dir, "objects") && has_entry(dir, "refs");
 }
@@ -166,7 +180,7 @@ static struct error *check_outside_repository(const struct target *target)
 {
 	SCOPED(str_drop) char *dir = path_dir(target->path);
 	for (; strlen(dir) > 1; str_replace(&dir, path_dir(dir)))
-		if (is_repository(dir))
+		if (destination_is_repository(dir))
 			return not_ours_to_replace(target, dir, "a git repository");
 	return NULL;
 }
@@ -175,7 +189,8 @@ static struct error *check_entry(const struct target *target, const struct desti
 				 struct content *content, const FTSENT *entry)
 {
 	const char *path = entry->fts_path, *name = path_base(path);
-	if (str_equal(name, ".git") || (entry->fts_info == FTS_D && is_repository(path)))
+	if (str_equal(name, ".git") ||
+	    (entry->fts_info == FTS_D && destination_is_repository(path)))
 		return check_repository(target, to, content, path);
 	SCOPED(str_drop) char *version = name_leading(name);
 	if (version && str_equal(name + strlen(version), ARCHIVE_SUFFIX) &&
@@ -217,7 +232,7 @@ static struct error *check_full_dir(const struct target *target, const struct de
 		return in_the_way(target, "that would replace the home directory", ELSEWHERE);
 	if (!to->force)
 		return in_the_way(target, "the directory is not empty",
-				  "--force replaces it, with all that it holds");
+				  "--update fetches only what differs, and keeps your own changes");
 	TRY(error_wrap(store_check_removable(target->store, ""), "cannot load to %s",
 		       target->path));
 	TRY(check_outside_repository(target));
@@ -225,10 +240,9 @@ static struct error *check_full_dir(const struct target *target, const struct de
 	return dataset ? is_a_dataset(target, dataset) : check_entries(target, to, content);
 }
 
-struct error *destination_choose(const struct destination *to, struct content *content,
-				 struct target *out)
+struct error *destination_find_safe(const struct destination *to, bool tree, struct target *out)
 {
-	TRY(aim(out, content->tree, to));
+	TRY(destination_find(to, tree, out));
 	if (to->dataset &&
 	    (store_contains(to->dataset, out->store) || store_contains(out->store, to->dataset)))
 		return in_the_way(out, "the dataset itself is there", ELSEWHERE);
@@ -237,8 +251,13 @@ struct error *destination_choose(const struct destination *to, struct content *c
 	char *dataset = job_is_location(out->path)
 				? NULL
 				: discover_around(out->store, out->old_entries.count > 0);
-	if (dataset)
-		return is_a_dataset(out, dataset);
+	return dataset ? is_a_dataset(out, dataset) : NULL;
+}
+
+struct error *destination_choose(const struct destination *to, struct content *content,
+				 struct target *out)
+{
+	TRY(destination_find_safe(to, content->tree, out));
 	if (out->old_entries.count)
 		return check_full_dir(out, to, content);
 	out->must_be_unchanged = !to->path && !to->force && !out->exists;

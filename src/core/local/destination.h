@@ -4,15 +4,21 @@
 #include <sys/stat.h>
 
 #include "core/content/content.h"
+#include "core/content/selection.h"
 
 struct destination {
 	const char *path; /* NULL for ./<name> */
-	const char *name; /* the dataset's */
+	const char *name; /* the dataset's; or a whole path, which then is never taken for a file's
+			     directory */
 	bool force;
 	const struct store *dataset; /* not to be written over; NULL if it is on another host */
-	/* Optional: as holdings_include(), for the dataset that the load is from. */
-	struct error *(*dataset_holds)(void *arg, struct filelist *files, bool *out);
+	/* Optional: as holdings_drop_stored(), for the dataset that the load is from. */
+	struct error *(*drop_stored)(void *arg, struct filelist *files);
 	void *arg;
+	/* What is being loaded, for the baseline. Without a `dataset_id`, nothing is remembered. */
+	const char *dataset_id, *version;
+	struct selection selection;
+	const char *digest; /* if the version is pinned: what it has to have */
 };
 
 /* The place that a destination stands for, and what is there now. */
@@ -25,10 +31,19 @@ struct target {
 	bool must_be_unchanged;	    /* it may be replaced only because of what it holds */
 };
 
-/* ERR_CONFLICT if the content would replace what the user may have no other copy of. */
+/* Only finds the place. */
+struct error *destination_find(const struct destination *to, bool tree, struct target *out)
+	MUST_USE;
+/* The same, but ERR_CONFLICT if that is a dataset or a part of one. */
+struct error *destination_find_safe(const struct destination *to, bool tree, struct target *out)
+	MUST_USE;
+
+/* And also if the content would replace what the user may have no other copy of. */
 struct error *destination_choose(const struct destination *to, struct content *content,
 				 struct target *out) MUST_USE;
 /* Asked again just before replacing it, since a load can take long. */
 struct error *target_check_unchanged(const struct target *target) MUST_USE;
+/* Is this a git repository's own directory, under whatever name? */
+bool destination_is_repository(const char *dir);
 bool target_holds_cwd(const struct target *target);
 void target_release(struct target *target);

@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/access.h"
 #include "base/interrupt.h"
 #include "base/path.h"
+#include "core/content/digest.h"
 #include "core/content/serialize.h"
 #include "core/content/transfer.h"
 #include "core/content/tree.h"
+#include "core/local/baseline.h"
+#include "core/local/folder.h"
 #include "core/local/landing.h"
-#include "core/local/loaded.h"
 
 static struct error *read_into(struct content *content, struct file *file, void *sink)
 {
@@ -33,21 +36,19 @@ static struct error *write_file(struct content *content, struct file *file, void
 			     file);
 }
 
-static struct error *build(struct content *content, const struct target *target,
-			   struct landing *landing)
+struct error *load_to_store(struct content *content, struct store *store)
 {
-	TRY(landing_begin(target, content->tree, landing));
-	struct place place = { landing->payload, "" };
+	struct place place = { store, "" };
 	if (content->tree)
 		TRY(tree_make_dirs(place, content->files));
 	content_announce(content, "loading");
-	TRY(content_each(content, store_traits(place.store)->width, write_file, place.store));
+	TRY(content_each(content, store_traits(store)->width, write_file, store));
 	if (content->tree)
 		TRY(tree_check_names(place, content->files));
 	return interrupt_check();
 }
 
-static unsigned withheld_at_top(const struct content *content)
+unsigned load_withheld_at_top(const struct content *content)
 {
 	const struct filelist *files = content->files;
 	unsigned withheld = files->count ? WITHHELD_FROM_ALL : 0;
@@ -65,20 +66,52 @@ static struct error *write_to_device(struct content *content, const char *path)
 	return load_to_sink(content, 0, sink);
 }
 
+/* `identity` is that of what this load has put there, or 0 if it has only filled the target. */
+static void remember(const struct content *content, const struct destination *to, const char *path,
+		     uint64_t identity)
+{
+	struct baseline_name name = { path, to->dataset_id };
+	baseline_record(name,
+			&(struct baseline){ to->version, content->tree, .loaded = true,
+					    .selection = to->selection, .files = *content->files,
+					    .pages = content->version ? content->version->pages
+								      : (struct pages){ 0 } });
+	/* Another load has come in between, and its baseline may just have been overwritten. */
+	if (identity && identity != access_identity(path))
+		baseline_forget(name);
+}
+
+static struct error *land(struct content *content, const struct destination *to,
+			  const struct target *target, struct landing *landing)
+{
+	struct error *err = landing_begin(target, content->tree, landing);
+	if (!err)
+		err = load_to_store(content, landing->payload);
+	TRY(error_wrap(err, "cannot load to %s", target->path));
+	TRY(digest_check(content->files, to->digest, content->label));
+	if (to->dataset_id && content->tree)
+		folder_remember_staged(target->path, landing->payload, content->files);
+	bool fills = landing->inside || access_is_mount(target->path);
+	uint64_t identity = fills ? 0 : access_identity(store_url(landing->payload));
+	TRY(landing_finish(landing, load_withheld_at_top(content)));
+	if (to->dataset_id)
+		remember(content, to, target->path, identity);
+	return NULL;
+}
+
+struct error *load_to_target(struct content *content, const struct destination *to,
+			     const struct target *target)
+{
+	struct landing landing;
+	struct error *err = land(content, to, target, &landing);
+	return error_first(err, landing_end(&landing));
+}
+
 struct error *load_to_path(struct content *content, const struct destination *to)
 {
 	SCOPED(target_release) struct target target = { 0 };
 	TRY(destination_choose(to, content, &target));
 	if (target.exists && !S_ISDIR(target.old.st_mode) && !S_ISREG(target.old.st_mode))
 		return write_to_device(content, target.path);
-
-	struct landing landing;
-	struct error *err =
-		error_wrap(build(content, &target, &landing), "cannot load to %s", target.path);
-	if (!err)
-		err = landing_finish(&landing, withheld_at_top(content));
-	/* Only a file of this name can be what a later load replaces unasked. */
-	if (!err && !content->tree && (!to->path || str_equal(path_base(target.path), to->name)))
-		loaded_remember(target.path, content->files->items[0].hash);
-	return error_first(err, landing_end(&landing));
+	return load_to_target(content, to, &target);
 }

@@ -41,7 +41,7 @@ static struct error *unless_lost(struct error *err)
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }
 
-struct error *holdings_include(struct dataset *dataset, struct filelist *files, bool *out)
+struct error *holdings_drop_stored(struct dataset *dataset, struct filelist *files)
 {
 	static const struct catalog_query queries[] = {
 		{ TIME_FIRST, TIME_LAST, NEWEST_FIRST, .details = true },
@@ -57,6 +57,5 @@ struct error *holdings_include(struct dataset *dataset, struct filelist *files, 
 			version_release(&catalog.items[j]);
 		}
 	}
-	*out = !files->count;
 	return NULL;
 }

@@ -4,9 +4,9 @@
 #include "core/content/content.h"
 
 /*
- * Is each of the files in some version or archive, under its path? One that has no hash goes by its
- * size. Drops from the sorted list those that it finds.
+ * Drops from a sorted list each file that some version or archive has, under its path. One that has
+ * no hash goes by its size.
  */
-struct error *holdings_include(struct dataset *dataset, struct filelist *files, bool *out) MUST_USE;
+struct error *holdings_drop_stored(struct dataset *dataset, struct filelist *files) MUST_USE;
 /* Does that for one payload. */
 struct error *holdings_drop_found(struct content *content, struct filelist *files) MUST_USE;

@@ -18,8 +18,9 @@ struct error *content_of_version(struct dataset *dataset, struct version *versio
 }
 
 struct error *content_of_matching(struct dataset *dataset, struct version *version,
-				  const struct strlist *globs, struct content **out)
+				  const struct selection *selection, struct content **out)
 {
+	const struct strlist *globs = &selection->include;
 	if (!globs->count || !version->tree)
 		pages_want_prefix(&version->pages, "");
 	for (size_t i = 0; i < globs->count; i++) {
@@ -29,7 +30,7 @@ struct error *content_of_matching(struct dataset *dataset, struct version *versi
 	}
 	TRY(version_list_wanted(dataset, version));
 	*out = content_of_listed(dataset, version);
-	return content_include(*out, globs, dataset->name);
+	return content_select(*out, selection, dataset->name);
 }
 
 static void want_own_pages(struct pages *pages, const struct pages *others)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/content/content.h"
+#include "core/content/selection.h"
 
 /* For a visible version, archived or not. Borrows both, and shares the version's list of files. */
 struct error *content_of_version(struct dataset *dataset, struct version *version,
@@ -12,9 +13,9 @@ struct content *content_of_listed(struct dataset *dataset, struct version *versi
 
 /* These take versions that were resolved with RECORD_WHOLE, and read only the pages that matter. */
 
-/* What matches none of the patterns is excluded, or left out. With none, all is included. */
+/* What is not selected is excluded, or left out. */
 struct error *content_of_matching(struct dataset *dataset, struct version *version,
-				  const struct strlist *globs, struct content **out) MUST_USE;
+				  const struct selection *selection, struct content **out) MUST_USE;
 /* What the two versions are known to have in common may be left out of both. */
 struct error *contents_of_pair(struct dataset *dataset, struct version *pair[2],
 			       struct content *out[2]) MUST_USE;

@@ -274,3 +274,18 @@ struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		TRY(check_age(dataset, out, selector->max_age));
 	return depth == RECORD_WHOLE ? version_list_wanted(dataset, out) : NULL;
 }
+
+struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bool *out)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	struct error *err = resolve(dataset, &(struct selector){ NULL, as_of, .or_older = true },
+				    RECORD_HEADER, &version);
+	int64_t until;
+	struct gap_finding gap;
+	*out = false;
+	if (!error_catch(&err, ERR_NOT_FOUND) || !timestamp_parse(as_of, &until))
+		return err;
+	TRY(gaps_find(dataset, TIME_NONE, until, &gap));
+	*out = gap.removed == TIME_NONE;
+	return NULL;
+}

@@ -20,6 +20,9 @@ bool selector_counts_back(const char *text, uint64_t *steps);
  */
 struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		      enum record_depth depth, struct version *out) MUST_USE;
+
+/* Had the dataset never had a version by then, as far as its records show? */
+struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bool *out) MUST_USE;
 /* The newest visible version that a started history has left; VERSION_GONE if there is none. */
 struct error *resolve_newest(struct history *history, enum record_depth depth, struct version *out)
 	MUST_USE;

@@ -52,7 +52,8 @@ static struct error *scan_originals(struct dataset *dataset, struct content **ou
 {
 	struct store_info info;
 	TRY(store_find(dataset->store, "", &info));
-	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 }, out));
+	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 },
+			      (struct scan_review){ 0 }, out));
 	for (size_t i = 0; i < (*out)->files->count; i++) {
 		const struct file *file = &(*out)->files->items[i];
 		SCOPED(str_drop) char *url = store_key_url(dataset->store, file->path);

@@ -33,6 +33,8 @@ static void describe(json_t *header, const struct publish_options *options)
 	record_set(header, "message", options->message);
 	if (json_object_size(options->meta))
 		json_object_set(header, "meta", options->meta);
+	if (json_array_size(options->inputs))
+		json_object_set(header, "inputs", options->inputs);
 	if (options->origin)
 		json_object_set(header, "origin", options->origin);
 }
@@ -48,7 +50,7 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 	describe(description, options);
 	if (json_dumpb(description, NULL, 0, JSON_COMPACT) > MAX_DESCRIPTION_BYTES)
 		return error_new(ERR_USAGE,
-				 "the message and metadata are over the limit of %zu KiB",
+				 "the message, metadata and inputs are over the limit of %zu KiB",
 				 MAX_DESCRIPTION_BYTES / KIB);
 	for (size_t i = 0; i < options->tags.count; i++)
 		TRY(tag_check_name(dataset, options->tags.items[i]));
@@ -211,7 +213,11 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 						   .state = VERSION_VISIBLE,
 						   .tree = tree,
 						   .layout = draft->layout->id,
-						   .manifest = json_incref(header) };
+						   .manifest = json_incref(header),
+						   .pages = draft->pages };
+	draft->pages = (struct pages){ 0 };
+	for (size_t i = 0; i < manifest.pages.count; i++)
+		manifest.pages.items[i].listed = false;
 	return error_hint(writer_finish_job(writer, header),
 			  "nothing is lost: commit again to finish version %s", writer->name);
 }

@@ -8,6 +8,7 @@
 struct publish_options {
 	const char *message;
 	json_t *meta;	/* an object of strings, or NULL */
+	json_t *inputs; /* an array of the pins that it was made from, or NULL */
 	json_t *origin; /* where a restored, copied or adopted version came from, or NULL */
 	struct strlist tags;
 	const char *version;   /* a given name, or NULL */
@@ -26,7 +27,8 @@ struct publish_options {
 struct publish_result {
 	/*
 	 * The new version, or the latest if nothing has changed. Its name is printed even beside an
-	 * error, so it gets one only when the version is known to be there.
+	 * error, so it gets one only when the version is known to be there. A new one has its
+	 * pages, and no list of files.
 	 */
 	struct version version;
 	bool unchanged;

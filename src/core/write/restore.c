@@ -8,10 +8,11 @@
 
 json_t *restore_describe(const char *dataset, const struct version *version)
 {
-	return memory_check(json_pack("{ss ss* ss ss* sO*}", "dataset", dataset, "version",
+	return memory_check(json_pack("{ss ss* ss ss* sO* sO*}", "dataset", dataset, "version",
 				      version->name, "layout", layout_name(version->layout),
 				      "message", record_text(version->manifest, "message"), "meta",
-				      json_object_get(version->manifest, "meta")));
+				      json_object_get(version->manifest, "meta"), "inputs",
+				      json_object_get(version->manifest, "inputs")));
 }
 
 /* The original's metadata describes the data, so it goes along unless the user overrules it. */
@@ -22,6 +23,7 @@ static struct publish_options options_for(const json_t *original, const char *ho
 	json_object_update(meta, json_object_get(original, "meta"));
 	json_object_update(meta, options.meta);
 	options.meta = meta;
+	options.inputs = json_object_get(original, "inputs");
 	options.origin =
 		json_pack("{ss ss ss}", "how", how, "dataset", record_text(original, "dataset"),
 			  "version", record_text(original, "version"));

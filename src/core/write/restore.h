@@ -5,7 +5,8 @@
 
 /*
  * What a new version takes over from its original, in a form that can go to another host: the
- * "dataset" as the user knows it, and the "version" with its "layout", "message" and "meta".
+ * "dataset" as the user knows it, and the "version" with its "layout", "message", "meta" and
+ * "inputs".
  */
 json_t *restore_describe(const char *dataset, const struct version *version);
 

@@ -4,8 +4,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "store/posix/internal.h"
+
+static uint64_t signature_of(const struct stat *status)
+{
+	const int64_t facts[] = { (int64_t)status->st_ino, status->st_size,
+				  status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
+				  status->st_ctim.tv_sec,  status->st_ctim.tv_nsec };
+	return hash_short(facts, sizeof(facts));
+}
 
 struct store_info posix_info(const struct stat *status)
 {
@@ -15,12 +24,15 @@ struct store_info posix_info(const struct stat *status)
 		.owner = status->st_uid,
 		.group = status->st_gid,
 		.passes_group_on = status->st_mode & S_ISGID,
+		.changed = status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec / 1000000,
+		.device = status->st_dev,
 	};
 	if (S_ISDIR(status->st_mode)) {
 		info.kind = STORE_DIR;
 	} else if (S_ISREG(status->st_mode)) {
 		info.size = (uint64_t)status->st_size;
 		info.executable = status->st_mode & S_IXUSR;
+		info.signature = signature_of(status);
 		info.hardlinked = status->st_nlink > 1;
 		info.file_id = status->st_ino ^ (uint64_t)status->st_dev << 48;
 		stamp_set(&info.stamp, "%lld.%09ld", (long long)status->st_mtim.tv_sec,

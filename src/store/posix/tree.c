@@ -87,7 +87,10 @@ static struct error *walk_entry(const struct backend *backend, FTS *tree, FTSENT
 		info = posix_describe(backend, entry->fts_statp);
 	}
 	info.symlinked = entry->fts_number;
-	return visit(name, &info, arg);
+	struct error *err = visit(name, &info, arg);
+	if (error_catch(&err, ERR_SKIP))
+		fts_set(tree, entry, FTS_SKIP);
+	return err;
 }
 
 struct error *posix_walk(struct backend *backend, const char *path, const char *after,

@@ -1,0 +1,168 @@
+#include "base/path.h"
+#include "base/report.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/offer.h"
+#include "cli/present.h"
+#include "core/pin/pull.h"
+#include "core/read/open.h"
+
+struct status_args {
+	struct selector selector;
+	struct strlist excludes;
+	const char *lock;
+	bool exit_code, checksum;
+};
+
+struct printer {
+	const struct cmdline *line;
+	const char *dir, *name;
+	size_t changes;
+};
+
+static void print_change(enum change change, const struct file *file, void *arg)
+{
+	struct printer *printer = arg;
+	printer->changes++;
+	present_change(printer->line, change, file, printer->dir, printer->name);
+}
+
+static struct status status_for(struct printer *printer)
+{
+	const struct status_args *args = printer->line->args;
+	return (struct status){
+		.excludes = &args->excludes, args->checksum, print_change, printer
+	};
+}
+
+static struct error *end_with(const struct printer *printer, struct error *err)
+{
+	const struct status_args *args = printer->line->args;
+	return !err && args->exit_code && printer->changes
+		       ? error_new(ERR_DIFFERENT, "there are differences")
+		       : err;
+}
+
+static struct error *compare_pins(const struct cmdline *line)
+{
+	const struct status_args *args = line->args;
+	SCOPED(lockfile_release) struct lockfile lock = { 0 };
+	struct printer printer = { line };
+	struct error *err = NULL;
+	TRY(lockfile_open(args->lock, &lock));
+	for (size_t i = 0; i < lock.count && !error_is(err, ERR_INTERRUPTED); i++) {
+		printer.dir = lock.items[i].dest;
+		struct error *failure = pull_status(&lock, &lock.items[i], status_for(&printer));
+		if (failure && err)
+			report_warning("%s", failure->message);
+		err = error_first(err, failure);
+	}
+	if (!err && !printer.changes)
+		console_summary("All that %s names is as pinned.", path_base(lock.path));
+	return end_with(&printer, err);
+}
+
+/* On this host nothing is offered yet, since a folder with a baseline needs no store. */
+static struct error *status_offer(struct cmdline *line, struct offer *out)
+{
+	const struct status_args *args = line->args;
+	if (!line->elsewhere[0])
+		return NULL;
+	TRY(offer_version(line, &args->selector, out));
+	return content_of_version(out->dataset, &out->chosen, &out->content);
+}
+
+static struct error *compare_with_version(const struct cmdline *line, struct offer *offer,
+					  struct status *status)
+{
+	const struct status_args *args = line->args;
+	if (!offer->content) {
+		TRY(offer_version(line, &args->selector, offer));
+		TRY(baseline_lend_pages(&status->baseline, &offer->chosen));
+		TRY(content_of_version(offer->dataset, &offer->chosen, &offer->content));
+	}
+	return status_against(status, offer->content, record_text(offer->original, "version"));
+}
+
+static void summarize(const struct printer *printer, const struct offer *offer,
+		      const char *compared)
+{
+	const struct cmdline *line = printer->line;
+	const struct status_args *args = line->args;
+	const char *latest =
+		selector_is_given(&args->selector) ? NULL : record_text(offer->original, "version");
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(version_release) struct version version = { 0 };
+	if (!console.attended || console.quiet)
+		return;
+	console_summary("%s version %s.",
+			printer->changes ? "These are the changes from" : "Nothing differs from",
+			compared);
+	if (!latest && !line->elsewhere[0]) {
+		SCOPED(error_drop) struct error *err = dataset_open(line->operands[0], &dataset);
+		if (!err)
+			err = resolve(dataset, &(struct selector){ 0 }, RECORD_HEADER, &version);
+		if (err)
+			report_warning("cannot tell whether there is a newer version: %s",
+				       err->message);
+		latest = err ? NULL : version.name;
+	}
+	if (str_equal(latest, compared))
+		console_summary("That is the latest.");
+	else if (latest)
+		console_summary("The latest is %s, %s; 'dsver load --update' fetches it.", latest,
+				strcmp(latest, compared) > 0 ? "which is newer"
+							     : "as that one is gone");
+}
+
+static struct error *status_accept(struct cmdline *line, struct offer *offer)
+{
+	const struct status_args *args = line->args;
+	if (!line->operand_count)
+		return compare_pins(line);
+	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL;
+	TRY(offer_dataset_name(line, &name));
+	TRY(offer_dataset_id(line, &dataset_id));
+	struct printer printer = { line, "", name };
+	SCOPED(status_release) struct status status = status_for(&printer);
+	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id };
+	TRY(status_find(&status));
+	bool by_baseline = status.baseline.version && !selector_is_given(&args->selector);
+	TRY(by_baseline ? status_against_baseline(&status)
+			: compare_with_version(line, offer, &status));
+	summarize(&printer, offer,
+		  by_baseline ? status.baseline.version : record_text(offer->original, "version"));
+	return end_with(&printer, NULL);
+}
+
+static struct error *status_check(struct cmdline *line)
+{
+	const struct status_args *args = line->args;
+	if (line->operand_count ? args->lock != NULL : selector_is_given(&args->selector))
+		return cmdline_refuse(
+			line, "either name a DATASET, or compare with the pins of a lock file");
+	return offer_check_local(line, "DIR");
+}
+
+static const struct cli_option status_options[] = {
+	OPTION(list, status_args, excludes, 0, "exclude", "GLOB",
+	       "leave out what matches (repeatable)"),
+	FLAG(status_args, exit_code, 0, "exit-code", "exit with 1 if anything differs"),
+	FLAG(status_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),
+	OPTION(text, status_args, lock, 0, "lock", "LOCKFILE",
+	       "use it in place of ./" DEFAULT_LOCKFILE),
+	{ 0 },
+};
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "List what has changed in a folder, or in all pinned ones",
+	.usage = { "DATASET [DIR]", "[--lock LOCKFILE]" },
+	.example = "dsver status s3://lake/images ./images",
+	.operands = "DP",
+	ARGS(status_args, .exit_code = false),
+	.options = { GROUP(choosing_options, status_args, selector), { status_options } },
+	.offer = status_offer,
+	.accept = status_accept,
+	.check = status_check,
+};

@@ -1,0 +1,32 @@
+/* The part of a version that the user has asked for, with --include and --exclude. */
+#pragma once
+
+#include "core/content/content.h"
+#include "core/dataset/ignore.h"
+
+/* Zeroed, it is all of it. */
+struct selection {
+	struct strlist include, exclude;
+};
+
+static inline bool selection_is_given(const struct selection *selection)
+{
+	return selection->include.count || selection->exclude.count;
+}
+
+void selection_copy(const struct selection *from, struct selection *to);
+void selection_release(struct selection *selection);
+
+/* A selection, made ready to be asked about many paths. */
+struct sieve {
+	struct strlist include;
+	struct ignore exclude;
+};
+
+void sieve_start(struct sieve *sieve, const struct selection *selection);
+bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir);
+void sieve_release(struct sieve *sieve);
+
+/* Excludes the rest. A single file goes by `name`. It is an error if nothing is left. */
+struct error *content_select(struct content *content, const struct selection *selection,
+			     const char *name) MUST_USE;

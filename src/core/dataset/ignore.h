@@ -1,0 +1,33 @@
+/* What to leave out of a tree: patterns in the syntax of a .gitignore. The last that matches wins.
+ */
+#pragma once
+
+#include "store/store.h"
+
+#define IGNORE_FILE ".dsverignore"
+/* Where an update keeps what it has fetched, at the top of the user's folder. */
+#define UPDATE_DIR ".dsver-update"
+
+/* Zeroed, it leaves nothing out. */
+struct ignore {
+	struct ignore_rule *items;
+	size_t count, capacity;
+	/* Paths come directory by directory, so the verdict on the last one is kept. */
+	struct buffer last_dir;
+	bool last_dir_is_out;
+};
+
+/* Adds the lines of the directory's IGNORE_FILE, if it has one, and dsver's own. */
+struct error *ignore_read(struct ignore *ignore, struct store *dir) MUST_USE;
+/* Adds the lines of such a file. */
+struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
+/* Adds what was given to --exclude, where "!" and "#" are letters like any other. */
+void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes);
+
+/* The same for a directory. A pattern may also start with the way to that, as the shell completes
+ * it. */
+void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
+			    struct store *dir);
+/* Is this path left out, or a directory above it? Not thread-safe. */
+bool ignore_leaves_out(struct ignore *ignore, const char *path, bool is_dir);
+void ignore_release(struct ignore *ignore);

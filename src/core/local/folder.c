@@ -1,0 +1,117 @@
+#include "core/local/folder.h"
+
+#include "base/access.h"
+#include "base/path.h"
+#include "core/local/known_hashes.h"
+
+/* The kernel's file times lag by up to a tick. Two changes within one get the same ctime. */
+#define MOMENT 50
+/* For a file system that keeps whole seconds. */
+#define COARSE_MOMENT (2 * SECOND)
+/* Asking about a smaller file would take about as long as reading it. */
+#define ASK_FOR_WRITERS_FROM (32 * KIB)
+
+struct reviewer {
+	const struct folder_request *request;
+	struct folder *folder;
+	struct known_hashes known;
+	int64_t began;
+	/* The file system of the last file. */
+	bool has_device, has_sound_times;
+	uint64_t device;
+};
+
+static bool has_sound_times(struct reviewer *reviewer, const char *name, uint64_t device)
+{
+	if (!reviewer->has_device || reviewer->device != device) {
+		SCOPED(str_drop) char *path = path_join(reviewer->folder->path, name);
+		reviewer->has_device = true;
+		reviewer->device = device;
+		reviewer->has_sound_times = access_has_sound_times(path);
+	}
+	return reviewer->has_sound_times;
+}
+
+/* A program that has the file mapped, or is within one long write, changes it with no new ctime. */
+static bool is_being_written(const struct reviewer *reviewer, const char *name, uint64_t size)
+{
+	SCOPED(str_drop)
+	char *path = size >= ASK_FOR_WRITERS_FROM ? path_join(reviewer->folder->path, name) : NULL;
+	return path && access_find_writers(path) == WRITERS_SOME;
+}
+
+static void see(void *arg, const char *name, const struct store_info *info, struct file *file)
+{
+	struct reviewer *reviewer = arg;
+	const struct folder_request *request = reviewer->request;
+	file->excluded = request->ignore && ignore_leaves_out(request->ignore, name, file->is_dir);
+	if (request->leaves_out && *name)
+		file->excluded = request->leaves_out(request->arg, name, file->excluded);
+	file->signature = info->signature;
+	if (file->excluded || info->kind != STORE_FILE || !reviewer->folder->path ||
+	    !has_sound_times(reviewer, name, info->device))
+		return;
+	if (known_hashes_recall(&reviewer->known, name, file)) {
+		file->settled = true;
+		reviewer->folder->recalled++;
+		return;
+	}
+	int64_t moment = info->changed % SECOND ? MOMENT : COARSE_MOMENT;
+	file->settled = info->changed < reviewer->began - moment &&
+			!is_being_written(reviewer, name, info->size);
+}
+
+struct error *folder_scan(struct store *store, const struct store_info *top,
+			  const struct folder_request *request, struct folder *out)
+{
+	struct reviewer reviewer = { request, out, .began = clock_now() };
+	struct store_info fresh = *top;
+	if (*store_url(store) == '/')
+		out->path = path_real(store_url(store));
+	if (out->path && !request->reads_all)
+		known_hashes_read(out->path, &reviewer.known);
+	/* A signature counts only if it was taken after `began`. */
+	struct error *err =
+		out->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
+	if (!err)
+		err = content_of_source(
+			store, &fresh, request->placement,
+			(struct scan_review){ see, &reviewer, request->takes_anything },
+			&out->content);
+	known_hashes_release(&reviewer.known);
+	return err;
+}
+
+void folder_remember(const struct folder *folder)
+{
+	const struct filelist *files = folder->content->files;
+	size_t known = 0;
+	for (size_t i = 0; i < files->count; i++)
+		known += files->items[i].hashed && files->items[i].settled;
+	if (known > folder->recalled)
+		known_hashes_add(folder->path, files, folder->content->place.prefix);
+}
+
+void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written)
+{
+	SCOPED(folder_release) struct folder folder = { 0 };
+	SCOPED(error_drop)
+	struct error *err = folder_scan(staged, &(struct store_info){ STORE_DIR },
+					&(struct folder_request){ .reads_all = true }, &folder);
+	for (size_t i = 0; !err && i < folder.content->files->count; i++) {
+		struct file *file = &folder.content->files->items[i];
+		const struct file *original = filelist_find(written, file->path);
+		file->hashed = original && original->hashed;
+		if (file->hashed)
+			file->hash = original->hash;
+	}
+	if (!err)
+		known_hashes_add(path, folder.content->files, "");
+}
+
+void folder_release(struct folder *folder)
+{
+	free(folder->path);
+	content_drop(&folder->content);
+	*folder = (struct folder){ 0 };
+}

@@ -1,0 +1,20 @@
+/* The hashes that a folder's files had when they were last read, so that they need not be again. */
+#pragma once
+
+#include "core/dataset/filelist.h"
+
+/* Zeroed, it knows none. */
+struct known_hashes {
+	struct known_hash *items;
+	size_t count, capacity;
+};
+
+void known_hashes_read(const char *folder, struct known_hashes *out);
+/* Gives the file its hash if it still has the signature that it had. `name` is within the folder.
+ */
+bool known_hashes_recall(const struct known_hashes *known, const char *name, struct file *file);
+void known_hashes_release(struct known_hashes *known);
+
+/* Remembers those of the files that are hashed and settled. Their paths start with `prefix`. */
+void known_hashes_add(const char *folder, const struct filelist *files, const char *prefix);
+void known_hashes_forget(const char *folder);

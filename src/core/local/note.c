@@ -1,0 +1,206 @@
+#include "core/local/note.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "core/dataset/filelist.h"
+
+/* Notes are in this machine's byte order. Another one, or another form, gives other names. */
+#define FORM ((uint32_t)1)
+/* One write in TIDY_EVERY looks at TIDY_SAMPLE notes, so more are looked at than are written. */
+#define TIDY_EVERY 16
+#define TIDY_SAMPLE 64
+#define KEPT_UNUSED (180 * DAY)
+
+/* NULL if there is no cache, or if it lies in the folder and would become a part of the data. */
+static char *find_dir(const char *folder)
+{
+	const char *cache = str_env("XDG_CACHE_HOME"), *home = str_env("HOME");
+	SCOPED(str_drop)
+	char *dir = cache && *cache == '/' ? path_join(cache, "dsver")
+		    : home && *home == '/' ? path_join(home, ".cache/dsver")
+					   : NULL;
+	SCOPED(str_drop) char *real = dir ? path_real(dir) : NULL;
+	return real && !path_below(real, folder) ? TAKE(real) : NULL;
+}
+
+static char *find_path(struct note_name name)
+{
+	SCOPED(str_drop) char *dir = find_dir(name.folder);
+	SCOPED(buffer_release) struct buffer key = { 0 };
+	char digits[HASH_TEXT_SIZE];
+	buffer_add(&key, &(uint32_t){ FORM }, sizeof(FORM));
+	note_put_text(&key, name.folder);
+	note_put_text(&key, name.topic);
+	hash_format(hash_of(key.data, key.size), digits);
+	return dir ? path_join(dir, digits) : NULL;
+}
+
+/* Whoever could write a note could make an update delete the user's work. */
+static bool is_ours_alone(const struct stat *status)
+{
+	return status->st_uid == geteuid() && !(status->st_mode & 022);
+}
+
+static bool read_start(const char *path, size_t most, struct buffer *out, struct stat *status)
+{
+	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (fd < 0 || fstat(fd, status) != 0 || !S_ISREG(status->st_mode) || !is_ours_alone(status))
+		return false;
+	size_t size = LESSER((size_t)status->st_size, most);
+	buffer_reserve(out, size);
+	ssize_t got = 1;
+	while (out->size < size && (got = read(fd, out->data + out->size, size - out->size)) > 0)
+		buffer_truncate(out, out->size + (size_t)got);
+	return got > 0;
+}
+
+static int64_t age_of(const struct stat *status)
+{
+	return clock_now() - status->st_mtime * SECOND;
+}
+
+/* A note is its folder, its body, and a checksum of those. */
+bool note_read(struct note_name name, struct note *out)
+{
+	SCOPED(str_drop) char *path = find_path(name), *dir = path ? path_dir(path) : NULL;
+	struct stat status;
+	struct hash sum;
+	if (!path || faccessat(AT_FDCWD, dir, W_OK, AT_EACCESS) != 0 ||
+	    !read_start(path, (size_t)MAX_FILES * 256, &out->bytes, &status) ||
+	    out->bytes.size < sizeof(sum))
+		return false;
+	size_t size = out->bytes.size - sizeof(sum);
+	memcpy(&sum, out->bytes.data + size, sizeof(sum));
+	buffer_truncate(&out->bytes, size);
+	if (age_of(&status) > DAY)
+		utimensat(AT_FDCWD, path, NULL, 0);
+	return hash_equal(sum, hash_of(out->bytes.data, size)) &&
+	       str_equal(note_take_text(out), name.folder);
+}
+
+void note_take(struct note *note, void *out, size_t size)
+{
+	note->spoilt |= size > note->bytes.size - note->at;
+	if (note->spoilt) {
+		memset(out, 0, size);
+		return;
+	}
+	memcpy(out, note->bytes.data + note->at, size);
+	note->at += size;
+}
+
+uint64_t note_take_number(struct note *note)
+{
+	uint64_t number;
+	note_take(note, &number, sizeof(number));
+	return number;
+}
+
+const char *note_take_text(struct note *note)
+{
+	const char *text = buffer_text(&note->bytes) + note->at;
+	size_t size = strlen(text) + 1;
+	note->spoilt |= size > note->bytes.size - note->at;
+	note->at += note->spoilt ? 0 : size;
+	return note->spoilt ? "" : text;
+}
+
+void note_release(struct note *note)
+{
+	buffer_release(&note->bytes);
+}
+
+void note_put_number(struct buffer *body, uint64_t number)
+{
+	buffer_add(body, &number, sizeof(number));
+}
+
+void note_put_text(struct buffer *body, const char *text)
+{
+	buffer_add(body, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static void drop_if_useless(const char *dir, const char *name)
+{
+	SCOPED(str_drop) char *path = path_join(dir, name);
+	SCOPED(buffer_release) struct buffer folder = { 0 };
+	struct stat status;
+	if (!read_start(path, PATH_MAX, &folder, &status))
+		return;
+	bool unfinished = str_after(name, STORE_TEMP_PREFIX);
+	if (age_of(&status) > (unfinished ? HOUR : KEPT_UNUSED) ||
+	    (!unfinished && access(buffer_text(&folder), F_OK) != 0 &&
+	     (errno == ENOENT || errno == ENOTDIR)))
+		unlink(path);
+}
+
+static void tidy(const char *dir)
+{
+	SCOPED(store_drop) struct store *store = NULL;
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	error_free(store_connect(dir, &store));
+	if (store)
+		error_free(store_list_names(store, "", &names));
+	size_t first = (size_t)random_below((int64_t)names.count + 1);
+	for (size_t i = 0; i < LESSER(names.count, TIDY_SAMPLE); i++)
+		drop_if_useless(dir, names.items[(first + i) % names.count]);
+}
+
+/* Only the last two levels: a home that is not there is not ours to make. */
+static void make_dir(const char *dir)
+{
+	SCOPED(str_drop) char *parent = path_dir(dir);
+	if (mkdir(dir, 0700) != 0 && errno == ENOENT && mkdir(parent, 0700) == 0)
+		mkdir(dir, 0700);
+}
+
+static bool write_whole(const char *path, const char *folder, const struct buffer *body)
+{
+	SCOPED(str_drop)
+	char *dir = path_dir(path), *temp = path_join(dir, STORE_TEMP_PREFIX "XXXXXX");
+	make_dir(dir);
+	if (!random_below(TIDY_EVERY))
+		tidy(dir);
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	hasher_add(hasher, folder, strlen(folder) + 1);
+	hasher_add(hasher, buffer_text(body), body->size);
+	struct hash sum = hasher_result(hasher);
+	SCOPED(fd_drop) int fd = mkostemp(temp, O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	bool written = !fd_write_all(fd, folder, strlen(folder) + 1) &&
+		       !fd_write_all(fd, buffer_text(body), body->size) &&
+		       !fd_write_all(fd, &sum, sizeof(sum)) && !rename(temp, path);
+	if (!written)
+		unlink(temp);
+	return written;
+}
+
+struct error *note_write(struct note_name name, const struct buffer *body)
+{
+	SCOPED(str_drop) char *path = find_path(name);
+	struct stat status;
+	if (!path || write_whole(path, name.folder, body) || lstat(path, &status) != 0 ||
+	    !S_ISREG(status.st_mode) || !is_ours_alone(&status) || unlink(path) == 0)
+		return NULL;
+	return error_hint(
+		error_recast(error_errno(errno,
+					 "cannot bring %s up to date, which says what %s holds",
+					 path, name.folder),
+			     ERR_DENIED, ERR_CONFLICT),
+		"make that directory writable, or delete it");
+}
+
+void note_forget(struct note_name name)
+{
+	SCOPED(str_drop) char *path = find_path(name);
+	if (path)
+		unlink(path);
+}

@@ -1,0 +1,35 @@
+/*
+ * What dsver remembers about a folder on local disk: small files in the user's cache, which nobody
+ * else may read. Any of them may be missing, and one that is damaged counts as missing.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* `folder` is absolute and has no symbolic link in it. It may be a file. */
+struct note_name {
+	const char *folder;
+	const char *topic;
+};
+
+/* A note that is being read. */
+struct note {
+	struct buffer bytes;
+	size_t at;
+	bool spoilt; /* something was asked for that it does not have */
+};
+
+/* Returns false if there is none, or if it could not have been kept up to date. */
+bool note_read(struct note_name name, struct note *out);
+/* These give zeros and "" past the end. What they point to lives as long as the note. */
+void note_take(struct note *note, void *out, size_t size);
+uint64_t note_take_number(struct note *note);
+const char *note_take_text(struct note *note);
+void note_release(struct note *note);
+
+void note_put_number(struct buffer *body, uint64_t number);
+void note_put_text(struct buffer *body, const char *text);
+/* Writes it whole or not at all. It fails only if an older note, now untrue, is left standing. */
+struct error *note_write(struct note_name name, const struct buffer *body) MUST_USE;
+void note_forget(struct note_name name);

@@ -1,0 +1,28 @@
+/* How a folder differs from a version. It changes nothing but the cache. */
+#pragma once
+
+#include "core/content/diff.h"
+#include "core/local/baseline.h"
+#include "core/local/destination.h"
+
+struct status {
+	/* Of these, only `path`, `name` and `dataset_id` count, and `digest` for a pin. */
+	struct destination place;
+	const struct strlist *excludes;
+	bool reads_all; /* trust no hash that is known of the folder's files */
+	diff_fn *visit;
+	void *arg;
+	/* What status_find() has found. */
+	char *folder; /* NULL if it has no baseline */
+	struct baseline baseline;
+};
+
+/* Looks for a baseline where a load would have put the version, and failing that at ".". */
+struct error *status_find(struct status *status) MUST_USE;
+/* This needs no store, but only works if that has found a version. */
+struct error *status_against_baseline(struct status *status) MUST_USE;
+/* `content` is the whole of the version. A folder that has only a part is compared with that part.
+ */
+struct error *status_against(struct status *status, struct content *content, const char *version)
+	MUST_USE;
+void status_release(struct status *status);

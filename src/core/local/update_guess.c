@@ -1,0 +1,56 @@
+#include "core/local/update_guess.h"
+
+#include "base/report.h"
+
+static bool is_in_doubt(const struct update_sides *sides, const struct file *local)
+{
+	/* A .gitkeep or its like is not worth a search of the whole history. */
+	bool is_furniture = *local->path == '.' && !strchr(local->path, '/') &&
+			    !filelist_find(sides->wanted, local->path);
+	SCOPED(error_drop)
+	struct error *unfit = *local->path ? filelist_check_path(local->path) : NULL;
+	return !local->is_dir && !local->symlinked && local->size != SIZE_UNKNOWN && !unfit &&
+	       !is_furniture && !update_recognizes(sides, local) &&
+	       sieve_passes(sides->sieve, local->path, false);
+}
+
+/* Of the files in doubt, leaves those that the dataset has. */
+static struct error *keep_stored(const struct filelist *local, const struct destination *to,
+				 bool *in_doubt, size_t *unknown)
+{
+	SCOPED(filelist_release) struct filelist asked = { 0 };
+	for (size_t i = 0; i < local->count; i++)
+		if (in_doubt[i])
+			ARRAY_PUSH(&asked, local->items[i]);
+	if (asked.count)
+		TRY(to->drop_stored(to->arg, &asked));
+	for (size_t i = 0; i < asked.count; i++)
+		in_doubt[filelist_find(local, asked.items[i].path) - local->items] = false;
+	*unknown += asked.count;
+	return NULL;
+}
+
+struct error *update_guess(const struct update_sides *sides, struct content *local,
+			   const struct destination *to, struct filelist *found)
+{
+	struct filelist *files = local->files;
+	SCOPED(memory_drop) bool *in_doubt = memory_zeroed(files->count, sizeof(bool));
+	size_t unknown = 0;
+	for (size_t i = 0; i < files->count; i++)
+		in_doubt[i] = is_in_doubt(sides, &files->items[i]);
+	/* By size first, so that the user's own files, which may be huge, need not be read. */
+	TRY(keep_stored(files, to, in_doubt, &unknown));
+	for (size_t i = 0; i < files->count; i++)
+		files->items[i].spared = !in_doubt[i];
+	TRY(content_hash_unspared(local));
+	TRY(keep_stored(files, to, in_doubt, &unknown));
+	for (size_t i = 0; i < files->count; i++)
+		if (in_doubt[i])
+			TRY(filelist_add_any(found, files->items[i]));
+	filelist_sort(found);
+	if (unknown)
+		report_warning("nothing is remembered of %s, so the %zu of its files that no "
+			       "version has are taken for your own",
+			       local->label, unknown);
+	return NULL;
+}

@@ -1,0 +1,139 @@
+/* The pins of a lock file, in memory. lockfile_text.c reads and writes the file. */
+#include "core/pin/lockfile.h"
+
+#include "base/path.h"
+#include "core/content/digest.h"
+
+void pin_release(struct pin *pin)
+{
+	char *texts[] = { pin->dest,	pin->dataset, pin->selector, pin->as_of,
+			  pin->version, pin->digest,  pin->comments };
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		free(texts[i]);
+	*pin = (struct pin){ 0 };
+}
+
+json_t *pin_to_json(const struct pin *pin)
+{
+	return memory_check(json_pack("{ss ss ss ss* so* so* ss ss}", "dest", pin->dest, "dataset",
+				      pin->dataset, "selector", pin->selector, "as-of", pin->as_of,
+				      "or-older", pin->or_older ? json_true() : NULL, "keep",
+				      pin->no_keep ? json_false() : NULL, "version", pin->version,
+				      "digest", pin->digest));
+}
+
+static bool is_digest(const char *text)
+{
+	const char *digits = str_after(text, DIGEST_PREFIX);
+	return digits && strlen(text) == DIGEST_SIZE - 1 &&
+	       !digits[strspn(digits, "0123456789abcdef")];
+}
+
+struct error *pin_from_json(const json_t *fields, struct pin *out)
+{
+	const char *dest, *dataset, *selector = "latest", *as_of = NULL, *version, *digest;
+	int or_older = false, keep = true;
+	json_error_t problem;
+	json_auto_t *copy = json_deep_copy(fields);
+	if (json_unpack_ex(copy, &problem, 0, "{ss ss s?s s?s s?b s?b ss ss}", "dest", &dest,
+			   "dataset", &dataset, "selector", &selector, "as-of", &as_of, "or-older",
+			   &or_older, "keep", &keep, "version", &version, "digest", &digest) != 0)
+		return error_new(ERR_FAILED, "a field is missing, or of the wrong type: %s",
+				 problem.text);
+	if (!*dataset || !*version || !is_digest(digest))
+		return error_new(ERR_FAILED, "its %s is not valid",
+				 !*dataset   ? "dataset"
+				 : !*version ? "version"
+					     : "digest");
+	*out = (struct pin){ path_tidy(dest),	 str_copy(dataset),
+			     str_copy(selector), str_copy(as_of),
+			     str_copy(version),	 str_copy(digest),
+			     or_older,		 !keep };
+	return NULL;
+}
+
+struct error *lockfile_locate(const char *path, struct lockfile *out)
+{
+	TRY(error_recast(path_absolute(path ? path : DEFAULT_LOCKFILE, &out->path), ERR_NOT_FOUND,
+			 ERR_FAILED));
+	SCOPED(str_drop) char *dir = path_dir(out->path);
+	out->dir = path_real(dir);
+	return NULL;
+}
+
+void lockfile_release(struct lockfile *lock)
+{
+	for (size_t i = 0; i < lock->count; i++)
+		pin_release(&lock->items[i]);
+	free(lock->items);
+	free(lock->path);
+	free(lock->dir);
+	buffer_release(&lock->first_comments);
+	buffer_release(&lock->last_comments);
+	*lock = (struct lockfile){ 0 };
+}
+
+static size_t lower_bound(const struct lockfile *lock, const char *dest)
+{
+	size_t low = 0, high = lock->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (strcmp(lock->items[middle].dest, dest) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct pin *lockfile_find(const struct lockfile *lock, const char *dest)
+{
+	size_t at = lower_bound(lock, dest);
+	return at < lock->count && str_equal(lock->items[at].dest, dest) ? &lock->items[at] : NULL;
+}
+
+static const struct pin *find_nested(const struct lockfile *lock, const char *dest)
+{
+	SCOPED(str_drop) char *inside = str_format("%s/", dest), *dir = path_dir(dest);
+	size_t at = lower_bound(lock, inside);
+	if (at < lock->count && str_after(lock->items[at].dest, inside))
+		return &lock->items[at];
+	for (; *dir; str_replace(&dir, path_dir(dir)))
+		if (lockfile_find(lock, dir))
+			return lockfile_find(lock, dir);
+	return NULL;
+}
+
+struct error *lockfile_put(struct lockfile *lock, struct pin *pin)
+{
+	if (!path_is_contained(pin->dest) || path_enters_git(pin->dest) ||
+	    strlen(pin->dest) > MAX_PATH_BYTES)
+		return error_new(ERR_FAILED,
+				 "'%.200s' cannot be a pin's DEST: that lies below the lock file's "
+				 "directory, and outside .git",
+				 pin->dest);
+	const struct pin *nested = find_nested(lock, pin->dest);
+	if (nested)
+		return error_new(ERR_CONFLICT,
+				 "%s and %s cannot both be pinned: one lies in the other",
+				 nested->dest, pin->dest);
+	struct pin *place = lockfile_find(lock, pin->dest);
+	if (place) {
+		str_replace(&pin->comments, TAKE(place->comments));
+		pin_release(place);
+	} else {
+		size_t at = lower_bound(lock, pin->dest);
+		ARRAY_PUSH(lock, *pin);
+		place = &lock->items[at];
+		memmove(place + 1, place, (lock->count - 1 - at) * sizeof(*place));
+	}
+	*place = *pin;
+	*pin = (struct pin){ 0 };
+	return NULL;
+}
+
+void lockfile_drop(struct lockfile *lock, struct pin *pin)
+{
+	pin_release(pin);
+	memmove(pin, pin + 1, (size_t)(lock->items + --lock->count - pin) * sizeof(*pin));
+}

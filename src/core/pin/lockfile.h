@@ -1,0 +1,51 @@
+/*
+ * A lock file names a version for each of some folders beside it. It is a part of TOML, with a
+ * table for each pin, and dsver-pin(1) has the fields. It may come from a stranger.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+#define DEFAULT_LOCKFILE "dsver.lock"
+
+struct pin {
+	char *dest;		/* tidy, and below the lock file's directory */
+	char *dataset;		/* a URL, or a path that may be relative to that directory */
+	char *selector, *as_of; /* what was asked for */
+	char *version, *digest;
+	bool or_older, no_keep;
+	char *comments; /* the user's, as whole lines; or NULL */
+};
+
+void pin_release(struct pin *pin);
+/* The fields under the names that they have in the file, and "dest". */
+json_t *pin_to_json(const struct pin *pin);
+/* Also checks them. */
+struct error *pin_from_json(const json_t *fields, struct pin *out) MUST_USE;
+
+struct lockfile {
+	char *path;
+	char *dir;	   /* absolute, and with no symbolic link in it */
+	struct pin *items; /* sorted by dest, none of which lies in another */
+	size_t count, capacity;
+	struct buffer first_comments, last_comments;
+};
+
+/* Only sets `path` and `dir`. NULL stands for DEFAULT_LOCKFILE. */
+struct error *lockfile_locate(const char *path, struct lockfile *out) MUST_USE;
+/* Follows that. A missing file is ERR_NOT_FOUND. */
+struct error *lockfile_read(struct lockfile *lock) MUST_USE;
+/* Both of those, for whoever needs the file to be there. */
+struct error *lockfile_open(const char *path, struct lockfile *out) MUST_USE;
+struct error *lockfile_parse(struct lockfile *lock, const struct buffer *text) MUST_USE;
+/* Whole or not at all, and not at all if it says the same already. */
+struct error *lockfile_write(const struct lockfile *lock) MUST_USE;
+void lockfile_release(struct lockfile *lock);
+
+struct pin *lockfile_find(const struct lockfile *lock, const char *dest);
+/* Moves the pin in, in place of any for the same dest. ERR_CONFLICT if one would lie in another. */
+struct error *lockfile_put(struct lockfile *lock, struct pin *pin) MUST_USE;
+void lockfile_drop(struct lockfile *lock, struct pin *pin);

@@ -1,0 +1,25 @@
+/* Making pins. These change a lock file in memory, and add the DESTs that they set to `set`. */
+#pragma once
+
+#include "core/pin/places.h"
+#include "core/read/resolve.h"
+
+#define KEEP_TAG_PREFIX "pin-"
+
+struct pin_request {
+	const char *location; /* as it was typed */
+	const char *dest;     /* likewise, or NULL */
+	struct selector selector;
+	bool recursive, no_keep;
+};
+
+struct error *pin_datasets(struct lockfile *lock, const struct pin_request *request,
+			   struct strlist *set) MUST_USE;
+/* Resolves the selectors again. `location`, which may be NULL, is as for places_choose(). */
+struct error *pin_again(struct lockfile *lock, const struct pin_request *request,
+			struct strlist *set) MUST_USE;
+/* Takes the pins that a version has recorded as its inputs. */
+struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *request,
+			    struct strlist *set) MUST_USE;
+/* Adds a lock file's pins to an array, in the form in which a version records them. */
+struct error *pin_read_inputs(const char *lock_path, json_t *inputs) MUST_USE;
