@@ -6,7 +6,7 @@ from pathlib import Path
 import histories
 from peers import DVC, GIT, S5CMD, restic
 from rig import (GIB, SLOW_RUNS, TOOLS, count_requests, data_sets, delayed, fresh, in_turn,
-                 make_tree, measure, mib, row, server, sh, table, trial)
+                 make_tree, measure, mib, row, server, setting, sh, table, trial)
 
 
 def megabytes(path):
@@ -146,7 +146,7 @@ def packed_memory_10():
 
 
 DELTA = """import deltalake, pyarrow.parquet, sys
-for day in range(200):
+for day in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
     part = pyarrow.parquet.read_table(f"days/{day}.parquet")
     deltalake.write_deltalake(sys.argv[1], part, mode="append", partition_by=["day"])"""
 DAYS = """import os, pyarrow, pyarrow.parquet, random
@@ -157,22 +157,29 @@ for day in range(200):
 
 
 def appends():
-    table("200 daily partitions, in MB", "The table", "Shared", "Plain, on S3", "DVC", "Delta",
-          "Shared / the table")
-    python, places = f"{TOOLS}/delta/bin/python -", [fresh() for _ in range(3)]
-    sh(python, DAYS)
-    each_day = "for day in $(seq 0 199); do"
+    """Each way is a command that adds the days from $1 to $2 to the table at s3://test/NAME."""
+    table("200 daily partitions, on MinIO", "Time", "Requests of the last", "Stored, in MB",
+          "Over the table's size")
+    python = f"{TOOLS}/delta/bin/python"
+    sh(f"{python} -", DAYS)
+    Path("delta.py").write_text(DELTA)
+    each_day = "for day in $(seq $1 $2); do"
     append = "days/$day.parquet --to day=$day/part.parquet --append"
-    sh(f"{each_day} dsver save {places[0]} {append} --layout shared; done")
-    sh(f"{python} {places[1]}", DELTA)
-    sh(f"mkdir {places[2]}; cd {places[2]}; {DVC} init -q --no-scm; {each_day}\n"
-       f"mkdir -p t/day=$day; cp ../days/$day.parquet t/day=$day; {DVC} add -q t; done")
-    with server("minio"):
-        sh(f"{each_day} dsver save s3://test/plain {append}; done")
-        plain = int(sh("dsver du s3://test/plain | cut -f 1")) / 1e6
-    size, shared = megabytes("days"), megabytes(places[0])
-    row("Stored", size, shared, plain, megabytes(f"{places[2]}/.dvc/cache"), megabytes(places[1]),
-        shared / size)
+    remote = f"{DVC} remote modify -q s endpointurl $AWS_ENDPOINT_URL"
+    ways = {
+        "shared": f"{each_day} dsver save s3://test/shared {append} --layout shared; done",
+        "plain": f"{each_day} dsver save s3://test/plain {append}; done",
+        "Delta": f"{python} delta.py s3://test/Delta $1 $2",
+        "DVC": f"cd repo; {remote}; {each_day} mkdir -p t/day=$day\n"
+               f"cp ../days/$day.parquet t/day=$day; {DVC} add -q t; {DVC} push -q; done"}
+    with server("minio"), setting(AWS_ALLOW_HTTP="true"):
+        sh(f"mkdir repo; cd repo; {DVC} init -q --no-scm; {DVC} remote add -q -d s s3://test/DVC")
+        for name, command in ways.items():
+            time = measure(f"set -- 0 198; {command}")
+            requests = count_requests(f"set -- 199 199; {command}")
+            size = int(sh(f"rclone size --json --config '' --s3-provider Minio --s3-env-auth "
+                          f"--s3-endpoint $AWS_ENDPOINT_URL :s3:test/{name} | jq .bytes")) / 1e6
+            row(name, time, requests, size, size / megabytes("days"))
 
 
 def shared_scale():
@@ -180,9 +187,11 @@ def shared_scale():
     Path("part").write_bytes(os.urandom(256 << 10))
     names = [fresh(), fresh()]
     for name, count in zip(names, (10_000, 1_000_000)):
-        make_tree(f"{name}-source", count, 64)
+        make_tree(f"{name}-source", count, 0)
         sh(f"dsver save {name} {name}-source --layout shared")
-    for work, command in (("Append", "dsver save {} part --to day=@/part --append"),
-                          ("Collect", "dsver prune {} --keep-last 1")):
-        fewer, more = in_turn(*(trial(command.format(name)) for name in names), runs=SLOW_RUNS)
+    for work, command, runs in (
+            ("Append", "dsver save {} part --to day=@/part --append", SLOW_RUNS),
+            ("Prune, all objects stay", "dsver prune {} --keep-last 1", 1),
+            ("Prune, all objects go", "dsver save {0} part; dsver prune {0} --keep-last 1", 1)):
+        fewer, more = in_turn(*(trial(command.format(name)) for name in names), runs=runs)
         row(work, fewer, more, more / fewer, mib(more))

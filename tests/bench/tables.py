@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import folders
 import sharing
 from peers import DVC, KEDRO, RCLONE, S5CMD, restic
 from rig import (QUICK_RUNS, RUNS, SLOW_RUNS, TESTS, Figure, SlowLink, count_requests, data_sets,
@@ -243,7 +244,8 @@ def via():
 TABLES = {table.__name__: table for table in (
     latest, stores, latest_on_disk, disk, disk_load, s3_small, s3_large, again, small_save, commit,
     via, memory, scale, sharing.stored, sharing.checkpoint, sharing.packed, sharing.nightly,
-    sharing.packed_memory, sharing.packed_memory_10, sharing.appends, sharing.shared_scale)}
+    sharing.packed_memory, sharing.packed_memory_10, sharing.appends, sharing.shared_scale,
+    folders.folder)}
 
 for chosen in sys.argv[1:] or TABLES:
     if chosen not in TABLES:

@@ -95,11 +95,11 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	same "$(dsver load lake/prices -)" good
 	version=$(DS=lake/users put secret)
 	DS=lake/users put public
-	version=$version recipe Erasing
+	version=$version recipe "Erasing one"
 	version=$(DS=lake/users put secret)
 	DS=lake/users put public
 	dsver prune lake/users --keep-last 1 --archive
-	version=$version recipe Erasing
+	version=$version recipe "Erasing one"
 	refused 3 "no version or tag" dsver load lake/users --version "$version"
 	run -1 grep -r secret lake/users
 }

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
@@ -110,12 +111,19 @@ static struct error *measure_dataset(struct dataset *dataset, const char *key, v
 		TRY(dataset_check_exists(dataset));
 	for (size_t i = measured.catalog.count; i--;)
 		strlist_add(&names, measured.catalog.items[i].name);
-	TRY(footprint_measure(dataset, &names, true, &measured.footprint));
+	struct error *err = footprint_measure(dataset, &names, true, &measured.footprint);
+	if (err && err->kind != ERR_DAMAGED)
+		return err;
+	SCOPED(str_drop) char *unlisted = text_size(measured.footprint.unlisted);
+	if (measured.footprint.unlisted)
+		report_warning("%s of %s is held by versions that are not listed, as one is that "
+			       "has lost its folder; 'dsver verify --all' names those",
+			       unlisted, dataset->url);
 	if (report->line->json)
 		print_as_json(report->line, dataset, &measured);
 	else
 		add_rows(report, !args->recursive ? dataset->name : *key ? key : ".", &measured);
-	return NULL;
+	return err;
 }
 
 static struct error *du_run(struct cmdline *line)

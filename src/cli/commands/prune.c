@@ -21,6 +21,7 @@ struct report {
 	size_t removed, swept;
 	uint64_t frees;
 	struct strlist notes; /* for after the table */
+	bool hides_paths;     /* in this dataset, a version's folder may hold only a marker */
 	bool shows_frees;     /* in this dataset, a version's size does not tell what it frees */
 };
 
@@ -63,6 +64,8 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 			json_object_set_new(object, "bytes",
 					    json_integer((json_int_t)decision->bytes));
 		json_object_set_new(object, "tags", json_null());
+		if (report->hides_paths)
+			json_object_set_new(object, "path", json_null());
 		if (foreseen)
 			record_set_number(object, "frees", decision->frees);
 		record_set(object, "action", action);
@@ -127,7 +130,12 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 		report->archive_root ? store_child(report->archive_root, *key ? key : dataset->name)
 				     : NULL;
 	SCOPED(prune_result_release) struct prune_result result = { 0 };
-	struct error *err = prune(dataset, &options, &result);
+	struct error *err = report->line->json ? store_find(dataset->store, OBJECTS_DIR,
+							    &(struct store_info){ 0 })
+					       : NULL;
+	report->hides_paths = !err;
+	error_free(err);
+	err = prune(dataset, &options, &result);
 	key = *key ? key : ".";
 	print_swept(report, dataset, key, &result.swept);
 	report->shows_frees = result.has_objects;

@@ -173,12 +173,15 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(shape_stream(line, offer));
 	struct publish_options options = args->making.publish;
+	options.rechecks = args->checksum;
 	if (args->if_current)
 		options.if_latest = offer->current ? offer->current : "none";
 	struct error *err = publish(dataset, offer->content, &options, &result);
 	if (args->if_current && error_is(err, ERR_CONFLICT))
 		err = error_hint(
-			err, "%s'dsver load --update' brings it up to date, and keeps your changes",
+			err,
+			"%s'dsver load --update' brings it up to date; it keeps your edits, and "
+			"fetches what you have deleted again",
 			offer->current ? "" : "nothing is remembered of where SOURCE came from; ");
 	err = present_result(line, &options, dataset, &result, err);
 	if (result.version.name && !options.dry_run)

@@ -18,11 +18,16 @@ void selection_release(struct selection *selection)
 	strlist_release(&selection->exclude);
 }
 
+char *selection_glob(const char *typed)
+{
+	return path_tidy(typed + strspn(typed, "/"));
+}
+
 void sieve_start(struct sieve *sieve, const struct selection *selection)
 {
 	*sieve = (struct sieve){ 0 };
 	for (size_t i = 0; i < selection->include.count; i++)
-		strlist_take(&sieve->include, path_tidy(selection->include.items[i]));
+		strlist_take(&sieve->include, selection_glob(selection->include.items[i]));
 	ignore_add_excludes(&sieve->exclude, &selection->exclude);
 }
 

@@ -17,6 +17,9 @@ static inline bool selection_is_given(const struct selection *selection)
 void selection_copy(const struct selection *from, struct selection *to);
 void selection_release(struct selection *selection);
 
+/* What was given to --include, as a pattern for paths from the top of the tree. */
+char *selection_glob(const char *typed);
+
 /* A selection, made ready to be asked about many paths. */
 struct sieve {
 	struct strlist include;

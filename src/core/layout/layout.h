@@ -16,6 +16,7 @@ struct layout_target {
 	bool shares_base; /* it has this layout, and the new version may name its objects */
 	bool rewrite;	  /* the new version is to share nothing */
 	bool keeps_base;  /* the base's files that are not `excluded` are part of the new version */
+	bool rechecks;	  /* the base may be damaged in ways that only reading its objects shows */
 	bool staged;	  /* the new files are a job's */
 	bool moved_later; /* and job_finish() will rename them into place */
 	/* These two are as in struct transfer. */
@@ -27,6 +28,9 @@ struct layout_target {
 /* The first member of each layout's own struct. */
 struct layout_writer {
 	struct layout_target to;
+	/* For the manifest, if not 0: the store's time when the objects that it keeps were last
+	 * looked at. */
+	int64_t checked;
 };
 
 /* Something that a version has put in the store. */

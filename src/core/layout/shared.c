@@ -111,7 +111,7 @@ static struct error *share(struct layout_writer *writer, struct content *content
 	TRY(look_at(shared, old->at, &info));
 	if (info.kind != STORE_FILE || info.size != old->size)
 		return NULL;
-	if (old->stamp && !str_equal(old->stamp, info.stamp.text)) {
+	if (to->rechecks || (old->stamp && !str_equal(old->stamp, info.stamp.text))) {
 		struct file copy = *old;
 		struct error *err = content_hash(to->base, &copy);
 		if (err)

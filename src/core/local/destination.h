@@ -21,6 +21,11 @@ struct destination {
 	const char *digest; /* if the version is pinned: what it has to have */
 };
 
+static inline bool destination_is_pin(const struct destination *to)
+{
+	return to->digest != NULL;
+}
+
 /* The place that a destination stands for, and what is there now. */
 struct target {
 	char *path; /* absolute, and with no symbolic link in it */

@@ -28,9 +28,30 @@ static struct error *check_baseline(const struct saving *saving)
 					    saving->folder.path),
 				  "run that update again first");
 	if (selection_is_given(&baseline->selection) && baseline->tree && !saving->merges)
-		report_warning(
-			"only a part of %s was loaded into %s, and the new version lacks the rest",
-			baseline->version, saving->folder.path);
+		report_warning("only a part of %s was loaded into %s, and the new version has only "
+			       "what is there",
+			       baseline->version, saving->folder.path);
+	return NULL;
+}
+
+static struct error *check_files(const struct content *content)
+{
+	const struct filelist *files = content->files;
+	if (files->count == 1 && str_equal(path_base(files->items[0].path), MARKER))
+		return error_hint(
+			error_new(ERR_FAILED,
+				  "cannot save %s: it only stands in for a version's data",
+				  content->label),
+			"'dsver copy' takes the version itself");
+	for (size_t i = 0; i < files->count; i++) {
+		const char *name = path_below(files->items[i].path, content->place.prefix);
+		if (str_ends_with(name, "/" IGNORE_FILE)) {
+			report_warning("%s has no effect: only the " IGNORE_FILE
+				       " at the top of the source does",
+				       name);
+			break;
+		}
+	}
 	return NULL;
 }
 
@@ -51,6 +72,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 			&(struct folder_request){ request->placement, &ignore,
 						  .reads_all = request->reads_all },
 			&out->folder));
+	TRY(check_files(out->folder.content));
 	if (!out->folder.path || !request->dataset_id || *out->folder.content->place.prefix)
 		return NULL;
 	out->dataset_id = str_copy(request->dataset_id);

@@ -24,7 +24,7 @@ struct error *status_find(struct status *status)
 {
 	const struct destination *place = &status->place;
 	TRY(try_place(status, place, true));
-	if (place->digest)
+	if (destination_is_pin(place))
 		return NULL;
 	return place->path ? try_place(status, place, false)
 			   : try_place(status, &(struct destination){ "." }, true);
@@ -50,7 +50,8 @@ static void hide_unselected(const struct status *status, struct filelist *local,
 			    struct filelist *version)
 {
 	const struct baseline *baseline = &status->baseline;
-	if (!selection_is_given(&baseline->selection) || !baseline->tree || status->place.digest)
+	if (!selection_is_given(&baseline->selection) || !baseline->tree ||
+	    destination_is_pin(&status->place))
 		return;
 	SCOPED(sieve_release) struct sieve sieve;
 	sieve_start(&sieve, &baseline->selection);
@@ -66,13 +67,34 @@ static void hide_unselected(const struct status *status, struct filelist *local,
 static struct error *compare_with_nothing(const struct status *status, const char *path,
 					  const struct filelist *version)
 {
-	if (!status->place.digest)
+	if (!destination_is_pin(&status->place))
 		return error_hint(
 			error_new(ERR_FAILED, "there is no %s", path),
 			"the dataset comes first, and then the directory to compare with it");
 	for (size_t i = 0; i < version->count; i++)
 		status->visit(CHANGE_REMOVED, &version->items[i], status->arg);
 	return NULL;
+}
+
+struct ignoring {
+	struct ignore excludes;
+	const struct filelist *version;
+};
+
+static void ignoring_release(struct ignoring *ignoring)
+{
+	ignore_release(&ignoring->excludes);
+}
+
+/* As in git, an ignore file hides nothing that the version has. */
+static bool leaves_out(void *arg, const char *path, bool ignored)
+{
+	struct ignoring *ignoring = arg;
+	const struct file *file = ignored ? filelist_find(ignoring->version, path) : NULL;
+	if (!ignored || file)
+		return file && file->excluded;
+	return !filelist_below(ignoring->version, path).count ||
+	       ignore_leaves_out(&ignoring->excludes, path, true);
 }
 
 static struct error *compare(const struct status *status, struct store *store,
@@ -89,13 +111,17 @@ static struct error *compare(const struct status *status, struct store *store,
 	if (top.kind == STORE_DIR)
 		TRY(ignore_read(&ignore, store));
 	ignore_add_excludes_in(&ignore, status->excludes, store);
+	SCOPED(ignoring_release) struct ignoring ignoring = { .version = version };
+	ignore_add_excludes_in(&ignoring.excludes, status->excludes, store);
+	for (struct file *file = version->items; file < version->items + version->count; file++)
+		file->excluded = ignore_leaves_out(&ignoring.excludes, file->path, file->is_dir);
 	TRY(folder_scan(store, &top,
 			&(struct folder_request){ .ignore = &ignore,
-						  .reads_all = status->reads_all,
+						  leaves_out,
+						  &ignoring,
+						  status->reads_all,
 						  .takes_anything = true },
 			&folder));
-	for (struct file *file = version->items; file < version->items + version->count; file++)
-		file->excluded = ignore_leaves_out(&ignore, file->path, file->is_dir);
 	hide_unselected(status, folder.content->files, version);
 	hide_dirs(folder.content->files, version);
 	TRY(diff(content, folder.content, status->visit, status->arg));
@@ -124,7 +150,7 @@ struct error *status_against(struct status *status, struct content *content, con
 					    : &status->place,
 			     content->tree, &target));
 	baseline_lend_hashes(&status->baseline, version, content->files);
-	if (status->place.digest) {
+	if (destination_is_pin(&status->place)) {
 		TRY(content_hash_all(content));
 		TRY(digest_check(content->files, status->place.digest, content->label));
 	}

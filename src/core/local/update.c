@@ -68,8 +68,9 @@ static struct error *check_paths(const struct updater *updater)
 {
 	const struct filelist *files = updater->content->files;
 	for (const struct file *file = files->items; file < files->items + files->count; file++)
-		if (!file->excluded && (path_below(file->path, UPDATE_DIR) ||
-					(updater->to.digest && path_enters_git(file->path))))
+		if (!file->excluded &&
+		    (path_below(file->path, UPDATE_DIR) ||
+		     (destination_is_pin(&updater->to) && path_enters_git(file->path))))
 			return error_hint(error_new(ERR_CONFLICT,
 						    "cannot update %s: the version has %s, which "
 						    "is no place for data",
@@ -82,7 +83,7 @@ static struct error *open_version(struct updater *updater)
 {
 	struct update_source from = updater->from;
 	struct selection *selection = &updater->to.selection;
-	if (!selection_is_given(selection) && !updater->to.digest)
+	if (!selection_is_given(selection) && !destination_is_pin(&updater->to))
 		*selection = updater->baseline.selection;
 	if (from.content) {
 		TRY(content_select(from.content, selection, path_base(updater->to.name)));
@@ -101,7 +102,9 @@ static struct error *open_version(struct updater *updater)
 	return check_paths(updater);
 }
 
-/* Another dataset's files make way for these. Only a pin has its folder to itself, and drops all.
+/*
+ * The folder may last have been loaded from another dataset. Those files may be replaced. For a pin
+ * they are removed too, since its folder is to hold nothing else.
  */
 static struct error *take_over_last_load(struct updater *updater)
 {
@@ -109,8 +112,8 @@ static struct error *take_over_last_load(struct updater *updater)
 	baseline_read_last_loaded(baseline_name(updater), &last);
 	for (size_t i = 0; i < last.files.count; i++) {
 		const struct file *file = &last.files.items[i];
-		if (!file->excluded &&
-		    (updater->to.digest || filelist_find(updater->content->files, file->path)))
+		if (!file->excluded && (destination_is_pin(&updater->to) ||
+					filelist_find(updater->content->files, file->path)))
 			TRY(filelist_add_any(&updater->baseline.others, *file));
 	}
 	filelist_sort(&updater->baseline.others);
@@ -120,7 +123,13 @@ static struct error *take_over_last_load(struct updater *updater)
 static bool leaves_out(void *arg, const char *path, bool ignored)
 {
 	const struct updater *updater = arg;
-	if (update_concerns(&updater->sides, path))
+	/* What the user has had ignored is theirs, unless the version has something to put there.
+	 */
+	static const struct baseline none;
+	struct update_sides sides = updater->sides;
+	if (ignored && !destination_is_pin(&updater->to))
+		sides.baseline = &none;
+	if (update_concerns(&sides, path))
 		return false;
 	if (ignored || updater->baseline.version)
 		return true;
@@ -133,7 +142,7 @@ static struct error *scan(struct updater *updater)
 	SCOPED(ignore_release) struct ignore ignore = { 0 };
 	struct store_info top;
 	TRY(store_stat(updater->target.store, "", &top));
-	if (top.kind == STORE_DIR && !updater->baseline.version)
+	if (top.kind == STORE_DIR)
 		TRY(ignore_read(&ignore, updater->target.store));
 	TRY(folder_scan(updater->target.store, &top,
 			&(struct folder_request){ .ignore = &ignore,
@@ -283,7 +292,7 @@ static void record(struct updater *updater)
 	filelist_sort(&others);
 	/* A folder that was saved stays the user's own work until something is loaded into it. */
 	bool loaded = updater->baseline.loaded || updater->plan.changes_files ||
-		      !updater->baseline.version;
+		      !updater->baseline.version || destination_is_pin(&updater->to);
 	baseline_record(baseline_name(updater),
 			&(struct baseline){ updater->to.version, content->tree, loaded,
 					    .selection = updater->to.selection,
@@ -330,7 +339,21 @@ static struct error *carry_out(struct updater *updater, bool tree, struct update
 		report_warning("%s keeps your changes to %zu of the version's files; 'dsver "
 			       "status' lists them",
 			       target->path, updater->plan.kept_edits);
+	if (updater->plan.restored.count)
+		report_warning("files that were deleted from %s are back: %zu, such as %s",
+			       target->path, updater->plan.restored.count,
+			       updater->plan.restored.items[0]);
 	return NULL;
+}
+
+/* Whoever stands in the folder does not mean to get a second copy inside it. */
+static bool is_loaded_here(const struct destination *to)
+{
+	SCOPED(str_drop) char *here = realpath(".", NULL);
+	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	if (here)
+		baseline_read((struct baseline_name){ here, to->dataset_id }, &baseline);
+	return baseline.version != NULL;
 }
 
 struct error *update(struct update_source from, const struct destination *to,
@@ -338,6 +361,9 @@ struct error *update(struct update_source from, const struct destination *to,
 {
 	SCOPED(updater_release) struct updater updater = { from, *to, .lock = -1 };
 	bool tree = from.content ? from.content->tree : from.version->tree;
-	TRY(destination_find_safe(to, tree, &updater.target));
+	if (!to->path && !destination_is_pin(to) && tree && access(to->name, F_OK) != 0 &&
+	    is_loaded_here(to))
+		updater.to.path = ".";
+	TRY(destination_find_safe(&updater.to, tree, &updater.target));
 	return carry_out(&updater, tree, out);
 }

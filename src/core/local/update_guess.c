@@ -4,19 +4,15 @@
 
 static bool is_in_doubt(const struct update_sides *sides, const struct file *local)
 {
-	/* A .gitkeep or its like is not worth a search of the whole history. */
-	bool is_furniture = *local->path == '.' && !strchr(local->path, '/') &&
-			    !filelist_find(sides->wanted, local->path);
 	SCOPED(error_drop)
 	struct error *unfit = *local->path ? filelist_check_path(local->path) : NULL;
 	return !local->is_dir && !local->symlinked && local->size != SIZE_UNKNOWN && !unfit &&
-	       !is_furniture && !update_recognizes(sides, local) &&
-	       sieve_passes(sides->sieve, local->path, false);
+	       !update_recognizes(sides, local) && sieve_passes(sides->sieve, local->path, false);
 }
 
 /* Of the files in doubt, leaves those that the dataset has. */
 static struct error *keep_stored(const struct filelist *local, const struct destination *to,
-				 bool *in_doubt, size_t *unknown)
+				 bool *in_doubt, struct strlist *unknown)
 {
 	SCOPED(filelist_release) struct filelist asked = { 0 };
 	for (size_t i = 0; i < local->count; i++)
@@ -24,9 +20,10 @@ static struct error *keep_stored(const struct filelist *local, const struct dest
 			ARRAY_PUSH(&asked, local->items[i]);
 	if (asked.count)
 		TRY(to->drop_stored(to->arg, &asked));
-	for (size_t i = 0; i < asked.count; i++)
+	for (size_t i = 0; i < asked.count; i++) {
 		in_doubt[filelist_find(local, asked.items[i].path) - local->items] = false;
-	*unknown += asked.count;
+		strlist_add(unknown, asked.items[i].path);
+	}
 	return NULL;
 }
 
@@ -35,7 +32,12 @@ struct error *update_guess(const struct update_sides *sides, struct content *loc
 {
 	struct filelist *files = local->files;
 	SCOPED(memory_drop) bool *in_doubt = memory_zeroed(files->count, sizeof(bool));
-	size_t unknown = 0;
+	SCOPED(strlist_release) struct strlist unknown = { 0 };
+	/* What a checkout leaves in a folder that is otherwise empty is not worth a search of the
+	 * history. */
+	if (files->count == 1 && str_after(files->items[0].path, ".git") &&
+	    !filelist_find(sides->wanted, files->items[0].path))
+		return NULL;
 	for (size_t i = 0; i < files->count; i++)
 		in_doubt[i] = is_in_doubt(sides, &files->items[i]);
 	/* By size first, so that the user's own files, which may be huge, need not be read. */
@@ -48,9 +50,9 @@ struct error *update_guess(const struct update_sides *sides, struct content *loc
 		if (in_doubt[i])
 			TRY(filelist_add_any(found, files->items[i]));
 	filelist_sort(found);
-	if (unknown)
-		report_warning("nothing is remembered of %s, so the %zu of its files that no "
-			       "version has are taken for your own",
-			       local->label, unknown);
+	if (unknown.count && local->tree)
+		report_warning("it is not known which version %s holds, so files that no version "
+			       "has count as yours: %zu, such as %s",
+			       local->label, unknown.count, unknown.items[0]);
 	return NULL;
 }

@@ -158,6 +158,9 @@ static void plan_once(const struct update_sides *sides, struct update_plan *plan
 				   (!local || local->is_dir != wanted->is_dir ||
 				    plan->actions[local - sides->local->items] == ACTION_REPLACE);
 		plan->changes_files |= plan->fetches[i];
+		if (plan->fetches[i] && !local && !sides->force && !sides->baseline->unfinished &&
+		    file_at(&sides->baseline->files, wanted->path))
+			strlist_add(&plan->restored, wanted->path);
 		if (plan->fetches[i] && !wanted->is_dir)
 			totals_add(&plan->fetched, (struct totals){ 1, wanted->size });
 	}
@@ -209,5 +212,6 @@ void update_plan_release(struct update_plan *plan)
 	free(plan->actions);
 	free(plan->fetches);
 	strlist_release(&plan->conflicts);
+	strlist_release(&plan->restored);
 	*plan = (struct update_plan){ 0 };
 }

@@ -34,6 +34,7 @@ struct update_plan {
 	struct strlist conflicts; /* the user's own files that the plan replaces or removes */
 	struct totals fetched;
 	size_t removed, kept_edits;
+	struct strlist restored; /* the files that the user has deleted, and that come back */
 	bool changes_files;
 };
 

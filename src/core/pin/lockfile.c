@@ -1,6 +1,9 @@
 /* The pins of a lock file, in memory. lockfile_text.c reads and writes the file. */
 #include "core/pin/lockfile.h"
 
+#include <unistd.h>
+
+#include "base/json.h"
 #include "base/path.h"
 #include "core/content/digest.h"
 
@@ -33,18 +36,17 @@ struct error *pin_from_json(const json_t *fields, struct pin *out)
 {
 	const char *dest, *dataset, *selector = "latest", *as_of = NULL, *version, *digest;
 	int or_older = false, keep = true;
-	json_error_t problem;
+	static const char *const required[] = { "dest", "dataset", "version", "digest" };
+	for (size_t i = 0; i < COUNT_OF(required); i++)
+		if (!json_member_text(fields, required[i]))
+			return error_new(ERR_FAILED, "it has no %s", required[i]);
 	json_auto_t *copy = json_deep_copy(fields);
-	if (json_unpack_ex(copy, &problem, 0, "{ss ss s?s s?s s?b s?b ss ss}", "dest", &dest,
-			   "dataset", &dataset, "selector", &selector, "as-of", &as_of, "or-older",
-			   &or_older, "keep", &keep, "version", &version, "digest", &digest) != 0)
-		return error_new(ERR_FAILED, "a field is missing, or of the wrong type: %s",
-				 problem.text);
-	if (!*dataset || !*version || !is_digest(digest))
-		return error_new(ERR_FAILED, "its %s is not valid",
-				 !*dataset   ? "dataset"
-				 : !*version ? "version"
-					     : "digest");
+	if (json_unpack(copy, "{ss ss s?s s?s s?b s?b ss ss}", "dest", &dest, "dataset", &dataset,
+			"selector", &selector, "as-of", &as_of, "or-older", &or_older, "keep",
+			&keep, "version", &version, "digest", &digest) != 0)
+		return error_new(ERR_FAILED, "one of its fields has the wrong kind of value");
+	if (!is_digest(digest))
+		return error_new(ERR_FAILED, "its digest is not valid");
 	*out = (struct pin){ path_tidy(dest),	 str_copy(dataset),
 			     str_copy(selector), str_copy(as_of),
 			     str_copy(version),	 str_copy(digest),
@@ -52,10 +54,33 @@ struct error *pin_from_json(const json_t *fields, struct pin *out)
 	return NULL;
 }
 
+static bool has_entry(const char *dir, const char *name)
+{
+	SCOPED(str_drop) char *path = path_join(dir, name);
+	return access(path, F_OK) == 0;
+}
+
+/* Only up to the top of a git work tree: one further up, as in /tmp, could be anybody's. */
+static char *find_nearest(void)
+{
+	SCOPED(str_drop) char *dir = realpath(".", NULL), *nearest = NULL;
+	for (; dir && strlen(dir) > 1; str_replace(&dir, path_dir(dir))) {
+		if (!nearest && has_entry(dir, DEFAULT_LOCKFILE))
+			nearest = path_join(dir, DEFAULT_LOCKFILE);
+		if (has_entry(dir, ".git"))
+			return TAKE(nearest);
+	}
+	return NULL;
+}
+
 struct error *lockfile_locate(const char *path, struct lockfile *out)
 {
-	TRY(error_recast(path_absolute(path ? path : DEFAULT_LOCKFILE, &out->path), ERR_NOT_FOUND,
-			 ERR_FAILED));
+	SCOPED(str_drop) char *nearest = path ? NULL : find_nearest();
+	TRY(error_recast(path_absolute(path	 ? path
+				       : nearest ? nearest
+						 : DEFAULT_LOCKFILE,
+				       &out->path),
+			 ERR_NOT_FOUND, ERR_FAILED));
 	SCOPED(str_drop) char *dir = path_dir(out->path);
 	out->dir = path_real(dir);
 	return NULL;
@@ -109,9 +134,9 @@ struct error *lockfile_put(struct lockfile *lock, struct pin *pin)
 	if (!path_is_contained(pin->dest) || path_enters_git(pin->dest) ||
 	    strlen(pin->dest) > MAX_PATH_BYTES)
 		return error_new(ERR_FAILED,
-				 "'%.200s' cannot be a pin's DEST: that lies below the lock file's "
-				 "directory, and outside .git",
-				 pin->dest);
+				 "'%.200s' cannot be a pin's DEST: it has to lie below the lock "
+				 "file's directory, and outside .git",
+				 *pin->dest ? pin->dest : ".");
 	const struct pin *nested = find_nested(lock, pin->dest);
 	if (nested)
 		return error_new(ERR_CONFLICT,

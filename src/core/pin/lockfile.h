@@ -34,7 +34,8 @@ struct lockfile {
 	struct buffer first_comments, last_comments;
 };
 
-/* Only sets `path` and `dir`. NULL stands for DEFAULT_LOCKFILE. */
+/* Only sets `path` and `dir`. NULL stands for the nearest DEFAULT_LOCKFILE, or for a new one here.
+ */
 struct error *lockfile_locate(const char *path, struct lockfile *out) MUST_USE;
 /* Follows that. A missing file is ERR_NOT_FOUND. */
 struct error *lockfile_read(struct lockfile *lock) MUST_USE;

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/digest.h"
+#include "core/local/baseline.h"
 #include "core/local/destination.h"
 #include "core/read/open.h"
 #include "core/read/root.h"
@@ -67,6 +68,14 @@ static struct error *take_version(size_t index, void *arg)
 		return error_new(ERR_FAILED, "cannot pin version %s of %s: its name is not UTF-8",
 				 version.name, member->dataset->url);
 	TRY(content_of_version(member->dataset, &version, &content));
+	for (size_t i = 0; i < version.files.count; i++)
+		if (path_enters_git(version.files.items[i].path))
+			return error_hint(error_new(ERR_FAILED,
+						    "cannot pin version %s of %s: it has %s, and a "
+						    "pull never writes to a .git",
+						    version.name, member->dataset->url,
+						    version.files.items[i].path),
+					  "save it again with --exclude .git");
 	TRY(content_hash_all(content));
 	digest_of(content->files, digest);
 	if (str_equal(pin->version, version.name) && !str_equal(pin->digest, digest))
@@ -102,8 +111,21 @@ static struct error *check_dest(const struct lockfile *lock, const char *dest,
 	SCOPED(str_drop) char *path = NULL;
 	SCOPED(target_release) struct target target = { 0 };
 	TRY(places_find_dest(lock, dest, &path));
-	return destination_find_safe(&(struct destination){ NULL, path, .dataset = dataset->store },
-				     true, &target);
+	return error_wrap(destination_find_safe(
+				  &(struct destination){ NULL, path, .dataset = dataset->store },
+				  true, &target),
+			  "a pull would fail");
+}
+
+/* As with a load, one file goes into a directory that is named. */
+static bool goes_inside(const struct lockfile *lock, const struct pin_request *request,
+			const char *dest, const struct member *member)
+{
+	SCOPED(str_drop) char *path = path_join(lock->dir, dest);
+	struct stat status;
+	return request->recursive || (!member->version.tree && !lockfile_find(lock, dest) &&
+				      (str_ends_with(request->dest, "/") ||
+				       (stat(path, &status) == 0 && S_ISDIR(status.st_mode))));
 }
 
 static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request *request,
@@ -115,15 +137,15 @@ static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request 
 	if (request->dest)
 		TRY(places_name_dest(lock, request->dest, &given));
 	SCOPED(pin_release)
-	struct pin pin = {
-		given && !request->recursive ? str_copy(given)
-					     : path_join(given ? given : "", member_name(member)),
-		places_name_dataset(lock, request->location, member->key, member->dataset),
-		str_copy(selector->version ? selector->version : "latest"),
-		str_copy(selector->as_of),
-		.or_older = selector->or_older,
-		.no_keep = request->no_keep
-	};
+	struct pin pin = { given && !goes_inside(lock, request, given, member)
+				   ? str_copy(given)
+				   : path_join(given ? given : "", member_name(member)),
+			   places_name_dataset(lock, request->location, member->key,
+					       member->dataset),
+			   str_copy(selector->version ? selector->version : "latest"),
+			   str_copy(selector->as_of),
+			   .or_older = selector->or_older,
+			   .no_keep = request->no_keep };
 	if (!str_is_utf8(pin.dest) || !str_is_utf8(pin.dataset) || !str_is_utf8(pin.selector))
 		return error_new(ERR_FAILED, "cannot pin %s: its name is not UTF-8", pin.dataset);
 	const struct pin *old = lockfile_find(lock, pin.dest);
@@ -208,6 +230,20 @@ struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *req
 	return NULL;
 }
 
+static void warn_if_not_pulled(const struct lockfile *lock, const struct pin *pin,
+			       const struct dataset *dataset)
+{
+	SCOPED(str_drop)
+	char *path = path_join(lock->dir, pin->dest), *real = path_real(path),
+	     *id = store_canonical_url(dataset->store);
+	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	baseline_read((struct baseline_name){ real, id }, &baseline);
+	if (baseline.version && !str_equal(baseline.version, pin->version))
+		report_warning(
+			"the input %s is recorded as %s, as pinned, but that folder holds %s",
+			pin->dest, pin->version, baseline.version);
+}
+
 /* The version may be read from anywhere, so a path that was relative to the lock file is not any
  * more. */
 struct error *pin_read_inputs(const char *lock_path, json_t *inputs)
@@ -217,6 +253,7 @@ struct error *pin_read_inputs(const char *lock_path, json_t *inputs)
 	for (struct pin *pin = lock.items; pin < lock.items + lock.count; pin++) {
 		SCOPED(dataset_drop) struct dataset *dataset = NULL;
 		TRY(places_open_dataset(&lock, pin, &dataset));
+		warn_if_not_pulled(&lock, pin, dataset);
 		str_replace(&pin->dataset,
 			    places_name_dataset(
 				    &lock, location_is_remote(pin->dataset) ? pin->dataset : "/",

@@ -97,11 +97,18 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 	*out = (struct footprint){ .holdings =
 					   memory_zeroed(names->count, sizeof(*out->holdings)) };
 	TRY(inventory_add(inventory, dataset, ""));
-	TRY(label_all(dataset, &measuring, &out->has_objects));
+	SCOPED(error_drop) struct error *damage = label_all(dataset, &measuring, &out->has_objects);
+	if (damage && damage->kind != ERR_DAMAGED)
+		return TAKE(damage);
+	for (size_t i = 0; damage && i < inventory->count; i++)
+		if (path_below(inventory->items[i].key, OBJECTS_DIR))
+			inventory->items[i].users = (struct labels){ BOOKKEEPING, BOOKKEEPING };
 	for (const struct inventory_item *item = inventory->items;
 	     item < inventory->items + inventory->count; item++) {
 		bool is_freed = item->users.last <= names->count && !item->placeholder &&
 				path_below(item->key, OBJECTS_DIR);
+		if (item->users.first == OTHER_VERSION && path_below(item->key, OBJECTS_DIR))
+			out->unlisted += item->size;
 		out->objects_freed += is_freed;
 		out->object_bytes_freed += is_freed ? item->size : 0;
 	}
@@ -119,7 +126,7 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 				item->users.first == last ? item->size : 0;
 		}
 	}
-	return NULL;
+	return TAKE(damage);
 }
 
 /* Other versions' folders are not listed: that a file has more links is enough to know. */
@@ -131,7 +138,8 @@ struct error *footprint_shared(struct dataset *dataset, const char *name, uint64
 	bool has_objects = false;
 	strlist_add(&names, name);
 	TRY(inventory_add(inventory, dataset, name));
-	if (inventory->count == 1 && str_equal(path_base(inventory->items[0].key), MARKER))
+	SCOPED(str_drop) char *marker = str_format("%s/%s/" MARKER, name, dataset->name);
+	if (inventory_find(inventory, marker))
 		TRY(inventory_add(inventory, dataset, OBJECTS_DIR));
 	TRY(label_all(dataset, &measuring, &has_objects));
 	*out = 0;

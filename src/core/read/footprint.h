@@ -7,6 +7,7 @@ struct footprint {
 	uint64_t stored; /* all of it */
 	uint64_t archives;
 	uint64_t leftovers; /* what belongs to no version, archive or tag; work under way too */
+	uint64_t unlisted;  /* in objects that only versions name which were not asked about */
 	bool has_objects;
 
 	/* For each of the versions that were asked about. */
@@ -19,7 +20,8 @@ struct footprint {
 
 /*
  * `names` are sorted. With `are_all`, they are all the visible versions; otherwise `leftovers` is
- * not known.
+ * not known. On ERR_DAMAGED the totals still hold, and no object counts as anybody's own or left
+ * over.
  */
 struct error *footprint_measure(struct dataset *dataset, const struct strlist *names, bool are_all,
 				struct footprint *out) MUST_USE;

@@ -24,7 +24,7 @@ struct error *content_of_matching(struct dataset *dataset, struct version *versi
 	if (!globs->count || !version->tree)
 		pages_want_prefix(&version->pages, "");
 	for (size_t i = 0; i < globs->count; i++) {
-		SCOPED(str_drop) char *start = path_tidy(globs->items[i]);
+		SCOPED(str_drop) char *start = selection_glob(globs->items[i]);
 		start[strcspn(start, "*?[\\")] = '\0';
 		pages_want_prefix(&version->pages, start);
 	}

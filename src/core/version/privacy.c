@@ -67,3 +67,15 @@ struct error *privacy_on_leaving(struct dataset *dataset, struct version *versio
 	filelist_withhold_below(&version->files, "", withheld);
 	return NULL;
 }
+
+/* The manifest was made under the same umask as the folder. */
+struct error *privacy_is_closed(struct dataset *dataset, const struct version *version, bool *out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
+	unsigned by_folder, by_manifest = 0;
+	TRY(find_withheld(dataset->store, version->name, &by_folder));
+	if (by_folder)
+		TRY(find_withheld(dataset->store, key, &by_manifest));
+	*out = by_folder & ~by_manifest;
+	return NULL;
+}

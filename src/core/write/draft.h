@@ -20,7 +20,9 @@ struct draft {
 	/* The version whose bytes may be used: the parent or the original. NULL for none. */
 	struct version *base;
 	struct content *base_content;
-	bool repeats_base; /* the new version has all of its files and no others */
+	bool base_is_damaged;
+	bool base_is_closed; /* see privacy_is_closed() */
+	bool repeats_base;   /* the new version has all of its files and no others */
 
 	struct layout_writer *layout_writer;
 	char *payload;		/* the key at which it is built */
@@ -42,7 +44,7 @@ static inline bool draft_keeps_base(const struct draft *draft)
 static inline bool draft_can_share(const struct draft *draft, const struct version *version)
 {
 	return draft->layout->has_objects && version->layout == draft->layout->id &&
-	       !draft->options->rewrite;
+	       !draft->options->rewrite && !draft->base_is_closed;
 }
 
 /* Once the parent is known: chooses the layout, and opens the parent as the base if it is of use.

@@ -12,6 +12,9 @@ static struct error *check_if_latest(const struct draft *draft)
 	const char *actual = draft_has_parent(draft) ? draft->parent.name : "none";
 	if (!expected || str_equal(expected, actual))
 		return NULL;
+	if (str_equal(expected, "none"))
+		return error_new(ERR_CONFLICT, "%s has a version already: the latest is %s",
+				 draft->dataset->url, actual);
 	return error_new(ERR_CONFLICT, "the latest version of %s is %s, not %s",
 			 draft->dataset->url, actual, expected);
 }
@@ -65,6 +68,9 @@ struct error *draft_open_parent(struct draft *draft)
 	const struct publish_options *options = draft->options;
 	TRY(check_if_latest(draft));
 	TRY(choose_layout(draft));
+	const struct version *kept = draft->original ? draft->original : &draft->parent;
+	if ((draft->original || options->merge != MERGE_NONE) && draft_can_share(draft, kept))
+		TRY(privacy_is_closed(draft->dataset, kept, &draft->base_is_closed));
 	bool is_useful = draft->parent.manifest && !options->rewrite &&
 			 !(draft->original && draft_can_share(draft, draft->original));
 	if (!draft_has_parent(draft) ||

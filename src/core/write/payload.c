@@ -19,6 +19,7 @@ static void begin(struct draft *draft)
 		.shares_base = draft->base && draft_can_share(draft, draft->base),
 		.rewrite = draft->options->rewrite,
 		.keeps_base = draft_keeps_base(draft),
+		.rechecks = draft->options->rechecks || draft->base_is_damaged,
 		.staged = draft->job != NULL,
 		.moved_later = draft->job && draft->job->can_move && draft->layout->moved_key,
 		.is_needless = is_stream ? draft_compare_stream : NULL,

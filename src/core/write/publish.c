@@ -202,6 +202,8 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 	bool follows = draft_has_parent(draft) && strcmp(draft->parent.name, writer->name) < 0;
 	record_set(header, "parent", follows ? draft->parent.name : NULL);
 	describe(header, draft->options);
+	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)
+		record_set_number(header, "checked", (uint64_t)draft->layout_writer->checked);
 	if (draft->job) {
 		json_object_set_new(draft->job->account, "moves",
 				    json_boolean(draft->layout_writer->to.moved_later));
@@ -269,6 +271,12 @@ static struct error *carry_out(struct draft *draft)
 	TRY(take_steps(draft));
 	if (result->unchanged)
 		version_move(&draft->parent, &result->version);
+	if (result->unchanged && json_array_size(draft->options->inputs) &&
+	    !json_equal(draft->options->inputs,
+			json_object_get(result->version.manifest, "inputs")))
+		report_warning("nothing has changed, so these inputs are not recorded: version %s "
+			       "keeps its own",
+			       result->version.name);
 	if (!result->version.name || draft->options->dry_run)
 		return NULL;
 	/* While the claim stands, no prune can come between the version and its tags. */

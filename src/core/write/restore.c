@@ -1,5 +1,6 @@
 #include "core/write/restore.h"
 
+#include "base/report.h"
 #include "core/content/diff.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
@@ -89,6 +90,11 @@ struct error *restore_copy(struct dataset *target, const json_t *original, struc
 		TRY(archive_look(target, name, &there));
 	if (there.state == VERSION_VISIBLE) {
 		TRY(check_same(target, content, &there));
+		if (options->rewrite || (options->layout && !there.archive &&
+					 !str_equal(options->layout, layout_name(there.layout))))
+			report_warning("%s has version %s already, so it is not stored anew; "
+				       "'dsver restore' makes a version that is",
+				       target->url, name);
 		version_move(&there, &out->version);
 		out->unchanged = true;
 		return publish_tags(target, options, out);

@@ -1,4 +1,5 @@
 /* --if-changed: would the new version be the same as its parent? */
+#include "base/report.h"
 #include "core/read/verify.h"
 #include "core/write/draft.h"
 
@@ -27,7 +28,15 @@ static struct error *compare(struct draft *draft)
 	if (content_can_hash(draft->content))
 		TRY(content_hash_all(draft->content));
 	TRY(verify_compared(draft->dataset, &draft->parent, draft->content->files, &same));
-	return same ? matches_parent(draft, true, &draft->result->unchanged) : NULL;
+	if (same)
+		return matches_parent(draft, true, &draft->result->unchanged);
+	if (!draft->base_is_damaged)
+		report_warning("version %s of %s is damaged, so a new one is made",
+			       draft->parent.name, draft->dataset->url);
+	draft->base_is_damaged = true;
+	if (draft->layout_writer)
+		draft->layout_writer->to.rechecks = true;
+	return NULL;
 }
 
 struct error *draft_compare(struct draft *draft)

@@ -157,3 +157,19 @@ with open("src/array", "w+b") as file:
 	iconv -t UTF-16 <<<.env >src/.dsverignore
 	refused 1 "save it as UTF-8" dsver save "$DS" src
 }
+
+@test "an ignore file hides no change to a version's file, and keeps a dropped one from removal" {
+	tree src a=1 .env=secret .stale=1
+	dsver save "$DS" src
+	dsver load "$DS" out
+	cp -r out forgotten
+	rm src/.env src/.stale
+	dsver save "$DS" src
+	dsver load "$DS" forgotten --update
+	diff -r src forgotten
+	tree out .dsverignore='*' a=2
+	same "$(dsver status "$DS" out)" $'M\ta'
+	cd out && rm a
+	contains "$(dsver load "$DS" --update 2>&1)" "are back: 1, such as a"
+	same "$(ls -A)" "$(lines .dsverignore .env .stale a)"
+}

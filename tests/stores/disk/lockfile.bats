@@ -45,7 +45,7 @@ setup() {
 	spoilt() { sed "$1" good >dsver.lock && refused 1 "$2" dsver pin ../lake/two && sed "$1" good | cmp - dsver.lock; }
 	spoilt '4i<<<<<<< HEAD' "line 4 is left from a conflict"
 	spoilt 's/^selector/selecter/' "line 5 has a field that"
-	spoilt '/^digest/d' "the pin at line 3: a field is missing"
+	spoilt '/^digest/d' "the pin at line 3: it has no digest"
 	spoilt 's/sha256:./sha256:/' "its digest is not valid"
 	spoilt '4s/"$//' "line 4 is not"
 	cat good good >dsver.lock
@@ -70,7 +70,9 @@ setup() {
 	refused 4 "one lies in the other" dsver pin ../lake/two one/two
 	tree ../src sub/.git/config=x
 	dsver save ../lake/one ../src
-	dsver pin --update
+	refused 1 sub/.git/config dsver pin --update
+	digest=$(cd ../src && eval "$(manual_text dsver-pin.1 'The digest')")
+	sed -i "s/^version.*/version = latest/; s/sha256:.*/sha256:${digest%% *}\"/" dsver.lock
 	refused 4 sub/.git/config dsver pull
 }
 
@@ -102,4 +104,24 @@ setup() {
 	dsver pin --delete ../second/one
 	refused 3 "has no pin" dsver pin --delete one
 	refused 2 "none through ssh" dsver pin ssh://host/data
+}
+
+@test "the lock file is found from below, one file goes into a directory, and stale inputs are named" {
+	git init -q .
+	dsver save ../lake/one ../src
+	cp -r ../src saved && dsver save ../lake/one saved
+	dsver pin ../lake/one saved
+	echo label | dsver save ../lake/labels -
+	mkdir code && cd code
+	dsver pin ../../lake/labels ../in/
+	dsver pull
+	same "$(<../in/labels)" label
+	echo newer | dsver save ../../lake/labels -
+	dsver pin --update
+	contains "$(echo model | dsver save ../../lake/model - --inputs ../dsver.lock 2>&1)" "but that folder holds"
+	tree ../../other b=2
+	dsver save ../../lake/two ../../other
+	dsver pin ../../lake/two ../saved
+	dsver pull
+	diff -r ../../other ../saved
 }

@@ -143,3 +143,53 @@ recover() {
 	dsver load "$DS" - --version "$kept" | cmp - <(rows 1)
 	dsver load "$DS" - | cmp - <(rows 2)
 }
+
+flip() { printf XXXX | dd of="$1" bs=1 seek=500 conv=notrunc status=none; }
+
+largest_object() { find "$DS/.dsver/_objects" -type f -printf '%s %p\n' | sort -n | tail -n 1 | cut -d ' ' -f 2-; }
+
+@test "a save that can tell of damage does not take it on" {
+	mkdir src && seq 100000 >src/big && sleep 0.1
+	for DS in "$ROOT"/{shared,packed}/{if-changed,checksum}; do
+		dsver save "$DS" src --layout "$(basename "${DS%/*}")"
+		object=$(largest_object)
+		touch -r "$object" time && chmod u+w "$object" && flip "$object" && touch -r time "$object"
+		dsver save "$DS" src "--${DS##*/}"
+		dsver verify "$DS"
+	done
+	DS=$ROOT/restored
+	dsver save "$DS" src --layout packed
+	sleep 0.02 && chmod u+w "$(largest_object)" && flip "$(largest_object)" && sleep 0.02
+	dsver restore "$DS" --version latest
+	dsver save "$DS" src
+	dsver verify "$DS"
+}
+
+@test "what is restored from a version that was closed, or appended to it, stays private" {
+	tree src day=1/a=1
+	tree more day=2/b=2
+	for DS in "$ROOT"/{shared,packed}/{restore,save}; do
+		chmod 700 "$DS/$(dsver save "$DS" src --layout "$(basename "${DS%/*}")")"
+		if [[ $DS == *save ]]; then dsver save "$DS" more --append; else dsver restore "$DS" --version latest; fi
+		rm -rf out && dsver load "$DS" out
+		same "$(stat -c %a out/day=1/a)" 600
+	done
+}
+
+@test "damage fails the script in the manual, and du says what it can" {
+	mkdir src && seq 40 | xargs -I {} sh -c 'echo {} >src/{}'
+	plain=$(dsver save "$DS" src)
+	lost=$(dsver save "$DS" src --layout shared)
+	refused 1 "stands in for" dsver save other "$DS/$lost/data"
+	version=$(dsver save "$DS" src --rewrite)
+	same "$(dsver prune "$DS" --keep-last 1 --dry-run --json | jq .path | uniq)" null
+	rm -rf "${DS:?}/$lost"
+	contains "$(dsver du "$DS" 2>&1)" "held by versions that are not listed"
+	rm -f "$DS/.dsver/_objects/$(jq -r 'select(.first).at' "$DS/.dsver/_manifests/$version.jsonl" | head -n 1)"
+	manual_text dsver-layouts.7 "Getting the data out" >recover
+	run ! sh recover "$DS" "$version" out
+	run ! sh recover "$DS" "$plain" out
+	run --separate-stderr -6 dsver du "$DS"
+	contains "$stderr" "verify --all"
+	((${output%%$'\t'*} > 0))
+}

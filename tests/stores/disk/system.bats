@@ -99,7 +99,7 @@ fails() {
 steps() {
 	ASAN_OPTIONS=detect_leaks=0 strace -f -qq -z -y -o trace \
 		-e trace=fsync,syncfs,renameat2,rename,unlink,rmdir,write "$@" >result
-	sed -E 's/^[0-9]+ +//; /tsan\.rodata/d
+	sed -E 's/^[0-9]+ +//; /tsan\.rodata/d; /\.cache\/dsver/d
 		/^write/{/^write\(1</!d; s/.*/print/}; s/^(rename|syncfs)[^(]*\(.*"([^"]*)".*/\1 \2/
 		s/^(\w+)\([0-9]*[<"]([^>"]*).*/\1 \2/; s/^syncfs.*/syncfs/'"; s|$DS|DS|"'
 		s/[0-9-]{10}T[0-9.]{12}Z/V/; s/[0-9a-f]{16}/T/' trace

@@ -10,7 +10,7 @@ updates_cheaply() {
 	for n in {1..2000}; do echo "$n" >"src/$n"; done
 	publish() {
 		dsver save local/data src --layout "$1" >version
-		(cd local && find data -type f \( ! -name '[0-9]*[0-9]' -o -name '*333' -o -name '[579]00' \)) |
+		(cd local && find data -type f \( ! -name '[0-9a-f]*[0-9]' -o -size 8c -o -name '*.pack' \)) |
 			xargs -P 4 -I {} sh -c 'storetool put "$ROOT/{}" <"local/{}"'
 	}
 	publish "$1"

@@ -115,7 +115,7 @@ static struct error *packed_keep(struct layout_writer *writer)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	if (writer->to.shares_base)
-		return NULL;
+		return survey_last_check(&writer->to, &writer->checked);
 	content_announce(writer->to.base, "keeping");
 	return packer_run(&packed->packs, &packed->survey, writer->to.base);
 }

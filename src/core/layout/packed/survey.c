@@ -88,6 +88,8 @@ static bool is_worth_checking(const struct surveying *surveying, const struct fi
 			      const struct filelist *fresh)
 {
 	const struct file *file = filelist_find(fresh, old->path);
+	if (surveying->to->rechecks)
+		return true;
 	return store_traits(surveying->objects)->local &&
 	       !(file && file->hashed && hash_equal(file->hash, old->hash));
 }
@@ -155,14 +157,28 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 	return NULL;
 }
 
+static struct error *find_base_written(const struct layout_target *to, int64_t *out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(to->base->version->name);
+	struct store_info manifest = { .modified = INT64_MAX };
+	TRY(unless_unreadable(store_stat(to->dataset->store, key, &manifest)));
+	*out = manifest.modified;
+	return NULL;
+}
+
+struct error *survey_last_check(const struct layout_target *to, int64_t *out)
+{
+	*out = (int64_t)record_number(to->base->version->manifest, "checked");
+	return *out ? NULL : find_base_written(to, out);
+}
+
 static struct error *read_packs(struct surveying *surveying)
 {
 	const struct layout_target *to = surveying->to;
-	SCOPED(str_drop) char *key = dataset_outcome_key(to->base->version->name);
-	struct store_info manifest = { .modified = INT64_MAX };
+	/* A merge would otherwise read the packs of all the merges before it, again and again. */
 	if (surveying->packs.count)
-		TRY(unless_unreadable(store_stat(to->dataset->store, key, &manifest)));
-	surveying->base_written = manifest.modified;
+		TRY((to->keeps_base ? find_base_written
+				    : survey_last_check)(to, &surveying->base_written));
 	TRY(pool_for(surveying->packs.count, store_traits(surveying->objects)->width, read_toc,
 		     surveying));
 	surveying->chunks = memory_zeroed(surveying->stock->count, sizeof(*surveying->chunks));
