@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -147,4 +148,18 @@ char *duration_format(int64_t duration)
 	if (duration >= 2 * MINUTE)
 		return str_format("%" PRId64 "m", duration / MINUTE);
 	return str_format("%" PRId64 "s", duration / SECOND);
+}
+
+/* One "now" for the whole command, or each of many datasets would be asked about another time. */
+bool timestamp_parse_typed(const char *text, int64_t *out)
+{
+	static _Atomic int64_t first_asked;
+	int64_t ago, never = 0;
+	if (timestamp_parse(text, out))
+		return true;
+	if (!duration_parse(text, &ago) || ago > clock_now())
+		return false;
+	atomic_compare_exchange_strong(&first_asked, &never, clock_now());
+	*out = first_asked - ago;
+	return true;
 }

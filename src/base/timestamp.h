@@ -13,6 +13,10 @@ struct tm timestamp_to_fields(int64_t time);
  */
 bool timestamp_parse(const char *text, int64_t *out);
 
+/* The same for what a user types, where a duration means that long before this process first asked.
+ */
+bool timestamp_parse_typed(const char *text, int64_t *out);
+
 #define TIMESTAMP_SIZE 25
 /* 2026-03-01T02:00:00.000Z, with `separator` in place of the colons. */
 void timestamp_format(int64_t time, char separator, char out[TIMESTAMP_SIZE]);

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
+#include "base/suggest.h"
 #include "cli/help.h"
-#include "cli/suggest.h"
 
 const struct command *const commands[] = {
 	&save_command,	  &load_command,  &status_command,
@@ -14,6 +14,29 @@ const struct command *const commands[] = {
 	&help_command,	  NULL,
 };
 
+/* What other tools call these. They are no aliases, since each of those does something a little
+ * else. */
+static const char *hint_for_habit(const char *name)
+{
+	static const char *const habits[][2] = {
+		{ "ls", "'dsver list-versions' lists versions, and 'dsver show --files' the files "
+			"of one" },
+		{ "log", "'dsver list-versions -l' lists the history, and 'dsver tag --log' that "
+			 "of the tags" },
+		{ "checkout", "'dsver load --update' brings a folder to a version, and 'dsver "
+			      "pull' to its pin" },
+		{ "push", "'dsver save' makes a version in any store, and 'dsver copy' takes one "
+			  "to another" },
+		{ "rm", "'dsver prune --version' removes a version" },
+		{ "add", "'dsver save' makes a version, with no step before it" },
+		{ "init", "there is nothing to set up: the first 'dsver save' makes a dataset" },
+	};
+	for (size_t i = 0; i < COUNT_OF(habits); i++)
+		if (str_equal(name, habits[i][0]))
+			return habits[i][1];
+	return NULL;
+}
+
 struct error *command_find(const char *name, const struct command **out)
 {
 	struct suggestion suggestion = { name };
@@ -25,6 +48,8 @@ struct error *command_find(const char *name, const struct command **out)
 		suggestion_offer(&suggestion, (*command)->name);
 	}
 	struct error *err = error_new(ERR_USAGE, "there is no command '%s'", name);
+	if (hint_for_habit(name))
+		return error_hint(err, "%s", hint_for_habit(name));
 	return suggestion.best ? error_hint(err, "did you mean '%s'?", suggestion.best)
 			       : error_hint(err, "'dsver help' lists them");
 }
@@ -32,6 +57,8 @@ struct error *command_find(const char *name, const struct command **out)
 static struct error *help_run(struct cmdline *line)
 {
 	const struct command *command = NULL;
+	if (line->operand_count && help_is_topic(line->operands[0]))
+		return help_open_topic(line->operands[0]);
 	if (line->operand_count)
 		TRY(command_find(line->operands[0], &command));
 	help_print(command, commands);
@@ -42,7 +69,7 @@ static struct error *help_run(struct cmdline *line)
 const struct command help_command = {
 	.name = "help",
 	.summary = "Show how a command is used",
-	.usage = { "[COMMAND]" },
+	.usage = { "[COMMAND]", "TOPIC" },
 	.operands = "C",
 	.run = help_run,
 };

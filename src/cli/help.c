@@ -1,6 +1,31 @@
 #include "cli/help.h"
 
+#include "base/process.h"
 #include "cli/console.h"
+
+static const char *const topics[] = { "recipes",    "layouts", "stores", "hdfs",
+				      "databricks", "azure",   "gcs",	 "via",
+				      "guarantees", "changes", "format" };
+
+bool help_is_topic(const char *word)
+{
+	for (size_t i = 0; i < COUNT_OF(topics); i++)
+		if (str_equal(word, topics[i]))
+			return true;
+	return false;
+}
+
+struct error *help_open_topic(const char *topic)
+{
+	SCOPED(str_drop) char *page = str_format("dsver-%s", topic);
+	char man[] = "man";
+	pid_t child;
+	struct error *err = process_start((char *[]){ man, page, NULL },
+					  (struct process_streams){ -1, -1, -1 }, &child);
+	return error_hint(err ? err : process_finish(child, man),
+			  "the page is %s; 'make install' installs the manual, and man shows it",
+			  page);
+}
 
 static void print_options(const struct command *command)
 {
@@ -28,8 +53,12 @@ static void print_overview(const struct command *const all[])
 	for (const struct command *const *command = all; *command; command++)
 		console_print("  %-14s %s\n", (*command)->name, (*command)->summary);
 	print_options(NULL);
-	console_print("\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
-		      "See 'dsver help COMMAND' and 'man dsver'.\n");
+	console_print(
+		"\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
+		"See 'dsver help COMMAND' and 'man dsver'. 'dsver help TOPIC' opens one of:\n ");
+	for (size_t i = 0; i < COUNT_OF(topics); i++)
+		console_print(" %s", topics[i]);
+	console_print("\n");
 }
 
 void help_print(const struct command *command, const struct command *const all[])

@@ -18,7 +18,15 @@ static struct error *drop_stored(void *dataset, struct filelist *files)
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,
 			    struct offer *out)
 {
-	TRY(dataset_open(line->operands[0], &out->dataset));
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	TRY(dataset_open(line->operands[0], &dataset));
+	return offer_version_of(line, dataset, selector, out);
+}
+
+struct error *offer_version_of(const struct cmdline *line, const struct dataset *dataset,
+			       const struct selector *selector, struct offer *out)
+{
+	out->dataset = dataset_clone(dataset);
 	TRY(resolve(out->dataset, selector, RECORD_WHOLE, &out->chosen));
 	if (line->json)
 		TRY(present_in_full(line, out->dataset, &out->chosen, &out->printed));
@@ -37,16 +45,17 @@ struct error *offer_files(struct offer *offer, const struct selection *selection
 	return privacy_on_leaving(offer->dataset, &offer->chosen);
 }
 
-struct error *offer_dataset_id(const struct cmdline *line, char **out)
+struct error *offer_dataset_id(const struct cmdline *line, const char *key, char **out)
 {
 	SCOPED(store_drop) struct store *store = NULL;
+	SCOPED(str_drop) char *location = path_join(line->operands[0], key);
 	if (line->elsewhere[0]) {
-		SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
+		SCOPED(str_drop) char *typed = path_tidy(location);
 		/* Only a hash, since it is remembered, and we have not checked it for secrets. */
 		*out = str_format("%s %016" PRIx64, line->host, hash_short(typed, strlen(typed)));
 		return NULL;
 	}
-	TRY(store_connect(line->operands[0], &store));
+	TRY(store_connect(location, &store));
 	*out = store_canonical_url(store);
 	return NULL;
 }
@@ -84,6 +93,11 @@ void offer_release(struct offer *offer)
 	if (offer->content != offer->saving.folder.content)
 		content_drop(&offer->content);
 	saving_release(&offer->saving);
+	if (offer->answer)
+		offer_release(offer->answer);
+	free(offer->answer);
+	json_decref(offer->facts);
+	members_release(&offer->members);
 	free(offer->current);
 	json_decref(offer->receipt);
 	source_drop(&offer->stream);
@@ -93,4 +107,5 @@ void offer_release(struct offer *offer)
 	store_drop(&offer->store);
 	version_release(&offer->chosen);
 	dataset_drop(&offer->dataset);
+	*offer = (struct offer){ 0 };
 }

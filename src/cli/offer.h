@@ -5,6 +5,7 @@
 #include "core/content/content.h"
 #include "core/local/saving.h"
 #include "core/read/resolve.h"
+#include "core/read/root.h"
 
 struct offer {
 	struct source *stream;
@@ -23,7 +24,19 @@ struct offer {
 	json_t *receipt; /* from the other half: the "version" that was made of it, and its "parent"
 			  */
 
+	/*
+	 * An offer of many things has `facts` that tell of them. The other half asks for one at a
+	 * time, or for several at once if it is on this host. See root_offer.h.
+	 */
+	json_t *facts;
+	struct error *(*ask)(struct offer *, const json_t *question, struct offer *answer);
+	bool is_far;
+	struct offer *answer; /* the last one that has gone to another host */
+
 	/* What those above borrow. */
+	const struct cmdline *line;
+	struct members members;
+	const struct selection *selection;
 	struct dataset *dataset;
 	struct version chosen; /* or the one that was made, if that was on this host */
 	struct saving saving;
@@ -32,10 +45,14 @@ struct offer {
 /* A version of the dataset that the first operand names. */
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,
 			    struct offer *out) MUST_USE;
+
+/* The same for a dataset that is open. */
+struct error *offer_version_of(const struct cmdline *line, const struct dataset *dataset,
+			       const struct selector *selector, struct offer *out) MUST_USE;
 /* Follows that. */
 struct error *offer_files(struct offer *offer, const struct selection *selection) MUST_USE;
-/* What a folder's baseline calls the dataset that the first operand names. Sends no request. */
-struct error *offer_dataset_id(const struct cmdline *line, char **out) MUST_USE;
+/* What a folder's baseline calls the dataset at `key` below the first operand. Sends no request. */
+struct error *offer_dataset_id(const struct cmdline *line, const char *key, char **out) MUST_USE;
 /* That dataset's name, under which it is loaded by default. */
 struct error *offer_dataset_name(const struct cmdline *line, char **out) MUST_USE;
 /* Checks an operand that is a place on local disk, and takes file:// off it. */

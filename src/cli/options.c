@@ -1,7 +1,9 @@
 #include "cli/options.h"
+
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/version/manifest.h"
+#include <ctype.h>
 
 static struct error *not_a(const char *text, const char *what)
 {
@@ -48,9 +50,9 @@ struct error *take_duration(void *duration, const char *text)
 
 struct error *take_time(void *time, const char *text)
 {
-	return timestamp_parse(text, time)
+	return timestamp_parse_typed(text, time)
 		       ? NULL
-		       : not_a(text, "a time such as 2026-03-01 or 2026-03-01T14:30Z");
+		       : not_a(text, "a time such as 2026-03-01, 2026-03-01T14:30Z or 7d");
 }
 
 static struct error *take_time_text(void *slot, const char *text)
@@ -73,13 +75,13 @@ static struct error *take_threads(void *threads, const char *text)
 	return count && count <= POOL_LIMIT_MAX ? NULL : not_a(text, "between 1 and 1024");
 }
 
-static struct error *take_message(void *slot, const char *text)
+struct error *take_message(void *slot, const char *text)
 {
 	*(const char **)slot = *text ? text : NULL;
 	return NULL;
 }
 
-static struct error *take_meta(void *slot, const char *text)
+struct error *take_meta(void *slot, const char *text)
 {
 	json_t **meta = slot;
 	size_t length = strcspn(text, "=");
@@ -130,6 +132,16 @@ static struct error *take_inputs(void *field, const char *text)
 		return error_new(ERR_USAGE, "it can be given only once");
 	inputs->pins = json_array();
 	return take_text(&inputs->lockfile, text);
+}
+
+static struct error *take_shrink(void *field, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (!isdigit((unsigned char)*text) || (*end && !str_equal(end, "%")) || percent > 100)
+		return not_a(text, "a percentage from 0 to 100");
+	*(struct shrink_limit *)field = (struct shrink_limit){ true, percent };
+	return NULL;
 }
 
 void option_release(const struct cli_option *option, void *field)
@@ -218,6 +230,8 @@ const struct cli_option making_options[] = {
 	     "replace only the partitions with new data"),
 	OPTION(partition, making, publish.partitions, 0, "partition", "P",
 	       "replace P, and no others (repeatable)"),
+	OPTION(shrink, making, publish.max_shrink, 0, "max-shrink", "PERCENT",
+	       "fail if it is that much smaller than the latest"),
 	FLAG(making, publish.allow_empty, 0, "allow-empty", "make a version even with no data"),
 	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done"),
 	{ 0 },

@@ -28,6 +28,11 @@ struct error *take_list(void *list, const char *text);
 struct error *take_count(void *count, const char *text);
 struct error *take_duration(void *duration, const char *text);
 struct error *take_time(void *time, const char *text);
+
+/* An empty one is none. */
+struct error *take_message(void *slot, const char *text);
+/* Adds KEY=VALUE to an object, which it makes if need be. */
+struct error *take_meta(void *slot, const char *text);
 /* Frees what the option has put in its field. */
 void option_release(const struct cli_option *option, void *field);
 

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/commands.h"
-#include "cli/suggest.h"
+#include "base/suggest.h"
 
 /* What getopt_long() returns for an operand, and adds to the number of a long option. */
 #define OPERAND 1

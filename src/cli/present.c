@@ -1,5 +1,7 @@
 #include "cli/present.h"
 
+#include <inttypes.h>
+
 #include "base/path.h"
 #include "cli/console.h"
 #include "cli/text.h"
@@ -45,8 +47,8 @@ static void put_totals(json_t *object, const struct totals *totals)
 json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 			const struct version *version, const struct tags *tags)
 {
-	static const char *const recorded[] = { "message", "meta", "parent",
-						"origin",  "job",  "inputs" };
+	static const char *const recorded[] = { "author", "message", "meta",  "parent",
+						"origin", "job",     "inputs" };
 	SCOPED(str_drop) char *home = present_url(line, dataset->url);
 	SCOPED(str_drop) char *path = version->name ? present_path(line, dataset, version) : NULL;
 	SCOPED(strlist_release) struct strlist names = { 0 };
@@ -82,19 +84,47 @@ struct error *present_in_full(const struct cmdline *line, struct dataset *datase
 	return NULL;
 }
 
-void present_change(const struct cmdline *line, enum change change, const struct file *file,
-		    const char *dir, const char *name)
+static void add_size(struct buffer *text, json_t *object, const char *field, uint64_t size)
+{
+	SCOPED(str_drop)
+	char *shown = size == SIZE_UNKNOWN ? str_copy("-")
+		      : console.terminal   ? text_size(size)
+					   : str_format("%" PRIu64, size);
+	buffer_format(text, "\t%s", shown);
+	put(object, field, size == SIZE_UNKNOWN ? NULL : json_integer((json_int_t)size));
+}
+
+void present_change(const struct cmdline *line, struct shown_change shown, json_t *more)
 {
 	static const char *const words[] = { "added", "changed", "changed", "removed" };
-	SCOPED(str_drop) char *whole = path_join(dir, file->path);
+	SCOPED(str_drop) char *whole = path_join(shown.dir, shown.path);
 	SCOPED(str_drop)
-	char *path = str_format("%s%s", *whole ? whole : name, file->is_dir ? "/" : "");
+	char *path = str_format("%s%s", *whole ? whole : shown.name, shown.is_dir ? "/" : "");
 	SCOPED(str_drop) char *safe = text_escape(path);
+	SCOPED(buffer_release) struct buffer sizes = { 0 };
+	json_auto_t *object = line->json ? json_pack("{ss ss}", "change", words[shown.change],
+						     "path", str_is_utf8(path) ? path : safe)
+					 : NULL;
+	for (size_t i = 0; shown.sizes && i < 2; i++)
+		add_size(&sizes, object, i ? "new_size" : "old_size", shown.sizes[i]);
+	json_object_update(object, more);
 	if (line->json)
-		console_json(json_pack("{ss ss}", "change", words[change], "path",
-				       str_is_utf8(path) ? path : safe));
+		console_json(TAKE(object));
 	else
-		console_print("%c\t%s\n", "AMMD"[change], safe);
+		console_print("%c\t%s%s\n", "AMMD"[shown.change], safe, buffer_text(&sizes));
+}
+
+void present_keyed(const char *key, const char *text)
+{
+	SCOPED(str_drop)
+	char *safe_key = text_escape(*key ? key : "."), *safe_text = text_escape(text);
+	console_print("%s\t%s\n", safe_key, safe_text);
+}
+
+void present_moved_tag(const char *tag, const char *before, const char *now)
+{
+	console_summary("%s was moved from %s to %s; --version %s~1 names the former.", tag, before,
+			now, tag);
 }
 
 static void print_partitions(const char *verb, const struct strlist *partitions)
@@ -173,7 +203,12 @@ struct error *present_result(const struct cmdline *line, const struct publish_op
 		console_line("%s", result->version.name);
 	else if (options->dry_run)
 		print_plan(options, result);
+	if (result->is_first)
+		console_summary("This began a new dataset, %s.", dataset->url);
 	summarize(options, result);
+	for (size_t i = 0; i < result->moved_tags.count; i += 2)
+		present_moved_tag(result->moved_tags.items[i], result->moved_tags.items[i + 1],
+				  result->version.name);
 	if (!result->version.name && !options->dry_run && options->tags.count)
 		console_warning("the job had no data, so no version was made and no tag was moved");
 	struct error *unprinted = console_flush();

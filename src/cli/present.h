@@ -22,8 +22,22 @@ struct error *present_in_full(const struct cmdline *line, struct dataset *datase
 
 /* Prints a line of `diff` or `status`. `dir` goes before the path, and `name` stands in for none.
  */
-void present_change(const struct cmdline *line, enum change change, const struct file *file,
-		    const char *dir, const char *name);
+struct shown_change {
+	enum change change;
+	const char *path; /* within the payload */
+	bool is_dir;
+	const char *dir;       /* goes before the path */
+	const char *name;      /* stands in for an empty path */
+	const uint64_t *sizes; /* old and new, SIZE_UNKNOWN where there is no file; or NULL */
+};
+
+/* Prints a line of `diff` or `status`. With --json, adds the members of `more`, which may be NULL.
+ */
+void present_change(const struct cmdline *line, struct shown_change shown, json_t *more);
+/* Prints a line of a command that was given -r. */
+void present_keyed(const char *key, const char *text);
+/* Says on a terminal where a tag was before it was moved. */
+void present_moved_tag(const char *tag, const char *before, const char *now);
 /* Prints what a command that makes a version has come to, and passes its error on. */
 struct error *present_result(const struct cmdline *line, const struct publish_options *options,
 			     struct dataset *dataset, struct publish_result *result,

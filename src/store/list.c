@@ -95,6 +95,23 @@ struct error *store_find(struct store *store, const char *key, struct store_info
 	return found ? NULL : TAKE(err);
 }
 
+/* Without directories, any prefix can be listed, so only the bucket can be missing. */
+struct error *store_check_bucket(struct store *store)
+{
+	struct backend *backend = store->backend;
+	bool found;
+	if (backend->traits.directories)
+		return NULL;
+	SCOPED(error_drop)
+	struct error *err = backend->ops->list(
+		backend, store->path, &(struct store_query){ .page = 1 }, note_any, &found);
+	if (!error_is(err, ERR_NOT_FOUND))
+		return NULL;
+	return error_hint(error_new(ERR_NOT_FOUND, "there is no such bucket or container: %s",
+				    backend->url_prefix),
+			  "check its name, and the endpoint or account; dsver makes no buckets");
+}
+
 /* A walk made of one-level listings, a whole level at a time. */
 struct descent {
 	struct store *store;

@@ -101,6 +101,9 @@ struct error *store_stat(struct store *, const char *key, struct store_info *out
 /* As store_stat(), but a prefix with anything under it is a directory too. */
 struct error *store_find(struct store *, const char *key, struct store_info *out) MUST_USE;
 
+/* For a place that was not found: ERR_NOT_FOUND, saying so, if its whole bucket is missing. */
+struct error *store_check_bucket(struct store *) MUST_USE;
+
 struct store_query {
 	/* A hint, where the store seeks: names up to this one may be left out. */
 	const char *after;

@@ -29,3 +29,19 @@ both_ways() {
 		same "$(real_kedro load)" "$restored new"
 	done
 }
+
+@test "the second of three runs is tagged, mirrored, pruned around, restored, and had from the mirror" {
+	kedro_run() { "$TEST_TOOLS/kedro/bin/python" -B "$PROJECT/tests/tools/kedro_run.py" "$@" | tail -n 1; }
+	kedro_run "$PWD/data" one
+	second=$(kedro_run "$PWD/data" two)
+	kedro_run "$PWD/data" three
+	same "$(dsver tag -r data paper --as-of "$second" | cut -f 2 | xargs)" "$second $second $second"
+	dsver verify -r data --all --record
+	dsver copy -r data "$ROOT" --all
+	for place in data "$ROOT"; do same "$(dsver prune -r "$place" --keep-last 1 | wc -l)" 3; done
+	same "$(dsver restore -r data --version paper | cut -f 2 | uniq -c | awk '{print $1}')" 3
+	same "$(kedro_run "$PWD/data")" "two TWO OWT"
+	rm -rf data
+	dsver copy -r "$ROOT" data --version paper
+	same "$(kedro_run "$PWD/data")" "two TWO OWT"
+}

@@ -225,3 +225,32 @@ life_cycle() {
 	done
 	run -1 dsver status "$DS" out --version latest~1 --exit-code
 }
+
+@test "roots, mirrors and patches go either way, and the author is the caller" {
+	export DSVER_AUTHOR=caller
+	tree src a=$'1\n' b=2
+	for name in one sub/two; do
+		dsver save "lake/$name" src --version "$(on 1)"
+		tree src a=$'3\n'
+		dsver save "lake/$name" src --version "$(on 2)" --layout packed --tag prod
+		tree src a=$'1\n'
+	done
+	dsver prune lake/one --keep-last 1 --archive
+	same "$(dsver copy -r lake "ssh://edge$far" --all | wc -l)" 4
+	silent dsver copy -r lake "ssh://edge$far" --all
+	dsver copy -r "ssh://edge$far" back --all
+	same "$(dsver tag -r back --log)" "$(dsver tag -r lake --log)"
+	dsver verify -r back --all
+	export DSVER_VIA=edge
+	dsver tag -r "$far" paper
+	same "$(dsver tag "$far/one" paper --log | cut -f 5)" caller
+	run -1 dsver diff "$far/sub/two" --exit-code
+	contains "$(dsver diff "$far/sub/two" --patch)" $'-1\n+3'
+	same "$(dsver load "$far/one" - --file a)" 3
+	overwrite "$far/sub/two/$(on 1)/two/a" X
+	dsver save "$far/zero" src --version "$(on 1)"
+	storetool remove "$far/one"
+	run --separate-stderr -6 dsver load -r "$far" out --version "$(on 1)"
+	same "$output" $'zero\t'"$(on 1)"
+	diff -r src out/zero
+}

@@ -135,7 +135,7 @@ struct error *user_tag(const char *tag, const char *selector)
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(version_release) struct version version = { 0 };
 	TRY(resolve(dataset, &(struct selector){ selector }, RECORD_HEADER, &version));
-	return tag_set(dataset, tag, version.name, true);
+	return tag_set(dataset, (struct tag_change){ tag, version.name, .may_move = true }, NULL);
 }
 
 static struct error *read_file(struct content *content, struct file *file, void *arg)
@@ -187,7 +187,8 @@ static struct error *note_litter(const char *key, const struct store_info *info,
 	const char *manifest = str_after(key, MANIFESTS_DIR "/");
 	SCOPED(str_drop) char *name = name_leading(manifest ? manifest : key);
 	bool belongs = name ? strlist_find(&search->visible, name) >= 0
-			    : str_after(key, TAGS_DIR "/") || str_after(key, ARCHIVE_DIR "/") ||
+			    : str_after(key, TAGS_DIR "/") || str_after(key, TAG_LOG_DIR "/") ||
+				       str_after(key, ARCHIVE_DIR "/") ||
 				       str_after(key, RECORDS_DIR "/_gap.") ||
 				       strlist_find(&search->named, key) >= 0 ||
 				       (info->kind == STORE_DIR && path_depth(key) <= 2);

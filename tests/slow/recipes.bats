@@ -27,10 +27,15 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 
 @test "a nightly dump" {
 	stand_in pg_dump 'echo "dump of $1"'
+	stand_in scrub cat
 	recipe "A nightly"
 	recipe "A nightly"
-	stand_in pg_dump 'echo half; exit 1'
-	refused 1 "pg_dump exited" recipe "A nightly"
+	stand_in pg_dump 'echo half of the dump; exit 1'
+	refused 1 "bash exited" recipe "A nightly"
+	stand_in pg_dump 'echo none'
+	refused 4 shrink recipe "A nightly"
+	recipe "A second copy"
+	same "$(dsver load vault/app.sql -)" "dump of app"
 	same "$(dsver list-versions s3://backups/app.sql | wc -l) $(dsver load s3://backups/app.sql -)" "1 dump of app"
 }
 
@@ -60,6 +65,13 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	mkdir ../fresh && cd ../fresh
 	recipe "The data that made"
 	same "$(<data/images/labels)" cat
+}
+
+@test "a table that grows daily" {
+	echo rows >day.parquet
+	dsver save s3://lake/events day.parquet --to day=old/part.parquet
+	recipe "A table that"
+	same "$(dsver resolve s3://lake/events --files | wc -l)" 2
 }
 
 @test "an hourly poll" {

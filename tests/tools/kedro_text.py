@@ -13,11 +13,11 @@ from kedro.io.core import AbstractVersionedDataset, Version, get_protocol_and_pa
 
 
 class Text(AbstractVersionedDataset):
-    def __init__(self, url):
-        protocol, path = get_protocol_and_path(url, Version(None, None))
+    def __init__(self, url, version=Version(None, None)):
+        protocol, path = get_protocol_and_path(url, version)
         options = {"auto_mkdir": True} if protocol == "file" else {}
         self._fs = fsspec.filesystem(protocol, **options)
-        super().__init__(PurePosixPath(path), Version(None, None), self._fs.exists, self._fs.glob)
+        super().__init__(PurePosixPath(path), version, self._fs.exists, self._fs.glob)
 
     def load(self):
         return self._fs.cat_file(str(self._get_load_path())).decode()
@@ -29,12 +29,13 @@ class Text(AbstractVersionedDataset):
         return {"filepath": self._filepath}
 
 
-dataset = Text(sys.argv[2])
-began = time.monotonic()
-if sys.argv[1] == "save":
-    dataset.save(sys.argv[3])
-    print(dataset.resolve_save_version())
-else:
-    text = dataset.load()
-    print(dataset.resolve_load_version(), text)
-print(f"seconds: {time.monotonic() - began:.3f}", file=sys.stderr)
+if __name__ == "__main__":
+    dataset = Text(sys.argv[2])
+    began = time.monotonic()
+    if sys.argv[1] == "save":
+        dataset.save(sys.argv[3])
+        print(dataset.resolve_save_version())
+    else:
+        text = dataset.load()
+        print(dataset.resolve_load_version(), text)
+    print(f"seconds: {time.monotonic() - began:.3f}", file=sys.stderr)

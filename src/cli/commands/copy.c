@@ -1,26 +1,141 @@
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/offer.h"
 #include "cli/present.h"
+#include "cli/root_offer.h"
+#include "core/mirror/mirror.h"
 #include "core/write/restore.h"
 
 struct copy_args {
 	struct selector selector;
 	struct making making;
+	bool all, recursive;
 };
 
 static struct error *copy_offer(struct cmdline *line, struct offer *out)
 {
 	const struct copy_args *args = line->args;
+	static const struct selection everything;
+	if (args->all || args->recursive)
+		return offer_root(line,
+				  (struct root_request){ args->recursive,
+							 args->all ? NULL : &args->selector,
+							 &everything },
+				  out);
 	TRY(offer_version(line, &args->selector, out));
-	return offer_files(out, &(struct selection){ 0 });
+	return offer_files(out, &everything);
+}
+
+static struct error *with_version(void *member, const char *name, mirror_take_fn *take, void *arg)
+{
+	SCOPED(offer_release) struct offer offer = { 0 };
+	TRY(offered_ask(member, json_pack("{ss*}", "version", name), &offer));
+	return offer.content ? take(arg, offer.original, offer.content)
+			     : error_new(ERR_FAILED, "the files were not offered");
+}
+
+static struct error *read_tags(void *member, json_t *known, json_t **out)
+{
+	SCOPED(offer_release) struct offer offer = { 0 };
+	TRY(offered_ask(member, json_pack("{sO}", "known", known), &offer));
+	*out = TAKE(offer.facts);
+	return NULL;
+}
+
+struct copier {
+	const struct cmdline *line;
+	struct offered member;
+	struct dataset *target;
+	struct strlist copied;
+};
+
+static void copier_release(struct copier *copier)
+{
+	dataset_drop(&copier->target);
+	strlist_release(&copier->copied);
+}
+
+static struct error *copy_history(struct copier *copier)
+{
+	const struct copy_args *args = copier->line->args;
+	SCOPED(offer_release) struct offer survey = { 0 };
+	TRY(offered_ask(&copier->member, json_pack("{sb}", "survey", true), &survey));
+	return mirror(
+		copier->target,
+		&(struct mirror_source){ survey.facts, with_version, read_tags, &copier->member },
+		&args->making.publish, &copier->copied);
+}
+
+static struct error *copy_version(void *arg, const json_t *original, struct content *content)
+{
+	struct copier *copier = arg;
+	const struct copy_args *args = copier->line->args;
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	struct error *err =
+		restore_copy(copier->target, original, content, &args->making.publish, &result);
+	if (result.version.name)
+		strlist_add(&copier->copied, result.version.name);
+	return err;
+}
+
+static struct error *note_copied(const struct copier *copier)
+{
+	SCOPED(tags_release) struct tags tags = { 0 };
+	if (copier->line->json && copier->copied.count)
+		TRY(tags_read(copier->target, &tags));
+	for (size_t i = 0; i < copier->copied.count; i++) {
+		SCOPED(version_release) struct version version = { 0 };
+		const char *name = copier->copied.items[i];
+		if (copier->line->json)
+			TRY(resolve(copier->target, &(struct selector){ name }, RECORD_HEADER,
+				    &version));
+		json_array_append_new(
+			copier->member.printed,
+			copier->line->json
+				? present_version(copier->line, copier->target, &version, &tags)
+				: json_string(name));
+	}
+	return NULL;
+}
+
+static struct error *copy_member(const struct cmdline *line, const struct offered *member)
+{
+	const struct copy_args *args = line->args;
+	SCOPED(copier_release) struct copier copier = { line, *member };
+	SCOPED(str_drop) char *location = path_join(line->operands[1], member->key);
+	TRY(dataset_open(location, &copier.target));
+	struct error *err =
+		args->all ? copy_history(&copier)
+			  : with_version(&copier.member, member->version, copy_version, &copier);
+	return error_first(err, note_copied(&copier));
+}
+
+/* The next run would find the copies among the originals, and copy those too. */
+static struct error *check_outside_root(const struct cmdline *line, const struct offer *offer)
+{
+	SCOPED(store_drop) struct store *target = NULL;
+	if (!offer->members.root)
+		return NULL;
+	TRY(store_connect(line->operands[1], &target));
+	SCOPED(str_drop) char *url = store_canonical_url(target);
+	return path_below(url, offer->members.root)
+		       ? error_new(ERR_USAGE,
+				   "the copies cannot go to %s, which lies under the root",
+				   store_url(target))
+		       : NULL;
 }
 
 static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct copy_args *args = line->args;
+	if (args->all || args->recursive) {
+		TRY(check_outside_root(line, offer));
+		return offered_each(line, offer, args->recursive, copy_member);
+	}
+	if (!offer->content)
+		return error_new(ERR_FAILED, "the files were not offered");
 	SCOPED(dataset_drop) struct dataset *target = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-
 	TRY(dataset_open(line->operands[1], &target));
 
 	return present_result(line, &args->making.publish, target, &result,
@@ -28,7 +143,21 @@ static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 					   &args->making.publish, &result));
 }
 
+static struct error *copy_check(struct cmdline *line)
+{
+	const struct copy_args *args = line->args;
+	if (!*line->operands[1])
+		return cmdline_refuse(line, "OTHER is empty");
+	return args->all && (selector_is_given(&args->selector) || args->making.publish.tags.count)
+		       ? cmdline_refuse(
+				 line,
+				 "--all cannot go with the choice of one version, or with --tag")
+		       : NULL;
+}
+
 static const struct cli_option copy_options[] = {
+	FLAG(copy_args, all, 0, "all", "copy every version that is missing, and the tags"),
+	FLAG(copy_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	OPTION(list, copy_args, making.publish.tags, 0, "tag", "NAME",
 	       "set or move a tag to the copy (repeatable)"),
 	{ 0 },
@@ -36,8 +165,8 @@ static const struct cli_option copy_options[] = {
 
 const struct command copy_command = {
 	.name = "copy",
-	.summary = "Promote a version to another dataset or store",
-	.usage = { "DATASET OTHER" },
+	.summary = "Take a version, or a whole history, to another dataset or store",
+	.usage = { "DATASET OTHER [--all]", "-r ROOT OTHER [--all]" },
 	.example = "dsver copy s3://staging/ranker s3://models/ranker --tag prod",
 	.operands = "DD",
 	.required = 2,
@@ -47,4 +176,5 @@ const struct command copy_command = {
 		     GROUP(layout_options, copy_args, making) },
 	.offer = copy_offer,
 	.accept = copy_accept,
+	.check = copy_check,
 };

@@ -1,32 +1,61 @@
-#include "core/content/diff.h"
-
 #include <unistd.h>
 
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/present.h"
+#include "cli/patch.h"
 #include "cli/text.h"
 #include "core/read/open.h"
 
-struct comparison {
-	const struct cmdline *line;
-	const struct dataset *dataset;
+struct diff_args {
+	bool stat, exit_code, patch;
+	const char *tool;
 };
 
-static void print_change(enum change change, const struct file *file, void *arg)
+struct comparison {
+	const struct cmdline *line;
+	struct version versions[2];
+	struct content *contents[2];
+	const char *name; /* the dataset's */
+	json_t *changes;  /* if they are to be listed here, and not printed */
+	size_t counts[CHANGE_REMOVED + 1];
+	uint64_t bytes[2]; /* of the files that differ, before and after */
+};
+
+static void comparison_release(struct comparison *comparison)
 {
-	const struct comparison *comparison = arg;
-	present_change(comparison->line, change, file, "", comparison->dataset->name);
+	for (size_t i = 0; i < 2; i++) {
+		content_drop(&comparison->contents[i]);
+		version_release(&comparison->versions[i]);
+	}
+}
+
+static void note_change(enum change change, const struct file *file, void *arg)
+{
+	struct comparison *comparison = arg;
+	const struct diff_args *args = comparison->line->args;
+	uint64_t sizes[2];
+	for (size_t i = 0; i < 2; i++) {
+		const struct file *side = filelist_find(comparison->contents[i]->files, file->path);
+		sizes[i] = side && !side->is_dir ? side->size : SIZE_UNKNOWN;
+		comparison->bytes[i] += sizes[i] == SIZE_UNKNOWN ? 0 : sizes[i];
+	}
+	comparison->counts[change]++;
+	struct shown_change shown = { change, file->path,	file->is_dir,
+				      "",     comparison->name, args->stat ? sizes : NULL };
+	if (comparison->changes)
+		json_array_append_new(comparison->changes, patch_describe(shown, sizes));
+	else
+		present_change(comparison->line, shown, NULL);
 }
 
 /* By default OLD is the version before that very NEW, even if a save comes between. */
-static struct error *resolve_pair(struct cmdline *line, struct dataset *dataset,
+static struct error *resolve_pair(const struct cmdline *line, struct dataset *dataset,
 				  struct version *old, struct version *new)
 {
-	TRY(resolve(dataset, &(struct selector){ line->operands[2] }, RECORD_WHOLE, new));
+	TRY(resolve_operand(dataset, line->operands[2], RECORD_WHOLE, new));
 	if (line->operands[1])
-		return resolve(dataset, &(struct selector){ line->operands[1] }, RECORD_WHOLE, old);
+		return resolve_operand(dataset, line->operands[1], RECORD_WHOLE, old);
 	struct error *err =
 		resolve(dataset, &(struct selector){ "latest~1", new->name, .or_older = true },
 			RECORD_WHOLE, old);
@@ -36,21 +65,79 @@ static struct error *resolve_pair(struct cmdline *line, struct dataset *dataset,
 	return err;
 }
 
-static struct error *diff_run(struct cmdline *line)
+static struct error *compare(struct dataset *dataset, struct comparison *comparison)
 {
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	SCOPED(version_release) struct version old = { 0 }, new = { 0 };
-	struct content *contents[2] = { 0 };
-	TRY(dataset_open(line->operands[0], &dataset));
-	TRY(resolve_pair(line, dataset, &old, &new));
-	struct error *err = contents_of_pair(dataset, (struct version *[]){ &old, &new }, contents);
-	SCOPED(content_drop) struct content *before = contents[0], *after = contents[1];
-	return err ? err : diff(before, after, print_change, &(struct comparison){ line, dataset });
+	struct version *old = &comparison->versions[0], *new = &comparison->versions[1];
+	comparison->name = dataset->name;
+	TRY(resolve_pair(comparison->line, dataset, old, new));
+	TRY(contents_of_pair(dataset, (struct version *[]){ old, new }, comparison->contents));
+	return diff(comparison->contents[0], comparison->contents[1], note_change, comparison);
 }
 
-/* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
+static struct error *end_with(const struct diff_args *args, size_t changes)
+{
+	return args->exit_code && changes ? error_new(ERR_DIFFERENT, "there are differences")
+					  : NULL;
+}
+
+static struct error *diff_run(struct cmdline *line)
+{
+	const struct diff_args *args = line->args;
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(comparison_release) struct comparison comparison = { line };
+	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(compare(dataset, &comparison));
+	const size_t *counts = comparison.counts,
+		     changed = counts[CHANGE_MODIFIED] + counts[CHANGE_MODE];
+	SCOPED(str_drop)
+	char *before = text_size(comparison.bytes[0]), *after = text_size(comparison.bytes[1]);
+	if (args->stat)
+		console_summary(
+			"%zu added, %zu changed, %zu removed. Those files had %s, and have %s.",
+			counts[CHANGE_ADDED], changed, counts[CHANGE_REMOVED], before, after);
+	return end_with(args, counts[CHANGE_ADDED] + changed + counts[CHANGE_REMOVED]);
+}
+
+static struct error *patch_offer(struct cmdline *line, struct offer *out)
+{
+	json_auto_t *changes = json_array();
+	SCOPED(comparison_release) struct comparison comparison = { line, .changes = changes };
+	TRY(offer_root(line, (struct root_request){ 0 }, out));
+	TRY(compare(out->members.items->dataset, &comparison));
+	json_object_set(out->facts, "changes", changes);
+	record_set(out->facts, "old", comparison.versions[0].name);
+	record_set(out->facts, "new", comparison.versions[1].name);
+	return NULL;
+}
+
+static struct error *patch_accept(struct cmdline *line, struct offer *offer)
+{
+	const struct diff_args *args = line->args;
+	TRY(patch_print(line, offer, args->tool, args->stat));
+	return end_with(args, json_array_size(json_object_get(offer->facts, "changes")));
+}
+
+static const struct cli_option diff_options[] = {
+	FLAG(diff_args, stat, 0, "stat", "add each file's old and new size"),
+	FLAG(diff_args, exit_code, 0, "exit-code", "exit with 1 if anything differs"),
+	FLAG(diff_args, patch, 'p', "patch", "show how the files differ, through diff -u"),
+	OPTION(text, diff_args, tool, 0, "tool", "CMD", "or through CMD OLD NEW"),
+	{ 0 },
+};
+
+/* With a tool to run, the command has two halves, since that is on the caller's machine. */
+static const struct command patch_command = {
+	.name = "diff",
+	.operands = "DVV",
+	.options = { { diff_options } },
+	.offer = patch_offer,
+	.accept = patch_accept,
+};
+
 static struct error *diff_check(struct cmdline *line)
 {
+	const struct diff_args *args = line->args;
+	/* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
 	for (size_t i = 1; i < line->operand_count; i++) {
 		const char *word = line->operands[i];
 		SCOPED(str_drop) char *name = path_tidy(word);
@@ -58,6 +145,8 @@ static struct error *diff_check(struct cmdline *line)
 			return cmdline_refuse(
 				line, "'%s' cannot be a version or a tag: it is a path", word);
 	}
+	if (args->patch || args->tool)
+		line->command = &patch_command;
 	return NULL;
 }
 
@@ -65,9 +154,11 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "List the files that differ between two versions",
 	.usage = { "DATASET [OLD [NEW]]" },
-	.example = "dsver diff s3://lake/events prod latest",
+	.example = "dsver diff s3://lake/events prod latest --stat",
 	.operands = "DVV",
 	.required = 1,
+	ARGS(diff_args, .stat = false),
+	.options = { { diff_options } },
 	.run = diff_run,
 	.check = diff_check,
 };

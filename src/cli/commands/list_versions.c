@@ -7,9 +7,11 @@
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
 #include "core/read/catalog.h"
+#include "core/read/sift.h"
 
 struct list_versions_args {
 	struct catalog_query listing;
+	struct sift sift;
 	bool recursive;
 };
 
@@ -46,7 +48,11 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
 	SCOPED(tags_release) struct tags tags = { 0 };
 	query.details |= line->json;
-	TRY(catalog_list(dataset, &query, &catalog));
+	SCOPED(str_drop) char *path = args->sift.path ? selection_glob(args->sift.path) : NULL;
+	TRY(path || args->sift.meta
+		    ? sift_versions(dataset, &query, (struct sift){ args->sift.meta, path },
+				    &catalog)
+		    : catalog_list(dataset, &query, &catalog));
 	if (!catalog.count)
 		return args->recursive ? NULL : dataset_check_exists(dataset);
 	if (query.details)
@@ -88,6 +94,10 @@ static const struct cli_option list_options[] = {
 	       "only those from TIME on"),
 	OPTION(time, list_versions_args, listing.until, 0, "until", "TIME",
 	       "only those up to TIME"),
+	OPTION(text, list_versions_args, sift.path, 0, "path", "PATH",
+	       "only those that changed this file or folder"),
+	OPTION(meta, list_versions_args, sift.meta, 0, "where", "KEY=VALUE",
+	       "only those with this fact (repeatable)"),
 	FLAG(list_versions_args, listing.details, 'l', "long",
 	     "add age, size, files, tags and message"),
 	FLAG(list_versions_args, recursive, 'r', "recursive", "cover every dataset under a root"),

@@ -5,24 +5,46 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
+#include "cli/root_offer.h"
 #include "cli/text.h"
 #include "core/local/load.h"
+#include "core/local/status.h"
+#include "core/read/open.h"
+#include "core/version/privacy.h"
 #include "core/version/tag.h"
 #include "store/location.h"
 
 struct load_args {
 	struct selector selector;
 	struct selection selection;
-	bool force, update, checksum;
+	const char *file;
+	bool force, update, checksum, recursive;
 };
+
+static struct error *offer_file(struct offer *offer, const char *typed)
+{
+	SCOPED(str_drop) char *path = selection_glob(typed);
+	TRY(content_of_file(offer->dataset, &offer->chosen, path, &offer->content));
+	TRY(privacy_on_leaving(offer->dataset, &offer->chosen));
+	offer->content->files->items->withheld |=
+		filelist_find(&offer->chosen.files, offer->chosen.tree ? path : "")->withheld;
+	return NULL;
+}
 
 static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
 	const struct load_args *args = line->args;
-	TRY(offer_version(line, &args->selector, out));
 	/* An update lists the files itself, since the folder's baseline may have most of the list.
 	 */
-	return args->update && !line->elsewhere[0] ? NULL : offer_files(out, &args->selection);
+	const struct selection *selection =
+		args->update && !line->elsewhere[0] ? NULL : &args->selection;
+	if (args->recursive)
+		return offer_root(line, (struct root_request){ true, &args->selector, selection },
+				  out);
+	TRY(offer_version(line, &args->selector, out));
+	if (args->file)
+		return offer_file(out, args->file);
+	return selection ? offer_files(out, selection) : NULL;
 }
 
 static struct error *load_to_output(struct offer *offer)
@@ -77,25 +99,78 @@ static struct error *load_folder(struct offer *offer, const struct destination *
 	return NULL;
 }
 
+static struct destination destination_for(const struct cmdline *line, const struct offer *offer,
+					  const char *dataset_id)
+{
+	const struct load_args *args = line->args;
+	return (struct destination){ .force = args->force,
+				     offer->store,
+				     offer->drop_stored,
+				     offer->arg,
+				     dataset_id,
+				     record_text(offer->original, "version"),
+				     args->selection };
+}
+
+static struct error *load_member(const struct cmdline *line, const struct offered *member)
+{
+	const struct load_args *args = line->args;
+	SCOPED(offer_release) struct offer offer = { 0 };
+	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
+	if (!*member->key)
+		TRY(offer_dataset_name(line, &name));
+	TRY(offer_dataset_id(line, member->key, &dataset_id));
+	TRY(offered_ask(member, json_pack("{ss*}", "version", member->version), &offer));
+	if (!offer.content && !offer.dataset)
+		return error_new(ERR_FAILED, "the files were not offered");
+	SCOPED(str_drop)
+	char *path =
+		path_join(line->operands[1] ? line->operands[1] : "", name ? name : member->key);
+	struct destination to = destination_for(line, &offer, dataset_id);
+	to.name = path;
+	struct error *err = args->update ? update_folder(line, &offer, &to, &summary)
+					 : load_folder(&offer, &to, &summary);
+	/* A run that was cut short has got that far. */
+	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
+		error_catch(&err, ERR_CONFLICT);
+	if (!err)
+		json_array_append_new(member->printed, offer.printed ? json_incref(offer.printed)
+								     : json_string(to.version));
+	return err;
+}
+
+/* One file of a tree is a thing of its own, with its own name and its own baseline. */
+static void narrow_to_file(const char *typed, char **name, char **dataset_id)
+{
+	SCOPED(str_drop) char *path = selection_glob(typed);
+	str_replace(name, str_copy(path_base(path)));
+	str_replace(dataset_id, str_format("%s\n%s", *dataset_id, path));
+}
+
 static struct error *load_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct load_args *args = line->args;
+	if (args->recursive)
+		return offered_each(line, offer, true, load_member);
+	if (!offer->content && !offer->dataset)
+		return error_new(ERR_FAILED, "the files were not offered");
 	if (str_equal(line->operands[1], "-"))
 		return load_to_output(offer);
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
 	TRY(offer_dataset_name(line, &name));
-	TRY(offer_dataset_id(line, &dataset_id));
+	TRY(offer_dataset_id(line, "", &dataset_id));
+	if (args->file)
+		narrow_to_file(args->file, &name, &dataset_id);
 	warn_if_version_meant(line, offer);
-	const char *version = record_text(offer->original, "version");
-	struct destination to = { line->operands[1],  name,	  args->force, offer->store,
-				  offer->drop_stored, offer->arg, dataset_id,  version,
-				  args->selection };
+	struct destination to = destination_for(line, offer, dataset_id);
+	to.path = line->operands[1];
+	to.name = name;
 	TRY(args->update ? update_folder(line, offer, &to, &summary)
 			 : load_folder(offer, &to, &summary));
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else
-		console_line("%s", version ? version : "");
+		console_line("%s", to.version ? to.version : "");
 	console_summary("%s", summary);
 	return NULL;
 }
@@ -103,8 +178,11 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 static struct error *load_check(struct cmdline *line)
 {
 	const struct load_args *args = line->args;
-	if (args->update && str_equal(line->operands[1], "-"))
-		return cmdline_refuse(line, "--update needs a DEST on disk, not standard output");
+	if ((args->update || args->recursive) && str_equal(line->operands[1], "-"))
+		return cmdline_refuse(line, "%s needs a DEST on disk, not standard output",
+				      args->update ? "--update" : "-r");
+	if (args->file && (args->recursive || selection_is_given(&args->selection)))
+		return cmdline_refuse(line, "--file cannot go with -r, --include or --exclude");
 	if (args->checksum && !args->update)
 		return cmdline_refuse(line, "--checksum goes only with --update");
 	return offer_check_local(line, "DEST");
@@ -115,6 +193,9 @@ static const struct cli_option load_options[] = {
 	       "only the files that match (repeatable)"),
 	OPTION(list, load_args, selection.exclude, 0, "exclude", "GLOB",
 	       "leave out what matches (repeatable)"),
+	OPTION(text, load_args, file, 0, "file", "PATH",
+	       "only this file of the tree, as its bytes"),
+	FLAG(load_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(load_args, update, 'u', "update", "fetch only what differs, and keep local changes"),
 	FLAG(load_args, checksum, 0, "checksum", "read DEST's files, even if they look unchanged"),
 	FLAG(load_args, force, 'f', "force", "replace a directory, or with -u local changes"),
@@ -124,7 +205,7 @@ static const struct cli_option load_options[] = {
 const struct command load_command = {
 	.name = "load",
 	.summary = "Fetch a version, and check it",
-	.usage = { "DATASET [DEST]", "DATASET -" },
+	.usage = { "DATASET [DEST]", "DATASET - [--file PATH]", "-r ROOT [DEST]" },
 	.example = "dsver load s3://models/ranker --version prod ./ranker",
 	.operands = "DP",
 	.required = 1,

@@ -4,12 +4,13 @@
 #include "cli/present.h"
 #include "core/layout/layouts.h"
 #include "core/read/open.h"
+#include "core/read/root.h"
 #include "core/version/manifest.h"
 
 struct resolve_args {
 	struct selector selector;
 	struct strlist include;
-	bool path, files;
+	bool path, files, recursive;
 };
 
 static struct error *check_in_place(const struct resolve_args *args, const struct dataset *dataset,
@@ -75,9 +76,33 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 	return NULL;
 }
 
+static struct error *resolve_root(const struct cmdline *line)
+{
+	const struct resolve_args *args = line->args;
+	SCOPED(members_release) struct members members = { 0 };
+	TRY(root_discover(line->operands[0], &members));
+	TRY(root_resolve(&members, &args->selector));
+	for (size_t i = 0; i < members.count; i++)
+		TRY(check_in_place(args, members.items[i].dataset, &members.items[i].version));
+	for (struct member *member = members.items; member < members.items + members.count;
+	     member++) {
+		SCOPED(str_drop) char *path = present_path(line, member->dataset, &member->version);
+		json_t *object = NULL;
+		if (line->json)
+			TRY(present_in_full(line, member->dataset, &member->version, &object));
+		if (object)
+			console_json(object);
+		else
+			present_keyed(member->key, args->path ? path : member->version.name);
+	}
+	return NULL;
+}
+
 static struct error *resolve_run(struct cmdline *line)
 {
 	const struct resolve_args *args = line->args;
+	if (args->recursive)
+		return resolve_root(line);
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	json_auto_t *object = NULL;
@@ -100,8 +125,9 @@ static struct error *resolve_run(struct cmdline *line)
 static struct error *resolve_check(struct cmdline *line)
 {
 	const struct resolve_args *args = line->args;
-	if (args->path && args->files)
-		return cmdline_refuse(line, "--path and --files cannot go together");
+	if ((args->path || args->recursive) && args->files)
+		return cmdline_refuse(line, "%s and --files cannot go together",
+				      args->path ? "--path" : "-r");
 	return args->include.count && !args->files
 		       ? cmdline_refuse(line, "--include goes only with --files")
 		       : NULL;
@@ -109,7 +135,8 @@ static struct error *resolve_check(struct cmdline *line)
 
 static const struct cli_option resolve_options[] = {
 	FLAG(resolve_args, path, 0, "path", "print the path or URL of its payload"),
-	FLAG(resolve_args, files, 0, "files", "print that of each data file"),
+	FLAG(resolve_args, recursive, 'r', "recursive", "cover every dataset under a root"),
+	FLAG(resolve_args, files, 0, "files", "print the path or URL of each data file"),
 	OPTION(list, resolve_args, include, 0, "include", "GLOB",
 	       "only the files that match (repeatable)"),
 	{ 0 },
@@ -118,7 +145,7 @@ static const struct cli_option resolve_options[] = {
 const struct command resolve_command = {
 	.name = "resolve",
 	.summary = "Name a version without fetching it",
-	.usage = { "DATASET [--path]", "DATASET --files [--include GLOB]" },
+	.usage = { "DATASET [--path]", "DATASET --files [--include GLOB]", "-r ROOT [--path]" },
 	.example = "duckdb -c \"from '$(dsver resolve lake/cars.csv --path)'\"",
 	.operands = "D",
 	.required = 1,

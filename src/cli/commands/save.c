@@ -53,7 +53,7 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 	if (line->elsewhere[0] == line->elsewhere[1])
 		TRY(store_connect(line->operands[0], &dataset));
 	if (!args->task && !line->elsewhere[1])
-		TRY(offer_dataset_id(line, &dataset_id));
+		TRY(offer_dataset_id(line, "", &dataset_id));
 	TRY(saving_begin(
 		out->store, info,
 		&(struct saving_request){ { *to ? to : NULL, args->task || args->to || merges },
@@ -203,7 +203,8 @@ static bool shapes_a_version(const struct publish_options *making)
 {
 	return making->message || making->meta || making->tags.count || making->version ||
 	       making->if_latest || making->merge != MERGE_NONE || making->if_changed ||
-	       making->dry_run || making->inputs || making->layout || making->rewrite;
+	       making->dry_run || making->max_shrink.given || making->inputs || making->layout ||
+	       making->rewrite;
 }
 
 static struct error *save_check(struct cmdline *line)

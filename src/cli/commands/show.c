@@ -62,6 +62,7 @@ static void print_version(const struct version *version, json_t *object)
 	char *size = text_totals(totals), *age = text_age(name_time(version->name));
 	print_field("version", version->name);
 	print_field("age", age);
+	print_field("author", record_text(object, "author"));
 	print_field(version->archive ? "archive" : "path", record_text(object, "path"));
 	print_field("kind", record_text(object, "kind"));
 	print_field("layout", record_text(object, "layout"));

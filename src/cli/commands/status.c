@@ -24,7 +24,10 @@ static void print_change(enum change change, const struct file *file, void *arg)
 {
 	struct printer *printer = arg;
 	printer->changes++;
-	present_change(printer->line, change, file, printer->dir, printer->name);
+	present_change(printer->line,
+		       (struct shown_change){ change, file->path, file->is_dir, printer->dir,
+					      printer->name },
+		       NULL);
 }
 
 static struct status status_for(struct printer *printer)
@@ -122,7 +125,7 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 		return compare_pins(line);
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL;
 	TRY(offer_dataset_name(line, &name));
-	TRY(offer_dataset_id(line, &dataset_id));
+	TRY(offer_dataset_id(line, "", &dataset_id));
 	struct printer printer = { line, "", name };
 	SCOPED(status_release) struct status status = status_for(&printer);
 	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id };

@@ -10,6 +10,7 @@
 #include "cli/progress.h"
 #include "cli/via/relay.h"
 #include "cli/via/ssh.h"
+#include "core/dataset/author.h"
 
 struct call {
 	struct cmdline *line;
@@ -37,7 +38,8 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 	return NULL;
 }
 
-/* The protocol's periods go along, as they are part of the command. No credential ever does. */
+/* The author and the protocol's periods go along, as they are part of the command. No credential
+ * ever does. */
 static struct error *send_command(struct call *call, char **argv)
 {
 	struct channel *channel = &call->ssh.channel;
@@ -50,6 +52,9 @@ static struct error *send_command(struct call *call, char **argv)
 					  (int)console.columns, "via", call->line->via);
 	if (call->line->inputs.pins)
 		json_object_set(settings, "inputs", call->line->inputs.pins);
+	SCOPED(str_drop) char *author = NULL;
+	TRY(author_get(&author));
+	record_set(settings, "DSVER_AUTHOR", author);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));
 	SCOPED(str_drop) char *text = memory_check(json_dumps(settings, JSON_COMPACT));
@@ -87,9 +92,10 @@ static struct error *attend(struct call *call)
 			call->offer.receipt = json_loadb(frame.text, frame.size, 0, NULL);
 			continue;
 		}
-		if (call->sent)
+		if (call->sent && !call->offer.answer)
 			return channel_garbled();
 		if (call->offers) {
+			TRY(async_wait(&call->sending));
 			TRY(relay_answer(&call->ssh.channel, frame.type, &call->offer,
 					 &call->sent));
 			if (call->sent)
@@ -113,8 +119,9 @@ static struct error *converse(struct call *call, char **argv)
 	call->ssh.greeted = true;
 	if (call->accepts) {
 		TRY(relay_receive(channel, &call->offer));
-		return call->offer.original ? call->line->command->accept(call->line, &call->offer)
-					    : channel_garbled();
+		return call->offer.original || call->offer.facts
+			       ? call->line->command->accept(call->line, &call->offer)
+			       : channel_garbled();
 	}
 	struct error *err = attend(call);
 	/* The sender may be waiting for input that nobody wants any more. */

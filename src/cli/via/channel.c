@@ -9,7 +9,7 @@
 
 /* Kinds travel by their place here, so this order is part of the protocol. */
 static const enum error_kind kinds[] = { ERR_FAILED, ERR_USAGE,	  ERR_NOT_FOUND, ERR_CONFLICT,
-					 ERR_DENIED, ERR_DAMAGED, ERR_TRANSIENT };
+					 ERR_DENIED, ERR_DAMAGED, ERR_TRANSIENT, ERR_DIFFERENT };
 
 void channel_open(struct channel *channel, struct source *in, struct sink *out)
 {
@@ -173,6 +173,7 @@ struct error *channel_receive(struct channel *channel, struct frame *out)
 		if (channel->aside)
 			TRY(channel->aside(out, &handled));
 	}
+	channel->conclusions += out->type == FRAME_DONE || out->type == FRAME_FAILED;
 	return out->type == FRAME_FAILED ? error_in(out) : NULL;
 }
 

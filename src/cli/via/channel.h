@@ -26,6 +26,8 @@ enum frame_type {
 	FRAME_RECEIPT = 'C',
 	/* To the host, before FRAME_WANT: which of the files that follow does the dataset lack? */
 	FRAME_QUESTION = 'Q',
+	/* Either way: for one of the things on offer, by the question that follows. */
+	FRAME_ASK = 'K',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
 	FRAME_WANT_HASHES = 'X', /* of the files that the stream after it picks */
 	FRAME_WANT = 'W',	 /* likewise, their bytes */
@@ -47,7 +49,8 @@ struct channel {
 	struct sink *out;
 	/* Optional: deals with the frames that may come at any time, and says whether it did. */
 	struct error *(*aside)(const struct frame *frame, bool *handled);
-	bool cut; /* the input has ended early */
+	uint64_t conclusions; /* how many of FRAME_DONE and FRAME_FAILED have come */
+	bool cut;	      /* the input has ended early */
 
 	struct span unread;
 	struct buffer received, unsent;

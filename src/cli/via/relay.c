@@ -1,6 +1,9 @@
 #include "cli/via/relay.h"
 
+#include "base/json.h"
 #include "core/content/serialize.h"
+
+#define MAX_JSON_BYTES (256 * MIB)
 
 static struct error *send_record(struct channel *channel, json_t *header,
 				 const struct filelist *files)
@@ -21,6 +24,26 @@ static struct error *receive_record(struct channel *channel, struct record *out)
 	return channel_expect(channel, FRAME_DONE, &frame);
 }
 
+static struct error *send_json(struct channel *channel, const json_t *value)
+{
+	SCOPED(str_drop) char *text = memory_check(json_dumps(value, JSON_COMPACT));
+	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
+	TRY(sink_write(sink, text, strlen(text)));
+	TRY(sink_finish(sink));
+	return channel_conclude(channel, NULL);
+}
+
+static struct error *receive_json(struct channel *channel, json_t **out)
+{
+	SCOPED(source_drop) struct source *source = channel_source(channel);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct frame frame;
+	TRY(source_collect(source, MAX_JSON_BYTES, &text));
+	TRY(channel_expect(channel, FRAME_DONE, &frame));
+	*out = json_parse_object(&text);
+	return *out ? NULL : channel_garbled();
+}
+
 struct error *relay_describe(struct channel *channel, struct offer *offer)
 {
 	const struct content *content = offer->content;
@@ -32,15 +55,31 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 			ARRAY_PUSH(&files, file);
 	}
 	json_auto_t *header = record_header("offer", NULL);
-	record_set(header, "kind", !content ? "stream" : content->tree ? "tree" : "file");
+	record_set(header, "kind",
+		   offer->facts	   ? "facts"
+		   : !content	   ? "stream"
+		   : content->tree ? "tree"
+				   : "file");
 	record_set(header, "label", offer->label);
 	record_set(header, "current", offer->current);
-	if (offer->original)
-		json_object_set(header, "original", offer->original);
-	if (offer->printed)
-		json_object_set(header, "printed", offer->printed);
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
-	return send_record(channel, header, &files);
+	/* These follow by themselves, since a record's header is short. */
+	json_auto_t *rest = json_pack("{sO* sO* sO*}", "original", offer->original, "printed",
+				      offer->printed, "facts", offer->facts);
+	TRY(send_record(channel, header, &files));
+	return send_json(channel, rest);
+}
+
+/* A failure is the other end's to act on, which may go on to ask for something else. */
+static struct error *answer_ask(struct channel *channel, struct offer *offer)
+{
+	json_auto_t *question = NULL;
+	TRY(receive_json(channel, &question));
+	if (!offer->answer)
+		offer->answer = NEW(struct offer);
+	offer_release(offer->answer);
+	SCOPED(error_drop) struct error *err = offer->ask(offer, question, offer->answer);
+	return err ? channel_conclude(channel, err) : relay_describe(channel, offer->answer);
 }
 
 static struct error *ask_what_is_stored(void *channel, struct filelist *files)
@@ -116,6 +155,11 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 			   bool *wanted)
 {
 	*wanted = frame_type == FRAME_WANT;
+	if (frame_type == FRAME_ASK && offer->ask)
+		return answer_ask(channel, offer);
+	offer = offer->answer ? offer->answer : offer;
+	if (!offer->content && !offer->stream)
+		return channel_garbled();
 	if (*wanted)
 		return offer->content ? receive_pick(channel, offer->content->files) : NULL;
 	if (frame_type == FRAME_WANT_HASHES && offer->content)
@@ -151,6 +195,7 @@ static struct error *announce_file(struct framing *framing, struct file *file, s
 struct error *relay_send(struct channel *channel, struct offer *offer)
 {
 	struct channel_framing to = { { announce_file }, channel };
+	offer = offer->answer ? offer->answer : offer;
 	if (offer->content) {
 		struct error *err = serialize(offer->content, &to.framing);
 		sink_drop(&to.sink);
@@ -169,10 +214,18 @@ struct incoming {
 	struct source *bytes; /* of the stream, or of the current file */
 	bool *seen;
 	bool wanted, ended;
+	bool more_may_follow; /* so what is left unread must not be taken for the next answer */
+	uint64_t conclusions; /* the channel's, when the bytes were asked for */
 };
 
 static void incoming_free(struct incoming *incoming)
 {
+	while (incoming->more_may_follow && incoming->wanted &&
+	       incoming->channel->conclusions == incoming->conclusions) {
+		SCOPED(error_drop)
+		struct error *err = channel_receive(incoming->channel, &(struct frame){ 0 });
+		incoming->wanted = !err;
+	}
 	record_release(&incoming->description);
 	source_drop(&incoming->bytes);
 	free(incoming->seen);
@@ -219,6 +272,7 @@ static struct error *want(struct incoming *incoming)
 	if (incoming->wanted)
 		return NULL;
 	incoming->wanted = true;
+	incoming->conclusions = incoming->channel->conclusions;
 	if (!content->files)
 		return channel_send(incoming->channel, FRAME_WANT, "", 0);
 	for (size_t i = 0; i < content->files->count; i++) {
@@ -302,22 +356,28 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 	return NULL;
 }
 
-struct error *relay_receive(struct channel *channel, struct offer *out)
+static struct error *receive_offer(struct channel *channel, bool is_answer, struct offer *out)
 {
 	SCOPED(incoming_drop) struct incoming *incoming = NEW(struct incoming);
+	json_auto_t *rest = NULL;
 	incoming->channel = channel;
+	incoming->more_may_follow = is_answer;
 	TRY(receive_record(channel, &incoming->description));
+	TRY(receive_json(channel, &rest));
 	const json_t *header = incoming->description.header;
 	const char *kind = record_text(header, "kind"), *label = record_text(header, "label");
-	json_t *original = json_object_get(header, "original");
+	json_t *original = json_object_get(rest, "original");
 	out->label = str_copy(label ? label : "the source");
 	out->original = json_is_object(original) ? json_incref(original) : NULL;
-	out->printed = json_incref(json_object_get(header, "printed"));
+	out->printed = json_incref(json_object_get(rest, "printed"));
+	out->facts = json_incref(json_object_get(rest, "facts"));
 	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
 			WITHHELD_FROM_ALL;
 	out->current = str_copy(record_text(header, "current"));
 	out->drop_stored = ask_what_is_stored;
 	out->arg = channel;
+	if (out->facts)
+		return NULL;
 	if (str_equal(kind, "stream") && !original) {
 		incoming->bytes = channel_source(channel);
 		incoming->stream = (struct source){ stream_read, stream_free };
@@ -327,4 +387,18 @@ struct error *relay_receive(struct channel *channel, struct offer *out)
 	TRY(shape_content(incoming, out->label, str_equal(kind, "tree")));
 	out->content = &TAKE(incoming)->content;
 	return NULL;
+}
+
+static struct error *ask_other_end(struct offer *offer, const json_t *question, struct offer *out)
+{
+	TRY(channel_queue(offer->arg, FRAME_ASK, "", 0));
+	TRY(send_json(offer->arg, question));
+	return receive_offer(offer->arg, true, out);
+}
+
+struct error *relay_receive(struct channel *channel, struct offer *out)
+{
+	out->ask = ask_other_end;
+	out->is_far = true;
+	return receive_offer(channel, false, out);
 }

@@ -13,7 +13,10 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 			   bool *wanted) MUST_USE;
 /* Does so until it does. */
 struct error *relay_await_want(struct channel *channel, struct offer *offer) MUST_USE;
-/* Answers FRAME_WANT. The caller concludes the channel with the result. */
+/*
+ * Answers FRAME_WANT. The caller concludes the channel with the result. If the offer has an
+ * `answer`, the bytes are that one's, and more questions may follow.
+ */
 struct error *relay_send(struct channel *channel, struct offer *offer) MUST_USE;
 /* Reads a description. The offer then borrows the channel. */
 struct error *relay_receive(struct channel *channel, struct offer *out) MUST_USE;

@@ -72,7 +72,7 @@ static struct error *receive_command(struct strlist *argv, json_t **settings)
 
 static void adopt_settings(const struct cmdline *line, const json_t *settings)
 {
-	static const char *const variables[] = { "DSVER_LEASE", "DSVER_GRACE" };
+	static const char *const variables[] = { "DSVER_AUTHOR", "DSVER_LEASE", "DSVER_GRACE" };
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if (record_text(settings, variables[i]))
 			setenv(variables[i], record_text(settings, variables[i]), 1);
@@ -111,8 +111,13 @@ static struct error *run_our_part(struct cmdline *line)
 		return accept_from_caller(line, &offer);
 	TRY(command->offer(line, &offer));
 	TRY(relay_describe(&caller, &offer));
-	TRY(relay_await_want(&caller, &offer));
-	return relay_send(&caller, &offer);
+	for (;;) {
+		TRY(relay_await_want(&caller, &offer));
+		SCOPED(error_drop) struct error *err = relay_send(&caller, &offer);
+		if (!offer.answer)
+			return TAKE(err);
+		TRY(channel_conclude(&caller, err));
+	}
 }
 
 static struct error *serve(void (*prepare)(const struct cmdline *))

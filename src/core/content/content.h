@@ -116,5 +116,8 @@ struct content *content_of_stream(struct stream_origin from, const char *path, b
 /* The tree in a tar or zip file. */
 struct error *content_of_tar(struct stream_origin from, struct unpack_options options,
 			     const char *prefix, struct content **out) MUST_USE;
+/* One file of a tree, as a payload of its own. Takes the tree. */
+struct content *content_of_one(struct content *tree, struct file *file);
+
 /* Files that dsver holds. Borrows the list. */
 struct content *content_of_place(struct place place, struct filelist *files, bool tree);

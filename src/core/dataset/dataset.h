@@ -13,6 +13,7 @@
 #define WORK_DIR RECORDS_DIR "/_work"
 #define JOBS_DIR RECORDS_DIR "/_jobs"
 #define TAGS_DIR RECORDS_DIR "/_tags"
+#define TAG_LOG_DIR RECORDS_DIR "/_tag-log"
 #define ARCHIVE_DIR RECORDS_DIR "/_archive"
 #define OBJECTS_DIR RECORDS_DIR "/_objects"
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */

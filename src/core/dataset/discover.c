@@ -229,6 +229,8 @@ struct error *discover(struct store *root, discover_fn *visit, void *arg)
 				 discovery.failures, discovery.failures == 1 ? "place" : "places",
 				 store_url(root));
 	if (!discovery.datasets.count)
-		return error_new(ERR_NOT_FOUND, "there is no dataset under %s", store_url(root));
+		return error_first(
+			store_check_bucket(root),
+			error_new(ERR_NOT_FOUND, "there is no dataset under %s", store_url(root)));
 	return NULL;
 }

@@ -106,7 +106,8 @@ struct error *dataset_check_exists(struct dataset *dataset)
 	struct store_info info;
 	struct error *err = store_find(dataset->store, "", &info);
 	if (error_catch(&err, ERR_NOT_FOUND))
-		return error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url);
+		return error_first(store_check_bucket(dataset->store),
+				   error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url));
 	TRY(err);
 	err = dataset_check_vacant(dataset);
 	const char *hint = name_time(dataset->name) != TIME_NONE

@@ -157,6 +157,24 @@ struct error *status_against(struct status *status, struct content *content, con
 	return compare(status, target.store, content);
 }
 
+static void note_change(enum change change, const struct file *file, void *differs)
+{
+	(void)change, (void)file;
+	*(bool *)differs = true;
+}
+
+bool status_is_same(const struct destination *place, struct content *content)
+{
+	bool differs = false;
+	SCOPED(status_release)
+	struct status status = { *place, &place->selection.exclude, .visit = note_change,
+				 &differs };
+	SCOPED(error_drop) struct error *err = try_place(&status, place, content->tree);
+	if (!err)
+		err = status_against(&status, content, place->version);
+	return !err && !differs;
+}
+
 void status_release(struct status *status)
 {
 	free(status->folder);

@@ -25,4 +25,7 @@ struct error *status_against_baseline(struct status *status) MUST_USE;
  */
 struct error *status_against(struct status *status, struct content *content, const char *version)
 	MUST_USE;
+
+/* Does the place hold just that content already? Any failure counts as no. */
+bool status_is_same(const struct destination *place, struct content *content);
 void status_release(struct status *status);

@@ -31,9 +31,10 @@ static struct error *keep(struct dataset *dataset, const struct version *version
 		str_replace(&tag, str_format(KEEP_TAG_PREFIX "%016" PRIx64,
 					     hash_short(version->name, strlen(version->name))));
 	TRY(tag_read(dataset, tag, &tagged));
-	struct error *err = str_equal(tagged, version->name)
-				    ? NULL
-				    : tag_set(dataset, tag, version->name, false);
+	struct error *err =
+		str_equal(tagged, version->name)
+			? NULL
+			: tag_set(dataset, (struct tag_change){ tag, version->name }, NULL);
 	if (error_is(err, ERR_DENIED))
 		report_warning("could not keep version %s of %s from prunes, as that takes write "
 			       "access: %s",
@@ -166,9 +167,8 @@ struct error *pin_datasets(struct lockfile *lock, const struct pin_request *requ
 		TRY(root_discover(request->location, &fresh.members));
 		TRY(root_resolve(&fresh.members, &request->selector));
 	} else {
-		ARRAY_PUSH(&fresh.members, (struct member){ str_copy("") });
+		TRY(root_of_one(request->location, &fresh.members));
 		struct member *only = fresh.members.items;
-		TRY(dataset_open(request->location, &only->dataset));
 		TRY(resolve(only->dataset, &request->selector, RECORD_HEADER, &only->version));
 	}
 	for (size_t i = 0; i < fresh.members.count; i++)

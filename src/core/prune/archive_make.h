@@ -1,6 +1,7 @@
 /* Making the archives that read/archive.h describes. */
 #pragma once
 
+#include "core/content/content.h"
 #include "core/dataset/dataset.h"
 
 /*
@@ -8,4 +9,11 @@
  * back. An archive that is there already is accepted if it holds the same.
  */
 struct error *archive_make(struct dataset *dataset, const char *name, struct store *archive_dir)
+	MUST_USE;
+
+/*
+ * Gives a dataset an archive of another's archived version. `original` is as restore_describe()
+ * gives it, and the content is read once.
+ */
+struct error *archive_copy(struct dataset *dataset, const json_t *original, struct content *content)
 	MUST_USE;

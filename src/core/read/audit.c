@@ -8,6 +8,14 @@
 struct error *audit_version(struct audit *audit, struct version *version)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
+	if (audit->enrol && !version->manifest) {
+		TRY(audit->enrol(audit->dataset, version));
+		/* It has just been read. */
+		audit->versions++;
+		audit->enrolled++;
+		totals_add(&audit->checked, record_totals(version->manifest));
+		return NULL;
+	}
 	struct error *err = verify_version(audit->dataset, version, audit->known, &verdict);
 	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
 		audit->report(audit->arg, version->name, finding_name(verdict.items[i].kind),

@@ -9,6 +9,9 @@ struct audit {
 	/* `problem` is one word, and `key` is below the dataset. */
 	void (*report)(void *arg, const char *version, const char *problem, const char *key);
 	void *arg;
+	/* Optional: sees each version first, and may give it a manifest. */
+	struct error *(*enrol)(struct dataset *, struct version *);
+	size_t enrolled;
 
 	size_t versions, damaged;
 	size_t foreign; /* versions with nothing to check them against */

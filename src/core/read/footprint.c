@@ -43,7 +43,10 @@ static uint32_t label_of_key(struct measuring *measuring, const char *key)
 	if (path_below(key, ARCHIVE_DIR))
 		return ARCHIVE;
 	if (within && !outcome)
-		return path_below(key, TAGS_DIR) || path_depth(within) == 1 ? BOOKKEEPING : 0;
+		return path_below(key, TAGS_DIR) || path_below(key, TAG_LOG_DIR) ||
+				       path_depth(within) == 1
+			       ? BOOKKEEPING
+			       : 0;
 
 	SCOPED(str_drop)
 	char *name = outcome ? name_leading(outcome) : str_slice(key, strcspn(key, "/"));

@@ -1,5 +1,6 @@
 #include "core/read/gap.h"
 
+#include "base/path.h"
 #include "base/pool.h"
 #include "core/read/archive.h"
 #include "core/version/search.h"
@@ -161,6 +162,48 @@ struct error *gaps_record(struct dataset *dataset, const struct strlist *removed
 		if (time != TIME_NONE)
 			ARRAY_PUSH(&gaps, (struct gap){ time, time });
 	}
+	join_gaps(&gaps, &survivors, &new);
+	return replace_records(dataset->store, &old, &new);
+}
+
+struct error *gaps_describe(struct dataset *dataset, json_t *names)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 };
+	TRY(gaps_list(dataset, &gaps));
+	for (size_t i = 0; i < gaps.count; i++) {
+		SCOPED(str_drop) char *key = gap_key(gaps.items[i]);
+		json_array_append_new(names, json_string(path_base(key)));
+	}
+	return NULL;
+}
+
+static bool survives(const struct strlist *survivors, int64_t time)
+{
+	return survivors_until(survivors, time) != survivors_until(survivors, time - 1);
+}
+
+struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
+			     const struct strlist *removed)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 }, theirs = { 0 };
+	SCOPED(strlist_release) struct strlist survivors = { 0 }, old = { 0 }, new = { 0 };
+	for (size_t i = 0; i < json_array_size(names); i++)
+		if (json_is_string(json_array_get(names, i)))
+			TRY(note_gap(json_string_value(json_array_get(names, i)), NULL, &theirs));
+	for (size_t i = 0; i < removed->count; i++)
+		if (name_time(removed->items[i]) != TIME_NONE)
+			ARRAY_PUSH(&theirs, (struct gap){ name_time(removed->items[i]),
+							  name_time(removed->items[i]) });
+	if (!theirs.count)
+		return NULL;
+	TRY(gaps_list(dataset, &gaps));
+	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
+	for (size_t i = 0; i < gaps.count; i++)
+		strlist_take(&old, gap_key(gaps.items[i]));
+	strlist_sort(&old);
+	for (size_t i = 0; i < theirs.count; i++)
+		if (!survives(&survivors, theirs.items[i].last))
+			ARRAY_PUSH(&gaps, theirs.items[i]);
 	join_gaps(&gaps, &survivors, &new);
 	return replace_records(dataset->store, &old, &new);
 }

@@ -5,6 +5,9 @@
  * A gap is a stretch of removed versions between two that stay. Its record is an empty file that is
  * named after the first and the last of them, so there are no more records than versions.
  */
+
+#include <jansson.h>
+
 #pragma once
 
 #include "core/dataset/dataset.h"
@@ -12,6 +15,13 @@
 /* Comes before the sorted names, versions or archives, have their data deleted. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
 	MUST_USE;
+
+/* Adds the names of a dataset's records to an array. */
+struct error *gaps_describe(struct dataset *dataset, json_t *names) MUST_USE;
+/* For a mirror: takes over those gaps, and the `removed` names, where it has no versions of its
+ * own. */
+struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
+			     const struct strlist *removed) MUST_USE;
 
 /* What is known of removed versions after one time and up to another. */
 struct gap_finding {

@@ -33,6 +33,38 @@ struct error *content_of_matching(struct dataset *dataset, struct version *versi
 	return content_select(*out, selection, dataset->name);
 }
 
+struct error *content_of_paths(struct dataset *dataset, struct version *version,
+			       const struct strlist *paths, struct content **out)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		pages_want_path(&version->pages, paths->items[i]);
+	TRY(version_list_wanted(dataset, version));
+	for (size_t i = 0; i < version->files.count; i++)
+		version->files.items[i].excluded =
+			strlist_find(paths, version->files.items[i].path) < 0;
+	*out = content_of_listed(dataset, version);
+	return NULL;
+}
+
+struct error *content_of_file(struct dataset *dataset, struct version *version, const char *path,
+			      struct content **out)
+{
+	if (!version->tree && str_equal(path, dataset->name))
+		return content_of_version(dataset, version, out);
+	pages_want_path(&version->pages, path);
+	TRY(version_list_wanted(dataset, version));
+	struct file *file = filelist_find(&version->files, path);
+	if (file && !file->is_dir) {
+		*out = content_of_one(content_of_listed(dataset, version), file);
+		return NULL;
+	}
+	bool is_dir = file || filelist_below(&version->files, path).count;
+	return error_hint(error_new(ERR_NOT_FOUND, "version %s of %s has no file %s", version->name,
+				    dataset->url, path),
+			  is_dir ? "it is a directory, which --include takes"
+				 : "'dsver show --files' lists them");
+}
+
 static void want_own_pages(struct pages *pages, const struct pages *others)
 {
 	size_t at = 0;

@@ -16,6 +16,14 @@ struct content *content_of_listed(struct dataset *dataset, struct version *versi
 /* What is not selected is excluded, or left out. */
 struct error *content_of_matching(struct dataset *dataset, struct version *version,
 				  const struct selection *selection, struct content **out) MUST_USE;
+
+/* All but these sorted paths is excluded, or left out. */
+struct error *content_of_paths(struct dataset *dataset, struct version *version,
+			       const struct strlist *paths, struct content **out) MUST_USE;
+
+/* The one file at a tidy path, as a payload of its own. */
+struct error *content_of_file(struct dataset *dataset, struct version *version, const char *path,
+			      struct content **out) MUST_USE;
 /* What the two versions are known to have in common may be left out of both. */
 struct error *contents_of_pair(struct dataset *dataset, struct version *pair[2],
 			       struct content *out[2]) MUST_USE;

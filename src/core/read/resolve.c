@@ -9,6 +9,8 @@
 #include "core/read/gap.h"
 #include "core/version/foreign.h"
 #include "core/version/tag.h"
+#include "core/version/tag_log.h"
+#include "core/version/tag_record.h"
 
 /* Further ahead than any time zone mix-up or sloppy clock would put it. */
 #define FAR_FUTURE DAY
@@ -176,7 +178,7 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 				   uint64_t steps, enum record_depth depth, struct version *out)
 {
 	SCOPED(descent_release) struct descent descent = { .depth = depth, .removed = TIME_NONE };
-	if (!timestamp_parse(selector->as_of, &descent.until))
+	if (!timestamp_parse_typed(selector->as_of, &descent.until))
 		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
 	SCOPED(history_release) struct history history;
 	history_start(&history, dataset, descent.until);
@@ -235,7 +237,48 @@ static struct error *resolve_by_name(struct dataset *dataset, const char *text,
 	struct error *err =
 		error_new(ERR_NOT_FOUND, "%s has no version or tag %s", dataset->url, name);
 	return is_time ? error_hint(err, "--as-of finds the version that was current at a time")
-		       : err;
+		       : tags_suggest(dataset, name, err);
+}
+
+static struct error *not_in_log(const struct dataset *dataset, const struct selector *selector)
+{
+	return error_hint(error_new(ERR_NOT_FOUND, "%s has no %s%s%s", dataset->url,
+				    selector->version, selector->as_of ? " as of " : "",
+				    selector->as_of ? selector->as_of : ""),
+			  "'dsver tag --log' shows where the tag is known to have pointed");
+}
+
+/* For TAG~N, and for a tag as of a time. A folder may have such a name too, if no tag ever had. */
+static struct error *resolve_by_log(struct dataset *dataset, const struct selector *selector,
+				    enum record_depth depth, struct version *out)
+{
+	const char *tilde = strchr(selector->version, '~');
+	SCOPED(str_drop) char *tag = str_slice(selector->version, strcspn(selector->version, "~"));
+	SCOPED(tag_log_release) struct tag_log log = { 0 };
+	uint64_t steps = 0;
+	int64_t time = TIME_LAST;
+	bool can_be_tag =
+		!tag_fault_of_name(dataset, tag) && (!tilde || str_to_u64(tilde + 1, &steps));
+	if (selector->as_of && !can_be_tag)
+		return error_new(ERR_USAGE, "--as-of cannot go with --version %s",
+				 selector->version);
+	if (selector->as_of && !timestamp_parse_typed(selector->as_of, &time))
+		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	if (can_be_tag)
+		TRY(tag_log_read(dataset, tag, &log));
+	if (!log.count && !selector->as_of)
+		return resolve_by_name(dataset, selector->version, depth, out);
+	const char *name = tag_log_find(&log, time, steps);
+	if (!name || *name == '.' || strchr(name, '/'))
+		return log.count ? not_in_log(dataset, selector)
+				 : tags_suggest(dataset, tag,
+						error_new(ERR_NOT_FOUND, "%s has no tag %s",
+							  dataset->url, tag));
+	TRY(look_anywhere(dataset, name, depth, out));
+	return out->state == VERSION_VISIBLE
+		       ? NULL
+		       : error_new(ERR_NOT_FOUND, "the tag %s of %s named %s then, which is gone",
+				   tag, dataset->url, name);
 }
 
 static struct error *check_age(struct dataset *dataset, const struct version *version,
@@ -265,9 +308,8 @@ struct error *resolve(struct dataset *dataset, const struct selector *selector,
 				    : resolve_latest(dataset, steps, depth, out));
 	else if (str_after(selector->version, "latest~"))
 		return error_new(ERR_USAGE, "'%s' needs a number after the ~", selector->version);
-	else if (selector->as_of)
-		return error_new(ERR_USAGE, "--as-of cannot go with --version %s",
-				 selector->version);
+	else if (selector->as_of || strchr(selector->version, '~'))
+		TRY(resolve_by_log(dataset, selector, depth, out));
 	else
 		TRY(resolve_by_name(dataset, selector->version, depth, out));
 	if (selector->max_age)
@@ -283,9 +325,21 @@ struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bo
 	int64_t until;
 	struct gap_finding gap;
 	*out = false;
-	if (!error_catch(&err, ERR_NOT_FOUND) || !timestamp_parse(as_of, &until))
+	if (!error_catch(&err, ERR_NOT_FOUND) || !timestamp_parse_typed(as_of, &until))
 		return err;
 	TRY(gaps_find(dataset, TIME_NONE, until, &gap));
 	*out = gap.removed == TIME_NONE;
 	return NULL;
+}
+
+/* A whole name that is gone stays an error, since an older version would pass for it. */
+struct error *resolve_operand(struct dataset *dataset, const char *word, enum record_depth depth,
+			      struct version *out)
+{
+	struct error *err = resolve(dataset, &(struct selector){ word }, depth, out);
+	int64_t time;
+	if (!word || name_time(word) != TIME_NONE || !timestamp_parse_typed(word, &time) ||
+	    !error_catch(&err, ERR_NOT_FOUND))
+		return err;
+	return resolve(dataset, &(struct selector){ NULL, word }, depth, out);
 }

@@ -5,7 +5,8 @@
 #include "core/version/version.h"
 
 struct selector {
-	const char *version; /* latest, latest~N, a name or a tag; NULL is latest */
+	const char *version; /* latest, a name or a tag; NULL is latest. ~N counts back from the
+				first or the last */
 	const char *as_of;   /* a time, or NULL */
 	int64_t max_age;     /* 0 for any */
 	bool or_older; /* if the version that was in force `as_of` is gone, take the one before */
@@ -20,6 +21,10 @@ bool selector_counts_back(const char *text, uint64_t *steps);
  */
 struct error *resolve(struct dataset *dataset, const struct selector *selector,
 		      enum record_depth depth, struct version *out) MUST_USE;
+
+/* For an operand. What is no version or tag, but a time, is taken as of then. */
+struct error *resolve_operand(struct dataset *dataset, const char *word, enum record_depth depth,
+			      struct version *out) MUST_USE;
 
 /* Had the dataset never had a version by then, as far as its records show? */
 struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bool *out) MUST_USE;

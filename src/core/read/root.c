@@ -16,6 +16,7 @@ void members_release(struct members *members)
 	for (size_t i = 0; i < members->count; i++)
 		member_release(&members->items[i]);
 	free(members->items);
+	free(members->root);
 	*members = (struct members){ 0 };
 }
 
@@ -30,7 +31,26 @@ struct error *root_discover(const char *root, struct members *out)
 {
 	SCOPED(store_drop) struct store *store = NULL;
 	TRY(store_connect(root, &store));
+	out->root = store_canonical_url(store);
 	return discover(store, add_member, out);
+}
+
+struct error *root_of_one(const char *location, struct members *out)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	TRY(dataset_open(location, &dataset));
+	return add_member(dataset, "", out);
+}
+
+void members_keep(struct members *members, const bool wanted[])
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < members->count; i++)
+		if (wanted[i])
+			members->items[kept++] = members->items[i];
+		else
+			member_release(&members->items[i]);
+	members->count = kept;
 }
 
 struct resolving {
@@ -42,6 +62,8 @@ static struct error *resolve_member(size_t index, void *arg)
 {
 	const struct resolving *resolving = arg;
 	struct member *member = &resolving->members->items[index];
+	if (member->version.name)
+		return NULL;
 	SCOPED(error_drop)
 	struct error *err =
 		resolve(member->dataset, resolving->selector, RECORD_HEADER, &member->version);
@@ -57,21 +79,18 @@ struct error *root_resolve(struct members *members, const struct selector *selec
 {
 	TRY(pool_for_all(members->count, ROOT_WIDTH, resolve_member,
 			 &(struct resolving){ members, selector }));
-	size_t kept = 0;
-	for (struct member *member = members->items; member < members->items + members->count;
-	     member++) {
-		if (member->version.name) {
-			members->items[kept++] = *member;
-			continue;
-		}
-		report_warning("%s is left out: it began after %s", member->dataset->url,
-			       selector->as_of);
-		member_release(member);
+	SCOPED(memory_drop) bool *found = memory_zeroed(members->count, sizeof(bool));
+	for (size_t i = 0; i < members->count; i++) {
+		found[i] = members->items[i].version.name != NULL;
+		if (!found[i])
+			report_warning("%s is left out: it began after %s",
+				       members->items[i].dataset->url, selector->as_of);
 	}
-	members->count = kept;
-	return kept ? NULL
-		    : error_new(ERR_NOT_FOUND, "none of the datasets has a version as of %s",
-				selector->as_of);
+	members_keep(members, found);
+	return members->count
+		       ? NULL
+		       : error_new(ERR_NOT_FOUND, "none of the datasets has a version as of %s",
+				   selector->as_of);
 }
 
 struct error *member_read(const struct member *member, struct version *out)

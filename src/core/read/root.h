@@ -16,11 +16,20 @@ struct member {
 struct members {
 	struct member *items;
 	size_t count, capacity;
+	char *root; /* its canonical URL */
 };
 
 /* Finds them, with no version yet. */
 struct error *root_discover(const char *root, struct members *out) MUST_USE;
-/* Fails if any has no such version. One that began after `as_of` is dropped, with a warning. */
+
+/* The same for one dataset, which has the key "". Sends no request. */
+struct error *root_of_one(const char *location, struct members *out) MUST_USE;
+/* Drops those that are no longer `wanted`. */
+void members_keep(struct members *members, const bool wanted[]);
+/*
+ * For those that have no version yet. Fails if any has no such version. One that began after
+ * `as_of` is dropped, with a warning.
+ */
 struct error *root_resolve(struct members *members, const struct selector *selector) MUST_USE;
 /* The same version again, with RECORD_WHOLE. Lists are read only while they are needed. */
 struct error *member_read(const struct member *member, struct version *out) MUST_USE;

@@ -9,84 +9,28 @@
 #include "base/report.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
+#include "core/version/tag_log.h"
+#include "core/version/tag_record.h"
 #include "core/version/version.h"
 
-#define MAX_TAG_BYTES 128
 #define WAIT_FOR_UNTAGGING (10 * SECOND)
 #define POLL_EVERY (SECOND / 10)
 
-static const char *fault_of_name(const struct dataset *dataset, const char *name)
-{
-	static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				      "0123456789._+-=";
-	int64_t time;
-	if (!strcasecmp(name, "latest") || !strcasecmp(name, "none") || str_after(name, "latest~"))
-		return "it looks like a selector";
-	if (timestamp_parse(name, &time))
-		return "it looks like a version or a time";
-	if (name[strspn(name, allowed)] || !isalnum((unsigned char)*name))
-		return "a tag starts with a letter or digit, and may go on with . _ + - = too";
-	if (strlen(name) > MAX_TAG_BYTES)
-		return "it is longer than the limit of 128 characters";
-	if (str_equal(name, dataset->name))
-		return "it is the dataset's name, and Kedro would take its record for data";
-	return NULL;
-}
-
 struct error *tag_check_name(const struct dataset *dataset, const char *name)
 {
-	const char *fault = fault_of_name(dataset, name);
+	const char *fault = tag_fault_of_name(dataset, name);
 	return fault ? error_new(ERR_USAGE, "'%.150s' cannot be a tag: %s", name, fault) : NULL;
-}
-
-static struct error *is_stored(struct dataset *dataset, const char *version, bool *out)
-{
-	struct error *err = store_find(dataset->store, version, &(struct store_info){ 0 });
-	*out = !err;
-	return error_ignore(err, ERR_NOT_FOUND);
-}
-
-/*
- * A record that was written by hand may spell its version in any way that --version takes. Such a
- * spelling must match a folder, or the tag would quietly protect nothing.
- */
-static struct error *version_in(struct dataset *dataset, const char *name, const json_t *header,
-				char **out)
-{
-	const char *text = record_is(header, "tag") ? record_text(header, "version") : NULL;
-	SCOPED(str_drop) char *trimmed = str_trim(text ? text : ""), *clean = path_tidy(trimmed);
-	char respelled[NAME_SIZE];
-	const char *spellings[] = { text, clean,
-				    name_from_text(clean, respelled) ? respelled : NULL };
-	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-		const char *version = spellings[i];
-		if (!version || !*version || *version == '.' || strchr(version, '/'))
-			continue;
-		bool found = !i && name_time(version) != TIME_NONE;
-		if (!found)
-			TRY(is_stored(dataset, version, &found));
-		if (found) {
-			*out = str_copy(version);
-			return NULL;
-		}
-	}
-	return error_new(ERR_DAMAGED, "the tag %s of %s names no version", name, dataset->url);
-}
-
-static struct error *read_record(struct dataset *dataset, const char *name, char **version,
-				 bool *torn)
-{
-	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
-	SCOPED(record_release) struct record record = { 0 };
-	TRY(record_read_torn(dataset->store, key, RECORD_HEADER, &record, torn));
-	return record.header ? version_in(dataset, name, record.header, version) : NULL;
 }
 
 struct error *tag_read(struct dataset *dataset, const char *name, char **version)
 {
+	json_auto_t *record = NULL;
 	bool torn;
 	*version = NULL;
-	return fault_of_name(dataset, name) ? NULL : read_record(dataset, name, version, &torn);
+	if (!tag_fault_of_name(dataset, name))
+		TRY(tag_record_read(dataset, name, &record, &torn));
+	*version = str_copy(record_text(record, "version"));
+	return NULL;
 }
 
 /* Where the file system ignores case, the record of another tag would answer to this name. */
@@ -151,31 +95,68 @@ static struct error *check_taggable(struct dataset *dataset, const char *name,
 	return NULL;
 }
 
-static struct error *write_tag(struct dataset *dataset, const char *name, const char *version,
-			       bool move)
+struct error *tag_check_version(const struct dataset *dataset, const struct version *version)
 {
-	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
-	SCOPED(str_drop) char *tagged = NULL;
-	json_auto_t *header = record_header("tag", NULL), *standing = NULL;
-	record_set(header, "version", version);
-	if (move)
-		return record_write(dataset->store, key, &(struct record){ header }, WRITE_REPLACE);
-	/* Looking first keeps a tag in place also where the server ignores create-if-absent. */
-	TRY(tag_read(dataset, name, &tagged));
-	if (!tagged) {
-		TRY(record_create(dataset, key, &(struct record){ header }, &standing));
-		TRY(version_in(dataset, name, standing, &tagged));
-	}
-	if (str_equal(tagged, version))
+	if (!version->archive)
 		return NULL;
+	return error_hint(error_new(ERR_NOT_FOUND, "cannot tag version %s of %s: it is archived",
+				    version->name, dataset->url),
+			  "'dsver restore --tag' brings it back under a tag");
+}
+
+struct error *tag_already_names(const struct dataset *dataset, const char *name,
+				const char *version)
+{
 	return error_hint(error_new(ERR_CONFLICT, "the tag %s of %s already names %s", name,
-				    dataset->url, tagged),
+				    dataset->url, version),
 			  "--force moves it");
 }
 
-static struct error *try_to_set(struct dataset *dataset, const char *name, const char *version,
-				bool move, bool *must_wait)
+static struct error *make_entry(struct tag_change change, const json_t *old, json_t **out)
 {
+	if (change.entry)
+		*out = json_deep_copy(change.entry);
+	else
+		TRY(tag_entry_new(change.version, change.message, old, out));
+	record_set(*out, "together", change.together);
+	return NULL;
+}
+
+/* Looking first keeps a tag in place also where the server ignores create-if-absent. */
+static struct error *write_tag(struct dataset *dataset, struct tag_change change, char **before)
+{
+	SCOPED(str_drop) char *key = path_join(TAGS_DIR, change.name);
+	json_auto_t *old = NULL, *entry = NULL, *standing = NULL;
+	struct error *err = tag_record_read_as_entry(dataset, change.name, &old);
+	TRY(change.may_move ? error_ignore(err, ERR_DAMAGED) : err);
+	if (before)
+		str_replace(before, str_copy(record_text(old, "version")));
+	if (!change.entry && str_equal(record_text(old, "version"), change.version))
+		return store_flush_one(dataset->store, key);
+	if (old && !change.may_move)
+		return tag_already_names(dataset, change.name, record_text(old, "version"));
+	TRY(make_entry(change, old, &entry));
+	/* Whoever set it may have been killed before it was logged, or been dsver 1.0. */
+	TRY(tag_log_ensure(dataset, change.name, old));
+	if (change.may_move)
+		TRY(record_write(dataset->store, key, &(struct record){ entry }, WRITE_REPLACE));
+	else
+		TRY(record_create(dataset, key, &(struct record){ entry }, &standing));
+	if (standing && !record_text(standing, "version"))
+		return error_new(ERR_DAMAGED, "the tag %s of %s names no version", change.name,
+				 dataset->url);
+	if (standing && standing != entry)
+		return str_equal(record_text(standing, "version"), change.version)
+			       ? NULL
+			       : tag_already_names(dataset, change.name,
+						   record_text(standing, "version"));
+	return tag_log_add(dataset, change.name, entry);
+}
+
+static struct error *try_to_set(struct dataset *dataset, struct tag_change change, char **before,
+				bool *must_wait)
+{
+	const char *name = change.name, *version = change.version;
 	SCOPED(claims_release) struct claims claims = { 0 };
 	char token[TOKEN_SIZE];
 	random_token(token);
@@ -189,7 +170,7 @@ static struct error *try_to_set(struct dataset *dataset, const char *name, const
 		err = find_untagging(dataset, name, &claims, must_wait);
 	if (!err && !*must_wait) {
 		unsigned unanswered = store_unanswered(dataset->store);
-		err = write_tag(dataset, name, version, move);
+		err = write_tag(dataset, change, before);
 		bool may_be_torn =
 			store_traits(dataset->store)->torn_records && !error_is(err, ERR_CONFLICT);
 		/* While the tag may yet land, the claim goes on protecting the version. */
@@ -201,14 +182,15 @@ static struct error *try_to_set(struct dataset *dataset, const char *name, const
 	return err;
 }
 
-struct error *tag_set(struct dataset *dataset, const char *name, const char *version, bool move)
+struct error *tag_set(struct dataset *dataset, struct tag_change change, char **before)
 {
+	const char *name = change.name;
 	TRY(tag_check_name(dataset, name));
 	TRY(check_no_twin(dataset, name));
 	TRY(discover_check_outside(dataset->store));
 	for (int64_t deadline = clock_elapsed() + WAIT_FOR_UNTAGGING; clock_elapsed() < deadline;) {
 		bool must_wait = false;
-		TRY(try_to_set(dataset, name, version, move, &must_wait));
+		TRY(try_to_set(dataset, change, before, &must_wait));
 		if (!must_wait)
 			return NULL;
 		TRY(clock_sleep(POLL_EVERY + random_below(4 * POLL_EVERY)));
@@ -220,17 +202,29 @@ struct error *tag_set(struct dataset *dataset, const char *name, const char *ver
 			  "try again; if that prune was killed, run it again first");
 }
 
-struct error *tag_delete(struct dataset *dataset, const char *name)
+static struct error *remove_tag(struct dataset *dataset, const char *name, const char *message)
+{
+	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
+	json_auto_t *old = NULL, *entry = NULL;
+	TRY(error_ignore(tag_record_read_as_entry(dataset, name, &old), ERR_DAMAGED));
+	TRY(tag_entry_new(NULL, message, old, &entry));
+	TRY(tag_log_ensure(dataset, name, old));
+	TRY(store_remove(dataset->store, key));
+	return tag_log_add(dataset, name, entry);
+}
+
+struct error *tag_delete(struct dataset *dataset, const char *name, const char *message)
 {
 	TRY(tag_check_name(dataset, name));
 	TRY(check_no_twin(dataset, name));
 	TRY(discover_check_outside(dataset->store));
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
-	struct store_info info;
-	struct error *err = store_stat(dataset->store, key, &info);
+	struct error *err = store_stat(dataset->store, key, &(struct store_info){ 0 });
 	if (error_catch(&err, ERR_NOT_FOUND))
-		return error_new(ERR_NOT_FOUND, "%s has no tag %s", dataset->url, name);
-	return err ? err : store_remove(dataset->store, key);
+		return tags_suggest(
+			dataset, name,
+			error_new(ERR_NOT_FOUND, "%s has no tag %s", dataset->url, name));
+	return err ? err : remove_tag(dataset, name, message);
 }
 
 /* A tagger that listed the claims before ours was written has not seen it, and must end first. */
@@ -252,13 +246,13 @@ static struct error *await_taggers(struct dataset *dataset)
 static struct error *delete_under_claim(struct dataset *dataset, const char *version)
 {
 	SCOPED(tags_release) struct tags tags = { 0 };
-	SCOPED(strlist_release) struct strlist keys = { 0 };
+	SCOPED(strlist_release) struct strlist names = { 0 };
 	TRY(await_taggers(dataset));
 	TRY(tags_read_strictly(dataset, &tags));
-	tags_on(&tags, version, &keys);
-	for (size_t i = 0; i < keys.count; i++)
-		str_replace(&keys.items[i], path_join(TAGS_DIR, keys.items[i]));
-	return store_remove_files(dataset->store, &keys);
+	tags_on(&tags, version, &names);
+	for (size_t i = 0; i < names.count; i++)
+		TRY(remove_tag(dataset, names.items[i], "its version was pruned"));
+	return NULL;
 }
 
 struct error *tags_delete_on(struct dataset *dataset, const char *version)
@@ -275,139 +269,4 @@ struct error *tags_delete_on(struct dataset *dataset, const char *version)
 		return err;
 	INTERRUPT_HOLD_OFF();
 	return error_first(err, store_remove(dataset->store, claim));
-}
-
-struct tag_reading {
-	struct dataset *dataset;
-	struct tags *tags;
-	bool strictly;
-};
-
-/* A record that is half-written is no damage while some tagger may be writing it. */
-static struct error *judge_torn(struct dataset *dataset, struct tag *tag)
-{
-	SCOPED(claims_release) struct claims claims = { 0 };
-	bool torn;
-	TRY(claims_list(dataset, &claims));
-	TRY(read_record(dataset, tag->name, &tag->version, &torn));
-	for (size_t i = 0; i < claims.count; i++)
-		torn &= claims.items[i].kind != CLAIM_TAG;
-	return torn ? error_new(ERR_DAMAGED, "the tag %s of %s is cut short", tag->name,
-				dataset->url)
-		    : NULL;
-}
-
-static struct error *read_one(size_t index, void *arg)
-{
-	const struct tag_reading *reading = arg;
-	struct tag *tag = &reading->tags->items[index];
-	bool torn = false;
-	struct error *err = read_record(reading->dataset, tag->name, &tag->version, &torn);
-	if (!err && torn && reading->strictly)
-		err = judge_torn(reading->dataset, tag);
-	if (!error_is(err, ERR_DAMAGED))
-		return err;
-	if (reading->strictly)
-		return error_hint(err,
-				  "nothing is pruned until %s/" TAGS_DIR "/%s is mended or deleted",
-				  reading->dataset->url, tag->name);
-	report_warning("%s", err->message);
-	return error_ignore(err, ERR_DAMAGED);
-}
-
-struct tag_listing {
-	struct strlist names, dirs;
-};
-
-static void tag_listing_release(struct tag_listing *listing)
-{
-	strlist_release(&listing->names);
-	strlist_release(&listing->dirs);
-}
-
-/* Any name counts, also one that dsver would not give: whoever made it meant to keep a version. */
-static struct error *note_tag(const char *name, const struct store_info *info, void *arg)
-{
-	struct tag_listing *listing = arg;
-	if (*name != '.' && !str_ends_with(name, STORE_PLACEHOLDER_SUFFIX))
-		strlist_add(info->kind == STORE_DIR ? &listing->dirs : &listing->names, name);
-	return NULL;
-}
-
-static int compare_versions(const void *a, const void *b)
-{
-	const struct tag *one = a, *other = b;
-	int order = strcmp(one->version, other->version);
-	return order ? order : strcmp(one->name, other->name);
-}
-
-static void index_by_version(struct tags *tags)
-{
-	size_t kept = 0;
-	tags->by_version = memory_zeroed(tags->count, sizeof(*tags->by_version));
-	for (size_t i = 0; i < tags->count; i++) {
-		if (tags->items[i].version) {
-			tags->by_version[kept] = tags->items[i];
-			tags->items[kept++] = tags->items[i];
-		} else {
-			free(tags->items[i].name);
-		}
-	}
-	tags->count = kept;
-	qsort(tags->by_version, kept, sizeof(*tags->by_version), compare_versions);
-}
-
-static struct error *read_all(struct dataset *dataset, bool strictly, struct tags *out)
-{
-	SCOPED(tag_listing_release) struct tag_listing listing = { 0 };
-	tags_release(out);
-	TRY(store_list(dataset->store, TAGS_DIR, &(struct store_query){ 0 }, note_tag, &listing));
-	if (strictly && listing.dirs.count)
-		return error_new(ERR_DAMAGED, "%s/" TAGS_DIR "/%s is a directory, not a tag",
-				 dataset->url, listing.dirs.items[0]);
-	strlist_sort(&listing.names);
-	for (size_t i = 0; i < listing.names.count; i++)
-		ARRAY_PUSH(out, (struct tag){ .name = TAKE(listing.names.items[i]) });
-	struct error *err = pool_for(out->count, store_traits(dataset->store)->width, read_one,
-				     &(struct tag_reading){ dataset, out, strictly });
-	index_by_version(out);
-	return err;
-}
-
-struct error *tags_read(struct dataset *dataset, struct tags *out)
-{
-	return read_all(dataset, false, out);
-}
-
-struct error *tags_read_strictly(struct dataset *dataset, struct tags *out)
-{
-	return read_all(dataset, true, out);
-}
-
-bool tags_on(const struct tags *tags, const char *version, struct strlist *out)
-{
-	size_t low = 0, high = version ? tags->count : 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(tags->by_version[middle].version, version) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	size_t end = low;
-	for (; end < tags->count && str_equal(tags->by_version[end].version, version); end++)
-		if (out)
-			strlist_add(out, tags->by_version[end].name);
-	return end > low;
-}
-
-void tags_release(struct tags *tags)
-{
-	for (size_t i = 0; i < tags->count; i++) {
-		free(tags->items[i].name);
-		free(tags->items[i].version);
-	}
-	free(tags->items);
-	free(tags->by_version);
-	*tags = (struct tags){ 0 };
 }

@@ -1,4 +1,7 @@
 /* Tags name versions, and keep them from being pruned. */
+
+#include <jansson.h>
+
 #pragma once
 
 #include "core/dataset/dataset.h"
@@ -15,12 +18,27 @@ struct tags {
 };
 
 struct error *tag_check_name(const struct dataset *dataset, const char *name) MUST_USE;
+
+struct version;
+/* Fails for an archive. */
+struct error *tag_check_version(const struct dataset *dataset, const struct version *version)
+	MUST_USE;
+struct error *tag_already_names(const struct dataset *dataset, const char *name,
+				const char *version);
 /* Gives NULL if there is no such tag, as for any name that a tag cannot have. */
 struct error *tag_read(struct dataset *dataset, const char *name, char **version) MUST_USE;
 /* Without `move`, it is a conflict if the tag names another version. */
-struct error *tag_set(struct dataset *dataset, const char *name, const char *version, bool move)
-	MUST_USE;
-struct error *tag_delete(struct dataset *dataset, const char *name) MUST_USE;
+struct tag_change {
+	const char *name, *version;
+	bool may_move;	      /* otherwise it is a conflict if the tag names another version */
+	const char *message;  /* for the log, or NULL */
+	const char *together; /* see read/together.h; or NULL */
+	const json_t *entry;  /* for a mirror: the original's, to be written as it is */
+};
+
+/* If `before` is not NULL, it gets the version that the tag named, or NULL. */
+struct error *tag_set(struct dataset *dataset, struct tag_change change, char **before) MUST_USE;
+struct error *tag_delete(struct dataset *dataset, const char *name, const char *message) MUST_USE;
 
 /* For a prune that holds a `remove` claim on the version. Spares a tag that is being moved. */
 struct error *tags_delete_on(struct dataset *dataset, const char *version) MUST_USE;
@@ -31,4 +49,6 @@ struct error *tags_read(struct dataset *dataset, struct tags *out) MUST_USE;
 struct error *tags_read_strictly(struct dataset *dataset, struct tags *out) MUST_USE;
 /* Adds the names of the version's tags to `out`, which may be NULL. Returns whether it has any. */
 bool tags_on(const struct tags *tags, const char *version, struct strlist *out);
+/* Gives the error a hint, if some tag is nearly what was typed. */
+struct error *tags_suggest(struct dataset *dataset, const char *typed, struct error *err) MUST_USE;
 void tags_release(struct tags *tags);

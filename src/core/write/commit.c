@@ -77,7 +77,7 @@ static struct error *bind(void *arg, const char *name, const char *token, bool *
 static struct error *end_with_result(void *arg)
 {
 	struct committer *committer = arg;
-	const struct publish_result *result = committer->result;
+	struct publish_result *result = committer->result;
 	if (result->unchanged)
 		return end_chain(committer, "done", result->version.name, "unchanged");
 	committer->chain.end = chain_ending("done", result->version.name, NULL);

@@ -52,6 +52,9 @@ static inline bool draft_can_share(const struct draft *draft, const struct versi
 struct error *draft_open_parent(struct draft *draft) MUST_USE;
 /* Once the content is listed: decides what is kept of the parent, or refuses. */
 struct error *draft_plan(struct draft *draft) MUST_USE;
+
+/* Once it is planned and the parent is known: refuses a version that has shrunk too much. */
+struct error *draft_check_shrink(struct draft *draft) MUST_USE;
 /* The new version's list as it stands. It is valid until the next call. */
 struct error *draft_files(struct draft *draft, const struct filelist **out) MUST_USE;
 /* For --if-changed: sets the result's `unchanged`, if that can be told yet. */

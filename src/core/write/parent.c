@@ -1,4 +1,7 @@
 /* What a new version takes from the latest one: its layout, and perhaps its files. */
+
+#include <inttypes.h>
+
 #include "base/report.h"
 #include "core/layout/layouts.h"
 #include "core/version/manifest.h"
@@ -88,4 +91,25 @@ struct error *draft_open_parent(struct draft *draft)
 	draft->base = &draft->parent;
 	draft->base_content = layout_open(draft->dataset, draft->base);
 	return NULL;
+}
+
+struct error *draft_check_shrink(struct draft *draft)
+{
+	struct shrink_limit limit = draft->options->max_shrink;
+	struct version *parent = &draft->parent;
+	struct totals old;
+	if (!limit.given || !draft->planned || !draft_has_parent(draft))
+		return NULL;
+	if (!parent->manifest)
+		TRY(version_list_files(draft->dataset, parent));
+	version_totals(parent, &old);
+	uint64_t new = draft->result->whole.bytes;
+	if (new >= old.bytes || (double)(old.bytes - new) * 100 <= limit.percent *(double)old.bytes)
+		return NULL;
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "the new version of %s would have %" PRIu64 " bytes, and %s has %" PRIu64
+			  ": it would shrink by more than %g%%",
+			  draft->dataset->url, new, parent->name, old.bytes, limit.percent),
+		"if that is meant, leave out --max-shrink this once");
 }

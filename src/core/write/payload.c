@@ -47,6 +47,7 @@ static struct error *put_new_files(struct draft *draft)
 	if (listed_ahead)
 		return NULL;
 	TRY(draft_plan(draft));
+	TRY(draft_check_shrink(draft));
 	TRY(draft_compare(draft));
 	return draft->result->unchanged ? NULL : announce_files(draft);
 }

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/author.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
 #include "core/layout/layouts.h"
@@ -20,6 +21,7 @@ void publish_result_release(struct publish_result *result)
 {
 	version_release(&result->version);
 	partition_plan_release(&result->plan);
+	strlist_release(&result->moved_tags);
 	*result = (struct publish_result){ 0 };
 }
 
@@ -46,6 +48,8 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 					    "partition overwrite, which follow the latest version");
 	if (options->message && !str_is_utf8(options->message))
 		return error_new(ERR_USAGE, "the message is not UTF-8");
+	SCOPED(str_drop) char *author = NULL;
+	TRY(author_get(&author));
 	json_auto_t *description = json_object();
 	describe(description, options);
 	if (json_dumpb(description, NULL, 0, JSON_COMPACT) > MAX_DESCRIPTION_BYTES)
@@ -61,13 +65,21 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 }
 
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
-			   const struct publish_result *result)
+			   struct publish_result *result)
 {
 	const char *version = result->version.name;
-	for (size_t i = 0; version && !options->dry_run && i < options->tags.count; i++)
-		TRY(error_wrap(tag_set(dataset, options->tags.items[i], version, true),
-			       "version %s is there, but did not get the tag %s", version,
-			       options->tags.items[i]));
+	for (size_t i = 0; version && !options->dry_run && i < options->tags.count; i++) {
+		const char *tag = options->tags.items[i];
+		SCOPED(str_drop) char *before = NULL;
+		TRY(error_wrap(tag_set(dataset,
+				       (struct tag_change){ tag, version, true, options->message },
+				       &before),
+			       "version %s is there, but did not get the tag %s", version, tag));
+		if (before && !str_equal(before, version)) {
+			strlist_add(&result->moved_tags, tag);
+			strlist_take(&result->moved_tags, TAKE(before));
+		}
+	}
 	return NULL;
 }
 
@@ -80,7 +92,7 @@ static struct error *do_without_parent(struct draft *draft, struct error *err)
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);
 	if (error_catch(&err, ERR_DAMAGED) ||
-	    (!options->if_changed && error_catch(&err, ERR_DENIED)))
+	    (!options->if_changed && !options->max_shrink.given && error_catch(&err, ERR_DENIED)))
 		version_release(&draft->parent);
 	return err;
 }
@@ -108,6 +120,7 @@ static struct error *review(struct draft *draft)
 	if (options->dry_run && !draft->content->listed)
 		TRY(content_hash_all(draft->content));
 	TRY(draft_plan(draft));
+	TRY(draft_check_shrink(draft));
 	return draft_compare(draft);
 }
 
@@ -201,7 +214,11 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 	json_auto_t *header = manifest.header;
 	bool follows = draft_has_parent(draft) && strcmp(draft->parent.name, writer->name) < 0;
 	record_set(header, "parent", follows ? draft->parent.name : NULL);
+	SCOPED(str_drop) char *author = NULL;
+	TRY(author_get(&author));
+	record_set(header, "author", draft->options->author ? draft->options->author : author);
 	describe(header, draft->options);
+	draft->result->is_first = !writer->saw_versions;
 	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)
 		record_set_number(header, "checked", (uint64_t)draft->layout_writer->checked);
 	if (draft->job) {

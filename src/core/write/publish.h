@@ -5,11 +5,17 @@
 #include "core/write/merge.h"
 #include "core/write/settle.h"
 
+struct shrink_limit {
+	bool given;
+	double percent;
+};
+
 struct publish_options {
 	const char *message;
-	json_t *meta;	/* an object of strings, or NULL */
-	json_t *inputs; /* an array of the pins that it was made from, or NULL */
-	json_t *origin; /* where a restored, copied or adopted version came from, or NULL */
+	const char *author; /* NULL for whoever runs this */
+	json_t *meta;	    /* an object of strings, or NULL */
+	json_t *inputs;	    /* an array of the pins that it was made from, or NULL */
+	json_t *origin;	    /* where a restored, copied or adopted version came from, or NULL */
 	struct strlist tags;
 	const char *version;   /* a given name, or NULL */
 	const char *if_latest; /* a name, "none" or NULL */
@@ -17,6 +23,7 @@ struct publish_options {
 	struct strlist partitions; /* tidy and sorted */
 	int64_t wait;		   /* for earlier writers; WAIT_FOREVER for no limit */
 	bool if_changed, allow_empty, dry_run;
+	struct shrink_limit max_shrink; /* against the latest version's bytes */
 	bool whole_plan; /* the result is to name every kept partition, though that takes reading */
 
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
@@ -33,7 +40,9 @@ struct publish_result {
 	 */
 	struct version version;
 	bool unchanged;
-	struct totals fresh;   /* of the new data alone */
+	bool is_first;		   /* the dataset had no version */
+	struct strlist moved_tags; /* each tag that named another version, and then that version */
+	struct totals fresh;	   /* of the new data alone */
 	uint64_t stored_again; /* the bytes that the parent has too, and that take space twice */
 	/* For a dry run: what the version would have been. */
 	struct totals whole;
@@ -72,4 +81,4 @@ struct error *publish_job(struct dataset *dataset, struct content *content,
 			  struct publish_result *out) MUST_USE;
 
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
-			   const struct publish_result *result) MUST_USE;
+			   struct publish_result *result) MUST_USE;

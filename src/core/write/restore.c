@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "core/content/diff.h"
+#include "core/layout/layouts.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/verify.h"
@@ -9,25 +10,27 @@
 
 json_t *restore_describe(const char *dataset, const struct version *version)
 {
-	return memory_check(json_pack("{ss ss* ss ss* sO* sO*}", "dataset", dataset, "version",
+	return memory_check(json_pack("{ss ss* ss sb sO*}", "dataset", dataset, "version",
 				      version->name, "layout", layout_name(version->layout),
-				      "message", record_text(version->manifest, "message"), "meta",
-				      json_object_get(version->manifest, "meta"), "inputs",
-				      json_object_get(version->manifest, "inputs")));
+				      "archived", version->archive != NULL, "manifest",
+				      version->manifest));
 }
 
 /* The original's metadata describes the data, so it goes along unless the user overrules it. */
 static struct publish_options options_for(const json_t *original, const char *how,
 					  struct publish_options options)
 {
-	json_t *meta = json_object();
-	json_object_update(meta, json_object_get(original, "meta"));
+	const json_t *manifest = json_object_get(original, "manifest");
+	json_t *meta = json_object(),
+	       *origin = json_pack("{ss ss ss}", "how", how, "dataset",
+				   record_text(original, "dataset"), "version",
+				   record_text(original, "version"));
+	json_object_update(meta, json_object_get(manifest, "meta"));
 	json_object_update(meta, options.meta);
+	json_object_update(origin, options.origin);
 	options.meta = meta;
-	options.inputs = json_object_get(original, "inputs");
-	options.origin =
-		json_pack("{ss ss ss}", "how", how, "dataset", record_text(original, "dataset"),
-			  "version", record_text(original, "version"));
+	options.origin = origin;
+	options.inputs = json_object_get(manifest, "inputs");
 	options.allow_empty = true;
 	return options;
 }
@@ -75,6 +78,34 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 			  there->name);
 }
 
+/*
+ * A rollback shares all its bytes with an old version, and not with the one before it. So that its
+ * copy does too, this finds the copy of that old version.
+ */
+static struct error *find_rolled_back_to(struct dataset *target, const json_t *original,
+					 const struct content *content, struct version *out)
+{
+	const json_t *origin = json_object_get(json_object_get(original, "manifest"), "origin");
+	const char *name = record_text(origin, "version");
+	if (!str_equal(record_text(origin, "how"), "restore") || !name ||
+	    name_time(name) == TIME_NONE || filelist_totals(content->files).unhashed)
+		return NULL;
+	bool same = false;
+	struct error *err = version_look(target, name, (struct look){ RECORD_WHOLE }, out);
+	if (!err && out->state == VERSION_VISIBLE && layout_of(out)->has_objects &&
+	    str_equal(layout_name(out->layout), record_text(original, "layout"))) {
+		err = version_list_files(target, out);
+		same = !err && out->tree == content->tree &&
+		       filelist_equal(&out->files, content->files, true) &&
+		       filelist_withheld(&out->files) == filelist_withheld(content->files);
+	}
+	if (same)
+		err = verify_compared(target, out, &out->files, &same);
+	if (!same)
+		version_release(out);
+	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+}
+
 struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
 			   const struct publish_options *options, struct publish_result *out)
 {
@@ -103,6 +134,11 @@ struct error *restore_copy(struct dataset *target, const json_t *original, struc
 	struct publish_options copying = options_for(original, "copy", *options);
 	copying.first_layout = record_text(original, "layout");
 	copying.version = name;
-	copying.message = record_text(original, "message");
-	return publish(target, content, &copying, out);
+	copying.message = record_text(json_object_get(original, "manifest"), "message");
+	copying.author = record_text(json_object_get(original, "manifest"), "author");
+	SCOPED(version_release) struct version twin = { 0 };
+	if (!options->rewrite)
+		TRY(find_rolled_back_to(target, original, content, &twin));
+	return twin.name ? publish_again(target, &twin, &copying, out)
+			 : publish(target, content, &copying, out);
 }

@@ -5,12 +5,15 @@
 
 /*
  * What a new version takes over from its original, in a form that can go to another host: the
- * "dataset" as the user knows it, and the "version" with its "layout", "message", "meta" and
- * "inputs".
+ * "dataset" as the user knows it, the "version" with its "layout", whether it is "archived", and
+ * the header of its "manifest" if it has one.
  */
 json_t *restore_describe(const char *dataset, const struct version *version);
 
-/* Publishes a version of this dataset again, under a new name. `home` names the dataset. */
+/*
+ * Publishes a version of this dataset again, under a new name. `home` names the dataset. What the
+ * options have as `origin` is added to the one that it records.
+ */
 struct error *restore(struct dataset *dataset, const char *home, struct version *version,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
 /* Publishes one under its own name. If the same is there already, the result is `unchanged`. */

@@ -100,3 +100,28 @@ documented() {
 	refused 3 "name its dataset, and add --version" dsver load "$DS/$version"
 	refused 3 "finds the datasets below it" dsver load "$ROOT"
 }
+
+@test "other tools' commands, a wrong tag and a topic lead to the right place" {
+	refused 2 list-versions dsver ls
+	refused 2 "tag --log" dsver log
+	refused 2 "load --update" dsver checkout
+	refused 2 "dsver save" dsver push
+	refused 2 "dsver prune" dsver rm
+	put a --tag prod
+	refused 3 "did you mean 'prod'?" dsver load "$DS" --version prdo
+	lines '#!/bin/sh' 'echo "$@"' >man && chmod +x man
+	same "$(PATH=$PWD:$PATH dsver help recipes)" dsver-recipes
+	for topic in $(dsver help | tail -n 1); do ls "$PROJECT/man/dsver-$topic".[57]; done
+}
+
+@test "a terminal is told of a new dataset, a moved tag and a newer version" {
+	on_terminal() { script -qec "${*@Q}" /dev/null </dev/null; }
+	echo 1 >file
+	contains "$(on_terminal dsver save "$DS" file --version "$(on 1)" --tag prod)" "began a new dataset"
+	cp file other
+	said=$(on_terminal dsver save "$DS" other --version "$(on 2)" --tag prod)
+	lacks "$said" "new dataset"
+	contains "$said" "prod was moved from $(on 1)"
+	contains "$(on_terminal dsver tag "$DS" prod -f --version prod~1)" "prod was moved from $(on 2)"
+	contains "$(on_terminal dsver status "$DS" file)" "The latest is $(on 2), which is newer"
+}

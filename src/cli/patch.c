@@ -1,0 +1,176 @@
+#include "cli/patch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "cli/console.h"
+#include "cli/progress.h"
+#include "core/local/load.h"
+
+#define MAX_PATCH_IN_JSON (64 * MIB)
+
+static const char *const sides[] = { "old", "new" };
+
+json_t *patch_describe(struct shown_change shown, const uint64_t sizes[2])
+{
+	json_t *change = memory_check(json_pack("{si ss sb}", "change", shown.change, "path",
+						shown.path, "dir", shown.is_dir));
+	for (size_t i = 0; i < 2; i++)
+		if (sizes[i] != SIZE_UNKNOWN)
+			record_set_number(change, sides[i], sizes[i]);
+	return change;
+}
+
+struct patcher {
+	const struct cmdline *line;
+	struct offer *offer;
+	struct strlist tool; /* empty for diff -u */
+	char *name;	     /* the dataset's */
+	struct store *scratch;
+};
+
+static void patcher_release(struct patcher *patcher)
+{
+	INTERRUPT_HOLD_OFF();
+	if (patcher->scratch)
+		error_free(store_remove_tree(patcher->scratch, ""));
+	store_drop(&patcher->scratch);
+	strlist_release(&patcher->tool);
+	free(patcher->name);
+}
+
+static bool has_bytes_on(const json_t *change, size_t side)
+{
+	return json_object_get(change, sides[side]) &&
+	       record_number(change, "change") != CHANGE_MODE;
+}
+
+static struct error *fetch_side(const struct patcher *patcher, size_t side)
+{
+	const json_t *facts = patcher->offer->facts, *changes = json_object_get(facts, "changes");
+	SCOPED(offer_release) struct offer files = { 0 };
+	json_auto_t *paths = json_array();
+	for (size_t i = 0; i < json_array_size(changes); i++)
+		if (has_bytes_on(json_array_get(changes, i), side))
+			json_array_append(paths,
+					  json_object_get(json_array_get(changes, i), "path"));
+	if (!json_array_size(paths))
+		return NULL;
+	TRY(offered_ask(
+		&(struct offered){ patcher->offer },
+		json_pack("{ss* sO}", "version", record_text(facts, sides[side]), "only", paths),
+		&files));
+	if (!files.content)
+		return error_new(ERR_FAILED, "the files were not offered");
+	SCOPED(str_drop)
+	char *key = path_join(sides[side], files.content->tree ? "" : patcher->name);
+	SCOPED(store_drop) struct store *place = store_child(patcher->scratch, key);
+	TRY(store_make_dir(patcher->scratch, sides[side], false));
+	return load_to_store(files.content, place);
+}
+
+/* A side that lacks the file gets an empty one of the same name, since a tool may go by its ending.
+ */
+static struct error *compose(const struct patcher *patcher, const json_t *change, const char *path,
+			     struct strlist *argv)
+{
+	for (size_t i = 0; i < patcher->tool.count; i++)
+		strlist_add(argv, patcher->tool.items[i]);
+	if (!patcher->tool.count) {
+		strlist_add(argv, "diff");
+		strlist_add(argv, "-u");
+		for (size_t side = 0; side < 2; side++)
+			strlist_take(argv, has_bytes_on(change, side)
+						   ? str_format("--label=%c/%s", "ab"[side], path)
+						   : str_copy("--label=/dev/null"));
+	}
+	for (size_t side = 0; side < 2; side++) {
+		SCOPED(str_drop)
+		char *key = has_bytes_on(change, side) ? path_join(sides[side], path)
+						       : path_join("none", path_base(path));
+		if (!has_bytes_on(change, side))
+			TRY(store_touch(patcher->scratch, key));
+		strlist_take(argv, store_key_url(patcher->scratch, key));
+	}
+	strlist_terminate(argv);
+	return NULL;
+}
+
+/* Like diff, a tool may exit with 1 to say that the files differ. */
+static struct error *run_tool(char *const argv[], int output)
+{
+	pid_t child;
+	TRY(process_start(argv, (struct process_streams){ -1, output, -1 }, &child));
+	int status = process_wait(child);
+	TRY(interrupt_check());
+	return status > 1 ? error_new(ERR_FAILED, "%s exited with status %d", argv[0], status)
+			  : NULL;
+}
+
+static struct error *capture_tool(const struct patcher *patcher, char *const argv[], json_t *into)
+{
+	SCOPED(str_drop) char *path = store_key_url(patcher->scratch, "output");
+	SCOPED(fd_drop) int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	if (fd < 0)
+		return error_errno(errno, "cannot create %s", path);
+	TRY(run_tool(argv, fd));
+	lseek(fd, 0, SEEK_SET);
+	SCOPED(source_drop) struct source *output = source_from_fd(fd, "a patch");
+	TRY(source_collect(output, MAX_PATCH_IN_JSON, &text));
+	json_t *patch = json_stringn(buffer_text(&text), text.size);
+	json_object_set_new(into, "patch", patch ? patch : json_null());
+	return NULL;
+}
+
+static struct error *print_one(const struct patcher *patcher, const json_t *change, bool with_sizes)
+{
+	const char *path = record_text(change, "path");
+	uint64_t kind = record_number(change, "change"), sizes[2];
+	if (!path || (*path && !path_is_contained(path)) || kind > CHANGE_REMOVED)
+		return error_new(ERR_FAILED, "a change was offered that makes no sense");
+	for (size_t side = 0; side < 2; side++)
+		sizes[side] = json_object_get(change, sides[side])
+				      ? record_number(change, sides[side])
+				      : SIZE_UNKNOWN;
+	SCOPED(strlist_release) struct strlist argv = { 0 };
+	json_auto_t *more = json_pack("{sn}", "patch");
+	if (has_bytes_on(change, 0) || has_bytes_on(change, 1))
+		TRY(compose(patcher, change, *path ? path : patcher->name, &argv));
+	if (argv.count && patcher->line->json)
+		TRY(capture_tool(patcher, argv.items, more));
+	present_change(patcher->line,
+		       (struct shown_change){ (enum change)kind, path, record_flag(change, "dir"),
+					      "", patcher->name, with_sizes ? sizes : NULL },
+		       more);
+	TRY(console_flush());
+	return argv.count && !patcher->line->json ? run_tool(argv.items, -1) : NULL;
+}
+
+struct error *patch_print(const struct cmdline *line, struct offer *offer, const char *tool,
+			  bool with_sizes)
+{
+	SCOPED(patcher_release) struct patcher patcher = { line, offer };
+	const json_t *changes = json_object_get(offer->facts, "changes");
+	if (tool)
+		TRY(error_wrap(
+			error_recast(process_split(tool, &patcher.tool), ERR_FAILED, ERR_USAGE),
+			"--tool"));
+	TRY(offer_dataset_name(line, &patcher.name));
+	SCOPED(str_drop)
+	char *dir = path_join(str_env("TMPDIR") ? str_env("TMPDIR") : "/tmp", "dsver-diff-XXXXXX");
+	if (!mkdtemp(dir))
+		return error_recast(error_errno(errno, "cannot create %s", dir), ERR_NOT_FOUND,
+				    ERR_FAILED);
+	TRY(store_connect(dir, &patcher.scratch));
+	for (size_t side = 0; side < 2; side++)
+		TRY(fetch_side(&patcher, side));
+	progress_stop();
+	for (size_t i = 0; i < json_array_size(changes); i++)
+		TRY(print_one(&patcher, json_array_get(changes, i), with_sizes));
+	return NULL;
+}

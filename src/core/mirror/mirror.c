@@ -1,0 +1,219 @@
+#include "core/mirror/mirror.h"
+
+#include "base/interrupt.h"
+#include "base/report.h"
+#include "core/dataset/recognize.h"
+#include "core/mirror/tags.h"
+#include "core/prune/archive_make.h"
+#include "core/prune/removal.h"
+#include "core/read/archive.h"
+#include "core/read/catalog.h"
+#include "core/read/gap.h"
+#include "core/version/outcome.h"
+#include "core/write/restore.h"
+
+struct mirroring {
+	struct dataset *target;
+	const struct mirror_source *source;
+	const struct publish_options *options;
+	struct strlist *copied;
+	struct strlist offered,
+		present; /* the source's names and the target's, archives included */
+	char *ledger_key;
+	struct record ledger;
+	struct strlist had;	/* what the ledger is to list */
+	struct claims claims;	/* the target's, at the start */
+	struct strlist parents; /* of what was copied */
+	const char *name;	/* that is being copied */
+};
+
+static void mirroring_release(struct mirroring *mirroring)
+{
+	strlist_release(&mirroring->offered);
+	strlist_release(&mirroring->present);
+	strlist_release(&mirroring->had);
+	strlist_release(&mirroring->parents);
+	claims_release(&mirroring->claims);
+	record_release(&mirroring->ledger);
+	free(mirroring->ledger_key);
+}
+
+static void add_names(const json_t *names, struct strlist *out)
+{
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+		if (name && name_time(name) != TIME_NONE)
+			strlist_add(out, name);
+	}
+	strlist_sort(out);
+}
+
+static struct error *look_at_target(struct mirroring *mirroring)
+{
+	struct dataset *target = mirroring->target;
+	const char *id = record_text(mirroring->source->survey, "id");
+	SCOPED(catalog_release) struct catalog catalog = { 0 };
+	if (!id || !hash_parse(id, &(struct hash){ 0 }))
+		return error_new(ERR_FAILED, "the source does not say what it has");
+	mirroring->ledger_key = str_format(RECORDS_DIR "/_mirror.%s", id);
+	TRY(publish_check(target, mirroring->options));
+	TRY(record_read(target->store, mirroring->ledger_key, RECORD_WHOLE, &mirroring->ledger));
+	TRY(catalog_list(target, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
+			 &catalog));
+	for (size_t i = 0; i < catalog.count; i++)
+		strlist_add(&mirroring->present, catalog.items[i].name);
+	TRY(archive_list(target, &mirroring->present));
+	return mirroring->present.count ? NULL : dataset_check_vacant(target);
+}
+
+/* Before there is a ledger, as after single copies, the target's gaps are all that there is to go
+ * by. */
+static struct error *was_pruned(const struct mirroring *mirroring, const char *name, bool *out)
+{
+	const struct strlist *present = &mirroring->present;
+	struct gap_finding gap;
+	*out = filelist_find(&mirroring->ledger.files, name) != NULL;
+	if (mirroring->ledger.header || !present->count ||
+	    strcmp(name, present->items[present->count - 1]) > 0)
+		return NULL;
+	TRY(gaps_find(mirroring->target, name_time(name) - 1, name_time(name), &gap));
+	*out = gap.removed != TIME_NONE || gap.maybe_later;
+	if (*out)
+		report_warning("%s is not copied, since %s has pruned its versions of that time; "
+			       "'dsver copy --version' copies it",
+			       name, mirroring->target->url);
+	return NULL;
+}
+
+static struct error *write_ledger(struct mirroring *mirroring, const char *tags)
+{
+	SCOPED(record_release) struct record ledger = { record_header("mirror", NULL) };
+	strlist_sort(&mirroring->had);
+	record_set(ledger.header, "tags", tags);
+	for (size_t i = 0; i < mirroring->had.count; i++)
+		TRY(filelist_add(&ledger.files, (struct file){ mirroring->had.items[i] }));
+	if (mirroring->ledger.header &&
+	    filelist_equal(&ledger.files, &mirroring->ledger.files, false) &&
+	    str_equal(tags, record_text(mirroring->ledger.header, "tags")))
+		return NULL;
+	TRY(record_write(mirroring->target->store, mirroring->ledger_key, &ledger, WRITE_REPLACE));
+	record_release(&mirroring->ledger);
+	mirroring->ledger = ledger;
+	ledger = (struct record){ 0 };
+	return NULL;
+}
+
+/*
+ * A run that was killed has left its claim on the name. This waits for that writer as a derived
+ * commit would, and if it is dead clears the name, as a forced prune would.
+ */
+static struct error *free_name(struct mirroring *mirroring)
+{
+	struct dataset *target = mirroring->target;
+	SCOPED(str_drop) char *name = str_copy(mirroring->name);
+	SCOPED(record_release) struct record outcome = { 0 };
+	if (!claims_have(&mirroring->claims, name, CLAIM_WRITERS))
+		return NULL;
+	TRY(claims_list(target, &mirroring->claims));
+	TRY(settle_await(target, &mirroring->claims, name, NULL, WAIT_FOREVER));
+	TRY(outcome_read(target, name, RECORD_HEADER, &outcome));
+	return outcome_is_tombstone(outcome.header) &&
+			       claims_have(&mirroring->claims, name, CLAIM_WRITERS)
+		       ? removal_clear(target, &(struct strlist){ &name, 1 }, &mirroring->claims)
+		       : NULL;
+}
+
+static struct error *take_version(void *arg, const json_t *original, struct content *content)
+{
+	struct mirroring *mirroring = arg;
+	struct publish_options options = *mirroring->options;
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	const char *parent = record_text(json_object_get(original, "manifest"), "parent");
+	if (!str_equal(record_text(original, "version"), mirroring->name))
+		return error_new(ERR_FAILED, "the source has given another version for %s",
+				 mirroring->name);
+	if (parent)
+		strlist_add(&mirroring->parents, parent);
+	if (record_flag(original, "archived"))
+		return archive_copy(mirroring->target, original, content);
+	TRY(free_name(mirroring));
+	if (!options.layout)
+		options.layout = record_text(original, "layout");
+	return restore_copy(mirroring->target, original, content, &options, &result);
+}
+
+/* Oldest first, so that each shares bytes with the one before it, as it does in the source. */
+static struct error *copy_all(struct mirroring *mirroring, const struct strlist *missing)
+{
+	const struct mirror_source *source = mirroring->source;
+	SCOPED(error_drop) struct error *failure = NULL;
+	for (size_t i = 0; i < missing->count; i++) {
+		mirroring->name = missing->items[i];
+		struct error *err =
+			source->with_version(source->arg, mirroring->name, take_version, mirroring);
+		if (!err) {
+			strlist_add(mirroring->copied, mirroring->name);
+			strlist_add(&mirroring->had, mirroring->name);
+		}
+		/* It has been pruned meanwhile. And one bad version must not cost the newer ones
+		 * their copy. */
+		if (error_catch(&err, ERR_NOT_FOUND) || !err)
+			continue;
+		if (err->kind != ERR_DAMAGED && err->kind != ERR_CONFLICT)
+			return err;
+		if (failure)
+			report_warning("%s", err->message);
+		failure = error_first(failure, err);
+	}
+	return TAKE(failure);
+}
+
+static struct error *copy_versions(struct mirroring *mirroring)
+{
+	SCOPED(strlist_release) struct strlist missing = { 0 };
+	for (size_t i = 0; i < mirroring->offered.count; i++) {
+		const char *name = mirroring->offered.items[i];
+		bool has_had = strlist_find(&mirroring->present, name) >= 0;
+		if (!has_had)
+			TRY(was_pruned(mirroring, name, &has_had));
+		strlist_add(has_had ? &mirroring->had : &missing, name);
+	}
+	if (!mirroring->ledger.header && mirroring->offered.count)
+		TRY(write_ledger(mirroring, NULL));
+	if (missing.count)
+		TRY(claims_list(mirroring->target, &mirroring->claims));
+	struct error *err = copy_all(mirroring, &missing);
+	if (error_is(err, ERR_TRANSIENT))
+		return err;
+	/* Without the source's gaps, --as-of would quietly give an older version here. */
+	INTERRUPT_HOLD_OFF();
+	strlist_sort(&mirroring->had);
+	if (mirroring->copied->count || mirroring->had.count != mirroring->ledger.files.count)
+		err = error_first(err,
+				  gaps_take_over(mirroring->target,
+						 json_object_get(mirroring->source->survey, "gaps"),
+						 &mirroring->parents));
+	return err;
+}
+
+struct error *mirror(struct dataset *target, const struct mirror_source *source,
+		     const struct publish_options *options, struct strlist *copied)
+{
+	SCOPED(mirroring_release) struct mirroring mirroring = { target, source, options, copied };
+	add_names(json_object_get(source->survey, "versions"), &mirroring.offered);
+	add_names(json_object_get(source->survey, "archives"), &mirroring.offered);
+	TRY(look_at_target(&mirroring));
+	if (!mirroring.offered.count)
+		return NULL;
+	struct error *err = copy_versions(&mirroring);
+	if (err && err->kind != ERR_DAMAGED && err->kind != ERR_CONFLICT &&
+	    err->kind != ERR_INTERRUPTED)
+		return err;
+	SCOPED(str_drop) char *tags = NULL;
+	if (!error_is(err, ERR_INTERRUPTED))
+		err = error_first(err,
+				  mirror_tags(target, source,
+					      record_text(mirroring.ledger.header, "tags"), &tags));
+	INTERRUPT_HOLD_OFF();
+	return error_first(err, write_ledger(&mirroring, tags));
+}

@@ -1,0 +1,136 @@
+#include "core/write/root_tag.h"
+
+#include "base/pool.h"
+#include "core/read/together.h"
+#include "core/version/tag_record.h"
+
+struct tagging {
+	struct members *members;
+	struct tag_change change;
+	json_t *records; /* by key: the tag as it is */
+	bool *done;
+	pthread_mutex_t lock;
+};
+
+static void tagging_release(struct tagging *tagging)
+{
+	json_decref(tagging->records);
+	free(tagging->done);
+}
+
+static const json_t *record_of(const struct tagging *tagging, const struct member *member)
+{
+	return json_object_get(tagging->records, member->key);
+}
+
+static struct error *read_tag(size_t index, void *arg)
+{
+	struct tagging *tagging = arg;
+	const struct member *member = &tagging->members->items[index];
+	json_t *record = NULL;
+	bool torn;
+	TRY(tag_check_name(member->dataset, tagging->change.name));
+	struct error *err = tag_record_read(member->dataset, tagging->change.name, &record, &torn);
+	pthread_mutex_lock(&tagging->lock);
+	json_object_set_new_nocheck(tagging->records, member->key, record);
+	pthread_mutex_unlock(&tagging->lock);
+	return tagging->change.may_move ? error_ignore(err, ERR_DAMAGED) : err;
+}
+
+/* Those whose part is done keep the version that they have. */
+static struct error *find_unfinished(const struct tagging *tagging, const struct selector *selector,
+				     struct together *out)
+{
+	const struct members *members = tagging->members;
+	SCOPED(memory_drop) struct last_change *last = memory_zeroed(members->count, sizeof(*last));
+	for (size_t i = 0; i < members->count; i++) {
+		const json_t *record = record_of(tagging, &members->items[i]);
+		last[i] = (struct last_change){ record_text(record, "together"),
+						tag_entry_time(record) };
+	}
+	*out = together_find(members, selector, tagging->change.name, last);
+	bool counts_from_itself =
+		str_after(selector->version ? selector->version : "", tagging->change.name);
+	for (size_t i = 0; counts_from_itself && i < members->count; i++)
+		if (together_has_done(*out, last[i]))
+			TRY(resolve(members->items[i].dataset,
+				    &(struct selector){ tagging->change.name }, RECORD_HEADER,
+				    &members->items[i].version));
+	return NULL;
+}
+
+static struct error *check_member(size_t index, void *arg)
+{
+	const struct tagging *tagging = arg;
+	const struct member *member = &tagging->members->items[index];
+	const char *tagged = record_text(record_of(tagging, member), "version");
+	TRY(tag_check_version(member->dataset, &member->version));
+	return tagged && !tagging->change.may_move && !str_equal(tagged, member->version.name)
+		       ? tag_already_names(member->dataset, tagging->change.name, tagged)
+		       : NULL;
+}
+
+static struct error *tag_member(size_t index, void *arg)
+{
+	const struct tagging *tagging = arg;
+	const struct member *member = &tagging->members->items[index];
+	struct tag_change change = tagging->change;
+	change.version = member->version.name;
+	TRY(tag_set(member->dataset, change, NULL));
+	tagging->done[index] = true;
+	return NULL;
+}
+
+static struct error *tag_all(struct tagging *tagging, const struct selector *selector)
+{
+	struct members *members = tagging->members;
+	struct together together;
+	TRY(pool_for_all(members->count, ROOT_WIDTH, read_tag, tagging));
+	TRY(find_unfinished(tagging, selector, &together));
+	TRY(root_resolve(members, selector));
+	TRY(pool_for_all(members->count, ROOT_WIDTH, check_member, tagging));
+	size_t changes = 0;
+	for (const struct member *member = members->items; member < members->items + members->count;
+	     member++)
+		changes += !str_equal(record_text(record_of(tagging, member), "version"),
+				      member->version.name);
+	together.count = together.count ? together.count : changes;
+	SCOPED(str_drop) char *mark = together_mark(together);
+	tagging->change.together = mark;
+	struct error *err = pool_for_all(members->count, ROOT_WIDTH, tag_member, tagging);
+	tagging->change.together = NULL;
+	return err;
+}
+
+struct error *root_tag(struct members *members, const struct selector *selector,
+		       struct tag_change change)
+{
+	SCOPED(tagging_release)
+	struct tagging tagging = { members, change, json_object(),
+				   memory_zeroed(members->count, sizeof(bool)),
+				   PTHREAD_MUTEX_INITIALIZER };
+	struct error *err = tag_all(&tagging, selector);
+	members_keep(members, tagging.done);
+	return err;
+}
+
+static struct error *untag_member(size_t index, void *arg)
+{
+	const struct tagging *tagging = arg;
+	struct error *err = tag_delete(tagging->members->items[index].dataset, tagging->change.name,
+				       tagging->change.message);
+	tagging->done[index] = !err;
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+struct error *root_untag(struct members *members, struct tag_change change)
+{
+	SCOPED(tagging_release)
+	struct tagging tagging = { members, change,
+				   .done = memory_zeroed(members->count, sizeof(bool)) };
+	struct error *err = pool_for_all(members->count, ROOT_WIDTH, untag_member, &tagging);
+	members_keep(members, tagging.done);
+	return err || members->count
+		       ? err
+		       : error_new(ERR_NOT_FOUND, "none of the datasets has a tag %s", change.name);
+}

@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# Many datasets at once, and a second copy of a history.
+load ../helper
+
+# runs DAY NAME...: each of those datasets gets a version of that day.
+runs() {
+	local name
+	for name in "${@:2}"; do DS=$ROOT/lake/$name put "$name-$1" --version "$(on "$1")"; done
+}
+
+latest() { dsver load "$ROOT/lake/$1" -; }
+
+@test "a run is resolved, tagged, loaded and verified as one, less what began later" {
+	runs 1 a sub/b
+	runs 3 a sub/b late
+	run --separate-stderr -0 dsver resolve -r "$ROOT/lake" --as-of "$(on 2)"
+	same "$output" "$(lines {a,sub/b}$'\t'"$(on 1)")"
+	contains "$stderr" "late is left out"
+	same "$(dsver tag -r "$ROOT/lake" paper --as-of "$(on 2)")" "$output"
+	same "$(dsver tag -r "$ROOT/lake" | cut -f 1,2)" "$(lines {a,sub/b}$'\tpaper')"
+	refused 3 "lake/late has no version or tag paper" dsver load -r "$ROOT/lake" out --version paper
+	test ! -e out
+	refused 4 "already names" dsver tag -r "$ROOT/lake" paper
+	silent dsver tag "$ROOT/lake/late"
+	tree src x=1
+	dsver save "$ROOT/lake/tree" src
+	for _ in 1 2; do
+		same "$(dsver load -r "$ROOT/lake" out --json | jq -r .dataset)" "$(lines "$ROOT"/lake/{a,late,sub/b,tree})"
+	done
+	same "$(cat out/{a,sub/b,tree/x})" a-3sub/b-31
+	silent dsver verify -r "$ROOT/lake" --all
+	same "$(dsver tag -r "$ROOT/lake" paper --delete | cut -f 1)" "$(lines a sub/b)"
+}
+
+@test "a root is rolled back under one name, and a run that was cut short finishes" {
+	runs 1 a b c same
+	runs 2 a b c
+	DS=$ROOT/lake/same put same-1 --version "$(on 2)"
+	run env AT=_manifests THEN=fail dsver-stepped restore -r "$ROOT/lake" --version latest~1 -j 1
+	same "$status $(latest a) $(latest b)" "7 a-2 b-1"
+	same "$(dsver restore -r "$ROOT/lake" --version latest~1 | cut -f 1)" a
+	same "$(latest a) $(latest b) $(latest c) $(latest same)" "a-1 b-1 c-1 same-1"
+	dsver restore -r "$ROOT/lake" --version "$(on 1)" --json | jq -se 'all(.unchanged)'
+	dsver restore -r "$ROOT/lake" --version "$(on 2)" >restored
+	same "$(cut -f 1 restored | xargs) $(cut -f 2 restored | uniq | wc -l)" "a b c 1"
+}
+
+@test "a mirror gets the versions, archives, tags and gaps, and keeps to its own prunes" {
+	for day in 1 2 3 4; do DSVER_AUTHOR=etl put "$day" --version "$(on $day)" -m "day $day" --meta n=$day --tag prod; done
+	dsver tag "$DS" audited --version "$(on 3)"
+	dsver prune "$DS" --version "$(on 1)" --archive
+	dsver prune "$DS" --version "$(on 2)"
+	copy=$ROOT/far/copy
+	same "$(dsver copy "$DS" "$copy" --all)" "$(lines "$(on 1)" "$(on 3)" "$(on 4)")"
+	silent dsver copy "$DS" "$copy" --all
+	facts() {
+		dsver list-versions "$1" --json | jq -c '{version, author, message, meta, layout, tags}'
+		dsver list-versions "$1" --archived
+		dsver tag "$1" --log
+	}
+	same "$(facts "$copy")" "$(facts "$DS")"
+	same "$(dsver load "$copy" - --version "$(on 1)") $(dsver load "$copy" - --version prod~1)" "1 3"
+	refused 3 "has been removed" dsver load "$copy" - --as-of "$(on 2)"
+
+	put 5 --version "$(on 5)" --tag prod
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	dsver prune "$copy" --archived --version "$(on 1)"
+	dsver tag "$DS" audited --delete
+	dsver prune "$DS" --version "$(on 3)"
+	silent dsver copy "$DS" "$copy" --all
+	same "$(dsver list-versions "$copy")" "$(lines "$(on 5)" "$(on 3)")"
+	same "$(dsver tag "$copy" | cut -f 2)" "$(lines "$(on 3)" "$(on 5)")"
+}
+
+@test "a root is copied or mirrored, but not into itself" {
+	runs 1 a sub/b
+	runs 2 a
+	same "$(dsver copy -r "$ROOT/lake" "$ROOT/far" --tag prod)" "$(lines $'a\t'"$(on 2)" $'sub/b\t'"$(on 1)")"
+	same "$(dsver copy -r "$ROOT/lake" "$ROOT/far" --all)" $'a\t'"$(on 1)"
+	refused 2 "lies under the root" dsver copy -r "$ROOT/lake" "$ROOT/lake/backup" --all
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# What a mirror and a patch cost.
+load common
+
+setup() { standard_setup; }
+
+@test "a mirror of 1,000 versions with nothing to do takes 30 requests, and reads no payload" {
+	for place in "$DS" "$ROOT/far/data"; do
+		lines 2019-{01..10}-{01..25}T0{1..4}.00.00.000Z/data | storetool seed "$place"
+	done
+	put new --tag=t{1..20}
+	dsver copy "$DS" "$ROOT/far/data" --all
+	start_proxy
+	silent dsver copy "$DS" "$ROOT/far/data" --all
+	at_most "$(requests)" 30
+	same "$(requests '^GET [^?]*Z/data|^PUT')" 0
+}
+
+@test "a mirror of a shared or packed history takes 1.1 times its source, and resumes" {
+	for layout in shared packed; do
+		DS=$PWD/$layout
+		mkdir -p src && seq 100000 >src/fixed
+		for night in 1 2 3 4; do
+			rows "$night" >src/dump
+			dsver save "$DS" src --layout "$layout"
+		done
+		head -c 1M /dev/urandom >src/dump
+		dsver save "$DS" src
+		dsver restore "$DS" --version latest~2
+		run ! env AT="$(dsver resolve "$DS" --version latest~3)" THEN=die dsver-stepped copy "$DS" "$ROOT/$layout" --all
+		DSVER_LEASE=1s dsver copy "$DS" "$ROOT/$layout" --all
+		dsver prune "$ROOT/$layout" --leftovers
+		same "$(dsver list-versions "$ROOT/$layout")" "$(dsver list-versions "$DS")"
+		at_most "$(DS=$ROOT/$layout stored_bytes)" $(($(stored_bytes) * 11 / 10))
+		dsver verify "$ROOT/$layout" --all
+	done
+}
+
+@test "a patch fetches only the files that differ" {
+	tree src same=1 changed=1
+	dsver save "$DS" src
+	tree src changed=2
+	dsver save "$DS" src
+	start_proxy
+	dsver diff "$DS" --patch
+	same "$(requests '/changed ') $(requests '/same ')" "2 0"
+}
+
+@test "a wrong bucket is named as such" {
+	for command in load list-versions "list-versions -r" tag; do
+		# shellcheck disable=SC2086
+		refused 3 "no such bucket or container: s3://nowhere" dsver $command s3://nowhere/data
+	done
+}
