@@ -74,3 +74,13 @@ costs() {
 	at_most "$(requests)" "$1"
 	stop_proxy
 }
+
+# outwaits_proxy COMMAND...: it succeeds, though the running proxy is away for its first second.
+outwaits_proxy() {
+	stop_proxy
+	"$@" 3>&- &
+	local command=$!
+	sleep 1
+	start_proxy --port "${PROXY_URL##*:}"
+	wait "$command"
+}

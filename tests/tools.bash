@@ -32,7 +32,7 @@ seal_environment() {
 		case ${name^^} in
 		AWS_* | AZURE_* | ARM_* | IDENTITY_* | MSI_* | GOOGLE_* | GCE_* | CLOUDSDK_* | \
 			STORAGE_EMULATOR_* | DATABRICKS_* | HADOOP_* | KRB5* | DSVER_* | SSH_* | XDG_* | \
-			*_PROXY | NO_COLOR) unset "$name" ;;
+			*_PROXY | NO_COLOR | SSL_CERT_* | *_CA_BUNDLE) unset "$name" ;;
 		esac
 	done
 	mkdir -p "$1"

@@ -26,7 +26,9 @@ enum error_kind {
 struct error {
 	enum error_kind kind;
 	char *message;
-	char *hint; /* the user's next step, or NULL */
+	char *hint;   /* the user's next step, or NULL */
+	bool is_cold; /* ERR_DENIED only because the file has been moved to storage that cannot be
+			 read at once */
 };
 
 /* Returns from the calling function if `call` fails. */
@@ -62,6 +64,12 @@ static inline bool error_catch(struct error **err, enum error_kind kind)
 		return false;
 	error_free(TAKE(*err));
 	return true;
+}
+
+/* The same for an error that `is_cold`. */
+static inline bool error_catch_cold(struct error **err)
+{
+	return *err && (*err)->is_cold && error_catch(err, ERR_DENIED);
 }
 
 static inline struct error *error_ignore(struct error *err, enum error_kind kind)

@@ -4,14 +4,12 @@
 #include "cli/help.h"
 
 const struct command *const commands[] = {
-	&save_command,	  &load_command,  &status_command,
-	&pin_command,	  &pull_command,  &list_versions_command,
-	&resolve_command, &show_command,  &diff_command,
-	&verify_command,  &tag_command,	  &restore_command,
-	&copy_command,	  &adopt_command, &prune_command,
-	&du_command,	  &begin_command, &commit_command,
-	&abort_command,	  &jobs_command,  &run_command,
-	&help_command,	  NULL,
+	&save_command,	&load_command,		&status_command,  &pin_command,
+	&pull_command,	&list_versions_command, &resolve_command, &show_command,
+	&diff_command,	&verify_command,	&tag_command,	  &restore_command,
+	&copy_command,	&adopt_command,		&prune_command,	  &du_command,
+	&begin_command, &commit_command,	&abort_command,	  &jobs_command,
+	&run_command,	&doctor_command,	&help_command,	  NULL,
 };
 
 /* What other tools call these. They are no aliases, since each of those does something a little

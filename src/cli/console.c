@@ -35,7 +35,7 @@ struct error *console_write(int fd, struct span bytes)
 	return err ? error_recast(err, err->kind, ERR_FAILED) : NULL;
 }
 
-static void write_results(void)
+void console_show(void)
 {
 	if (results.size && !write_failure)
 		write_failure =
@@ -48,7 +48,7 @@ void console_print(const char *format, ...)
 	SCOPED(str_drop) char *text = STR_FORMAT_ARGS(format);
 	buffer_add(&results, text, strlen(text));
 	if (results.size >= FLUSH_AT)
-		write_results();
+		console_show();
 }
 
 void console_line(const char *format, ...)
@@ -75,7 +75,7 @@ void console_path(const char *path)
 
 struct error *console_flush(void)
 {
-	write_results();
+	console_show();
 	buffer_release(&results);
 	return TAKE(write_failure);
 }
@@ -95,7 +95,7 @@ void console_summary(const char *format, ...)
 	if (!console.attended || console.quiet)
 		return;
 	SCOPED(str_drop) char *text = STR_FORMAT_ARGS(format);
-	write_results();
+	console_show();
 	remark("", "", text);
 }
 

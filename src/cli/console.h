@@ -30,6 +30,8 @@ void console_line(const char *format, ...) PRINTF_LIKE(1, 2);
 void console_json(json_t *object);
 /* A path for a script to use as it is, so it is escaped only for a person. */
 void console_path(const char *path);
+/* Writes what is buffered now, and keeps any failure for console_flush(). */
+void console_show(void);
 struct error *console_flush(void) MUST_USE;
 
 /* Each is one line, whatever the text holds. */

@@ -53,7 +53,8 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 	SCOPED(str_drop) char *path = version->name ? present_path(line, dataset, version) : NULL;
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	struct totals totals;
-	bool sized = version_totals(version, &totals), visible = version->state == VERSION_VISIBLE;
+	bool sized = version_totals(version, &totals),
+	     visible = version->state == VERSION_VISIBLE && !version->cold;
 	tags_on(tags, version->name, &names);
 	json_t *object = json_object();
 	put(object, "version", json_string(version->name));

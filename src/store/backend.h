@@ -103,6 +103,7 @@ struct backend_ops {
 			      const struct store_original *from, struct stamp *out);
 	struct error *(*abort_uploads)(struct backend *, const char *path, int64_t before);
 	bool (*keeps_removed)(struct backend *);
+	struct error *(*describe)(struct backend *, store_fact_fn *tell, void *arg);
 };
 
 /* The first member of each back end's own struct, which starts zeroed. */
@@ -116,7 +117,9 @@ struct backend {
 	bool pins_reads;
 	bool parallel_parts;
 	unsigned max_parts; /* 0 if there is no limit */
+	size_t part_size;   /* if not 0: all parts but the last are equal, and at least so large */
 	size_t remove_batch;
+	atomic_bool removes_singly;
 	atomic_uint unanswered; /* see store_unanswered() */
 	atomic_uint references;
 };
@@ -130,3 +133,6 @@ typedef struct error *backend_connect_fn(const char *location, struct store **ou
 void stamp_set(struct stamp *stamp, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A fresh name beside `path` that starts with STORE_TEMP_PREFIX. */
 char *backend_temp_path(const char *path);
+
+/* Adds to the hint of an error about a login or a setting. Passes NULL through. */
+struct error *backend_point_to_doctor(struct error *err);

@@ -7,7 +7,7 @@
 #include "store/s3/s3.h"
 #include "store/webhdfs/webhdfs.h"
 
-struct error *store_connect(const char *location, struct store **out)
+static struct error *connect_by_kind(const char *location, struct store **out)
 {
 	if (!*location)
 		return error_new(ERR_USAGE, "a location cannot be empty");
@@ -16,6 +16,7 @@ struct error *store_connect(const char *location, struct store **out)
 		return databricks_claims(location) ? databricks_connect(location, out)
 						   : posix_connect(location, out);
 	case LOCATION_FILE_URL:
+		TRY(databricks_check_file_url(location));
 		return posix_connect(location, out);
 	case LOCATION_S3:
 		return s3_connect(location, out);
@@ -33,4 +34,12 @@ struct error *store_connect(const char *location, struct store **out)
 	return error_hint(error_new(ERR_USAGE, "no store has the scheme %.*s://",
 				    (int)strcspn(location, ":"), location),
 			  "'man dsver-stores' lists them");
+}
+
+struct error *store_connect(const char *location, struct store **out)
+{
+	struct error *err = connect_by_kind(location, out);
+	bool has_settings =
+		location_is_remote(location) && location_kind_of(location) != LOCATION_UNKNOWN;
+	return has_settings || error_is(err, ERR_DENIED) ? backend_point_to_doctor(err) : err;
 }

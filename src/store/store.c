@@ -1,3 +1,5 @@
+#include "store/store.h"
+
 /* The operations that go straight to the back end, and what back ends share. */
 #include <stdio.h>
 
@@ -151,4 +153,26 @@ bool store_keeps_removed(struct store *store)
 {
 	return store->backend->ops->keeps_removed &&
 	       store->backend->ops->keeps_removed(store->backend);
+}
+
+bool store_removes_singly(const struct store *store)
+{
+	return store->backend->removes_singly;
+}
+
+struct error *store_describe(struct store *store, store_fact_fn *tell, void *arg)
+{
+	struct backend *backend = store->backend;
+	if (backend->ops->describe)
+		return backend->ops->describe(backend, tell, arg);
+	tell("endpoint", backend->traits.local ? "a local file system" : "a FUSE mount", arg);
+	return NULL;
+}
+
+struct error *backend_point_to_doctor(struct error *err)
+{
+	if (err && !(err->hint && strstr(err->hint, DOCTOR_HINT)))
+		str_replace(&err->hint, str_format("%s%s" DOCTOR_HINT, err->hint ? err->hint : "",
+						   err->hint ? "; " : ""));
+	return err;
 }

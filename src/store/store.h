@@ -70,6 +70,9 @@ struct store_info {
 /* Where there are no directories, old Hadoop writes an empty placeholder with this ending. */
 #define STORE_PLACEHOLDER_SUFFIX "_$folder$"
 
+/* How the hint of an error about a login or a setting ends. */
+#define DOCTOR_HINT "'dsver doctor LOCATION' shows the login and the settings, and tries them"
+
 /* Opens any spelling of a location. Sends no request. */
 struct error *store_connect(const char *location, struct store **out) MUST_USE;
 /* Another place in the same back end. */
@@ -93,6 +96,10 @@ char *store_canonical_url(const struct store *store);
 bool store_contains(const struct store *outer, const struct store *inner);
 /* Counts the writes that got no clear answer, and so might still land. */
 unsigned store_unanswered(const struct store *store);
+
+typedef void store_fact_fn(const char *name, const char *value, void *arg);
+/* Tells of the endpoint and the login, but no secret. Fails if it cannot log in. */
+struct error *store_describe(struct store *, store_fact_fn *tell, void *arg) MUST_USE;
 
 /* Looking */
 
@@ -173,6 +180,7 @@ struct store_write {
 	bool exported;	     /* the file is the user's from now on: writable, and never flushed */
 	struct stamp *stamp; /* if not NULL, filled in when the sink is finished */
 	unsigned withheld;
+	bool is_bulk; /* the user's data, which may go to cheaper storage than dsver's records */
 };
 
 /* All three make missing parent directories. */
@@ -182,7 +190,10 @@ struct error *store_write_bytes(struct store *, const char *key, const struct st
 				struct span bytes) MUST_USE;
 struct error *store_put(struct store *, const char *key, const void *data, size_t size,
 			enum write_mode mode) MUST_USE;
-/* Creates an empty file or renews its time, in place, so that no listing can miss it. */
+/* A stream that is longer than this is written in parts. */
+size_t store_part_size(const struct store *);
+/* Creates an empty file or renews its time, which on a mount may add a byte, in place, so that no
+ * listing can miss it. */
 struct error *store_touch(struct store *, const char *key) MUST_USE;
 /* Makes durable these keys, which share a directory, and all below them. */
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;
@@ -234,6 +245,9 @@ bool store_is_being_written(struct store *, const char *key);
 
 struct error *store_remove(struct store *, const char *key) MUST_USE;
 struct error *store_remove_files(struct store *, const struct strlist *keys) MUST_USE;
+
+/* Has the server refused to remove many files in one request? */
+bool store_removes_singly(const struct store *);
 /* Removes a file, or a directory with all that it holds. */
 struct error *store_remove_tree(struct store *, const char *key) MUST_USE;
 /* The same for many top-level directories (sorted), in few requests. */

@@ -27,7 +27,7 @@ struct upload {
 /*
  * Some stores limit the number of parts. A file of known size is spread over four fifths of that
  * number, in case it grows. A file of unknown size uses small parts for the first fifth, and then
- * doubles their size with every tenth.
+ * doubles their size with every tenth, unless the store wants them equal.
  */
 static size_t part_size(const struct upload *upload)
 {
@@ -35,8 +35,12 @@ static size_t part_size(const struct upload *upload)
 	if (!limit)
 		return BLOCK_SIZE;
 	uint64_t size = upload->how.size;
-	if (size != SIZE_UNKNOWN && upload->offset < size)
-		return GREATER(BLOCK_SIZE, (size_t)(size / (limit * 4 / 5) / MIB + 1) * MIB);
+	size_t equal = upload->backend->part_size;
+	if (size != SIZE_UNKNOWN && (equal || upload->offset < size))
+		return GREATER(equal ? equal : BLOCK_SIZE,
+			       (size_t)(size / (limit * 4 / 5) / MIB + 1) * MIB);
+	if (equal)
+		return equal;
 	unsigned tenth = LESSER(upload->sent * 10 / limit, 9);
 	return tenth < 2 ? BLOCK_SIZE : BLOCK_SIZE << (tenth - 1);
 }
@@ -78,8 +82,11 @@ static struct error *send_part(struct upload *upload, bool last)
 		TRY(backend->ops->upload_begin(backend, &upload->remote));
 	upload->begun = true;
 	if (backend->max_parts && upload->sent == backend->max_parts)
-		return error_new(ERR_FAILED, "cannot write %s%s: it is too large for this store",
-				 backend->url_prefix, upload->path);
+		return error_hint(
+			error_new(ERR_FAILED, "cannot write %s%s: it is too large for this store",
+				  backend->url_prefix, upload->path),
+			"it takes %u parts; 'man dsver-stores' tells how to make them larger",
+			backend->max_parts);
 	TRY(land_until(upload, backend->parallel_parts ? BLOCKS_AT_ONCE - 1 : 0));
 
 	struct slot *slot = &upload->slots[upload->sent++ % BLOCKS_AT_ONCE];
@@ -187,4 +194,9 @@ struct error *store_put(struct store *store, const char *key, const void *data, 
 {
 	return store_write_bytes(store, key, &(struct store_write){ .mode = mode, .size = size },
 				 (struct span){ data, size });
+}
+
+size_t store_part_size(const struct store *store)
+{
+	return store->backend->part_size ? store->backend->part_size : BLOCK_SIZE;
 }

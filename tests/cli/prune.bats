@@ -45,7 +45,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	refused 4 --force dsver prune "$DS" --version latest
 	dsver prune "$DS" --version good --force
 	dsver prune "$DS" --version "$(on 4)" --force
-	same "$(stored | grep -v _objects/ | sed 's|/USE-DSVER-LOAD.gz||')" \
+	same "$(stored | grep -v -e _objects/ -e _tag-log/ | sed 's|/USE-DSVER-LOAD.gz||')" \
 		"$(lines ".dsver/_gap.$(on 4)_$(on 4)" ".dsver/_manifests/$(on 3).jsonl" "$(on 3)/data")"
 	same "$(dsver du "$DS" --json | jq .leftovers)" 0
 }

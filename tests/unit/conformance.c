@@ -401,7 +401,7 @@ TEST(a_touch_creates_and_then_renews)
 	OK(store_touch(store, "d/claim"));
 	OK(store_stat(store, "d/claim", &second));
 	ck_assert_int_gt(second.modified, first.modified);
-	assert_level(store, "d", "claim:0");
+	ck_assert_uint_le(second.size, 1);
 }
 
 TEST(a_copy_works_as_declared_and_checks_its_original)

@@ -19,10 +19,11 @@ static char *encode(const char *type, struct filelist files)
 TEST(a_record_comes_back_as_it_was)
 {
 	LIST(files, "a\"\n\\b dir/ z");
-	files.items[0] =
-		(struct file){ files.items[0].path, "stamp", "_files/1",	 7,
-			       hash_of("x", 1),	    true,    .executable = true, .withheld = 077,
-			       .dir_withheld = 007 };
+	files.items[0] = (struct file){
+		files.items[0].path,	 "stamp",	 "_files/1",	     7,
+		.hash = hash_of("x", 1), .hashed = true, .executable = true, .withheld = 077,
+		.dir_withheld = 007
+	};
 	SCOPED(str_drop) char *text = encode("task", files);
 	SCOPED(record_release) struct record record = { 0 };
 	bool torn;

@@ -45,6 +45,16 @@ TEST(each_kind_of_bucket_has_its_address)
 	assert_address("s3n://b", "cn-north-1", "https://b.s3.cn-north-1.amazonaws.com.cn/");
 	assert_address("s3://b--usw2-az1--x-s3/k", "us-west-2",
 		       "https://b--usw2-az1--x-s3.s3express-usw2-az1.us-west-2.amazonaws.com/k");
+	assert_address("s3://b/k", "eusc-de-east-1", "https://b.s3.eusc-de-east-1.amazonaws.eu/k");
+	assert_address("s3://b/k", "us-isob-east-1", "https://b.s3.us-isob-east-1.sc2s.sgov.gov/k");
+	setenv("AWS_USE_FIPS_ENDPOINT", "true", true);
+	assert_address("s3://b/k", "us-east-2", "https://b.s3-fips.us-east-2.amazonaws.com/k");
+	setenv("AWS_USE_DUALSTACK_ENDPOINT", "true", true);
+	assert_address("s3://b/k", "us-east-2",
+		       "https://b.s3-fips.dualstack.us-east-2.amazonaws.com/k");
+	unsetenv("AWS_USE_FIPS_ENDPOINT");
+	assert_address("s3://b/k", "us-east-2", "https://b.s3.dualstack.us-east-2.amazonaws.com/k");
+	unsetenv("AWS_USE_DUALSTACK_ENDPOINT");
 	setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1/base/", true);
 	assert_address("s3://b/k", "any", "http://127.0.0.1:1/base/b/k");
 }
@@ -118,4 +128,13 @@ TEST_LOOP(a_listing_that_makes_no_sense_is_refused, 5)
 	};
 	SCOPED(wire_page_release) struct wire_page page = { 0 };
 	FAILS(ERR_DAMAGED, read_page(listings[_i], &page));
+}
+
+TEST(r2_and_scaleway_are_known_by_their_hosts)
+{
+	struct s3_options options;
+	OK(s3_options_read(&(struct endpoint){ .host = "id.r2.cloudflarestorage.com" }, &options));
+	ck_assert_uint_eq(options.part_size, 16 * MIB);
+	OK(s3_options_read(&(struct endpoint){ .host = "s3.fr-par.scw.cloud" }, &options));
+	ck_assert(!options.part_size && options.max_parts == 1000);
 }

@@ -32,8 +32,8 @@ static void add_details(struct table *table, const struct version *version, cons
 	struct totals totals;
 	version_totals(version, &totals);
 	table_take(table, text_age(name_time(version->name)));
-	table_take(table, text_size(totals.bytes));
-	table_add(table, "%" PRIu64, totals.files);
+	table_take(table, version->cold ? str_copy("-") : text_size(totals.bytes));
+	table_take(table, version->cold ? str_copy("-") : str_format("%" PRIu64, totals.files));
 	table_take(table, tags_on(tags, version->name, &names) ? strlist_join(&names, ",")
 							       : str_copy("-"));
 	table_add(table, "%s", message ? message : "");

@@ -23,7 +23,8 @@ static struct error *send_once(const struct transfer *transfer, const char *key,
 				   .executable = file->executable,
 				   .exported = transfer->exported,
 				   .stamp = transfer->exported ? NULL : &stamp,
-				   .withheld = file->withheld };
+				   .withheld = file->withheld,
+				   .is_bulk = true };
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	TRY(store_write(transfer->store, key, &how, &sink));
 	TRY(content_read(content, file, sink));

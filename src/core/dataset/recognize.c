@@ -101,10 +101,21 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 			  "use 'dsver adopt'");
 }
 
+/* Then it is no dataset, whatever the key of the same name is, which we may not look at. */
+static bool is_empty_prefix(struct store *place)
+{
+	SCOPED(entries_release) struct entries entries = { 0 };
+	SCOPED(error_drop) struct error *err = list_entries(place, "", &entries);
+	return !err && !entries.ours && !entries.names.count;
+}
+
 struct error *dataset_check_exists(struct dataset *dataset)
 {
 	struct store_info info;
 	struct error *err = store_find(dataset->store, "", &info);
+	if (error_is(err, ERR_DENIED) && !store_traits(dataset->store)->directories &&
+	    is_empty_prefix(dataset->store))
+		err->kind = ERR_NOT_FOUND;
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_first(store_check_bucket(dataset->store),
 				   error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url));

@@ -1,17 +1,17 @@
 #include "core/dataset/tidy.h"
 
-static bool needs_tidying(const struct dataset *dataset)
+static bool needs_tidying(const struct store *store)
 {
-	const struct store_traits *traits = store_traits(dataset->store);
+	const struct store_traits *traits = store_traits(store);
 	return traits->directories || traits->implied_directories;
 }
 
-struct error *tidy_count_missing(struct dataset *dataset, unsigned *out)
+struct error *tidy_count_missing(struct store *place, unsigned *out)
 {
 	*out = 0;
-	if (!needs_tidying(dataset))
+	if (!needs_tidying(place))
 		return NULL;
-	SCOPED(store_drop) struct store *level = store_child(dataset->store, "");
+	SCOPED(store_drop) struct store *level = store_child(place, "");
 	for (; level; store_climb(&level), ++*out) {
 		struct store_info info;
 		struct error *err = store_stat(level, "", &info);
@@ -25,7 +25,7 @@ void tidy_dataset(struct dataset *dataset, unsigned made)
 {
 	static const char *const last_to_go[] = { CLAIMS_DIR,  WORK_DIR,    TAGS_DIR,
 						  ARCHIVE_DIR, OBJECTS_DIR, RECORDS_DIR };
-	if (!needs_tidying(dataset))
+	if (!needs_tidying(dataset->store))
 		return;
 	store_tidy(dataset->store, JOBS_DIR);
 	store_tidy(dataset->store, MANIFESTS_DIR);
@@ -35,7 +35,12 @@ void tidy_dataset(struct dataset *dataset, unsigned made)
 		return;
 	for (size_t i = 0; i < COUNT_OF(last_to_go); i++)
 		store_tidy(dataset->store, last_to_go[i]);
-	SCOPED(store_drop) struct store *level = store_child(dataset->store, "");
+	tidy_made_dirs(dataset->store, made);
+}
+
+void tidy_made_dirs(struct store *place, unsigned made)
+{
+	SCOPED(store_drop) struct store *level = store_child(place, "");
 	for (; level && made; store_climb(&level), made--)
 		store_tidy(level, "");
 }

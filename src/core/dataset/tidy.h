@@ -4,6 +4,8 @@
 #include "core/dataset/dataset.h"
 
 /* How many directories, from the dataset's own upward, do not exist yet. */
-struct error *tidy_count_missing(struct dataset *dataset, unsigned *out) MUST_USE;
+struct error *tidy_count_missing(struct store *place, unsigned *out) MUST_USE;
+/* Removes so many directories from the place upwards, as far as they are empty. */
+void tidy_made_dirs(struct store *place, unsigned made);
 /* Removes bookkeeping directories that are of no more use, and `made` levels that were missing. */
 void tidy_dataset(struct dataset *dataset, unsigned made);

@@ -101,7 +101,7 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	unsigned made_dirs;
 	TRY(discover_check_outside(dataset->store));
 	TRY(dataset_check_vacant(dataset));
-	TRY(tidy_count_missing(dataset, &made_dirs));
+	TRY(tidy_count_missing(dataset->store, &made_dirs));
 	char now[NAME_SIZE], token[TOKEN_SIZE];
 	name_format(clock_now(), now);
 	random_token(token);

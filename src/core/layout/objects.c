@@ -93,22 +93,23 @@ void objects_note(struct objects *objects, const char *name)
 }
 
 static struct error *write_once(struct store *store, const char *name, struct span bytes,
-				unsigned withheld)
+				struct store_write how)
 {
-	return store_write_bytes(
-		store, name, &(struct store_write){ WRITE_DATA, bytes.size, .withheld = withheld },
-		bytes);
+	how.mode = WRITE_DATA;
+	how.size = bytes.size;
+	return store_write_bytes(store, name, &how, bytes);
 }
 
 struct error *objects_put(struct objects *objects, const char *name, struct span bytes,
-			  unsigned withheld)
+			  unsigned withheld, bool is_bulk)
 {
 	TRY(interrupt_check());
 	TRY(objects_prepare_dir(objects, "", withheld));
 	objects_note(objects, name);
-	struct error *err = write_once(objects->store, name, bytes, withheld);
+	struct store_write how = { .withheld = withheld, .is_bulk = is_bulk };
+	struct error *err = write_once(objects->store, name, bytes, how);
 	for (int tries = 0; tries < 3 && error_catch(&err, ERR_RESTART); tries++)
-		err = write_once(objects->store, name, bytes, withheld);
+		err = write_once(objects->store, name, bytes, how);
 	return err;
 }
 
@@ -119,5 +120,6 @@ struct error *objects_finish(struct objects *objects)
 	TRY(store_flush_scattered(objects->store, &objects->written));
 	TRY(to->may_write(to->arg));
 	return write_once(to->dataset->store, key,
-			  (struct span){ marker_text, sizeof(marker_text) - 1 }, 0);
+			  (struct span){ marker_text, sizeof(marker_text) - 1 },
+			  (struct store_write){ 0 });
 }

@@ -29,7 +29,7 @@ struct error *objects_prepare_dir(struct objects *objects, const char *dir, unsi
 void objects_note(struct objects *objects, const char *name);
 /* All of that, for one that is in memory and in no directory. */
 struct error *objects_put(struct objects *objects, const char *name, struct span bytes,
-			  unsigned withheld) MUST_USE;
+			  unsigned withheld, bool is_bulk) MUST_USE;
 
 /* Makes them all durable, and then writes the marker. */
 struct error *objects_finish(struct objects *objects) MUST_USE;

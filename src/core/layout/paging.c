@@ -105,7 +105,7 @@ static struct error *write_page(size_t index, void *arg)
 	page->first = first;
 	page->at = filelist_keep(&paging->pages->strings, name);
 	return objects_put(paging->objects, name, (struct span){ object.data, object.size },
-			   paging->withheld | page->secrecy.by_dirs);
+			   paging->withheld | page->secrecy.by_dirs, false);
 }
 
 struct error *paging_write(struct objects *objects, const struct filelist *files, struct pages *out)

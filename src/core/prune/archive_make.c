@@ -41,7 +41,8 @@ static struct error *write_archive(struct dataset *dataset, struct version *vers
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	SCOPED(tar_drop) struct tar_writer *tar = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
-				   .withheld = privacy_of_archive(&version->files) };
+				   .withheld = privacy_of_archive(&version->files),
+				   .is_bulk = true };
 	TRY(store_write(file, "", &how, &sink));
 	TRY(tar_open(sink, true, &tar));
 	TRY(add_manifest(dataset, version, tar));

@@ -125,7 +125,8 @@ static struct error *inspect(size_t index, void *arg)
 	struct policy *policy = arg;
 	struct decision *decision = policy->in_doubt.items[index];
 	SCOPED(version_release) struct version version = { 0 };
-	struct look look = { RECORD_HEADER, .in_listing = true, .claims = &policy->claims };
+	struct look look = { RECORD_HEADER, .in_listing = true, .takes_cold = true,
+			     .claims = &policy->claims };
 	struct error *err = version_look(policy->dataset, decision->name, look, &version);
 	decision->inspected = !err || decision->reasons;
 	decision->void_name = !err && version.state != VERSION_VISIBLE;
@@ -235,9 +236,9 @@ static struct error *keep_for_other_files(struct dataset *dataset, struct folder
 	if (folder->inner_records && !decision->other_file) {
 		SCOPED(version_release) struct version version = { 0 };
 		struct totals totals = { 0 };
-		TRY(error_ignore(
-			version_look(dataset, decision->name, (struct look){ 0 }, &version),
-			ERR_DAMAGED));
+		TRY(error_ignore(version_look(dataset, decision->name,
+					      (struct look){ .takes_cold = true }, &version),
+				 ERR_DAMAGED));
 		if (!version.manifest ||
 		    (version_totals(&version, &totals) && folder->files > totals.files))
 			decision->other_file = TAKE(folder->inner_records);
@@ -259,9 +260,10 @@ static struct error *size_by_manifest(size_t index, void *arg)
 	SCOPED(record_release) struct record outcome = { 0 };
 	if (!survey->folders[index].has_marker)
 		return NULL;
-	TRY(error_ignore(
-		outcome_read(survey->policy->dataset, decision->name, RECORD_HEADER, &outcome),
-		ERR_DAMAGED));
+	struct error *err =
+		outcome_read(survey->policy->dataset, decision->name, RECORD_HEADER, &outcome);
+	error_catch_cold(&err);
+	TRY(error_ignore(err, ERR_DAMAGED));
 	decision->bytes = record_is(outcome.header, "manifest")
 				  ? record_totals(outcome.header).bytes
 				  : SIZE_UNKNOWN;
@@ -355,7 +357,9 @@ static struct error *size_archive(size_t index, void *arg)
 	struct decision *decision = &policy->decisions->items[index];
 	SCOPED(version_release) struct version version = { 0 };
 	struct totals totals;
-	TRY(error_ignore(archive_look(policy->dataset, decision->name, &version), ERR_DAMAGED));
+	struct error *err = archive_look(policy->dataset, decision->name, &version);
+	error_catch_cold(&err);
+	TRY(error_ignore(err, ERR_DAMAGED));
 	if (version_totals(&version, &totals))
 		decision->bytes = totals.bytes;
 	return NULL;

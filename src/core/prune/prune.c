@@ -202,7 +202,7 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 	struct error *err =
 		resolve(dataset, &(struct selector){ options->version }, RECORD_HEADER, &version);
 	if (remains && (error_catch(&err, ERR_NOT_FOUND) || error_catch(&err, ERR_DAMAGED) ||
-			version.archive)) {
+			error_catch_cold(&err) || version.archive)) {
 		decisions_add(out, name);
 		return NULL;
 	}

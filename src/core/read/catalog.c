@@ -49,11 +49,11 @@ static struct error *inspect(size_t index, void *arg)
 		return NULL;
 	if (batch->query->archived)
 		return archive_look(batch->dataset, version->name, version);
-	struct look look = { RECORD_HEADER, .in_listing = true, .cursory = batch->first + index > 0,
-			     .claims = &batch->claims };
+	struct look look = { RECORD_HEADER, .in_listing = true, .takes_cold = true,
+			     .cursory = batch->first + index > 0, .claims = &batch->claims };
 	struct error *err = version_look(batch->dataset, version->name, look, version);
 	if (!err && batch->query->details && version->state == VERSION_VISIBLE &&
-	    !version->manifest)
+	    !version->manifest && !version->cold)
 		err = version_list_files(batch->dataset, version);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		version->state = VERSION_GONE;

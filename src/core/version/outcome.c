@@ -2,6 +2,8 @@
 
 #include "core/dataset/claim.h"
 
+#define LONGEST_TOMBSTONE 64
+
 static json_t *tombstone_new(bool leaves_gap)
 {
 	json_t *tombstone = record_header("tombstone", NULL);
@@ -58,13 +60,26 @@ static struct error *judge_torn(struct dataset *dataset, const char *name, enum 
 	return NULL;
 }
 
+/* Its size can still be had, and no manifest is as short as a tombstone. */
+static struct error *judge_cold(struct dataset *dataset, const char *key, struct error *err,
+				struct record *out)
+{
+	struct store_info info = { .size = SIZE_UNKNOWN };
+	error_free(store_stat(dataset->store, key, &info));
+	if (!info.size || info.size > LONGEST_TOMBSTONE)
+		return err;
+	out->header = tombstone_new(true);
+	return error_ignore(err, ERR_DENIED);
+}
+
 struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
 			   struct record *out)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(name);
 	bool torn;
 	record_release(out);
-	TRY(record_read_torn(dataset->store, key, depth, out, &torn));
+	struct error *err = record_read_torn(dataset->store, key, depth, out, &torn);
+	TRY(err && err->is_cold ? judge_cold(dataset, key, err, out) : err);
 	if (torn)
 		TRY(judge_torn(dataset, name, depth, out));
 	if (out->header && !record_is(out->header, "manifest") &&

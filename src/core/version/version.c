@@ -55,7 +55,11 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 
 	SCOPED(record_release) struct record outcome = { 0 };
 	SCOPED(claims_release) struct claims listed = { 0 };
-	TRY(outcome_read(dataset, name, look.depth, &outcome));
+	struct error *err = outcome_read(dataset, name, look.depth, &outcome);
+	out->cold = look.takes_cold && error_catch_cold(&err);
+	out->state = out->cold && exists ? VERSION_VISIBLE : VERSION_GONE;
+	if (err || out->cold)
+		return err;
 	if (!look.claims && (!outcome.header || !exists)) {
 		TRY(claims_list(dataset, &listed));
 		TRY(outcome_read(dataset, name, look.depth, &outcome));

@@ -32,8 +32,10 @@ struct version {
 	bool listed;	    /* `files` is complete */
 	bool lost_payload;  /* it is gone although it has a manifest */
 	bool removed;	    /* it is gone, and a prune has yet to record the gap that it leaves */
-	bool empty;	    /* it is foreign, and has not one byte of data */
-	char *unfinished;   /* it is foreign and open, as this file of an engine's shows */
+	bool cold;  /* its manifest is in storage that cannot be read at once, so only its name is
+		       known */
+	bool empty; /* it is foreign, and has not one byte of data */
+	char *unfinished;      /* it is foreign and open, as this file of an engine's shows */
 	struct store *archive; /* the file to read it from, if it has been archived */
 };
 
@@ -41,6 +43,7 @@ struct look {
 	enum record_depth depth;
 	bool in_listing; /* the dataset's listing has just shown the name */
 	bool thorough;	 /* with no payload, still find out whether it has been lost */
+	bool takes_cold; /* the caller can do with a version that is `cold` */
 	bool cursory;	 /* judge a large foreign tree by its start, even on local disk */
 	const struct claims *claims; /* if they were listed after that; otherwise NULL */
 };

@@ -60,7 +60,7 @@ struct error *writer_scout(struct writer *writer, struct dataset *dataset)
 	if (writer->newest != TIME_NONE)
 		return NULL;
 	TRY(dataset_check_vacant(dataset));
-	return tidy_count_missing(dataset, &writer->missing_dirs);
+	return tidy_count_missing(dataset->store, &writer->missing_dirs);
 }
 
 char *writer_heartbeat_key(const struct writer *writer)

@@ -1,3 +1,5 @@
+#include "store/azure/azure.h"
+
 /* The back end's table, and making one from a URL and the settings. */
 #include "store/azure/internal.h"
 
@@ -8,6 +10,7 @@ static void azure_free(struct backend *backend)
 	struct azure *azure = (struct azure *)backend;
 	credentials_drop(&azure->tokens);
 	azure_account_release(&azure->account);
+	azure_login_release(&azure->login);
 	free(azure->container);
 	free(azure);
 }
@@ -15,6 +18,19 @@ static void azure_free(struct backend *backend)
 static bool azure_keeps_removed(struct backend *backend)
 {
 	return ((struct azure *)backend)->keeps_removed;
+}
+
+static struct error *azure_describe(struct backend *backend, store_fact_fn *tell, void *arg)
+{
+	const struct azure *azure = (struct azure *)backend;
+	tell("endpoint", azure->account.url, arg);
+	if (!azure->account.key.size && !azure->account.sas)
+		return credentials_describe(azure->tokens, tell, arg);
+	tell("credentials",
+	     azure->account.sas ? "a SAS from the environment"
+				: "the account's key, from the environment",
+	     arg);
+	return NULL;
 }
 
 static const struct backend_ops azure_ops = {
@@ -33,6 +49,7 @@ static const struct backend_ops azure_ops = {
 	.make_dir = azure_make_dir,
 	.copy = azure_copy,
 	.keeps_removed = azure_keeps_removed,
+	.describe = azure_describe,
 };
 
 /* Empties `account`. */
@@ -42,6 +59,7 @@ static struct azure *azure_new(const struct azure_address *address, struct azure
 	azure->account = *account;
 	*account = (struct azure_account){ 0 };
 	azure->container = str_copy(address->container);
+	pthread_mutex_init(&azure->login.lock, NULL);
 	if (azure_account_needs_token(&azure->account))
 		azure->tokens = credentials_new(azure_login_fetch, &azure->login);
 

@@ -62,7 +62,9 @@ static const struct known_code {
 	{ "BlobImmutableDueToLegalHold", ERR_DENIED },
 	{ "BlobImmutableDueToPolicy", ERR_DENIED },
 	{ "ConditionNotMet", ERR_CHANGED },
-	{ "InvalidAuthenticationInfo", ERR_DENIED },
+	{ "InvalidAuthenticationInfo", ERR_DENIED,
+	  "the token may be for another tenant than the account's: run 'az login --tenant', or "
+	  "check AZURE_TENANT_ID" },
 	/* Another writer of the same name has finished first, which discards our blocks. */
 	{ "InvalidBlockList", ERR_RESTART },
 	{ "PathAlreadyExists", ERR_CONFLICT },
@@ -83,6 +85,8 @@ static struct error *classify(struct error *err, const char *code)
 		if (!str_equal(code, known->code))
 			continue;
 		err->kind = known->kind;
+		err->is_cold =
+			str_equal(code, "BlobArchived") || str_equal(code, "BlobBeingRehydrated");
 		return known->hint ? error_hint(err, "%s", known->hint) : err;
 	}
 	return err;
@@ -107,7 +111,11 @@ static struct error *read_refusal(struct azure_call *call)
 				 call->azure->container);
 	if (str_equal(call->code, "BlobNotFound"))
 		return error_new(ERR_NOT_FOUND, "there is no such blob");
-	struct error *err = http_refusal(reply, call->code, xml_child_text(problem, "Message"));
+	/* For a key, the detail would quote what was signed. */
+	const char *detail =
+		call->azure->tokens ? xml_child_text(problem, "AuthenticationErrorDetail") : NULL;
+	struct error *err = http_refusal(reply, call->code,
+					 detail ? detail : xml_child_text(problem, "Message"));
 	if (!source_is_busy(call))
 		return classify(err, call->code);
 	err->kind = ERR_TRANSIENT;
@@ -118,6 +126,7 @@ static bool cure_login(struct azure_call *call)
 {
 	bool rejected =
 		call->http.reply.status == 401 || str_equal(call->code, "AuthenticationFailed");
+	azure_login_heed(&call->azure->login, http_call_header(&call->http, "WWW-Authenticate"));
 	return rejected && http_call_renew(&call->http, call->azure->tokens, &call->token);
 }
 

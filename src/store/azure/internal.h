@@ -17,7 +17,7 @@ struct azure {
 	 * Learnt from the replies to other requests. Asking the account would take more rights, and
 	 * a request.
 	 */
-	atomic_bool hierarchical, keeps_removed;
+	atomic_bool hierarchical, keeps_removed, lacks_start;
 };
 
 /* call.c: one request, with its address, its login and the meaning of its errors. */

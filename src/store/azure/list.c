@@ -56,7 +56,7 @@ static void add_name(struct buffer *query, const char *key, const char *path)
 	query_add(query, key, *stored ? stored : NULL);
 }
 
-static struct error *fetch_page(struct listing *listing)
+static struct error *fetch_page(struct listing *listing, bool may_seek)
 {
 	bool first = !listing->pager.token;
 	SCOPED(azure_call_release)
@@ -65,7 +65,8 @@ static struct error *fetch_page(struct listing *listing)
 	query_add(&call.query, "comp", "list");
 	add_name(&call.query, "prefix", listing->prefix);
 	query_add(&call.query, "delimiter", listing->recursive ? NULL : "/");
-	if (listing->start && first)
+	bool seeks = may_seek && listing->start && first && !call.azure->lacks_start;
+	if (seeks)
 		add_name(&call.query, "startFrom", listing->start);
 	query_add(&call.query, "marker", listing->pager.token);
 	query_add_number(&call.query, "maxresults",
@@ -81,7 +82,12 @@ static struct error *fetch_page(struct listing *listing)
 	if (error_is(err, ERR_FAILED) && (status == 400 || status == 409) &&
 	    leads_through_file(listing->backend, listing->path))
 		err->kind = ERR_NOT_FOUND;
-	return TAKE(err);
+	if (!seeks || status != 400 || !error_is(err, ERR_FAILED))
+		return TAKE(err);
+	/* The start is only a hint, and not every kind of account takes it. */
+	TRY(fetch_page(listing, false));
+	call.azure->lacks_start = true;
+	return NULL;
 }
 
 /* A flat account lists a folder twice if it has both Hadoop's placeholder "a" and blobs "a/...". */
@@ -119,7 +125,7 @@ static struct error *visit_level(struct pages *pages)
 static struct error *next_page(struct listing *listing)
 {
 	struct pages *pages = (struct pages *)listing;
-	TRY(fetch_page(listing));
+	TRY(fetch_page(listing, true));
 	if (!listing->recursive)
 		return visit_level(pages);
 	for (size_t i = 0; i < pages->page.count; i++)

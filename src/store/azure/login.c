@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "store/azure/settings.h"
+#include "store/http/az.h"
+#include "store/http/machine.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
@@ -11,11 +13,13 @@
 #define RESOURCE "https://storage.azure.com"
 #define AUTHORITY "https://login.microsoftonline.com"
 #define INSTANCE_SERVICE "http://169.254.169.254"
-/* The CLI renews a token that has less than this left. */
-#define LEAST_CLI_LIFETIME (5 * MINUTE)
+/* What Azure's machines have as their chassis' asset tag. */
+#define AZURE_ASSET_TAG "7783-7084-3265-9085-8269-3286-77"
+/* Azure says that an update of the service takes no longer. */
+#define LONGEST_UPDATE (70 * SECOND)
 
 /* Each source leaves `out` without a token if it does not apply. */
-typedef struct error *source_fn(struct credential *out);
+typedef struct error *source_fn(struct azure_login *login, struct credential *out);
 
 static struct error *token_url(const char *tenant, char **out)
 {
@@ -46,8 +50,9 @@ static struct error *log_in_as_application(struct buffer *form, const char *proo
 	return oauth_post(&(struct oauth_grant){ "Microsoft Entra ID", url, form->data }, out);
 }
 
-static struct error *from_client_secret(struct credential *out)
+static struct error *from_client_secret(struct azure_login *login, struct credential *out)
 {
+	(void)login;
 	static const char variable[] = "AZURE_CLIENT_SECRET";
 	if (!str_env(variable))
 		return NULL;
@@ -58,8 +63,9 @@ static struct error *from_client_secret(struct credential *out)
 }
 
 /* Kubernetes replaces the file, so it is read for each login. */
-static struct error *from_workload_identity(struct credential *out)
+static struct error *from_workload_identity(struct azure_login *login, struct credential *out)
 {
+	(void)login;
 	static const char variable[] = "AZURE_FEDERATED_TOKEN_FILE";
 	if (!str_env(variable))
 		return NULL;
@@ -82,8 +88,9 @@ static struct http_request identity_request(const char *url, const char *api_ver
 				      .metadata = true };
 }
 
-static struct error *from_app_service(struct credential *out)
+static struct error *from_app_service(struct azure_login *login, struct credential *out)
 {
+	(void)login;
 	const char *url = str_env("IDENTITY_ENDPOINT"), *password = str_env("IDENTITY_HEADER");
 	if (!url || !password)
 		return NULL;
@@ -93,17 +100,26 @@ static struct error *from_app_service(struct credential *out)
 	return oauth_request(&request, "the managed identity at IDENTITY_ENDPOINT", out);
 }
 
-/* Any other refusal means a machine without an identity, or another cloud's service. */
+/* A 404 or a 410 comes while the service is updated. Other refusals mean that it has no identity
+ * for us. */
 static struct error *judge_instance(struct http_call *call)
 {
 	if (http_succeeded(&call->reply))
 		return oauth_parse(&call->reply.body, call->arg);
-	struct error *err = http_refusal(&call->reply, NULL, NULL);
-	bool updating = call->reply.status == 410;
-	return updating ? error_recast(err, ERR_FAILED, ERR_TRANSIENT) : err;
+	json_auto_t *reply = json_parse_object(&call->reply.body);
+	struct error *err = http_refusal(&call->reply, json_member_text(reply, "error"),
+					 json_member_text(reply, "error_description"));
+	if (call->reply.status == 404 || call->reply.status == 410)
+		err->kind = ERR_TRANSIENT;
+	if (err->kind == ERR_TRANSIENT)
+		call->insists_for = call->reply.status == 410
+					    ? LONGEST_UPDATE
+					    : GREATER(call->insists_for, METADATA_PATIENCE);
+	return err;
 }
 
-static struct error *from_instance(struct credential *out)
+static struct error *ask_instance(struct azure_login *login, int64_t patience,
+				  struct credential *out)
 {
 	static const char variable[] = "AZURE_POD_IDENTITY_AUTHORITY_HOST";
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
@@ -113,57 +129,116 @@ static struct error *from_instance(struct credential *out)
 	char *url = str_format("%s://%s%s/metadata/identity/oauth2/token", at.scheme, at.authority,
 			       at.path);
 	SCOPED(http_call_release)
-	struct http_call call = { identity_request(url, "2018-02-01"), .verb = "log in to",
-				  .path = "the instance metadata service", .judge = judge_instance,
+	struct http_call call = { identity_request(url, "2018-02-01"),
+				  .verb = "log in to",
+				  .path = "the instance metadata service",
+				  .insists_for = patience,
+				  .judge = judge_instance,
 				  .arg = out };
 	http_add_header(&call.request, "Metadata", "true");
 	SCOPED(error_drop) struct error *err = http_call_run(&call);
-	bool busy = error_is(err, ERR_TRANSIENT) && call.reply.outcome == HTTP_ANSWERED;
+	/* Another cloud has another service at this address, which answers 404 for good. */
+	bool answered = call.reply.outcome == HTTP_ANSWERED,
+	     busy = error_is(err, ERR_TRANSIENT) && answered && call.reply.status != 404;
+	str_replace(&login->refusal, err && answered ? str_copy(err->message) : NULL);
 	return busy || error_is(err, ERR_INTERRUPTED) ? TAKE(err) : NULL;
 }
 
-/* Old versions give the expiry only in local time, which is ambiguous once a year. */
-static struct error *read_cli_token(const struct buffer *output, struct credential *out)
+/* Off Azure, whoever uses the CLI must not be kept waiting at each command. */
+static struct error *from_instance(struct azure_login *login, struct credential *out)
 {
-	json_auto_t *reply = json_parse_object(output);
-	const char *token = json_member_text(reply, "accessToken");
-	double expires = json_number_value(json_object_get(reply, "expires_on"));
-	if (!token || !*token)
-		return error_new(ERR_DENIED, "az printed no access token");
-	out->token = str_copy(token);
-	out->expires = expires > 0 && expires < 1e12 ? (int64_t)expires * SECOND
-						     : clock_now() + LEAST_CLI_LIFETIME;
-	return NULL;
+	int64_t patience = machine_patience("chassis_asset_tag", AZURE_ASSET_TAG);
+	return ask_instance(login, patience > METADATA_PATIENCE || login->settled ? patience : 0,
+			    out);
 }
 
 /* This is the last source, so its error says that no source gave a token. */
-static struct error *from_cli(struct credential *out)
+static struct error *from_cli(struct azure_login *login, struct credential *out)
 {
-	SCOPED(strlist_release) struct strlist words = { 0 };
-	SCOPED(buffer_release) struct buffer output = { 0 };
-	TRY(process_split("az account get-access-token --output json --resource " RESOURCE,
-			  &words));
-	struct error *err = process_capture(words.items, &output);
+	pthread_mutex_lock(&login->lock);
+	SCOPED(str_drop)
+	char *tenant = str_copy(login->tenant ? login->tenant : str_env("AZURE_TENANT_ID"));
+	pthread_mutex_unlock(&login->lock);
+	return az_get_token(RESOURCE, tenant, out);
+}
+
+static const struct token_source {
+	source_fn *fetch;
+	const char *name;
+} sources[] = {
+	{ from_client_secret, "the service principal of AZURE_CLIENT_SECRET" },
+	{ from_workload_identity, "the workload identity of AZURE_FEDERATED_TOKEN_FILE" },
+	{ from_app_service, "the managed identity at IDENTITY_ENDPOINT" },
+	{ from_instance, "this machine's managed identity" },
+	{ from_cli, "the Azure CLI" },
+};
+
+enum {
+	FROM_INSTANCE = 3,
+	FROM_CLI
+};
+
+static struct error *try_source(struct azure_login *login, size_t source, struct credential *out)
+{
+	TRY(credential_from(sources[source].name, out, sources[source].fetch(login, out)));
+	login->source = source;
+	login->settled |= out->token != NULL;
+	return NULL;
+}
+
+/* With nothing else to log in with, it is worth waiting for a metadata service that starts late. */
+static struct error *try_last_sources(struct azure_login *login, struct credential *out)
+{
+	SCOPED(error_drop) struct error *err = try_source(login, FROM_CLI, out);
 	if (!err || err->kind == ERR_INTERRUPTED)
-		return err ? err : read_cli_token(&output, out);
+		return TAKE(err);
+	if (!login->refusal)
+		TRY(credential_from(sources[FROM_INSTANCE].name, out,
+				    ask_instance(login, METADATA_PATIENCE, out)));
+	login->source = FROM_INSTANCE;
+	login->settled = out->token != NULL;
+	if (login->settled)
+		return NULL;
 	return error_hint(
-		error_wrap(err, "found no credentials for Azure in the environment, a managed "
-				"identity or the Azure CLI"),
+		error_wrap(TAKE(err),
+			   "found no credentials for Azure in the environment, a managed "
+			   "identity%s%s%s or the Azure CLI",
+			   login->refusal ? " (" : "", login->refusal ? login->refusal : "",
+			   login->refusal ? ")" : ""),
 		"run 'az login', or set AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY, "
 		"AZURE_STORAGE_SAS_TOKEN or AZURE_CLIENT_SECRET; see 'man dsver-azure'");
 }
 
 struct error *azure_login_fetch(void *arg, struct credential *out)
 {
-	static source_fn *const sources[] = { from_client_secret, from_workload_identity,
-					      from_app_service, from_instance, from_cli };
 	struct azure_login *login = arg;
 	if (login->settled)
-		TRY(sources[login->source](out));
-	for (size_t i = 0; !login->settled && i < COUNT_OF(sources); i++) {
-		TRY(sources[i](out));
-		*login = (struct azure_login){ i, out->token != NULL };
-	}
+		TRY(try_source(login, login->source, out));
+	for (size_t i = 0; !login->settled && i < FROM_CLI; i++)
+		TRY(try_source(login, i, out));
+	if (!login->settled)
+		TRY(try_last_sources(login, out));
 	return out->token ? NULL
 			  : error_new(ERR_TRANSIENT, "the managed identity gives no new token");
+}
+
+/* It has authorization_uri=https://HOST/TENANT/oauth2/authorize. Only the tenant's name is taken.
+ */
+void azure_login_heed(struct azure_login *login, const char *challenge)
+{
+	const char *uri = challenge ? strstr(challenge, "authorization_uri=") : NULL,
+		   *host = uri ? strstr(uri, "://") : NULL,
+		   *slash = host ? strchr(host + strlen("://"), '/') : NULL;
+	size_t length = slash ? strspn(slash + 1, "0123456789abcdefghijklmnopqrstuvwxyz-.") : 0;
+	if (!length || slash[1] == '-')
+		return;
+	pthread_mutex_lock(&login->lock);
+	str_replace(&login->tenant, str_slice(slash + 1, length));
+	pthread_mutex_unlock(&login->lock);
+}
+
+void azure_login_release(struct azure_login *login)
+{
+	free(login->tenant);
+	free(login->refusal);
 }

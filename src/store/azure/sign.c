@@ -72,9 +72,15 @@ void azure_sign(struct http_request *request, const char *account, const struct 
 	buffer_format(&text, "%s\n", request->method);
 	add_standard_headers(&text, request);
 	add_service_headers(&text, &request->headers);
-	buffer_format(&text, "/%s%.*s", account, (int)(query - path), path);
+	/* The read-only copy ACCOUNT-secondary is signed for under the name of the account itself.
+	 */
+	SCOPED(str_drop)
+	char *primary = str_slice(account, strlen(account) - (str_ends_with(account, "-secondary")
+								      ? strlen("-secondary")
+								      : 0));
+	buffer_format(&text, "/%s%.*s", primary, (int)(query - path), path);
 	add_parameters(&text, query);
 	struct sha256 mac = hmac_sha256(key->data, key->size, text.data);
 	SCOPED(str_drop) char *signature = base64_encode(mac.bytes, sizeof(mac.bytes));
-	http_add_header(request, "Authorization", "SharedKey %s:%s", account, signature);
+	http_add_header(request, "Authorization", "SharedKey %s:%s", primary, signature);
 }

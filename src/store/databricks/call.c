@@ -1,7 +1,11 @@
 /* One request to a workspace: its address, its token, and what counts as an answer. */
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "store/databricks/internal.h"
+
+/* A workspace's users share its limits, so that can be long. Databricks' SDK waits as long. */
+#define THROTTLING_LASTS (5 * MINUTE)
 
 static struct error *prepare(struct http_call *http)
 {
@@ -44,8 +48,8 @@ static const char *hint_for_denial(const struct api_call *call)
 		return "use a volume: " DBFS_PREFIX VOLUMES "/catalog/schema/volume/path";
 	/* The API has no cluster, and so none of the identities that a cluster can mount with. */
 	if (str_after(call->http.path, "mnt/"))
-		return "the DBFS API cannot enter every mount point; on a cluster, "
-		       "file://" DBFS_MOUNT "/mnt/... goes around it";
+		return "the DBFS API does not serve mount points; use a cluster, or the storage's "
+		       "own URL";
 	return NULL;
 }
 
@@ -85,6 +89,7 @@ struct api_call api_call_new(struct backend *backend, const char *method, char *
 			  .backend = backend,
 			  .verb = verb,
 			  .path = path,
+			  .insists_for = THROTTLING_LASTS,
 			  .prepare = prepare,
 			  .judge = api_judge },
 		.resource = resource,

@@ -1,3 +1,5 @@
+#include "store/databricks/databricks.h"
+
 /* The tables of the two APIs, and whether a location leads to one or to a cluster's mount. */
 #include <unistd.h>
 
@@ -19,9 +21,11 @@ static void place_release(struct place *place)
 	free(place->path);
 }
 
+/* A cluster that runs the user's own container has only the file. */
 static bool is_cluster(void)
 {
-	return str_env("DATABRICKS_RUNTIME_VERSION") != NULL;
+	return str_env("DATABRICKS_RUNTIME_VERSION") ||
+	       access("/databricks/DBR_VERSION", F_OK) == 0;
 }
 
 static bool is_in_volumes(const struct place *place)
@@ -43,7 +47,7 @@ static bool place_of_local_path(const char *local_path, struct place *out)
 bool databricks_claims(const char *local_path)
 {
 	SCOPED(place_release) struct place place = { 0 };
-	return is_cluster() && place_of_local_path(local_path, &place);
+	return place_of_local_path(local_path, &place) && is_cluster();
 }
 
 static struct error *place_of_url(const char *url, struct place *out)
@@ -77,11 +81,21 @@ static void workspace_free(struct backend *backend)
 	free(workspace);
 }
 
+static struct error *workspace_describe(struct backend *backend, store_fact_fn *tell, void *arg)
+{
+	const struct workspace *workspace = (struct workspace *)backend;
+	tell("endpoint", workspace->settings.host, arg);
+	if (workspace->settings.profile)
+		tell("profile", workspace->settings.profile, arg);
+	return credentials_describe(workspace->login, tell, arg);
+}
+
 static const struct backend_ops dbfs_ops = {
 	.stat = dbfs_stat,
 	.list = dbfs_list,
 	.remove = dbfs_remove,
 	.free = workspace_free,
+	.describe = workspace_describe,
 	.get = dbfs_get,
 	.put = dbfs_put,
 	.upload_begin = dbfs_upload_begin,
@@ -98,6 +112,7 @@ static const struct backend_ops volume_ops = {
 	.list = volume_list,
 	.remove = volume_remove,
 	.free = workspace_free,
+	.describe = workspace_describe,
 	.get = volume_get,
 	.put = volume_put,
 	.upload_begin = volume_upload_begin,
@@ -135,19 +150,39 @@ static struct store *open_api(const struct place *place, struct databricks_setti
 	return store_new(backend, place->path);
 }
 
-/* Some kinds of compute lack a mount. Writing there would fill a disk that is soon thrown away. */
-static struct error *open_mount(const struct place *place, struct store **out)
+/*
+ * Some kinds of compute lack a mount, and any mkdir as root leaves a plain directory of its name.
+ * Writing there would fill a disk that is soon thrown away.
+ */
+static bool is_mounted(const struct place *place)
 {
-	const char *mount = is_in_volumes(place) ? VOLUMES_MOUNT : DBFS_MOUNT;
-	if (access(mount, F_OK) != 0)
-		return error_hint(error_new(ERR_DENIED,
-					    "this cluster has no %s, and there are no credentials "
-					    "for the Databricks API",
-					    mount),
-				  "set DATABRICKS_HOST and DATABRICKS_TOKEN");
+	SCOPED(str_drop)
+	char *path = path_join(is_in_volumes(place) ? "/" : DBFS_MOUNT, place->path);
+	return posix_lies_on_fuse(path);
+}
+
+static struct error *not_mounted(const struct place *place, const char *more)
+{
+	return error_hint(error_new(ERR_DENIED, "this cluster has no %s mounted%s",
+				    is_in_volumes(place) ? VOLUMES_MOUNT : DBFS_MOUNT, more),
+			  "set DATABRICKS_HOST and DATABRICKS_TOKEN, and use a dbfs:/ URL");
+}
+
+struct error *databricks_check_file_url(const char *url)
+{
+	SCOPED(location_release) struct location parts = { 0 };
+	SCOPED(place_release) struct place place = { 0 };
+	TRY(location_parse(url, &parts));
+	SCOPED(str_drop) char *path = path_join("/", parts.path);
+	return place_of_local_path(path, &place) && is_cluster() && !is_mounted(&place)
+		       ? not_mounted(&place, "")
+		       : NULL;
+}
+
+static struct store *open_mount(const struct place *place)
+{
 	SCOPED(str_drop) char *absolute = path_join("/", place->path);
-	*out = is_in_volumes(place) ? posix_mount_new(absolute) : dbfs_mount_new(place->path);
-	return NULL;
+	return is_in_volumes(place) ? posix_mount_new(absolute) : dbfs_mount_new(place->path);
 }
 
 struct error *databricks_connect(const char *location, struct store **out)
@@ -155,10 +190,18 @@ struct error *databricks_connect(const char *location, struct store **out)
 	SCOPED(place_release) struct place place = { 0 };
 	SCOPED(databricks_settings_release) struct databricks_settings settings = { 0 };
 	TRY(find_place(location, &place));
-	struct error *err = databricks_settings_load(&settings);
-	if (is_cluster() && error_catch(&err, ERR_NOT_FOUND))
-		return open_mount(&place, out);
-	TRY(error_recast(err, ERR_NOT_FOUND, ERR_DENIED));
+	SCOPED(error_drop) struct error *err = databricks_settings_load(&settings);
+	bool has_no_login = error_is(err, ERR_NOT_FOUND) || error_is(err, ERR_UNSUPPORTED);
+	if (is_cluster() &&
+	    (has_no_login || settings.guesses_login || path_below(place.path, "mnt")) &&
+	    is_mounted(&place)) {
+		*out = open_mount(&place);
+		return NULL;
+	}
+	if (is_cluster() && error_is(err, ERR_NOT_FOUND))
+		return not_mounted(&place, ", and there are no credentials for the Databricks API");
+	TRY(error_recast(error_recast(TAKE(err), ERR_NOT_FOUND, ERR_DENIED), ERR_UNSUPPORTED,
+			 ERR_USAGE));
 	*out = open_api(&place, &settings);
 	return NULL;
 }

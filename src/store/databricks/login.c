@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "store/databricks/settings.h"
 #include "store/databricks/wire.h"
+#include "store/http/az.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
 #include "store/http/url.h"
@@ -130,9 +131,8 @@ static struct error *run_cli(const struct databricks_settings *settings, struct 
 	return NULL;
 }
 
-struct error *databricks_login(void *arg, struct credential *out)
+static struct error *log_in(const struct databricks_settings *settings, struct credential *out)
 {
-	const struct databricks_settings *settings = arg;
 	switch (settings->kind) {
 	case DATABRICKS_OAUTH_M2M:
 		return log_in_machine(settings, out);
@@ -140,10 +140,31 @@ struct error *databricks_login(void *arg, struct credential *out)
 		return log_in_azure(settings, out);
 	case DATABRICKS_CLI:
 		return error_hint(error_wrap(run_cli(settings, out),
-					     "cannot log in through the Databricks CLI"),
+					     "%scannot log in through the Databricks CLI",
+					     settings->guesses_login
+						     ? "DATABRICKS_TOKEN is not set, and dsver "
+						     : ""),
 				  "run 'databricks auth login', or set DATABRICKS_TOKEN");
+	case DATABRICKS_AZURE_CLI:
+		return error_hint(
+			error_wrap(az_get_token(AZURE_RESOURCE, settings->azure_tenant_id, out),
+				   "cannot log in through the Azure CLI"),
+			"run 'az login'");
 	default:
 		out->token = str_copy(settings->token);
 		return NULL;
 	}
+}
+
+struct error *databricks_login(void *arg, struct credential *out)
+{
+	static const char *const sources[] = {
+		[DATABRICKS_PAT] = "a token, from DATABRICKS_TOKEN or the profile",
+		[DATABRICKS_OAUTH_M2M] = "a service principal's OAuth secret",
+		[DATABRICKS_AZURE_PRINCIPAL] = "a service principal of Microsoft Entra ID",
+		[DATABRICKS_CLI] = "the Databricks CLI",
+		[DATABRICKS_AZURE_CLI] = "the Azure CLI",
+	};
+	const struct databricks_settings *settings = arg;
+	return credential_from(sources[settings->kind], out, log_in(settings, out));
 }

@@ -36,6 +36,7 @@ static const char *const login_names[] = {
 	[DATABRICKS_OAUTH_M2M] = "oauth-m2m",
 	[DATABRICKS_AZURE_PRINCIPAL] = "azure-client-secret",
 	[DATABRICKS_CLI] = "databricks-cli",
+	[DATABRICKS_AZURE_CLI] = "azure-cli",
 };
 
 static char **slot_of(struct databricks_settings *settings, const struct field *field)
@@ -128,8 +129,7 @@ static struct error *tidy_host(struct databricks_settings *settings)
 	char *url =
 		str_format("%s%s", strstr(settings->host, "://") ? "" : "https://", settings->host);
 	TRY(endpoint_parse(url, "DATABRICKS_HOST", &endpoint));
-	str_replace(&settings->host,
-		    str_format("%s://%s%s", endpoint.scheme, endpoint.authority, endpoint.path));
+	str_replace(&settings->host, str_format("%s://%s", endpoint.scheme, endpoint.authority));
 	return NULL;
 }
 
@@ -138,10 +138,10 @@ static struct error *choose_named_login(struct databricks_settings *settings)
 	for (settings->kind = 0; settings->kind < COUNT_OF(login_names); settings->kind++)
 		if (str_equal(settings->auth_type, login_names[settings->kind]))
 			return NULL;
-	return error_hint(error_new(ERR_USAGE, "dsver has no Databricks login of the type %s",
+	return error_hint(error_new(ERR_UNSUPPORTED, "dsver has no Databricks login of the type %s",
 				    settings->auth_type),
-			  "set DATABRICKS_AUTH_TYPE to pat, oauth-m2m, azure-client-secret or "
-			  "databricks-cli");
+			  "set DATABRICKS_AUTH_TYPE to pat, oauth-m2m, azure-client-secret, "
+			  "databricks-cli or azure-cli");
 }
 
 static struct error *choose_login(struct databricks_settings *settings)
@@ -152,7 +152,8 @@ static struct error *choose_login(struct databricks_settings *settings)
 	if (!first) {
 		/* This is how 'databricks auth login' leaves a profile. */
 		settings->kind = DATABRICKS_CLI;
-		return settings->profile ? NULL : missing(settings, "DATABRICKS_TOKEN", "token");
+		settings->guesses_login = !settings->profile;
+		return NULL;
 	}
 	settings->kind = (enum databricks_login_kind)first->needed_by;
 	const struct field *other = credential_given(settings, first->needed_by);

@@ -11,12 +11,14 @@ enum databricks_login_kind {
 	DATABRICKS_OAUTH_M2M,
 	DATABRICKS_AZURE_PRINCIPAL,
 	DATABRICKS_CLI,
+	DATABRICKS_AZURE_CLI,
 };
 
 /* Owns its strings. Those that the kind of login needs are there, and the others may be NULL. */
 struct databricks_settings {
 	enum databricks_login_kind kind;
-	char *host; /* a URL without a trailing slash */
+	bool guesses_login; /* there is only a host, to which the CLI may have logged in */
+	char *host;	    /* a URL without a trailing slash */
 	char *profile;
 	char *workspace_id, *account_id, *auth_type, *databricks_cli_path;
 	char *token;
@@ -24,7 +26,8 @@ struct databricks_settings {
 	char *azure_tenant_id, *azure_client_id, *azure_client_secret;
 };
 
-/* ERR_NOT_FOUND names a setting that is missing. Settings that are wrong are ERR_USAGE. */
+/* ERR_NOT_FOUND names a setting that is missing, ERR_UNSUPPORTED a login, and ERR_USAGE a mistake.
+ */
 struct error *databricks_settings_load(struct databricks_settings *out) MUST_USE;
 void databricks_settings_release(struct databricks_settings *settings);
 

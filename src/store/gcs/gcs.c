@@ -1,3 +1,5 @@
+#include "store/gcs/gcs.h"
+
 /* The back end's table, and making one from a URL and the settings. */
 #include <ctype.h>
 
@@ -31,6 +33,13 @@ static bool gcs_keeps_removed(struct backend *backend)
 	return json_is_true(json_object_get(json_object_get(reply, "versioning"), "enabled"));
 }
 
+static struct error *gcs_describe(struct backend *backend, store_fact_fn *tell, void *arg)
+{
+	const struct gcs *gcs = (struct gcs *)backend;
+	tell("endpoint", gcs->root, arg);
+	return credentials_describe(gcs->login, tell, arg);
+}
+
 static const struct backend_ops gcs_ops = {
 	.stat = gcs_stat,
 	.list = gcs_list,
@@ -45,6 +54,7 @@ static const struct backend_ops gcs_ops = {
 	.walk = gcs_walk,
 	.copy = gcs_copy,
 	.keeps_removed = gcs_keeps_removed,
+	.describe = gcs_describe,
 };
 
 /* Google's tools differ on whether these settings have a scheme, and the API's path. */

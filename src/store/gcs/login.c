@@ -6,19 +6,18 @@
 #include "base/config.h"
 #include "base/path.h"
 #include "store/gcs/wire.h"
+#include "store/http/machine.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TOKEN_PATH "/computeMetadata/v1/instance/service-accounts/default/token"
 
 static struct error *from_file(const char *path, struct credential *out)
 {
 	SCOPED(str_drop) char *text = NULL;
 	TRY(credential_read_file(path, &text));
-	const char *unmarked = str_after(text, BYTE_ORDER_MARK);
 	json_error_t problem;
-	json_auto_t *account = json_loads(unmarked ? unmarked : text, 0, &problem);
+	json_auto_t *account = json_loads(str_skip_bom(text), 0, &problem);
 	/* The parser's own message would quote the file. */
 	if (!account)
 		return error_new(ERR_DENIED, "%s is not JSON, at line %d", path, problem.line);
@@ -51,6 +50,7 @@ static struct error *from_metadata_server(struct credential *out)
 		.request = { "GET", url, .limit = MIB, .metadata = true },
 		.verb = "get credentials from",
 		.path = "Google's metadata server",
+		.insists_for = machine_patience("product_name", "Google"),
 	};
 	http_add_header(&call.request, "Metadata-Flavor", "Google");
 	SCOPED(error_drop) struct error *err = http_call_run(&call);
@@ -65,14 +65,19 @@ static struct error *from_first_source(struct credential *out)
 {
 	const char *named = str_env("GOOGLE_APPLICATION_CREDENTIALS");
 	if (named)
-		return error_wrap(from_file(named, out), "GOOGLE_APPLICATION_CREDENTIALS");
+		return credential_from(
+			"the file in GOOGLE_APPLICATION_CREDENTIALS", out,
+			error_wrap(from_file(named, out), "GOOGLE_APPLICATION_CREDENTIALS"));
 	SCOPED(str_drop) char *dir = config_path("CLOUDSDK_CONFIG", ".config/gcloud");
 	SCOPED(str_drop)
 	char *kept = dir ? path_join(dir, "application_default_credentials.json") : NULL;
 	if (kept && access(kept, F_OK) == 0)
-		return from_file(kept, out);
+		return credential_from("gcloud's application default credentials", out,
+				       from_file(kept, out));
 	const char *skip = str_env("NO_GCE_CHECK");
-	return skip && !strcasecmp(skip, "true") ? no_credentials() : from_metadata_server(out);
+	return skip && !strcasecmp(skip, "true")
+		       ? no_credentials()
+		       : credential_from("the metadata server", out, from_metadata_server(out));
 }
 
 struct error *gcs_login(void *arg, struct credential *out)

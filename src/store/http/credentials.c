@@ -74,7 +74,7 @@ static enum freshness copy_current(struct credentials *cache, struct credential 
 	credential_release(out);
 	pthread_mutex_lock(&cache->lock);
 	*out = (struct credential){ str_copy(current->id), str_copy(current->secret),
-				    str_copy(current->token), current->expires };
+				    str_copy(current->token), current->expires, current->source };
 	enum freshness freshness = UNUSABLE;
 	if (cache->present && (!current->expires || now < cache->refresh_at))
 		freshness = FRESH;
@@ -178,4 +178,21 @@ struct error *credential_read_file(const char *path, char **out)
 	*out = str_trim(buffer_text(&text));
 	secret_register(*out);
 	return NULL;
+}
+
+struct error *credentials_describe(struct credentials *cache, store_fact_fn *tell, void *arg)
+{
+	SCOPED(credential_release) struct credential credential = { 0 };
+	if (cache)
+		TRY(credentials_get(cache, &credential));
+	tell("credentials", credential.source ? credential.source : "none: requests are anonymous",
+	     arg);
+	return NULL;
+}
+
+struct error *credential_from(const char *source, struct credential *credential, struct error *err)
+{
+	if (!credential->source && (credential->id || credential->token))
+		credential->source = source;
+	return err;
 }

@@ -6,11 +6,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "store/store.h"
 
 /* Owns its strings, any of which may be NULL. `secret` and `token` are hidden from messages. */
 struct credential {
 	char *id, *secret, *token;
-	int64_t expires; /* by clock_now(); 0 for never */
+	int64_t expires;    /* by clock_now(); 0 for never */
+	const char *source; /* a constant that says where it came from, or NULL */
 };
 
 void credential_release(struct credential *credential);
@@ -33,3 +35,10 @@ bool credentials_renew(struct credentials *cache, const struct credential *rejec
 
 /* Reads a file that holds one token, without the white space around it, and hides the token. */
 struct error *credential_read_file(const char *path, char **out) MUST_USE;
+
+/* For store_describe(): logs in, and tells from where. `cache` may be NULL, for no login. */
+struct error *credentials_describe(struct credentials *cache, store_fact_fn *tell, void *arg)
+	MUST_USE;
+/* Notes the source, if that has given a credential and named none itself. Passes the error on. */
+struct error *credential_from(const char *source, struct credential *credential, struct error *err)
+	MUST_USE;

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "base/timestamp.h"
+#include "store/backend.h"
 #include "store/http/handle.h"
 #include "store/http/proxy.h"
 #include "store/http/secret.h"
@@ -196,6 +197,40 @@ static int on_file_seek(void *arg, curl_off_t offset, int origin)
 	return CURL_SEEKFUNC_OK;
 }
 
+static size_t on_stream_read(char *data, size_t one, size_t size, void *arg)
+{
+	(void)one;
+	struct exchange *exchange = arg;
+	struct http_stream *stream = exchange->request->stream;
+	size_t got = stream->read(stream, data, size);
+	exchange->last_moved = clock_elapsed();
+	if (got == SIZE_MAX)
+		stop(exchange, error_new(ERR_FAILED, "the upload was given up"));
+	return got == SIZE_MAX ? CURL_READFUNC_ABORT : got;
+}
+
+static int on_stream_seek(void *arg, curl_off_t offset, int origin)
+{
+	(void)origin;
+	struct exchange *exchange = arg;
+	stop(exchange, exchange->request->stream->rewind(exchange->request->stream));
+	return offset || exchange->stopped ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
+}
+
+/* The curl program and Python read these variables, and libcurl does not. */
+static void set_certificates(CURL *curl, const char *own_file)
+{
+	static const char *const variables[] = { "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
+						 "SSL_CERT_FILE" };
+	const char *file = own_file;
+	for (size_t i = 0; !file && i < COUNT_OF(variables); i++)
+		file = str_env(variables[i]);
+	if (file)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+	if (own_file || str_env("SSL_CERT_DIR"))
+		curl_easy_setopt(curl, CURLOPT_CAPATH, own_file ? NULL : str_env("SSL_CERT_DIR"));
+}
+
 static void set_connection(struct exchange *exchange)
 {
 	const struct http_request *request = exchange->request;
@@ -212,10 +247,7 @@ static void set_connection(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dsver/" DSVER_VERSION);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
 			 (long)LESSER(connecting, exchange->timeout));
-	if (request->ca_file) {
-		curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
-		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-	}
+	set_certificates(curl, request->ca_file);
 	if (request->negotiate) {
 		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
 		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
@@ -259,7 +291,7 @@ static void set_method_and_body(struct exchange *exchange)
 	bool bodiless = method_reads(request->method) || str_equal(request->method, "DELETE");
 	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(curl, CURLOPT_NOBODY, (long)str_equal(request->method, "HEAD"));
-	if (request->file || request->body.size > BULK_BUFFER)
+	if (request->file || request->stream || request->body.size > BULK_BUFFER)
 		curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)BULK_BUFFER);
 	if (request->file) {
 		curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
@@ -267,6 +299,12 @@ static void set_method_and_body(struct exchange *exchange)
 		curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_file_read);
 		curl_easy_setopt(curl, CURLOPT_READDATA, exchange);
 		curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_file_seek);
+		curl_easy_setopt(curl, CURLOPT_SEEKDATA, exchange);
+	} else if (request->stream) {
+		curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+		curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_stream_read);
+		curl_easy_setopt(curl, CURLOPT_READDATA, exchange);
+		curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_stream_seek);
 		curl_easy_setopt(curl, CURLOPT_SEEKDATA, exchange);
 	} else if (request->body.size || !bodiless) {
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
@@ -332,6 +370,16 @@ static struct error *explain_failure(struct exchange *exchange, CURLcode code)
 		secret_scrub(*exchange->detail ? exchange->detail : curl_easy_strerror(code));
 	if (code == CURLE_AUTH_ERROR || code == CURLE_LOGIN_DENIED)
 		return error_new(ERR_DENIED, "%s", detail);
+	long from_proxy = 0;
+	curl_easy_getinfo(exchange->curl, CURLINFO_HTTP_CONNECTCODE, &from_proxy);
+	if (from_proxy == 407)
+		return error_hint(error_new(ERR_DENIED, "the proxy wants a login: %s", detail),
+				  "put a user and a password into %s", exchange->proxy_variable);
+	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+		return backend_point_to_doctor(
+			error_hint(error_new(ERR_FAILED, "%s", detail),
+				   "behind a proxy that inspects TLS, or for a private CA, name "
+				   "its certificate in SSL_CERT_FILE"));
 	return error_new(is_incurable(code) ? ERR_FAILED : ERR_TRANSIENT, "%s", detail);
 }
 
@@ -375,6 +423,8 @@ struct error *http_send(const struct http_request *request, struct http_reply *r
 	http_reply_release(reply);
 	if (!http_is_write(request))
 		TRY(interrupt_check());
+	if (request->stream)
+		TRY(request->stream->rewind(request->stream));
 	size_t kept = request->into ? request->into->size : 0;
 	struct error *err = perform(request, reply);
 	SCOPED(str_drop) char *url = secret_hide_in_url(request->url, request->secret_path);

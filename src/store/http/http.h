@@ -16,6 +16,14 @@ struct http_file {
 	uint64_t offset, size;
 };
 
+/* A request body of unknown length, which is sent as it comes. */
+struct http_stream {
+	/* Waits for some bytes. Gives 0 at the end, and SIZE_MAX to break the request off. */
+	size_t (*read)(struct http_stream *, char *data, size_t size);
+	/* Comes before each try. Fails if what was read cannot be read again. */
+	struct error *(*rewind)(struct http_stream *);
+};
+
 /* Owns `url` and `headers`, and borrows the rest. */
 struct http_request {
 	const char *method;
@@ -24,11 +32,12 @@ struct http_request {
 	struct span body;
 	const struct http_file *file; /* if not NULL, in place of `body` */
 
-	struct buffer *into; /* if not NULL, the body of a 2xx reply is appended here */
-	size_t limit;	     /* on the body of a 2xx reply; 0 means 32 MiB */
-	int64_t patience;    /* on top of DSVER_TIMEOUT, for a server that works in silence */
+	struct http_stream *stream; /* likewise */
+	struct buffer *into;	    /* if not NULL, the body of a 2xx reply is appended here */
+	size_t limit;		    /* on the body of a 2xx reply; 0 means 32 MiB */
+	int64_t patience; /* on top of DSVER_TIMEOUT, for a server that works in silence */
 
-	const char *ca_file; /* if not NULL, in place of the system's certificates */
+	const char *ca_file; /* if not NULL, in place of the usual certificates */
 	bool negotiate;	     /* log in with Kerberos */
 	bool metadata;	     /* to the machine's own metadata service: no proxy, short time-outs */
 	bool harmless;	     /* changes nothing, though the method is neither GET nor HEAD */

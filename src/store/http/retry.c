@@ -131,20 +131,32 @@ static struct error *prepare(struct http_call *call, size_t own_headers)
 	return call->prepare ? call->prepare(call) : NULL;
 }
 
+static bool insists(const struct http_call *call, int64_t began)
+{
+	bool is_busy = call->reply.status == 429 || call->reply.status == 503;
+	return (is_busy || call->request.metadata) && !(call->once && call->unanswered) &&
+	       !str_env("DSVER_RETRIES") && clock_elapsed() - began < call->insists_for;
+}
+
 static struct error *try_until_final(struct http_call *call)
 {
 	uint64_t setting;
 	TRY(read_retries(&setting));
 	size_t own_headers = call->request.headers.count;
+	int64_t began = clock_elapsed();
 	for (unsigned retries = 0, cures = 0;;) {
 		TRY(prepare(call, own_headers));
 		SCOPED(error_drop) struct error *err = send_and_judge(call);
 		note_if_unanswered(call, err);
 		if (err && call->cured && cures++ < MOST_CURES)
 			continue;
-		if (!error_is(err, ERR_TRANSIENT) || retries >= retries_allowed(call, setting))
+		if (!error_is(err, ERR_TRANSIENT) ||
+		    (retries >= retries_allowed(call, setting) && !insists(call, began)))
 			return TAKE(err);
-		TRY(clock_sleep(pause_before(retries++, &call->reply)));
+		unsigned growth =
+			call->request.metadata ? LESSER(retries, METADATA_RETRIES - 1) : retries;
+		retries++;
+		TRY(clock_sleep(pause_before(growth, &call->reply)));
 	}
 }
 
@@ -153,6 +165,8 @@ struct error *http_call_run(struct http_call *call)
 	struct error *err = try_until_final(call);
 	if (error_is(err, ERR_INTERRUPTED))
 		return err;
+	if (error_is(err, ERR_DENIED) && !err->is_cold)
+		backend_point_to_doctor(err);
 	return error_wrap(err, "cannot %s %s%s", call->verb,
 			  call->backend ? call->backend->url_prefix : "", call->path);
 }

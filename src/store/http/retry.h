@@ -27,6 +27,11 @@ struct http_call {
 	const char *verb, *path;
 	/* The request is unsafe to repeat, so no try follows one that may have taken effect. */
 	bool once;
+	/*
+	 * Unless DSVER_RETRIES is set, it is tried for at least so long while the service says that
+	 * it is busy. A metadata service is also waited for while it cannot be reached.
+	 */
+	int64_t insists_for;
 
 	/*
 	 * Optional. Sets the URL and adds headers, such as a signature; those that it added for an

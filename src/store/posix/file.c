@@ -266,13 +266,21 @@ struct error *posix_write(struct backend *backend, const char *path, const struc
 	return NULL;
 }
 
-/* Truncating renews the time by the file server's clock, also on mounts without utimes(). */
+/*
+ * Truncating renews the time by the file server's clock, also on mounts without utimes(). But
+ * goofys and its kin upload a file again only if it has been written to, so on a mount it gets a
+ * byte.
+ */
 struct error *posix_touch(struct backend *backend, const char *path)
 {
-	(void)backend;
 	report_request("touch %s", path);
 	int fd = -1;
-	TRY(create_file(path, O_TRUNC, 0666, true, &fd));
+	struct error *err =
+		create_file(path, backend->traits.local ? O_TRUNC : O_EXCL, 0666, true, &fd);
+	bool needs_byte = !backend->traits.local && error_catch(&err, ERR_CONFLICT);
+	TRY(needs_byte ? create_file(path, O_TRUNC, 0666, true, &fd) : err);
+	if (needs_byte && fd_write_all(fd, "\n", 1) != 0)
+		err = error_errno(errno, "cannot write %s", path);
 	futimens(fd, NULL);
-	return close(fd) == 0 ? NULL : error_errno(errno, "cannot write %s", path);
+	return close(fd) == 0 ? err : error_first(err, error_errno(errno, "cannot write %s", path));
 }

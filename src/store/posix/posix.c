@@ -1,5 +1,8 @@
+#include "store/posix/posix.h"
+
 /* The back end's table, and its operations on single names. */
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/access.h"
@@ -110,7 +113,7 @@ static struct store *posix_disk_new(const char *path)
 						.width = (unsigned)LESSER(GREATER(cores, 8), 16) });
 }
 
-static bool lies_on_fuse(const char *path)
+bool posix_lies_on_fuse(const char *path)
 {
 	SCOPED(str_drop) char *existing = str_copy(path);
 	while (access(existing, F_OK) != 0 && !str_equal(existing, "/"))
@@ -135,6 +138,6 @@ struct error *posix_connect(const char *location, struct store **out)
 	SCOPED(str_drop) char *path = NULL;
 	bool is_url = strncasecmp(location, "file:/", 6) == 0;
 	TRY(is_url ? path_of_file_url(location, &path) : path_absolute(location, &path));
-	*out = lies_on_fuse(path) ? posix_mount_new(path) : posix_disk_new(path);
+	*out = posix_lies_on_fuse(path) ? posix_mount_new(path) : posix_disk_new(path);
 	return NULL;
 }

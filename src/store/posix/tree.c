@@ -43,6 +43,8 @@ struct error *posix_list(struct backend *backend, const char *path, struct store
 	return errno ? error_errno(posix_unstale(errno, path), "cannot list %s", path) : NULL;
 }
 
+/* Never FTS_NOSTAT: that goes by a directory's count of links, which some mounts always give as 2.
+ */
 static struct error *tree_open(const char *path, int options, FTS **out)
 {
 	SCOPED(str_drop) char *root = str_copy(path);
@@ -210,7 +212,7 @@ struct error *posix_check_removable(struct backend *backend, const char *path)
 static struct error *remove_once(const char *path, bool *removed)
 {
 	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, FTS_NOSTAT, &tree));
+	TRY(tree_open(path, 0, &tree));
 	for (;;) {
 		FTSENT *entry;
 		TRY(tree_next(tree, path, &entry));
@@ -246,7 +248,7 @@ struct error *posix_remove_tree(struct backend *backend, const char *path)
 static struct error *collect_tree(const char *path, size_t limit, struct strlist *out)
 {
 	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, FTS_NOSTAT, &tree));
+	TRY(tree_open(path, 0, &tree));
 	while (out->count <= limit) {
 		FTSENT *entry;
 		TRY(tree_next(tree, path, &entry));

@@ -17,9 +17,10 @@ static char *host_of(const struct s3 *s3, const char *region)
 {
 	if (s3->endpoint.host)
 		return str_copy(s3->endpoint.authority);
-	if (s3->zone)
-		return str_format("s3express-%s.%s.%s", s3->zone, region, aws_domain(region));
-	return str_format("s3.%s.%s", region, aws_domain(region));
+	return str_format("s3%s%s%s%s.%s%s.%s", s3->zone ? "express" : "",
+			  s3->variant.fips ? "-fips" : "", s3->zone ? "-" : "",
+			  s3->zone ? s3->zone : "", s3->variant.dual_stack ? "dualstack." : "",
+			  region, aws_domain(region, false));
 }
 
 void s3_address(const struct s3 *s3, const char *region, const char *key, const char *query,
@@ -88,6 +89,8 @@ static struct error *prepare(struct http_call *http)
 	s3_address(s3, call->region.name, call->key, buffer_text(&call->query), &http->request);
 	if (call->create && !s3->lacks_conditions)
 		http_add_header(&http->request, "If-None-Match", "*");
+	if (s3->options.requester_pays)
+		http_add_header(&http->request, "x-amz-request-payer", "requester");
 	if (call->needs_md5 || (s3->wants_md5 && str_equal(http->request.method, "PUT")))
 		add_checksum(&http->request);
 	if (s3->login)
@@ -111,7 +114,8 @@ static const struct known_code {
 	bool stale_login; /* a newer credential may cure it */
 	const char *hint;
 } known_codes[] = {
-	{ "AccessDenied", ERR_DENIED },
+	{ "AccessDenied", ERR_DENIED, false,
+	  "check the policy; a bucket may also demand DSVER_S3_SSE or DSVER_S3_REQUESTER_PAYS" },
 	{ "AuthorizationHeaderMalformed", ERR_DENIED },
 	{ "BadDigest", ERR_TRANSIENT },
 	{ "ConditionalRequestConflict", ERR_TRANSIENT },
@@ -119,11 +123,14 @@ static const struct known_code {
 	{ "IncompleteBody", ERR_TRANSIENT },
 	{ "InvalidAccessKeyId", ERR_DENIED, true },
 	{ "InvalidObjectState", ERR_DENIED, false, "restore the object from its archive class" },
+	{ "InvalidPart", ERR_FAILED, false,
+	  "if the server wants parts of one size, set DSVER_S3_PART_MIB" },
 	{ "InvalidToken", ERR_DENIED, true },
 	{ "InvalidTokenId", ERR_DENIED, true },
 	{ "KMS.ThrottlingException", ERR_TRANSIENT },
 	{ "NoSuchKey", ERR_NOT_FOUND },
 	{ "NoSuchUpload", ERR_RESTART },
+	{ "NotImplemented", ERR_UNSUPPORTED },
 	{ "OperationAborted", ERR_TRANSIENT },
 	{ "PreconditionFailed", ERR_CHANGED },
 	{ "PriorRequestNotComplete", ERR_TRANSIENT },
@@ -173,6 +180,7 @@ struct error *s3_refusal(const struct s3_call *call, const struct xml *problem)
 	struct error *err =
 		http_refusal(&call->http.reply, code, xml_child_text(problem, "Message"));
 	const struct known_code *known = known_code_of(problem);
+	err->is_cold = str_equal(code, "InvalidObjectState");
 	if (known)
 		err->kind = known->kind;
 	else if (err->kind == ERR_CONFLICT)
@@ -234,12 +242,12 @@ static bool cure_login(struct s3_call *call, const struct error *err)
 	return suspect && http_call_renew(&call->http, credentials_of(call), &call->credential);
 }
 
-static bool cure_headers(const struct s3_call *call)
+static bool cure_headers(const struct s3_call *call, const struct error *err)
 {
 	struct s3 *s3 = call->s3;
 	const struct strlist *sent = &call->http.request.headers;
 	int status = call->http.reply.status;
-	if (status == 501 && http_header(sent, "If-None-Match") &&
+	if (err->kind == ERR_UNSUPPORTED && http_header(sent, "If-None-Match") &&
 	    s3->backend.traits.doubtful_create) {
 		s3->lacks_conditions = true;
 		return true;
@@ -275,7 +283,7 @@ struct error *s3_judge(struct http_call *http)
 		error_free(err);
 		return error_new(ERR_CONFLICT, "it exists already");
 	}
-	http->cured = cure_region(call) || cure_login(call, err) || cure_headers(call);
+	http->cured = cure_region(call) || cure_login(call, err) || cure_headers(call, err);
 	return err;
 }
 

@@ -78,9 +78,29 @@ bool aws_region_is_valid(const char *region)
 	return length && length < 64 && !region[length];
 }
 
-const char *aws_domain(const char *region)
+struct aws_variant aws_variant(const struct aws_config *config)
 {
-	return str_after(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
+	return (struct aws_variant){ aws_is_true(aws_setting(config, "AWS_USE_FIPS_ENDPOINT",
+							     "use_fips_endpoint")),
+				     aws_is_true(aws_setting(config, "AWS_USE_DUALSTACK_ENDPOINT",
+							     "use_dualstack_endpoint")) };
+}
+
+const char *aws_domain(const char *region, bool for_ipv6)
+{
+	static const char *const partitions[][3] = {
+		{ "cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn" },
+		{ "eusc-de-", "amazonaws.eu", "api.amazonwebservices.eu" },
+		{ "us-iso-", "c2s.ic.gov", "api.aws.ic.gov" },
+		{ "us-isob-", "sc2s.sgov.gov", "api.aws.scloud" },
+		{ "eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk" },
+		{ "us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov" },
+		{ "", "amazonaws.com", "api.aws" },
+	};
+	size_t i = 0;
+	while (!str_after(region, partitions[i][0]))
+		i++;
+	return partitions[i][1 + for_ipv6];
 }
 
 static const char *endpoint_in_profile(const struct aws_config *config, const char *service)

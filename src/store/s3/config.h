@@ -22,8 +22,15 @@ bool aws_is_true(const char *value);
 const char *aws_region(const struct aws_config *config);
 /* A region becomes part of a host name, and may come from a server. */
 bool aws_region_is_valid(const char *region);
-/* "amazonaws.com", or what stands for it in that region. */
-const char *aws_domain(const char *region);
+/* Which of AWS's own endpoints to use. */
+struct aws_variant {
+	bool fips, dual_stack;
+};
+
+struct aws_variant aws_variant(const struct aws_config *config);
+/* "amazonaws.com", or what stands for it in that region. Services other than S3 have another for
+ * IPv6. */
+const char *aws_domain(const char *region, bool for_ipv6);
 /* The custom endpoint of "s3" or "sts". Leaves `out` zeroed if there is none. */
 struct error *aws_endpoint(const struct aws_config *config, const char *service,
 			   struct endpoint *out) MUST_USE;

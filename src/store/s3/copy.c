@@ -49,10 +49,10 @@ static struct error *copy_part(size_t index, void *arg)
 	return s3_run_as_part(&call, &copy->upload, (unsigned)index + 1);
 }
 
-static uint64_t part_size_for(uint64_t size)
+static uint64_t part_size_for(uint64_t size, unsigned max_parts)
 {
 	uint64_t preferred = LESSER(size / PREFERRED_PARTS + 1, PREFERRED_LARGEST_PART);
-	return GREATER(GREATER(preferred, SMALLEST_PART), size / S3_MOST_PARTS + 1);
+	return GREATER(GREATER(preferred, SMALLEST_PART), size / max_parts + 1);
 }
 
 /*
@@ -66,9 +66,11 @@ static struct error *copy_in_parts(struct copy copy, struct stamp *out)
 	if (!copy.from.stamp && *original.stamp.text)
 		copy.from.stamp = original.stamp.text;
 	copy.from.size = original.size;
-	copy.part_size = part_size_for(original.size);
+	copy.part_size = part_size_for(original.size, copy.backend->max_parts);
 	size_t parts = (size_t)((original.size + copy.part_size - 1) / copy.part_size);
-	struct store_write how = { .mode = WRITE_DATA, .size = original.size, .stamp = out };
+	struct store_write how = {
+		.mode = WRITE_DATA, .size = original.size, .stamp = out, .is_bulk = true
+	};
 	copy.upload = (struct backend_upload){ .path = copy.path, .how = &how };
 	TRY(s3_upload_begin(copy.backend, &copy.upload));
 	struct error *err = pool_for(parts, PARTS_AT_ONCE, copy_part, &copy);
@@ -83,6 +85,7 @@ static struct error *copy_whole(const struct copy *copy, struct stamp *out)
 {
 	uint64_t size = LESSER(copy->from.size, LARGEST_SINGLE_COPY);
 	SCOPED(s3_call_release) struct s3_call call = copy_call(copy, "CopyObjectResult", size);
+	s3_options_add_headers(&call.s3->options, true, &call.http.request);
 	SCOPED(error_drop) struct error *err = s3_call_run(&call);
 	if (!err)
 		*out = http_etag_parse(xml_child_text(call.document, "ETag"));

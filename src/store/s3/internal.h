@@ -7,9 +7,9 @@
 #include "store/http/retry.h"
 #include "store/http/url.h"
 #include "store/http/xml.h"
+#include "store/s3/config.h"
+#include "store/s3/options.h"
 #include "store/s3/s3.h"
-
-#define S3_MOST_PARTS 10000
 
 struct s3_region {
 	char name[64];
@@ -20,7 +20,10 @@ struct s3 {
 	char *bucket;
 	char *zone;		  /* NULL unless it is a directory bucket */
 	struct endpoint endpoint; /* zeroed for AWS itself */
+	struct aws_variant variant;
+	struct s3_options options;
 	bool bucket_in_host;
+	char *profile;
 	char *ca_file;
 	struct credentials *login;   /* NULL if requests go unsigned */
 	struct credentials *session; /* the short-lived keys of a directory bucket, or NULL */

@@ -49,26 +49,59 @@ static struct error *from_process(const char *command, struct credential *out)
 }
 
 /* What a profile has without assuming a role. */
+static bool has_any(const struct aws_config *config, const char *profile, const char *const keys[])
+{
+	while (*keys && !aws_profile_get(config, profile, *keys))
+		keys++;
+	return *keys != NULL;
+}
+
+/* Only the AWS CLI can renew a session of its own. */
+static struct error *from_cli(const char *profile, const char *login, struct credential *out)
+{
+	SCOPED(strlist_release) struct strlist argv = { 0 };
+	SCOPED(buffer_release) struct buffer output = { 0 };
+	TRY(process_split("aws configure export-credentials --format process", &argv));
+	strlist_take(&argv, str_format("--profile=%s", profile));
+	strlist_terminate(&argv);
+	struct error *err = process_capture(argv.items, &output);
+	if (!err)
+		err = credential_from("the AWS CLI's session", out,
+				      wire_read_json_credential(&output, out));
+	return error_hint(error_wrap(err, "profile %s logs in through '%s'", profile, login),
+			  "install the AWS CLI, and run '%s --profile %s'", login, profile);
+}
+
+/* What a profile has without assuming a role. One that names a way to log in gets that or fails. */
 static struct error *from_profile_itself(const struct aws_config *config, const char *profile,
 					 struct credential *out)
 {
+	static const char *const sso_keys[] = { "sso_session", "sso_start_url", "sso_account_id",
+						"sso_role_name", NULL };
+	static const char *const role_keys[] = { "source_profile", "credential_source",
+						 "web_identity_token_file", "mfa_serial", NULL };
 	const char *command = aws_profile_get(config, profile, "credential_process");
 	SCOPED(str_drop) char *section = str_format("profile %s", profile);
-	TRY(from_section(&config->credentials_file, profile, out));
+	/* Keys under the name of an SSO profile are left from before. */
+	bool is_sso = has_any(config, profile, sso_keys);
+	if (!is_sso)
+		TRY(credential_from("the profile's keys in the credentials file", out,
+				    from_section(&config->credentials_file, profile, out)));
 	if (!out->id && command)
-		TRY(error_wrap(from_process(command, out), "credential_process of profile %s",
-			       profile));
+		TRY(credential_from("the profile's credential_process", out,
+				    error_wrap(from_process(command, out),
+					       "credential_process of profile %s", profile)));
+	if (!out->id && (is_sso || aws_profile_get(config, profile, "login_session")))
+		return from_cli(profile, is_sso ? "aws sso login" : "aws login", out);
 	if (!out->id)
 		TRY(from_section(&config->config_file, section, out));
 	if (!out->id && str_equal(profile, "default"))
 		TRY(from_section(&config->config_file, profile, out));
-	if (out->id || !(aws_profile_get(config, profile, "sso_session") ||
-			 aws_profile_get(config, profile, "sso_start_url")))
-		return NULL;
-	return error_hint(error_new(ERR_DENIED, "profile %s logs in through SSO", profile),
-			  "add to it: credential_process = aws configure export-credentials "
-			  "--profile %s --format process",
-			  profile);
+	if (!out->id && has_any(config, profile, role_keys))
+		return error_new(ERR_DENIED,
+				 "profile %s has settings for a role, but no role_arn and no keys",
+				 profile);
+	return credential_from("the profile's keys in the config file", out, NULL);
 }
 
 static struct error *from_named_source(const struct aws_config *config, const char *source,
@@ -157,19 +190,22 @@ struct error *login_fetch(void *arg, struct credential *out)
 {
 	(void)arg;
 	SCOPED(aws_config_release) struct aws_config config = { 0 };
-	TRY(from_environment(out));
+	TRY(credential_from("AWS_ACCESS_KEY_ID", out, from_environment(out)));
 	if (out->id)
 		return NULL;
 	TRY(aws_config_load(&config));
 	if (profile_assumes_role(&config))
-		return from_role(&config, config.profile, 0, out);
-	TRY(from_web_identity(&config, out));
+		return credential_from("the profile's role_arn", out,
+				       from_role(&config, config.profile, 0, out));
+	TRY(credential_from("the role for AWS_WEB_IDENTITY_TOKEN_FILE", out,
+			    from_web_identity(&config, out)));
 	if (!out->id)
 		TRY(from_profile_itself(&config, config.profile, out));
 	if (!out->id)
-		TRY(metadata_from_container(out));
+		TRY(credential_from("the container's agent", out, metadata_from_container(out)));
 	if (!out->id)
-		TRY(metadata_from_instance(&config, out));
+		TRY(credential_from("this instance's role", out,
+				    metadata_from_instance(&config, out)));
 	if (out->id)
 		return NULL;
 	return error_hint(error_new(ERR_DENIED, "found no AWS credentials"),

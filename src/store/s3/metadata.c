@@ -1,4 +1,7 @@
 /* The credentials that a container or an EC2 instance is given by its surroundings. */
+
+#include <strings.h>
+
 #include "store/http/retry.h"
 #include "store/http/secret.h"
 #include "store/s3/login.h"
@@ -6,6 +9,7 @@
 
 #define CONTAINER_HOST "169.254.170.2"
 #define INSTANCE_URL "http://169.254.169.254"
+#define INSTANCE_URL_IPV6 "http://[fd00:ec2::254]"
 #define ROLES_PATH "/latest/meta-data/iam/security-credentials/"
 
 /* Takes the URL. */
@@ -124,7 +128,12 @@ struct error *metadata_from_instance(const struct aws_config *config, struct cre
 	const char *url = aws_setting(config, variable, "ec2_metadata_service_endpoint");
 	SCOPED(instance_release) struct instance instance = { 0 };
 	SCOPED(str_drop) char *role = NULL;
-	TRY(endpoint_parse(url ? url : INSTANCE_URL, variable, &instance.at));
+	const char *mode = aws_setting(config, "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE",
+				       "ec2_metadata_service_endpoint_mode");
+	TRY(endpoint_parse(url				       ? url
+			   : mode && !strcasecmp(mode, "IPv6") ? INSTANCE_URL_IPV6
+							       : INSTANCE_URL,
+			   variable, &instance.at));
 	TRY(open_session(&instance));
 	if (!instance.absent)
 		TRY(find_role(&instance, &role));

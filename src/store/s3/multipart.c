@@ -29,6 +29,7 @@ struct error *s3_upload_begin(struct backend *backend, struct backend_upload *up
 	struct s3_call call = s3_call_new(backend, "POST", "write", upload->path);
 	query_add(&call.query, "uploads", "");
 	http_add_header(&call.http.request, TOKEN_HEADER, "%s", multipart->token);
+	s3_options_add_headers(&call.s3->options, upload->how->is_bulk, &call.http.request);
 	call.root = "InitiateMultipartUploadResult";
 	TRY(s3_call_run(&call));
 	/* With an empty id, a part would replace the object and an abort would remove it. */

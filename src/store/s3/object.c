@@ -47,6 +47,7 @@ struct error *s3_put(struct backend *backend, const char *path, const struct sto
 	SCOPED(s3_call_release) struct s3_call call = s3_call_new(backend, "PUT", "write", path);
 	call.http.request.body = bytes;
 	call.create = how->mode == WRITE_CREATE;
+	s3_options_add_headers(&call.s3->options, how->is_bulk, &call.http.request);
 	TRY(s3_call_run(&call));
 	if (how->stamp)
 		*how->stamp = http_etag_parse(http_call_header(&call.http, "ETag"));

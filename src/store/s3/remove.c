@@ -40,7 +40,9 @@ static struct error *remove_batch(struct backend *backend, const struct buffer *
 	call.needs_md5 = true;
 	call.root = "DeleteResult";
 	call.check = check_batch;
-	return error_ignore(s3_call_run(&call), ERR_NOT_FOUND);
+	struct error *err = error_ignore(s3_call_run(&call), ERR_NOT_FOUND);
+	/* Some servers that lack this request take it for a bad one of another kind. */
+	return call.http.reply.status == 400 ? error_recast(err, ERR_FAILED, ERR_UNSUPPORTED) : err;
 }
 
 struct error *s3_remove_many(struct backend *backend, char *const paths[], size_t count)
@@ -55,9 +57,12 @@ struct error *s3_remove_many(struct backend *backend, char *const paths[], size_
 		xml_add_element(&objects, "Key", paths[i]);
 		buffer_format(&objects, "</Object>");
 	}
-	struct error *err = objects.size ? remove_batch(backend, &objects) : NULL;
-	if (!error_catch(&err, ERR_UNSUPPORTED))
-		return err;
+	if (!backend->removes_singly) {
+		struct error *err = objects.size ? remove_batch(backend, &objects) : NULL;
+		if (!error_catch(&err, ERR_UNSUPPORTED))
+			return err;
+		backend->removes_singly = true;
+	}
 	for (size_t i = 0; i < count; i++)
 		TRY(s3_remove(backend, paths[i]));
 	return NULL;

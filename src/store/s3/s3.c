@@ -1,3 +1,5 @@
+#include "store/s3/s3.h"
+
 /* The back end's table, and making one from a URL and the settings. */
 #include <stdio.h>
 
@@ -20,7 +22,23 @@ static void s3_free(struct backend *backend)
 	free(s3->bucket);
 	free(s3->zone);
 	free(s3->ca_file);
+	free(s3->profile);
 	free(s3);
+}
+
+static struct error *s3_describe(struct backend *backend, store_fact_fn *tell, void *arg)
+{
+	struct s3 *s3 = (struct s3 *)backend;
+	SCOPED(http_request_release) struct http_request request = { 0 };
+	s3_address(s3, s3->region.name, "", "", &request);
+	tell("endpoint", request.url, arg);
+	tell("region", s3->region.name, arg);
+	tell("profile", s3->profile, arg);
+	if (s3->options.encryption)
+		tell("encryption", s3->options.encryption, arg);
+	if (s3->options.storage_class)
+		tell("storage class", s3->options.storage_class, arg);
+	return credentials_describe(s3->login, tell, arg);
 }
 
 static const struct backend_ops s3_ops = {
@@ -39,6 +57,7 @@ static const struct backend_ops s3_ops = {
 	.copy = s3_copy,
 	.abort_uploads = s3_abort_uploads,
 	.keeps_removed = s3_keeps_removed,
+	.describe = s3_describe,
 };
 
 static struct error *open_session(void *backend, struct credential *out)
@@ -79,12 +98,15 @@ static bool puts_bucket_in_host(const struct s3 *s3, const struct aws_config *co
 
 /* Takes the endpoint. */
 static struct s3 *s3_new(const struct location *url, const struct aws_config *config,
-			 struct endpoint endpoint)
+			 struct endpoint endpoint, struct s3_options options)
 {
 	struct s3 *s3 = NEW(struct s3);
 	s3->bucket = str_copy(url->authority);
 	s3->zone = zone_of(s3->bucket);
 	s3->endpoint = endpoint;
+	s3->variant = aws_variant(config);
+	s3->options = options;
+	s3->profile = str_copy(config->profile);
 	s3->bucket_in_host = puts_bucket_in_host(s3, config);
 	s3->ca_file = str_copy(aws_setting(config, "AWS_CA_BUNDLE", "ca_bundle"));
 	if (!aws_is_true(str_env("AWS_NO_SIGN_REQUEST")))
@@ -104,7 +126,8 @@ static struct s3 *s3_new(const struct location *url, const struct aws_config *co
 	backend->identity = str_format("s3://%s/", s3->bucket);
 	backend->pins_reads = true;
 	backend->parallel_parts = true;
-	backend->max_parts = S3_MOST_PARTS;
+	backend->max_parts = options.max_parts;
+	backend->part_size = options.part_size;
 	backend->remove_batch = 1000;
 	return s3;
 }
@@ -116,6 +139,10 @@ static struct error *check_bucket(const struct location *url)
 	if (!*bucket)
 		return error_hint(error_new(ERR_USAGE, "the %s URL names no bucket", url->scheme),
 				  "write it as %s://bucket/path", url->scheme);
+	if (str_after(bucket, "arn:"))
+		return error_hint(
+			error_new(ERR_USAGE, "an %s URL cannot hold an ARN", url->scheme),
+			"use the access point's alias, which ends in -s3alias, as the bucket");
 	if (strpbrk(bucket, ":@"))
 		return error_hint(
 			error_new(ERR_USAGE, "an %s URL cannot hold keys or a port", url->scheme),
@@ -130,11 +157,14 @@ struct error *s3_connect(const char *location, struct store **out)
 {
 	SCOPED(location_release) struct location url = { 0 };
 	SCOPED(aws_config_release) struct aws_config config = { 0 };
-	struct endpoint endpoint = { 0 };
+	SCOPED(endpoint_release) struct endpoint endpoint = { 0 };
+	struct s3_options options;
 	TRY(location_parse(location, &url));
 	TRY(check_bucket(&url));
 	TRY(aws_config_load(&config));
 	TRY(aws_endpoint(&config, "s3", &endpoint));
-	*out = store_new(&s3_new(&url, &config, endpoint)->backend, url.path);
+	TRY(s3_options_read(&endpoint, &options));
+	*out = store_new(&s3_new(&url, &config, endpoint, options)->backend, url.path);
+	endpoint = (struct endpoint){ 0 };
 	return NULL;
 }

@@ -44,7 +44,12 @@ static struct error *find_endpoint(const struct aws_config *config, struct endpo
 {
 	TRY(aws_endpoint(config, "sts", out));
 	const char *region = aws_region(config);
-	SCOPED(str_drop) char *url = str_format("https://sts.%s.%s", region, aws_domain(region));
+	struct aws_variant variant = aws_variant(config);
+	/* In GovCloud the ordinary name is the one for FIPS. */
+	bool says_fips = variant.fips && (variant.dual_stack || !str_after(region, "us-gov-"));
+	SCOPED(str_drop)
+	char *url = str_format("https://sts%s.%s.%s", says_fips ? "-fips" : "", region,
+			       aws_domain(region, variant.dual_stack));
 	return out->host ? NULL : endpoint_parse(url, "the address of STS", out);
 }
 

@@ -52,9 +52,9 @@ static struct error *prepare(struct http_call *http)
 	call->namenode = call->hdfs->active;
 	SCOPED(str_drop) char *path = url_encode_path(http->path);
 	str_replace(&http->request.url,
-		    str_format("%s" WEBHDFS_ROOT "%s?%s",
-			       call->hdfs->cluster.namenodes.items[call->namenode], path,
-			       query.data));
+		    str_format("%s%s" WEBHDFS_ROOT "%s?%s",
+			       call->hdfs->cluster.namenodes.items[call->namenode],
+			       call->hdfs->gateway_path, path, query.data));
 	return NULL;
 }
 
@@ -161,7 +161,8 @@ static struct error *refusal(struct webhdfs_call *call)
 	/* A missing service must not pass for a missing dataset. */
 	if (!*exception->name && reply->status == 404)
 		return error_hint(error_new(ERR_FAILED, "the server does not speak WebHDFS"),
-				  "give the NameNode's HTTP port, and check dfs.webhdfs.enabled");
+				  "give the NameNode's HTTP port, and check dfs.webhdfs.enabled; "
+				  "for Knox, set DSVER_HDFS_GATEWAY_PATH");
 	struct error *err = http_refusal(reply, exception->name, exception->message);
 	if (is_standby(call)) {
 		err->kind = ERR_TRANSIENT;
@@ -210,6 +211,10 @@ void webhdfs_call_set_mode(struct webhdfs_call *call, unsigned mode)
 {
 	SCOPED(str_drop) char *octal = str_format("%o", mode & ~call->hdfs->umask);
 	query_add(&call->query, "permission", octal);
+	/* Under a default ACL, Hadoop 3 takes this instead, as a local disk ignores the umask
+	 * there. */
+	str_replace(&octal, str_format("%o", mode));
+	query_add(&call->query, "unmaskedpermission", octal);
 }
 
 struct error *webhdfs_call_run(struct webhdfs_call *call)

@@ -2,7 +2,8 @@
  * A file's bytes move in two steps: the NameNode names a DataNode, or a gateway names itself, and
  * the request goes there. Each try asks anew, so that it can be sent to another DataNode.
  *
- * The second step carries only what the redirect holds, which is how a DataNode is logged in to.
+ * To a DataNode, the second step carries only what the redirect holds, which is how it is logged in
+ * to.
  */
 #include "store/http/secret.h"
 #include "store/webhdfs/internal.h"
@@ -124,6 +125,8 @@ static struct error *follow(struct webhdfs_call *call, const struct webhdfs_call
 	if (twice)
 		str_replace(&path, url_encode_path(path));
 	str_replace(&http->request.url, str_format("%s%s?%s", redirect.root, path, redirect.query));
+	if (gateway)
+		webhdfs_login_add_password(call->hdfs, &http->request);
 	http->request.negotiate = gateway && asked->http.request.negotiate;
 	return NULL;
 }

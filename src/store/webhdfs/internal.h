@@ -17,6 +17,9 @@ struct webhdfs {
 	struct cluster cluster;
 	unsigned umask;
 	char *ca_file;
+	char *gateway_path; /* what a gateway such as Knox has before WEBHDFS_ROOT, encoded; or ""
+			     */
+	char *basic_login;  /* its user and password in Base64, or NULL */
 	struct credentials *given_login;    /* a user's name, or a token */
 	struct credentials *kerberos_login; /* the token that a ticket was traded for */
 	char *own_token;		    /* the last of those, to cancel at the end */
@@ -67,6 +70,10 @@ void webhdfs_call_set_mode(struct webhdfs_call *call, unsigned mode);
 /* login.c */
 /* Gives the token that the environment holds or else, as `id`, a user's name. Ignores `arg`. */
 credential_fetch_fn webhdfs_login_fetch;
+/* Reads the settings for a gateway such as Knox. */
+struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs) MUST_USE;
+/* Adds the gateway's password, if there is one, to a request that goes to the gateway. */
+void webhdfs_login_add_password(const struct webhdfs *hdfs, struct http_request *request);
 /* Adds the login to a try: to `query`, or to the request. */
 struct error *webhdfs_login_add(struct webhdfs_call *call, struct buffer *query) MUST_USE;
 /* Takes the error for a login that was turned down, and cures the call if there is another. */
@@ -94,6 +101,15 @@ struct error *webhdfs_list(struct backend *, const char *path, struct store_quer
 struct error *webhdfs_put(struct backend *, const char *path, const struct store_write *,
 			  struct span);
 struct error *webhdfs_touch(struct backend *, const char *path);
+/* These two are for upload.c. */
+struct webhdfs_call webhdfs_create_call(struct backend *, const char *path, bool overwrite,
+					unsigned withheld);
+/* ERR_RESTART unless the file has that size. */
+struct error *webhdfs_check_length(struct backend *, const char *path, uint64_t size,
+				   struct file_status *out) MUST_USE;
+
+/* upload.c */
+
 struct error *webhdfs_upload_begin(struct backend *, struct backend_upload *);
 struct error *webhdfs_upload_part(struct backend *, struct backend_upload *,
 				  const struct backend_part *);

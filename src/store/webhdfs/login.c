@@ -6,6 +6,9 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/path.h"
+#include "store/http/crypto.h"
+#include "store/http/secret.h"
 #include "store/webhdfs/internal.h"
 
 static struct error *read_account_name(char **out)
@@ -25,18 +28,67 @@ struct error *webhdfs_login_fetch(void *arg, struct credential *out)
 	const char *token = str_env("DSVER_HDFS_TOKEN"), *file = str_env("DSVER_HDFS_TOKEN_FILE");
 	if (token) {
 		out->token = str_trim(token);
-		return NULL;
+		return credential_from("DSVER_HDFS_TOKEN", out, NULL);
 	}
 	if (file)
-		return error_wrap(credential_read_file(file, &out->token), "DSVER_HDFS_TOKEN_FILE");
+		return credential_from("DSVER_HDFS_TOKEN_FILE", out,
+				       error_wrap(credential_read_file(file, &out->token),
+						  "DSVER_HDFS_TOKEN_FILE"));
+	out->source = "only a user's name";
 	out->id = str_copy(str_env("HADOOP_USER_NAME"));
 	return out->id ? NULL : read_account_name(&out->id);
+}
+
+static struct error *check_private(const char *url)
+{
+	SCOPED(endpoint_release) struct endpoint at = { 0 };
+	TRY(endpoint_parse(url, "the gateway's address", &at));
+	return str_equal(at.scheme, "https") || endpoint_is_loopback(&at)
+		       ? NULL
+		       : error_hint(error_new(ERR_USAGE,
+					      "DSVER_HDFS_PASSWORD would go to %s in the clear",
+					      url),
+				    "use swebhdfs://");
+}
+
+struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs)
+{
+	const char *typed = str_env("DSVER_HDFS_GATEWAY_PATH"),
+		   *password = str_env("DSVER_HDFS_PASSWORD");
+	SCOPED(str_drop)
+	char *rooted = str_format("/%s", typed ? typed : ""), *path = path_tidy(rooted),
+	     *user = str_copy(str_env("HADOOP_USER_NAME"));
+	/* The address that Knox shows ends so. */
+	if (str_ends_with(path, "/webhdfs/v1"))
+		path[strlen(path) - strlen("/webhdfs/v1")] = '\0';
+	hdfs->gateway_path = url_encode_path(str_equal(path, "/") ? "" : path);
+	if (!password)
+		return NULL;
+	secret_register(password);
+	for (size_t i = 0; i < hdfs->cluster.namenodes.count; i++)
+		TRY(check_private(hdfs->cluster.namenodes.items[i]));
+	if (!user)
+		TRY(read_account_name(&user));
+	SCOPED(str_drop) char *pair = str_format("%s:%s", user, password);
+	hdfs->basic_login = base64_encode(pair, strlen(pair));
+	secret_register(hdfs->basic_login);
+	return NULL;
+}
+
+void webhdfs_login_add_password(const struct webhdfs *hdfs, struct http_request *request)
+{
+	if (hdfs->basic_login)
+		http_add_header(request, "Authorization", "Basic %s", hdfs->basic_login);
 }
 
 struct error *webhdfs_login_add(struct webhdfs_call *call, struct buffer *query)
 {
 	struct webhdfs *hdfs = call->hdfs;
 	const struct credential *credential = &call->credential;
+	/* The gateway tells the cluster who is asking. */
+	webhdfs_login_add_password(hdfs, &call->http.request);
+	if (hdfs->basic_login)
+		return NULL;
 	if (!call->with_ticket) {
 		call->login = hdfs->wants_kerberos ? hdfs->kerberos_login : hdfs->given_login;
 		TRY(credentials_get(call->login, &call->credential));
@@ -59,6 +111,11 @@ static bool asks_for_kerberos(const struct http_reply *reply)
 struct error *webhdfs_login_refused(struct webhdfs_call *call, struct error *err)
 {
 	struct http_call *http = &call->http;
+	if (call->hdfs->basic_login)
+		return error_hint(err, "check HADOOP_USER_NAME and DSVER_HDFS_PASSWORD");
+	if (http->reply.status == 401 && !asks_for_kerberos(&http->reply) &&
+	    *call->hdfs->gateway_path)
+		return error_hint(err, "the gateway may want DSVER_HDFS_PASSWORD");
 	if (call->credential.token) {
 		http->cured = http_call_renew(http, call->login, &call->credential);
 		return error_hint(err, "the delegation token may have expired");

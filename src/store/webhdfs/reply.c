@@ -24,7 +24,6 @@ static bool read_status(json_t *object, struct file_status *out)
 		return false;
 	*out = (struct file_status){ STORE_SPECIAL, children > 0, (uint64_t)size, modified,
 				     (uint64_t)id };
-	out->erasure_coded = json_is_true(json_object_get(object, "ecBit"));
 	const char *permission = json_member_text(object, "permission");
 	out->mode = permission ? (unsigned)strtoul(permission, NULL, 8) & 01777 : 0777;
 	if (str_equal(type, "FILE"))

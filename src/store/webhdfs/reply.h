@@ -9,7 +9,6 @@ struct file_status {
 	uint64_t size;
 	int64_t modified;
 	uint64_t id; /* stays the same through a rename; 0 if the server does not tell it */
-	bool erasure_coded;
 	unsigned mode;
 };
 

@@ -24,6 +24,7 @@ struct error *webhdfs_token_fetch(void *backend, struct credential *out)
 	call.http.arg = &out->token;
 	TRY(webhdfs_call_run(&call));
 	out->expires = clock_now() + TOKEN_LIFE;
+	out->source = "a Kerberos ticket";
 	str_replace(&call.hdfs->own_token, str_copy(out->token));
 	return NULL;
 }

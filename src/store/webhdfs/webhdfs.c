@@ -1,3 +1,5 @@
+#include "store/webhdfs/webhdfs.h"
+
 /* The back end's table, and making one from a URL and the settings. */
 #include "store/webhdfs/internal.h"
 
@@ -15,7 +17,23 @@ static void webhdfs_free(struct backend *backend)
 	pthread_mutex_destroy(&hdfs->lock);
 	pthread_mutex_destroy(&hdfs->seek_lock);
 	free(hdfs->ca_file);
+	free(hdfs->gateway_path);
+	free(hdfs->basic_login);
 	free(hdfs);
+}
+
+static struct error *webhdfs_describe(struct backend *backend, store_fact_fn *tell, void *arg)
+{
+	const struct webhdfs *hdfs = webhdfs_of(backend);
+	SCOPED(str_drop)
+	char *url =
+		str_format("%s%s", hdfs->cluster.namenodes.items[hdfs->active], hdfs->gateway_path);
+	tell("endpoint", url, arg);
+	if (!hdfs->basic_login)
+		return credentials_describe(
+			hdfs->wants_kerberos ? hdfs->kerberos_login : hdfs->given_login, tell, arg);
+	tell("credentials", "DSVER_HDFS_PASSWORD", arg);
+	return NULL;
 }
 
 static const struct backend_ops webhdfs_ops = {
@@ -36,6 +54,7 @@ static const struct backend_ops webhdfs_ops = {
 	.open_up_dir = webhdfs_open_up_dir,
 	.touch = webhdfs_touch,
 	.rename = webhdfs_rename,
+	.describe = webhdfs_describe,
 };
 
 /* Takes the cluster. */
@@ -60,7 +79,6 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 						 .permissions = true,
 						 .width = 16 };
 	backend->url_prefix = str_copy(hdfs->cluster.url);
-	backend->identity = str_format("%s" WEBHDFS_ROOT, hdfs->cluster.namenodes.items[0]);
 	backend->pins_reads = true;
 	return hdfs;
 }
@@ -75,6 +93,11 @@ struct error *webhdfs_connect(const char *location, struct store **out)
 	TRY(site_load(&site));
 	TRY(site_umask(&site, &umask));
 	TRY(cluster_find(&site, &url, &cluster));
-	*out = store_new(&webhdfs_new(&cluster, umask)->backend, url.path);
+	struct webhdfs *hdfs = webhdfs_new(&cluster, umask);
+	SCOPED(store_drop) struct store *store = store_new(&hdfs->backend, url.path);
+	TRY(webhdfs_login_read_gateway(hdfs));
+	hdfs->backend.identity = str_format("%s%s" WEBHDFS_ROOT, hdfs->cluster.namenodes.items[0],
+					    hdfs->gateway_path);
+	*out = TAKE(store);
 	return NULL;
 }

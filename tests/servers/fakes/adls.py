@@ -28,7 +28,7 @@ from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from entra import Entra
+from entra import RESOURCE, TENANT, Entra
 from service import Refusal, Reply, Request, serve
 
 LARGEST_PAGE = 5000
@@ -325,7 +325,10 @@ class Account:
         require(scheme, 401, "NoAuthenticationInformation")
         require(request.header("x-ms-version") >= "2017-11-09", 403, "AuthenticationFailed")
         client = self.entra.use(token) if scheme == "Bearer" else None
-        require(client, 401, "InvalidAuthenticationInfo")
+        if client in (None, "guest"):
+            raise refusal(401, "InvalidAuthenticationInfo", {
+                "WWW-Authenticate": "Bearer authorization_uri=https://login.example.test/"
+                                    f"{TENANT}/oauth2/authorize resource_id={RESOURCE}"})
         writes = request.method not in ("GET", "HEAD")
         require(client != "roleless" and not (client == "reader" and writes), 403,
                 "AuthorizationPermissionMismatch")

@@ -3,6 +3,7 @@
 The client id picks a token's fate. "brief" gets one that expires in two seconds, and "revoked" one
 that is good for two requests. "roleless" has no right to any data, "reader" none to write,
 "unassigned" is not an identity of this machine, and "updating" finds the instance service away.
+A token of "guest" is for another tenant than the account's.
 """
 
 import secrets

@@ -9,6 +9,7 @@ It has no owners and checks no permissions. Each line of the log ends with "@" a
 """
 
 import argparse
+import base64
 import itertools
 import threading
 import time
@@ -50,7 +51,6 @@ class Node:
     children: dict[str, "Node"] = field(default_factory=dict)
     modified: int = field(default_factory=now)
     id: int = field(default_factory=lambda: next(file_ids))
-    erasure_coded: bool = False
 
     @property
     def is_dir(self) -> bool:
@@ -149,7 +149,7 @@ class Exchange:
     def __init__(self, cluster: Cluster, role: str, request: Request) -> None:
         self.cluster, self.tree, self.options = cluster, cluster.tree, cluster.options
         self.role, self.request, self.query = role, request, request.query
-        self.names = split(unquote(request.path.removeprefix(ROOT).replace("+", " ")))
+        self.names = split(unquote(request.path.partition(ROOT)[2].replace("+", " ")))
 
     def answer(self) -> Reply:
         self.check_login()
@@ -165,6 +165,10 @@ class Exchange:
 
     def check_login(self) -> None:
         token = self.query.get("delegation")
+        if self.options.knox:
+            login = base64.b64encode(self.options.knox.encode()).decode()
+            if self.request.header("authorization") != f"Basic {login}":
+                raise Refusal(Reply(401, headers={"WWW-Authenticate": 'BASIC realm="application"'}))
         if not self.options.token_file:
             return
         if not token:
@@ -179,8 +183,6 @@ class Exchange:
         status = {"pathSuffix": name, "type": "DIRECTORY" if node.is_dir else "FILE",
                   "length": len(node.data or b""), "modificationTime": node.modified,
                   "permission": node.permission}
-        if node.erasure_coded:
-            status["ecBit"] = True
         if self.role == "gateway":
             return status
         return {**status, "fileId": node.id, "childrenNum": len(node.children)}
@@ -213,10 +215,14 @@ class Exchange:
         return json_reply({"DirectoryListing": {"partialListing": self.statuses(node, batch),
                                                 "remainingEntries": len(names) - len(batch)}})
 
+    def permission(self, usual: str) -> str:
+        masked = self.query.get("permission", usual)
+        return self.query.get("unmaskedpermission", masked) if self.options.default_acl else masked
+
     def put_mkdirs(self) -> Reply:
         if (node := self.tree.find(self.names)) and not node.is_dir:
             raise JavaException("FileAlreadyExistsException", "Path is not a directory")
-        self.tree.make_dirs(self.names, self.query.get("permission", "755"))
+        self.tree.make_dirs(self.names, self.permission("755"))
         return json_reply({"boolean": True})
 
     def put_setpermission(self) -> Reply:
@@ -266,10 +272,7 @@ class Exchange:
         if (node := self.tree.find(self.names)) and (node.is_dir or not overwrite):
             raise JavaException("FileAlreadyExistsException", "it already exists")
         self.tree.make_dirs(self.names[:-1], "755")
-        flags = [] if self.role == "gateway" else self.query.get("createflag", "").split(",")
-        coded = self.options.erasure_coding and "should_replicate" not in flags
-        self.tree.attach(self.names, Node(self.query.get("permission", "644"), self.data(),
-                                          erasure_coded=coded))
+        self.tree.attach(self.names, Node(self.permission("644"), self.data()))
         return Reply(201)
 
     def post_append(self) -> Reply:
@@ -278,7 +281,7 @@ class Exchange:
         if not self.has_data():
             return self.redirect()
         node = self.tree.get_file(self.names)
-        if node.erasure_coded:
+        if self.options.erasure_coding:
             raise JavaException("UnsupportedOperationException",
                                 "Append on EC file without new block is not supported")
         node.data, node.modified = (node.data or b"") + self.data(), now()
@@ -300,7 +303,8 @@ class RoleServer(Server):
         self.cluster, self.role, self.log_lock = cluster, role, cluster.lock
 
     def exchange(self, request: Request) -> Reply:
-        if not request.path.startswith(ROOT):
+        prefix = "/gateway/default" if self.cluster.options.knox else ""
+        if not request.path.startswith(prefix + ROOT):
             return Reply(404, b"<html>Not found</html>")
         try:
             return Exchange(self.cluster, self.role, request).answer()
@@ -322,6 +326,9 @@ def main() -> None:
                         help="as from Hadoop 2.9, HttpFS gives a whole directory as one batch")
     parser.add_argument("--erasure-coding", action="store_true",
                         help="every directory has such a policy")
+    parser.add_argument("--default-acl", action="store_true",
+                        help="every directory has one, so the umask does not count")
+    parser.add_argument("--knox", metavar="USER:PASSWORD", help="serve below /gateway/default")
     parser.add_argument("--token-file", type=Path, help="admit only the token that it holds")
     parser.add_argument("--fall-short", type=int, nargs="+", default=[], metavar="N",
                         help="drop the last byte of the Nth write, and report success")

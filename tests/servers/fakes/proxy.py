@@ -428,6 +428,7 @@ def parse_arguments() -> argparse.Namespace:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--upstream", required=True, metavar="URL", type=urlsplit)
     parser.add_argument("--port-file", required=True, type=Path, help="written once listening")
+    parser.add_argument("--port", default=0, type=int, help="by default, any that is free")
     parser.add_argument("--log", required=True, type=argparse.FileType("a"))
     parser.add_argument("--delay", default=0, metavar="MS", type=float, help="for each request")
     parser.add_argument("--fault", default=[], action="append", type=parse_fault)
@@ -447,8 +448,8 @@ async def main(arguments: argparse.Namespace) -> None:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(*arguments.tls)
     # asyncio sets TCP_NODELAY on every connection.
-    server = await asyncio.start_server(proxy.serve, "127.0.0.1", 0, limit=BLOCK, backlog=1024,
-                                        ssl=tls)
+    server = await asyncio.start_server(proxy.serve, "127.0.0.1", arguments.port, limit=BLOCK,
+                                        backlog=1024, ssl=tls)
     arguments.port_file.write_text(f"{server.sockets[0].getsockname()[1]}\n")
     await server.serve_forever()
 

@@ -6,6 +6,9 @@
  * cannot be flushed, and a file is written only from its start to its end. Nothing can be looked up
  * below a directory that is called "denied", "throttled" or "unreachable".
  *
+ * As in goofys, only a write renews a file's time, and below a directory called "frozen" nothing
+ * does. As in Mountpoint for S3, every directory has two links.
+ *
  * Below one that is called "folding" it is a memory stick instead: it ignores case, and renames.
  */
 #define FUSE_USE_VERSION 31
@@ -86,6 +89,10 @@ static int slow_getattr(const char *path, struct stat *status, struct fuse_file_
 	int failure = result(file ? fstat((int)file->fh, status)
 				  : fstatat(backing, name, status, AT_SYMLINK_NOFOLLOW));
 	status->st_mode |= 0777;
+	if (S_ISDIR(status->st_mode))
+		status->st_nlink = 2;
+	if (path && strstr(path, "/frozen/"))
+		status->st_mtim = (struct timespec){ 1 };
 	return failure;
 }
 
@@ -109,6 +116,9 @@ static int slow_open(const char *path, struct fuse_file_info *file)
 	const char *name = called("open", path);
 	if ((flags & O_ACCMODE) != O_RDONLY && !(flags & (O_CREAT | O_TRUNC)))
 		return -EOPNOTSUPP;
+	struct stat status;
+	if (fstatat(backing, name, &status, 0) == 0 && !status.st_size)
+		flags &= ~O_TRUNC;
 	int fd = result(openat(backing, name, flags, 0666));
 	file->fh = (uint64_t)fd;
 	return fd < 0 ? fd : 0;

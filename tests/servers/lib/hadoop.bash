@@ -18,7 +18,7 @@ configure_cluster() {
 		"dfs.datanode.http.address=$host:$(($1 + 2))" \
 		"dfs.datanode.address=$host:$(($1 + 3))" \
 		"dfs.datanode.ipc.address=$host:$(($1 + 4))" \
-		dfs.replication=1 dfs.webhdfs.enabled=true dfs.namenode.safemode.extension=0 \
+		 dfs.webhdfs.enabled=true dfs.namenode.safemode.extension=0 \
 		dfs.heartbeat.interval=1 dfs.blocksize=10485760 \
 		"${hdfs_site[@]}" >"$dir/conf/hdfs-site.xml"
 	printf 'log4j.%s\n' rootLogger=WARN,out appender.out=org.apache.log4j.ConsoleAppender \

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # Each source of OAuth tokens, and their renewal. tests/servers/fakes/entra.py explains the clients.
-# shellcheck disable=SC2154,SC2030,SC2031  # bats sets stderr, and gives each test a subshell
+# shellcheck disable=SC2119,SC2120,SC2154,SC2030,SC2031  # bats sets stderr, and gives each test a subshell
 
 load ../azurite/common
 
 # fake_az SCRIPT: leaves the CLI as the only source, and runs SCRIPT in its place.
 fake_az() {
-	unset AZURE_CLIENT_SECRET AZURE_CLIENT_ID
+	unset AZURE_CLIENT_SECRET AZURE_CLIENT_ID AZURE_TENANT_ID
 	mkdir -p bin
 	printf '#!/bin/sh\necho "$*" >>az.log\n%s\n' "$1" >bin/az
 	chmod +x bin/az
@@ -15,7 +15,7 @@ fake_az() {
 
 new_token() {
 	curl -fsS -H 'Metadata: true' "$TEST_UPSTREAM/metadata/identity/oauth2/token" -G \
-		-d api-version=2018-02-01 -d resource=https://storage.azure.com | cut -d'"' -f4
+		-d api-version=2018-02-01 -d resource=https://storage.azure.com "$@" | cut -d'"' -f4
 }
 
 logins() { grep -c 'oauth2.* -> 200' <<<"$stderr"; }
@@ -105,4 +105,31 @@ logins() { grep -c 'oauth2.* -> 200' <<<"$stderr"; }
 	start_proxy --fault status=401:InvalidAuthenticationInfo
 	fails "[denied]" get "$ROOT/file"
 	same "$(requests)" 2
+}
+
+@test "a guest gets a token for the tenant that the account names" {
+	fake_az "case \$* in *'--tenant test-tenant') token=$(new_token) ;; *) token=$(new_token -d client_id=guest) ;; esac
+		echo '{\"accessToken\": \"'\$token'\", \"expires_on\": $((EPOCHSECONDS + 3000))}'"
+	reads
+	same "$(wc -l <az.log)" 2
+	AZURE_TENANT_ID=test-tenant reads
+	same "$(wc -l <az.log)" 3
+}
+
+@test "the instance service is waited for while it starts, and its refusal is passed on" {
+	fake_az 'exit 1'
+	export AZURE_POD_IDENTITY_AUTHORITY_HOST=$TEST_UPSTREAM PROXY_VARIABLE=AZURE_POD_IDENTITY_AUTHORITY_HOST
+	AZURE_CLIENT_ID=unassigned fails "Identity not found" get "$ROOT/file"
+	start_proxy --fault status=404,times=2 --fault status=410,from=3,times=5
+	reads
+	late() { AZURE_POD_IDENTITY_AUTHORITY_HOST=$PROXY_URL reads; }
+	outwaits_proxy late
+}
+
+@test "an account that refuses startFrom is listed without it" {
+	local version
+	version=$(put x)
+	start_proxy --fault status=400:InvalidQueryParameterValue,match=startFrom
+	same "$(dsver resolve "$DS")" "$version"
+	(($(requests ' 400 ')))
 }

@@ -40,7 +40,7 @@ load common
 	refused 5 "use a volume" dsver resolve "$IN_DBFS/data"
 	start_proxy --fault status=403
 	refused 5 "READ VOLUME" dsver resolve "$IN_VOLUME/data"
-	refused 5 "file:///dbfs/mnt/" dsver resolve dbfs:/mnt/lake/data
+	refused 5 "does not serve mount points" dsver resolve dbfs:/mnt/lake/data
 }
 
 @test "throttled and unreachable are 7" {
@@ -86,4 +86,11 @@ load common
 		dsver resolve "$place/data"
 		same "$(requests)" "$few"
 	done
+}
+
+@test "throttling is outwaited for longer than other faults" {
+	reply busy 429 '{}' 'Retry-After: 1'
+	start_proxy --fault "reply=$PWD/busy,times=10"
+	plant "$ROOT/file"
+	same "$(requests ' 429 ')" 10
 }

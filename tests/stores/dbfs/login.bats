@@ -56,7 +56,7 @@ fake_cli() {
 }
 
 @test "a host is https unless it says otherwise, and may be copied from the browser" {
-	DATABRICKS_HOST="$DATABRICKS_HOST/?o=123#job" save_and_load
+	DATABRICKS_HOST="$DATABRICKS_HOST/explore/data?o=123#job" save_and_load
 	DATABRICKS_HOST=127.0.0.1:1 DSVER_RETRIES=0 \
 		refused 7 "GET https://127.0.0.1:1/api/2.0/" dsver -v resolve "$DS"
 }
@@ -172,4 +172,14 @@ fake_cli() {
 			lacks "$stderr" hush
 		)
 	done
+}
+
+@test "a host alone uses the CLI's login, and azure-cli the other CLI's" {
+	fake_cli 2999-01-01T00:00:00Z
+	unset DATABRICKS_TOKEN
+	plant "$ROOT/file"
+	same "$(<cli.log)" "auth token --host=$DATABRICKS_HOST"
+	lines '#!/bin/sh' "echo '{\"accessToken\": \"dapi-owner-token\", \"expires_on\": 4000000000}'" >bin/az
+	chmod +x bin/az
+	PATH=$PWD/bin:$PATH DATABRICKS_CLI_PATH=false DATABRICKS_AUTH_TYPE=azure-cli plant "$ROOT/other"
 }

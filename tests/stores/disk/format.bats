@@ -34,7 +34,7 @@ setup() {
 @test "the manual's example is what dsver writes" {
 	mkdir -p src/empty
 	echo hello >src/a.txt
-	version=$(dsver save new src -m first)
+	version=$(DSVER_AUTHOR=etl@host dsver save new src -m first)
 	same "$(jq -c 'del(.token, .stamp)' "new/.dsver/_manifests/$version.jsonl")" \
 		"$(sed -n '/^{"format"/,/^.Ed/p' "$PROJECT/man/dsver-format.5" | sed '$d' | jq -c 'del(.token)')"
 }

@@ -232,3 +232,11 @@ impersonating() {
 	storetool put "$ROOT/large" <large
 	holds_large "$ROOT/large"
 }
+
+@test "a metadata server that starts late is waited for" {
+	unset GOOGLE_APPLICATION_CREDENTIALS NO_GCE_CHECK
+	export PROXY_VARIABLE=GCE_METADATA_HOST
+	start_proxy
+	late() { GCE_METADATA_HOST=${PROXY_URL#*//} plant "$ROOT/late"; }
+	outwaits_proxy late
+}

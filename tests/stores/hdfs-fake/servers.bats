@@ -158,3 +158,27 @@ load common
 		failed The directory item limit of /a is exceeded
 	END
 }
+
+@test "Knox is reached below its path, with a password that is never shown" {
+	start_fake gateway --knox tester:hunter2
+	make_large
+	refused 1 DSVER_HDFS_GATEWAY_PATH dsver save "$DS" large
+	export DSVER_HDFS_GATEWAY_PATH=gateway/default/
+	refused 5 DSVER_HDFS_PASSWORD dsver save "$DS" large
+	DSVER_HDFS_PASSWORD=wrong refused 5 DSVER_HDFS_PASSWORD dsver save "$DS" large
+	export DSVER_HDFS_PASSWORD=hunter2
+	run -0 dsver -v save "$DS" large
+	lacks "$output" hunter2
+	DSVER_HDFS_GATEWAY_PATH=/gateway/default/webhdfs/v1 dsver load "$DS" - | cmp - large
+	http_proxy=http://127.0.0.1:1 refused 2 "in the clear" dsver resolve webhdfs://knox.invalid:1/data
+}
+
+@test "under a default ACL the umask does not count, but a private file stays so" {
+	start_fake namenode --default-acl
+	tree in open=1 private=2
+	chmod 600 in/private
+	local version
+	version=$(dsver save "$DS" in)
+	contains "$(ask "$DS/$version/data/open" GETFILESTATUS)" '"permission": "666"'
+	contains "$(ask "$DS/$version/data/private" GETFILESTATUS)" '"permission": "600"'
+}

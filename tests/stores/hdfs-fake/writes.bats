@@ -4,44 +4,30 @@
 
 load common
 
-APPENDING='match=op=APPEND.*data=true'
+CREATING='match=op=CREATE.*data=true'
 
-@test "a part whose reply is lost is settled by the length, and not sent twice" {
+@test "a large file whose reply is lost is settled by the length, and not sent twice" {
 	start_fake gateway
 	make_large
-	start_proxy --fault "lose,$APPENDING"
-	run -0 storetool put "$ROOT/large" <large
-	contains "$output" "2 unanswered"
-	same "$(bytes_sent)" 17000000
-	holds_large "$ROOT/large"
-}
-
-@test "a part that never arrived is sent again, but a record starts over" {
-	start_fake gateway
-	make_large
-	start_proxy --fault "reset,nth=1,$APPENDING" --fault "reset,nth=4,$APPENDING"
+	start_proxy --fault "lose,$CREATING"
 	storetool put "$ROOT/large" <large
+	at_most "$(bytes_sent)" 17100000
 	holds_large "$ROOT/large"
-	fails "[restart]" create "$ROOT/record" <large
-	same "$(storetool list "$ROOT")" large
 }
 
-@test "a part that lands late, after its repeat, never makes a file" {
+@test "a large file that never arrived starts over, unless it came from a pipe" {
 	start_fake gateway
 	make_large
-	start_proxy --fault "late=$PWD/late,nth=1,$APPENDING" --fault "hold=$PWD/go,nth=3,$APPENDING"
-	storetool put "$ROOT/large" <large 2>errors 3>&- &
-	eventually test -e go.held
-	touch late
-	eventually test -e late.done
-	touch go
-	wait $! && fail "it succeeded"
-	contains "$(<errors)" "[restart]"
-	silent storetool list "$ROOT"
+	start_proxy --fault "reset,times=2,match=(?s)op=CREATE.*data=true.*chunked"
+	refused 7 "" dsver save "$DS" - < <(cat large)
+	silent stored
+	dsver save "$DS" large
+	same "$(requests 'reset$')" 2
+	dsver load "$DS" - | cmp - large
 }
 
 @test "a write that falls short is repeated, and never published" {
-	start_fake namenode --fall-short 1 3 4 5 6 8
+	start_fake namenode --fall-short 1 3 4 5 6 7
 	create "$ROOT/record" hello
 	holds "$ROOT/record" hello
 	fails "[transient]" create "$ROOT/never" <<<hello
@@ -52,7 +38,7 @@ APPENDING='match=op=APPEND.*data=true'
 
 @test "a lost create, and a lost rename under the plain rules, are seen through" {
 	start_fake gateway
-	start_proxy --fault 'lose,times=1,match=op=CREATE.*data=true' \
+	start_proxy --fault "lose,times=1,$CREATING" \
 		--fault lose,times=1,match=op=RENAME
 	create "$ROOT/record" hello
 	holds "$ROOT/record" hello
@@ -88,7 +74,7 @@ APPENDING='match=op=APPEND.*data=true'
 
 @test "a touch whose create loses its reply succeeds" {
 	start_fake gateway
-	start_proxy --fault 'lose,times=1,match=op=CREATE.*data=true'
+	start_proxy --fault "lose,times=1,$CREATING"
 	storetool touch "$ROOT/claim"
 	same "$(storetool list "$ROOT")" claim
 }
@@ -132,12 +118,4 @@ saves_though_every_rename_is_lost() {
 	make_large
 	dsver save "$DS" large
 	dsver load "$DS" - | cmp - large
-	same "$(served 'should_replicate.* 201 ')" 1
-}
-
-@test "HttpFS says why it cannot write a large file under erasure coding" {
-	start_fake gateway --erasure-coding
-	make_large
-	refused 1 "without erasure coding" dsver save "$DS" large
-	silent stored
 }

@@ -42,7 +42,7 @@ new_token() { ask_with_ticket "" GETDELEGATIONTOKEN | grep -oP '"urlString":"\K[
 @test "a token that lapses in mid-transfer is replaced" {
 	make_large
 	throws lapsed 403 "org.apache.hadoop.security.token.InvalidToken" "token is expired"
-	start_proxy --fault reply=lapsed,nth=2,match=op=APPEND
+	start_proxy --fault reply=lapsed,nth=1,match=op=RENAME
 	storetool put "$ROOT/large" <large
 	same "$(requests 'op=GETDELEGATIONTOKEN.* 200 ')" 2
 	holds_large "$ROOT/large"

@@ -98,3 +98,18 @@ load common
 	holds "$ROOT/record" mine
 	same "$(storetool list "$ROOT")" record
 }
+
+@test "a slow source keeps its one request alive" {
+	make_large
+	run -0 storetool put "$ROOT/large" < <(head -c 9000000 large && sleep 3 && tail -c +9000001 large)
+	lacks "$output" APPEND
+	holds_large "$ROOT/large"
+	contains "$(ask "$ROOT/large" GETFILESTATUS)" '"replication":3'
+}
+
+@test "the doctor tells a user who may only read" {
+	plant "$ROOT/file"
+	HADOOP_USER_NAME=other run -5 dsver doctor "$ROOT"
+	contains "$output" "failed   write"
+	HADOOP_USER_NAME=other dsver doctor "$ROOT" --read-only
+}

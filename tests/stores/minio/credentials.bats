@@ -130,17 +130,14 @@ credential_source = EcsContainer"
 	holds_large "$ROOT/large"
 }
 
-@test "a failing or babbling credential_process, and SSO without one, are explained" {
+@test "a failing or babbling credential_process is explained" {
 	use_files "[default]
 credential_process = false
 [profile babble]
-credential_process = echo hunter2
-[profile sso]
-sso_session = company"
+credential_process = echo hunter2"
 	fails "[denied] cannot list $ROOT: credential_process of profile default: false exited" list "$ROOT"
 	AWS_PROFILE=babble fails "not JSON" list "$ROOT"
 	lacks "$stderr" hunter2
-	AWS_PROFILE=sso fails "credential_process = aws configure export-credentials" list "$ROOT"
 }
 
 @test "a container's agent gives keys for its token" {
@@ -200,4 +197,19 @@ sso_session = company"
 	DSVER_SSH='"./my carrier"' refused 7 "got edge" dsver resolve ssh://edge/data
 	DSVER_SSH='"my carrier"' PATH=$PATH:$PWD refused 7 "got edge" dsver resolve ssh://edge/data
 	DSVER_SSH='"./my carrier" "-a b"' refused 7 "got -a b" dsver resolve ssh://edge/data
+}
+
+@test "a profile with a session of the AWS CLI acts as that, or as nobody" {
+	canned keys 200 "$(session_json Token)"
+	use_files $'[profile sso]\nsso_session = company\n[profile login]\nlogin_session = arn:me' "[sso]"$'\n'"$KEYS"
+	start_proxy --fault 'reply=keys,match=^GET /agent$'
+	export AWS_CONTAINER_CREDENTIALS_FULL_URI=$PROXY_URL/agent PATH=$PWD:$PATH
+	lines '#!/bin/sh' 'echo "$@" >>aws.log' 'cat session' >aws
+	chmod +x aws
+	AWS_PROFILE=sso fails "aws sso login --profile sso" get "$ROOT/file"
+	AWS_PROFILE=login fails "aws login --profile login" get "$ROOT/file"
+	same "$(requests)" 0
+	session_json SessionToken | jq '.Version = 1' >session
+	AWS_PROFILE=login reads
+	same "$(tail -n 1 aws.log)" "configure export-credentials --format process --profile=login"
 }

@@ -179,3 +179,21 @@ capped() (
 		"${within[@]}" prune "$ds" --keep-last 1 --archive
 	done
 }
+
+@test "the CA variables of curl and Python are heeded" {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test \
+		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem 2>/dev/null
+	start_proxy --tls ca.pem key.pem
+	fails SSL_CERT_FILE get "$ROOT/file"
+	SSL_CERT_FILE=ca.pem reads
+	CURL_CA_BUNDLE=ca.pem reads
+	REQUESTS_CA_BUNDLE=ca.pem reads
+	cp ca.pem "$(openssl x509 -hash -noout -in ca.pem).0"
+	SSL_CERT_DIR=$PWD reads
+}
+
+@test "a proxy that wants a login is a denial" {
+	start_proxy --fault status=407
+	AWS_ENDPOINT_URL=https://localhost:1 https_proxy=$PROXY_URL fails "[denied]" get "$ROOT/file"
+	same "$(requests)" 1
+}

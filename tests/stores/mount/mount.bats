@@ -162,3 +162,51 @@ on_cluster() {
 	same "$(on_cluster env -u DATABRICKS_RUNTIME_VERSION dsver resolve "/dbfs/$name/data" --path)" \
 		"/dbfs/$name/data/$version/data"
 }
+
+@test "a plain directory is not taken for a cluster's mount" {
+	export CLUSTER_MOUNT='' CLUSTER_FILES='/dbfs/stray /Volumes/main/default/aws/stray'
+	local place
+	for place in /dbfs dbfs: file:///dbfs /Volumes/main/default/aws; do
+		refused 5 "mounted" on_cluster dsver save "$place/data" file
+	done
+}
+
+@test "a cluster that runs a container is known by its file" {
+	CLUSTER_FILES=/databricks/DBR_VERSION run -0 on_cluster env -u DATABRICKS_RUNTIME_VERSION dsver begin "/dbfs/$name/data"
+	contains "$output" "dbfs:/$name/data/"
+}
+
+@test "a mount point goes through the mount, whatever the login" {
+	log_in
+	local version
+	version=$(on_cluster dsver save "/dbfs/mnt/$name/data" file)
+	cmp file "$TEST_ROOT/mnt/$name/data/$version/data"
+	DATABRICKS_AUTH_TYPE=runtime run -0 on_cluster dsver resolve "/dbfs/mnt/$name/data" --path
+	same "$output" "dbfs:/mnt/$name/data/$version/data"
+}
+
+@test "a save that outlasts its lease is not taken for dead" {
+	export DSVER_LEASE=2s
+	put first
+	hold slow dsver save "$DS" -
+	eventually is_reading slow
+	sleep 3
+	dsver prune "$DS" --leftovers
+	release slow
+	exits 0 "$held"
+	same "$(dsver load "$DS" -)" held
+}
+
+@test "a deep tree is removed, though each directory says that it has none below it" {
+	tree in a/b/c/d=1
+	dsver save "$DS" in
+	dsver save "$DS" in
+	dsver prune "$DS" --keep-last 1
+	same "$(stored | grep -c /d$)" 1
+}
+
+@test "the doctor finds a mount on which heartbeats do nothing" {
+	run -1 dsver doctor "$ROOT/frozen"
+	contains "$output" "failed   heartbeat"
+	contains "$output" DSVER_LEASE
+}

@@ -15,7 +15,8 @@ static struct error *send_pack(void *arg)
 	const struct layout_target *to = pack->objects->to;
 	TRY(to->may_write(to->arg));
 	return objects_put(pack->objects, pack->name,
-			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld);
+			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld,
+			   true);
 }
 
 /* The next pack of this kind gets the memory of one that has been sent. */

@@ -39,7 +39,7 @@ static struct error *write_list(struct writing *writing)
 	buffer_clear(&writing->extents);
 	writing->size = 0;
 	return objects_put(writing->objects, name, (struct span){ frame.data, frame.size },
-			   writing->withheld);
+			   writing->withheld, false);
 }
 
 static bool join(struct extent *extent, const struct extent *next)

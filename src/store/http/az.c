@@ -1,0 +1,37 @@
+#include "store/http/az.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/process.h"
+
+/* The CLI renews a token that has less than this left. */
+#define LEAST_CLI_LIFETIME (5 * MINUTE)
+
+/* Old versions give the expiry only in local time, which is ambiguous once a year. */
+static struct error *read_cli_token(const struct buffer *output, struct credential *out)
+{
+	json_auto_t *reply = json_parse_object(output);
+	const char *token = json_member_text(reply, "accessToken");
+	double expires = json_number_value(json_object_get(reply, "expires_on"));
+	if (!token || !*token)
+		return error_new(ERR_DENIED, "az printed no access token");
+	out->token = str_copy(token);
+	out->expires = expires > 0 && expires < 1e12 ? (int64_t)expires * SECOND
+						     : clock_now() + LEAST_CLI_LIFETIME;
+	return NULL;
+}
+
+struct error *az_get_token(const char *resource, const char *tenant, struct credential *out)
+{
+	SCOPED(strlist_release) struct strlist words = { 0 };
+	SCOPED(buffer_release) struct buffer output = { 0 };
+	TRY(process_split("az account get-access-token --output json --resource", &words));
+	strlist_add(&words, resource);
+	if (tenant) {
+		strlist_add(&words, "--tenant");
+		strlist_add(&words, tenant);
+	}
+	strlist_terminate(&words);
+	TRY(process_capture(words.items, &output));
+	return read_cli_token(&output, out);
+}

@@ -1,0 +1,171 @@
+/*
+ * A large file goes in one request, which a thread of its own makes while the parts are handed to
+ * it. Appending them would fail on a cluster that has fewer DataNodes than replicas, or erasure
+ * coding.
+ */
+#include "store/webhdfs/internal.h"
+#include <errno.h>
+#include <time.h>
+
+/*
+ * A gateway hangs up on a silent request, and a slow source can take long to fill a part. So the
+ * end of each part is held back, to be sent a byte at a time meanwhile.
+ */
+#define HELD_BACK (64 * KIB)
+#define SILENCE_SECONDS 2
+
+struct upload {
+	struct http_stream stream;
+	struct backend *backend;
+	char *temp;
+	unsigned withheld;
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct span part; /* lent until all of it has been read */
+	size_t part_read;
+	struct buffer held; /* comes before that */
+	size_t held_read;
+	bool has_passed_a_part, is_last, given_up, has_ended;
+	struct error *err; /* once it has ended */
+};
+
+static size_t take(struct span from, size_t *read, char *data, size_t size)
+{
+	size = LESSER(size, from.size - *read);
+	if (size)
+		memcpy(data, (const char *)from.data + *read, size);
+	*read += size;
+	return size;
+}
+
+/* Gives 0 if there is nothing to send yet, or any more. */
+static size_t take_next(struct upload *upload, char *data, size_t size, bool is_overdue)
+{
+	struct span held = { upload->held.data, upload->held.size }, part = upload->part;
+	if (!part.size)
+		return take(held, &upload->held_read, data, is_overdue);
+	size_t got = take(held, &upload->held_read, data, size);
+	part.size -= upload->is_last ? 0 : LESSER(part.size, HELD_BACK);
+	got += take(part, &upload->part_read, data + got, size - got);
+	if (upload->is_last || upload->part_read < part.size || upload->held_read < held.size)
+		return got;
+	buffer_clear(&upload->held);
+	buffer_add(&upload->held, (const char *)part.data + part.size,
+		   upload->part.size - part.size);
+	upload->part.size = upload->part_read = upload->held_read = 0;
+	upload->has_passed_a_part = true;
+	pthread_cond_broadcast(&upload->changed);
+	return got;
+}
+
+static size_t stream_read(struct http_stream *stream, char *data, size_t size)
+{
+	struct upload *upload = (struct upload *)stream;
+	size_t got = 0;
+	pthread_mutex_lock(&upload->lock);
+	for (bool is_overdue = false; !upload->given_up &&
+				      !(got = take_next(upload, data, size, is_overdue)) &&
+				      !upload->is_last;) {
+		struct timespec until = { time(NULL) + SILENCE_SECONDS };
+		is_overdue = pthread_cond_timedwait(&upload->changed, &upload->lock, &until) ==
+			     ETIMEDOUT;
+	}
+	got = upload->given_up ? SIZE_MAX : got;
+	pthread_mutex_unlock(&upload->lock);
+	return got;
+}
+
+static struct error *stream_rewind(struct http_stream *stream)
+{
+	struct upload *upload = (struct upload *)stream;
+	pthread_mutex_lock(&upload->lock);
+	bool is_too_late = upload->has_passed_a_part || upload->given_up;
+	upload->part_read = 0;
+	pthread_mutex_unlock(&upload->lock);
+	return is_too_late ? error_new(ERR_RESTART, "the upload was broken off") : NULL;
+}
+
+static void *send_all(void *arg)
+{
+	struct upload *upload = arg;
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call =
+		webhdfs_create_call(upload->backend, upload->temp, true, upload->withheld);
+	call.http.request.stream = &upload->stream;
+	struct error *err = webhdfs_call_transfer(&call);
+	pthread_mutex_lock(&upload->lock);
+	upload->err = err;
+	upload->has_ended = true;
+	pthread_cond_broadcast(&upload->changed);
+	pthread_mutex_unlock(&upload->lock);
+	return NULL;
+}
+
+struct error *webhdfs_upload_begin(struct backend *backend, struct backend_upload *remote)
+{
+	struct upload *upload = NEW(struct upload);
+	*upload = (struct upload){ { stream_read, stream_rewind },    backend,
+				   backend_temp_path(remote->path),   remote->how->withheld,
+				   .lock = PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+	int failure = pthread_create(&upload->thread, NULL, send_all, upload);
+	if (!failure) {
+		remote->state = upload;
+		return NULL;
+	}
+	free(upload->temp);
+	free(upload);
+	return error_errno(failure, "cannot start a thread to write %s%s", backend->url_prefix,
+			   remote->path);
+}
+
+/* After the last part it waits for the reply. If only that was lost, the length will tell. */
+struct error *webhdfs_upload_part(struct backend *backend, struct backend_upload *remote,
+				  const struct backend_part *part)
+{
+	struct upload *upload = remote->state;
+	pthread_mutex_lock(&upload->lock);
+	upload->part = part->bytes;
+	upload->is_last = part->last;
+	pthread_cond_broadcast(&upload->changed);
+	while (upload->part.size && !upload->has_ended)
+		pthread_cond_wait(&upload->changed, &upload->lock);
+	bool ended_early = upload->has_ended && !part->last;
+	struct error *err = TAKE(upload->err);
+	pthread_mutex_unlock(&upload->lock);
+	if (ended_early && !err)
+		err = error_new(ERR_RESTART, "cannot write %s%s: the server answered too soon",
+				backend->url_prefix, remote->path);
+	return part->last ? error_ignore(err, ERR_RESTART) : err;
+}
+
+struct error *webhdfs_upload_complete(struct backend *backend, struct backend_upload *remote,
+				      unsigned count, uint64_t size)
+{
+	(void)count;
+	const struct upload *upload = remote->state;
+	struct file_status status;
+	TRY(error_recast(webhdfs_check_length(backend, upload->temp, size, &status), ERR_NOT_FOUND,
+			 ERR_RESTART));
+	TRY(webhdfs_publish(backend, upload->temp, &status, remote->path,
+			    remote->how->mode != WRITE_CREATE));
+	if (remote->how->stamp)
+		*remote->how->stamp = file_status_info(&status).stamp;
+	return NULL;
+}
+
+void webhdfs_upload_end(struct backend *backend, struct backend_upload *remote, bool completed)
+{
+	struct upload *upload = remote->state;
+	pthread_mutex_lock(&upload->lock);
+	upload->given_up = true;
+	pthread_cond_broadcast(&upload->changed);
+	pthread_mutex_unlock(&upload->lock);
+	pthread_join(upload->thread, NULL);
+	if (!completed)
+		error_free(webhdfs_remove(backend, upload->temp));
+	error_free(upload->err);
+	buffer_release(&upload->held);
+	free(upload->temp);
+	free(upload);
+}
