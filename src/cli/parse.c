@@ -2,9 +2,9 @@
 
 #include <getopt.h>
 
+#include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/commands.h"
-#include "base/suggest.h"
 
 /* What getopt_long() returns for an operand, and adds to the number of a long option. */
 #define OPERAND 1

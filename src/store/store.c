@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "store/internal.h"
 
 unsigned store_unanswered(const struct store *store)
@@ -141,12 +142,26 @@ bool store_is_being_written(struct store *store, const char *key)
 	       store->backend->ops->is_being_written(store->backend, path);
 }
 
-struct error *store_abort_uploads(struct store *store, const char *key, int64_t before)
+struct error *store_abort_uploads_strictly(struct store *store, const char *key, int64_t before)
 {
 	if (!store->backend->ops->abort_uploads)
 		return NULL;
 	SCOPED(str_drop) char *path = store_path(store, key);
 	return store->backend->ops->abort_uploads(store->backend, path, before);
+}
+
+struct error *store_abort_uploads(struct store *store, const char *key, int64_t before)
+{
+	SCOPED(error_drop) struct error *err = store_abort_uploads_strictly(store, key, before);
+	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_UNSUPPORTED))
+		return TAKE(err);
+	report_warning("%s", err->message);
+	return NULL;
+}
+
+bool store_keeps_uploads(const struct store *store)
+{
+	return store->backend->ops->abort_uploads != NULL;
 }
 
 bool store_keeps_removed(struct store *store)

@@ -261,5 +261,10 @@ struct error *store_check_removable(struct store *, const char *key) MUST_USE;
 void store_tidy(struct store *, const char *key);
 /* Drops the unfinished uploads at or below a key that began before a time by the store's clock. */
 struct error *store_abort_uploads(struct store *, const char *key, int64_t before) MUST_USE;
+/* The same, but a refusal is an error and not a warning. */
+struct error *store_abort_uploads_strictly(struct store *, const char *key, int64_t before)
+	MUST_USE;
+/* Does an unfinished upload stay until it is dropped so? */
+bool store_keeps_uploads(const struct store *);
 /* Is the store known to keep removed bytes, as a versioned bucket does? */
 bool store_keeps_removed(struct store *);

@@ -80,3 +80,56 @@ latest() { dsver load "$ROOT/lake/$1" -; }
 	same "$(dsver copy -r "$ROOT/lake" "$ROOT/far" --all)" $'a\t'"$(on 1)"
 	refused 2 "lies under the root" dsver copy -r "$ROOT/lake" "$ROOT/lake/backup" --all
 }
+
+# days DAY...: each writes a, b and c below $ROOT/runs.
+days() {
+	local day name
+	for day; do
+		for name in a b c; do DS=$ROOT/runs/$name put "$name$day" --version "$(on "$day")"; done
+	done
+}
+
+@test "a dataset whose old versions are pruned does not pass for a newer one, nor in a mirror" {
+	days 1 2 3
+	dsver prune "$ROOT/runs/a" --keep-last 1
+	refused 3 runs/a dsver restore -r "$ROOT/runs" --as-of "2020-01-01 12:00"
+	dsver copy -r "$ROOT/runs" "$ROOT/mirror" --all
+	refused 3 mirror/a dsver resolve -r "$ROOT/mirror" --as-of "2020-01-01 12:00"
+	refused 2 "cannot be a tag" dsver copy -r "$ROOT/runs" "$ROOT/other" --tag b
+	silent stored "$ROOT/other"
+}
+
+@test "a change that was finished does not seem cut short once a dataset is gone" {
+	days 1 2
+	local root=$ROOT/runs
+	dsver tag -r "$root" good --version "$(on 1)"
+	dsver tag -r "$root" go --version good
+	dsver restore -r "$root" --version good
+	storetool remove "$root/c"
+	dsver tag -r "$root" good --version "$(on 2)" --force
+	dsver tag -r "$root" go --version good --force
+	dsver restore -r "$root" --version good
+	same "$(dsver load "$root/a" -) $(dsver load "$root/a" - --version go)" "a2 a2"
+	dsver restore -r "$root" --version latest~1
+	storetool remove "$root/b"
+	dsver restore -r "$root" --version latest~1
+	same "$(dsver load "$root/a" -)" a2
+}
+
+@test "a mirror's tag never names other data, and its log has only what it followed" {
+	local copy=$ROOT/mirror/data
+	for day in 1 2; do put "$day" --version "$(on "$day")"; done
+	DS=$copy put other --version "$(on 2)"
+	dsver tag "$DS" prod
+	run -4 dsver copy "$DS" "$copy" --all
+	contains "$output" "other data"
+	silent dsver tag "$copy"
+	dsver tag "$DS" prod --version "$(on 1)" --force
+	dsver tag "$DS" spare --version "$(on 1)"
+	dsver copy "$DS" "$copy" --all
+	dsver tag "$copy" spare -d
+	dsver tag "$DS" prod -d
+	dsver copy "$DS" "$copy" --all
+	same "$(dsver tag "$copy" --log --json | jq -r '"\(.tag) \(.new)"')" \
+		"$(lines "spare null" "spare $(on 1)" "prod $(on 1)" "prod $(on 2)")"
+}

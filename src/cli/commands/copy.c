@@ -125,11 +125,27 @@ static struct error *check_outside_root(const struct cmdline *line, const struct
 		       : NULL;
 }
 
+static struct error *check_tags(const struct cmdline *line, const struct offer *offer)
+{
+	const struct strlist *tags = &((const struct copy_args *)line->args)->making.publish.tags;
+	const json_t *members = json_object_get(offer->facts, "members");
+	for (size_t i = 0; tags->count && i < json_array_size(members); i++) {
+		const char *key = record_text(json_array_get(members, i), "key");
+		SCOPED(str_drop) char *location = path_join(line->operands[1], key ? key : "");
+		SCOPED(dataset_drop) struct dataset *target = NULL;
+		TRY(dataset_open(location, &target));
+		for (size_t j = 0; j < tags->count; j++)
+			TRY(tag_check_name(target, tags->items[j]));
+	}
+	return NULL;
+}
+
 static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct copy_args *args = line->args;
 	if (args->all || args->recursive) {
 		TRY(check_outside_root(line, offer));
+		TRY(check_tags(line, offer));
 		return offered_each(line, offer, args->recursive, copy_member);
 	}
 	if (!offer->content)

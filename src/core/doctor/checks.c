@@ -64,6 +64,7 @@ static struct error *check_latency(struct patient *patient)
 static struct error *check_write(struct patient *patient)
 {
 	struct store_write how = { WRITE_DATA, strlen(SAMPLE), .is_bulk = true };
+	patient->was_written_to = true;
 	TRY(store_write_bytes(patient->scratch, "file", &how,
 			      (struct span){ SAMPLE, strlen(SAMPLE) }));
 	TRY(store_flush_one(patient->scratch, "file"));
@@ -86,11 +87,13 @@ static struct error *check_read(struct patient *patient)
 		TRY(store_walk(patient->place, "", note_sample, patient));
 	if (!patient->sample_key)
 		return skip(patient, "there is no file to read");
-	TRY(store_read_range(patient->place, patient->sample_key, 0, strlen(SAMPLE),
-			     &patient->sample_start));
-	return !patient->scratch || str_equal(buffer_text(&patient->sample_start), SAMPLE)
-		       ? NULL
-		       : error_new(ERR_DAMAGED, "a file has come back with other bytes");
+	struct error *err = store_read_range(patient->place, patient->sample_key, 0, strlen(SAMPLE),
+					     &patient->sample_start);
+	if (!patient->scratch && error_catch_cold(&err))
+		return skip(patient, "the first file is in cold storage");
+	if (err || !patient->scratch || str_equal(buffer_text(&patient->sample_start), SAMPLE))
+		return err;
+	return error_new(ERR_DAMAGED, "a file has come back with other bytes");
 }
 
 static struct error *check_range(struct patient *patient)
@@ -99,7 +102,9 @@ static struct error *check_range(struct patient *patient)
 	if (patient->sample_start.size < strlen(SAMPLE))
 		return skip(patient, "no file was read");
 	TRY(store_read_range(patient->place, patient->sample_key, 3, 5, &range));
-	return range.size == 5 && !memcmp(range.data, patient->sample_start.data + 3, 5)
+	patient->can_be_read =
+		range.size == 5 && !memcmp(range.data, patient->sample_start.data + 3, 5);
+	return patient->can_be_read
 		       ? NULL
 		       : error_new(ERR_FAILED, "other bytes have come than were asked for");
 }
@@ -205,6 +210,9 @@ static struct error *check_create(struct patient *patient)
 		SCOPED(str_drop) char *key = str_format("race-%d", round);
 		struct race race = { patient->scratch, key };
 		TRY(pool_for(RACERS, RACERS, run_racer, &race));
+		if (!race.winners)
+			return error_new(ERR_FAILED,
+					 "the server says that a new file exists already");
 		if (race.winners > 1)
 			return error_hint(error_new(ERR_FAILED,
 						    "%u writers have each created the same file",
@@ -214,11 +222,14 @@ static struct error *check_create(struct patient *patient)
 	return NULL;
 }
 
-static struct error *has_bytes(struct store *store, const char *key, struct span expected)
+/* A fault in reading has been reported, and must not be blamed on the writing too. */
+static struct error *has_bytes(const struct patient *patient, const char *key, struct span expected)
 {
+	if (!patient->can_be_read)
+		return NULL;
 	SCOPED(source_drop) struct source *source = NULL;
 	SCOPED(buffer_release) struct buffer found = { 0 };
-	TRY(store_read(store, key, expected.size, NULL, &source));
+	TRY(store_read(patient->scratch, key, expected.size, NULL, &source));
 	TRY(source_collect(source, 2 * expected.size + KIB, &found));
 	return found.size == expected.size &&
 			       !memcmp(buffer_text(&found), expected.data, found.size)
@@ -230,7 +241,7 @@ static struct error *check_replace(struct patient *patient)
 {
 	TRY(store_put(patient->scratch, "record", "old", 3, WRITE_REPLACE));
 	TRY(store_put(patient->scratch, "record", "new", 3, WRITE_REPLACE));
-	return has_bytes(patient->scratch, "record", (struct span){ "new", 3 });
+	return has_bytes(patient, "record", (struct span){ "new", 3 });
 }
 
 static struct error *check_parts(struct patient *patient)
@@ -242,7 +253,27 @@ static struct error *check_parts(struct patient *patient)
 	TRY(store_write_bytes(patient->scratch, "large",
 			      &(struct store_write){ WRITE_DATA, SIZE_UNKNOWN, .is_bulk = true },
 			      all));
-	return has_bytes(patient->scratch, "large", all);
+	return has_bytes(patient, "large", all);
+}
+
+static struct error *check_abort(struct patient *patient)
+{
+	if (!store_keeps_uploads(patient->scratch))
+		return skip(patient, "dsver needs none in this kind of store");
+	size_t size = store_part_size(patient->scratch) + 1;
+	SCOPED(memory_drop) char *zeros = memory_zeroed(size, 1);
+	SCOPED(sink_drop) struct sink *sink = NULL;
+	TRY(store_write(patient->scratch, "unfinished",
+			&(struct store_write){ WRITE_DATA, SIZE_UNKNOWN }, &sink));
+	/* The check before this one has told of any failure. */
+	TRY(error_ignore(error_ignore(sink_write(sink, zeros, size), ERR_FAILED), ERR_DENIED));
+	sink_drop(&sink);
+	struct error *err = store_abort_uploads_strictly(patient->scratch, "", INT64_MAX);
+	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_UNSUPPORTED))
+		return err;
+	str_replace(&err->hint, str_copy("unfinished uploads stay, and are billed; allow listing "
+					 "and aborting them, or add a lifecycle rule"));
+	return error_recast(err, err->kind, ERR_STOP);
 }
 
 static struct error *check_copy(struct patient *patient)
@@ -255,8 +286,7 @@ static struct error *check_copy(struct patient *patient)
 		&(struct store_original){ patient->scratch, "file", strlen(SAMPLE) }, &stamp);
 	if (!error_is(err, ERR_UNSUPPORTED))
 		return err ? err
-			   : has_bytes(patient->scratch, "copy",
-				       (struct span){ SAMPLE, strlen(SAMPLE) });
+			   : has_bytes(patient, "copy", (struct span){ SAMPLE, strlen(SAMPLE) });
 	str_replace(&err->hint,
 		    str_copy("unchanged files are sent again; --layout shared needs no copies"));
 	return error_recast(err, ERR_UNSUPPORTED, ERR_STOP);
@@ -268,7 +298,7 @@ static struct error *check_rename(struct patient *patient)
 		return skip(patient, "dsver needs none in this kind of store");
 	TRY(write_three(patient->scratch, "before"));
 	TRY(store_rename(patient->scratch, "before", "after"));
-	return has_bytes(patient->scratch, "after/a", (struct span){ "x", 1 });
+	return has_bytes(patient, "after/a", (struct span){ "x", 1 });
 }
 
 static struct error *check_delete(struct patient *patient)
@@ -317,6 +347,7 @@ const struct check checks[] = {
 	  true },
 	{ "replace", check_replace, "tags cannot be moved, nor versions removed", true },
 	{ "upload in parts", check_parts, "files above 8 MiB cannot be saved", true },
+	{ "abort an upload", check_abort, "unfinished uploads stay, and are billed", true },
 	{ "server-side copy", check_copy,
 	  "saving an unchanged file, a restore and a commit can fail", true },
 	{ "rename", check_rename, "nothing can be saved", true },

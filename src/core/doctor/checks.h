@@ -9,6 +9,7 @@ struct patient {
 	/* A file that can be read, once there is one. */
 	char *sample_key;
 	struct buffer sample_start;
+	bool was_written_to, can_be_read;
 	int64_t first_beat, first_beat_at; /* by the store's clock, and by clock_elapsed() */
 	char *detail;			   /* a check may leave something to say here */
 	bool skipped;			   /* or say that it does not apply */

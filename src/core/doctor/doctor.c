@@ -94,8 +94,8 @@ static void clean_up(struct visit *visit)
 	struct patient *patient = &visit->patient;
 	INTERRUPT_HOLD_OFF();
 	struct error *err = store_remove_tree(patient->scratch, "");
-	/* If nothing could be written, nothing is left. */
-	if (err && patient->sample_key)
+	/* If writing was refused, nothing is left. */
+	if (err && (patient->sample_key || visit->first_failure == ERR_TRANSIENT))
 		report(visit, "clean up", "a scratch folder is left behind",
 		       error_wrap(err, "cannot remove %s", store_url(patient->scratch)));
 	else
@@ -117,7 +117,7 @@ struct error *doctor(const char *location, bool read_only, diagnosis_fn *tell, v
 		patient->scratch = store_child(patient->place, name);
 	if (patient->place)
 		err = run_checks(&visit);
-	if (patient->scratch && (patient->sample_key || visit.first_failure != ERR_TRANSIENT))
+	if (patient->was_written_to)
 		clean_up(&visit);
 	if (err || !visit.failures)
 		return err;

@@ -117,7 +117,7 @@ static struct error *share(struct layout_writer *writer, struct content *content
 		if (err)
 			return error_ignore(err, ERR_DAMAGED);
 	}
-	file->at = old->at;
+	file->at = filelist_keep(content->files, old->at);
 	file->stamp = old->stamp && *info.stamp.text
 			      ? filelist_keep(content->files, info.stamp.text)
 			      : NULL;

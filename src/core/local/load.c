@@ -5,7 +5,6 @@
 
 #include "base/access.h"
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "core/content/digest.h"
 #include "core/content/serialize.h"
 #include "core/content/transfer.h"

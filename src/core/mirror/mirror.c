@@ -25,6 +25,7 @@ struct mirroring {
 	struct claims claims;	/* the target's, at the start */
 	struct strlist parents; /* of what was copied */
 	const char *name;	/* that is being copied */
+	struct tag_copying tags;
 };
 
 static void mirroring_release(struct mirroring *mirroring)
@@ -36,6 +37,7 @@ static void mirroring_release(struct mirroring *mirroring)
 	claims_release(&mirroring->claims);
 	record_release(&mirroring->ledger);
 	free(mirroring->ledger_key);
+	json_decref(mirroring->tags.theirs);
 }
 
 static void add_names(const json_t *names, struct strlist *out)
@@ -66,14 +68,14 @@ static struct error *look_at_target(struct mirroring *mirroring)
 	return mirroring->present.count ? NULL : dataset_check_vacant(target);
 }
 
-/* Before there is a ledger, as after single copies, the target's gaps are all that there is to go
- * by. */
+/* After single copies, or a run that could not close its ledger, the target's gaps have to tell. */
 static struct error *was_pruned(const struct mirroring *mirroring, const char *name, bool *out)
 {
 	const struct strlist *present = &mirroring->present;
 	struct gap_finding gap;
 	*out = filelist_find(&mirroring->ledger.files, name) != NULL;
-	if (mirroring->ledger.header || !present->count ||
+	bool is_closed = mirroring->ledger.header && !record_flag(mirroring->ledger.header, "open");
+	if (*out || is_closed || !present->count ||
 	    strcmp(name, present->items[present->count - 1]) > 0)
 		return NULL;
 	TRY(gaps_find(mirroring->target, name_time(name) - 1, name_time(name), &gap));
@@ -85,14 +87,16 @@ static struct error *was_pruned(const struct mirroring *mirroring, const char *n
 	return NULL;
 }
 
-static struct error *write_ledger(struct mirroring *mirroring, const char *tags)
+static struct error *write_ledger(struct mirroring *mirroring, const char *tags, bool is_open)
 {
 	SCOPED(record_release) struct record ledger = { record_header("mirror", NULL) };
 	strlist_sort(&mirroring->had);
 	record_set(ledger.header, "tags", tags);
+	if (is_open)
+		json_object_set_new(ledger.header, "open", json_true());
 	for (size_t i = 0; i < mirroring->had.count; i++)
 		TRY(filelist_add(&ledger.files, (struct file){ mirroring->had.items[i] }));
-	if (mirroring->ledger.header &&
+	if (mirroring->ledger.header && is_open == record_flag(mirroring->ledger.header, "open") &&
 	    filelist_equal(&ledger.files, &mirroring->ledger.files, false) &&
 	    str_equal(tags, record_text(mirroring->ledger.header, "tags")))
 		return NULL;
@@ -137,9 +141,31 @@ static struct error *take_version(void *arg, const json_t *original, struct cont
 	if (record_flag(original, "archived"))
 		return archive_copy(mirroring->target, original, content);
 	TRY(free_name(mirroring));
+	options.first_parent = parent;
 	if (!options.layout)
 		options.layout = record_text(original, "layout");
 	return restore_copy(mirroring->target, original, content, &options, &result);
+}
+
+static struct error *compare_version(void *arg, const json_t *original, struct content *content)
+{
+	const struct mirroring *mirroring = arg;
+	struct publish_options options = *mirroring->options;
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	options.layout = NULL;
+	options.rewrite = false;
+	options.dry_run = true;
+	return restore_copy(mirroring->target, original, content, &options, &result);
+}
+
+/* A version that was here before is taken by its name, until a tag is to vouch for it. */
+static struct error *check_version(void *arg, const char *name)
+{
+	struct mirroring *mirroring = arg;
+	const struct mirror_source *source = mirroring->source;
+	return strlist_find(&mirroring->present, name) < 0
+		       ? NULL
+		       : source->with_version(source->arg, name, compare_version, mirroring);
 }
 
 /* Oldest first, so that each shares bytes with the one before it, as it does in the source. */
@@ -154,6 +180,8 @@ static struct error *copy_all(struct mirroring *mirroring, const struct strlist 
 		if (!err) {
 			strlist_add(mirroring->copied, mirroring->name);
 			strlist_add(&mirroring->had, mirroring->name);
+			err = mirror_tags_on(&mirroring->tags,
+					     &(struct strlist){ &missing->items[i], 1 });
 		}
 		/* It has been pruned meanwhile. And one bad version must not cost the newer ones
 		 * their copy. */
@@ -178,10 +206,11 @@ static struct error *copy_versions(struct mirroring *mirroring)
 			TRY(was_pruned(mirroring, name, &has_had));
 		strlist_add(has_had ? &mirroring->had : &missing, name);
 	}
-	if (!mirroring->ledger.header && mirroring->offered.count)
-		TRY(write_ledger(mirroring, NULL));
-	if (missing.count)
+	if (missing.count) {
+		TRY(write_ledger(mirroring, record_text(mirroring->ledger.header, "tags"), true));
 		TRY(claims_list(mirroring->target, &mirroring->claims));
+		TRY(mirror_tags_on(&mirroring->tags, &mirroring->present));
+	}
 	struct error *err = copy_all(mirroring, &missing);
 	if (error_is(err, ERR_TRANSIENT))
 		return err;
@@ -200,6 +229,7 @@ struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		     const struct publish_options *options, struct strlist *copied)
 {
 	SCOPED(mirroring_release) struct mirroring mirroring = { target, source, options, copied };
+	mirroring.tags = (struct tag_copying){ target, source, check_version, &mirroring };
 	add_names(json_object_get(source->survey, "versions"), &mirroring.offered);
 	add_names(json_object_get(source->survey, "archives"), &mirroring.offered);
 	TRY(look_at_target(&mirroring));
@@ -212,8 +242,8 @@ struct error *mirror(struct dataset *target, const struct mirror_source *source,
 	SCOPED(str_drop) char *tags = NULL;
 	if (!error_is(err, ERR_INTERRUPTED))
 		err = error_first(err,
-				  mirror_tags(target, source,
+				  mirror_tags(&mirroring.tags,
 					      record_text(mirroring.ledger.header, "tags"), &tags));
 	INTERRUPT_HOLD_OFF();
-	return error_first(err, write_ledger(&mirroring, tags));
+	return error_first(err, write_ledger(&mirroring, tags, false));
 }

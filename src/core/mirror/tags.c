@@ -15,62 +15,131 @@ static bool is_sound(const struct dataset *target, const char *name, const json_
 	       !strchr(token, '/') && (!version || name_time(version) != TIME_NONE);
 }
 
-static struct error *copy_tag(struct dataset *target, const char *name, const json_t *entry,
-			      bool *agrees)
+/* What the mirror's own user has done since then stands. */
+static struct error *check_not_changed_later(struct dataset *target, const char *name,
+					     const json_t *ours, const json_t *entry)
 {
-	const char *version = record_text(entry, "version");
-	json_auto_t *ours = NULL;
-	struct error *err =
-		version && is_sound(target, name, entry)
-			? error_ignore(tag_record_read_as_entry(target, name, &ours), ERR_DAMAGED)
-			: error_new(ERR_NOT_FOUND,
-				    "the tag or its version has a name that cannot be copied");
-	if (!err && str_equal(record_text(ours, "version"), version))
-		return NULL;
-	if (!err && tag_entry_time(ours) > tag_entry_time(entry))
-		err = error_new(ERR_CONFLICT, "it was moved there later, to %s",
-				record_text(ours, "version"));
-	if (!err)
-		err = tag_set(target, (struct tag_change){ name, version, true, .entry = entry },
-			      NULL);
-	if (!error_is(err, ERR_NOT_FOUND) && !error_is(err, ERR_CONFLICT))
-		return err;
-	report_warning("the tag %s is not copied to %s: %s", name, target->url, err->message);
-	*agrees = false;
-	return error_ignore(err, err->kind);
+	SCOPED(tag_log_release) struct tag_log log = { 0 };
+	if (!ours)
+		TRY(tag_log_read(target, name, &log));
+	if (log.count && log.items[log.count - 1].time >= tag_entry_time(entry))
+		return error_new(ERR_STOP, "it was deleted there later");
+	return ours && tag_entry_time(ours) > tag_entry_time(entry)
+		       ? error_new(ERR_STOP, "it was moved there later, to %s",
+				   record_text(ours, "version"))
+		       : NULL;
 }
 
-static struct error *find_state(struct dataset *target, const struct mirror_source *source,
-				json_t *logged, char **out)
+static struct error *copy_tag(const struct tag_copying *copying, const char *name,
+			      const json_t *entry)
 {
-	const char *theirs = record_text(source->survey, "tags");
+	struct dataset *target = copying->target;
+	const char *version = record_text(entry, "version");
+	json_auto_t *ours = NULL;
+	if (!version || !is_sound(target, name, entry))
+		return error_new(ERR_STOP,
+				 "the tag or its version has a name that cannot be copied");
+	TRY(error_ignore(tag_record_read_as_entry(target, name, &ours), ERR_DAMAGED));
+	if (str_equal(record_text(ours, "version"), version))
+		return NULL;
+	TRY(check_not_changed_later(target, name, ours, entry));
+	struct error *err = copying->check_version(copying->arg, version);
+	return error_recast(
+		err ? err
+		    : tag_set(target, (struct tag_change){ name, version, true, .entry = entry },
+			      NULL),
+		ERR_NOT_FOUND, ERR_STOP);
+}
+
+static struct error *find_state(const struct tag_copying *copying, json_t *logged, char **out)
+{
+	const char *theirs = record_text(copying->source->survey, "tags");
 	char ours[HASH_TEXT_SIZE];
-	TRY(mirror_survey_tags(target, logged, ours));
+	TRY(mirror_survey_tags(copying->target, logged, ours));
 	str_replace(out, str_format("%s %s", theirs ? theirs : "", ours));
 	return NULL;
 }
 
-struct error *mirror_tags(struct dataset *target, const struct mirror_source *source,
-			  const char *state, char **out)
+static struct error *read_theirs(struct tag_copying *copying)
 {
-	json_auto_t *logged = json_object(), *theirs = NULL;
+	json_auto_t *logged = json_object();
+	SCOPED(str_drop) char *state = NULL;
+	if (copying->theirs)
+		return NULL;
+	TRY(find_state(copying, logged, &state));
+	return copying->source->read_tags(copying->source->arg, logged, &copying->theirs);
+}
+
+static bool is_about_one_tag(const struct error *err)
+{
+	return error_is(err, ERR_STOP) || error_is(err, ERR_CONFLICT) || error_is(err, ERR_DAMAGED);
+}
+
+struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions)
+{
+	const char *name;
+	json_t *entry;
+	TRY(read_theirs(copying));
+	json_object_foreach(json_object_get(copying->theirs, "tags"), name, entry)
+	{
+		const char *version = record_text(entry, "version");
+		SCOPED(error_drop)
+		struct error *err = version && strlist_find(versions, version) >= 0
+					    ? copy_tag(copying, name, entry)
+					    : NULL;
+		if (err && !is_about_one_tag(err))
+			return TAKE(err);
+	}
+	return NULL;
+}
+
+/* A change that the mirror has not followed, such as a deletion, must stay out of its log. */
+static struct error *copy_entry(const struct tag_copying *copying, const char *key, json_t *entry,
+				json_t *limits)
+{
+	SCOPED(str_drop) char *name = path_dir(key);
+	if (!is_sound(copying->target, name, entry))
+		return NULL;
+	if (!json_object_get(limits, name)) {
+		json_auto_t *ours = NULL;
+		bool they_have_it = json_object_get(json_object_get(copying->theirs, "tags"), name);
+		TRY(error_ignore(tag_record_read_as_entry(copying->target, name, &ours),
+				 ERR_DAMAGED));
+		json_object_set_new(limits, name,
+				    json_integer(ours		? tag_entry_time(ours)
+						 : they_have_it ? TIME_NONE
+								: TIME_LAST));
+	}
+	return tag_entry_time(entry) > json_integer_value(json_object_get(limits, name))
+		       ? NULL
+		       : tag_log_add(copying->target, name, entry);
+}
+
+struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out)
+{
+	json_auto_t *limits = json_object();
+	SCOPED(error_drop) struct error *failure = NULL;
 	SCOPED(str_drop) char *now = NULL;
 	const char *key;
 	json_t *entry;
-	bool agrees = true;
-	TRY(find_state(target, source, logged, &now));
+	TRY(find_state(copying, NULL, &now));
 	if (str_equal(now, state)) {
 		*out = TAKE(now);
 		return NULL;
 	}
-	TRY(source->read_tags(source->arg, logged, &theirs));
-	json_object_foreach(json_object_get(theirs, "tags"), key, entry)
-		TRY(copy_tag(target, key, entry, &agrees));
-	json_object_foreach(json_object_get(theirs, "log"), key, entry)
+	TRY(read_theirs(copying));
+	json_object_foreach(json_object_get(copying->theirs, "tags"), key, entry)
 	{
-		SCOPED(str_drop) char *name = path_dir(key);
-		if (is_sound(target, name, entry))
-			TRY(tag_log_add(target, name, entry));
+		struct error *err =
+			error_wrap(copy_tag(copying, key, entry), "the tag %s is not copied to %s",
+				   key, copying->target->url);
+		if (err && !is_about_one_tag(err))
+			return err;
+		if (err && (failure || err->kind == ERR_STOP))
+			report_warning("%s", err->message);
+		failure = error_first(failure, error_ignore(err, ERR_STOP));
 	}
-	return agrees ? find_state(target, source, NULL, out) : NULL;
+	json_object_foreach(json_object_get(copying->theirs, "log"), key, entry)
+		TRY(copy_entry(copying, key, entry, limits));
+	return failure ? TAKE(failure) : find_state(copying, NULL, out);
 }

@@ -3,9 +3,23 @@
 
 #include "core/mirror/mirror.h"
 
+/* Starts with the first four set. */
+struct tag_copying {
+	struct dataset *target;
+	const struct mirror_source *source;
+	/* ERR_CONFLICT if the target has other data under that version's name. */
+	struct error *(*check_version)(void *arg, const char *name);
+	void *arg;
+	json_t *theirs; /* as mirror_read_tags() gives them, once they are read */
+};
+
 /*
- * `state` stands for the tags of both as they were when they last agreed, and spares reading them
- * if they still are. It may be NULL. `out` gets the new one, or NULL if some tag could not be set.
+ * Sets the tags that name any of these sorted versions. A version gets its tags before the next is
+ * copied, so that no prune of the mirror finds it unprotected. What fails is left to mirror_tags().
  */
-struct error *mirror_tags(struct dataset *target, const struct mirror_source *source,
-			  const char *state, char **out) MUST_USE;
+struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions) MUST_USE;
+/*
+ * All of them, and the logs. `state` stands for the tags of both as they were after the last time,
+ * and spares reading them if they still are. It may be NULL. `out` gets the new one.
+ */
+struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out) MUST_USE;

@@ -204,6 +204,9 @@ struct error *collect(struct dataset *dataset, struct collected *out)
 	SCOPED(collector_release)
 	struct collector collector = { dataset, .usage = { dataset, &collector.objects } };
 	struct error *err = take_steps(&collector, out);
+	/* A manifest in cold storage might name any of them. */
+	if (err && err->is_cold)
+		err->kind = ERR_CONFLICT;
 	if (error_is(err, ERR_CONFLICT))
 		report_warning("the unused objects of %s are left for the next prune: %s",
 			       dataset->url, err->message);

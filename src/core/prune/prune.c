@@ -300,6 +300,8 @@ static struct error *foresee_gain(struct dataset *dataset, struct prune_result *
 		if (!decisions->items[i].reasons)
 			strlist_add(&doomed, decisions->items[i].name);
 	struct error *err = footprint_measure(dataset, &doomed, false, &footprint);
+	if (err && err->is_cold)
+		err->kind = ERR_DAMAGED;
 	/* The damage may go with a version that is to be removed. */
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("cannot tell what would be freed: %s", err->message);

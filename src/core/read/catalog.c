@@ -41,6 +41,20 @@ static void add_name(struct catalog *catalog, int64_t time)
 	ARRAY_PUSH(catalog, (struct version){ .name = str_copy(name) });
 }
 
+static struct error *inspect_archive(struct dataset *dataset, struct version *version)
+{
+	SCOPED(str_drop) char *name = str_copy(version->name);
+	struct error *err = archive_look(dataset, name, version);
+	if (!error_catch_cold(&err))
+		return err;
+	version_release(version);
+	*version = (struct version){ .name = TAKE(name),
+				     .state = VERSION_VISIBLE,
+				     .cold = true,
+				     .archive = store_child(dataset->store, ARCHIVE_DIR) };
+	return NULL;
+}
+
 static struct error *inspect(size_t index, void *arg)
 {
 	struct batch *batch = arg;
@@ -48,7 +62,7 @@ static struct error *inspect(size_t index, void *arg)
 	if (version->state == VERSION_VISIBLE)
 		return NULL;
 	if (batch->query->archived)
-		return archive_look(batch->dataset, version->name, version);
+		return inspect_archive(batch->dataset, version);
 	struct look look = { RECORD_HEADER, .in_listing = true, .takes_cold = true,
 			     .cursory = batch->first + index > 0, .claims = &batch->claims };
 	struct error *err = version_look(batch->dataset, version->name, look, version);

@@ -1,6 +1,5 @@
 #include "core/read/open.h"
 
-#include "base/path.h"
 #include "core/layout/layouts.h"
 #include "core/read/archive.h"
 

@@ -266,8 +266,11 @@ static struct error *resolve_by_log(struct dataset *dataset, const struct select
 		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
 	if (can_be_tag)
 		TRY(tag_log_read(dataset, tag, &log));
-	if (!log.count && !selector->as_of)
-		return resolve_by_name(dataset, selector->version, depth, out);
+	if (!log.count && !selector->as_of) {
+		struct error *err = resolve_by_name(dataset, selector->version, depth, out);
+		return error_is(err, ERR_NOT_FOUND) && !err->hint ? tags_suggest(dataset, tag, err)
+								  : err;
+	}
 	const char *name = tag_log_find(&log, time, steps);
 	if (!name || *name == '.' || strchr(name, '/'))
 		return log.count ? not_in_log(dataset, selector)
@@ -328,7 +331,7 @@ struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bo
 	if (!error_catch(&err, ERR_NOT_FOUND) || !timestamp_parse_typed(as_of, &until))
 		return err;
 	TRY(gaps_find(dataset, TIME_NONE, until, &gap));
-	*out = gap.removed == TIME_NONE;
+	*out = gap.removed == TIME_NONE && !gap.maybe_later;
 	return NULL;
 }
 

@@ -61,15 +61,16 @@ struct resolving {
 static struct error *resolve_member(size_t index, void *arg)
 {
 	const struct resolving *resolving = arg;
+	const struct selector *selector = resolving->selector;
 	struct member *member = &resolving->members->items[index];
 	if (member->version.name)
 		return NULL;
 	SCOPED(error_drop)
-	struct error *err =
-		resolve(member->dataset, resolving->selector, RECORD_HEADER, &member->version);
-	bool began_after = false;
-	if (error_is(err, ERR_NOT_FOUND) && resolving->selector->as_of)
-		TRY(resolve_began_after(member->dataset, resolving->selector->as_of, &began_after));
+	struct error *err = resolve(member->dataset, selector, RECORD_HEADER, &member->version);
+	if (!error_is(err, ERR_NOT_FOUND) || !selector->as_of)
+		return TAKE(err);
+	bool began_after;
+	TRY(resolve_began_after(member->dataset, selector->as_of, &began_after));
 	if (began_after)
 		version_release(&member->version);
 	return began_after ? NULL : TAKE(err);

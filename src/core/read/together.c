@@ -24,7 +24,7 @@ bool together_has_done(struct together together, struct last_change last)
 }
 
 struct together together_find(const struct members *members, const struct selector *selector,
-			      const char *detail, const struct last_change last[])
+			      const char *detail, const struct last_change last[], bool afresh)
 {
 	SCOPED(str_drop)
 	char *what = str_format("%s\n%s\n%s\n%s", members->root,
@@ -42,5 +42,5 @@ struct together together_find(const struct members *members, const struct select
 	size_t reached = 0;
 	for (size_t i = 0; i < members->count; i++)
 		reached += together_has_done(newest, last[i]) || last[i].time >= newest.time;
-	return reached < newest.count ? newest : new;
+	return !afresh && reached < newest.count ? newest : new;
 }

@@ -19,9 +19,13 @@ struct last_change {
 	int64_t time;	  /* or TIME_NONE */
 };
 
-/* Gives a new one, later than all those changes and with no count yet, or the unfinished one. */
+/*
+ * Gives a new one, later than all those changes and with no count yet, or one that seems
+ * unfinished. It also seems so if a mark has been deleted. The caller then finds nothing left to do
+ * for it, or that its own part is to be done again, and asks `afresh`.
+ */
 struct together together_find(const struct members *members, const struct selector *selector,
-			      const char *detail, const struct last_change last[]);
+			      const char *detail, const struct last_change last[], bool afresh);
 /* Is that dataset's part of an unfinished one done? */
 bool together_has_done(struct together together, struct last_change last);
 char *together_mark(struct together together);

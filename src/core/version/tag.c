@@ -5,8 +5,6 @@
 
 #include "base/interrupt.h"
 #include "base/path.h"
-#include "base/pool.h"
-#include "base/report.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
 #include "core/version/tag_log.h"

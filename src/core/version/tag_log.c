@@ -117,9 +117,10 @@ static void put_in_order(struct tag_log *log, const json_t *current)
 static bool follows_deletion(const struct tag_event *event, const struct tag_event *before,
 			     int64_t lease)
 {
-	bool raced = !record_text(before->entry, "after") && event->time - before->time < lease;
-	return before->new &&record_text(event->entry, "author") &&
-	       !record_text(event->entry, "after") && !raced;
+	if (!before->new || !record_text(event->entry, "author") ||
+	    record_text(event->entry, "after"))
+		return false;
+	return record_text(before->entry, "after") || event->time >= before->time + lease;
 }
 
 static void link_up(struct tag_log *ordered, bool exists, int64_t lease, struct tag_log *out)

@@ -213,7 +213,10 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 	manifest_complete(&manifest, draft->dataset, writer->token, tree, draft->layout->id);
 	json_auto_t *header = manifest.header;
 	bool follows = draft_has_parent(draft) && strcmp(draft->parent.name, writer->name) < 0;
-	record_set(header, "parent", follows ? draft->parent.name : NULL);
+	record_set(header, "parent",
+		   follows		  ? draft->parent.name
+		   : writer->saw_versions ? NULL
+					  : draft->options->first_parent);
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);

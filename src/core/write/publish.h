@@ -28,6 +28,8 @@ struct publish_options {
 
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
 	const char *first_layout; /* if there is none such; NULL for plain */
+	const char *first_parent; /* what to record as its parent if the dataset has no version, or
+				     NULL */
 	bool rechecks;		  /* read the parent's bytes before sharing them */
 	bool rewrite;		  /* share nothing with any other version */
 };

@@ -1,6 +1,7 @@
 #include "core/write/root_restore.h"
 
 #include "core/read/together.h"
+#include "core/version/tag.h"
 #include "core/write/restore.h"
 
 struct restoring {
@@ -11,6 +12,7 @@ struct restoring {
 	size_t count; /* of those */
 	char name[NAME_SIZE], spare_name[NAME_SIZE];
 	json_t *origin;
+	json_t *done; /* the keys of those that have the mark of an unfinished rollback */
 };
 
 static void restoring_release(struct restoring *restoring)
@@ -19,6 +21,7 @@ static void restoring_release(struct restoring *restoring)
 		version_release(&restoring->latest[i]);
 	free(restoring->latest);
 	json_decref(restoring->origin);
+	json_decref(restoring->done);
 }
 
 /* A latest version that is damaged may be the very reason for the rollback. */
@@ -31,8 +34,8 @@ static struct error *read_latest(size_t index, void *arg)
 	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED);
 }
 
-/* Those whose part is done take their latest version, and so turn out to be unchanged. */
-static struct together find_unfinished(struct restoring *restoring)
+/* If it counts back from the latest, those whose part is done take that, and so stay unchanged. */
+static struct together find_unfinished(struct restoring *restoring, bool afresh)
 {
 	const struct members *members = restoring->members;
 	SCOPED(memory_drop) struct last_change *last = memory_zeroed(members->count, sizeof(*last));
@@ -45,12 +48,20 @@ static struct together find_unfinished(struct restoring *restoring)
 		};
 		newest = GREATER(newest, last[i].time);
 	}
-	struct together together = together_find(members, restoring->request.selector, "", last);
+	const struct selector *selector = restoring->request.selector;
+	struct together together = together_find(members, selector, "", last, afresh);
+	bool counts_back =
+		selector->version && strchr(selector->version, '~') &&
+		(str_after(selector->version, "latest~") || restoring->request.options->tags.count);
 	name_format(together.time, restoring->name);
 	name_format(GREATER(newest, together.time) + 1, restoring->spare_name);
-	for (size_t i = 0; i < members->count; i++)
-		if (together_has_done(together, last[i]))
+	for (size_t i = 0; i < members->count; i++) {
+		if (!together_has_done(together, last[i]))
+			continue;
+		json_object_set_new_nocheck(restoring->done, members->items[i].key, json_true());
+		if (counts_back)
 			version_move(&restoring->latest[i], &members->items[i].version);
+	}
 	return together;
 }
 
@@ -96,26 +107,48 @@ static struct error *change_member(size_t index, void *arg)
 	return restore_member(restoring, index, &options);
 }
 
-struct error *root_restore(struct members *members, struct root_restore request,
-			   struct publish_result out[])
+/* ERR_RESTART, with nothing changed, if what seemed unfinished is not. */
+static struct error *restore_all(struct members *members, struct root_restore request, bool afresh,
+				 struct publish_result out[])
 {
 	SCOPED(restoring_release)
-	struct restoring restoring = { members, request, out,
+	struct restoring restoring = { members,
+				       request,
+				       out,
 				       memory_zeroed(members->count, sizeof(struct version)),
-				       members->count };
+				       members->count,
+				       .done = json_object() };
 	TRY(pool_for_all(members->count, ROOT_WIDTH, read_latest, &restoring));
-	struct together together = find_unfinished(&restoring);
+	struct together together = find_unfinished(&restoring, afresh);
 	TRY(root_resolve(members, request.selector));
 	struct error *err = pool_for_all(members->count, ROOT_WIDTH, compare_member, &restoring);
 	size_t changes = 0;
+	bool redoes = false;
 	for (size_t i = 0; i < members->count; i++) {
 		changes += !out[i].unchanged;
-		if (err)
-			publish_result_release(&out[i]);
+		redoes |=
+			!out[i].unchanged && json_object_get(restoring.done, members->items[i].key);
+	}
+	if (!err && together.count && (!changes || redoes))
+		err = error_new(ERR_RESTART, "that rollback is over");
+	for (size_t i = 0; err && i < members->count; i++) {
+		publish_result_release(&out[i]);
+		version_release(&members->items[i].version);
 	}
 	TRY(err);
 	together.count = together.count ? together.count : changes;
 	SCOPED(str_drop) char *mark = together_mark(together);
 	restoring.origin = json_pack("{ss}", "together", mark);
 	return pool_for_all(members->count, ROOT_WIDTH, change_member, &restoring);
+}
+
+struct error *root_restore(struct members *members, struct root_restore request,
+			   struct publish_result out[])
+{
+	for (size_t i = 0; i < members->count; i++)
+		for (size_t j = 0; j < request.options->tags.count; j++)
+			TRY(tag_check_name(members->items[i].dataset,
+					   request.options->tags.items[j]));
+	struct error *err = restore_all(members, request, false, out);
+	return error_catch(&err, ERR_RESTART) ? restore_all(members, request, true, out) : err;
 }

@@ -39,7 +39,7 @@ static struct error *read_tag(size_t index, void *arg)
 
 /* Those whose part is done keep the version that they have. */
 static struct error *find_unfinished(const struct tagging *tagging, const struct selector *selector,
-				     struct together *out)
+				     bool afresh, struct together *out)
 {
 	const struct members *members = tagging->members;
 	SCOPED(memory_drop) struct last_change *last = memory_zeroed(members->count, sizeof(*last));
@@ -48,9 +48,10 @@ static struct error *find_unfinished(const struct tagging *tagging, const struct
 		last[i] = (struct last_change){ record_text(record, "together"),
 						tag_entry_time(record) };
 	}
-	*out = together_find(members, selector, tagging->change.name, last);
-	bool counts_from_itself =
+	*out = together_find(members, selector, tagging->change.name, last, afresh);
+	const char *steps =
 		str_after(selector->version ? selector->version : "", tagging->change.name);
+	bool counts_from_itself = steps && *steps == '~';
 	for (size_t i = 0; counts_from_itself && i < members->count; i++)
 		if (together_has_done(*out, last[i]))
 			TRY(resolve(members->items[i].dataset,
@@ -81,19 +82,31 @@ static struct error *tag_member(size_t index, void *arg)
 	return NULL;
 }
 
+static struct error *choose_versions(struct tagging *tagging, const struct selector *selector,
+				     bool afresh, struct together *together, size_t *changes)
+{
+	struct members *members = tagging->members;
+	for (size_t i = 0; i < members->count; i++)
+		version_release(&members->items[i].version);
+	TRY(find_unfinished(tagging, selector, afresh, together));
+	TRY(root_resolve(members, selector));
+	for (const struct member *member = members->items; member < members->items + members->count;
+	     member++)
+		*changes += !str_equal(record_text(record_of(tagging, member), "version"),
+				       member->version.name);
+	return NULL;
+}
+
 static struct error *tag_all(struct tagging *tagging, const struct selector *selector)
 {
 	struct members *members = tagging->members;
 	struct together together;
-	TRY(pool_for_all(members->count, ROOT_WIDTH, read_tag, tagging));
-	TRY(find_unfinished(tagging, selector, &together));
-	TRY(root_resolve(members, selector));
-	TRY(pool_for_all(members->count, ROOT_WIDTH, check_member, tagging));
 	size_t changes = 0;
-	for (const struct member *member = members->items; member < members->items + members->count;
-	     member++)
-		changes += !str_equal(record_text(record_of(tagging, member), "version"),
-				      member->version.name);
+	TRY(pool_for_all(members->count, ROOT_WIDTH, read_tag, tagging));
+	TRY(choose_versions(tagging, selector, false, &together, &changes));
+	if (together.count && !changes)
+		TRY(choose_versions(tagging, selector, true, &together, &changes));
+	TRY(pool_for_all(members->count, ROOT_WIDTH, check_member, tagging));
 	together.count = together.count ? together.count : changes;
 	SCOPED(str_drop) char *mark = together_mark(together);
 	tagging->change.together = mark;

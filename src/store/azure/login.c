@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/process.h"
 #include "store/azure/settings.h"
 #include "store/http/az.h"
 #include "store/http/machine.h"

@@ -1,6 +1,7 @@
 #include "store/http/machine.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/stream.h"

@@ -153,6 +153,10 @@ static struct error *try_until_final(struct http_call *call)
 		if (!error_is(err, ERR_TRANSIENT) ||
 		    (retries >= retries_allowed(call, setting) && !insists(call, began)))
 			return TAKE(err);
+		struct http_stream *stream = call->request.stream;
+		SCOPED(error_drop) struct error *too_late = stream ? stream->rewind(stream) : NULL;
+		if (too_late)
+			return error_recast(TAKE(err), ERR_TRANSIENT, too_late->kind);
 		unsigned growth =
 			call->request.metadata ? LESSER(retries, METADATA_RETRIES - 1) : retries;
 		retries++;

@@ -56,12 +56,17 @@ static bool has_any(const struct aws_config *config, const char *profile, const 
 	return *keys != NULL;
 }
 
-/* Only the AWS CLI can renew a session of its own. */
+/* Only the AWS CLI can renew a session of its own. If it knows none, it would act as the machine.
+ */
 static struct error *from_cli(const char *profile, const char *login, struct credential *out)
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
 	SCOPED(buffer_release) struct buffer output = { 0 };
-	TRY(process_split("aws configure export-credentials --format process", &argv));
+	TRY(process_split(
+		"env -u AWS_CONTAINER_CREDENTIALS_RELATIVE_URI -u "
+		"AWS_CONTAINER_CREDENTIALS_FULL_URI "
+		"AWS_EC2_METADATA_DISABLED=true aws configure export-credentials --format process",
+		&argv));
 	strlist_take(&argv, str_format("--profile=%s", profile));
 	strlist_terminate(&argv);
 	struct error *err = process_capture(argv.items, &output);

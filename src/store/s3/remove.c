@@ -1,6 +1,5 @@
 /* Removing objects, and the unfinished uploads that no listing of objects shows. */
 #include "base/path.h"
-#include "base/report.h"
 #include "base/timestamp.h"
 #include "store/http/pager.h"
 #include "store/http/secret.h"
@@ -141,13 +140,10 @@ static struct error *sweep_page(struct sweep *sweep)
 struct error *s3_abort_uploads(struct backend *backend, const char *path, int64_t before)
 {
 	SCOPED(sweep_release) struct sweep sweep = { backend, path, before };
-	SCOPED(error_drop) struct error *err = NULL;
+	struct error *err = NULL;
 	while (!err && !sweep.ended)
 		err = sweep_page(&sweep);
-	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_UNSUPPORTED))
-		return error_ignore(TAKE(err), ERR_NOT_FOUND);
-	report_warning("%s", err->message);
-	return NULL;
+	return error_ignore(err, ERR_NOT_FOUND);
 }
 
 bool s3_keeps_removed(struct backend *backend)

@@ -131,22 +131,25 @@ struct error *webhdfs_upload_part(struct backend *backend, struct backend_upload
 	while (upload->part.size && !upload->has_ended)
 		pthread_cond_wait(&upload->changed, &upload->lock);
 	bool ended_early = upload->has_ended && !part->last;
-	struct error *err = TAKE(upload->err);
+	struct error *err =
+		part->last && error_is(upload->err, ERR_RESTART) ? NULL : TAKE(upload->err);
 	pthread_mutex_unlock(&upload->lock);
 	if (ended_early && !err)
 		err = error_new(ERR_RESTART, "cannot write %s%s: the server answered too soon",
 				backend->url_prefix, remote->path);
-	return part->last ? error_ignore(err, ERR_RESTART) : err;
+	return err;
 }
 
 struct error *webhdfs_upload_complete(struct backend *backend, struct backend_upload *remote,
 				      unsigned count, uint64_t size)
 {
 	(void)count;
-	const struct upload *upload = remote->state;
+	struct upload *upload = remote->state;
 	struct file_status status;
-	TRY(error_recast(webhdfs_check_length(backend, upload->temp, size, &status), ERR_NOT_FOUND,
-			 ERR_RESTART));
+	struct error *err = webhdfs_check_length(backend, upload->temp, size, &status);
+	if (err)
+		return error_first(TAKE(upload->err),
+				   error_recast(err, ERR_NOT_FOUND, ERR_RESTART));
 	TRY(webhdfs_publish(backend, upload->temp, &status, remote->path,
 			    remote->how->mode != WRITE_CREATE));
 	if (remote->how->stamp)

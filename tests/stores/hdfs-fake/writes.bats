@@ -19,7 +19,8 @@ CREATING='match=op=CREATE.*data=true'
 	start_fake gateway
 	make_large
 	start_proxy --fault "reset,times=2,match=(?s)op=CREATE.*data=true.*chunked"
-	refused 7 "" dsver save "$DS" - < <(cat large)
+	refused 7 "cannot write" dsver save "$DS" - < <(cat large)
+	lacks "$stderr" "broken off"
 	silent stored
 	dsver save "$DS" large
 	same "$(requests 'reset$')" 2

@@ -204,7 +204,7 @@ credential_process = echo hunter2"
 	use_files $'[profile sso]\nsso_session = company\n[profile login]\nlogin_session = arn:me' "[sso]"$'\n'"$KEYS"
 	start_proxy --fault 'reply=keys,match=^GET /agent$'
 	export AWS_CONTAINER_CREDENTIALS_FULL_URI=$PROXY_URL/agent PATH=$PWD:$PATH
-	lines '#!/bin/sh' 'echo "$@" >>aws.log' 'cat session' >aws
+	lines '#!/bin/sh' 'echo "$@$AWS_CONTAINER_CREDENTIALS_FULL_URI" >>aws.log' 'cat session' >aws
 	chmod +x aws
 	AWS_PROFILE=sso fails "aws sso login --profile sso" get "$ROOT/file"
 	AWS_PROFILE=login fails "aws login --profile login" get "$ROOT/file"

@@ -35,16 +35,18 @@ finds() {
 
 @test "each permission that is missing is named" {
 	finds 5 "failed write" --fault 'status=403:AccessDenied,match=^PUT'
-	finds 5 "failed read,failed replace,failed upload in parts,failed server-side copy" \
-		--fault 'status=403:AccessDenied,match=^GET [^?\n]*$'
+	finds 5 "failed read" --fault 'status=403:AccessDenied,match=^GET [^?\n]*$'
 	finds 5 "failed delete,failed batch delete,failed clean up" \
 		--fault 'status=403:AccessDenied,match=^DELETE|^POST.*delete'
 	contains "$output" .dsver-doctor-
+	finds 0 "warning abort an upload" --fault 'status=403:AccessDenied,match=^DELETE.*uploadId'
 }
 
 @test "a server that ignores conditions, or where to start, is found out" {
 	finds 1 "warning list after a name,failed create-if-absent" --fault strip=If-None-Match \
 		--fault ignore=start-after
+	finds 1 "failed create-if-absent" --fault 'status=412:PreconditionFailed,match=^if-none-match'
+	DSVER_RETRIES=0 finds 7 "failed write" --fault 'lose,match=^PUT.*/file'
 	silent stored
 }
 

@@ -52,3 +52,14 @@ setup() { standard_setup; }
 		refused 3 "no such bucket or container: s3://nowhere" dsver $command s3://nowhere/data
 	done
 }
+
+@test "a prune after a killed mirror spares what is tagged, and what it removes stays away" {
+	local copy=$ROOT/mirror/data
+	for day in {1..6}; do put "$day" --version "$(on "$day")"; done
+	dsver tag "$DS" audit --version "$(on 2)"
+	start_proxy --fault "kill=$PWD/pid,nth=1,match=^PUT [^ ]*/mirror/.*_claims/2020-01-06"
+	run -137 killable pid dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	dsver copy "$DS" "$copy" --all
+	same "$(dsver list-versions "$copy")" "$(lines "$(on 6)" "$(on 5)" "$(on 2)")"
+}

@@ -103,3 +103,16 @@ part_sizes() { grep partNumber "$PROXY_LOG" | cut -d' ' -f4 | sort -nu; }
 @test "an access point's ARN is told of its alias" {
 	refused 2 -s3alias dsver resolve s3://arn:aws:s3:us-east-1:1:accesspoint/name/data
 }
+
+@test "cold archives are listed, and cold manifests cost no object its life" {
+	for day in 1 2 3; do put "$day" --version "$(on "$day")" --layout shared; done
+	dsver prune "$DS" --version "$(on 1)" --archive
+	start_proxy --fault 'status=403:InvalidObjectState,match=^GET [^?]*(2020-01-02T|\.tar\.zst)'
+	same "$(dsver list-versions "$DS" --archived --json | jq -c '[.archived, .bytes]')" "[true,null]"
+	dsver doctor "$DS" --read-only
+	dsver prune "$DS" --keep-last 2 --dry-run
+	run -0 dsver prune "$DS" --leftovers
+	contains "$output" "left for the next prune"
+	dsver prune "$DS" --archived --version "$(on 1)"
+	directly dsver verify "$DS" --all
+}

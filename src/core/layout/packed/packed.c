@@ -88,11 +88,10 @@ static struct layout_writer *packed_begin(const struct layout_target *to)
 static struct error *name_again(struct layout_writer *writer, struct content *content,
 				struct file *file, bool *done)
 {
-	(void)content;
 	const struct file *old = base_counterpart(&writer->to, file);
 	*done = survey_of(&((struct packed_writer *)writer)->survey, old).usable;
 	if (*done) {
-		file->at = old->at;
+		file->at = filelist_keep(content->files, old->at);
 		file->stamp = NULL;
 		report_progress(file->size);
 	}

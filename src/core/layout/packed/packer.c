@@ -144,7 +144,7 @@ static struct error *place_file(struct packer *packer, struct file *file)
 	if (old && known.usable && known.count == chunks.count &&
 	    !memcmp(survey->sequence.items + known.first, chunks.items,
 		    chunks.count * sizeof(uint32_t))) {
-		file->at = old->at;
+		file->at = filelist_keep(packer->content->files, old->at);
 		return NULL;
 	}
 	SCOPED(buffer_release) struct buffer row = { 0 };
