@@ -2,7 +2,7 @@
 # Who did that, what changed, and the guards.
 load ../helper
 
-log() { dsver tag "$DS" "$@" --log | cut -f 2- | tac; }
+log() { dsver tag "$DS" --log | cut -f 2- | tac; }
 
 @test "the log has each change of a tag, and takes a promotion back" {
 	export DSVER_AUTHOR=ci

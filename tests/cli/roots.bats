@@ -101,19 +101,19 @@ days() {
 
 @test "a change that was finished does not seem cut short once a dataset is gone" {
 	days 1 2
-	local root=$ROOT/runs
-	dsver tag -r "$root" good --version "$(on 1)"
-	dsver tag -r "$root" go --version good
-	dsver restore -r "$root" --version good
-	storetool remove "$root/c"
-	dsver tag -r "$root" good --version "$(on 2)" --force
-	dsver tag -r "$root" go --version good --force
-	dsver restore -r "$root" --version good
-	same "$(dsver load "$root/a" -) $(dsver load "$root/a" - --version go)" "a2 a2"
-	dsver restore -r "$root" --version latest~1
-	storetool remove "$root/b"
-	dsver restore -r "$root" --version latest~1
-	same "$(dsver load "$root/a" -)" a2
+	local lake=$ROOT/runs
+	dsver tag -r "$lake" good --version "$(on 1)"
+	dsver tag -r "$lake" go --version good
+	dsver restore -r "$lake" --version good
+	storetool remove "$lake/c"
+	dsver tag -r "$lake" good --version "$(on 2)" --force
+	dsver tag -r "$lake" go --version good --force
+	dsver restore -r "$lake" --version good
+	same "$(dsver load "$lake/a" -) $(dsver load "$lake/a" - --version go)" "a2 a2"
+	dsver restore -r "$lake" --version latest~1
+	storetool remove "$lake/b"
+	dsver restore -r "$lake" --version latest~1
+	same "$(dsver load "$lake/a" -)" a2
 }
 
 @test "a mirror's tag never names other data, and its log has only what it followed" {

@@ -1,6 +1,6 @@
 """Usage: kedro_run.py ROOT [TEXT]
 
-With TEXT, runs a Kedro pipeline that writes three datasets under ROOT, and prints the run's version.
+With TEXT, runs a Kedro pipeline that writes three datasets under ROOT, and prints their version.
 Without, prints what Kedro loads of them.
 """
 import sys

@@ -152,9 +152,10 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	const struct load_args *args = line->args;
 	if (args->recursive)
 		return offered_each(line, offer, true, load_member);
-	if (!offer->content && !offer->dataset)
+	bool to_output = str_equal(line->operands[1], "-"), updates = args->update && !to_output;
+	if (!offer->content && !(updates && offer->dataset))
 		return error_new(ERR_FAILED, "the files were not offered");
-	if (str_equal(line->operands[1], "-"))
+	if (to_output)
 		return load_to_output(offer);
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
 	TRY(offer_dataset_name(line, &name));
@@ -165,8 +166,8 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	struct destination to = destination_for(line, offer, dataset_id);
 	to.path = line->operands[1];
 	to.name = name;
-	TRY(args->update ? update_folder(line, offer, &to, &summary)
-			 : load_folder(offer, &to, &summary));
+	TRY(updates ? update_folder(line, offer, &to, &summary)
+		    : load_folder(offer, &to, &summary));
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else

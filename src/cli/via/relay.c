@@ -247,7 +247,8 @@ static struct error *files_ask_hashes(struct content *content)
 	SCOPED(buffer_release) struct buffer pick = { 0 }, hashes = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < files->count; i++) {
-		char picked = content_wants(content, &files->items[i]) && !files->items[i].hashed;
+		uint8_t picked =
+			content_wants(content, &files->items[i]) && !files->items[i].hashed;
 		buffer_add(&pick, &picked, 1);
 		count += picked != 0;
 	}
@@ -277,7 +278,7 @@ static struct error *want(struct incoming *incoming)
 		return channel_send(incoming->channel, FRAME_WANT, "", 0);
 	for (size_t i = 0; i < content->files->count; i++) {
 		incoming->seen[i] = !content_wants(content, &content->files->items[i]);
-		buffer_add(&pick, &(char){ !incoming->seen[i] }, 1);
+		buffer_add(&pick, &(uint8_t){ !incoming->seen[i] }, 1);
 	}
 	return send_pick(incoming, FRAME_WANT, &pick);
 }

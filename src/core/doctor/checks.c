@@ -267,7 +267,7 @@ static struct error *check_abort(struct patient *patient)
 			&(struct store_write){ WRITE_DATA, SIZE_UNKNOWN }, &sink));
 	/* The check before this one has told of any failure. */
 	TRY(error_ignore(error_ignore(sink_write(sink, zeros, size), ERR_FAILED), ERR_DENIED));
-	sink_drop(&sink);
+	sink_free(TAKE(sink));
 	struct error *err = store_abort_uploads_strictly(patient->scratch, "", INT64_MAX);
 	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_UNSUPPORTED))
 		return err;

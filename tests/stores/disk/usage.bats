@@ -109,7 +109,7 @@ documented() {
 	refused 2 "dsver prune" dsver rm
 	put a --tag prod
 	refused 3 "did you mean 'prod'?" dsver load "$DS" --version prdo
-	lines '#!/bin/sh' 'echo "$@"' >man && chmod +x man
+	lines '#!/bin/sh' 'echo "$@"' >./man && chmod +x man
 	same "$(PATH=$PWD:$PATH dsver help recipes)" dsver-recipes
 	for topic in $(dsver help | tail -n 1); do ls "$PROJECT/man/dsver-$topic".[57]; done
 }

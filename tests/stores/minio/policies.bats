@@ -20,7 +20,7 @@ part_sizes() { grep partNumber "$PROXY_LOG" | cut -d' ' -f4 | sort -nu; }
 	part() { grep -oP "(?<=<$1>)[^<]*" session; }
 	AWS_ACCESS_KEY_ID=$(part AccessKeyId) AWS_SECRET_ACCESS_KEY=$(part SecretAccessKey)
 	AWS_SESSION_TOKEN=$(part SessionToken)
-	export AWS_SESSION_TOKEN
+	export AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
 	fails "[denied]" exists "$DS"
 	refused 3 "" dsver prune "$DS" --keep-last 1
 	put one

@@ -58,7 +58,8 @@ static uint32_t number_pack(struct surveying *surveying, const char *name)
 	uint64_t hash = index_hash(name, strlen(name));
 	const uint32_t *known;
 	for (size_t tried = 0; (known = index_next(&surveying->pack_index, hash, &tried));)
-		if (str_equal(surveying->stock->packs.items[*known], name))
+		if (surveying->packs.items &&
+		    str_equal(surveying->stock->packs.items[*known], name))
 			return *known;
 	uint32_t number = stock_add_pack(surveying->stock, name);
 	index_add(&surveying->pack_index, hash, number);

@@ -26,11 +26,12 @@ static char *describe(const struct fetched *item)
 static const struct fetched *decode(struct window *window, const struct piece *piece, char *out)
 {
 	const struct fetched *frames = &window->fetch.items[piece->frames];
-	const struct fetched *anchor = piece->anchor ? &window->fetch.items[piece->anchor] : NULL;
-	if (anchor && (anchor->problem || !decompress_frame(window->decompressor, anchor->bytes,
-							    MAX_EXTENT_SIZE, &window->anchor)))
+	const struct fetched *anchor = &window->fetch.items[piece->anchor];
+	if (piece->anchor &&
+	    (anchor->problem || !decompress_frame(window->decompressor, anchor->bytes,
+						  MAX_EXTENT_SIZE, &window->anchor)))
 		return anchor;
-	struct span prefix = { window->anchor.data, anchor ? window->anchor.size : 0 };
+	struct span prefix = { window->anchor.data, piece->anchor ? window->anchor.size : 0 };
 	return !frames->problem && decompress_exactly(window->decompressor, frames->bytes, prefix,
 						      out, piece->bytes.size)
 		       ? NULL
