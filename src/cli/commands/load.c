@@ -121,17 +121,18 @@ static struct error *load_member(const struct cmdline *line, const struct offere
 		TRY(offer_dataset_name(line, &name));
 	TRY(offer_dataset_id(line, member->key, &dataset_id));
 	TRY(offered_ask(member, json_pack("{ss*}", "version", member->version), &offer));
-	if (!offer.content && !offer.dataset)
+	bool updates = args->update;
+	if (!offer.content && !(updates && offer.dataset))
 		return error_new(ERR_FAILED, "the files were not offered");
 	SCOPED(str_drop)
 	char *path =
 		path_join(line->operands[1] ? line->operands[1] : "", name ? name : member->key);
 	struct destination to = destination_for(line, &offer, dataset_id);
 	to.name = path;
-	struct error *err = args->update ? update_folder(line, &offer, &to, &summary)
-					 : load_folder(&offer, &to, &summary);
+	struct error *err = updates ? update_folder(line, &offer, &to, &summary)
+				    : load_folder(&offer, &to, &summary);
 	/* A run that was cut short has got that far. */
-	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
+	if (!updates && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
 		error_catch(&err, ERR_CONFLICT);
 	if (!err)
 		json_array_append_new(member->printed, offer.printed ? json_incref(offer.printed)

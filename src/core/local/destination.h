@@ -40,7 +40,7 @@ struct target {
 struct error *destination_find(const struct destination *to, bool tree, struct target *target)
 	MUST_USE;
 /* The same, but ERR_CONFLICT if that is a dataset or a part of one. */
-struct error *destination_find_safe(const struct destination *to, bool tree, struct target *target)
+struct error *destination_find_safe(const struct destination *to, bool tree, struct target *out)
 	MUST_USE;
 
 /* And also if the content would replace what the user may have no other copy of. */
