@@ -165,18 +165,22 @@ def appends():
     Path("delta.py").write_text(DELTA)
     each_day = "for day in $(seq $1 $2); do"
     append = "days/$day.parquet --to day=$day/part.parquet --append"
-    remote = f"{DVC} remote modify -q s endpointurl $AWS_ENDPOINT_URL"
     ways = {
         "shared": f"{each_day} dsver save s3://test/shared {append} --layout shared; done",
         "plain": f"{each_day} dsver save s3://test/plain {append}; done",
         "Delta": f"{python} delta.py s3://test/Delta $1 $2",
-        "DVC": f"cd repo; {remote}; {each_day} mkdir -p t/day=$day\n"
+        "DVC": f"cd repo; {each_day} mkdir -p t/day=$day\n"
                f"cp ../days/$day.parquet t/day=$day; {DVC} add -q t; {DVC} push -q; done"}
     with server("minio"), setting(AWS_ALLOW_HTTP="true"):
-        sh(f"mkdir repo; cd repo; {DVC} init -q --no-scm; {DVC} remote add -q -d s s3://test/DVC")
+        # conda-forge lacks DVC's plugin for S3, so it pushes to a folder, which is quicker.
+        sh(f"mkdir repo; cd repo; {DVC} init -q --no-scm; {DVC} remote add -q -d s $PWD/../pushed")
         for name, command in ways.items():
             time = measure(f"set -- 0 198; {command}")
             requests = count_requests(f"set -- 199 199; {command}")
+            if name == "DVC":
+                row("DVC, to disk", time, "", megabytes("pushed"),
+                    megabytes("pushed") / megabytes("days"))
+                continue
             size = int(sh(f"rclone size --json --config '' --s3-provider Minio --s3-env-auth "
                           f"--s3-endpoint $AWS_ENDPOINT_URL :s3:test/{name} | jq .bytes")) / 1e6
             row(name, time, requests, size, size / megabytes("days"))
