@@ -36,7 +36,7 @@ finds() {
 @test "each permission that is missing is named" {
 	finds 5 "failed write" --fault 'status=403:AccessDenied,match=^PUT'
 	finds 5 "failed read" --fault 'status=403:AccessDenied,match=^GET [^?\n]*$'
-	finds 5 "failed delete,failed batch delete,failed clean up" \
+	finds 5 "warning abort an upload,failed delete,failed batch delete,failed clean up" \
 		--fault 'status=403:AccessDenied,match=^DELETE|^POST.*delete'
 	contains "$output" .dsver-doctor-
 	finds 0 "warning abort an upload" --fault 'status=403:AccessDenied,match=^DELETE.*uploadId'
