@@ -62,7 +62,7 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	git clone -q . ci && cp train ci && cd ci
 	recipe_text "GitHub Actions" | sed -n 's/.*- run: //p' | GITHUB_SHA=abc bash -euo pipefail
 	same "$(dsver load s3://models/ranker - | tar -xO)" 1cat
-	mkdir ../fresh && cd ../fresh
+	mkdir ~/fresh && cd ~/fresh
 	recipe "The data that made"
 	same "$(<data/images/labels)" cat
 }
