@@ -117,7 +117,7 @@ log() { dsver tag "$DS" --log | cut -f 2- | tac; }
 @test "a version of Kedro's gets a manifest, and can be checked from then on" {
 	kedro "$(on 1)" good
 	kedro "$(on 2)" good
-	if [[ $TEST_STORE == @(dbfs|mount) ]]; then
+	if [[ $TEST_STORE == @(dbfs|volumes|mount) ]]; then
 		refused 1 half-written dsver verify "$DS" --record
 		return
 	fi

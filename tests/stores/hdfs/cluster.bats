@@ -108,6 +108,7 @@ load common
 }
 
 @test "the doctor tells a user who may only read" {
+	storetool mkdir "$ROOT"
 	plant "$ROOT/file"
 	HADOOP_USER_NAME=other run -5 dsver doctor "$ROOT"
 	contains "$output" "failed   write"
