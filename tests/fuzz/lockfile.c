@@ -10,7 +10,7 @@ void fuzz(const struct buffer *input)
 	SCOPED(ignore_release) struct ignore ignore = { 0 };
 	bool parsed = accepted(lockfile_parse(&lock, input));
 	for (size_t i = 0; parsed && i < lock.count; i++) {
-		json_auto_t *fields = pin_to_json(&lock.items[i]);
+		json_decref(pin_to_json(&lock.items[i]));
 		assert(path_is_contained(lock.items[i].dest) &&
 		       !path_enters_git(lock.items[i].dest));
 		assert(!i || strcmp(lock.items[i - 1].dest, lock.items[i].dest) < 0);

@@ -83,7 +83,8 @@ static struct error *stream_rewind(struct http_stream *stream)
 	bool is_too_late = upload->has_passed_a_part || upload->given_up;
 	upload->part_read = 0;
 	pthread_mutex_unlock(&upload->lock);
-	return is_too_late ? error_new(ERR_RESTART, "the upload was broken off") : NULL;
+	return is_too_late ? error_new(ERR_RESTART, "the connection was lost during the upload")
+			   : NULL;
 }
 
 static void *send_all(void *arg)

@@ -18,12 +18,12 @@ CREATING='match=op=CREATE.*data=true'
 @test "a large file that never arrived starts over, unless it came from a pipe" {
 	start_fake gateway
 	make_large
-	start_proxy --fault "reset,times=2,match=(?s)op=CREATE.*data=true.*chunked"
-	refused 7 "cannot write" dsver save "$DS" - < <(cat large)
-	lacks "$stderr" "broken off"
+	local large='match=(?s)op=CREATE.*data=true.*chunked'
+	start_proxy --fault "status=503,nth=1,$large" --fault "reset,nth=2,$large"
+	refused 7 "status 503" dsver save "$DS" - < <(cat large)
 	silent stored
 	dsver save "$DS" large
-	same "$(requests 'reset$')" 2
+	same "$(requests 'reset$')" 1
 	dsver load "$DS" - | cmp - large
 }
 
