@@ -109,7 +109,7 @@ deb: all
 		printf '%s\n' 'Package: dsver' 'Version: $(VERSION)' 'Section: utils' \
 		"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The dsver project' \
 		"Depends: $${depends#*=}" 'Recommends: ca-certificates' 'Suggests: openssh-client' \
-		'Description: timestamped versions of datasets, as plain files' >root/DEBIAN/control
+		'Description: timestamped versions of datasets' >root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(DEB)/root $(BUILD)
 
 include tests/tests.mk

@@ -48,7 +48,7 @@ static void print_options(const struct command *command)
 
 static void print_overview(const struct command *const all[])
 {
-	console_print("dsver keeps timestamped versions of a dataset, as plain files.\n\n"
+	console_print("dsver keeps timestamped versions of a dataset.\n\n"
 		      "Usage: dsver COMMAND [OPTION...] OPERAND...\n\nCommands:\n");
 	for (const struct command *const *command = all; *command; command++)
 		console_print("  %-14s %s\n", (*command)->name, (*command)->summary);
