@@ -1,10 +1,10 @@
 #include "base/hash.h"
 
+#include <openssl/sha.h>
 #include <xxhash.h>
 
 /* Reroutes the XXH3 calls to the widest vector unit that this processor has. */
 #ifdef HAVE_XXH_DISPATCH
-#include <openssl/sha.h>
 #include <xxh_x86dispatch.h>
 #endif
 

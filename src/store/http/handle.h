@@ -1,8 +1,13 @@
 /* libcurl's handles, which hold the open connections. Only http.c needs this. */
 #pragma once
 
-#include <curl/curl.h>
+#include "store/http/trust.h"
+
+struct handle {
+	CURL *curl;
+	const struct trust *trust; /* what its open connection was made with, or NULL */
+};
 
 /* A handle with no options set. The first call initialises libcurl. */
-CURL *handle_borrow(void);
-void handle_return(CURL *handle);
+struct handle *handle_borrow(void);
+void handle_return(struct handle *handle);

@@ -21,7 +21,7 @@
 #define HEADERS_LIMIT 500
 #define BULK_BUFFER (256 * KIB)
 
-DEFINE_DROP(handle_drop, CURL, handle_return)
+DEFINE_DROP(handle_drop, struct handle, handle_return)
 DEFINE_DROP(slist_drop, struct curl_slist, curl_slist_free_all)
 
 struct exchange {
@@ -217,20 +217,6 @@ static int on_stream_seek(void *arg, curl_off_t offset, int origin)
 	return offset || exchange->stopped ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
 }
 
-/* The curl program and Python read these variables, and libcurl does not. */
-static void set_certificates(CURL *curl, const char *own_file)
-{
-	static const char *const variables[] = { "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-						 "SSL_CERT_FILE" };
-	const char *file = own_file;
-	for (size_t i = 0; !file && i < COUNT_OF(variables); i++)
-		file = str_env(variables[i]);
-	if (file)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-	if (own_file || str_env("SSL_CERT_DIR"))
-		curl_easy_setopt(curl, CURLOPT_CAPATH, own_file ? NULL : str_env("SSL_CERT_DIR"));
-}
-
 static void set_connection(struct exchange *exchange)
 {
 	const struct http_request *request = exchange->request;
@@ -247,7 +233,6 @@ static void set_connection(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dsver/" DSVER_VERSION);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
 			 (long)LESSER(connecting, exchange->timeout));
-	set_certificates(curl, request->ca_file);
 	if (request->negotiate) {
 		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
 		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
@@ -403,19 +388,40 @@ static struct error *conclude(struct exchange *exchange, CURLcode code)
 	return err;
 }
 
+/* Nothing has been sent when a certificate is refused, so it is safe to connect again. */
+static CURLcode perform_over_tls(const struct http_request *request, struct handle *handle)
+{
+	CURL *curl = handle->curl;
+	handle->trust = trust_choose(curl, request->url, request->ca_file, handle->trust);
+	for (;;) {
+		trust_apply(handle->trust, curl);
+		CURLcode code = curl_easy_perform(curl);
+		if (code == CURLE_OK)
+			trust_learn(handle->trust, curl);
+		if (code != CURLE_PEER_FAILED_VERIFICATION)
+			return code;
+		handle->trust = trust_widen(handle->trust);
+		if (!handle->trust)
+			return code;
+	}
+}
+
 static struct error *perform(const struct http_request *request, struct http_reply *reply)
 {
 	struct exchange exchange = { .request = request, .reply = reply };
 	SCOPED(slist_drop) struct curl_slist *headers = NULL;
 	TRY(read_timeout(request, &exchange.timeout));
-	SCOPED(handle_drop) CURL *curl = exchange.curl = handle_borrow();
+	SCOPED(handle_drop) struct handle *handle = handle_borrow();
+	CURL *curl = exchange.curl = handle->curl;
 	TRY(list_headers(&request->headers, &headers));
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	set_connection(&exchange);
 	set_proxy(&exchange);
 	set_callbacks(&exchange);
 	set_method_and_body(&exchange);
-	return conclude(&exchange, curl_easy_perform(curl));
+	bool tls = !strncasecmp(request->url, "https://", strlen("https://"));
+	return conclude(&exchange,
+			tls ? perform_over_tls(request, handle) : curl_easy_perform(curl));
 }
 
 struct error *http_send(const struct http_request *request, struct http_reply *reply)
