@@ -1,6 +1,6 @@
 # `make` builds build/dsver. The README lists the other targets; tests/tests.mk has most of them.
 
-VERSION = 1.0.0
+VERSION = 2.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -48,6 +48,14 @@ $(BUILD)/src/%.o: src/%.c | libraries
 	@echo "  CC $<"
 	@$(CC) $(ALL_CPPFLAGS) $(STRICT_WARNINGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# The version reaches the code as a flag, and make does not notice when a flag changes.
+VERSION_STAMP = $(BUILD)/version-$(VERSION)
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l DSVER_VERSION $(SOURCES))): $(VERSION_STAMP)
+$(VERSION_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(BUILD)/version-*
+	@touch $@
+
 libraries: $(filter deps deps-all,$(MAKECMDGOALS))
 	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) || \
 		{ echo "Some libraries are missing; 'make deps' installs or names them." >&2; exit 1; }
@@ -61,7 +69,7 @@ PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchi
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
 	bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \
-	dpkg-dev libfuse3-dev fuse3 borgbackup
+	dpkg-dev libfuse3-dev fuse3 borgbackup iproute2
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 deps-all: PACKAGES += $(MORE_PACKAGES)
