@@ -1,13 +1,11 @@
 #include "base/config.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/path.h"
-#include "base/stream.h"
 
 #define LARGEST_FILE (16 * MIB)
 #define BLANKS " \t"
@@ -142,12 +140,8 @@ struct error *config_load(const char *path, struct config *out)
 	/* This also passes over the home of another user, which sudo and containers leave set. */
 	if (!path || access(path, F_OK) != 0)
 		return NULL;
-	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(errno, "cannot read %s", path);
-	SCOPED(source_drop) struct source *file = source_from_fd(fd, path);
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	TRY(source_collect(file, LARGEST_FILE, &text));
+	TRY(file_read(path, LARGEST_FILE, &text));
 	if (strlen(buffer_text(&text)) != text.size)
 		return error_new(ERR_USAGE, "%s is not UTF-8 text", path);
 	return config_parse(buffer_text(&text), path, out);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/unicode.h"
 #include "base/zip_end.h"
@@ -104,13 +105,9 @@ static struct error *neither_format(void)
 
 static struct error *copy_to_temp(struct unpacker *unpacker)
 {
-	const char *dir = str_env("TMPDIR") ? str_env("TMPDIR") : "/tmp";
-	SCOPED(str_drop) char *path = str_format("%s/dsver-XXXXXX", dir);
-	unpacker->zip_fd = mkostemp(path, O_CLOEXEC);
-	if (unpacker->zip_fd < 0 || unlink(path) != 0)
-		return error_new(ERR_FAILED, "cannot create a file in %s: %s", dir,
-				 strerror(errno));
-	SCOPED(sink_drop) struct sink *copy = sink_to_fd(unpacker->zip_fd, path);
+	TRY(file_open_scratch(&unpacker->zip_fd));
+	SCOPED(str_drop) char *name = str_format("a temporary file in %s", file_scratch_dir());
+	SCOPED(sink_drop) struct sink *copy = sink_to_fd(unpacker->zip_fd, name);
 	struct span span;
 	uint64_t copied = 0;
 	do {

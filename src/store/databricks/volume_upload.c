@@ -4,12 +4,10 @@
  * the workspace takes a file only whole, and a request must be repeatable.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/path.h"
+#include "base/file.h"
 #include "store/databricks/internal.h"
 
 #define LARGEST_PUT ((uint64_t)5 * 1024 * MIB)
@@ -46,16 +44,7 @@ static bool needs_parts(const struct backend_upload *upload)
 static struct error *start_spool(const struct backend *backend, const struct backend_upload *upload,
 				 int *out)
 {
-	if (needs_parts(upload))
-		return too_large(backend, upload->path);
-	const char *dir = str_env("TMPDIR") ? str_env("TMPDIR") : "/tmp";
-	SCOPED(str_drop) char *name = path_join(dir, "dsver-XXXXXX");
-	*out = mkostemp(name, O_CLOEXEC);
-	if (*out < 0)
-		return error_new(ERR_FAILED, "cannot create a temporary file in %s: %s", dir,
-				 strerror(errno));
-	unlink(name);
-	return NULL;
+	return needs_parts(upload) ? too_large(backend, upload->path) : file_open_scratch(out);
 }
 
 static struct error *spool_part(const struct backend *backend, const struct backend_upload *upload,

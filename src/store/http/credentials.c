@@ -1,11 +1,9 @@
 #include "store/http/credentials.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "base/stream.h"
+#include "base/file.h"
 #include "store/http/secret.h"
 
 #define REFRESH_AHEAD (10 * MINUTE)
@@ -169,12 +167,8 @@ bool credentials_renew(struct credentials *cache, const struct credential *rejec
 
 struct error *credential_read_file(const char *path, char **out)
 {
-	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(errno, "cannot read %s", path);
-	SCOPED(source_drop) struct source *file = source_from_fd(fd, path);
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	TRY(source_collect(file, MIB, &text));
+	TRY(file_read(path, MIB, &text));
 	*out = str_trim(buffer_text(&text));
 	secret_register(*out);
 	return NULL;

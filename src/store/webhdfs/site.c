@@ -1,8 +1,6 @@
 #include "store/webhdfs/site.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
+#include "base/file.h"
 #include "base/path.h"
 #include "store/http/xml.h"
 
@@ -88,15 +86,11 @@ static struct error *add_document(struct reading *reading, const struct buffer *
 
 static struct error *read_file(struct reading *reading, const char *path, bool optional)
 {
-	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 && optional && (errno == ENOENT || errno == ENOTDIR))
-		return NULL;
-	if (fd < 0)
-		return error_recast(error_errno(errno, "cannot read %s", path), ERR_NOT_FOUND,
-				    ERR_USAGE);
-	SCOPED(source_drop) struct source *file = source_from_fd(fd, path);
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	TRY(error_wrap(source_collect(file, LARGEST_FILE, &text), "cannot use %s", path));
+	struct error *err = file_read(path, LARGEST_FILE, &text);
+	if (optional && error_catch(&err, ERR_NOT_FOUND))
+		return NULL;
+	TRY(error_recast(err, ERR_NOT_FOUND, ERR_USAGE));
 	return add_document(reading, &text, path);
 }
 
