@@ -120,8 +120,7 @@ static bool read_line(struct reader *reader, const char *raw)
 
 struct error *config_parse(const char *text, const char *name, struct config *out)
 {
-	const char *after_mark = str_after(text, "\xef\xbb\xbf");
-	const char *rest = after_mark ? after_mark : text;
+	const char *rest = str_skip_bom(text);
 	SCOPED(close_entry) struct reader reader = { out, .section = "" };
 	for (size_t number = 1; *rest; number++) {
 		size_t length = strcspn(rest, "\n");

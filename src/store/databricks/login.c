@@ -119,7 +119,7 @@ static struct error *run_cli(const struct databricks_settings *settings, struct 
 	strlist_add(&argv, "token");
 	strlist_take(&argv, settings->profile ? str_format("--profile=%s", settings->profile)
 					      : str_format("--host=%s", settings->host));
-	strlist_take(&argv, NULL);
+	strlist_terminate(&argv);
 	SCOPED(buffer_release) struct buffer output = { 0 };
 	TRY(process_capture(argv.items, &output));
 	TRY(oauth_parse(&output, out));

@@ -13,7 +13,7 @@ static struct error *read_cli_token(const struct buffer *output, struct credenti
 	json_auto_t *reply = json_parse_object(output);
 	const char *token = json_member_text(reply, "accessToken");
 	double expires = json_number_value(json_object_get(reply, "expires_on"));
-	if (!token || !*token)
+	if (!token)
 		return error_new(ERR_DENIED, "az printed no access token");
 	out->token = str_copy(token);
 	out->expires = expires > 0 && expires < 1e12 ? (int64_t)expires * SECOND

@@ -19,7 +19,7 @@ struct error *oauth_parse(const struct buffer *json, struct credential *out)
 {
 	json_auto_t *reply = json_parse_object(json);
 	const char *token = json_member_text(reply, "access_token");
-	if (!token || !*token)
+	if (!token)
 		return error_new(ERR_DENIED, "the reply holds no access token");
 	int64_t lifetime = seconds_at(reply, "expires_in");
 	str_replace(&out->token, str_copy(token));

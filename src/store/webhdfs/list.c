@@ -3,6 +3,7 @@
  * gathered and sorted before any is visited, so neither a retry nor a fallback repeats one.
  */
 #include "base/path.h"
+#include "base/unicode.h"
 #include "store/http/pager.h"
 #include "store/webhdfs/internal.h"
 
@@ -57,13 +58,6 @@ static struct error *fetch_batches(struct listing *listing)
 	return NULL;
 }
 
-static bool is_ascii(const char *name)
-{
-	while (*name && (unsigned char)*name < 0x80)
-		name++;
-	return !*name;
-}
-
 /*
  * HDFS sorts names by signed bytes, so its order is ours only for ASCII. After a page that ends
  * with any other name, names that we would sort earlier may still come. Other servers promise no
@@ -78,7 +72,7 @@ static bool is_in_order(const struct listing *listing)
 			return false;
 		previous = name;
 	}
-	return !listing->entries.more || is_ascii(previous);
+	return !listing->entries.more || unicode_is_ascii(previous);
 }
 
 /* ERR_UNSUPPORTED if the directory has to be listed whole. */
@@ -149,7 +143,7 @@ static struct error *visit_sorted(struct dir_entries *entries, store_visit_fn *v
 struct error *webhdfs_list(struct backend *backend, const char *path, struct store_query *query,
 			   store_visit_fn *visit, void *arg)
 {
-	bool can_seek = query->after && *query->after && is_ascii(query->after);
+	bool can_seek = query->after && *query->after && unicode_is_ascii(query->after);
 	SCOPED(listing_release)
 	struct listing listing = { webhdfs_of(backend), path, can_seek ? query->after : NULL,
 				   query->page != 0 };

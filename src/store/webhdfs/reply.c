@@ -7,8 +7,6 @@
 
 #define JSON_SPACE " \t\r\n"
 
-DEFINE_DROP(document_drop, json_t, json_decref)
-
 static struct error *unexpected(const char *what)
 {
 	return error_new(ERR_DAMAGED, "the reply is not %s", what);
@@ -35,7 +33,7 @@ static bool read_status(json_t *object, struct file_status *out)
 
 struct error *reply_read_status(const struct buffer *body, struct file_status *out)
 {
-	SCOPED(document_drop) json_t *document = json_parse_object(body);
+	json_auto_t *document = json_parse_object(body);
 	if (!read_status(json_object_get(document, "FileStatus"), out))
 		return unexpected("the status of a file");
 	return NULL;
@@ -56,8 +54,7 @@ struct store_info file_status_info(const struct file_status *status)
 static const char *read_entry(const char *at, const char *end, struct dir_entries *out)
 {
 	json_error_t parsed;
-	SCOPED(document_drop)
-	json_t *object = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &parsed);
+	json_auto_t *object = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &parsed);
 	const char *name = json_string_value(json_object_get(object, "pathSuffix"));
 	struct file_status status;
 	if (!name || !read_status(object, &status))
@@ -81,7 +78,7 @@ static const char *read_entries(const char *at, const char *end, struct dir_entr
 
 static bool read_envelope(const struct buffer *text, bool *more)
 {
-	SCOPED(document_drop) json_t *document = json_parse_object(text);
+	json_auto_t *document = json_parse_object(text);
 	json_int_t remaining = 0;
 	bool known = !json_unpack(document, "{s:{s:[!]}}", "FileStatuses", "FileStatus") ||
 		     !json_unpack(document, "{s:{s:{s:{s:[!]}}, s:I}}", "DirectoryListing",
@@ -131,7 +128,7 @@ void dir_entries_release(struct dir_entries *entries)
 
 struct error *reply_read_boolean(const struct buffer *body, bool *out)
 {
-	SCOPED(document_drop) json_t *document = json_parse_object(body);
+	json_auto_t *document = json_parse_object(body);
 	const json_t *answer = json_object_get(document, "boolean");
 	*out = json_is_true(answer);
 	return json_is_boolean(answer) ? NULL : unexpected("true or false");
@@ -139,7 +136,7 @@ struct error *reply_read_boolean(const struct buffer *body, bool *out)
 
 struct error *reply_read_token(const struct buffer *body, char **out)
 {
-	SCOPED(document_drop) json_t *document = json_parse_object(body);
+	json_auto_t *document = json_parse_object(body);
 	const json_t *token = json_object_get(document, "Token");
 	*out = str_copy(json_string_value(json_object_get(token, "urlString")));
 	return *out || json_is_null(token) ? NULL : unexpected("a delegation token");
@@ -153,7 +150,7 @@ static char *text_of(const json_t *object, const char *key)
 
 void reply_read_exception(const struct buffer *body, struct remote_exception *out)
 {
-	SCOPED(document_drop) json_t *document = json_parse_object(body);
+	json_auto_t *document = json_parse_object(body);
 	const json_t *exception = json_object_get(document, "RemoteException");
 	*out = (struct remote_exception){ text_of(exception, "exception"),
 					  text_of(exception, "javaClassName"),

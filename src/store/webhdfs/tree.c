@@ -28,6 +28,15 @@ struct error *webhdfs_make_dir(struct backend *backend, const char *path, bool d
 	return make_dirs(backend, path, 0777);
 }
 
+static struct error *change_mode(struct backend *backend, const char *verb, const char *path,
+				 unsigned mode)
+{
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call = webhdfs_call_new(backend, "PUT", "SETPERMISSION", verb, path);
+	webhdfs_call_set_mode(&call, mode);
+	return webhdfs_call_run(&call);
+}
+
 struct error *webhdfs_make_private_dir(struct backend *backend, const char *path, unsigned withheld)
 {
 	struct file_status status;
@@ -40,20 +49,12 @@ struct error *webhdfs_make_private_dir(struct backend *backend, const char *path
 	}
 	if (err || !(status.mode & withheld))
 		return err;
-	SCOPED(webhdfs_call_release)
-	struct webhdfs_call call =
-		webhdfs_call_new(backend, "PUT", "SETPERMISSION", "restrict", path);
-	webhdfs_call_set_mode(&call, status.mode & ~withheld);
-	return webhdfs_call_run(&call);
+	return change_mode(backend, "restrict", path, status.mode & ~withheld);
 }
 
 struct error *webhdfs_open_up_dir(struct backend *backend, const char *path, unsigned withheld)
 {
-	SCOPED(webhdfs_call_release)
-	struct webhdfs_call call =
-		webhdfs_call_new(backend, "PUT", "SETPERMISSION", "open up", path);
-	webhdfs_call_set_mode(&call, 0777 & ~withheld);
-	return webhdfs_call_run(&call);
+	return change_mode(backend, "open up", path, 0777 & ~withheld);
 }
 
 static struct error *delete_path(struct backend *backend, const char *path, bool recursive)
