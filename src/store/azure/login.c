@@ -124,9 +124,7 @@ static struct error *ask_instance(struct azure_login *login, int64_t patience,
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
 	TRY(endpoint_parse(str_env(variable) ? str_env(variable) : INSTANCE_SERVICE, variable,
 			   &at));
-	SCOPED(str_drop)
-	char *url = str_format("%s://%s%s/metadata/identity/oauth2/token", at.scheme, at.authority,
-			       at.path);
+	SCOPED(str_drop) char *url = endpoint_url(&at, "/metadata/identity/oauth2/token");
 	SCOPED(http_call_release)
 	struct http_call call = { identity_request(url, "2018-02-01"),
 				  .verb = "log in to",

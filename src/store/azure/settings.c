@@ -162,10 +162,10 @@ static struct error *read_url(const char *url, const char *setting, bool private
 {
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
 	TRY(endpoint_parse(url, setting, &at));
-	if (private && !str_equal(at.scheme, "https") && !endpoint_is_loopback(&at))
+	if (private && !endpoint_is_private(&at))
 		return error_new(ERR_USAGE, "%s must use https to carry a login to %s", setting,
 				 at.host);
-	*out = str_format("%s://%s%s", at.scheme, at.authority, at.path);
+	*out = endpoint_url(&at, "");
 	return NULL;
 }
 

@@ -125,10 +125,7 @@ static struct error *tidy_host(struct databricks_settings *settings)
 	if (!settings->host)
 		return missing(settings, "DATABRICKS_HOST", "host");
 	SCOPED(endpoint_release) struct endpoint endpoint = { 0 };
-	SCOPED(str_drop)
-	char *url =
-		str_format("%s%s", strstr(settings->host, "://") ? "" : "https://", settings->host);
-	TRY(endpoint_parse(url, "DATABRICKS_HOST", &endpoint));
+	TRY(endpoint_parse_bare(settings->host, "https", "DATABRICKS_HOST", &endpoint));
 	str_replace(&settings->host, str_format("%s://%s", endpoint.scheme, endpoint.authority));
 	return NULL;
 }

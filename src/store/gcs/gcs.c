@@ -61,13 +61,11 @@ static const struct backend_ops gcs_ops = {
 static struct error *read_root(const char *variable, const char *usual_scheme, char **out)
 {
 	const char *value = str_env(variable) ? str_env(variable) : "storage.googleapis.com";
-	SCOPED(str_drop)
-	char *url = str_format("%s%s", strstr(value, "://") ? "" : usual_scheme, value);
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
-	TRY(endpoint_parse(url, variable, &at));
+	TRY(endpoint_parse_bare(value, usual_scheme, variable, &at));
 	if (str_ends_with(at.path, GCS_API))
 		at.path[strlen(at.path) - strlen(GCS_API)] = '\0';
-	*out = str_format("%s://%s%s", at.scheme, at.authority, at.path);
+	*out = endpoint_url(&at, "");
 	return NULL;
 }
 
@@ -112,8 +110,7 @@ struct error *gcs_connect(const char *location, struct store **out)
 	char *root = NULL;
 	TRY(location_parse(location, &url));
 	TRY(check_bucket(&url));
-	TRY(emulated ? read_root(EMULATOR, "http://", &root)
-		     : read_root(ENDPOINT, "https://", &root));
+	TRY(emulated ? read_root(EMULATOR, "http", &root) : read_root(ENDPOINT, "https", &root));
 	*out = store_new(gcs_new(&url, root, emulated), url.path);
 	return NULL;
 }

@@ -97,12 +97,30 @@ struct error *endpoint_parse(const char *url, const char *setting, struct endpoi
 	return NULL;
 }
 
+struct error *endpoint_parse_bare(const char *text, const char *usual_scheme, const char *setting,
+				  struct endpoint *out)
+{
+	SCOPED(str_drop) char *completed = str_format("%s://%s", usual_scheme, text);
+	return endpoint_parse(strstr(text, "://") ? text : completed, setting, out);
+}
+
+char *endpoint_url(const struct endpoint *endpoint, const char *below)
+{
+	return str_format("%s://%s%s%s", endpoint->scheme, endpoint->authority, endpoint->path,
+			  below);
+}
+
 bool endpoint_is_loopback(const struct endpoint *endpoint)
 {
 	unsigned char address[4];
 	if (inet_pton(AF_INET, endpoint->host, address) == 1)
 		return address[0] == 127;
 	return !strcasecmp(endpoint->host, "localhost") || str_equal(endpoint->host, "[::1]");
+}
+
+bool endpoint_is_private(const struct endpoint *endpoint)
+{
+	return str_equal(endpoint->scheme, "https") || endpoint_is_loopback(endpoint);
 }
 
 void endpoint_release(struct endpoint *endpoint)

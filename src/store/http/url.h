@@ -27,5 +27,13 @@ struct endpoint {
 
 /* `setting` names where the URL came from, for the ERR_USAGE, which does not repeat the URL. */
 struct error *endpoint_parse(const char *url, const char *setting, struct endpoint *out) MUST_USE;
+/* The same for a setting that may leave out the scheme, which is then `usual_scheme`. */
+struct error *endpoint_parse_bare(const char *text, const char *usual_scheme, const char *setting,
+				  struct endpoint *out) MUST_USE;
+/* The URL of `below`, which is "" or starts with a slash. */
+char *endpoint_url(const struct endpoint *endpoint, const char *below)
+	__attribute__((returns_nonnull));
 bool endpoint_is_loopback(const struct endpoint *endpoint);
+/* May a secret go there? It must use https, or be on this machine. */
+bool endpoint_is_private(const struct endpoint *endpoint);
 void endpoint_release(struct endpoint *endpoint);

@@ -28,9 +28,8 @@ static struct error *check_container_url(const char *url)
 	static const char variable[] = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
 	TRY(endpoint_parse(url, variable, &at));
-	if (str_equal(at.scheme, "https") || endpoint_is_loopback(&at) ||
-	    str_equal(at.host, CONTAINER_HOST) || str_equal(at.host, "169.254.170.23") ||
-	    str_equal(at.host, "[fd00:ec2::23]"))
+	if (endpoint_is_private(&at) || str_equal(at.host, CONTAINER_HOST) ||
+	    str_equal(at.host, "169.254.170.23") || str_equal(at.host, "[fd00:ec2::23]"))
 		return NULL;
 	return error_new(ERR_DENIED, "%s must use https to reach %s", variable, at.host);
 }
@@ -80,8 +79,7 @@ static void instance_release(struct instance *instance)
 static struct http_call instance_call(const struct instance *instance, const char *method,
 				      const char *path)
 {
-	const struct endpoint *at = &instance->at;
-	char *url = str_format("%s://%s%s%s", at->scheme, at->authority, at->path, path);
+	char *url = endpoint_url(&instance->at, path);
 	struct http_call call = metadata_call(method, url, "the instance metadata service");
 	if (instance->token)
 		http_add_header(&call.request, "x-aws-ec2-metadata-token", "%s", instance->token);

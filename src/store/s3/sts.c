@@ -79,7 +79,7 @@ static struct error *assume(const struct aws_config *config, const struct role *
 	struct http_request *request = &call.http.request;
 	*request = (struct http_request){
 		.method = "POST",
-		.url = str_format("%s://%s%s/", sts.scheme, sts.authority, sts.path),
+		.url = endpoint_url(&sts, "/"),
 		.body = { form->data, form->size },
 		.ca_file = aws_setting(config, "AWS_CA_BUNDLE", "ca_bundle"),
 		.harmless = true,

@@ -43,12 +43,11 @@ static struct error *check_private(const char *url)
 {
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
 	TRY(endpoint_parse(url, "the gateway's address", &at));
-	return str_equal(at.scheme, "https") || endpoint_is_loopback(&at)
-		       ? NULL
-		       : error_hint(error_new(ERR_USAGE,
-					      "DSVER_HDFS_PASSWORD would go to %s in the clear",
-					      url),
-				    "use swebhdfs://");
+	if (endpoint_is_private(&at))
+		return NULL;
+	return error_hint(
+		error_new(ERR_USAGE, "DSVER_HDFS_PASSWORD would go to %s in the clear", url),
+		"use swebhdfs://");
 }
 
 struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs)
