@@ -135,8 +135,8 @@ static struct error *ask_instance(struct azure_login *login, int64_t patience,
 	http_add_header(&call.request, "Metadata", "true");
 	SCOPED(error_drop) struct error *err = http_call_run(&call);
 	/* Another cloud has another service at this address, which answers 404 for good. */
-	bool answered = call.reply.outcome == HTTP_ANSWERED,
-	     busy = error_is(err, ERR_TRANSIENT) && answered && call.reply.status != 404;
+	bool answered = call.reply.outcome == HTTP_ANSWERED;
+	bool busy = error_is(err, ERR_TRANSIENT) && answered && call.reply.status != 404;
 	str_replace(&login->refusal, err && answered ? str_copy(err->message) : NULL);
 	return busy || error_is(err, ERR_INTERRUPTED) ? TAKE(err) : NULL;
 }
@@ -219,13 +219,15 @@ struct error *azure_login_fetch(void *arg, struct credential *out)
 			  : error_new(ERR_TRANSIENT, "the managed identity gives no new token");
 }
 
-/* It has authorization_uri=https://HOST/TENANT/oauth2/authorize. Only the tenant's name is taken.
+/*
+ * A challenge has authorization_uri=https://HOST/TENANT/oauth2/authorize. Only the tenant is taken,
+ * so that the server cannot choose where we log in.
  */
 void azure_login_heed(struct azure_login *login, const char *challenge)
 {
-	const char *uri = challenge ? strstr(challenge, "authorization_uri=") : NULL,
-		   *host = uri ? strstr(uri, "://") : NULL,
-		   *slash = host ? strchr(host + strlen("://"), '/') : NULL;
+	const char *uri = challenge ? strstr(challenge, "authorization_uri=") : NULL;
+	const char *host = uri ? strstr(uri, "://") : NULL;
+	const char *slash = host ? strchr(host + strlen("://"), '/') : NULL;
 	size_t length = slash ? strspn(slash + 1, "0123456789abcdefghijklmnopqrstuvwxyz-.") : 0;
 	if (!length || slash[1] == '-')
 		return;

@@ -64,6 +64,15 @@ static void add_parameters(struct buffer *text, const char *query)
 		buffer_format(text, "\n%s", lines.items[i]);
 }
 
+/* A request to the read-only replica "<account>-secondary" is signed as one to the account. */
+static char *primary_of(const char *account)
+{
+	static const char suffix[] = "-secondary";
+	size_t length = strlen(account);
+	return str_slice(account,
+			 str_ends_with(account, suffix) ? length - strlen(suffix) : length);
+}
+
 void azure_sign(struct http_request *request, const char *account, const struct buffer *key)
 {
 	const char *host = strstr(request->url, "://") + strlen("://");
@@ -72,12 +81,7 @@ void azure_sign(struct http_request *request, const char *account, const struct 
 	buffer_format(&text, "%s\n", request->method);
 	add_standard_headers(&text, request);
 	add_service_headers(&text, &request->headers);
-	/* The read-only copy ACCOUNT-secondary is signed for under the name of the account itself.
-	 */
-	SCOPED(str_drop)
-	char *primary = str_slice(account, strlen(account) - (str_ends_with(account, "-secondary")
-								      ? strlen("-secondary")
-								      : 0));
+	SCOPED(str_drop) char *primary = primary_of(account);
 	buffer_format(&text, "/%s%.*s", primary, (int)(query - path), path);
 	add_parameters(&text, query);
 	struct sha256 mac = hmac_sha256(key->data, key->size, text.data);

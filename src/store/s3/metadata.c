@@ -118,20 +118,24 @@ static struct error *find_role(const struct instance *instance, char **out)
 	return NULL;
 }
 
-struct error *metadata_from_instance(const struct aws_config *config, struct credential *out)
+static struct error *find_service(const struct aws_config *config, struct endpoint *out)
 {
 	static const char variable[] = "AWS_EC2_METADATA_SERVICE_ENDPOINT";
-	if (aws_is_true(str_env("AWS_EC2_METADATA_DISABLED")))
-		return NULL;
 	const char *url = aws_setting(config, variable, "ec2_metadata_service_endpoint");
-	SCOPED(instance_release) struct instance instance = { 0 };
-	SCOPED(str_drop) char *role = NULL;
 	const char *mode = aws_setting(config, "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE",
 				       "ec2_metadata_service_endpoint_mode");
-	TRY(endpoint_parse(url				       ? url
-			   : mode && !strcasecmp(mode, "IPv6") ? INSTANCE_URL_IPV6
-							       : INSTANCE_URL,
-			   variable, &instance.at));
+	if (!url)
+		url = mode && !strcasecmp(mode, "IPv6") ? INSTANCE_URL_IPV6 : INSTANCE_URL;
+	return endpoint_parse(url, variable, out);
+}
+
+struct error *metadata_from_instance(const struct aws_config *config, struct credential *out)
+{
+	if (aws_is_true(str_env("AWS_EC2_METADATA_DISABLED")))
+		return NULL;
+	SCOPED(instance_release) struct instance instance = { 0 };
+	SCOPED(str_drop) char *role = NULL;
+	TRY(find_service(config, &instance.at));
 	TRY(open_session(&instance));
 	if (!instance.absent)
 		TRY(find_role(&instance, &role));

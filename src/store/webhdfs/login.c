@@ -50,22 +50,27 @@ static struct error *check_private(const char *url)
 		"use swebhdfs://");
 }
 
-struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs)
+static char *read_gateway_path(void)
 {
-	const char *typed = str_env("DSVER_HDFS_GATEWAY_PATH"),
-		   *password = str_env("DSVER_HDFS_PASSWORD");
-	SCOPED(str_drop)
-	char *rooted = str_format("/%s", typed ? typed : ""), *path = path_tidy(rooted),
-	     *user = str_copy(str_env("HADOOP_USER_NAME"));
-	/* The address that Knox shows ends so. */
+	const char *typed = str_env("DSVER_HDFS_GATEWAY_PATH");
+	SCOPED(str_drop) char *rooted = str_format("/%s", typed ? typed : "");
+	SCOPED(str_drop) char *path = path_tidy(rooted);
+	/* The address that Knox shows has the API's own path at its end. */
 	if (str_ends_with(path, "/webhdfs/v1"))
 		path[strlen(path) - strlen("/webhdfs/v1")] = '\0';
-	hdfs->gateway_path = url_encode_path(str_equal(path, "/") ? "" : path);
+	return url_encode_path(str_equal(path, "/") ? "" : path);
+}
+
+struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs)
+{
+	const char *password = str_env("DSVER_HDFS_PASSWORD");
+	hdfs->gateway_path = read_gateway_path();
 	if (!password)
 		return NULL;
 	secret_register(password);
 	for (size_t i = 0; i < hdfs->cluster.namenodes.count; i++)
 		TRY(check_private(hdfs->cluster.namenodes.items[i]));
+	SCOPED(str_drop) char *user = str_copy(str_env("HADOOP_USER_NAME"));
 	if (!user)
 		TRY(read_account_name(&user));
 	SCOPED(str_drop) char *pair = str_format("%s:%s", user, password);

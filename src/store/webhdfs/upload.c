@@ -64,9 +64,10 @@ static size_t stream_read(struct http_stream *stream, char *data, size_t size)
 	struct upload *upload = (struct upload *)stream;
 	size_t got = 0;
 	pthread_mutex_lock(&upload->lock);
-	for (bool is_overdue = false; !upload->given_up &&
-				      !(got = take_next(upload, data, size, is_overdue)) &&
-				      !upload->is_last;) {
+	for (bool is_overdue = false; !upload->given_up;) {
+		got = take_next(upload, data, size, is_overdue);
+		if (got || upload->is_last)
+			break;
 		struct timespec until = { time(NULL) + SILENCE_SECONDS };
 		is_overdue = pthread_cond_timedwait(&upload->changed, &upload->lock, &until) ==
 			     ETIMEDOUT;
@@ -106,9 +107,14 @@ static void *send_all(void *arg)
 struct error *webhdfs_upload_begin(struct backend *backend, struct backend_upload *remote)
 {
 	struct upload *upload = NEW(struct upload);
-	*upload = (struct upload){ { stream_read, stream_rewind },    backend,
-				   backend_temp_path(remote->path),   remote->how->withheld,
-				   .lock = PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+	*upload = (struct upload){
+		.stream = { stream_read, stream_rewind },
+		.backend = backend,
+		.temp = backend_temp_path(remote->path),
+		.withheld = remote->how->withheld,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
 	int failure = pthread_create(&upload->thread, NULL, send_all, upload);
 	if (!failure) {
 		remote->state = upload;
