@@ -26,9 +26,9 @@ enum error_kind {
 struct error {
 	enum error_kind kind;
 	char *message;
-	char *hint;   /* the user's next step, or NULL */
-	bool is_cold; /* ERR_DENIED only because the file has been moved to storage that cannot be
-			 read at once */
+	char *hint; /* the user's next step, or NULL */
+	/* ERR_DENIED only because the file is now in storage that cannot be read at once. */
+	bool is_cold;
 };
 
 /* Returns from the calling function if `call` fails. */

@@ -1,4 +1,4 @@
-/* Reading JSON objects that come from outside. Both accept anything, and give NULL for the rest. */
+/* Reading JSON objects that come from outside. What is missing or of another type gives NULL. */
 #pragma once
 
 #include <jansson.h>

@@ -5,7 +5,7 @@
 
 #include "base/portable.h"
 
-/* What prune --archive, the hungriest command, needs in one thread, and for the usual others. */
+/* What the hungriest command needs in one thread, and what the usual number of threads add. */
 #define LEAST_NEED (64 * MIB)
 #define USUAL_NEED (512 * MIB)
 /* glibc reserves 64 MiB for each arena, and twice that while it makes one. */

@@ -1,4 +1,4 @@
-/* Writing a tar file as a stream, through libarchive. */
+/* The entries of an archive, and writing them as a tar file through libarchive. */
 #pragma once
 
 #include "base/stream.h"

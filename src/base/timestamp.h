@@ -13,8 +13,7 @@ struct tm timestamp_to_fields(int64_t time);
  */
 bool timestamp_parse(const char *text, int64_t *out);
 
-/* The same for what a user types, where a duration means that long before this process first asked.
- */
+/* The same, but a duration is allowed too, and means that long ago. */
 bool timestamp_parse_typed(const char *text, int64_t *out);
 
 #define TIMESTAMP_SIZE 25

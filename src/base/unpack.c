@@ -210,7 +210,7 @@ static int read_header(struct unpacker *unpacker, struct archive_entry **out)
 	return status;
 }
 
-/* Returns whether the file says that they are Unicode. */
+/* Undoes what libarchive did to the names. Returns whether the file marks them as Unicode. */
 static bool restore_zip_names(struct unpacker *unpacker)
 {
 	uint64_t position = (uint64_t)archive_filter_bytes(unpacker->archive, 0);

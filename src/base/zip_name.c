@@ -25,8 +25,7 @@ static size_t field(const char *header, size_t offset)
 /* Gives a copy of `stored` if libarchive would have made `seen` of it. */
 static char *original_of(const char *seen, const char *stored, size_t length)
 {
-	SCOPED(str_drop)
-	char *original = str_slice(stored, length);
+	SCOPED(str_drop) char *original = str_slice(stored, length);
 	SCOPED(str_drop) char *composed = unicode_compose(original);
 	/* It also puts a slash after a directory's name. */
 	const char *rest = str_equal(seen, original) ? "" : str_after(seen, composed);

@@ -99,8 +99,10 @@ static struct error *from_app_service(struct azure_login *login, struct credenti
 	return oauth_request(&request, "the managed identity at IDENTITY_ENDPOINT", out);
 }
 
-/* A 404 or a 410 comes while the service is updated. Other refusals mean that it has no identity
- * for us. */
+/*
+ * A 404 or a 410 comes while the service is being updated. Other refusals mean that it has no
+ * identity for us.
+ */
 static struct error *judge_instance(struct http_call *call)
 {
 	if (http_succeeded(&call->reply))
@@ -149,7 +151,6 @@ static struct error *from_instance(struct azure_login *login, struct credential 
 			    out);
 }
 
-/* This is the last source, so its error says that no source gave a token. */
 static struct error *from_cli(struct azure_login *login, struct credential *out)
 {
 	pthread_mutex_lock(&login->lock);
@@ -170,6 +171,7 @@ static const struct token_source {
 	{ from_cli, "the Azure CLI" },
 };
 
+/* Indexes into `sources`. */
 enum {
 	FROM_INSTANCE = 3,
 	FROM_CLI

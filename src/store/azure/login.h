@@ -4,23 +4,25 @@
  */
 #pragma once
 
-#include "store/http/credentials.h"
 #include <pthread.h>
 
-/* Starts zeroed, but for the lock. A renewal stays with the source of the first token, and so with
- * its identity. */
+#include "store/http/credentials.h"
+
+/* Starts zeroed, but for the lock. */
 struct azure_login {
 	size_t source;
-	bool settled;
+	bool settled;  /* `source` has given a token. Renewals use it too, to keep one identity */
 	char *refusal; /* what the instance metadata service has said, or NULL */
-	pthread_mutex_t lock;
-	char *tenant; /* the account's, once it has named that */
+	pthread_mutex_t lock; /* guards `tenant` */
+	char *tenant;	      /* the account's, once it has named that */
 };
 
 /* Its argument is a struct azure_login. */
 credential_fetch_fn azure_login_fetch;
 
-/* Takes note of a 401's WWW-Authenticate, which may be NULL. A guest needs a token for that tenant.
+/*
+ * Notes the tenant that a 401's WWW-Authenticate names; the header may be NULL. A guest from
+ * another tenant needs a token for this one.
  */
 void azure_login_heed(struct azure_login *login, const char *challenge);
 void azure_login_release(struct azure_login *login);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "store/databricks/internal.h"
 
-/* A workspace's users share its limits, so that can be long. Databricks' SDK waits as long. */
+/* A workspace's users share its limits, so throttling can last. Databricks' SDK waits as long. */
 #define THROTTLING_LASTS (5 * MINUTE)
 
 static struct error *prepare(struct http_call *http)

@@ -26,7 +26,9 @@ struct databricks_settings {
 	char *azure_tenant_id, *azure_client_id, *azure_client_secret;
 };
 
-/* ERR_NOT_FOUND names a setting that is missing, ERR_UNSUPPORTED a login, and ERR_USAGE a mistake.
+/*
+ * A missing setting is ERR_NOT_FOUND, a kind of login that dsver lacks is ERR_UNSUPPORTED, and a
+ * wrong setting is ERR_USAGE.
  */
 struct error *databricks_settings_load(struct databricks_settings *out) MUST_USE;
 void databricks_settings_release(struct databricks_settings *settings);

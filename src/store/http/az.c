@@ -7,7 +7,10 @@
 /* The CLI renews a token that has less than this left. */
 #define LEAST_CLI_LIFETIME (5 * MINUTE)
 
-/* Old versions give the expiry only in local time, which is ambiguous once a year. */
+/*
+ * Old versions give the expiry only in local time, which is ambiguous once a year. Their tokens
+ * are trusted for the least time that any has left.
+ */
 static struct error *read_cli_token(const struct buffer *output, struct credential *out)
 {
 	json_auto_t *reply = json_parse_object(output);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include <stdint.h>
 
-/* Where nothing says that this is such a machine. A laptop's user hears no later than that. */
+/* Where nothing says that this is a cloud's machine. It is short, because a laptop waits too. */
 #define METADATA_PATIENCE (3 * SECOND + SECOND / 2)
 
 /* Longer if the firmware's `field` starts with `sign`, as it does in that cloud. */

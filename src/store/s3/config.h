@@ -28,8 +28,10 @@ struct aws_variant {
 };
 
 struct aws_variant aws_variant(const struct aws_config *config);
-/* "amazonaws.com", or what stands for it in that region. Services other than S3 have another for
- * IPv6. */
+/*
+ * "amazonaws.com", or what stands for it in that region. Services other than S3 have another domain
+ * for IPv6.
+ */
 const char *aws_domain(const char *region, bool for_ipv6);
 /* The custom endpoint of "s3" or "sts". Leaves `out` zeroed if there is none. */
 struct error *aws_endpoint(const struct aws_config *config, const char *service,

@@ -48,7 +48,6 @@ static struct error *from_process(const char *command, struct credential *out)
 	return wire_read_json_credential(&output, out);
 }
 
-/* What a profile has without assuming a role. */
 static bool has_any(const struct aws_config *config, const char *profile, const char *const keys[])
 {
 	while (*keys && !aws_profile_get(config, profile, *keys))
@@ -56,7 +55,9 @@ static bool has_any(const struct aws_config *config, const char *profile, const 
 	return *keys != NULL;
 }
 
-/* Only the AWS CLI can renew a session of its own. If it knows none, it would act as the machine.
+/*
+ * Only the AWS CLI can renew a session of its own. Where it finds none it would fall back on the
+ * role of the container or the instance, so those are hidden from it.
  */
 static struct error *from_cli(const char *profile, const char *login, struct credential *out)
 {

@@ -211,8 +211,7 @@ void webhdfs_call_set_mode(struct webhdfs_call *call, unsigned mode)
 {
 	SCOPED(str_drop) char *octal = str_format("%o", mode & ~call->hdfs->umask);
 	query_add(&call->query, "permission", octal);
-	/* Under a default ACL, Hadoop 3 takes this instead, as a local disk ignores the umask
-	 * there. */
+	/* Under a default ACL the umask does not count, and Hadoop 3 takes this mode instead. */
 	str_replace(&octal, str_format("%o", mode));
 	query_add(&call->query, "unmaskedpermission", octal);
 }

@@ -2,8 +2,7 @@
  * A file's bytes move in two steps: the NameNode names a DataNode, or a gateway names itself, and
  * the request goes there. Each try asks anew, so that it can be sent to another DataNode.
  *
- * To a DataNode, the second step carries only what the redirect holds, which is how it is logged in
- * to.
+ * A request to a DataNode carries no login of ours: the redirect holds the one that it needs.
  */
 #include "store/http/secret.h"
 #include "store/webhdfs/internal.h"

@@ -17,9 +17,9 @@ struct webhdfs {
 	struct cluster cluster;
 	unsigned umask;
 	char *ca_file;
-	char *gateway_path; /* what a gateway such as Knox has before WEBHDFS_ROOT, encoded; or ""
-			     */
-	char *basic_login;  /* its user and password in Base64, or NULL */
+	/* For a gateway such as Knox. */
+	char *gateway_path;		    /* what it has before WEBHDFS_ROOT, encoded; or "" */
+	char *basic_login;		    /* its user and password in Base64, or NULL */
 	struct credentials *given_login;    /* a user's name, or a token */
 	struct credentials *kerberos_login; /* the token that a ticket was traded for */
 	char *own_token;		    /* the last of those, to cancel at the end */

@@ -1,4 +1,4 @@
-/* Making directories, and removing files and trees. Each is one atomic step on the NameNode. */
+/* Making directories, setting their modes, and removing files and trees. */
 #include "base/path.h"
 #include "store/webhdfs/internal.h"
 
