@@ -3,6 +3,7 @@
 #include "store/azure/settings.h"
 #include "store/azure/sign.h"
 #include "store/azure/wire.h"
+#include "store/http/az.h"
 #include "unit/unit.h"
 
 #define ADDRESS(name) SCOPED(azure_address_release) struct azure_address name = { 0 }
@@ -122,7 +123,8 @@ TEST(a_token_travels_only_by_https_or_on_this_machine)
 	OK(find("az://c/p", &account));
 	ck_assert_str_eq(account.name, "acc");
 	SCOPED(str_drop) char *url = NULL;
-	FAILS(ERR_USAGE, azure_private_url("http://login.invalid", "the authority", &url));
+	setenv("AZURE_AUTHORITY_HOST", "http://login.invalid", 1);
+	FAILS(ERR_USAGE, az_token_url("", "tenant", "token", &url));
 }
 
 TEST(all_spellings_of_a_container_are_one_place)

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "store/azure/settings.h"
 #include "store/http/az.h"
 #include "store/http/machine.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
+#include "store/http/url.h"
 
 #define RESOURCE "https://storage.azure.com"
 #define AUTHORITY "https://login.microsoftonline.com"
@@ -20,19 +20,6 @@
 /* Each source leaves `out` without a token if it does not apply. */
 typedef struct error *source_fn(struct azure_login *login, struct credential *out);
 
-static struct error *token_url(const char *tenant, char **out)
-{
-	static const char variable[] = "AZURE_AUTHORITY_HOST";
-	const char *host = str_env(variable) ? str_env(variable) : AUTHORITY;
-	SCOPED(str_drop)
-	char *url = str_format("%s%s", strstr(host, "://") ? "" : "https://", host);
-	SCOPED(str_drop) char *authority = NULL;
-	TRY(azure_private_url(url, variable, &authority));
-	SCOPED(str_drop) char *encoded = url_encode(tenant);
-	*out = str_format("%s/%s/oauth2/v2.0/token", authority, encoded);
-	return NULL;
-}
-
 /* `form` holds the application's proof, which came from the variable `proof`. */
 static struct error *log_in_as_application(struct buffer *form, const char *proof,
 					   struct credential *out)
@@ -42,7 +29,7 @@ static struct error *log_in_as_application(struct buffer *form, const char *proo
 		return error_new(ERR_DENIED, "%s is set, but %s is not", proof,
 				 tenant ? "AZURE_CLIENT_ID" : "AZURE_TENANT_ID");
 	SCOPED(str_drop) char *url = NULL;
-	TRY(token_url(tenant, &url));
+	TRY(az_token_url(AUTHORITY, tenant, "oauth2/v2.0/token", &url));
 	query_add(form, "grant_type", "client_credentials");
 	query_add(form, "client_id", client);
 	query_add(form, "scope", RESOURCE "/.default");

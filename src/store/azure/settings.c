@@ -158,20 +158,14 @@ static struct error *take_credential(const struct profile *profile, struct azure
 	return NULL;
 }
 
-static struct error *read_url(const char *url, const char *setting, bool private, char **out)
+static struct error *read_url(const struct setting *endpoint, struct azure_account *account)
 {
 	SCOPED(endpoint_release) struct endpoint at = { 0 };
-	TRY(endpoint_parse(url, setting, &at));
-	if (private && !endpoint_is_private(&at))
-		return error_new(ERR_USAGE, "%s must use https to carry a login to %s", setting,
-				 at.host);
-	*out = endpoint_url(&at, "");
+	TRY(endpoint_parse(endpoint->value, endpoint->name, &at));
+	if (azure_account_needs_token(account))
+		TRY(endpoint_require_private(&at, endpoint->name));
+	account->url = endpoint_url(&at, "");
 	return NULL;
-}
-
-struct error *azure_private_url(const char *url, const char *setting, char **out)
-{
-	return read_url(url, setting, true, out);
 }
 
 static struct error *take_endpoint(const struct setting *endpoint,
@@ -188,8 +182,7 @@ static struct error *take_endpoint(const struct setting *endpoint,
 				  "abfss://%s@ACCOUNT.dfs." AZURE_PUBLIC_DOMAIN "/",
 				  address->container);
 	if (endpoint->value)
-		return read_url(endpoint->value, endpoint->name, azure_account_needs_token(account),
-				&account->url);
+		return read_url(endpoint, account);
 	account->url = address->host
 			       ? str_format("https://%s", address->host)
 			       : str_format("https://%s.blob." AZURE_PUBLIC_DOMAIN, account->name);

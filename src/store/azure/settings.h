@@ -20,5 +20,3 @@ struct error *azure_account_find(const struct azure_address *, struct azure_acco
 void azure_account_release(struct azure_account *account);
 
 bool azure_account_needs_token(const struct azure_account *account);
-/* Reads a URL to which a token or a password will go: it must be https, or on this machine. */
-struct error *azure_private_url(const char *url, const char *setting, char **out) MUST_USE;

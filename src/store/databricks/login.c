@@ -84,8 +84,6 @@ static struct error *log_in_machine(const struct databricks_settings *settings,
 
 static const char *azure_authority(const char *host)
 {
-	if (str_env("AZURE_AUTHORITY_HOST"))
-		return str_env("AZURE_AUTHORITY_HOST");
 	if (str_ends_with(host, ".databricks.azure.us"))
 		return "https://login.microsoftonline.us";
 	if (str_ends_with(host, ".databricks.azure.cn"))
@@ -96,12 +94,9 @@ static const char *azure_authority(const char *host)
 static struct error *log_in_azure(const struct databricks_settings *settings,
 				  struct credential *out)
 {
-	SCOPED(endpoint_release) struct endpoint authority = { 0 };
-	TRY(endpoint_parse(azure_authority(settings->host), "AZURE_AUTHORITY_HOST", &authority));
-	SCOPED(str_drop) char *tenant = url_encode(settings->azure_tenant_id);
-	SCOPED(str_drop)
-	char *url = str_format("%s://%s%s/%s/oauth2/token", authority.scheme, authority.authority,
-			       authority.path, tenant);
+	SCOPED(str_drop) char *url = NULL;
+	TRY(az_token_url(azure_authority(settings->host), settings->azure_tenant_id, "oauth2/token",
+			 &url));
 	SCOPED(buffer_release) struct buffer form = { 0 };
 	query_add(&form, "grant_type", "client_credentials");
 	query_add(&form, "client_id", settings->azure_client_id);

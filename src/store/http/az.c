@@ -3,9 +3,23 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "store/http/url.h"
 
 /* The CLI renews a token that has less than this left. */
 #define LEAST_CLI_LIFETIME (5 * MINUTE)
+
+struct error *az_token_url(const char *usual_host, const char *tenant, const char *path, char **out)
+{
+	static const char variable[] = "AZURE_AUTHORITY_HOST";
+	const char *host = str_env(variable) ? str_env(variable) : usual_host;
+	SCOPED(endpoint_release) struct endpoint at = { 0 };
+	TRY(endpoint_parse_bare(host, "https", variable, &at));
+	TRY(endpoint_require_private(&at, variable));
+	SCOPED(str_drop) char *encoded = url_encode(tenant);
+	SCOPED(str_drop) char *below = str_format("/%s/%s", encoded, path);
+	*out = endpoint_url(&at, below);
+	return NULL;
+}
 
 /*
  * Old versions give the expiry only in local time, which is ambiguous once a year. Their tokens

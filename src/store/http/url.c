@@ -123,6 +123,14 @@ bool endpoint_is_private(const struct endpoint *endpoint)
 	return str_equal(endpoint->scheme, "https") || endpoint_is_loopback(endpoint);
 }
 
+struct error *endpoint_require_private(const struct endpoint *endpoint, const char *setting)
+{
+	if (endpoint_is_private(endpoint))
+		return NULL;
+	return error_new(ERR_USAGE, "%s must use https to carry a login to %s", setting,
+			 endpoint->host);
+}
+
 void endpoint_release(struct endpoint *endpoint)
 {
 	free(endpoint->scheme);

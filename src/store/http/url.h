@@ -36,4 +36,7 @@ char *endpoint_url(const struct endpoint *endpoint, const char *below)
 bool endpoint_is_loopback(const struct endpoint *endpoint);
 /* May a secret go there? It must use https, or be on this machine. */
 bool endpoint_is_private(const struct endpoint *endpoint);
+/* The same, as an ERR_USAGE that names the setting. */
+struct error *endpoint_require_private(const struct endpoint *endpoint, const char *setting)
+	MUST_USE;
 void endpoint_release(struct endpoint *endpoint);

@@ -136,6 +136,13 @@ fake_cli() {
 	same "$(requests '/put 200') $(requests)" "40 42"
 }
 
+@test "the address of Entra ID is https unless it says otherwise" {
+	local host=${DATABRICKS_HOST#*//}
+	as_azure_principal robot
+	AZURE_AUTHORITY_HOST=$host DSVER_RETRIES=0 DSVER_TIMEOUT=2s \
+		refused 7 "POST https://$host/tenant/oauth2/token" dsver -v resolve "$DS"
+}
+
 @test "a token that is rejected in mid-transfer is renewed, and no block is doubled" {
 	noise file 5
 	start_proxy
