@@ -27,7 +27,7 @@ static struct error *azure_describe(struct backend *backend, store_fact_fn *tell
 	if (!azure->account.key.size && !azure->account.sas)
 		return credentials_describe(azure->tokens, tell, arg);
 	tell("credentials",
-	     azure->account.sas ? "a SAS from the environment"
+	     azure->account.sas ? "a SAS, from the URL or the environment"
 				: "the account's key, from the environment",
 	     arg);
 	return NULL;

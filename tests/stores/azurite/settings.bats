@@ -40,6 +40,11 @@ WEB=https://testaccount.blob.core.windows.net/test
 	reads "$ROOT/file?$TEST_SAS"
 }
 
+@test "the doctor does not put a SAS in the URL down to the environment" {
+	run -0 dsver doctor "$ROOT/data?$TEST_SAS"
+	contains "$output" "credentials: a SAS, from the URL"
+}
+
 @test "a SAS is enough to upload in blocks, copy, list and remove" {
 	unset AZURE_STORAGE_KEY
 	export AZURE_STORAGE_SAS_TOKEN=$TEST_SAS
