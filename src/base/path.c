@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/str.h"
-
 char *path_join(const char *dir, const char *name)
 {
 	size_t dir_length = strlen(dir), name_length = strlen(name);

@@ -1,8 +1,8 @@
 /* The ways to a bearer token. */
+#include "base/json.h"
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "store/databricks/settings.h"
-#include "store/databricks/wire.h"
 #include "store/http/az.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"

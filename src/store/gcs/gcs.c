@@ -3,9 +3,9 @@
 /* The back end's table, and making one from a URL and the settings. */
 #include <ctype.h>
 
+#include "base/json.h"
 #include "store/gcs/internal.h"
 #include "store/gcs/login.h"
-#include "store/gcs/wire.h"
 #include "store/location.h"
 
 #define BUCKET_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-_."

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/config.h"
+#include "base/json.h"
 #include "base/path.h"
-#include "store/gcs/wire.h"
 #include "store/http/machine.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"

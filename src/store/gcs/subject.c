@@ -1,7 +1,6 @@
 /* The "credential_source" of an external account, where that is a file or a URL. */
 #include "store/gcs/login.h"
 #include "store/gcs/settings.h"
-#include "store/gcs/wire.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
 
