@@ -65,8 +65,7 @@ json_t *entry_of_page(const struct page *page)
 	record_set_hash(entry, page->hash);
 	record_set_number(entry, "entries", page->entries);
 	record_set_totals(entry, page->totals);
-	set_mask(entry, "umask", page->secrecy.by_all);
-	set_mask(entry, "dir_umask", page->secrecy.by_dirs);
+	set_mask(entry, "umask", page->withheld);
 	record_set_flag(entry, "index", page->has_index);
 	record_set_flag(entry, "decomposed", page->has_decomposed_name);
 	return entry;
@@ -80,7 +79,7 @@ bool entry_to_page(const json_t *entry, struct page *out)
 		.size = record_number(entry, "size"),
 		.entries = record_number(entry, "entries"),
 		.totals = record_totals(entry),
-		.secrecy = { get_mask(entry, "umask"), get_mask(entry, "dir_umask") },
+		.withheld = get_mask(entry, "umask"),
 		.has_index = record_flag(entry, "index"),
 		.has_decomposed_name = record_flag(entry, "decomposed"),
 	};

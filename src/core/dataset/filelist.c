@@ -255,21 +255,12 @@ void filelist_spread_privacy(struct filelist *list, unsigned top_withheld)
 	filelist_withhold_below(list, "", top_withheld);
 }
 
-struct secrecy filelist_secrecy(const struct filelist *list)
-{
-	struct secrecy secrecy = { list->count ? WITHHELD_FROM_ALL : 0 };
-	for (size_t i = 0; i < list->count; i++) {
-		secrecy.by_all &= list->items[i].withheld;
-		secrecy.by_dirs |= list->items[i].dir_withheld;
-	}
-	return secrecy;
-}
-
-/* One private file in a public directory does not hide the list: its name and size were public. */
 unsigned filelist_withheld(const struct filelist *list)
 {
-	struct secrecy secrecy = filelist_secrecy(list);
-	return secrecy.by_all | secrecy.by_dirs;
+	unsigned withheld = 0;
+	for (size_t i = 0; i < list->count; i++)
+		withheld |= list->items[i].withheld;
+	return withheld;
 }
 
 /* A list has no entry for a directory that holds something, so this goes by what it holds. */

@@ -14,8 +14,7 @@
 struct file {
 	const char *path;  /* within the payload; "" if the payload is this one file */
 	const char *stamp; /* the store's, or NULL */
-	const char *at;	   /* where its bytes lie if the path does not say, as for a staged file; or
-			      NULL */
+	const char *at;	   /* where its bytes lie, if the path does not say; or NULL */
 	uint64_t size;
 	struct hash hash;
 	uint64_t signature; /* as in store_info */
@@ -100,13 +99,10 @@ void totals_add(struct totals *sum, struct totals more);
 void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld);
 /* Passes on what the top and each listed directory withhold, before normalizing drops those. */
 void filelist_spread_privacy(struct filelist *list, unsigned top_withheld);
-/* What all of its entries withhold, and what any of its directories does. */
-struct secrecy {
-	unsigned by_all, by_dirs;
-};
-
-struct secrecy filelist_secrecy(const struct filelist *list);
-/* What the list itself, with its names and checksums, has to withhold. */
+/*
+ * What any entry withholds. An archive of the files has to withhold that, and so has the list
+ * itself: a short secret can be guessed from its checksum.
+ */
 unsigned filelist_withheld(const struct filelist *list);
 
 typedef struct error *filelist_dir_fn(const char *dir, unsigned withheld, void *arg);

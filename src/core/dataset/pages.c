@@ -44,10 +44,8 @@ void pages_want_prefix(struct pages *pages, const char *prefix)
 
 unsigned pages_withheld(const struct pages *pages)
 {
-	struct secrecy secrecy = { pages->count ? WITHHELD_FROM_ALL : 0 };
-	for (size_t i = 0; i < pages->count; i++) {
-		secrecy.by_all &= pages->items[i].secrecy.by_all;
-		secrecy.by_dirs |= pages->items[i].secrecy.by_dirs;
-	}
-	return secrecy.by_all | secrecy.by_dirs;
+	unsigned withheld = 0;
+	for (size_t i = 0; i < pages->count; i++)
+		withheld |= pages->items[i].withheld;
+	return withheld;
 }

@@ -14,7 +14,7 @@ struct page {
 	struct hash hash;
 	uint64_t entries;
 	struct totals totals;
-	struct secrecy secrecy;
+	unsigned withheld; /* by any of its entries */
 	/* It has something that every merge has to see, wherever the new files go. */
 	bool has_index, has_decomposed_name;
 
@@ -38,6 +38,5 @@ void pages_release(struct pages *pages);
 void pages_want_path(struct pages *pages, const char *path);
 void pages_want_prefix(struct pages *pages, const char *prefix);
 
-/* What a manifest with these pages has to withhold, as filelist_withheld() gives for one without.
- */
+/* As filelist_withheld(), for the entries on all the pages. */
 unsigned pages_withheld(const struct pages *pages);

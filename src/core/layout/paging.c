@@ -15,7 +15,6 @@ struct paging {
 	struct objects *objects;
 	const struct filelist *files;
 	size_t aim;	     /* entries to a page; a power of two */
-	unsigned withheld;   /* by every file */
 	struct pages *pages; /* a new one has no `at` until it is written */
 };
 
@@ -105,14 +104,13 @@ static struct error *write_page(size_t index, void *arg)
 	page->first = first;
 	page->at = filelist_keep(&paging->pages->strings, name);
 	return objects_put(paging->objects, name, (struct span){ object.data, object.size },
-			   paging->withheld | page->secrecy.by_dirs, false);
+			   page->withheld, false);
 }
 
 struct error *paging_write(struct objects *objects, const struct filelist *files, struct pages *out)
 {
 	const struct version *base = objects->to->shares_base ? objects->to->base->version : NULL;
-	struct paging paging = { objects, files, SMALLEST_AIM, filelist_secrecy(files).by_all,
-				 out };
+	struct paging paging = { objects, files, SMALLEST_AIM, out };
 	uint64_t entries = files->count;
 	for (size_t i = 0; base && i < base->pages.count; i++)
 		entries += base->pages.items[i].listed ? 0 : base->pages.items[i].entries;

@@ -1,6 +1,7 @@
 #include "core/local/folder.h"
 
 #include "base/access.h"
+#include "base/interrupt.h"
 #include "base/path.h"
 #include "core/local/known_hashes.h"
 
@@ -8,8 +9,7 @@
 #define MOMENT 50
 /* For a file system that keeps whole seconds. */
 #define COARSE_MOMENT (2 * SECOND)
-/* Asking about a smaller file would take about as long as reading it. */
-#define ASK_FOR_WRITERS_FROM (32 * KIB)
+#define ASKING_WIDTH 8
 
 struct reviewer {
 	const struct folder_request *request;
@@ -32,14 +32,6 @@ static bool has_sound_times(struct reviewer *reviewer, const char *name, uint64_
 	return reviewer->has_sound_times;
 }
 
-/* A program that has the file mapped, or is within one long write, changes it with no new ctime. */
-static bool is_being_written(const struct reviewer *reviewer, const char *name, uint64_t size)
-{
-	SCOPED(str_drop)
-	char *path = size >= ASK_FOR_WRITERS_FROM ? path_join(reviewer->folder->path, name) : NULL;
-	return path && access_find_writers(path) == WRITERS_SOME;
-}
-
 static void see(void *arg, const char *name, const struct store_info *info, struct file *file)
 {
 	struct reviewer *reviewer = arg;
@@ -57,8 +49,20 @@ static void see(void *arg, const char *name, const struct store_info *info, stru
 		return;
 	}
 	int64_t moment = info->changed % SECOND ? MOMENT : COARSE_MOMENT;
-	file->settled = info->changed < reviewer->began - moment &&
-			!is_being_written(reviewer, name, info->size);
+	file->settled = info->changed < reviewer->began - moment;
+}
+
+/* A program that has the file mapped, or is within one long write, changes it with no new ctime. */
+static struct error *unsettle_if_open(size_t index, void *arg)
+{
+	const struct folder *folder = arg;
+	struct file *file = &folder->content->files->items[index];
+	if (!file->settled || file->hashed)
+		return NULL;
+	SCOPED(str_drop)
+	char *path = path_join(folder->path, path_below(file->path, folder->content->place.prefix));
+	file->settled = access_find_writers(path) != WRITERS_SOME;
+	return interrupt_check();
 }
 
 struct error *folder_scan(struct store *store, const struct store_info *top,
@@ -79,7 +83,10 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 			(struct scan_review){ see, &reviewer, request->takes_anything },
 			&out->content);
 	known_hashes_release(&reviewer.known);
-	return err;
+	if (err || request->is_private)
+		return err;
+	return pool_for(out->content->files->count, pool_busy_width(ASKING_WIDTH, false),
+			unsettle_if_open, out);
 }
 
 void folder_remember(const struct folder *folder)
@@ -96,8 +103,9 @@ void folder_remember_staged(const char *path, struct store *staged, const struct
 {
 	SCOPED(folder_release) struct folder folder = { 0 };
 	SCOPED(error_drop)
-	struct error *err = folder_scan(staged, &(struct store_info){ STORE_DIR },
-					&(struct folder_request){ .reads_all = true }, &folder);
+	struct error *err = folder_scan(
+		staged, &(struct store_info){ STORE_DIR },
+		&(struct folder_request){ .reads_all = true, .is_private = true }, &folder);
 	for (size_t i = 0; !err && i < folder.content->files->count; i++) {
 		struct file *file = &folder.content->files->items[i];
 		const struct file *original = filelist_find(written, file->path);

@@ -41,7 +41,7 @@ static struct error *write_archive(struct dataset *dataset, struct version *vers
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	SCOPED(tar_drop) struct tar_writer *tar = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
-				   .withheld = privacy_of_archive(&version->files),
+				   .withheld = filelist_withheld(&version->files),
 				   .is_bulk = true };
 	TRY(store_write(file, "", &how, &sink));
 	TRY(tar_open(sink, true, &tar));

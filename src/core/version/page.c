@@ -19,7 +19,7 @@ struct error *page_encode(const struct dataset *dataset, const struct filelist *
 {
 	*out = (struct page){ files->items[0].path, .entries = files->count,
 			      .totals = filelist_totals(files),
-			      .secrecy = filelist_secrecy(files) };
+			      .withheld = filelist_withheld(files) };
 	for (size_t i = 0; i < files->count; i++) {
 		out->has_index |= file_side_kind(&files->items[i]) == SIDE_INDEX;
 		out->has_decomposed_name |= is_decomposed(files->items[i].path);

@@ -30,14 +30,6 @@ static struct error *find_withheld(struct store *store, const char *key, unsigne
 	return NULL;
 }
 
-unsigned privacy_of_archive(const struct filelist *files)
-{
-	unsigned withheld = 0;
-	for (size_t i = 0; i < files->count; i++)
-		withheld |= files->items[i].withheld;
-	return withheld;
-}
-
 struct error *privacy_of_version(struct dataset *dataset, struct version *version)
 {
 	struct filelist *files = &version->files;
@@ -45,7 +37,7 @@ struct error *privacy_of_version(struct dataset *dataset, struct version *versio
 	if (version->archive) {
 		/* One private file closes a whole archive, and that says nothing of the others. */
 		TRY(find_withheld(version->archive, "", &withheld));
-		filelist_withhold_below(files, "", withheld & ~privacy_of_archive(files));
+		filelist_withhold_below(files, "", withheld & ~filelist_withheld(files));
 		return NULL;
 	}
 	TRY(find_withheld(dataset->store, version->name, &withheld));

@@ -12,9 +12,6 @@ struct error *privacy_of_version(struct dataset *dataset, struct version *versio
 /* For one that leaves it, and with that the protection of the dataset's own directory. */
 struct error *privacy_on_leaving(struct dataset *dataset, struct version *version) MUST_USE;
 
-/* Has its owner closed the version's folder since? Its objects are then too open to be named again.
- */
+/* Has its owner closed the version's folder since? Its objects are then too open to be reused. */
 struct error *privacy_is_closed(struct dataset *dataset, const struct version *version, bool *out)
 	MUST_USE;
-/* For one file that holds them all. */
-unsigned privacy_of_archive(const struct filelist *files);

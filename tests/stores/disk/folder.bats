@@ -36,11 +36,11 @@ opened() {
 	same "$(contents)" "$(lines a.csv=9 b.csv=2)"
 }
 
-@test "a file that a program has mapped is read each time" {
+@test "a file that a program has mapped is read each time, however small" {
 	mkdir src
 	python3 -c 'import mmap, subprocess, sys, time
 with open("src/array", "w+b") as file:
-    file.truncate(65536)
+    file.truncate(100)
     with mmap.mmap(file.fileno(), 0) as mapped:
         for byte in b"ab":
             mapped[0] = byte

@@ -142,3 +142,15 @@ needs_root() { ((EUID == 0)) || skip "it takes root to be somebody else"; }
 	dsver prune "$DS" --version "$(on 2)"
 	silent find "$DS" -type d ! -user 1001
 }
+
+@test "the checksum of a private file, from which a short one could be guessed, is private too" {
+	mkdir in && for n in {1..99}; do echo "$n" >"in/$n"; done
+	printf 1234 >in/pin && chmod 600 in/pin
+	checksum=$(xxhsum -H2 <in/pin | cut -d ' ' -f 1)
+	for layout in plain shared packed; do
+		dsver save $layout in --layout $layout
+		echo more | dsver save $layout - --append --to more
+		same "$(find $layout -type f -exec zstd -dcf {} + 2>/dev/null | grep -ac -m 1 "$checksum")" 1
+		same "$(find $layout -type f -perm /044 -exec zstd -dcf {} + 2>/dev/null | grep -ac "$checksum")" 0
+	done
+}
