@@ -133,3 +133,31 @@ days() {
 	same "$(dsver tag "$copy" --log --json | jq -r '"\(.tag) \(.new)"')" \
 		"$(lines "spare null" "spare $(on 1)" "prod $(on 1)" "prod $(on 2)")"
 }
+
+@test "a dataset in another's folder is covered too" {
+	runs 1 a a/b a/deep/er/c a/raw/a
+	runs 2 a a/b
+	local lake=$ROOT/lake all=(a a/b a/deep/er/c a/raw/a)
+	same "$(dsver resolve -r "$lake" | cut -f 1)" "$(lines "${all[@]}")"
+	same "$(dsver du -r "$lake/a" | cut -f 4)" "$(lines . b deep/er/c raw/a)"
+	same "$(dsver tag -r "$lake" first --version "$(on 1)" | cut -f 1)" "$(lines "${all[@]}")"
+	dsver copy -r "$lake" "$ROOT/far" --all -j 1
+	same "$(dsver list-versions -r "$ROOT/far" | wc -l) $(dsver load "$ROOT/far/a/b" - --version first)" "6 a/b-1"
+	same "$(dsver restore -r "$lake" --version first | cut -f 1)" "$(lines a a/b)"
+	same "$(dsver prune -r "$lake" --keep-last 1)" "$(lines {a,a/b}$'\t'"$(on 2)")"
+	same "$(latest a) $(latest a/b)" "a-1 a/b-1"
+	refused 4 "one lies in the other" dsver pin -r "$lake"
+	silent dsver verify -r "$lake" --all
+	storetool remove "$lake/a/b/$(on 1)/b"
+	run -6 dsver verify -r "$lake" --all
+	contains "$output" a/b
+}
+
+@test "what looks like a dataset within a version or the records is none" {
+	runs 1 a
+	local inside
+	for inside in "$(on 2)"/{a,a/x,x} v1/a/x .dsver/x .hidden/x lost+found/x; do
+		plant "$ROOT/lake/a/$inside/$(on 1)/${inside##*/}"
+	done
+	same "$(dsver resolve -r "$ROOT/lake" | cut -f 1)" a
+}

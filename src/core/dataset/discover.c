@@ -10,9 +10,11 @@
 
 struct discovery {
 	struct store *root;
-	bool thorough;
-	struct strlist level, next_level, datasets;
-	struct strlist candidates; /* directories that have an entry such as v1/NAME */
+	bool thorough; /* for discover_within(): any dataset will do, however well it is hidden */
+	struct strlist level, next_level;
+	struct strlist datasets;       /* those above this level, sorted */
+	struct strlist level_datasets; /* those found in this level so far */
+	struct strlist candidates;     /* directories that have an entry such as v1/NAME */
 	size_t failures;
 	enum error_kind first_failure;
 	pthread_mutex_t lock;
@@ -23,6 +25,7 @@ static void discovery_release(struct discovery *discovery)
 	strlist_release(&discovery->level);
 	strlist_release(&discovery->next_level);
 	strlist_release(&discovery->datasets);
+	strlist_release(&discovery->level_datasets);
 	strlist_release(&discovery->candidates);
 }
 
@@ -38,31 +41,66 @@ static struct error *go_on_past(struct discovery *discovery, struct error *err)
 }
 
 struct directory {
+	const struct discovery *discovery;
 	const char *key;
-	struct store *root;
-	bool thorough;
-	const char *parent_name;
-	struct strlist children;
+	const char *parent_name; /* NULL for the root */
+	bool is_in_dataset;	 /* directly, so that it may be a custom-named version */
+	struct strlist children; /* the keys to explore next */
 	bool is_dataset, holds_parent_name;
 };
+
+static const char *name_of(const struct discovery *discovery, const char *key)
+{
+	return *key ? path_base(key) : store_name(discovery->root);
+}
 
 static struct error *note_child(const char *name, const struct store_info *info, void *arg)
 {
 	struct directory *dir = arg;
-	dir->holds_parent_name |= dir->thorough && str_equal(name, dir->parent_name);
+	bool thorough = dir->discovery->thorough;
+	dir->holds_parent_name |= str_equal(name, dir->parent_name);
 	if (info->kind == STORE_FILE)
 		return NULL;
-	dir->is_dataset = dataset_is_shown_by(name, info);
-	if (dir->is_dataset)
-		return error_stop();
+	if (dataset_is_shown_by(name, info)) {
+		dir->is_dataset = true;
+		/* Another dataset's folder may sort anywhere among the versions. */
+		return thorough ? error_stop() : NULL;
+	}
 	SCOPED(str_drop) char *key = path_join(dir->key, name);
 	struct store_info known = *info;
 	if (info->kind == STORE_UNKNOWN)
-		TRY(error_ignore(store_stat(dir->root, key, &known), ERR_NOT_FOUND));
+		TRY(error_ignore(store_stat(dir->discovery->root, key, &known), ERR_NOT_FOUND));
 	if (known.kind == STORE_DIR && !known.symlinked &&
-	    (dir->thorough || (*name != '.' && path_depth(key) <= MAX_PATH_DEPTH)))
+	    (thorough || (*name != '.' && path_depth(key) <= MAX_PATH_DEPTH)))
 		strlist_take(&dir->children, TAKE(key));
 	return NULL;
+}
+
+/* Within the dataset NAME, v1/NAME is a custom version's payload, unless it is a dataset itself. */
+static struct error *may_enter(const struct directory *dir, const char *key, bool *out)
+{
+	const char *name = path_base(key);
+	/* A dataset may have a file system to itself, where only root can list this. */
+	*out = !dir->is_dataset || (!dir->discovery->thorough && !str_equal(name, "lost+found"));
+	if (*out && dir->is_in_dataset && str_equal(name, dir->parent_name))
+		return dataset_is_at(dir->discovery->root, key, out);
+	return NULL;
+}
+
+static struct error *list_directory(struct directory *dir, struct strlist *to_enter)
+{
+	TRY(interrupt_check());
+	struct error *failure = store_list(dir->discovery->root, dir->key,
+					   &(struct store_query){ 0 }, note_child, dir);
+	for (size_t i = 0; i < dir->children.count; i++) {
+		bool enters;
+		struct error *err = may_enter(dir, dir->children.items[i], &enters);
+		if (!err && enters)
+			strlist_add(to_enter, dir->children.items[i]);
+		failure = error_first(failure, err);
+	}
+	strlist_release(&dir->children);
+	return failure;
 }
 
 static struct error *explore(size_t index, void *arg)
@@ -70,26 +108,21 @@ static struct error *explore(size_t index, void *arg)
 	struct discovery *discovery = arg;
 	const char *key = discovery->level.items[index];
 	SCOPED(str_drop) char *parent = path_dir(key);
-	struct directory dir = { key, discovery->root, discovery->thorough,
-				 !*key	   ? NULL
-				 : *parent ? path_base(parent)
-					   : store_name(discovery->root) };
-	struct error *err = interrupt_check();
-	if (!err)
-		err = store_list(dir.root, dir.key, &(struct store_query){ 0 }, note_child, &dir);
+	SCOPED(strlist_release) struct strlist to_enter = { 0 };
+	struct directory dir = { discovery, key, *key ? name_of(discovery, parent) : NULL,
+				 strlist_find(&discovery->datasets, parent) >= 0 };
+	struct error *err = list_directory(&dir, &to_enter);
 	pthread_mutex_lock(&discovery->lock);
 	if (dir.is_dataset ||
-	    (dir.thorough &&
-	     str_after(*key ? path_base(key) : store_name(dir.root), ADOPTION_PREFIX)))
-		strlist_add(&discovery->datasets, dir.key);
-	if (dir.holds_parent_name)
+	    (discovery->thorough && str_after(name_of(discovery, key), ADOPTION_PREFIX)))
+		strlist_add(&discovery->level_datasets, key);
+	if (discovery->thorough && dir.holds_parent_name)
 		strlist_add(&discovery->candidates, parent);
-	for (size_t i = 0; !dir.is_dataset && i < dir.children.count; i++)
-		strlist_add(&discovery->next_level, dir.children.items[i]);
-	if (*dir.key)
+	for (size_t i = 0; i < to_enter.count; i++)
+		strlist_add(&discovery->next_level, to_enter.items[i]);
+	if (*key)
 		err = go_on_past(discovery, err);
 	pthread_mutex_unlock(&discovery->lock);
-	strlist_release(&dir.children);
 	return err;
 }
 
@@ -112,8 +145,11 @@ static struct error *explore_all(struct discovery *discovery)
 		strlist_release(&discovery->level);
 		discovery->level = discovery->next_level;
 		discovery->next_level = (struct strlist){ 0 };
+		for (size_t i = 0; i < discovery->level_datasets.count; i++)
+			strlist_add(&discovery->datasets, discovery->level_datasets.items[i]);
+		strlist_release(&discovery->level_datasets);
+		strlist_sort(&discovery->datasets);
 	}
-	strlist_sort(&discovery->datasets);
 	return NULL;
 }
 

@@ -1,4 +1,7 @@
-/* Finding the datasets under a root. Hidden directories and symbolic links are passed over. */
+/*
+ * Finding the datasets under a root, also those that lie in another's folder. Versions, hidden
+ * directories and symbolic links are passed over.
+ */
 #pragma once
 
 #include "core/dataset/dataset.h"

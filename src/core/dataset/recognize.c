@@ -43,6 +43,14 @@ static struct error *list_entries(struct store *place, const char *key, struct e
 	return NULL;
 }
 
+struct error *dataset_is_at(struct store *store, const char *key, bool *out)
+{
+	SCOPED(entries_release) struct entries entries = { 0 };
+	TRY(list_entries(store, key, &entries));
+	*out = entries.ours;
+	return NULL;
+}
+
 struct error *dataset_classify(struct store *place, enum place_kind *out, char **other)
 {
 	SCOPED(entries_release) struct entries entries = { 0 };

@@ -5,6 +5,8 @@
 
 /* Does this entry of a directory make that a dataset? */
 bool dataset_is_shown_by(const char *name, const struct store_info *info);
+/* Does one of the first entries of the directory at `key` do so? */
+struct error *dataset_is_at(struct store *store, const char *key, bool *out) MUST_USE;
 
 enum place_kind {
 	PLACE_VACANT,
