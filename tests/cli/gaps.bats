@@ -45,6 +45,13 @@ gaps() { stored "$DS/.dsver" | sed -En 's/2020-01-(..)[^Z]*Z/\1/g; s/^_gap\.//p'
 	refused 3 "$(on 2)" at_noon 2
 }
 
+@test "counting back from a time starts at the version in force, also if that is archived" {
+	days 1 2 3 4
+	dsver prune "$DS" --version "$(on 3)" --archive
+	same "$(at_noon 3) $(at_noon 3 --version latest~1) $(at_noon 3 --version latest~2)" "day3 day2 day1"
+	refused 3 "no latest~3" at_noon 3 --version latest~3
+}
+
 @test "with no record, the next version's parent tells" {
 	days 1 2 3 4
 	dsver prune "$DS" --version "$(on 3)"

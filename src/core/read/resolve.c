@@ -188,7 +188,8 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 	if (!selector->or_older)
 		TRY(check_in_force(dataset, selector->as_of, &descent, out));
 	if (steps) {
-		descent.steps = steps;
+		/* The way down does not meet an archive, so leaving one is a step already. */
+		descent.steps = out->archive ? steps - 1 : steps;
 		history_release(&history);
 		history_start(&history, dataset, descent.until);
 		TRY(count_back(&history, &descent, out));
