@@ -5,7 +5,6 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/dataset/filelist.h"
-#include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
 
 struct discovery {
@@ -153,13 +152,6 @@ static struct error *explore_all(struct discovery *discovery)
 	return NULL;
 }
 
-static struct error *classify(struct store *root, const char *key, enum place_kind *out)
-{
-	SCOPED(store_drop) struct store *place = store_child(root, key);
-	SCOPED(str_drop) char *other = NULL;
-	return dataset_classify(place, out, &other);
-}
-
 struct error *discover_within(struct store *place, char **url)
 {
 	SCOPED(discovery_release)
@@ -168,7 +160,9 @@ struct error *discover_within(struct store *place, char **url)
 	strlist_sort(&discovery.candidates);
 	for (size_t i = 0; !discovery.datasets.count && i < discovery.candidates.count; i++) {
 		enum place_kind kind;
-		TRY(classify(place, discovery.candidates.items[i], &kind));
+		SCOPED(store_drop)
+		struct store *candidate = store_child(place, discovery.candidates.items[i]);
+		TRY(dataset_classify(candidate, &kind));
 		if (kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE)
 			strlist_add(&discovery.datasets, discovery.candidates.items[i]);
 	}
@@ -177,79 +171,6 @@ struct error *discover_within(struct store *place, char **url)
 		return error_new(discovery.first_failure, "not all of %s can be listed",
 				 store_url(place));
 	return NULL;
-}
-
-/*
- * A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. So
- * among other things it counts only for whoever is `replacing` it, which is the costlier mistake.
- */
-static struct error *is_custom_version(struct store *level, const char *payload_key, bool is_dir,
-				       bool replacing, bool *out)
-{
-	SCOPED(store_drop) struct store *payload = store_child(level, payload_key);
-	SCOPED(str_drop) char *inner = NULL;
-	enum place_kind kind, payload_kind;
-	TRY(classify(level, "", &kind));
-	TRY(classify(payload, "", &payload_kind));
-	/* An empty directory is no version: it may be a dataset that a prune has emptied. */
-	bool custom =
-		(kind == PLACE_CUSTOM_VERSIONS || (replacing && kind == PLACE_CUSTOM_AND_MORE)) &&
-		!(is_dir && payload_kind == PLACE_VACANT);
-	if (custom)
-		TRY(discover_within(payload, &inner));
-	*out = kind == PLACE_DATASET ? payload_kind != PLACE_DATASET : custom && !inner;
-	return NULL;
-}
-
-/* The way down from a dataset leads through its records, or through a folder with a payload. */
-static bool leads_into(struct store *level, const char *below, bool replacing)
-{
-	SCOPED(str_drop) char *folder = str_slice(below, strcspn(below, "/"));
-	SCOPED(str_drop) char *payload = path_join(folder, store_name(level));
-	bool is_time = name_time(folder) != TIME_NONE, is_version = is_time;
-	bool replaces_payload = replacing && path_below(payload, below);
-	if (str_equal(folder, RECORDS_DIR))
-		return true;
-	if (!*store_name(level) ||
-	    (!is_time && (*folder == '.' || !(replaces_payload || path_below(below, payload)))))
-		return false;
-	struct store_info info;
-	SCOPED(error_drop) struct error *err = store_find(level, payload, &info);
-	if (!err && !is_time)
-		err = is_custom_version(level, payload, info.kind == STORE_DIR, replaces_payload,
-					&is_version);
-	return !err && is_version;
-}
-
-static char *search_above(struct store *place, bool replacing)
-{
-	SCOPED(store_drop) struct store *level = store_child(place, "");
-	for (store_climb(&level); level; store_climb(&level)) {
-		const char *below = store_url(place) + strlen(store_url(level));
-		if (leads_into(level, below + (*below == '/'), replacing))
-			return str_copy(store_url(level));
-	}
-	return NULL;
-}
-
-char *discover_around(struct store *place, bool replacing)
-{
-	SCOPED(store_drop) struct store *resolved = store_resolved(place);
-	char *dataset = search_above(place, replacing);
-	if (dataset || str_equal(store_url(resolved), store_url(place)))
-		return dataset;
-	return search_above(resolved, replacing);
-}
-
-struct error *discover_check_outside(struct store *place)
-{
-	SCOPED(str_drop) char *dataset = discover_around(place, false);
-	if (!dataset)
-		return NULL;
-	return error_hint(error_new(ERR_CONFLICT,
-				    "cannot write to %s: %s is a dataset, and that is a part of it",
-				    store_url(place), dataset),
-			  "a version never changes; choose a place outside the dataset");
 }
 
 struct error *discover(struct store *root, discover_fn *visit, void *arg)

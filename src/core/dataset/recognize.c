@@ -51,7 +51,8 @@ struct error *dataset_is_at(struct store *store, const char *key, bool *out)
 	return NULL;
 }
 
-struct error *dataset_classify(struct store *place, enum place_kind *out, char **other)
+/* `other` gets an entry that is no part of a dataset, or NULL. */
+static struct error *classify(struct store *place, enum place_kind *out, char **other)
 {
 	SCOPED(entries_release) struct entries entries = { 0 };
 	TRY(list_entries(place, "", &entries));
@@ -85,6 +86,12 @@ struct error *dataset_classify(struct store *place, enum place_kind *out, char *
 	return NULL;
 }
 
+struct error *dataset_classify(struct store *place, enum place_kind *out)
+{
+	SCOPED(str_drop) char *other = NULL;
+	return classify(place, out, &other);
+}
+
 struct error *dataset_check_vacant(struct dataset *dataset)
 {
 	struct store_info info;
@@ -99,7 +106,7 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 	TRY(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED));
 	SCOPED(str_drop) char *other = NULL;
 	enum place_kind kind;
-	TRY(dataset_classify(dataset->store, &kind, &other));
+	TRY(classify(dataset->store, &kind, &other));
 	if (!other)
 		return NULL;
 	return error_hint(error_new(ERR_FAILED,

@@ -16,8 +16,8 @@ enum place_kind {
 	PLACE_OTHER,
 };
 
-/* Looks at the first entries of a directory. Gives one that is no part of a dataset, or NULL. */
-struct error *dataset_classify(struct store *place, enum place_kind *out, char **other) MUST_USE;
+/* Goes by the first entries of a directory, and by the first entries of those. */
+struct error *dataset_classify(struct store *place, enum place_kind *out) MUST_USE;
 /* For a place with no version in it: fails unless a dataset may be made there. */
 struct error *dataset_check_vacant(struct dataset *dataset) MUST_USE;
 /* ERR_NOT_FOUND if there is nothing in the place, or something other than a dataset. */
