@@ -102,7 +102,7 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 		return discard(&attempt, err);
 
 	SCOPED(str_drop) char *record = record_key(task);
-	SCOPED(str_drop) char *key = str_format(JOBS_DIR "/%s/%s", job->id, record);
+	SCOPED(str_drop) char *key = job_key(job, record);
 	json_auto_t *header = record_header("task", attempt.token), *standing = NULL;
 	record_set(header, "task", task);
 	TRY(record_create(job->dataset, key, &(struct record){ header, *content->files },

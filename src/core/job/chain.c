@@ -47,8 +47,8 @@ struct error *chain_has_next(struct job *job, const struct chain *chain, bool *o
 struct error *chain_extend(struct job *job, struct chain *chain, const struct record *record,
 			   bool *won)
 {
-	SCOPED(str_drop)
-	char *key = str_format(JOBS_DIR "/%s/" JOB_CHAIN "%u", job->id, chain->passed + 1);
+	SCOPED(str_drop) char *name = str_format(JOB_CHAIN "%u", chain->passed + 1);
+	SCOPED(str_drop) char *key = job_key(job, name);
 	json_auto_t *standing = NULL;
 	TRY(record_create(job->dataset, key, record, &standing));
 	*won = standing == record->header;

@@ -29,7 +29,7 @@ static struct error *move_file(size_t index, void *arg)
 	if (file->is_dir)
 		return NULL;
 	SCOPED(str_drop) char *staged = place_key(&(struct place){ .key = job->staged }, file);
-	SCOPED(str_drop) char *from = str_format(JOBS_DIR "/%s/%s", job->id, staged);
+	SCOPED(str_drop) char *from = job_key(job, staged);
 	SCOPED(str_drop)
 	char *to = moves->layout->moved_key(job->dataset, moves->work, moves->token, file, index);
 	SCOPED(str_drop) char *dir = path_dir(to);
@@ -76,7 +76,7 @@ struct error *job_finish(struct dataset *dataset, const char *name, const json_t
 	if (!account)
 		return NULL;
 	const char *id = record_text(account, "id");
-	json_int_t number = json_integer_value(json_object_get(account, "binding"));
+	uint64_t number = record_number(account, "binding");
 	if (!id || job_began(id) == TIME_NONE || number < 1 || number >= INT32_MAX)
 		return error_new(ERR_DAMAGED, "the manifest of %s in %s names no job", name,
 				 dataset->url);

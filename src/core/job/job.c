@@ -41,6 +41,11 @@ void job_free(struct job *job)
 	free(job);
 }
 
+char *job_key(const struct job *job, const char *key)
+{
+	return str_format(JOBS_DIR "/%s/%s", job->id, key);
+}
+
 bool job_is_location(const char *location)
 {
 	return strstr(location, "/" JOBS_DIR "/") != NULL;
@@ -92,7 +97,7 @@ static struct error *set_up(struct job *job, unsigned made_dirs)
 		TRY(store_make_dir(job->store, JOB_FILES, true));
 	}
 	json_auto_t *header = record_header("job", NULL);
-	json_object_set_new(header, "made_dirs", json_integer(made_dirs));
+	record_set_number(header, "made_dirs", made_dirs);
 	return record_write(job->store, JOB_RECORD, &(struct record){ header }, WRITE_REPLACE);
 }
 
@@ -121,7 +126,7 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 
 struct heartbeat *job_keep_alive(struct job *job)
 {
-	SCOPED(str_drop) char *key = str_format(JOBS_DIR "/%s/" JOB_PULSE, job->id);
+	SCOPED(str_drop) char *key = job_key(job, JOB_PULSE);
 	return heartbeat_start(job->dataset, key, clock_elapsed());
 }
 
@@ -145,7 +150,6 @@ struct error *job_delete(struct job *job)
 	TRY(store_remove(job->store, JOB_RECORD));
 	TRY(job_drop_staged(job));
 	TRY(store_remove_tree(job->store, ""));
-	json_int_t made_dirs = json_integer_value(json_object_get(record.header, "made_dirs"));
-	tidy_dataset(job->dataset, (unsigned)GREATER(made_dirs, 0));
+	tidy_dataset(job->dataset, (unsigned)record_number(record.header, "made_dirs"));
 	return NULL;
 }

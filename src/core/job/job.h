@@ -34,6 +34,8 @@ struct job *job_at(const struct dataset *dataset, const char *id);
 void job_free(struct job *job);
 DEFINE_DROP(job_drop, struct job, job_free)
 
+/* The key within the dataset for one within the job's folder. */
+char *job_key(const struct job *job, const char *key);
 bool job_is_location(const char *location);
 /* When a job began, or TIME_NONE if that is no job's id. */
 int64_t job_began(const char *id);

@@ -24,11 +24,8 @@ struct error *audit_version(struct audit *audit, struct version *version)
 	audit->versions++;
 	audit->damaged += verdict.count > 0;
 	audit->foreign += !version->manifest;
-	if (!version->manifest)
-		return NULL;
-	audit->checked.files += verdict.checked.files;
-	audit->checked.bytes += verdict.checked.bytes;
-	audit->checked.unhashed += verdict.checked.unhashed;
+	if (version->manifest)
+		totals_add(&audit->checked, verdict.checked);
 	return NULL;
 }
 

@@ -145,25 +145,40 @@ static struct error *replace_records(struct store *store, const struct strlist *
 	return store_remove_files(store, &outdated);
 }
 
+/* Brings the store's records, which `gaps` lists, up to date with the `added` ones. */
+static struct error *add_records(struct store *store, struct gaps *gaps, const struct gaps *added,
+				 const struct strlist *survivors)
+{
+	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
+	for (size_t i = 0; i < gaps->count; i++)
+		strlist_take(&old, gap_key(gaps->items[i]));
+	strlist_sort(&old);
+	for (size_t i = 0; i < added->count; i++)
+		ARRAY_PUSH(gaps, added->items[i]);
+	join_gaps(gaps, survivors, &new);
+	return replace_records(store, &old, &new);
+}
+
+static void note_removed(struct gaps *gaps, const struct strlist *names)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		int64_t time = name_time(names->items[i]);
+		if (time != TIME_NONE)
+			ARRAY_PUSH(gaps, (struct gap){ time, time });
+	}
+}
+
 /* The records are listed first, or we might join two across a version that we have not seen. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
 {
-	SCOPED(gaps_release) struct gaps gaps = { 0 };
-	SCOPED(strlist_release) struct strlist survivors = { 0 }, old = { 0 }, new = { 0 };
+	SCOPED(gaps_release) struct gaps gaps = { 0 }, added = { 0 };
+	SCOPED(strlist_release) struct strlist survivors = { 0 };
 	if (!removed->count)
 		return NULL;
 	TRY(gaps_list(dataset, &gaps));
 	TRY(list_survivors(dataset, removed, archives, &survivors));
-	for (size_t i = 0; i < gaps.count; i++)
-		strlist_take(&old, gap_key(gaps.items[i]));
-	strlist_sort(&old);
-	for (size_t i = 0; i < removed->count; i++) {
-		int64_t time = name_time(removed->items[i]);
-		if (time != TIME_NONE)
-			ARRAY_PUSH(&gaps, (struct gap){ time, time });
-	}
-	join_gaps(&gaps, &survivors, &new);
-	return replace_records(dataset->store, &old, &new);
+	note_removed(&added, removed);
+	return add_records(dataset->store, &gaps, &added, &survivors);
 }
 
 struct error *gaps_describe(struct dataset *dataset, json_t *names)
@@ -185,27 +200,20 @@ static bool survives(const struct strlist *survivors, int64_t time)
 struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 			     const struct strlist *removed)
 {
-	SCOPED(gaps_release) struct gaps gaps = { 0 }, theirs = { 0 };
-	SCOPED(strlist_release) struct strlist survivors = { 0 }, old = { 0 }, new = { 0 };
+	SCOPED(gaps_release) struct gaps gaps = { 0 }, theirs = { 0 }, added = { 0 };
+	SCOPED(strlist_release) struct strlist survivors = { 0 };
 	for (size_t i = 0; i < json_array_size(names); i++)
 		if (json_is_string(json_array_get(names, i)))
 			TRY(note_gap(json_string_value(json_array_get(names, i)), NULL, &theirs));
-	for (size_t i = 0; i < removed->count; i++)
-		if (name_time(removed->items[i]) != TIME_NONE)
-			ARRAY_PUSH(&theirs, (struct gap){ name_time(removed->items[i]),
-							  name_time(removed->items[i]) });
+	note_removed(&theirs, removed);
 	if (!theirs.count)
 		return NULL;
 	TRY(gaps_list(dataset, &gaps));
 	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
-	for (size_t i = 0; i < gaps.count; i++)
-		strlist_take(&old, gap_key(gaps.items[i]));
-	strlist_sort(&old);
 	for (size_t i = 0; i < theirs.count; i++)
 		if (!survives(&survivors, theirs.items[i].last))
-			ARRAY_PUSH(&gaps, theirs.items[i]);
-	join_gaps(&gaps, &survivors, &new);
-	return replace_records(dataset->store, &old, &new);
+			ARRAY_PUSH(&added, theirs.items[i]);
+	return add_records(dataset->store, &gaps, &added, &survivors);
 }
 
 /* What the first version after `until` says came before it, or TIME_NONE. */

@@ -174,12 +174,17 @@ static struct error *resolve_latest(struct dataset *dataset, uint64_t steps,
 	return error_new(ERR_NOT_FOUND, "%s has no version", dataset->url);
 }
 
+static struct error *parse_as_of(const char *text, int64_t *out)
+{
+	return timestamp_parse_typed(text, out) ? NULL
+						: error_new(ERR_USAGE, "'%s' is not a time", text);
+}
+
 static struct error *resolve_as_of(struct dataset *dataset, const struct selector *selector,
 				   uint64_t steps, enum record_depth depth, struct version *out)
 {
 	SCOPED(descent_release) struct descent descent = { .depth = depth, .removed = TIME_NONE };
-	if (!timestamp_parse_typed(selector->as_of, &descent.until))
-		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	TRY(parse_as_of(selector->as_of, &descent.until));
 	SCOPED(history_release) struct history history;
 	history_start(&history, dataset, descent.until);
 	history.wants_one = !steps;
@@ -263,8 +268,8 @@ static struct error *resolve_by_log(struct dataset *dataset, const struct select
 	if (selector->as_of && !can_be_tag)
 		return error_new(ERR_USAGE, "--as-of cannot go with --version %s",
 				 selector->version);
-	if (selector->as_of && !timestamp_parse_typed(selector->as_of, &time))
-		return error_new(ERR_USAGE, "'%s' is not a time", selector->as_of);
+	if (selector->as_of)
+		TRY(parse_as_of(selector->as_of, &time));
 	if (can_be_tag)
 		TRY(tag_log_read(dataset, tag, &log));
 	if (!log.count && !selector->as_of) {

@@ -7,8 +7,7 @@
 static json_t *tombstone_new(bool leaves_gap)
 {
 	json_t *tombstone = record_header("tombstone", NULL);
-	if (leaves_gap)
-		json_object_set_new(tombstone, "gap", json_true());
+	record_set_flag(tombstone, "gap", leaves_gap);
 	return tombstone;
 }
 
@@ -19,7 +18,7 @@ bool outcome_is_tombstone(const json_t *outcome)
 
 bool outcome_leaves_gap(const json_t *outcome)
 {
-	return outcome_is_tombstone(outcome) && json_is_true(json_object_get(outcome, "gap"));
+	return outcome_is_tombstone(outcome) && record_flag(outcome, "gap");
 }
 
 struct error *outcome_fence(struct dataset *dataset, const char *name, json_t **out)

@@ -80,6 +80,13 @@ static int compare_times(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+static void take_sorted(struct listing *listing, struct times *out)
+{
+	ARRAY_SORT(&listing->found, compare_times);
+	*out = listing->found;
+	listing->found = (struct times){ 0 };
+}
+
 struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
 			      struct times *out)
 {
@@ -88,9 +95,7 @@ struct error *history_between(struct dataset *dataset, int64_t since, int64_t un
 	if (listing.since > listing.until)
 		return NULL;
 	TRY(listing_run(&listing));
-	ARRAY_SORT(&listing.found, compare_times);
-	*out = listing.found;
-	listing.found = (struct times){ 0 };
+	take_sorted(&listing, out);
 	return NULL;
 }
 
@@ -103,9 +108,7 @@ struct error *history_first_after(struct dataset *dataset, int64_t time, struct 
 	TRY(listing_run(&listing));
 	if (!listing.complete && !listing.found.count)
 		return history_between(dataset, listing.since, TIME_LAST, out);
-	ARRAY_SORT(&listing.found, compare_times);
-	*out = listing.found;
-	listing.found = (struct times){ 0 };
+	take_sorted(&listing, out);
 	return NULL;
 }
 

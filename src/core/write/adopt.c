@@ -27,13 +27,17 @@ static void adoption_release(struct adoption *adoption)
 }
 
 /* Each try has a dataset of its own, so that what a killed one has left is never taken along. */
+static char *backup_key(const struct adoption *adoption, const char *token)
+{
+	return str_format("%s/%s/%s", adoption->side, token, adoption->dataset->name);
+}
+
 static struct error *open_backup(const struct adoption *adoption, const char *token,
 				 struct dataset **out)
 {
 	if (!token || !path_is_contained(token) || strchr(token, '/'))
 		return error_new(ERR_DAMAGED, "the plan in %s has no token", adoption->side);
-	SCOPED(str_drop)
-	char *key = str_format("%s/%s/%s", adoption->side, token, adoption->dataset->name);
+	SCOPED(str_drop) char *key = backup_key(adoption, token);
 	SCOPED(store_drop) struct store *store = store_child(adoption->parent->store, key);
 	return dataset_at(store, out);
 }
@@ -216,8 +220,7 @@ static struct error *move_in(const struct adoption *adoption, struct publish_res
 	TRY(open_backup(adoption, token, &backup));
 	if (traits->renames && !traits->copies) {
 		struct store_info place = { 0 };
-		SCOPED(str_drop)
-		char *key = str_format("%s/%s/%s", adoption->side, token, dataset->name);
+		SCOPED(str_drop) char *key = backup_key(adoption, token);
 		TRY(error_ignore(store_stat(dataset->store, "", &place), ERR_NOT_FOUND));
 		if (place.withheld)
 			TRY(store_make_private_dir(adoption->parent->store, key, place.withheld));
