@@ -1,4 +1,5 @@
 #include "core/dataset/author.h"
+
 #include <pwd.h>
 #include <unistd.h>
 

@@ -1,5 +1,4 @@
-/* What to leave out of a tree: patterns in the syntax of a .gitignore. The last that matches wins.
- */
+/* What to leave out of a tree: patterns as in a .gitignore. The last that matches wins. */
 #pragma once
 
 #include "store/store.h"
@@ -23,9 +22,7 @@ struct error *ignore_read(struct ignore *ignore, struct store *dir) MUST_USE;
 struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
 /* Adds what was given to --exclude, where "!" and "#" are letters like any other. */
 void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes);
-
-/* The same for a directory. A pattern may also start with the way to that, as the shell completes
- * it. */
+/* The same, but a pattern may start with the path to `dir`, as a shell completes it. */
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
 			    struct store *dir);
 /* Is this path left out, or a directory above it? Not thread-safe. */

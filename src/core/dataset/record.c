@@ -21,7 +21,7 @@ static bool is_format_2(const json_t *header)
 	return record_number(header, "format") == FORMAT_2;
 }
 
-/* The field that says where an entry's bytes lie. Other records have none, so it cannot leak. */
+/* The field that says where an entry's bytes lie, or NULL for a record that must not say. */
 static const char *location_field(const json_t *header)
 {
 	if (is_format_2(header))
@@ -47,7 +47,7 @@ static void add_line(struct buffer *text, const json_t *object)
 	buffer_add(text, "\n", 1);
 }
 
-/* With no sink, it leaves all of them in `text`. */
+/* Adds the lines to `text`, which it empties into the sink now and then, if there is one. */
 static struct error *encode_entries(const struct record *record, struct buffer *text,
 				    struct sink *to)
 {

@@ -1,6 +1,6 @@
 #include "core/job/chain.h"
+
 #include "core/dataset/name.h"
-#include "core/job/job.h"
 
 void chain_release(struct chain *chain)
 {

@@ -9,7 +9,7 @@ struct audit {
 	/* `problem` is one word, and `key` is below the dataset. */
 	void (*report)(void *arg, const char *version, const char *problem, const char *key);
 	void *arg;
-	/* Optional: sees each version first, and may give it a manifest. */
+	/* Optional: gives a manifest to each version that has none, in place of checking it. */
 	struct error *(*enrol)(struct dataset *, struct version *);
 	size_t enrolled;
 

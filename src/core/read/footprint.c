@@ -63,8 +63,10 @@ static int compare_file_ids(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
-/* Gives the size and all the users of a file to one of its links. No item can be looked up
- * afterwards. */
+/*
+ * Gives the size and all the users of a file to one of its links. This reorders the items, so none
+ * can be looked up afterwards.
+ */
 static void join_hard_links(struct inventory *inventory)
 {
 	ARRAY_SORT(inventory, compare_file_ids);

@@ -7,7 +7,8 @@ struct footprint {
 	uint64_t stored; /* all of it */
 	uint64_t archives;
 	uint64_t leftovers; /* what belongs to no version, archive or tag; work under way too */
-	uint64_t unlisted;  /* in objects that only versions name which were not asked about */
+	uint64_t
+		unlisted; /* in objects that none of the versions asked about uses, but others do */
 	bool has_objects;
 
 	/* For each of the versions that were asked about. */

@@ -5,21 +5,19 @@
  * A gap is a stretch of removed versions between two that stay. Its record is an empty file that is
  * named after the first and the last of them, so there are no more records than versions.
  */
+#pragma once
 
 #include <jansson.h>
 
-#pragma once
-
 #include "core/dataset/dataset.h"
 
-/* Comes before the sorted names, versions or archives, have their data deleted. */
+/* Call it before the data of the `removed` versions, or `archives`, is deleted. They are sorted. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
 	MUST_USE;
 
 /* Adds the names of a dataset's records to an array. */
 struct error *gaps_describe(struct dataset *dataset, json_t *names) MUST_USE;
-/* For a mirror: takes over those gaps, and the `removed` names, where it has no versions of its
- * own. */
+/* For a mirror: takes over those gaps and the `removed` names, unless it has such versions. */
 struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 			     const struct strlist *removed) MUST_USE;
 

@@ -5,8 +5,7 @@
 #include "core/version/version.h"
 
 struct selector {
-	const char *version; /* latest, a name or a tag; NULL is latest. ~N counts back from the
-				first or the last */
+	const char *version; /* latest, latest~N, a name, TAG or TAG~N; NULL is latest */
 	const char *as_of;   /* a time, or NULL */
 	int64_t max_age;     /* 0 for any */
 	bool or_older; /* if the version that was in force `as_of` is gone, take the one before */

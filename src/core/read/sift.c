@@ -1,6 +1,7 @@
 #include "core/read/sift.h"
 
 #include "base/path.h"
+#include "base/pool.h"
 #include "core/content/diff.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
@@ -10,13 +11,14 @@
 
 static bool has_meta(const struct version *version, json_t *wanted)
 {
+	const json_t *meta = json_object_get(version->manifest, "meta");
 	const char *key;
 	json_t *value;
-	json_object_foreach(
-		wanted, key,
-		value) if (!json_equal(value,
-				       json_object_get(json_object_get(version->manifest, "meta"),
-						       key))) return false;
+	json_object_foreach(wanted, key, value)
+	{
+		if (!json_equal(value, json_object_get(meta, key)))
+			return false;
+	}
 	return true;
 }
 

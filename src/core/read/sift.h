@@ -8,7 +8,6 @@ struct sift {
 	const char *path; /* a file or a directory, tidy; or NULL */
 };
 
-/* As catalog_list() with details. A version changed a path if that differs in the one listed before
- * it. */
+/* As catalog_list() with details. A path has changed if it differs in the next older version. */
 struct error *sift_versions(struct dataset *dataset, const struct catalog_query *query,
 			    struct sift sift, struct catalog *out) MUST_USE;

@@ -200,8 +200,7 @@ static struct error *check_object(size_t index, void *arg)
 	return NULL;
 }
 
-/* Over many versions, each object is read once, and a file only if one of its objects is suspect.
- */
+/* Over many versions, each object is read once, and a file only if it has a suspect object. */
 static struct error *check_objects(const struct check *check)
 {
 	struct checking checking = { check };

@@ -1,6 +1,5 @@
 #include "core/version/tag.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/interrupt.h"

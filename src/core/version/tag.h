@@ -1,8 +1,7 @@
 /* Tags name versions, and keep them from being pruned. */
+#pragma once
 
 #include <jansson.h>
-
-#pragma once
 
 #include "core/dataset/dataset.h"
 
@@ -27,7 +26,7 @@ struct error *tag_already_names(const struct dataset *dataset, const char *name,
 				const char *version);
 /* Gives NULL if there is no such tag, as for any name that a tag cannot have. */
 struct error *tag_read(struct dataset *dataset, const char *name, char **version) MUST_USE;
-/* Without `move`, it is a conflict if the tag names another version. */
+
 struct tag_change {
 	const char *name, *version;
 	bool may_move;	      /* otherwise it is a conflict if the tag names another version */

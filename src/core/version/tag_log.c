@@ -112,8 +112,7 @@ static void put_in_order(struct tag_log *log, const json_t *current)
 	}
 }
 
-/* Our writers name what they replace. One that found no tag, and did not race, follows a deletion.
- */
+/* A tagger names what it replaces. One that found no tag, and did not race, follows a deletion. */
 static bool follows_deletion(const struct tag_event *event, const struct tag_event *before,
 			     int64_t lease)
 {

@@ -32,10 +32,9 @@ struct version {
 	bool listed;	    /* `files` is complete */
 	bool lost_payload;  /* it is gone although it has a manifest */
 	bool removed;	    /* it is gone, and a prune has yet to record the gap that it leaves */
-	bool cold;  /* its manifest is in storage that cannot be read at once, so only its name is
-		       known */
-	bool empty; /* it is foreign, and has not one byte of data */
-	char *unfinished;      /* it is foreign and open, as this file of an engine's shows */
+	bool cold;	    /* its manifest is in cold storage, so only its name is known */
+	bool empty;	    /* it is foreign, and has not one byte of data */
+	char *unfinished;   /* it is foreign and open, as this file of an engine's shows */
 	struct store *archive; /* the file to read it from, if it has been archived */
 };
 

@@ -192,6 +192,7 @@ static struct error *delete_originals(const struct adoption *adoption)
 	TRY(list_originals(adoption, &files));
 	TRY(store_remove_files(store, &files));
 	TRY(store_list_names(store, "", &dirs));
+	/* This fails if a file has come since, which would otherwise go with its directory. */
 	TRY(list_originals(adoption, &newcomers));
 	TRY(store_remove_dirs(store, &dirs));
 	SCOPED(str_drop) char *key = path_join(adoption->side, EMPTIED);

@@ -47,8 +47,7 @@ static inline bool draft_can_share(const struct draft *draft, const struct versi
 	       !draft->options->rewrite && !draft->base_is_closed;
 }
 
-/* Once the parent is known: chooses the layout, and opens the parent as the base if it is of use.
- */
+/* Once the parent is known: chooses the layout, and makes the parent the base if that helps. */
 struct error *draft_open_parent(struct draft *draft) MUST_USE;
 /* Once the content is listed: decides what is kept of the parent, or refuses. */
 struct error *draft_plan(struct draft *draft) MUST_USE;

@@ -56,8 +56,7 @@ static struct error *create_manifest(struct dataset *dataset, const struct versi
 	manifest_complete(&manifest, dataset, token, version->tree, LAYOUT_PLAIN);
 	json_object_set_new(manifest.header, "origin", json_pack("{ss}", "how", "record"));
 	TRY(record_create(dataset, key, &manifest, &standing));
-	/* A forced prune does not heed our claim, and a manifest with no payload would be damage.
-	 */
+	/* A forced prune ignores our claim, and a manifest with no payload would be damage. */
 	INTERRUPT_HOLD_OFF();
 	struct error *err = store_find(dataset->store, payload, &(struct store_info){ 0 });
 	return error_is(err, ERR_NOT_FOUND) && standing == manifest.header
@@ -65,8 +64,10 @@ static struct error *create_manifest(struct dataset *dataset, const struct versi
 		       : err;
 }
 
-/* A tagger's claim keeps prunes away. A writer's would hide the version, and have it deleted if we
- * died. */
+/*
+ * A tagger's claim keeps prunes away. A writer's would hide the version, and have it deleted if we
+ * died.
+ */
 static struct error *enrol_foreign(struct dataset *dataset, struct version *version)
 {
 	if (store_traits(dataset->store)->torn_records)

@@ -1,5 +1,4 @@
-/* Giving a version that another program wrote a manifest, so that it can be checked from then on.
- */
+/* Giving a foreign version a manifest, so that it can be checked from then on. */
 #pragma once
 
 #include "core/version/version.h"

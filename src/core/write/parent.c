@@ -104,7 +104,10 @@ struct error *draft_check_shrink(struct draft *draft)
 		TRY(version_list_files(draft->dataset, parent));
 	version_totals(parent, &old);
 	uint64_t new = draft->result->whole.bytes;
-	if (new >= old.bytes || (double)(old.bytes - new) * 100 <= limit.percent *(double)old.bytes)
+	if (new >= old.bytes)
+		return NULL;
+	double lost = (double)(old.bytes - new);
+	if (lost * 100 <= limit.percent * (double)old.bytes)
 		return NULL;
 	return error_hint(
 		error_new(ERR_CONFLICT,

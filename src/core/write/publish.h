@@ -28,8 +28,7 @@ struct publish_options {
 
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
 	const char *first_layout; /* if there is none such; NULL for plain */
-	const char *first_parent; /* what to record as its parent if the dataset has no version, or
-				     NULL */
+	const char *first_parent; /* its parent if the dataset has no version; or NULL */
 	bool rechecks;		  /* read the parent's bytes before sharing them */
 	bool rewrite;		  /* share nothing with any other version */
 };
@@ -60,8 +59,7 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 struct error *publish(struct dataset *dataset, struct content *content,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
 
-/* The same for the files of a version of that dataset, which has been resolved with RECORD_WHOLE.
- */
+/* The same for the files of a version of that dataset, resolved with RECORD_WHOLE. */
 struct error *publish_again(struct dataset *dataset, struct version *original,
 			    const struct publish_options *options, struct publish_result *out)
 	MUST_USE;
@@ -77,10 +75,11 @@ struct publish_job {
 	void *arg;
 };
 
-/* As publish(), but for the check of the options. The result is empty if the job was not won. */
+/* As publish(), without publish_check(). The result is empty if the job was not won. */
 struct error *publish_job(struct dataset *dataset, struct content *content,
 			  const struct publish_options *options, const struct publish_job *job,
 			  struct publish_result *out) MUST_USE;
 
+/* Sets or moves the tags that the options name, if the result has a version. */
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
 			   struct publish_result *result) MUST_USE;

@@ -9,7 +9,7 @@ struct restoring {
 	struct root_restore request;
 	struct publish_result *results;
 	struct version *latest;
-	size_t count; /* of those */
+	size_t count; /* of `latest`, since members may be dropped */
 	char name[NAME_SIZE], spare_name[NAME_SIZE];
 	json_t *origin;
 	json_t *done; /* the keys of those that have the mark of an unfinished rollback */
@@ -34,7 +34,7 @@ static struct error *read_latest(size_t index, void *arg)
 	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED);
 }
 
-/* If it counts back from the latest, those whose part is done take that, and so stay unchanged. */
+/* With a selector that counts back, a dataset whose part is done keeps its latest version. */
 static struct together find_unfinished(struct restoring *restoring, bool afresh)
 {
 	const struct members *members = restoring->members;
