@@ -59,6 +59,13 @@ struct command {
 	struct error *(*check)(struct cmdline *);
 };
 
+/* A row in the list of all commands. */
+struct listed_command {
+	const struct command *command;
+	const char *heading; /* if it is the first of a group in the help */
+	bool is_hidden;	     /* the help does not list it */
+};
+
 /* ERR_USAGE, with a pointer to the command's help. */
 struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...) PRINTF_LIKE(2, 3);
 

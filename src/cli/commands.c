@@ -3,17 +3,34 @@
 #include "base/suggest.h"
 #include "cli/help.h"
 
-const struct command *const commands[] = {
-	&save_command,	&load_command,		&status_command,  &pin_command,
-	&pull_command,	&list_versions_command, &resolve_command, &show_command,
-	&diff_command,	&verify_command,	&tag_command,	  &restore_command,
-	&copy_command,	&adopt_command,		&prune_command,	  &du_command,
-	&begin_command, &commit_command,	&abort_command,	  &jobs_command,
-	&run_command,	&doctor_command,	&help_command,	  NULL,
+const struct listed_command commands[] = {
+	{ &save_command, "Save and load" },
+	{ &load_command },
+	{ &run_command },
+	{ &resolve_command },
+	{ &list_versions_command, "Look at the history" },
+	{ &show_command },
+	{ &diff_command },
+	{ &du_command },
+	{ &status_command, "Work in a folder" },
+	{ &pin_command },
+	{ &pull_command },
+	{ &tag_command, "Manage versions" },
+	{ &restore_command },
+	{ &copy_command },
+	{ &adopt_command },
+	{ &prune_command },
+	{ &begin_command, "Publish many tasks as one version" },
+	{ &commit_command },
+	{ &abort_command },
+	{ &jobs_command },
+	{ &verify_command, "Check" },
+	{ &doctor_command },
+	{ &help_command, .is_hidden = true },
+	{ 0 },
 };
 
-/* What other tools call these. They are no aliases, since each of those does something a little
- * else. */
+/* Other tools' commands get a hint and no alias, since each does something a little different. */
 static const char *hint_for_habit(const char *name)
 {
 	static const char *const habits[][2] = {
@@ -38,12 +55,12 @@ static const char *hint_for_habit(const char *name)
 struct error *command_find(const char *name, const struct command **out)
 {
 	struct suggestion suggestion = { name };
-	for (const struct command *const *command = commands; *command; command++) {
-		if (str_equal((*command)->name, name)) {
-			*out = *command;
+	for (const struct listed_command *listed = commands; listed->command; listed++) {
+		if (str_equal(listed->command->name, name)) {
+			*out = listed->command;
 			return NULL;
 		}
-		suggestion_offer(&suggestion, (*command)->name);
+		suggestion_offer(&suggestion, listed->command->name);
 	}
 	struct error *err = error_new(ERR_USAGE, "there is no command '%s'", name);
 	if (hint_for_habit(name))

@@ -9,8 +9,8 @@ extern const struct command save_command, load_command, list_versions_command, r
 	jobs_command, run_command, doctor_command, status_command, pin_command, pull_command,
 	help_command;
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
+/* In the order of the help. Ends with one that has no command. */
+extern const struct listed_command commands[];
 
 /* ERR_USAGE, with a suggestion, if there is none. */
 struct error *command_find(const char *name, const struct command **out) MUST_USE;

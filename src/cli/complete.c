@@ -100,8 +100,8 @@ static void propose_operand(const struct typing *line, char kind)
 	if (kind == OPERAND_VERSION || kind == OPERAND_TAG)
 		error_free(propose_from_dataset(line, kind == OPERAND_VERSION));
 	else if (kind == OPERAND_COMMAND)
-		for (const struct command *const *command = commands; *command; command++)
-			propose(line, (*command)->name, (*command)->summary);
+		for (const struct listed_command *listed = commands; listed->command; listed++)
+			propose(line, listed->command->name, listed->command->summary);
 	else if (kind)
 		console_print(":files\n");
 }

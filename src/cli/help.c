@@ -46,22 +46,28 @@ static void print_options(const struct command *command)
 	}
 }
 
-static void print_overview(const struct command *const all[])
+static void print_overview(const struct listed_command all[])
 {
 	console_print("dsver keeps timestamped versions of a dataset.\n\n"
-		      "Usage: dsver COMMAND [OPTION...] OPERAND...\n\nCommands:\n");
-	for (const struct command *const *command = all; *command; command++)
-		console_print("  %-14s %s\n", (*command)->name, (*command)->summary);
+		      "Usage: dsver COMMAND [OPTION...] OPERAND...\n");
+	for (const struct listed_command *listed = all; listed->command; listed++) {
+		if (listed->heading)
+			console_print("\n%s:\n", listed->heading);
+		if (!listed->is_hidden)
+			console_print("  %-14s %s\n", listed->command->name,
+				      listed->command->summary);
+	}
 	print_options(NULL);
 	console_print(
 		"\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
-		"See 'dsver help COMMAND' and 'man dsver'. 'dsver help TOPIC' opens one of:\n ");
+		"Start with 'man dsver-tutorial'. See also 'dsver help COMMAND' and 'man dsver'.\n"
+		"'dsver help TOPIC' opens one of:\n ");
 	for (size_t i = 0; i < COUNT_OF(topics); i++)
 		console_print(" %s", topics[i]);
 	console_print("\n");
 }
 
-void help_print(const struct command *command, const struct command *const all[])
+void help_print(const struct command *command, const struct listed_command all[])
 {
 	if (!command || !command->example) {
 		print_overview(all);

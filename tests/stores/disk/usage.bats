@@ -27,6 +27,19 @@ documented() {
 	same "$(commands | wc -l)" "$(find "$PROJECT/man" -name 'dsver-*.1' | wc -l)"
 }
 
+@test "the help groups all the commands by purpose, and points to the tutorial" {
+	groups=$(dsver help | awk '/^Options/ { exit } /:$/ { printf "\n%s", $0 } /^  / { printf " %s", $1 }')
+	same "$groups" "
+Save and load: save load run resolve
+Look at the history: list-versions show diff du
+Work in a folder: status pin pull
+Manage versions: tag restore copy adopt prune
+Publish many tasks as one version: begin commit abort jobs
+Check: verify doctor"
+	same "$(cut -d : -f 2 <<<"$groups" | xargs -n 1)" "$(commands)"
+	contains "$(dsver help | tail -n 3)" "man dsver-tutorial"
+}
+
 @test "every page that the manual or the README refers to exists, and every variable is in it" {
 	cd "$PROJECT"
 	for page in $(grep -ohP 'Xr \Kdsver\S* \d' man/* | tr ' ' . | sort -u); do
@@ -69,7 +82,7 @@ documented() {
 	version=$(echo a | dsver -q -j 2 save -m note "$DS/" - --tag=one)
 	same "$(dsver resolve --version one -- "file://$DS")" "$version"
 	contains "$(dsver save --help)" Usage:
-	contains "$(dsver -h)" Commands:
+	contains "$(dsver -h)" "Usage: dsver COMMAND"
 	same "$(dsver save --help)" "$(dsver help save)"
 	same "$(dsver -h)" "$(dsver help)"
 	[[ $(dsver --version) =~ ^dsver\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
