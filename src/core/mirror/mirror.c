@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/dataset/recognize.h"
+#include "core/mirror/compare.h"
 #include "core/mirror/tags.h"
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
@@ -17,14 +18,16 @@ struct mirroring {
 	const struct mirror_source *source;
 	const struct publish_options *options;
 	struct strlist *copied;
-	struct strlist offered,
-		present; /* the source's names and the target's, archives included */
+	struct strlist offered;	 /* the source's names, archives included */
+	struct strlist present;	 /* the target's at the start, likewise */
+	struct strlist archived; /* those of them that are archives */
 	char *ledger_key;
 	struct record ledger;
 	struct strlist had;	/* what the ledger is to list */
 	struct claims claims;	/* the target's, at the start */
 	struct strlist parents; /* of what was copied */
 	const char *name;	/* that is being copied */
+	struct comparing comparing;
 	struct tag_copying tags;
 };
 
@@ -32,11 +35,13 @@ static void mirroring_release(struct mirroring *mirroring)
 {
 	strlist_release(&mirroring->offered);
 	strlist_release(&mirroring->present);
+	strlist_release(&mirroring->archived);
 	strlist_release(&mirroring->had);
 	strlist_release(&mirroring->parents);
 	claims_release(&mirroring->claims);
 	record_release(&mirroring->ledger);
 	free(mirroring->ledger_key);
+	comparing_release(&mirroring->comparing);
 	json_decref(mirroring->tags.theirs);
 }
 
@@ -64,8 +69,23 @@ static struct error *look_at_target(struct mirroring *mirroring)
 			 &catalog));
 	for (size_t i = 0; i < catalog.count; i++)
 		strlist_add(&mirroring->present, catalog.items[i].name);
-	TRY(archive_list(target, &mirroring->present));
+	TRY(archive_list(target, &mirroring->archived));
+	for (size_t i = 0; i < mirroring->archived.count; i++)
+		strlist_add(&mirroring->present, mirroring->archived.items[i]);
+	strlist_sort(&mirroring->present);
 	return mirroring->present.count ? NULL : dataset_check_vacant(target);
+}
+
+static void recall_stamps(struct mirroring *mirroring)
+{
+	const struct filelist *entries = &mirroring->ledger.files;
+	mirroring->comparing.resumes = record_flag(mirroring->ledger.header, "open");
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct file *entry = &entries->items[i];
+		if (strlist_find(&mirroring->present, entry->path) >= 0)
+			record_set(mirroring->comparing.stamps, entry->path,
+				   entry->stamp ? entry->stamp : "");
+	}
 }
 
 /* After single copies, or a run that could not close its ledger, the target's gaps have to tell. */
@@ -87,6 +107,16 @@ static struct error *was_pruned(const struct mirroring *mirroring, const char *n
 	return NULL;
 }
 
+static bool ledgers_equal(const struct record *a, const struct record *b)
+{
+	bool equal = a->header && b->header && a->files.count == b->files.count &&
+		     record_flag(a->header, "open") == record_flag(b->header, "open") &&
+		     str_equal(record_text(a->header, "tags"), record_text(b->header, "tags"));
+	for (size_t i = 0; equal && i < a->files.count; i++)
+		equal = file_equal(&a->files.items[i], &b->files.items[i]);
+	return equal;
+}
+
 static struct error *write_ledger(struct mirroring *mirroring, const char *tags, bool is_open)
 {
 	SCOPED(record_release) struct record ledger = { record_header("mirror", NULL) };
@@ -94,11 +124,13 @@ static struct error *write_ledger(struct mirroring *mirroring, const char *tags,
 	record_set(ledger.header, "tags", tags);
 	if (is_open)
 		json_object_set_new(ledger.header, "open", json_true());
-	for (size_t i = 0; i < mirroring->had.count; i++)
-		TRY(filelist_add(&ledger.files, (struct file){ mirroring->had.items[i] }));
-	if (mirroring->ledger.header && is_open == record_flag(mirroring->ledger.header, "open") &&
-	    filelist_equal(&ledger.files, &mirroring->ledger.files, false) &&
-	    str_equal(tags, record_text(mirroring->ledger.header, "tags")))
+	for (size_t i = 0; i < mirroring->had.count; i++) {
+		const char *name = mirroring->had.items[i];
+		TRY(filelist_add(
+			&ledger.files,
+			(struct file){ name, record_text(mirroring->comparing.stamps, name) }));
+	}
+	if (ledgers_equal(&ledger, &mirroring->ledger))
 		return NULL;
 	TRY(record_write(mirroring->target->store, mirroring->ledger_key, &ledger, WRITE_REPLACE));
 	record_release(&mirroring->ledger);
@@ -147,25 +179,32 @@ static struct error *take_version(void *arg, const json_t *original, struct cont
 	return restore_copy(mirroring->target, original, content, &options, &result);
 }
 
-static struct error *compare_version(void *arg, const json_t *original, struct content *content)
-{
-	const struct mirroring *mirroring = arg;
-	struct publish_options options = *mirroring->options;
-	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	options.layout = NULL;
-	options.rewrite = false;
-	options.dry_run = true;
-	return restore_copy(mirroring->target, original, content, &options, &result);
-}
-
-/* A version that was here before is taken by its name, until a tag is to vouch for it. */
+/* A tag vouches for its version, so one that was here before is compared whatever its stamp. */
 static struct error *check_version(void *arg, const char *name)
 {
 	struct mirroring *mirroring = arg;
-	const struct mirror_source *source = mirroring->source;
 	return strlist_find(&mirroring->present, name) < 0
 		       ? NULL
-		       : source->with_version(source->arg, name, compare_version, mirroring);
+		       : compare_version(&mirroring->comparing, name);
+}
+
+static bool is_about_one_version(const struct error *err)
+{
+	return error_is(err, ERR_DAMAGED) || error_is(err, ERR_CONFLICT);
+}
+
+/*
+ * One bad version must not hold up the others, so the first such error is kept in `failure`, and
+ * later ones become warnings. A version that has been pruned meanwhile is no failure.
+ */
+static struct error *set_aside(struct error *err, struct error **failure)
+{
+	if (!is_about_one_version(err))
+		return error_ignore(err, ERR_NOT_FOUND);
+	if (*failure && !str_ends_with((*failure)->message, err->message))
+		report_warning("%s", err->message);
+	*failure = error_first(*failure, err);
+	return NULL;
 }
 
 /* Oldest first, so that each shares bytes with the one before it, as it does in the source. */
@@ -183,15 +222,7 @@ static struct error *copy_all(struct mirroring *mirroring, const struct strlist 
 			err = mirror_tags_on(&mirroring->tags,
 					     &(struct strlist){ &missing->items[i], 1 });
 		}
-		/* It has been pruned meanwhile. And one bad version must not cost the newer ones
-		 * their copy. */
-		if (error_catch(&err, ERR_NOT_FOUND) || !err)
-			continue;
-		if (err->kind != ERR_DAMAGED && err->kind != ERR_CONFLICT)
-			return err;
-		if (failure)
-			report_warning("%s", err->message);
-		failure = error_first(failure, err);
+		TRY(set_aside(err, &failure));
 	}
 	return TAKE(failure);
 }
@@ -225,25 +256,66 @@ static struct error *copy_versions(struct mirroring *mirroring)
 	return err;
 }
 
+/*
+ * Compares the versions that both sides had at the start. One that fails is left out of the ledger,
+ * so that it is copied once the user has removed the target's.
+ */
+static struct error *compare_all(struct mirroring *mirroring, struct error **failure)
+{
+	SCOPED(strlist_release) struct strlist names = mirroring->had;
+	struct error *fatal = NULL;
+	mirroring->had = (struct strlist){ 0 };
+	for (size_t i = 0; i < names.count; i++) {
+		struct error *err = NULL;
+		if (!fatal && strlist_find(&mirroring->present, names.items[i]) >= 0)
+			err = compare_if_changed(&mirroring->comparing, names.items[i]);
+		if (!is_about_one_version(err))
+			strlist_add(&mirroring->had, names.items[i]);
+		fatal = error_first(fatal, set_aside(err, failure));
+	}
+	return fatal;
+}
+
+static struct error *stamp_copies(struct mirroring *mirroring)
+{
+	INTERRUPT_HOLD_OFF();
+	return compare_begin(&mirroring->comparing, &mirroring->archived, mirroring->copied);
+}
+
+/* Follows the copying, which has ended with `err`. The tags come first, as they protect versions.
+ */
+static struct error *finish(struct mirroring *mirroring, struct error *err)
+{
+	SCOPED(str_drop) char *tags = NULL;
+	struct error *unstamped = stamp_copies(mirroring);
+	if (unstamped)
+		return error_first(err, unstamped);
+	if (!error_is(err, ERR_INTERRUPTED))
+		err = error_first(err, mirror_tags(&mirroring->tags,
+						   record_text(mirroring->ledger.header, "tags"),
+						   &tags));
+	if (!err || is_about_one_version(err)) {
+		struct error *fatal = compare_all(mirroring, &err);
+		err = error_first(err, fatal);
+	}
+	INTERRUPT_HOLD_OFF();
+	return error_first(err, write_ledger(mirroring, tags, false));
+}
+
 struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		     const struct publish_options *options, struct strlist *copied)
 {
 	SCOPED(mirroring_release) struct mirroring mirroring = { target, source, options, copied };
+	mirroring.comparing = (struct comparing){ target, source, options, json_object() };
 	mirroring.tags = (struct tag_copying){ target, source, check_version, &mirroring };
 	add_names(json_object_get(source->survey, "versions"), &mirroring.offered);
 	add_names(json_object_get(source->survey, "archives"), &mirroring.offered);
 	TRY(look_at_target(&mirroring));
 	if (!mirroring.offered.count)
 		return NULL;
+	recall_stamps(&mirroring);
 	struct error *err = copy_versions(&mirroring);
-	if (err && err->kind != ERR_DAMAGED && err->kind != ERR_CONFLICT &&
-	    err->kind != ERR_INTERRUPTED)
+	if (err && !is_about_one_version(err) && err->kind != ERR_INTERRUPTED)
 		return err;
-	SCOPED(str_drop) char *tags = NULL;
-	if (!error_is(err, ERR_INTERRUPTED))
-		err = error_first(err,
-				  mirror_tags(&mirroring.tags,
-					      record_text(mirroring.ledger.header, "tags"), &tags));
-	INTERRUPT_HOLD_OFF();
-	return error_first(err, write_ledger(&mirroring, tags, false));
+	return finish(&mirroring, err);
 }

@@ -20,7 +20,9 @@ struct mirror_source {
 	void *arg;
 };
 
-/* Adds the names of what it has copied to `copied`, also if it fails. Of the options, it takes the
- * layout. */
+/*
+ * Adds the names of what it has copied to `copied`, also if it fails. Of the options, it takes the
+ * layout. Where the target has other data under a name, it does the rest and gives ERR_CONFLICT.
+ */
 struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		     const struct publish_options *options, struct strlist *copied) MUST_USE;

@@ -63,3 +63,16 @@ setup() { standard_setup; }
 	dsver copy "$DS" "$copy" --all
 	same "$(dsver list-versions "$copy")" "$(lines "$(on 6)" "$(on 5)" "$(on 2)")"
 }
+
+@test "a mirror does not read again what it has copied, also after it was killed" {
+	local copy=$ROOT/mirror/data
+	for day in 1 2; do kedro "$(on "$day")"; done
+	start_proxy --fault "kill=$PWD/pid,nth=1,match=^PUT [^ ]*/mirror/.*_claims/2020-01-02"
+	run -137 killable pid dsver copy "$DS" "$copy" --all
+	reads=$(requests '^GET [^?]*2020-01-01[^?]*Z/data')
+	same "$(DSVER_LEASE=1s dsver copy "$DS" "$copy" --all)" "$(on 2)"
+	same "$(requests '^GET [^?]*2020-01-01[^?]*Z/data')" "$reads"
+	reads=$(requests '^GET [^?]*Z/data')
+	silent dsver copy "$DS" "$copy" --all
+	same "$(requests '^GET [^?]*Z/data')" "$reads"
+}

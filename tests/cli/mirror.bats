@@ -1,0 +1,51 @@
+#!/usr/bin/env bats
+# A mirror and its source that have other data under one name.
+load ../helper
+
+setup() {
+	standard_setup
+	copy=$ROOT/mirror/data
+}
+
+@test "a mirror refuses other data under a name until that is removed, and copies the rest" {
+	for day in 1 2 3; do put "$day" --version "$(on "$day")"; done
+	DS=$copy put 1 --version "$(on 1)"
+	DS=$copy put x --version "$(on 2)"
+	run --separate-stderr -4 dsver copy "$DS" "$copy" --all
+	same "$output" "$(on 3)"
+	refused 4 "version $(on 2), with other data" dsver copy "$DS" "$copy" --all
+	same "$(dsver load "$copy" - --version "$(on 2)")" x
+	dsver prune "$copy" --version "$(on 2)" --force
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 2)"
+	same "$(dsver load "$copy" - --version "$(on 2)")" 2
+}
+
+@test "a mirror notices a version that either side has made anew since it was copied" {
+	for day in 1 2; do put "$day" --version "$(on "$day")"; done
+	dsver copy "$DS" "$copy" --all
+	for side in "$DS" "$copy"; do
+		for text in other 1; do
+			dsver prune "$side" --version "$(on 1)" --force
+			DS=$side put "$text" --version "$(on 1)"
+			if [[ $text == 1 ]]; then
+				silent dsver copy "$DS" "$copy" --all
+			else
+				refused 4 "with other data" dsver copy "$DS" "$copy" --all
+			fi
+		done
+	done
+}
+
+@test "a mirror compares foreign versions and archives that it did not copy" {
+	kedro "$(on 1)" ours
+	DS=$copy kedro "$(on 1)" mine
+	refused 4 "version $(on 1), with other data" dsver copy "$DS" "$copy" --all
+	overwrite "$copy/$(on 1)/data" ours
+	put 2 --version "$(on 2)"
+	put 3 --version "$(on 3)"
+	dsver prune "$DS" --version "$(on 2)" --archive
+	DS=$copy put x --version "$(on 2)"
+	run -4 dsver copy "$DS" "$copy" --all
+	contains "$output" "version $(on 2), with other data"
+	lacks "$output" "$(on 1)"
+}
