@@ -60,14 +60,11 @@ static struct error *find_state(const struct tag_copying *copying, json_t *logge
 	return NULL;
 }
 
-static struct error *read_theirs(struct tag_copying *copying)
+/* `logged` has the keys of the log entries that the target has, which need not be read. */
+static struct error *read_theirs(struct tag_copying *copying, json_t *logged)
 {
-	json_auto_t *logged = json_object();
-	SCOPED(str_drop) char *state = NULL;
-	if (copying->theirs)
-		return NULL;
-	TRY(find_state(copying, logged, &state));
-	return copying->source->read_tags(copying->source->arg, logged, &copying->theirs);
+	const struct mirror_source *source = copying->source;
+	return copying->theirs ? NULL : source->read_tags(source->arg, logged, &copying->theirs);
 }
 
 static bool is_about_one_tag(const struct error *err)
@@ -77,9 +74,13 @@ static bool is_about_one_tag(const struct error *err)
 
 struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions)
 {
+	json_auto_t *logged = json_object();
+	char unused[HASH_TEXT_SIZE];
 	const char *name;
 	json_t *entry;
-	TRY(read_theirs(copying));
+	if (!copying->theirs)
+		TRY(mirror_survey_tags(copying->target, logged, unused));
+	TRY(read_theirs(copying, logged));
 	json_object_foreach(json_object_get(copying->theirs, "tags"), name, entry)
 	{
 		const char *version = record_text(entry, "version");
@@ -117,17 +118,17 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 
 struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out)
 {
-	json_auto_t *limits = json_object();
+	json_auto_t *logged = json_object(), *limits = json_object();
 	SCOPED(error_drop) struct error *failure = NULL;
 	SCOPED(str_drop) char *now = NULL;
 	const char *key;
 	json_t *entry;
-	TRY(find_state(copying, NULL, &now));
+	TRY(find_state(copying, logged, &now));
 	if (str_equal(now, state)) {
 		*out = TAKE(now);
 		return NULL;
 	}
-	TRY(read_theirs(copying));
+	TRY(read_theirs(copying, logged));
 	json_object_foreach(json_object_get(copying->theirs, "tags"), key, entry)
 	{
 		struct error *err =
