@@ -1,9 +1,9 @@
 /* The command line, parsed. Text is borrowed from argv. */
 #pragma once
 
-#include "base/error.h"
 #include <jansson.h>
 
+#include "base/error.h"
 #include "base/str.h"
 #include "cli/command.h"
 
@@ -18,12 +18,12 @@ struct cmdline {
 	struct strlist program; /* CMD and its arguments, as an argv */
 
 	bool json, quiet, verbose, help, show_release;
+	bool exit_code; /* the status 1 is to mean that something differs */
 	uint64_t threads;
 	const char *via;
 	struct inputs {
 		const char *lockfile;
-		json_t *pins; /* an array, which main() fills: the file is on the caller's machine
-			       */
+		json_t *pins; /* an array, filled on the caller's machine, where the file is */
 	} inputs;
 
 	/* Set where two hosts share the command. */

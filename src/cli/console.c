@@ -80,6 +80,12 @@ struct error *console_flush(void)
 	return TAKE(write_failure);
 }
 
+struct error *console_conclude(struct error *err)
+{
+	struct error *unwritten = console_flush();
+	return error_first(unwritten ? error_ignore(err, ERR_DIFFERENT) : err, unwritten);
+}
+
 static void remark(const char *colour, const char *label, const char *text)
 {
 	SCOPED(str_drop) char *safe = text_escape(text);

@@ -33,6 +33,8 @@ void console_path(const char *path);
 /* Writes what is buffered now, and keeps any failure for console_flush(). */
 void console_show(void);
 struct error *console_flush(void) MUST_USE;
+/* The same for a command that has ended with `err`. A failure to write outranks ERR_DIFFERENT. */
+struct error *console_conclude(struct error *err) MUST_USE;
 
 /* Each is one line, whatever the text holds. */
 void console_summary(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -18,9 +18,12 @@
 #include "cli/via/via.h"
 #include "core/pin/pin.h"
 
-static int exit_status(enum error_kind kind)
+/* With --exit-code, 1 is taken, so a failure that has no status of its own gives 2, as in diff. */
+static int exit_status(enum error_kind kind, bool exit_code)
 {
 	switch (kind) {
+	case ERR_DIFFERENT:
+		return 1;
 	case ERR_USAGE:
 		return 2;
 	case ERR_NOT_FOUND:
@@ -35,7 +38,7 @@ static int exit_status(enum error_kind kind)
 	case ERR_RESTART:
 		return 7;
 	default:
-		return 1;
+		return exit_code ? 2 : 1;
 	}
 }
 
@@ -74,7 +77,7 @@ static void start_reporting(const struct cmdline *line)
 	report_to(&reporter);
 }
 
-static struct error *dispatch(char **argv)
+static struct error *dispatch(char **argv, bool *exit_code)
 {
 	if (str_equal(argv[1], COMPLETE_WORD))
 		return complete(argv + 2);
@@ -83,6 +86,7 @@ static struct error *dispatch(char **argv)
 	SCOPED(cmdline_release) struct cmdline line;
 	SCOPED(route_release) struct route route = { 0 };
 	TRY(cmdline_parse(argv, &line));
+	*exit_code = line.exit_code;
 	if (line.show_release) {
 		console_print("dsver %s\n", DSVER_VERSION);
 		return NULL;
@@ -120,16 +124,17 @@ static void die_by(int number)
 int main(int argc, char **argv)
 {
 	if (!argc)
-		return exit_status(ERR_USAGE);
+		return exit_status(ERR_USAGE, false);
 	prepare_process();
-	struct error *failure = dispatch(argv);
+	bool exit_code = false;
+	struct error *failure = dispatch(argv, &exit_code);
 	progress_stop();
-	SCOPED(error_drop) struct error *err = error_first(failure, console_flush());
+	SCOPED(error_drop) struct error *err = console_conclude(failure);
 	if (error_is(err, ERR_FAILED) && reader_has_left())
 		die_by(SIGPIPE);
 	if (err && !error_is(err, ERR_DIFFERENT))
 		console_error(err);
 	if (interrupt_signal())
 		die_by(interrupt_signal());
-	return err ? exit_status(err->kind) : 0;
+	return err ? exit_status(err->kind, exit_code) : 0;
 }

@@ -188,6 +188,11 @@ const struct cli_option top_options[] = {
 	{ 0 },
 };
 
+const struct cli_option exit_code_options[] = {
+	FLAG(cmdline, exit_code, 0, "exit-code", "exit with 1 if anything differs"),
+	{ 0 },
+};
+
 const struct cli_option inputs_options[] = {
 	OPTION(inputs, cmdline, inputs, 0, "inputs", "LOCKFILE",
 	       "record its pins as what the data was made from"),

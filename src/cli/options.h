@@ -53,9 +53,13 @@ struct cmdline;
 struct error *making_complete(struct making *making, const struct cmdline *line) MUST_USE;
 bool selector_is_given(const struct selector *selector);
 
-extern const struct cli_option general_options[], top_options[],
-	inputs_options[];			   /* for struct cmdline */
-extern const struct cli_option choosing_options[]; /* struct selector */
+/* For struct cmdline. */
+extern const struct cli_option general_options[], top_options[], inputs_options[],
+	exit_code_options[];
+/* For struct selector. */
+extern const struct cli_option choosing_options[];
+/* For struct making. */
 extern const struct cli_option describing_options[], condition_options[], making_options[],
-	layout_options[];			     /* struct making */
-extern const struct cli_option committing_options[]; /* struct commit_options */
+	layout_options[];
+/* For struct commit_options. */
+extern const struct cli_option committing_options[];

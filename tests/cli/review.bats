@@ -67,6 +67,16 @@ log() { dsver tag "$DS" --log | cut -f 2- | tac; }
 	run -1 dsver diff "$DS" --tool 'sh -c "exit 2"'
 }
 
+@test "with --exit-code, 1 means a whole list of differences, and never a failure" {
+	put a
+	put b
+	run -2 dsver diff "$DS" --exit-code --tool 'sh -c "exit 3"'
+	contains "$output" "exited with status 3"
+	refused 2 "there is no" dsver status "$DS" nowhere --exit-code
+	refused 2 "cannot write the result" sh -c 'dsver diff "$DS" --exit-code >/dev/full'
+	refused 3 "no version or tag" dsver diff "$DS" none --exit-code
+}
+
 @test "versions are found by a path that they changed, by a fact, and by their age" {
 	tree src a/x=1 a-b=1
 	dsver save "$DS" src --version "$(on 1)" --meta k=v

@@ -8,7 +8,7 @@
 #include "core/read/open.h"
 
 struct diff_args {
-	bool stat, exit_code, patch;
+	bool stat, patch;
 	const char *tool;
 };
 
@@ -74,12 +74,6 @@ static struct error *compare(struct dataset *dataset, struct comparison *compari
 	return diff(comparison->contents[0], comparison->contents[1], note_change, comparison);
 }
 
-static struct error *end_with(const struct diff_args *args, size_t changes)
-{
-	return args->exit_code && changes ? error_new(ERR_DIFFERENT, "there are differences")
-					  : NULL;
-}
-
 static struct error *diff_run(struct cmdline *line)
 {
 	const struct diff_args *args = line->args;
@@ -95,7 +89,7 @@ static struct error *diff_run(struct cmdline *line)
 		console_summary(
 			"%zu added, %zu changed, %zu removed. Those files had %s, and have %s.",
 			counts[CHANGE_ADDED], changed, counts[CHANGE_REMOVED], before, after);
-	return end_with(args, counts[CHANGE_ADDED] + changed + counts[CHANGE_REMOVED]);
+	return cmdline_tell_changes(line, counts[CHANGE_ADDED] + changed + counts[CHANGE_REMOVED]);
 }
 
 static struct error *patch_offer(struct cmdline *line, struct offer *out)
@@ -114,12 +108,12 @@ static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct diff_args *args = line->args;
 	TRY(patch_print(line, offer, args->tool, args->stat));
-	return end_with(args, json_array_size(json_object_get(offer->facts, "changes")));
+	return cmdline_tell_changes(line,
+				    json_array_size(json_object_get(offer->facts, "changes")));
 }
 
 static const struct cli_option diff_options[] = {
 	FLAG(diff_args, stat, 0, "stat", "add each file's old and new size"),
-	FLAG(diff_args, exit_code, 0, "exit-code", "exit with 1 if anything differs"),
 	FLAG(diff_args, patch, 'p', "patch", "show how the files differ, through diff -u"),
 	OPTION(text, diff_args, tool, 0, "tool", "CMD", "or through CMD OLD NEW"),
 	{ 0 },
@@ -129,7 +123,7 @@ static const struct cli_option diff_options[] = {
 static const struct command patch_command = {
 	.name = "diff",
 	.operands = "DVV",
-	.options = { { diff_options } },
+	.options = { { diff_options }, { exit_code_options, IN_CMDLINE } },
 	.offer = patch_offer,
 	.accept = patch_accept,
 };
@@ -158,7 +152,7 @@ const struct command diff_command = {
 	.operands = "DVV",
 	.required = 1,
 	ARGS(diff_args, .stat = false),
-	.options = { { diff_options } },
+	.options = { { diff_options }, { exit_code_options, IN_CMDLINE } },
 	.run = diff_run,
 	.check = diff_check,
 };

@@ -11,7 +11,7 @@ struct status_args {
 	struct selector selector;
 	struct strlist excludes;
 	const char *lock;
-	bool exit_code, checksum;
+	bool checksum;
 };
 
 struct printer {
@@ -38,14 +38,6 @@ static struct status status_for(struct printer *printer)
 	};
 }
 
-static struct error *end_with(const struct printer *printer, struct error *err)
-{
-	const struct status_args *args = printer->line->args;
-	return !err && args->exit_code && printer->changes
-		       ? error_new(ERR_DIFFERENT, "there are differences")
-		       : err;
-}
-
 static struct error *compare_pins(const struct cmdline *line)
 {
 	const struct status_args *args = line->args;
@@ -62,7 +54,7 @@ static struct error *compare_pins(const struct cmdline *line)
 	}
 	if (!err && !printer.changes)
 		console_summary("All that %s names is as pinned.", path_base(lock.path));
-	return end_with(&printer, err);
+	return err ? err : cmdline_tell_changes(line, printer.changes);
 }
 
 /* On this host nothing is offered yet, since a folder with a baseline needs no store. */
@@ -135,7 +127,7 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 			: compare_with_version(line, offer, &status));
 	summarize(&printer, offer,
 		  by_baseline ? status.baseline.version : record_text(offer->original, "version"));
-	return end_with(&printer, NULL);
+	return cmdline_tell_changes(line, printer.changes);
 }
 
 static struct error *status_check(struct cmdline *line)
@@ -150,7 +142,6 @@ static struct error *status_check(struct cmdline *line)
 static const struct cli_option status_options[] = {
 	OPTION(list, status_args, excludes, 0, "exclude", "GLOB",
 	       "leave out what matches (repeatable)"),
-	FLAG(status_args, exit_code, 0, "exit-code", "exit with 1 if anything differs"),
 	FLAG(status_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),
 	OPTION(text, status_args, lock, 0, "lock", "LOCKFILE",
 	       "use it in place of ./" DEFAULT_LOCKFILE),
@@ -163,8 +154,10 @@ const struct command status_command = {
 	.usage = { "DATASET [DIR]", "[--lock LOCKFILE]" },
 	.example = "dsver status s3://lake/images ./images",
 	.operands = "DP",
-	ARGS(status_args, .exit_code = false),
-	.options = { GROUP(choosing_options, status_args, selector), { status_options } },
+	ARGS(status_args, .checksum = false),
+	.options = { GROUP(choosing_options, status_args, selector),
+		     { status_options },
+		     { exit_code_options, IN_CMDLINE } },
 	.offer = status_offer,
 	.accept = status_accept,
 	.check = status_check,

@@ -146,7 +146,7 @@ struct error *via_serve(void (*prepare)(const struct cmdline *))
 	TRY(channel_greet(&caller));
 	struct error *failure = serve(prepare);
 	INTERRUPT_HOLD_OFF();
-	SCOPED(error_drop) struct error *err = error_first(failure, console_flush());
+	SCOPED(error_drop) struct error *err = console_conclude(failure);
 	struct error *unsent = channel_conclude(&caller, err);
 	console.write = console_write;
 	channel_release(&caller);
