@@ -331,8 +331,9 @@ static struct error *check_batch_delete(struct patient *patient)
 		       : NULL;
 }
 
-const struct check checks[] = {
-	{ "list", check_list, "nothing will work", .is_vital = true },
+const struct check first_check = { "list", check_list, "nothing will work", .is_vital = true };
+
+const struct check later_checks[] = {
 	{ "latency", check_latency, "no version can be found" },
 	{ "write", check_write,
 	  "nothing can be saved, tagged or pruned, and --read-only tries the rest", true, true },

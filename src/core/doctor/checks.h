@@ -23,5 +23,7 @@ struct check {
 	bool is_vital; /* if it fails, the later ones cannot be tried */
 };
 
-/* Ends with one that has no name. */
-extern const struct check checks[];
+/* It only reads, and shows whether the store answers at all. */
+extern const struct check first_check;
+/* In the order in which they run, since some use what others leave. The last has no name. */
+extern const struct check later_checks[];

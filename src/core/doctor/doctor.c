@@ -3,7 +3,6 @@
 #include "base/interrupt.h"
 #include "core/dataset/tidy.h"
 #include "core/doctor/checks.h"
-#include <limits.h>
 
 struct visit {
 	struct patient patient;
@@ -23,7 +22,25 @@ static void visit_release(struct visit *visit)
 	buffer_release(&visit->patient.sample_start);
 }
 
-/* Takes the error. Its hint goes after what follows from it, less the one that leads here. */
+/* A store's hint may end by recommending this very command, which is no help here. */
+static char *own_hint(const struct error *err)
+{
+	const char *hint = err->hint ? err->hint : "";
+	if (str_ends_with(hint, "; " DOCTOR_HINT))
+		return str_slice(hint, strlen(hint) - strlen("; " DOCTOR_HINT));
+	return str_copy(str_equal(hint, DOCTOR_HINT) ? "" : hint);
+}
+
+static char *advice_for(const struct error *err, const char *consequence)
+{
+	SCOPED(str_drop) char *hint = own_hint(err);
+	if (err->kind == ERR_STOP)
+		return TAKE(hint);
+	return str_format("%s; %s", consequence,
+			  *hint ? hint : "'dsver help stores' says what dsver needs of a store");
+}
+
+/* Tells how a check has ended, and frees its error. */
 static void report(struct visit *visit, const char *name, const char *consequence,
 		   struct error *taken)
 {
@@ -36,17 +53,8 @@ static void report(struct visit *visit, const char *name, const char *consequenc
 		visit->tell(diagnosis, visit->arg);
 		return;
 	}
-	const char *hint = err->hint ? err->hint : "", *ours = strstr(hint, DOCTOR_HINT);
-	int length = (int)(!ours	 ? strlen(hint)
-			   : ours > hint ? (size_t)(ours - hint) - strlen("; ")
-					 : 0);
 	bool warns = err->kind == ERR_STOP;
-	SCOPED(str_drop)
-	char *advice =
-		warns ? str_copy(hint)
-		      : str_format("%s; %.*s", consequence, length ? length : INT_MAX,
-				   length ? hint
-					  : "'dsver help stores' says what dsver needs of a store");
+	SCOPED(str_drop) char *advice = advice_for(err, consequence);
 	visit->tell((struct diagnosis){ name, warns ? HEALTH_WARNING : HEALTH_FAILED, err->message,
 					advice },
 		    visit->arg);
@@ -60,32 +68,38 @@ static void tell_fact(const char *name, const char *value, void *arg)
 	visit->tell((struct diagnosis){ name, HEALTH_FACT, value }, visit->arg);
 }
 
+/* Reports how the check has ended. Gives ERR_STOP if the later ones cannot be tried. */
+static struct error *conclude(struct visit *visit, const struct check *check, struct error *err)
+{
+	if (error_is(err, ERR_INTERRUPTED))
+		return err;
+	bool ends = err && check->is_vital;
+	report(visit, check->name, check->consequence, err);
+	return ends ? error_stop() : NULL;
+}
+
+/* The first request may find another region, or another way to log in, so the facts follow it. */
+static struct error *make_contact(struct visit *visit)
+{
+	struct patient *patient = &visit->patient;
+	SCOPED(error_drop) struct error *err = first_check.run(patient);
+	tell_fact("location", store_url(patient->place), visit);
+	struct error *no_login = store_describe(patient->place, tell_fact, visit);
+	if (!no_login)
+		return conclude(visit, &first_check, TAKE(err));
+	report(visit, "credentials", "nothing will work", no_login);
+	return error_stop();
+}
+
 static struct error *run_checks(struct visit *visit)
 {
 	struct patient *patient = &visit->patient;
-	/* The first request may find another region, or another way to log in. */
-	struct error *err = checks->run(patient);
-	tell_fact("location", store_url(patient->place), visit);
-	struct error *no_login = store_describe(patient->place, tell_fact, visit);
-	if (no_login) {
-		error_free(err);
-		report(visit, "credentials", "nothing will work", no_login);
-		return NULL;
-	}
-	for (const struct check *check = checks; check->name; check++) {
-		if (check->writes && !patient->scratch)
-			continue;
-		if (check == &checks[1] && patient->scratch)
-			error_free(tidy_count_missing(patient->place, &visit->missing_dirs));
-		if (check > checks)
-			err = check->run(patient);
-		if (error_is(err, ERR_INTERRUPTED))
-			return err;
-		bool ends = err && check->is_vital;
-		report(visit, check->name, check->consequence, TAKE(err));
-		if (ends)
-			break;
-	}
+	TRY(make_contact(visit));
+	if (patient->scratch)
+		error_free(tidy_count_missing(patient->place, &visit->missing_dirs));
+	for (const struct check *check = later_checks; check->name; check++)
+		if (patient->scratch || !check->writes)
+			TRY(conclude(visit, check, check->run(patient)));
 	return NULL;
 }
 
@@ -116,7 +130,7 @@ struct error *doctor(const char *location, bool read_only, diagnosis_fn *tell, v
 	if (patient->place && !read_only)
 		patient->scratch = store_child(patient->place, name);
 	if (patient->place)
-		err = run_checks(&visit);
+		err = error_ignore(run_checks(&visit), ERR_STOP);
 	if (patient->was_written_to)
 		clean_up(&visit);
 	if (err || !visit.failures)

@@ -1,5 +1,4 @@
-/* Trying what dsver relies on in a user's own store, and saying what follows if it does not hold.
- */
+/* Trying what dsver relies on in a user's own store, and saying what follows where it fails. */
 #pragma once
 
 #include "base/error.h"
