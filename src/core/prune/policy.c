@@ -183,7 +183,7 @@ static struct error *choose(struct policy *policy)
 struct survey {
 	const struct policy *policy;
 	struct strlist names;
-	struct folder {
+	struct version_folder {
 		struct decision *decision;
 		bool has_data, has_marker, maybe_unfinished;
 		uint64_t files;	     /* in the payload */
@@ -204,7 +204,7 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
 {
 	const struct survey *survey = arg;
 	const struct policy *policy = survey->policy;
-	struct folder *folder = &survey->folders[dir];
+	struct version_folder *folder = &survey->folders[dir];
 	const char *path = path_below(name, policy->dataset->name);
 	if (info->kind == STORE_DIR)
 		return NULL;
@@ -230,7 +230,7 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
  * Removing a version deletes its whole folder, so that must hold nothing else: no file beside the
  * payload, and no dataset that was made within the payload afterwards.
  */
-static struct error *keep_for_other_files(struct dataset *dataset, struct folder *folder)
+static struct error *keep_for_other_files(struct dataset *dataset, struct version_folder *folder)
 {
 	struct decision *decision = folder->decision;
 	if (folder->inner_records && !decision->other_file) {
@@ -303,7 +303,7 @@ static struct error *size_up(struct policy *policy, bool size_all)
 	bool affordable = store_traits(policy->dataset->store)->local ||
 			  survey.names.count <= MAX_DOOMED_INSPECTED;
 	for (size_t i = 0; i < survey.names.count; i++) {
-		const struct folder *folder = &survey.folders[i];
+		const struct version_folder *folder = &survey.folders[i];
 		bool doubtful = !folder->has_data || folder->maybe_unfinished ||
 				claims_have(&policy->claims, folder->decision->name, CLAIM_ANY);
 		if (!folder->decision->inspected && (affordable || doubtful))

@@ -50,6 +50,14 @@ static struct error *archive_doomed(size_t index, void *arg)
 	return NULL;
 }
 
+/* Sorted, since the decisions are newest first. */
+static void list_doomed(const struct decisions *decisions, struct strlist *out)
+{
+	for (size_t i = decisions->count; i--;)
+		if (!decisions->items[i].reasons)
+			strlist_add(out, decisions->items[i].name);
+}
+
 static void mark_removed(struct decisions *decisions, const struct strlist *removed)
 {
 	for (size_t i = 0; i < decisions->count; i++)
@@ -95,20 +103,22 @@ static struct error *remove_archive(size_t index, void *arg)
 	return NULL;
 }
 
+static struct error *remove_doomed_archives(struct dataset *dataset, struct decisions *decisions)
+{
+	SCOPED(strlist_release) struct strlist doomed = { 0 };
+	list_doomed(decisions, &doomed);
+	TRY(gaps_record(dataset, &doomed, true));
+	return pool_for(decisions->count, ARCHIVES_AT_ONCE, remove_archive,
+			&(struct pruning){ dataset, .decisions = decisions });
+}
+
 static struct error *carry_out(struct dataset *dataset, const struct prune_options *options,
 			       struct decisions *decisions)
 {
 	if (options->dry_run)
 		return NULL;
-	if (!options->archived)
-		return remove_doomed(dataset, options, decisions);
-	SCOPED(strlist_release) struct strlist doomed = { 0 };
-	for (size_t i = decisions->count; i--;)
-		if (!decisions->items[i].reasons)
-			strlist_add(&doomed, decisions->items[i].name);
-	TRY(gaps_record(dataset, &doomed, true));
-	return pool_for(decisions->count, ARCHIVES_AT_ONCE, remove_archive,
-			&(struct pruning){ dataset, options, decisions });
+	return options->archived ? remove_doomed_archives(dataset, decisions)
+				 : remove_doomed(dataset, options, decisions);
 }
 
 static struct error *needs_force(struct dataset *dataset, const char *name, const char *why)
@@ -296,9 +306,7 @@ static struct error *foresee_gain(struct dataset *dataset, struct prune_result *
 	struct decisions *decisions = &result->decisions;
 	SCOPED(strlist_release) struct strlist doomed = { 0 };
 	SCOPED(footprint_release) struct footprint footprint = { 0 };
-	for (size_t i = decisions->count; i--;)
-		if (!decisions->items[i].reasons)
-			strlist_add(&doomed, decisions->items[i].name);
+	list_doomed(decisions, &doomed);
 	struct error *err = footprint_measure(dataset, &doomed, false, &footprint);
 	if (err && err->is_cold)
 		err->kind = ERR_DAMAGED;

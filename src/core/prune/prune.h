@@ -11,9 +11,8 @@ struct prune_options {
 	bool force;
 	bool leftovers; /* only sweep */
 	bool archive;
-	struct store
-		*archive_dir; /* the directory for this dataset's archives, or NULL for its own */
-	bool archived;	      /* work on the archives rather than the versions */
+	struct store *archive_dir; /* where the archives go; NULL for within the dataset */
+	bool archived;		   /* work on the archives rather than the versions */
 	bool dry_run;
 };
 
