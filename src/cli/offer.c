@@ -45,6 +45,11 @@ struct error *offer_files(struct offer *offer, const struct selection *selection
 	return privacy_on_leaving(offer->dataset, &offer->chosen);
 }
 
+struct error *offer_check_files(const struct offer *offer)
+{
+	return offer->content ? NULL : error_new(ERR_FAILED, "the files were not offered");
+}
+
 struct error *offer_dataset_id(const struct cmdline *line, const char *key, char **out)
 {
 	SCOPED(store_drop) struct store *store = NULL;

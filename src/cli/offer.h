@@ -49,8 +49,10 @@ struct error *offer_version(const struct cmdline *line, const struct selector *s
 /* The same for a dataset that is open. */
 struct error *offer_version_of(const struct cmdline *line, const struct dataset *dataset,
 			       const struct selector *selector, struct offer *out) MUST_USE;
-/* Follows that. */
+/* Adds the selected files to an offer that one of those two has made. */
 struct error *offer_files(struct offer *offer, const struct selection *selection) MUST_USE;
+/* Fails if it has no content, as an offer from another host may not. */
+struct error *offer_check_files(const struct offer *offer) MUST_USE;
 /* What a folder's baseline calls the dataset at `key` below the first operand. Sends no request. */
 struct error *offer_dataset_id(const struct cmdline *line, const char *key, char **out) MUST_USE;
 /* That dataset's name, under which it is loaded by default. */

@@ -1,9 +1,10 @@
 #include "cli/options.h"
 
+#include <ctype.h>
+
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/version/manifest.h"
-#include <ctype.h>
 
 static struct error *not_a(const char *text, const char *what)
 {

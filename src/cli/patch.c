@@ -64,8 +64,7 @@ static struct error *fetch_side(const struct patcher *patcher, size_t side)
 		&(struct offered){ patcher->offer },
 		json_pack("{ss* sO}", "version", record_text(facts, sides[side]), "only", paths),
 		&files));
-	if (!files.content)
-		return error_new(ERR_FAILED, "the files were not offered");
+	TRY(offer_check_files(&files));
 	SCOPED(str_drop)
 	char *key = path_join(sides[side], files.content->tree ? "" : patcher->name);
 	SCOPED(store_drop) struct store *place = store_child(patcher->scratch, key);

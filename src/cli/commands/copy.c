@@ -30,8 +30,8 @@ static struct error *with_version(void *member, const char *name, mirror_take_fn
 {
 	SCOPED(offer_release) struct offer offer = { 0 };
 	TRY(offered_ask(member, json_pack("{ss*}", "version", name), &offer));
-	return offer.content ? take(arg, offer.original, offer.content)
-			     : error_new(ERR_FAILED, "the files were not offered");
+	TRY(offer_check_files(&offer));
+	return take(arg, offer.original, offer.content);
 }
 
 static struct error *read_tags(void *member, json_t *known, json_t **out)
@@ -148,12 +148,10 @@ static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 		TRY(check_tags(line, offer));
 		return offered_each(line, offer, args->recursive, copy_member);
 	}
-	if (!offer->content)
-		return error_new(ERR_FAILED, "the files were not offered");
+	TRY(offer_check_files(offer));
 	SCOPED(dataset_drop) struct dataset *target = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	TRY(dataset_open(line->operands[1], &target));
-
 	return present_result(line, &args->making.publish, target, &result,
 			      restore_copy(target, offer->original, offer->content,
 					   &args->making.publish, &result));

@@ -99,6 +99,21 @@ static struct error *load_folder(struct offer *offer, const struct destination *
 	return NULL;
 }
 
+static struct error *fetch_to(const struct cmdline *line, struct offer *offer,
+			      const struct destination *to, char **summary)
+{
+	const struct load_args *args = line->args;
+	return args->update ? update_folder(line, offer, to, summary)
+			    : load_folder(offer, to, summary);
+}
+
+/* An update from a dataset on this host lists the files itself. */
+static struct error *check_offered(const struct cmdline *line, const struct offer *offer)
+{
+	const struct load_args *args = line->args;
+	return args->update && offer->dataset ? NULL : offer_check_files(offer);
+}
+
 static struct destination destination_for(const struct cmdline *line, const struct offer *offer,
 					  const char *dataset_id)
 {
@@ -121,18 +136,15 @@ static struct error *load_member(const struct cmdline *line, const struct offere
 		TRY(offer_dataset_name(line, &name));
 	TRY(offer_dataset_id(line, member->key, &dataset_id));
 	TRY(offered_ask(member, json_pack("{ss*}", "version", member->version), &offer));
-	bool updates = args->update;
-	if (!offer.content && !(updates && offer.dataset))
-		return error_new(ERR_FAILED, "the files were not offered");
+	TRY(check_offered(line, &offer));
 	SCOPED(str_drop)
 	char *path =
 		path_join(line->operands[1] ? line->operands[1] : "", name ? name : member->key);
 	struct destination to = destination_for(line, &offer, dataset_id);
 	to.name = path;
-	struct error *err = updates ? update_folder(line, &offer, &to, &summary)
-				    : load_folder(&offer, &to, &summary);
+	struct error *err = fetch_to(line, &offer, &to, &summary);
 	/* A run that was cut short has got that far. */
-	if (!updates && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
+	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
 		error_catch(&err, ERR_CONFLICT);
 	if (!err)
 		json_array_append_new(member->printed, offer.printed ? json_incref(offer.printed)
@@ -153,10 +165,8 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	const struct load_args *args = line->args;
 	if (args->recursive)
 		return offered_each(line, offer, true, load_member);
-	bool to_output = str_equal(line->operands[1], "-"), updates = args->update && !to_output;
-	if (!offer->content && !(updates && offer->dataset))
-		return error_new(ERR_FAILED, "the files were not offered");
-	if (to_output)
+	TRY(check_offered(line, offer));
+	if (str_equal(line->operands[1], "-"))
 		return load_to_output(offer);
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
 	TRY(offer_dataset_name(line, &name));
@@ -167,8 +177,7 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	struct destination to = destination_for(line, offer, dataset_id);
 	to.path = line->operands[1];
 	to.name = name;
-	TRY(updates ? update_folder(line, offer, &to, &summary)
-		    : load_folder(offer, &to, &summary));
+	TRY(fetch_to(line, offer, &to, &summary));
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else

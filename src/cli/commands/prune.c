@@ -1,4 +1,5 @@
 #include "core/prune/prune.h"
+
 #include <inttypes.h>
 
 #include "base/report.h"
@@ -80,11 +81,10 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 						   ? str_copy("-")
 						   : text_size(decision->bytes));
 		table_take(&report->table, strlist_join(&reasons, ", "));
+	} else if (args->recursive) {
+		present_keyed(key, decision->name);
 	} else {
-		SCOPED(str_drop)
-		char *place = text_escape(key), *name = text_escape(decision->name);
-		console_print("%s%s%s\n", args->recursive ? place : "", args->recursive ? "\t" : "",
-			      name);
+		console_line("%s", decision->name);
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "core/pin/pull.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/present.h"
 #include "cli/text.h"
 
 struct pull_args {
@@ -11,16 +12,14 @@ struct pull_args {
 static void print_pulled(const struct cmdline *line, const struct pin *pin,
 			 const struct update_result *result)
 {
-	SCOPED(str_drop)
-	char *summary = text_update(pin->dest, result), *dest = text_escape(pin->dest),
-	     *version = text_escape(pin->version);
+	SCOPED(str_drop) char *summary = text_update(pin->dest, result);
 	if (line->json) {
 		json_t *object = pin_to_json(pin);
 		record_set_number(object, "fetched", result->fetched.files);
 		record_set_number(object, "removed", result->removed);
 		console_json(object);
 	} else {
-		console_print("%s\t%s\n", dest, version);
+		present_keyed(pin->dest, pin->version);
 	}
 	console_summary("%s", summary);
 }

@@ -247,7 +247,6 @@ static const struct cli_option exec_options[] = {
 };
 
 static const struct cli_option save_options[] = {
-
 	OPTION(list, save_args, excludes, 0, "exclude", "GLOB",
 	       "leave out what matches (repeatable)"),
 	FLAG(save_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),

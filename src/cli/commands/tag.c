@@ -169,7 +169,7 @@ static struct error *tag_check(struct cmdline *line)
 				      "--log only lists, so it takes no option that changes a tag");
 	if (!line->operands[1] && changes)
 		return cmdline_refuse(line, "the tag's NAME is missing");
-	if (args->delete &&chooses)
+	if (chooses && args->delete)
 		return cmdline_refuse(line, "--delete cannot go with the choice of a version");
 	return NULL;
 }

@@ -1,4 +1,3 @@
-
 #include <inttypes.h>
 
 #include "base/report.h"
@@ -110,7 +109,6 @@ static struct error *verify_run(struct cmdline *line)
 static struct error *verify_check(struct cmdline *line)
 {
 	const struct verify_args *args = line->args;
-
 	if (args->all && selector_is_given(&args->selector))
 		return cmdline_refuse(line, "--all cannot go with the choice of one version");
 	return NULL;

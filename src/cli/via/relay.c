@@ -24,22 +24,32 @@ static struct error *receive_record(struct channel *channel, struct record *out)
 	return channel_expect(channel, FRAME_DONE, &frame);
 }
 
-static struct error *send_json(struct channel *channel, const json_t *value)
+static struct error *send_bytes(struct channel *channel, const void *data, size_t size)
 {
-	SCOPED(str_drop) char *text = memory_check(json_dumps(value, JSON_COMPACT));
 	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
-	TRY(sink_write(sink, text, strlen(text)));
+	TRY(sink_write(sink, data, size));
 	TRY(sink_finish(sink));
 	return channel_conclude(channel, NULL);
 }
 
-static struct error *receive_json(struct channel *channel, json_t **out)
+static struct error *receive_bytes(struct channel *channel, size_t limit, struct buffer *out)
 {
 	SCOPED(source_drop) struct source *source = channel_source(channel);
-	SCOPED(buffer_release) struct buffer text = { 0 };
 	struct frame frame;
-	TRY(source_collect(source, MAX_JSON_BYTES, &text));
-	TRY(channel_expect(channel, FRAME_DONE, &frame));
+	TRY(source_collect(source, limit, out));
+	return channel_expect(channel, FRAME_DONE, &frame);
+}
+
+static struct error *send_json(struct channel *channel, const json_t *value)
+{
+	SCOPED(str_drop) char *text = memory_check(json_dumps(value, JSON_COMPACT));
+	return send_bytes(channel, text, strlen(text));
+}
+
+static struct error *receive_json(struct channel *channel, json_t **out)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	TRY(receive_bytes(channel, MAX_JSON_BYTES, &text));
 	*out = json_parse_object(&text);
 	return *out ? NULL : channel_garbled();
 }
@@ -104,20 +114,9 @@ static struct error *answer_question(struct channel *channel, struct offer *offe
 	return send_record(channel, answer, &question.files);
 }
 
-static struct error *send_bytes(struct channel *channel, const struct buffer *bytes)
+static struct error *receive_exactly(struct channel *channel, size_t size, struct buffer *out)
 {
-	SCOPED(sink_drop) struct sink *sink = channel_sink(channel);
-	TRY(sink_write(sink, bytes->data, bytes->size));
-	TRY(sink_finish(sink));
-	return channel_conclude(channel, NULL);
-}
-
-static struct error *receive_bytes(struct channel *channel, size_t size, struct buffer *out)
-{
-	SCOPED(source_drop) struct source *source = channel_source(channel);
-	struct frame frame;
-	TRY(source_collect(source, size, out));
-	TRY(channel_expect(channel, FRAME_DONE, &frame));
+	TRY(receive_bytes(channel, size, out));
 	return out->size == size ? NULL : channel_garbled();
 }
 
@@ -128,7 +127,7 @@ static struct error *receive_pick(struct channel *channel, struct filelist *file
 	size_t described = 0;
 	for (size_t i = 0; i < files->count; i++)
 		described += !files->items[i].excluded;
-	TRY(receive_bytes(channel, described, &pick));
+	TRY(receive_exactly(channel, described, &pick));
 	for (size_t i = 0, at = 0; i < files->count; i++)
 		files->items[i].spared = files->items[i].excluded || !pick.data[at++];
 	return NULL;
@@ -148,7 +147,7 @@ static struct error *answer_with_hashes(struct channel *channel, struct content 
 	for (size_t i = 0; i < files->count; i++)
 		if (picked[i])
 			buffer_add(&hashes, &files->items[i].hash, sizeof(struct hash));
-	return send_bytes(channel, &hashes);
+	return send_bytes(channel, hashes.data, hashes.size);
 }
 
 struct error *relay_answer(struct channel *channel, int frame_type, struct offer *offer,
@@ -237,7 +236,7 @@ static struct error *send_pick(struct incoming *incoming, enum frame_type type,
 			       const struct buffer *pick)
 {
 	TRY(channel_queue(incoming->channel, type, "", 0));
-	return send_bytes(incoming->channel, pick);
+	return send_bytes(incoming->channel, pick->data, pick->size);
 }
 
 static struct error *files_ask_hashes(struct content *content)
@@ -255,7 +254,7 @@ static struct error *files_ask_hashes(struct content *content)
 	if (!count)
 		return NULL;
 	TRY(send_pick(incoming, FRAME_WANT_HASHES, &pick));
-	TRY(receive_bytes(incoming->channel, count * sizeof(struct hash), &hashes));
+	TRY(receive_exactly(incoming->channel, count * sizeof(struct hash), &hashes));
 	for (size_t i = 0, at = 0; i < files->count; i++) {
 		if (!pick.data[i])
 			continue;
