@@ -1,4 +1,4 @@
-/* All the commands. Each is defined in its own file in commands/. */
+/* All the commands. Each but `help` is defined in its own file in commands/. */
 #pragma once
 
 #include "cli/command.h"

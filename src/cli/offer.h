@@ -20,9 +20,9 @@ struct offer {
 	/* If the content is a version: as holdings_drop_stored(), wherever its dataset is. */
 	struct error *(*drop_stored)(void *arg, struct filelist *files);
 	void *arg;
-	char *current;	 /* if it is a folder: the version that it was loaded from or saved as */
-	json_t *receipt; /* from the other half: the "version" that was made of it, and its "parent"
-			  */
+	char *current; /* if it is a folder: the version that it was loaded from or saved as */
+	/* From the other half: the "version" that was made of it, and its "parent". */
+	json_t *receipt;
 
 	/*
 	 * An offer of many things has `facts` that tell of them. The other half asks for one at a

@@ -72,8 +72,7 @@ static struct error *fetch_side(const struct patcher *patcher, size_t side)
 	return load_to_store(files.content, place);
 }
 
-/* A side that lacks the file gets an empty one of the same name, since a tool may go by its ending.
- */
+/* A side that lacks the file gets an empty one of that name, as a tool may go by its ending. */
 static struct error *compose(const struct patcher *patcher, const json_t *change, const char *path,
 			     struct strlist *argv)
 {

@@ -20,8 +20,7 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 struct error *present_in_full(const struct cmdline *line, struct dataset *dataset,
 			      struct version *version, json_t **out) MUST_USE;
 
-/* Prints a line of `diff` or `status`. `dir` goes before the path, and `name` stands in for none.
- */
+/* One file that differs. */
 struct shown_change {
 	enum change change;
 	const char *path; /* within the payload */
@@ -31,8 +30,7 @@ struct shown_change {
 	const uint64_t *sizes; /* old and new, SIZE_UNKNOWN where there is no file; or NULL */
 };
 
-/* Prints a line of `diff` or `status`. With --json, adds the members of `more`, which may be NULL.
- */
+/* Prints a line of `diff` or `status`. --json adds the members of `more`, which may be NULL. */
 void present_change(const struct cmdline *line, struct shown_change shown, json_t *more);
 /* Prints a line of a command that was given -r. */
 void present_keyed(const char *key, const char *text);

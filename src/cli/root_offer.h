@@ -36,7 +36,6 @@ struct error *offered_ask(const struct offered *member, json_t *question, struct
 	MUST_USE;
 
 typedef struct error *offered_fn(const struct cmdline *line, const struct offered *member);
-/* Visits each, going on past failures, and then prints for each in order. `keyed` puts keys in
- * front. */
+/* Visits each, going on past failures, and then prints in order. `keyed` puts keys in front. */
 struct error *offered_each(const struct cmdline *line, struct offer *root, bool keyed,
 			   offered_fn *visit) MUST_USE;

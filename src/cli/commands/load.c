@@ -34,8 +34,7 @@ static struct error *offer_file(struct offer *offer, const char *typed)
 static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
 	const struct load_args *args = line->args;
-	/* An update lists the files itself, since the folder's baseline may have most of the list.
-	 */
+	/* An update lists the files itself, as the folder's baseline may know most of them. */
 	const struct selection *selection =
 		args->update && !line->elsewhere[0] ? NULL : &args->selection;
 	if (args->recursive)

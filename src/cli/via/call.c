@@ -38,8 +38,7 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 	return NULL;
 }
 
-/* The author and the protocol's periods go along, as they are part of the command. No credential
- * ever does. */
+/* The author, the lease and the grace period go along with the command. No credential does. */
 static struct error *send_command(struct call *call, char **argv)
 {
 	struct channel *channel = &call->ssh.channel;

@@ -8,8 +8,8 @@
 
 struct destination {
 	const char *path; /* NULL for ./<name> */
-	const char *name; /* the dataset's; or a whole path, which then is never taken for a file's
-			     directory */
+	/* The dataset's; or a whole path, which is never taken for a directory to load into. */
+	const char *name;
 	bool force;
 	const struct store *dataset; /* not to be written over; NULL if it is on another host */
 	/* Optional: as holdings_drop_stored(), for the dataset that the load is from. */

@@ -7,7 +7,7 @@
 struct folder_request {
 	struct placement placement;
 	struct ignore *ignore; /* or NULL */
-	/* Optional: decides in its place. `ignored` is what that would say. */
+	/* Optional: has the last word on what is left out. `ignored` is what `ignore` says. */
 	bool (*leaves_out)(void *arg, const char *path, bool ignored);
 	void *arg;
 	bool reads_all;	     /* trust no hash that is known */

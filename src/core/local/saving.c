@@ -93,8 +93,7 @@ static void record(struct saving *saving, struct saved saved)
 			return;
 		baseline.selection = saving->baseline.selection;
 	} else if (saved.details && saved.details->pages.count) {
-		/* If nothing had changed, the pages are the old version's, and so must their
-		 * entries be. */
+		/* An unchanged save has the old version's pages, so take its entries too. */
 		if (saved.details->listed)
 			baseline.files = saved.details->files;
 		baseline.pages = saved.details->pages;

@@ -6,7 +6,7 @@
 #include "core/local/destination.h"
 
 struct status {
-	/* Of these, only `path`, `name` and `dataset_id` count, and `digest` for a pin. */
+	/* Of its members, only `path`, `name` and `dataset_id` count, and `digest` for a pin. */
 	struct destination place;
 	const struct strlist *excludes;
 	bool reads_all; /* trust no hash that is known of the folder's files */
@@ -19,10 +19,9 @@ struct status {
 
 /* Looks for a baseline where a load would have put the version, and failing that at ".". */
 struct error *status_find(struct status *status) MUST_USE;
-/* This needs no store, but only works if that has found a version. */
+/* Needs no store, but works only if status_find() has found a baseline. */
 struct error *status_against_baseline(struct status *status) MUST_USE;
-/* `content` is the whole of the version. A folder that has only a part is compared with that part.
- */
+/* `content` is the whole version. A folder that has only a part is compared with that part. */
 struct error *status_against(struct status *status, struct content *content, const char *version)
 	MUST_USE;
 

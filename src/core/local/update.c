@@ -123,8 +123,7 @@ static struct error *take_over_last_load(struct updater *updater)
 static bool leaves_out(void *arg, const char *path, bool ignored)
 {
 	const struct updater *updater = arg;
-	/* What the user has had ignored is theirs, unless the version has something to put there.
-	 */
+	/* An ignored path is the user's, unless the version has something to put there. */
 	static const struct baseline none;
 	struct update_sides sides = updater->sides;
 	if (ignored && !destination_is_pin(&updater->to))
@@ -239,8 +238,7 @@ static struct error *fetch(struct updater *updater, struct store *staged)
 	return err;
 }
 
-/* If we are killed, the next update must know our files from the user's, whichever version it is
- * for. */
+/* If we are killed, the next update, to whichever version, must tell our files from the user's. */
 static struct error *announce_changes(struct updater *updater)
 {
 	const struct filelist *wanted = updater->sides.wanted, *local = updater->sides.local;
@@ -302,8 +300,7 @@ static void record(struct updater *updater)
 					    .others = others });
 }
 
-/* Where there is no folder to compare with, or a file is replaced whole, it is a load like any
- * other. */
+/* With no folder to compare with, or a file that is replaced whole, it is an ordinary load. */
 static struct error *load_whole(struct updater *updater, bool is_decided, struct update_result *out)
 {
 	TRY(learn_privacy(updater));

@@ -33,8 +33,7 @@ struct error *update_guess(const struct update_sides *sides, struct content *loc
 	struct filelist *files = local->files;
 	SCOPED(memory_drop) bool *in_doubt = memory_zeroed(files->count, sizeof(bool));
 	SCOPED(strlist_release) struct strlist unknown = { 0 };
-	/* What a checkout leaves in a folder that is otherwise empty is not worth a search of the
-	 * history. */
+	/* A lone .gitignore or .gitkeep is not worth a search of the history. */
 	if (files->count == 1 && str_after(files->items[0].path, ".git") &&
 	    !filelist_find(sides->wanted, files->items[0].path))
 		return NULL;

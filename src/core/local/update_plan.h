@@ -28,9 +28,9 @@ enum action {
 };
 
 struct update_plan {
-	enum action *actions; /* for each local entry. A directory is removed only if it is empty by
-				 then */
-	bool *fetches;	      /* for each wanted one */
+	/* For each local entry. A directory is removed only if it is empty by then. */
+	enum action *actions;
+	bool *fetches;		  /* for each wanted one */
 	struct strlist conflicts; /* the user's own files that the plan replaces or removes */
 	struct totals fetched;
 	size_t removed, kept_edits;
@@ -38,7 +38,9 @@ struct update_plan {
 	bool changes_files;
 };
 
-/* A linked directory that the plan would write to becomes a mere link in `local`, and is in the
- * way. */
+/*
+ * A linked directory that the plan would write to becomes a mere link in `local`, and is in the
+ * way.
+ */
 void update_plan(const struct update_sides *sides, struct update_plan *out);
 void update_plan_release(struct update_plan *plan);

@@ -282,8 +282,7 @@ static struct error *stamp_copies(struct mirroring *mirroring)
 	return compare_begin(&mirroring->comparing, &mirroring->archived, mirroring->copied);
 }
 
-/* Follows the copying, which has ended with `err`. The tags come first, as they protect versions.
- */
+/* Follows the copying, which has ended with `err`. Tags come first, as they protect versions. */
 static struct error *finish(struct mirroring *mirroring, struct error *err)
 {
 	SCOPED(str_drop) char *tags = NULL;

@@ -34,8 +34,7 @@ struct error *mirror_survey_manifests(struct dataset *dataset, const struct strl
 				      json_t *out)
 {
 	TRY(store_walk(dataset->store, MANIFESTS_DIR, note_manifest, out));
-	/* An archived version leaves a tombstone there for a time, which says nothing of its data.
-	 */
+	/* Archiving leaves a tombstone there for a time, which says nothing of the data. */
 	for (size_t i = 0; i < archived->count; i++)
 		json_object_del(out, archived->items[i]);
 	return NULL;

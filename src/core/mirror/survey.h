@@ -13,8 +13,7 @@ struct error *mirror_survey(struct dataset *dataset, json_t **out) MUST_USE;
 /* That hash alone. Adds the keys of the log's entries to `logged`, an object, if it is not NULL. */
 struct error *mirror_survey_tags(struct dataset *dataset, json_t *logged, char out[HASH_TEXT_SIZE])
 	MUST_USE;
-/* Adds to an object, by name, a hash that changes whenever that manifest does. Archives get none.
- */
+/* Adds to an object, by name, a hash that changes whenever that manifest does. Skips archives. */
 struct error *mirror_survey_manifests(struct dataset *dataset, const struct strlist *archived,
 				      json_t *out) MUST_USE;
 /* An object with the "tags" by name, and by key those entries of the "log" that are not `known`. */

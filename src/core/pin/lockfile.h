@@ -1,5 +1,5 @@
 /*
- * A lock file names a version for each of some folders beside it. It is a part of TOML, with a
+ * A lock file names a version for each of some folders beside it. It is in a subset of TOML, with a
  * table for each pin, and dsver-pin(1) has the fields. It may come from a stranger.
  */
 #pragma once
@@ -34,10 +34,9 @@ struct lockfile {
 	struct buffer first_comments, last_comments;
 };
 
-/* Only sets `path` and `dir`. NULL stands for the nearest DEFAULT_LOCKFILE, or for a new one here.
- */
+/* Only sets `path` and `dir`. NULL stands for the nearest DEFAULT_LOCKFILE, or a new one here. */
 struct error *lockfile_locate(const char *path, struct lockfile *out) MUST_USE;
-/* Follows that. A missing file is ERR_NOT_FOUND. */
+/* Follows lockfile_locate(). A missing file is ERR_NOT_FOUND. */
 struct error *lockfile_read(struct lockfile *lock) MUST_USE;
 /* Both of those, for whoever needs the file to be there. */
 struct error *lockfile_open(const char *path, struct lockfile *out) MUST_USE;

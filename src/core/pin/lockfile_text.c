@@ -1,5 +1,4 @@
-/* A lock file as text. Each fact has a line of its own, so that changes to two pins merge cleanly.
- */
+/* A lock file as text. Each fact has its own line, so that changes to two pins merge cleanly. */
 
 #include <errno.h>
 #include <fcntl.h>

@@ -244,8 +244,7 @@ static void warn_if_not_pulled(const struct lockfile *lock, const struct pin *pi
 			pin->dest, pin->version, baseline.version);
 }
 
-/* The version may be read from anywhere, so a path that was relative to the lock file is not any
- * more. */
+/* The version may be read from anywhere, so a path relative to the lock file is made absolute. */
 struct error *pin_read_inputs(const char *lock_path, json_t *inputs)
 {
 	SCOPED(lockfile_release) struct lockfile lock = { 0 };

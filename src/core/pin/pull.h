@@ -1,5 +1,4 @@
-/* The folders that a lock file names: bringing them to their pins, and comparing them with those.
- */
+/* Bringing the folders of a lock file to their pins, and comparing them with those. */
 #pragma once
 
 #include "core/content/diff.h"
@@ -16,8 +15,7 @@ struct pulled {
 	struct update_result result;
 };
 
-/* `out` has a place for each pin. One that fails does not stop the others. It only reads the
- * stores. */
+/* `out` has a place for each pin. One that fails does not stop the others. No store is changed. */
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 		   struct pull_options options, struct pulled out[]) MUST_USE;
 

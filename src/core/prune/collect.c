@@ -75,8 +75,7 @@ static struct error *refuse_marker(size_t dir, const char *name, const struct st
 	return foreign_is_marker(undecided->dataset->url, undecided->names.items[dir]);
 }
 
-/* A version that has lost its manifest is whole again once that is put back, if its objects stay.
- */
+/* Keeps all objects if a version has lost its manifest, so that putting that back repairs it. */
 static struct error *mark_kept(struct collector *collector)
 {
 	SCOPED(times_release) struct times folders = { 0 };
@@ -99,8 +98,7 @@ static struct error *mark_under_claim(struct collector *collector, const char *c
 	struct store *store = collector->dataset->store;
 	unsigned unanswered = store_unanswered(store);
 	TRY(store_touch(store, claim));
-	/* A write that was sent twice could land again, and bring back a claim that a writer has
-	 * deleted. */
+	/* A write that was sent twice could land late, after a writer has deleted the claim. */
 	if (store_unanswered(store) != unanswered)
 		return NULL;
 	TRY(await_writers(collector));
@@ -183,8 +181,7 @@ static struct error *check_own_objects(struct dataset *dataset)
 
 static struct error *take_steps(struct collector *collector, struct collected *out)
 {
-	/* The objects come first: one that is written later may belong to a writer that we never
-	 * see. */
+	/* The objects are listed first: a later one may belong to a writer that we never see. */
 	TRY(inventory_add(&collector->objects, collector->dataset, OBJECTS_DIR));
 	/* Most of the reading is done ahead, so that the claim has to last only for a moment. */
 	if (has_garbage(&collector->objects))

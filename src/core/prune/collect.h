@@ -10,6 +10,5 @@ struct collected {
 	uint64_t objects, bytes;
 };
 
-/* If writers keep it from its work, it warns and succeeds. After any failure, no version lacks an
- * object. */
+/* If writers keep it from its work, it warns and succeeds. No failure costs a version an object. */
 struct error *collect(struct dataset *dataset, struct collected *out) MUST_USE;
