@@ -226,6 +226,16 @@ life_cycle() {
 	run -1 dsver status "$DS" out --version latest~1 --exit-code
 }
 
+@test "a mirror through ssh compares foreign versions, either way" {
+	for day in 1 2; do DS=$PWD/data kedro "$(on "$day")" same; done
+	DS=$far/data kedro "$(on 1)" else
+	DS=$far/data kedro "$(on 2)" same
+	refused 4 "version $(on 1), with other data" dsver copy data "ssh://edge$far/data" --all
+	refused 4 "version $(on 1), with other data" dsver copy "ssh://edge$far/data" data --all
+	overwrite "$far/data/$(on 1)/data" same
+	silent dsver copy data "ssh://edge$far/data" --all
+}
+
 @test "roots, mirrors and patches go either way, and the author is the caller" {
 	export DSVER_AUTHOR=caller
 	tree src a=$'1\n' b=2
