@@ -1,6 +1,7 @@
 #include "cli/root_offer.h"
 
 #include "base/path.h"
+#include "base/report.h"
 #include "cli/console.h"
 #include "cli/present.h"
 #include "core/mirror/survey.h"
@@ -62,20 +63,55 @@ struct error *offered_ask(const struct offered *member, json_t *question, struct
 	return member->root->ask(member->root, owned, out);
 }
 
+/*
+ * A folder that holds another dataset cannot become one. So the copy of an outer dataset has to be
+ * there before that of an inner one begins, and the members are visited in rounds.
+ */
+struct turn {
+	const struct turn *outer; /* of the nearest dataset that this one lies in, or NULL */
+	size_t round;
+	bool succeeded;
+};
+
 struct visiting {
 	const struct cmdline *line;
 	offered_fn *visit;
 	struct offered *members;
+	struct turn *turns; /* one for each member */
+	size_t round;
 };
+
+/* Returns the last round. The members are sorted, so an outer one comes before its inner ones. */
+static size_t plan_turns(const struct offered members[], size_t count, struct turn out[])
+{
+	size_t last = 0;
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; members[i].key && j < i; j++)
+			if (members[j].key && path_below(members[i].key, members[j].key))
+				out[i] = (struct turn){ &out[j], out[j].round + 1 };
+		last = GREATER(last, out[i].round);
+	}
+	return last;
+}
 
 static struct error *visit_member(size_t index, void *arg)
 {
 	const struct visiting *visiting = arg;
 	const struct offered *member = &visiting->members[index];
+	struct turn *turn = &visiting->turns[index];
+	if (turn->round != visiting->round)
+		return NULL;
 	if (!member->key || (*member->key && !path_is_contained(member->key)))
 		return error_new(ERR_FAILED,
 				 "a dataset was offered that does not lie under the root");
-	return visiting->visit(visiting->line, member);
+	if (turn->outer && !turn->outer->succeeded) {
+		report_warning("%s is left out: the dataset that it lies in has failed",
+			       member->key);
+		return NULL;
+	}
+	TRY(visiting->visit(visiting->line, member));
+	turn->succeeded = true;
+	return NULL;
 }
 
 static void print_member(const struct offered *member, bool keyed)
@@ -102,9 +138,17 @@ struct error *offered_each(const struct cmdline *line, struct offer *root, bool 
 			(struct offered){ root, i, record_text(json_array_get(listed, i), "key"),
 					  record_text(json_array_get(listed, i), "version"),
 					  json_array() };
-	struct visiting visiting = { line, visit, members };
-	struct error *err =
-		pool_for_all(count, root->is_far ? 1 : ROOT_WIDTH, visit_member, &visiting);
+	SCOPED(memory_drop) struct turn *turns = memory_zeroed(count, sizeof(*turns));
+	struct visiting visiting = { line, visit, members, turns };
+	struct error *err = NULL;
+	for (size_t last = plan_turns(members, count, turns);
+	     visiting.round <= last && !error_is(err, ERR_INTERRUPTED); visiting.round++) {
+		struct error *failure =
+			pool_for_all(count, root->is_far ? 1 : ROOT_WIDTH, visit_member, &visiting);
+		if (err && failure)
+			report_warning("%s", failure->message);
+		err = error_first(err, failure);
+	}
 	for (size_t i = 0; i < count; i++) {
 		print_member(&members[i], keyed);
 		json_decref(members[i].printed);

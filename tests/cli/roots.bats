@@ -141,12 +141,11 @@ days() {
 	same "$(dsver resolve -r "$lake" | cut -f 1)" "$(lines "${all[@]}")"
 	same "$(dsver du -r "$lake/a" | cut -f 4)" "$(lines . b deep/er/c raw/a)"
 	same "$(dsver tag -r "$lake" first --version "$(on 1)" | cut -f 1)" "$(lines "${all[@]}")"
-	dsver copy -r "$lake" "$ROOT/far" --all -j 1
+	dsver copy -r "$lake" "$ROOT/far" --all
 	same "$(dsver list-versions -r "$ROOT/far" | wc -l) $(dsver load "$ROOT/far/a/b" - --version first)" "6 a/b-1"
 	same "$(dsver restore -r "$lake" --version first | cut -f 1)" "$(lines a a/b)"
 	same "$(dsver prune -r "$lake" --keep-last 1)" "$(lines {a,a/b}$'\t'"$(on 2)")"
 	same "$(latest a) $(latest a/b)" "a-1 a/b-1"
-	refused 4 "one lies in the other" dsver pin -r "$lake"
 	silent dsver verify -r "$lake" --all
 	storetool remove "$lake/a/b/$(on 1)/b"
 	run -6 dsver verify -r "$lake" --all
@@ -160,4 +159,24 @@ days() {
 		plant "$ROOT/lake/a/$inside/$(on 1)/${inside##*/}"
 	done
 	same "$(dsver resolve -r "$ROOT/lake" | cut -f 1)" a
+}
+
+@test "a dataset is copied after the one that it lies in, and not without it" {
+	runs 1 a a/{b,c,d,e} a/b/f z
+	same "$(dsver copy -r "$ROOT/lake" "$ROOT/far" --all | cut -f 1 | xargs)" "a a/b a/b/f a/c a/d a/e z"
+	overwrite "$ROOT/lake/a/.dsver/_manifests/$(on 1).jsonl" $'junk\n'
+	run -6 dsver copy -r "$ROOT/lake" "$ROOT/other" --all
+	contains "$output" "a/b is left out"
+	same "$(dsver list-versions -r "$ROOT/other" | cut -f 1)" z
+}
+
+@test "datasets that would share a place on disk are neither loaded nor pinned" {
+	runs 1 a a/b
+	refused 4 "one would lie in the other" dsver load -r "$ROOT/lake" out
+	test ! -e out
+	dsver load -r "$ROOT/lake/a" out
+	same "$(cat out/{a,b})" a-1a/b-1
+	runs 1 a/a
+	refused 4 "one would lie in the other" dsver load -r "$ROOT/lake/a" again
+	refused 4 "one would lie in the other" dsver pin -r "$ROOT/lake/a" again
 }

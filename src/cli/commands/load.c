@@ -37,9 +37,11 @@ static struct error *load_offer(struct cmdline *line, struct offer *out)
 	/* An update lists the files itself, as the folder's baseline may know most of them. */
 	const struct selection *selection =
 		args->update && !line->elsewhere[0] ? NULL : &args->selection;
-	if (args->recursive)
-		return offer_root(line, (struct root_request){ true, &args->selector, selection },
-				  out);
+	if (args->recursive) {
+		TRY(offer_root(line, (struct root_request){ true, &args->selector, selection },
+			       out));
+		return members_check_apart(&out->members);
+	}
 	TRY(offer_version(line, &args->selector, out));
 	if (args->file)
 		return offer_file(out, args->file);

@@ -166,6 +166,7 @@ struct error *pin_datasets(struct lockfile *lock, const struct pin_request *requ
 	if (request->recursive) {
 		TRY(root_discover(request->location, &fresh.members));
 		TRY(root_resolve(&fresh.members, &request->selector));
+		TRY(members_check_apart(&fresh.members));
 	} else {
 		TRY(root_of_one(request->location, &fresh.members));
 		struct member *only = fresh.members.items;

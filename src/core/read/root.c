@@ -1,5 +1,6 @@
 #include "core/read/root.h"
 
+#include "base/path.h"
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/dataset/discover.h"
@@ -103,4 +104,19 @@ struct error *member_read(const struct member *member, struct version *out)
 const char *member_name(const struct member *member)
 {
 	return *member->key ? member->key : member->dataset->name;
+}
+
+struct error *members_check_apart(const struct members *members)
+{
+	const struct member *end = members->items + members->count;
+	for (const struct member *one = members->items; one < end; one++)
+		for (const struct member *other = members->items; other < end; other++)
+			if (one != other && path_below(member_name(other), member_name(one)))
+				return error_hint(
+					error_new(ERR_CONFLICT,
+						  "%s and %s cannot both have a place on disk: one "
+						  "would lie in the other",
+						  one->dataset->url, other->dataset->url),
+					"take them one by one, each with a DEST of its own");
+	return NULL;
 }

@@ -35,4 +35,6 @@ struct error *root_resolve(struct members *members, const struct selector *selec
 struct error *member_read(const struct member *member, struct version *out) MUST_USE;
 /* Its key or, for the root itself, its name. */
 const char *member_name(const struct member *member);
+/* For whoever gives each a place on disk by that name: ERR_CONFLICT if one lies in another. */
+struct error *members_check_apart(const struct members *members) MUST_USE;
 void members_release(struct members *members);
