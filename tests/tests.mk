@@ -44,7 +44,7 @@ test-all: all test-programs
 	@$(MAKE) fuzz FUZZ_OPTIONS='-seed=1 -runs=20000'
 
 # Each back end gets all the command tests on one server. Its other servers get what is their own.
-STORES = hdfs azurite gcs dbfs volumes adls mount \
+STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
 	$(addsuffix :conformance$(,)network$(,)own,hdfs-kerberos seaweedfs hdfs-fake httpfs)
 , = ,
 test-stores: all test-programs

@@ -31,9 +31,14 @@ struct error *process_start(char *const argv[], struct process_streams streams, 
 	int failure = posix_spawnp(out, argv[0], &actions, &attributes, argv, environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
-	if (failure)
-		return error_new(ERR_FAILED, "cannot run %s: %s", argv[0], strerror(failure));
-	return NULL;
+	if (!failure)
+		return NULL;
+	struct error *err = error_new(ERR_FAILED, "cannot run %s: %s", argv[0], strerror(failure));
+	return failure == ENOENT && strchr(argv[0], ' ')
+		       ? error_hint(
+				 err,
+				 "no shell is used: give each word by itself, or write sh -c '...'")
+		       : err;
 }
 
 /* Signals go to the child meanwhile, or nothing could end the wait. */

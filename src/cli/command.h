@@ -39,6 +39,7 @@ struct command {
 	const char *example;
 	const char *operands;
 	size_t required;
+	const char *extra_advice; /* optional: ends the complaint about an operand too many */
 	size_t args_size;
 	const void *defaults;
 	struct option_group options[8];

@@ -42,6 +42,7 @@ static const char *hint_for_habit(const char *name)
 			      "pull' to its pin" },
 		{ "push", "'dsver save' makes a version in any store, and 'dsver copy' takes one "
 			  "to another" },
+		{ "rollback", "'dsver restore --version' makes an old version the latest again" },
 		{ "rm", "'dsver prune --version' removes a version" },
 		{ "add", "'dsver save' makes a version, with no step before it" },
 		{ "init", "there is nothing to set up: the first 'dsver save' makes a dataset" },

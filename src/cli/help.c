@@ -3,9 +3,9 @@
 #include "base/process.h"
 #include "cli/console.h"
 
-static const char *const topics[] = { "recipes",    "layouts", "stores", "hdfs",
-				      "databricks", "azure",   "gcs",	 "via",
-				      "guarantees", "changes", "format" };
+static const char *const topics[] = { "tutorial", "recipes",	"layouts", "stores",
+				      "hdfs",	  "databricks", "azure",   "gcs",
+				      "via",	  "guarantees", "changes", "format" };
 
 bool help_is_topic(const char *word)
 {

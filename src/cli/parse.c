@@ -103,6 +103,13 @@ static struct error *take_command(struct cmdline *line, const char *word)
 	return NULL;
 }
 
+static const char *advice_on_extra(const struct cmdline *line)
+{
+	if (line->command->takes_program || line->exec)
+		return ": the command to run goes after --";
+	return line->command->extra_advice ? line->command->extra_advice : "";
+}
+
 static struct error *take_operand(struct cmdline *line, const char *word)
 {
 	if (!line->command)
@@ -112,10 +119,7 @@ static struct error *take_operand(struct cmdline *line, const char *word)
 		line->operands[line->operand_count++] = word;
 		return NULL;
 	}
-	return cmdline_refuse(line, "'%s' is one operand too many%s", word,
-			      line->command->takes_program || line->exec
-				      ? ": the command to run goes after --"
-				      : "");
+	return cmdline_refuse(line, "'%s' is one operand too many%s", word, advice_on_extra(line));
 }
 
 /* Reads up to the end, a "--" or the command's name, and leaves `*words` at the last word read. */

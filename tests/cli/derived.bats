@@ -91,3 +91,11 @@ setup() {
 	same "$(dsver commit "$job" --overwrite-partitions --dry-run)" "$(lines 'replace day=2' 'keep day=1')"
 	same "$(printf 3 | dsver save "$job" - --task day=3/a) $(dsver list-versions "$DS" | wc -l)" "won 1"
 }
+
+@test "a partition's path, typed as for cp, begins no dataset within the table" {
+	put 1 --to day=1/part --append
+	echo 2 >part
+	refused 2 "--to day=2/part" dsver save "$DS/day=2/part" part --append
+	DS=$ROOT/env=prod/data put 3
+	same "$(dsver list-versions -r "$ROOT" | cut -f 1)" "$(lines data env=prod/data)"
+}

@@ -147,3 +147,25 @@ load ../helper
 	same "$(contents)" "$(lines .dsverignore=tmp/ a=x)"
 	same "$(contents --exclude '.*')" a=x
 }
+
+@test "a save from a folder that was loaded before a colleague's save says what it leaves out" {
+	tree src a=1
+	dsver save "$DS" src
+	dsver load "$DS" mine
+	tree src b=2 && tree mine c=3
+	theirs=$(dsver save "$DS" src)
+	run --separate-stderr -0 dsver save "$DS" mine
+	contains "$stderr" "lacks the changes up to $theirs"
+	dsver load "$DS" again
+	run --separate-stderr -0 dsver save "$DS" again
+	same "$stderr" ""
+}
+
+@test "--if-current refuses a folder that holds only a part of its version" {
+	tree src cat/a=1 dog/b=2
+	first=$(dsver save "$DS" src)
+	dsver load "$DS" part --include cat
+	tree part cat/z=3
+	refused 4 "only a part of $first" dsver save "$DS" part --if-current
+	same "$(dsver list-versions "$DS")" "$first"
+}

@@ -49,3 +49,15 @@ setup() {
 	contains "$output" "version $(on 2), with other data"
 	lacks "$output" "$(on 1)"
 }
+
+@test "what a mirror has pruned does not come back from a source that was restored from it" {
+	for day in 1 2 3 4; do
+		put "$day" --version "$(on "$day")"
+		dsver copy "$DS" "$copy" --all
+		dsver prune "$DS" --keep-last 2
+	done
+	storetool remove "$DS"
+	dsver copy "$copy" "$DS" --all
+	dsver prune "$copy" --keep-last 1
+	silent dsver copy "$DS" "$copy" --all
+}

@@ -137,3 +137,11 @@ log() { dsver tag "$DS" --log | cut -f 2- | tac; }
 	run --separate-stderr -6 dsver verify -r "$ROOT" --all --record
 	same "$output" $'data\tchanged\t'"$(on 1)/data"
 }
+
+@test "a racer that saw no tag, and landed after two others, follows no deletion" {
+	for day in 1 2 3; do put "$day" --version "$(on "$day")"; done
+	for day in 1 2; do dsver tag "$DS" prod --force --version "$(on "$day")"; done
+	overwrite "$DS/.dsver/_tags/prod" "$(jq -nc --arg version "$(on 3)" --arg time "$(date -u +%FT%T.%3NZ)" \
+		'{format: 1, type: "tag", token: "0123456789abcdef", $version, $time, author: "late", entries: 0}')"$'\n'
+	same "$(dsver tag "$DS" --log --json | jq -r .new)" "$(lines "$(on 3)" "$(on 2)" "$(on 1)")"
+}

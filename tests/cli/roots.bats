@@ -124,6 +124,7 @@ days() {
 	run -4 dsver copy "$DS" "$copy" --all
 	contains "$output" "other data"
 	silent dsver tag "$copy"
+	dsver prune "$copy" --version "$(on 2)" --force
 	dsver tag "$DS" prod --version "$(on 1)" --force
 	dsver tag "$DS" spare --version "$(on 1)"
 	dsver copy "$DS" "$copy" --all
@@ -179,4 +180,13 @@ days() {
 	runs 1 a/a
 	refused 4 "one would lie in the other" dsver load -r "$ROOT/lake/a" again
 	refused 4 "one would lie in the other" dsver pin -r "$ROOT/lake/a" again
+}
+
+@test "a rollback by count says so if it mixes runs, as after one that died half-way" {
+	for day in 1 2; do for name in clean model; do DS=$ROOT/$name put "$day" --version "$(on "$day")"; done; done
+	DS=$ROOT/clean put 3 --version "$(on 3)"
+	run --separate-stderr -0 dsver restore -r "$ROOT" --version latest~1
+	contains "$stderr" "--as-of $(on 2)"
+	run --separate-stderr -0 dsver restore -r "$ROOT" --as-of "$(on 2)"
+	same "$stderr" ""
 }

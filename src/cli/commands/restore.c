@@ -90,6 +90,7 @@ const struct command restore_command = {
 	.example = "dsver restore s3://lake/prices.csv --version latest~1 -m 'bad feed'",
 	.operands = "D",
 	.required = 1,
+	.extra_advice = ": a version goes after --version, and 'dsver load' fetches one to disk",
 	ARGS(restore_args, .making = MAKING_DEFAULTS),
 	.options = { GROUP(choosing_options, restore_args, selector),
 		     { restore_options },

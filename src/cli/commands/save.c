@@ -60,6 +60,7 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 					  &args->excludes,
 					  args->checksum,
 					  merges,
+					  args->if_current,
 					  dataset,
 					  dataset_id },
 		&out->saving));
@@ -180,13 +181,16 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	if (args->if_current && error_is(err, ERR_CONFLICT))
 		err = error_hint(
 			err,
-			"%s'dsver load --update' brings it up to date; it keeps your edits, and "
-			"fetches what you have deleted again",
+			"%s'dsver load DATASET SOURCE --update' brings it up to date, or 'dsver "
+			"pull' "
+			"once its pin has moved; that keeps your edits, and fetches what you have "
+			"deleted again",
 			offer->current ? "" : "nothing is remembered of where SOURCE came from; ");
 	err = present_result(line, &options, dataset, &result, err);
 	if (result.version.name && !options.dry_run)
-		offer->receipt = json_pack("{ss ss*}", "version", result.version.name, "parent",
-					   record_text(result.version.manifest, "parent"));
+		offer->receipt = json_pack("{ss ss* sb}", "version", result.version.name, "parent",
+					   record_text(result.version.manifest, "parent"), "new",
+					   !result.unchanged);
 	version_move(&result.version, &offer->chosen);
 	return err;
 }
@@ -195,7 +199,8 @@ static void save_conclude(struct offer *offer, const struct error *err)
 {
 	saving_end(&offer->saving,
 		   (struct saved){ record_text(offer->receipt, "version"),
-				   record_text(offer->receipt, "parent"), &offer->chosen },
+				   record_text(offer->receipt, "parent"), &offer->chosen,
+				   record_flag(offer->receipt, "new") },
 		   err);
 }
 

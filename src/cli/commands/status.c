@@ -72,7 +72,13 @@ static struct error *compare_with_version(const struct cmdline *line, struct off
 {
 	const struct status_args *args = line->args;
 	if (!offer->content) {
-		TRY(offer_version(line, &args->selector, offer));
+		struct error *err = offer_version(line, &args->selector, offer);
+		if (error_is(err, ERR_NOT_FOUND) && !line->operands[1] &&
+		    !selector_is_given(&args->selector))
+			str_replace(&err->hint,
+				    str_copy("the dataset comes first, and then the folder; 'dsver "
+					     "status' alone compares the pinned folders"));
+		TRY(err);
 		TRY(baseline_lend_pages(&status->baseline, &offer->chosen));
 		TRY(content_of_version(offer->dataset, &offer->chosen, &offer->content));
 	}

@@ -190,6 +190,7 @@ const struct command tag_command = {
 	.example = "dsver tag s3://models/ranker prod --version prod~1 --force -m 'undo'",
 	.operands = "DT",
 	.required = 1,
+	.extra_advice = ": a version goes after --version",
 	ARGS(tag_args, .force = false),
 	.options = { GROUP(choosing_options, tag_args, selector), { tag_options } },
 	.run = tag_run,

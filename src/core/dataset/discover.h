@@ -24,3 +24,6 @@ struct error *discover_within(struct store *place, char **url) MUST_USE;
 char *discover_around(struct store *place, bool replacing);
 /* Whoever writes asks this first: a version never changes, and is deleted with all in it. */
 struct error *discover_check_outside(struct store *place) MUST_USE;
+
+/* Refuses to begin a dataset at TABLE/day=1/file, which is meant as a place in that table. */
+struct error *discover_check_no_partition(struct store *place) MUST_USE;

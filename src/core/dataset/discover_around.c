@@ -77,3 +77,28 @@ struct error *discover_check_outside(struct store *place)
 				    store_url(place), dataset),
 			  "a version never changes; choose a place outside the dataset");
 }
+
+static bool is_dataset(struct store *place)
+{
+	bool found = false;
+	error_free(dataset_is_at(place, "", &found));
+	return found;
+}
+
+struct error *discover_check_no_partition(struct store *place)
+{
+	SCOPED(store_drop) struct store *level = store_child(place, "");
+	while (level) {
+		bool is_partition = strchr(store_name(level), '=');
+		store_climb(&level);
+		if (!level || !is_partition || !is_dataset(level) || is_dataset(place))
+			continue;
+		const char *below = store_url(place) + strlen(store_url(level));
+		return error_hint(error_new(ERR_USAGE,
+					    "%s would be a new dataset within the dataset %s",
+					    store_url(place), store_url(level)),
+				  "to add to that one, name it as DATASET, with --append --to %s",
+				  below + (*below == '/'));
+	}
+	return NULL;
+}

@@ -18,7 +18,7 @@ static struct error *check_apart(struct store *source, const struct store *datas
 			  "versions a place in place");
 }
 
-static struct error *check_baseline(const struct saving *saving)
+static struct error *check_baseline(const struct saving *saving, bool must_be_whole)
 {
 	const struct baseline *baseline = &saving->baseline;
 	if (baseline->unfinished)
@@ -27,10 +27,17 @@ static struct error *check_baseline(const struct saving *saving)
 					    "holds parts of two versions",
 					    saving->folder.path),
 				  "run that update again first");
-	if (selection_is_given(&baseline->selection) && baseline->tree && !saving->merges)
-		report_warning("only a part of %s was loaded into %s, and the new version has only "
-			       "what is there",
-			       baseline->version, saving->folder.path);
+	if (!selection_is_given(&baseline->selection) || !baseline->tree || saving->merges)
+		return NULL;
+	if (must_be_whole)
+		return error_hint(error_new(ERR_CONFLICT,
+					    "cannot save %s: only a part of %s was loaded into it",
+					    saving->folder.path, baseline->version),
+				  "load the rest with --update --include '*', or leave out "
+				  "--if-current to save only what is there");
+	report_warning(
+		"only a part of %s was loaded into %s, and the new version has only what is there",
+		baseline->version, saving->folder.path);
 	return NULL;
 }
 
@@ -78,7 +85,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 	out->dataset_id = str_copy(request->dataset_id);
 	out->merges = request->merges;
 	baseline_read((struct baseline_name){ out->folder.path, out->dataset_id }, &out->baseline);
-	return check_baseline(out);
+	return check_baseline(out, request->must_be_whole);
 }
 
 /* A folder stands for the result of a merge only if it stood for what that was made from. */
@@ -105,6 +112,17 @@ static void record(struct saving *saving, struct saved saved)
 				&baseline);
 }
 
+static void warn_if_stale(const struct saving *saving, struct saved saved)
+{
+	const struct baseline *baseline = &saving->baseline;
+	if (saved.is_new && saved.parent && !saving->merges && baseline->loaded && baseline->tree &&
+	    baseline->version && !str_equal(baseline->version, saved.parent))
+		report_warning(
+			"%s was loaded from %s, so the new version lacks the changes up to %s; "
+			"--if-current refuses such a save",
+			saving->folder.path, baseline->version, saved.parent);
+}
+
 void saving_end(struct saving *saving, struct saved saved, const struct error *err)
 {
 	if (!saving->folder.path || !saving->folder.content)
@@ -114,8 +132,10 @@ void saving_end(struct saving *saving, struct saved saved, const struct error *e
 		known_hashes_forget(saving->folder.path);
 	else
 		folder_remember(&saving->folder);
-	if (saving->dataset_id && saved.version)
-		record(saving, saved);
+	if (!saving->dataset_id || !saved.version)
+		return;
+	warn_if_stale(saving, saved);
+	record(saving, saved);
 }
 
 void saving_release(struct saving *saving)

@@ -9,6 +9,7 @@ struct saving_request {
 	const struct strlist *excludes;
 	bool reads_all;
 	bool merges;		     /* the version gets more than these files */
+	bool must_be_whole;	     /* refuse a folder that holds only a part of its baseline */
 	const struct store *dataset; /* NULL if it is on another host */
 	const char *dataset_id;	     /* NULL if the source becomes no version by itself */
 };
@@ -26,6 +27,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 struct saved {
 	const char *version, *parent; /* NULL if there is none */
 	struct version *details;      /* or NULL, if it is on another host */
+	bool is_new;
 };
 
 /* `err` is how the save has ended. */

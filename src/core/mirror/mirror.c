@@ -227,6 +227,18 @@ static struct error *copy_all(struct mirroring *mirroring, const struct strlist 
 	return TAKE(failure);
 }
 
+/* The source may get these back, as when it is restored from the mirror. */
+static void keep_unoffered(struct mirroring *mirroring)
+{
+	const struct filelist *entries = &mirroring->ledger.files;
+	for (size_t i = 0; i < entries->count; i++) {
+		const char *name = entries->items[i].path;
+		if (strlist_find(&mirroring->present, name) >= 0 &&
+		    strlist_find(&mirroring->offered, name) < 0)
+			strlist_add(&mirroring->had, name);
+	}
+}
+
 static struct error *copy_versions(struct mirroring *mirroring)
 {
 	SCOPED(strlist_release) struct strlist missing = { 0 };
@@ -237,6 +249,7 @@ static struct error *copy_versions(struct mirroring *mirroring)
 			TRY(was_pruned(mirroring, name, &has_had));
 		strlist_add(has_had ? &mirroring->had : &missing, name);
 	}
+	keep_unoffered(mirroring);
 	if (missing.count) {
 		TRY(write_ledger(mirroring, record_text(mirroring->ledger.header, "tags"), true));
 		TRY(claims_list(mirroring->target, &mirroring->claims));
@@ -267,7 +280,8 @@ static struct error *compare_all(struct mirroring *mirroring, struct error **fai
 	mirroring->had = (struct strlist){ 0 };
 	for (size_t i = 0; i < names.count; i++) {
 		struct error *err = NULL;
-		if (!fatal && strlist_find(&mirroring->present, names.items[i]) >= 0)
+		if (!fatal && strlist_find(&mirroring->present, names.items[i]) >= 0 &&
+		    strlist_find(&mirroring->offered, names.items[i]) >= 0)
 			err = compare_if_changed(&mirroring->comparing, names.items[i]);
 		if (!is_about_one_version(err))
 			strlist_add(&mirroring->had, names.items[i]);

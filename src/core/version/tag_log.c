@@ -112,25 +112,29 @@ static void put_in_order(struct tag_log *log, const json_t *current)
 	}
 }
 
-/* A tagger names what it replaces. One that found no tag, and did not race, follows a deletion. */
+/*
+ * A tagger names what it replaces. One that found no tag follows a deletion, unless it raced with
+ * whoever made the tag, and was slow. Any number of others may have moved the tag meanwhile.
+ */
 static bool follows_deletion(const struct tag_event *event, const struct tag_event *before,
-			     int64_t lease)
+			     int64_t race_ends)
 {
-	if (!before->new || !record_text(event->entry, "author") ||
-	    record_text(event->entry, "after"))
-		return false;
-	return record_text(before->entry, "after") || event->time >= before->time + lease;
+	return before->new &&record_text(event->entry, "author") &&
+	       !record_text(event->entry, "after") && event->time >= race_ends;
 }
 
 static void link_up(struct tag_log *ordered, bool exists, int64_t lease, struct tag_log *out)
 {
 	struct tag_event last = { .time = TIME_NONE };
+	int64_t race_ends = TIME_NONE;
 	for (size_t i = 0; i < ordered->count; i++) {
 		struct tag_event event = { TAKE(ordered->items[i].entry),
 					   .time = GREATER(ordered->items[i].time, last.time) };
-		if (follows_deletion(&event, &last, lease))
+		if (follows_deletion(&event, &last, race_ends))
 			ARRAY_PUSH(out,
 				   last = (struct tag_event){ NULL, last.new, NULL, last.time });
+		if (!last.new)
+			race_ends = event.time + lease;
 		event.old = last.new;
 		event.new = record_text(event.entry, "version");
 		ARRAY_PUSH(out, last = event);

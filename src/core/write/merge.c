@@ -41,13 +41,15 @@ static struct error *check_depths(const struct strlist *old, const struct strlis
 			model = standard->items[i];
 	for (size_t i = 0; model && i < new->count; i++)
 		if (path_depth(new->items[i]) != path_depth(model))
-			return error_new(
-				ERR_FAILED,
-				"the new data in %s is at partition depth %zu, but %s data "
-				"is at depth %zu, as in %s",
-				shown(new->items[i]), path_depth(new->items[i]),
-				old->count ? "the dataset's" : "other new", path_depth(model),
-				shown(model));
+			return error_hint(
+				error_new(
+					ERR_FAILED,
+					"the new data in %s is at partition depth %zu, but %s data "
+					"is at depth %zu, as in %s",
+					shown(new->items[i]), path_depth(new->items[i]),
+					old->count ? "the dataset's" : "other new",
+					path_depth(model), shown(model)),
+				"'dsver save --to' gives the data its path in the table");
 	return NULL;
 }
 

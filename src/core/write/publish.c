@@ -61,7 +61,8 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 	enum layout_id layout;
 	if (options->layout && !layout_parse(options->layout, &layout))
 		return error_new(ERR_USAGE, "there is no layout '%s'", options->layout);
-	return discover_check_outside(dataset->store);
+	TRY(discover_check_outside(dataset->store));
+	return options->origin ? NULL : discover_check_no_partition(dataset->store);
 }
 
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,

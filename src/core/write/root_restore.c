@@ -1,5 +1,6 @@
 #include "core/write/root_restore.h"
 
+#include "base/report.h"
 #include "core/read/together.h"
 #include "core/version/tag.h"
 #include "core/write/restore.h"
@@ -63,6 +64,30 @@ static struct together find_unfinished(struct restoring *restoring, bool afresh)
 			version_move(&restoring->latest[i], &members->items[i].version);
 	}
 	return together;
+}
+
+/* Counting back mixes runs if one dataset goes back to the very run that another is leaving. */
+static void warn_if_runs_mix(const struct restoring *restoring)
+{
+	const struct members *members = restoring->members;
+	const struct selector *selector = restoring->request.selector;
+	SCOPED(strlist_release) struct strlist left = { 0 };
+	if (selector->as_of || !str_after(selector->version, "latest~"))
+		return;
+	for (size_t i = 0; i < members->count; i++)
+		if (restoring->latest[i].name &&
+		    !str_equal(restoring->latest[i].name, members->items[i].version.name))
+			strlist_add(&left, restoring->latest[i].name);
+	strlist_sort(&left);
+	for (size_t i = 0; i < members->count; i++) {
+		const char *name = members->items[i].version.name;
+		if (strlist_find(&left, name) < 0)
+			continue;
+		report_warning("%s mixes runs: %s goes back to %s, and others to before it; "
+			       "--as-of %s restores that run",
+			       selector->version, members->items[i].dataset->url, name, name);
+		return;
+	}
 }
 
 static struct error *restore_member(const struct restoring *restoring, size_t index,
@@ -136,6 +161,8 @@ static struct error *restore_all(struct members *members, struct root_restore re
 		version_release(&members->items[i].version);
 	}
 	TRY(err);
+	if (!together.count)
+		warn_if_runs_mix(&restoring);
 	together.count = together.count ? together.count : changes;
 	SCOPED(str_drop) char *mark = together_mark(together);
 	restoring.origin = json_pack("{ss}", "together", mark);
