@@ -61,14 +61,18 @@ void hash_format(struct hash hash, char out[HASH_TEXT_SIZE])
 	str_hex(hash.bytes, sizeof(hash.bytes), out);
 }
 
+static int digit_value(char digit)
+{
+	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
+}
+
 bool hash_parse(const char *text, struct hash *out)
 {
 	if (strspn(text, "0123456789abcdef") != HASH_TEXT_SIZE - 1 || text[HASH_TEXT_SIZE - 1])
 		return false;
-	for (size_t i = 0; i < sizeof(out->bytes); i++) {
-		const char pair[] = { text[2 * i], text[2 * i + 1], '\0' };
-		out->bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
-	}
+	for (size_t i = 0; i < sizeof(out->bytes); i++)
+		out->bytes[i] = (unsigned char)(digit_value(text[2 * i]) << 4 |
+						digit_value(text[2 * i + 1]));
 	return true;
 }
 

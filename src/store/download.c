@@ -2,6 +2,13 @@
 #include "base/pool.h"
 #include "store/internal.h"
 
+/*
+ * A cloud limits each connection, so for their memory many short ranges beat a few long ones.
+ * Writing each to its place and hashing the file behind them is no faster, and takes more CPU.
+ */
+#define RANGE_SIZE (4 * MIB)
+#define RANGES_AT_ONCE 9
+
 struct block {
 	struct download *download;
 	struct backend_range range;
@@ -18,7 +25,7 @@ struct download {
 	uint64_t size; /* as far as it is known; fetching ahead stops there */
 	bool size_certain;
 	/* Block n is in slot n % slots. Those from `delivered` to `started` are busy. */
-	struct block blocks[BLOCKS_AT_ONCE];
+	struct block blocks[RANGES_AT_ONCE];
 	size_t slots, delivered, started;
 	bool ended;
 };
@@ -38,8 +45,8 @@ static struct block *prepare_block(struct download *download)
 	struct block *block = &download->blocks[number % download->slots];
 	block->download = download;
 	block->range = (struct backend_range){
-		.offset = (uint64_t)number * BLOCK_SIZE,
-		.length = BLOCK_SIZE,
+		.offset = (uint64_t)number * RANGE_SIZE,
+		.length = RANGE_SIZE,
 		.stamp = *download->stamp.text ? download->stamp.text : NULL,
 		.continues = number > 0,
 		.file_size = SIZE_UNKNOWN,
@@ -49,14 +56,14 @@ static struct block *prepare_block(struct download *download)
 
 static uint64_t blocks_in(uint64_t size)
 {
-	return size == SIZE_UNKNOWN ? 0 : (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
+	return size == SIZE_UNKNOWN ? 0 : (size + RANGE_SIZE - 1) / RANGE_SIZE;
 }
 
 static void borrow_slots(struct download *download)
 {
-	unsigned most = LESSER(download->backend->traits.width, BLOCKS_AT_ONCE);
+	unsigned most = LESSER(download->backend->traits.width, RANGES_AT_ONCE);
 	size_t wanted = (size_t)LESSER(blocks_in(download->size), most);
-	while (download->slots < wanted && budget_borrow(BLOCK_SIZE))
+	while (download->slots < wanted && budget_borrow(RANGE_SIZE))
 		download->slots++;
 }
 
@@ -126,7 +133,7 @@ static struct error *download_read(struct source *source, struct span *out)
 	download->delivered++;
 	*out = (struct span){ block->bytes.data, block->bytes.size };
 	download->ended =
-		out->size < BLOCK_SIZE ||
+		out->size < RANGE_SIZE ||
 		(download->size_certain && download->delivered >= blocks_in(download->size));
 	if (download->ended)
 		return check_unchanged(download);
@@ -142,7 +149,7 @@ static void download_free(struct source *source)
 		error_free(async_wait(&download->blocks[i].async));
 		buffer_release(&download->blocks[i].bytes);
 	}
-	budget_return((download->slots - 1) * BLOCK_SIZE);
+	budget_return((download->slots - 1) * RANGE_SIZE);
 	free(download->path);
 	free(download);
 }

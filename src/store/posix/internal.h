@@ -30,10 +30,12 @@ bool posix_is_being_written(struct backend *, const char *path);
 struct error *posix_link(struct backend *, const char *path, struct backend *origin,
 			 const struct store_original *from, struct stamp *out);
 
+/* walk.c */
+struct error *posix_walk(struct backend *, const char *path, const char *after,
+			 store_visit_fn *visit, void *arg);
+
 /* tree.c */
 struct error *posix_list(struct backend *, const char *path, struct store_query *query,
-			 store_visit_fn *visit, void *arg);
-struct error *posix_walk(struct backend *, const char *path, const char *after,
 			 store_visit_fn *visit, void *arg);
 struct error *posix_make_dir(struct backend *, const char *path, bool durable);
 struct error *posix_make_private_dir(struct backend *, const char *path, unsigned withheld);

@@ -1,6 +1,7 @@
 /* Copying by hard link, where nobody could tell that from a copy of the bytes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -37,7 +38,13 @@ static struct error *try_new_file(const char *path, mode_t mode, struct readers 
 
 static struct error *readers_of_new_file(const char *path, mode_t mode, struct readers *out)
 {
+	/* Files come a directory at a time, and few directories have a default ACL. */
+	static _Thread_local char last_without_acl[PATH_MAX];
+	static _Thread_local gid_t its_group;
 	SCOPED(str_drop) char *dir = path_dir(path);
+	*out = (struct readers){ mode & ~access_umask(), its_group };
+	if (str_equal(dir, last_without_acl))
+		return NULL;
 	SCOPED(buffer_release) struct buffer inherited = { 0 };
 	struct stat status;
 	if (stat(dir, &status) != 0) {
@@ -45,10 +52,13 @@ static struct error *readers_of_new_file(const char *path, mode_t mode, struct r
 		if (stat(dir, &status) != 0)
 			return error_errno(errno, "cannot find %s", dir);
 	}
-	*out = (struct readers){ mode & ~access_umask(),
-				 status.st_mode & S_ISGID ? status.st_gid : getegid() };
+	out->group = status.st_mode & S_ISGID ? status.st_gid : getegid();
 	access_get_acl(dir, ACL_FOR_NEW_FILES, &inherited);
-	return inherited.size ? try_new_file(path, mode, out) : NULL;
+	if (inherited.size)
+		return try_new_file(path, mode, out);
+	snprintf(last_without_acl, sizeof(last_without_acl), "%s", dir);
+	its_group = out->group;
+	return NULL;
 }
 
 static struct error *cannot_link(const char *path, const char *why)

@@ -1,4 +1,4 @@
-/* Directories: listing, walking, making, removing and flushing them. */
+/* Directories: listing, making, removing and flushing them. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -43,12 +43,11 @@ struct error *posix_list(struct backend *backend, const char *path, struct store
 	return errno ? error_errno(posix_unstale(errno, path), "cannot list %s", path) : NULL;
 }
 
-/* Never FTS_NOSTAT: that goes by a directory's count of links, which some mounts always give as 2.
- */
-static struct error *tree_open(const char *path, int options, FTS **out)
+/* Never FTS_NOSTAT, which trusts a directory's count of links: some mounts always give 2. */
+static struct error *tree_open(const char *path, FTS **out)
 {
 	SCOPED(str_drop) char *root = str_copy(path);
-	*out = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | options, NULL);
+	*out = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	return *out ? NULL : error_errno(errno, "cannot list %s", path);
 }
 
@@ -66,50 +65,6 @@ static struct error *tree_next(FTS *tree, const char *path, FTSENT **out)
 		int number = posix_unstale(entry->fts_errno, entry->fts_path);
 		if (number != ENOENT && number != ENOTDIR)
 			return error_errno(number, "cannot read %s", entry->fts_path);
-	}
-}
-
-/* Links are followed one by one, and marked in fts_number, so that each entry knows of them. */
-static struct error *walk_entry(const struct backend *backend, FTS *tree, FTSENT *entry,
-				const char *name, store_visit_fn *visit, void *arg)
-{
-	struct store_info info = { .kind = STORE_SPECIAL };
-	struct stat target;
-	entry->fts_number |= entry->fts_parent->fts_number;
-	if (entry->fts_info == FTS_SL) {
-		entry->fts_number = 1;
-		if (stat(entry->fts_path, &target) == 0 || errno == EACCES)
-			return fts_set(tree, entry, FTS_FOLLOW), NULL;
-		info.problem = errno == ELOOP ? "a loop of links" : "a link that leads nowhere";
-	} else if (entry->fts_info == FTS_DC) {
-		info.problem = "a link back to its own directory, which makes a loop";
-	} else if (entry->fts_info == FTS_SLNONE) {
-		info.problem = "a link that cannot be followed";
-	} else {
-		info = posix_describe(backend, entry->fts_statp);
-	}
-	info.symlinked = entry->fts_number;
-	struct error *err = visit(name, &info, arg);
-	if (error_catch(&err, ERR_SKIP))
-		fts_set(tree, entry, FTS_SKIP);
-	return err;
-}
-
-struct error *posix_walk(struct backend *backend, const char *path, const char *after,
-			 store_visit_fn *visit, void *arg)
-{
-	(void)after;
-	report_request("walk %s", path);
-	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, FTS_COMFOLLOW, &tree));
-	for (;;) {
-		FTSENT *entry;
-		TRY(tree_next(tree, path, &entry));
-		if (!entry)
-			return NULL;
-		if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_info != FTS_DP)
-			TRY(walk_entry(backend, tree, entry, path_below(entry->fts_path, path),
-				       visit, arg));
 	}
 }
 
@@ -194,7 +149,7 @@ struct error *posix_check_removable(struct backend *backend, const char *path)
 	(void)backend;
 	report_request("walk %s", path);
 	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, 0, &tree));
+	TRY(tree_open(path, &tree));
 	for (;;) {
 		FTSENT *entry;
 		TRY(interrupt_check());
@@ -212,7 +167,7 @@ struct error *posix_check_removable(struct backend *backend, const char *path)
 static struct error *remove_once(const char *path, bool *removed)
 {
 	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, 0, &tree));
+	TRY(tree_open(path, &tree));
 	for (;;) {
 		FTSENT *entry;
 		TRY(tree_next(tree, path, &entry));
@@ -248,7 +203,7 @@ struct error *posix_remove_tree(struct backend *backend, const char *path)
 static struct error *collect_tree(const char *path, size_t limit, struct strlist *out)
 {
 	SCOPED(fts_drop) FTS *tree = NULL;
-	TRY(tree_open(path, 0, &tree));
+	TRY(tree_open(path, &tree));
 	while (out->count <= limit) {
 		FTSENT *entry;
 		TRY(tree_next(tree, path, &entry));

@@ -1,0 +1,181 @@
+/*
+ * Walking a tree, through its symbolic links. Most of the time goes to one stat() for each entry,
+ * so several directories are read at once. The visitor runs in the caller's thread alone.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/path.h"
+#include "base/pool.h"
+#include "base/report.h"
+#include "store/posix/internal.h"
+
+/* Enough work to be worth starting threads for, and little enough to hold in memory. */
+#define DIRS_AT_ONCE 32
+#define LARGE_DIR 1024
+#define MOST_THREADS 16
+
+DEFINE_DROP(dir_drop, DIR, closedir)
+
+struct entry {
+	size_t name_at; /* in its directory's `names` */
+	int failure;	/* an errno value, or 0 */
+	bool is_link;
+	const char *problem; /* of a link, which then has no status */
+	struct stat status;
+};
+
+struct dir {
+	char *name;    /* below the top */
+	size_t parent; /* its place in the walk; the top is its own */
+	dev_t device;
+	ino_t inode;
+	bool symlinked;
+
+	/* From when it is read until it has been visited. */
+	struct entry *items;
+	size_t count, capacity;
+	struct buffer names;
+};
+
+/* Each directory that was found, in the order in which they are read. */
+struct walk {
+	const struct backend *backend;
+	const char *top;
+	unsigned width;
+	struct dir *items;
+	size_t count, capacity;
+	size_t first_unvisited;
+};
+
+static void forget_entries(struct dir *dir)
+{
+	free(TAKE(dir->items));
+	buffer_release(&dir->names);
+}
+
+static void walk_release(struct walk *walk)
+{
+	for (size_t i = 0; i < walk->count; i++) {
+		forget_entries(&walk->items[i]);
+		free(walk->items[i].name);
+	}
+	free(walk->items);
+}
+
+/* What has vanished since its directory was read is passed over. */
+static struct error *cannot_read(int number, const char *path)
+{
+	number = posix_unstale(number, path);
+	return number == ENOENT || number == ENOTDIR ? NULL
+						     : error_errno(number, "cannot read %s", path);
+}
+
+struct open_dir {
+	struct dir *dir;
+	int fd;
+};
+
+static struct error *look_at(size_t index, void *arg)
+{
+	const struct open_dir *open = arg;
+	struct entry *entry = &open->dir->items[index];
+	const char *name = open->dir->names.data + entry->name_at;
+	if (fstatat(open->fd, name, &entry->status, AT_SYMLINK_NOFOLLOW) != 0) {
+		entry->failure = errno;
+		return NULL;
+	}
+	entry->is_link = S_ISLNK(entry->status.st_mode);
+	if (!entry->is_link || fstatat(open->fd, name, &entry->status, 0) == 0)
+		return NULL;
+	if (errno == EACCES)
+		entry->failure = errno;
+	else
+		entry->problem = errno == ELOOP ? "a loop of links" : "a link that leads nowhere";
+	return NULL;
+}
+
+static struct error *read_dir(size_t index, void *arg)
+{
+	const struct walk *walk = arg;
+	struct dir *dir = &walk->items[walk->first_unvisited + index];
+	SCOPED(str_drop) char *path = path_join(walk->top, dir->name);
+	SCOPED(dir_drop) DIR *stream = opendir(path);
+	if (!stream)
+		return cannot_read(errno, path);
+	for (const struct dirent *found; errno = 0, found = readdir(stream);) {
+		if (str_equal(found->d_name, ".") || str_equal(found->d_name, ".."))
+			continue;
+		ARRAY_PUSH(dir, (struct entry){ dir->names.size });
+		buffer_add(&dir->names, found->d_name, strlen(found->d_name) + 1);
+	}
+	if (errno)
+		TRY(cannot_read(errno, path));
+	return pool_for(dir->count, dir->count > LARGE_DIR ? walk->width : 1, look_at,
+			&(struct open_dir){ dir, dirfd(stream) });
+}
+
+static bool lies_above(const struct walk *walk, size_t at, const struct stat *status)
+{
+	for (;; at = walk->items[at].parent) {
+		if (walk->items[at].device == status->st_dev &&
+		    walk->items[at].inode == status->st_ino)
+			return true;
+		if (!at)
+			return false;
+	}
+}
+
+static struct store_info describe(const struct walk *walk, size_t dir, const struct entry *entry)
+{
+	struct store_info info = { .kind = STORE_SPECIAL, .problem = entry->problem };
+	if (!info.problem && S_ISDIR(entry->status.st_mode) &&
+	    lies_above(walk, dir, &entry->status))
+		info.problem = "a link back to its own directory, which makes a loop";
+	if (!info.problem)
+		info = posix_describe(walk->backend, &entry->status);
+	info.symlinked = entry->is_link || walk->items[dir].symlinked;
+	return info;
+}
+
+static struct error *visit_entry(struct walk *walk, size_t dir, const struct entry *entry,
+				 store_visit_fn *visit, void *arg)
+{
+	SCOPED(str_drop)
+	char *name = path_join(walk->items[dir].name, walk->items[dir].names.data + entry->name_at);
+	if (entry->failure) {
+		SCOPED(str_drop) char *path = path_join(walk->top, name);
+		return cannot_read(entry->failure, path);
+	}
+	struct store_info info = describe(walk, dir, entry);
+	struct error *err = visit(name, &info, arg);
+	if (!err && info.kind == STORE_DIR)
+		ARRAY_PUSH(walk, (struct dir){ TAKE(name), dir, entry->status.st_dev,
+					       entry->status.st_ino, info.symlinked });
+	return error_ignore(err, ERR_SKIP);
+}
+
+struct error *posix_walk(struct backend *backend, const char *path, const char *after,
+			 store_visit_fn *visit, void *arg)
+{
+	(void)after;
+	report_request("walk %s", path);
+	SCOPED(walk_release)
+	struct walk walk = { backend, path, pool_busy_width(MOST_THREADS, !backend->traits.local) };
+	struct stat top;
+	if (stat(path, &top) != 0)
+		return cannot_read(errno, path);
+	ARRAY_PUSH(&walk, (struct dir){ str_copy(""), 0, top.st_dev, top.st_ino });
+	while (walk.first_unvisited < walk.count) {
+		size_t end = LESSER(walk.count, walk.first_unvisited + DIRS_AT_ONCE);
+		TRY(pool_for(end - walk.first_unvisited, walk.width, read_dir, &walk));
+		for (; walk.first_unvisited < end; walk.first_unvisited++) {
+			size_t dir = walk.first_unvisited;
+			for (size_t i = 0; i < walk.items[dir].count; i++)
+				TRY(visit_entry(&walk, dir, &walk.items[dir].items[i], visit, arg));
+			forget_entries(&walk.items[dir]);
+		}
+	}
+	return NULL;
+}
