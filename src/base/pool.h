@@ -1,7 +1,6 @@
 /*
- * All parallel work, within one budget of threads for the process. Work that gets no thread runs
- * in the caller's, so these calls nest freely and cannot deadlock. A cap on memory narrows them
- * all.
+ * Parallel work, within one budget of threads for the process. Work that gets no thread runs in the
+ * caller's, so these calls nest freely and cannot deadlock. A cap on memory narrows them all.
  */
 #pragma once
 

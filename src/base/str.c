@@ -193,3 +193,19 @@ void strlist_release(struct strlist *list)
 	free(list->items);
 	*list = (struct strlist){ 0 };
 }
+
+size_t str_lower_bound(const void *items, size_t count, size_t size, size_t offset,
+		       const char *text)
+{
+	size_t low = 0, high = count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const char *key;
+		memcpy(&key, (const char *)items + middle * size + offset, sizeof(key));
+		if (strcmp(key, text) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

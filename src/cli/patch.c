@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -159,8 +160,7 @@ struct error *patch_print(const struct cmdline *line, struct offer *offer, const
 			error_recast(process_split(tool, &patcher.tool), ERR_FAILED, ERR_USAGE),
 			"--tool"));
 	TRY(offer_dataset_name(line, &patcher.name));
-	SCOPED(str_drop)
-	char *dir = path_join(str_env("TMPDIR") ? str_env("TMPDIR") : "/tmp", "dsver-diff-XXXXXX");
+	SCOPED(str_drop) char *dir = path_join(file_scratch_dir(), "dsver-diff-XXXXXX");
 	if (!mkdtemp(dir))
 		return error_recast(error_errno(errno, "cannot create %s", dir), ERR_NOT_FOUND,
 				    ERR_FAILED);

@@ -11,6 +11,10 @@
 /* Large files take a block of memory each, and are parallel within themselves. */
 #define LARGE_FILE MIB
 #define LARGE_FILES_AT_ONCE 8
+/* A new connection costs as much as a dozen small files, so beyond a few each must have that many.
+ */
+#define FREE_WIDTH 16
+#define FILES_PER_CONNECTION 12
 
 void content_free(struct content *content)
 {
@@ -70,7 +74,8 @@ static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t 
 	if (pass->content->ops->each)
 		return pass->content->ops->each(pass->content, pass->chosen.items,
 						pass->chosen.count, width, visit_index, pass);
-	return pool_for(pass->chosen.count, width, visit_index, pass);
+	size_t worthwhile = FREE_WIDTH + pass->chosen.count / FILES_PER_CONNECTION;
+	return pool_for(pass->chosen.count, (unsigned)LESSER(width, worthwhile), visit_index, pass);
 }
 
 static struct error *visit_by_size(struct pass *pass, unsigned width)

@@ -105,15 +105,7 @@ static void planning_release(struct planning *planning)
 
 static size_t first_link_from(const struct links *links, const char *path)
 {
-	size_t low = 0, high = links->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(links->items[middle].path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return STR_LOWER_BOUND(links->items, links->count, path, path);
 }
 
 static void step_down(struct buffer *path, const char *name, size_t length)

@@ -8,8 +8,7 @@
 
 struct link {
 	char *path;   /* within the payload; NULL once a later member has replaced it */
-	char *target; /* relative to the link's directory or, if it is `hard`, to the archive's top
-		       */
+	char *target; /* from the link's directory or, if it is `hard`, the archive's top */
 	bool hard;
 	uint32_t previous; /* hard links to one file form a chain: 1 + the link before, or 0 */
 

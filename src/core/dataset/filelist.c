@@ -126,15 +126,7 @@ void filelist_spare_none(struct filelist *list)
 
 size_t filelist_lower_bound(const struct filelist *list, const char *path)
 {
-	size_t low = 0, high = list->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(list->items[middle].path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return STR_LOWER_BOUND(list->items, list->count, path, path);
 }
 
 struct file *filelist_find(const struct filelist *list, const char *path)

@@ -10,8 +10,7 @@ struct known_hashes {
 };
 
 void known_hashes_read(const char *folder, struct known_hashes *out);
-/* Gives the file its hash if it still has the signature that it had. `name` is within the folder.
- */
+/* Gives the file its hash if its signature is still the same. `name` is within the folder. */
 bool known_hashes_recall(const struct known_hashes *known, const char *name, struct file *file);
 void known_hashes_release(struct known_hashes *known);
 

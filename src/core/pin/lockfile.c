@@ -100,15 +100,7 @@ void lockfile_release(struct lockfile *lock)
 
 static size_t lower_bound(const struct lockfile *lock, const char *dest)
 {
-	size_t low = 0, high = lock->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(lock->items[middle].dest, dest) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return STR_LOWER_BOUND(lock->items, lock->count, dest, dest);
 }
 
 struct pin *lockfile_find(const struct lockfile *lock, const char *dest)

@@ -124,14 +124,7 @@ struct error *tags_read_strictly(struct dataset *dataset, struct tags *out)
 
 bool tags_on(const struct tags *tags, const char *version, struct strlist *out)
 {
-	size_t low = 0, high = version ? tags->count : 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(tags->by_version[middle].version, version) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = STR_LOWER_BOUND(tags->by_version, version ? tags->count : 0, version, version);
 	size_t end = low;
 	for (; end < tags->count && str_equal(tags->by_version[end].version, version); end++)
 		if (out)

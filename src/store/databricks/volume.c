@@ -96,15 +96,7 @@ static struct error *check_extent(const struct api_call *call, struct backend_ra
 	const char *extent = http_call_header(&call->http, "Content-Range");
 	if (!extent && range->offset && received && call->http.reply.status != 206)
 		return error_new(ERR_FAILED, "the server ignores ranges");
-	if (!extent)
-		return NULL;
-	uint64_t first, last, total;
-	if (!http_range_parse(extent, &first, &last, &total) || first != range->offset ||
-	    last - first + 1 != received ||
-	    (received < range->length && total != SIZE_UNKNOWN && last + 1 != total))
-		return error_new(ERR_TRANSIENT, "the reply is not the range that was asked for");
-	range->file_size = total;
-	return NULL;
+	return extent ? http_range_check(extent, received, range) : NULL;
 }
 
 static struct error *check_range(struct api_call *call)

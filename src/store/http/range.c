@@ -30,6 +30,17 @@ bool http_range_parse(const char *header, uint64_t *first, uint64_t *last, uint6
 	       *last < *total;
 }
 
+struct error *http_range_check(const char *header, size_t received, struct backend_range *range)
+{
+	uint64_t first, last, total;
+	if (!http_range_parse(header, &first, &last, &total) || first != range->offset ||
+	    last - first + 1 != received ||
+	    (received < range->length && total != SIZE_UNKNOWN && last + 1 != total))
+		return error_new(ERR_TRANSIENT, "the reply is not the range that was asked for");
+	range->file_size = total;
+	return NULL;
+}
+
 struct reading {
 	struct backend_range *range;
 	size_t kept; /* what the buffer held before */
@@ -69,13 +80,7 @@ static struct error *judge_range(struct http_call *call)
 	const char *extent = http_header(headers, "Content-Range");
 	if (!received && is_empty_at_end(extent, range->offset))
 		return NULL;
-	uint64_t first, last, total;
-	if (!http_range_parse(extent, &first, &last, &total) || first != range->offset ||
-	    last - first + 1 != received ||
-	    (received < range->length && total != SIZE_UNKNOWN && last + 1 != total))
-		return error_new(ERR_TRANSIENT, "the reply is not the range that was asked for");
-	range->file_size = total;
-	return NULL;
+	return http_range_check(extent, received, range);
 }
 
 struct error *http_call_run_range(struct http_call *call, struct backend_range *range,

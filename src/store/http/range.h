@@ -7,6 +7,9 @@
 struct stamp http_etag_parse(const char *etag);
 /* Reads "bytes first-last/total". The total may be SIZE_UNKNOWN. */
 bool http_range_parse(const char *header, uint64_t *first, uint64_t *last, uint64_t *total);
+/* Checks a Content-Range against what was asked for and received, and notes the file's size. */
+struct error *http_range_check(const char *header, size_t received, struct backend_range *)
+	MUST_USE;
 
 /*
  * Runs a GET for the range, pinned to its stamp, and checks that the reply is that range. The call

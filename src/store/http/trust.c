@@ -7,8 +7,10 @@
 #include "base/str.h"
 #include "store/http/bundle.h"
 
-/* A private authority is alone in its file, or has been appended to a copy of the system's. */
-#define LAST_ROOTS 4
+/* A private authority has a short file of its own, or has been appended to a copy of the system's.
+ */
+#define SHORT_FILE 8
+#define LAST_ROOTS 2
 
 DEFINE_DROP(dir_drop, DIR, closedir)
 
@@ -72,7 +74,8 @@ static struct site *site_new(char *origin, const char *file, const char *dir, bo
 			       .guess = { site },
 			       .whole = { site, .is_whole = true } };
 	if (file_is_named && bundle_read(file, &site->bundle))
-		site->guess.few = bundle_last(&site->bundle, LAST_ROOTS);
+		site->guess.few = bundle_last(
+			&site->bundle, site->bundle.count > SHORT_FILE ? LAST_ROOTS : SHORT_FILE);
 	bool can_guess = file_is_named ? site->guess.few != NULL : site->dir_has_roots;
 	site->current = can_guess ? &site->guess : &site->whole;
 	return site;

@@ -3,12 +3,12 @@
 
 load ../dbfs/common
 
-@test "a file of up to 8 MiB is one request each way" {
+@test "a file of 8 MiB is written in one request, and read in two" {
 	noise file 8
 	start_proxy
 	storetool put "$ROOT/file" <file
 	holds "$ROOT/file" file
-	same "$(requests)" 2
+	same "$(requests)" 3
 }
 
 @test "the parts of a large file go straight to the storage of each cloud" {
@@ -140,7 +140,7 @@ load ../dbfs/common
 @test "a file that is replaced between two ranges is not passed off as whole" {
 	noise file 9
 	storetool put "$ROOT/file" <file
-	start_proxy --fault "hold=$PWD/go,match=^range: bytes=8388608-"
+	start_proxy --fault "hold=$PWD/go,match=^range: bytes=4194304-"
 	storetool get "$ROOT/file" >out 2>errors 3>&- &
 	eventually test -e go.held
 	sleep 1

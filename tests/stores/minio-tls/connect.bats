@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Which roots vouch for a server, and how often their file is read. With one job, the 250 files take
+# Which roots vouch for a server, and what connecting costs. With one job, the 250 files take
 # three connections at least.
 
 load ../../helper
@@ -12,12 +12,14 @@ setup_file() {
 
 SYSTEM=/etc/ssl/certs/ca-certificates.crt
 
+connections() { cut -d ' ' -f 1 "$TLS_LOG" | sort -u | wc -l; }
+
 # opens FILE: verifies the files, and prints how often that opened FILE.
 opens() {
 	: >"$TLS_LOG"
 	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 strace -f -o trace -e trace=openat \
 		dsver verify "$SAVED_TEST_ROOT/files" -j 1 >/dev/null || return
-	at_most 3 "$(cut -d ' ' -f 1 "$TLS_LOG" | sort -u | wc -l)" || return
+	at_most 3 "$(connections)" || return
 	grep -c "\"$1\"" trace || true
 }
 
@@ -65,4 +67,12 @@ hashed_dir() { mkdir dir && cp "$TLS_ROOT" "dir/$(openssl x509 -hash -noout -in 
 	SSL_CERT_FILE=missing.pem refused 1 missing.pem dsver verify "$SAVED_TEST_ROOT/files"
 	{ cat "$TLS_ROOT" && head -n 5 "$TLS_ROOT"; } >cut.pem
 	SSL_CERT_FILE=cut.pem refused 1 cut.pem dsver verify "$SAVED_TEST_ROOT/files"
+}
+
+
+@test "a few hundred small files share a few dozen connections" {
+	: >"$TLS_LOG"
+	dsver load "$SAVED_TEST_ROOT/files" out
+	diff -r "$BATS_FILE_TMPDIR/tree" out
+	at_most "$(connections)" 40
 }
