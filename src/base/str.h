@@ -84,8 +84,7 @@ ptrdiff_t strlist_find(const struct strlist *list, const char *text);
 char *strlist_join(const struct strlist *list, const char *separator);
 void strlist_release(struct strlist *list);
 
-/* In structs that are sorted by a string, the place of the first whose `field` is not below `text`.
- */
+/* Among structs sorted by a string, the index of the first whose `field` is not below `text`. */
 #define STR_LOWER_BOUND(items, count, field, text) \
 	str_lower_bound(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), field), text)
 size_t str_lower_bound(const void *items, size_t count, size_t size, size_t offset,

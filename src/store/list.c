@@ -87,8 +87,10 @@ static struct error *note_any(const char *name, const struct store_info *info, v
 struct error *store_find(struct store *store, const char *key, struct store_info *out)
 {
 	SCOPED(error_drop) struct error *err = store_stat(store, key, out);
-	/* Leave to use a prefix need not cover the key of the same name. And a listing says why it
-	 * fails. */
+	/*
+	 * Leave to use a prefix need not cover the key of the same name. And a listing says why it
+	 * fails.
+	 */
 	bool may_be_prefix = error_is(err, ERR_NOT_FOUND) || (error_is(err, ERR_DENIED) && !*key);
 	if (!may_be_prefix || store_traits(store)->directories)
 		return TAKE(err);

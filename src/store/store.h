@@ -192,8 +192,10 @@ struct error *store_put(struct store *, const char *key, const void *data, size_
 			enum write_mode mode) MUST_USE;
 /* A stream that is longer than this is written in parts. */
 size_t store_part_size(const struct store *);
-/* Creates an empty file or renews its time, which on a mount may add a byte, in place, so that no
- * listing can miss it. */
+/*
+ * Creates an empty file or renews its time, which on a mount may add a byte, in place, so that no
+ * listing can miss it.
+ */
 struct error *store_touch(struct store *, const char *key) MUST_USE;
 /* Makes durable these keys, which share a directory, and all below them. */
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;

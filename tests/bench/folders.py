@@ -3,7 +3,7 @@
 import os
 
 from peers import DVC, GIT
-from rig import RUNS, in_turn, make_tree, measure, row, sh, table
+from rig import QUICK_RUNS, in_turn, make_tree, measure, row, sh, table
 
 
 def folder():
@@ -20,8 +20,8 @@ def folder():
         return lambda: measure(f"cd loop/{tool}; {command}")
 
     ours, git = in_turn(warm("ours", "dsver status"), warm("git", "git status --short"),
-                        runs=3 * RUNS)
-    dvc, = in_turn(warm("dvc", f"{DVC} status"), runs=min(RUNS, 3))
+                        runs=QUICK_RUNS)
+    dvc, = in_turn(warm("dvc", f"{DVC} status"))
     row("`status`", ours, git, dvc, ours / git, dvc / ours)
-    ours, dvc = in_turn(warm("ours", "dsver pull"), warm("dvc", f"{DVC} pull"), runs=min(RUNS, 3))
+    ours, dvc = in_turn(warm("ours", "dsver pull"), warm("dvc", f"{DVC} pull"))
     row("`pull`", ours, "", dvc, "", dvc / ours)

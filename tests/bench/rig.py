@@ -14,8 +14,8 @@ from pathlib import Path
 
 TESTS = Path(os.environ["PROJECT"], "tests")
 TOOLS = Path(os.environ["TEST_TOOLS"])
-RUNS = int(os.environ.get("RUNS", 5))
-SLOW_RUNS = min(RUNS, 3)
+LARGE = bool(os.environ.get("LARGE"))
+RUNS = int(os.environ.get("RUNS", 3))
 QUICK_RUNS = 3 * RUNS
 GIB = 1 << 30
 numbers = itertools.count()
@@ -34,6 +34,8 @@ def sh(command, stdin=None):
 class Figure:
     seconds: float
     mib: float = 0
+    cpu: float = 0
+    runs: tuple[float, ...] = ()
 
     def __str__(self):
         return f"{self.seconds:.2f} s" if self.seconds >= 0.5 else f"{self.seconds * 1000:.1f} ms"
@@ -49,9 +51,11 @@ def mib(figure):
 def measure(command):
     """Runs it under GNU time, since a child of ours would inherit our own peak memory."""
     began = time.perf_counter()
-    subprocess.run(["time", "-o", "peak", "-f", "%M", "sh", "-ec", command], check=True,
+    subprocess.run(["time", "-o", "peak", "-f", "%M %U %S", "sh", "-ec", command], check=True,
                    stdout=subprocess.DEVNULL)
-    return Figure(time.perf_counter() - began, int(Path("peak").read_text()) / 1024)
+    seconds = time.perf_counter() - began
+    kib, user, system = map(float, Path("peak").read_text().split())
+    return Figure(seconds, kib / 1024, user + system)
 
 
 def measure_bare(command):
@@ -62,7 +66,9 @@ def measure_bare(command):
 
 
 def median(figures):
-    return Figure(statistics.median(f.seconds for f in figures), max(f.mib for f in figures))
+    runs = tuple(f.seconds for f in figures)
+    return Figure(statistics.median(runs), max(f.mib for f in figures),
+                  statistics.median(f.cpu for f in figures), runs)
 
 
 def in_turn(*trials, runs=RUNS):
@@ -71,17 +77,17 @@ def in_turn(*trials, runs=RUNS):
     return [median(figures) for figures in zip(*rounds)]
 
 
-def warm_memory():
+def warm_memory(size):
     """A virtual machine hands its idle memory back, and whoever next touches it pays dearly."""
-    mmap.mmap(-1, 3 * GIB, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+    mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
-def trial(command, before="", after=""):
+def trial(command, before="", after="", big=False):
     """Each run starts with nothing left to write back, and has a new name for each @."""
     def run():
         name = fresh()
         sh(f"{before}\nsync".replace("@", name))
-        warm_memory()
+        warm_memory(3 * GIB if big else GIB // 2)
         figure = measure(command.replace("@", name))
         sh(after.replace("@", name))
         return figure
@@ -96,12 +102,27 @@ def make_tree(path, count, size):
         file.write_bytes(os.urandom(size))
 
 
-def data_sets():
-    """Incompressible, and made once. Each is a directory, so that every tool takes both alike."""
-    if not Path("small").exists():
-        make_tree("small", 10_000, 16 << 10)
-        sh(f"mkdir large; head -c {GIB} /dev/urandom >large/file")
-    return {"small": "10,000 files of 16 KiB", "large": "1 file of 1 GiB"}
+DATA = {"few": ("200 files of 16 KiB", 200, 16 << 10),
+        "small": ("10,000 files of 16 KiB", 10_000, 16 << 10),
+        "many": ("100,000 files of 1 KiB", 100_000, 1 << 10),
+        "half": ("1 file of 512 MiB", 1, GIB // 2), "large": ("1 file of 1 GiB", 1, GIB)}
+
+
+def data_set(name):
+    """Makes a folder of random bytes, once, and gives its label."""
+    label, count, size = DATA[name]
+    if not Path(name).exists():
+        make_tree(name, count, size)
+    return label
+
+
+def is_big(name):
+    return name in ("half", "large")
+
+
+def tidying(name):
+    """Many files are left in place: ext4 is slow to make new ones just after a mass deletion."""
+    return "rm -rf @" if is_big(name) else ""
 
 
 def seed_history(dataset, count, step=3600):

@@ -1,11 +1,12 @@
 """The tables of the shared and packed layouts: what a history takes, and how fast it is made."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import histories
 from peers import DVC, GIT, S5CMD, restic
-from rig import (GIB, SLOW_RUNS, TOOLS, count_requests, data_sets, delayed, fresh, in_turn,
+from rig import (LARGE, RUNS, TOOLS, count_requests, data_set, delayed, fresh, in_turn,
                  make_tree, measure, mib, row, server, setting, sh, table, trial)
 
 
@@ -31,14 +32,18 @@ def stored():
                            ("60 days of CSV files", histories.growing_tree())):
         ours, place = keep_history(folders, "", "dsver save @/data . --layout packed", "@/data")
         git = f"{GIT} --git-dir @/git"
-        peers = [keep_history(folders, *how)[0] for how in (
-            (f"{restic('@/r')} init", f"{restic('@/r')} backup .", "@/r"),
-            ("mkdir @/; borg init -e none @/b", "borg create -C zstd @/b::$RANDOM$RANDOM .", "@/b"),
-            (f"{GIT} init -q --bare @/git",
+        ways = (
+            (folders, f"{restic('@/r')} init", f"{restic('@/r')} backup .", "@/r"),
+            (folders, "mkdir @/; borg init -e none @/b",
+             "borg create -C zstd @/b::$RANDOM$RANDOM .", "@/b"),
+            (folders, f"{GIT} init -q --bare @/git",
              f"{git} --work-tree . add -A; {git} --work-tree . commit -qm next", "@/git/objects",
              f"{git} gc -q"),
-            (f"mkdir @/; cd @/; {DVC} init -q --no-scm",
-             f"cd @/; rm -rf data; cp -r {{}} data; {DVC} add -q data", "@/.dvc/cache"))]
+            # DVC keeps each distinct file once, whenever it comes, so it gets all days at a time.
+            ([folders[0].parent], f"mkdir @/; cd @/; {DVC} init -q --no-scm",
+             f"cd @/; cp -r {{}} data; {DVC} add -q data; rm -r data", "@/.dvc/cache"))
+        with ThreadPoolExecutor() as pool:
+            peers = [size for size, _ in pool.map(lambda way: keep_history(*way), ways)]
         row(label, sum(map(megabytes, folders)), ours, *peers, ours / peers[0], ours / peers[2],
             pruned_over_fresh(f"{place}/data", folders[-1]))
 
@@ -68,42 +73,36 @@ def checkpoint():
     sh(f"rm -rf {place}")
 
 
-def save_and_load(label, data, root, tidy=True):
-    """Both beside restic, into a new place below `root` and out of one that stays."""
-    place, kept = f"{root}/@", f"{root}/{fresh()}"
-    after = f"storetool remove {place}" if tidy else ""
-    saves = in_turn(trial(f"dsver save {place} {data} --layout packed", after=after),
-                    trial(f"{restic(place)} backup {data}", f"{restic(place)} init", after),
-                    runs=SLOW_RUNS)
-    sh(f"dsver save {kept}/d {data} --layout packed\n"
-       f"{restic(f'{kept}/r')} init; {restic(f'{kept}/r')} backup {data}")
-    after = "rm -rf @" if tidy else ""
-    loads = in_turn(trial(f"dsver load {kept}/d @", after=after),
-                    trial(f"{restic(f'{kept}/r')} restore latest -t @", after=after),
-                    runs=SLOW_RUNS)
-    sh(f"storetool remove {kept}")
+def save_and_load(label, data, root, big=False):
+    """Both beside restic. A save of 1 GiB runs once, since restic's takes long."""
+    ours, theirs = f"{root}/kept/d", restic(f"{root}/kept/r")
+    saves = in_turn(
+        trial(f"dsver save {ours} {data} --layout packed", f"storetool remove {ours}", big=big),
+        trial(f"{theirs} backup {data}", f"storetool remove {root}/kept/r; {theirs} init", big=big),
+        runs=1 if big else RUNS)
+    after = "rm -rf @" if big else ""
+    loads = in_turn(trial(f"dsver load {ours} @", after=after, big=big),
+                    trial(f"{theirs} restore latest -t @", after=after, big=big))
+    sh(f"storetool remove {root}/kept")
     row(label, *saves, saves[0] / saves[1], *loads, loads[0] / loads[1])
     return saves[0]
 
 
 def packed():
     table("Packed", "Save", "restic", "Ratio", "Load", "restic", "Ratio")
-    data_sets()
+    small = data_set("small")
+    data_set("large")
     with server("minio"):
         for store, root in ("disk", os.getcwd()), ("MinIO", "s3://test"):
-            save_and_load(f"1 GiB of text, {store}", histories.large_text(), root)
-            save_and_load(f"1 GiB, random, {store}", "large", root)
-        figures = {}
-        for delay in 0, 20:
-            with delayed(delay):
-                ours = save_and_load(f"10,000 files of 16 KiB, MinIO, {delay} ms", "small",
-                                     "s3://test", tidy=False)
-                figures[delay] = ours, trial(f"{S5CMD} small/ s3://test/@/")()
+            save_and_load(f"1 GiB of text, {store}", histories.large_text(), root, big=True)
+            save_and_load(f"1 GiB, random, {store}", "large", root, big=True)
+        with delayed(20):
+            ours = save_and_load(f"{small}, MinIO at 20 ms", "small", "s3://test")
+            theirs = trial(f"{S5CMD} small/ s3://test/@/")()
         table("Save those 10,000 files", "Packed", "s5cmd", "Ratio", "Requests to save / to load")
         requests = (count_requests("dsver save s3://test/small small --layout packed"),
                     count_requests("dsver load s3://test/small @"))
-        for delay, (ours, theirs) in figures.items():
-            row(f"MinIO, {delay} ms", ours, theirs, ours / theirs, "%d / %d" % requests)
+        row("MinIO at 20 ms", ours, theirs, ours / theirs, "%d / %d" % requests)
 
 
 def nightly():
@@ -118,7 +117,7 @@ def nightly():
             saves = in_turn(
                 trial(f"dsver save {ours} {last}", after=f"dsver prune {ours} --version latest -f"),
                 trial(f"{theirs} backup {last} --tag @", after=f"{theirs} forget --prune --tag @ "
-                      "--max-unused 0 --unsafe-allow-remove-all"), runs=SLOW_RUNS)
+                      "--max-unused 0 --unsafe-allow-remove-all"))
             sh(f"dsver save {ours} {last}")
             loads = in_turn(trial(f"dsver load {ours} @"),
                             trial(f"dsver load {ours} @ --version {name_of(ours, 'first')}"))
@@ -128,21 +127,6 @@ def nightly():
 
 def name_of(dataset, tag):
     return sh(f"dsver resolve {dataset} --version {tag}")
-
-
-def packed_memory(size=1):
-    table("Peak memory, packed", "Save", "Save again, edited", "Load")
-    stream = f"openssl enc -aes-128-ctr -K 0 -iv 0 </dev/zero 2>/dev/null | head -c {size * GIB}"
-    for name in "disk", "minio":
-        with server(name) as root:
-            row(f"{name}, {size} GiB", *(mib(measure(command)) for command in (
-                f"{stream} | dsver save {root}/data - --layout packed",
-                f"{stream} | LC_ALL=C sed s/ab/AB/ | dsver save {root}/data -",
-                f"dsver load {root}/data -")))
-
-
-def packed_memory_10():
-    packed_memory(10)
 
 
 DELTA = """import deltalake, pyarrow.parquet, sys
@@ -164,16 +148,20 @@ def appends():
     sh(f"{python} -", DAYS)
     Path("delta.py").write_text(DELTA)
     each_day = "for day in $(seq $1 $2); do"
+    add_to_folder = (f"{each_day} mkdir -p t/day=$day\n"
+                     f"cp {os.getcwd()}/days/$day.parquet t/day=$day;")
     append = "days/$day.parquet --to day=$day/part.parquet --append"
     ways = {
         "shared": f"{each_day} dsver save s3://test/shared {append} --layout shared; done",
         "plain": f"{each_day} dsver save s3://test/plain {append}; done",
         "Delta": f"{python} delta.py s3://test/Delta $1 $2",
-        "DVC": f"cd repo; {each_day} mkdir -p t/day=$day\n"
-               f"cp ../days/$day.parquet t/day=$day; {DVC} add -q t; {DVC} push -q; done"}
+        "restic": f"{add_to_folder} {restic('s3://test/restic')} backup t; done"}
+    if LARGE:
+        ways["DVC"] = f"cd repo; {add_to_folder} {DVC} add -q t; {DVC} push -q; done"
     with server("minio"), setting(AWS_ALLOW_HTTP="true"):
         # conda-forge lacks DVC's plugin for S3, so it pushes to a folder, which is quicker.
         sh(f"mkdir repo; cd repo; {DVC} init -q --no-scm; {DVC} remote add -q -d s $PWD/../pushed")
+        sh(f"{restic('s3://test/restic')} init")
         for name, command in ways.items():
             time = measure(f"set -- 0 198; {command}")
             requests = count_requests(f"set -- 199 199; {command}")
@@ -187,14 +175,15 @@ def appends():
 
 
 def shared_scale():
-    table("Shared, on disk", "10,000 files", "1,000,000", "Ratio", "Memory for 1,000,000")
+    most = 1_000_000 if LARGE else 100_000
+    table("Shared, on disk", "10,000 files", f"{most:,}", "Ratio", f"Memory for {most:,}")
     Path("part").write_bytes(os.urandom(256 << 10))
     names = [fresh(), fresh()]
-    for name, count in zip(names, (10_000, 1_000_000)):
+    for name, count in zip(names, (10_000, most)):
         make_tree(f"{name}-source", count, 0)
         sh(f"dsver save {name} {name}-source --layout shared")
     for work, command, runs in (
-            ("Append", "dsver save {} part --to day=@/part --append", SLOW_RUNS),
+            ("Append", "dsver save {} part --to day=@/part --append", RUNS),
             ("Prune, all objects stay", "dsver prune {} --keep-last 1", 1),
             ("Prune, all objects go", "dsver save {0} part; dsver prune {0} --keep-last 1", 1)):
         fewer, more = in_turn(*(trial(command.format(name)) for name in names), runs=runs)

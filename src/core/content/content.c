@@ -11,8 +11,7 @@
 /* Large files take a block of memory each, and are parallel within themselves. */
 #define LARGE_FILE MIB
 #define LARGE_FILES_AT_ONCE 8
-/* A new connection costs as much as a dozen small files, so beyond a few each must have that many.
- */
+/* A connection costs as much as a dozen small files, so beyond a few each must have that many. */
 #define FREE_WIDTH 16
 #define FILES_PER_CONNECTION 12
 

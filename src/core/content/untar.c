@@ -222,8 +222,7 @@ static struct error *next_copy(struct unpacking *unpacking, struct file **out)
 	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
 	struct file copy = unpacking->files.items[unpacking->copying->original];
 	copy.path = unpacking->copying->path;
-	/* If there is no place to read it back from, what was noted of the original holds for both.
-	 */
+	/* With no place to read it back from, what was noted of the original holds for both. */
 	copy.spared = !unpacking->content.taken.store;
 	copy.at = copy.spared ? copy.at : NULL;
 	copy.stamp = NULL;

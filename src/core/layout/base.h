@@ -9,8 +9,7 @@
  */
 const struct file *base_counterpart(const struct layout_target *to, const struct file *file);
 
-/* Gives a hash to each file from another host that the base may have. Other content stays as it is.
- */
+/* If the content is on another host, gives a hash to each file that the base may have. */
 struct error *base_ask_hashes(const struct layout_target *to, struct content *content) MUST_USE;
 
 /* Gives the new version the base's bytes for a file, and says whether that could be done. */

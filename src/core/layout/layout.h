@@ -28,8 +28,10 @@ struct layout_target {
 /* The first member of each layout's own struct. */
 struct layout_writer {
 	struct layout_target to;
-	/* For the manifest, if not 0: the store's time when the objects that it keeps were last
-	 * looked at. */
+	/*
+	 * For the manifest, if not 0: the store's time when the objects that it keeps were last
+	 * looked at.
+	 */
 	int64_t checked;
 };
 
@@ -55,8 +57,10 @@ struct layout {
 	struct error *(*each_stored)(struct dataset *, const char *version, const struct filelist *,
 				     stored_fn *, void *arg);
 
-	/* Optional: reads an object that several files share, to see whether it is as it was
-	 * written. */
+	/*
+	 * Optional: reads an object that several files share, to see whether it is as it was
+	 * written.
+	 */
 	struct error *(*check_object)(struct dataset *, const char *key, uint64_t size,
 				      bool *intact);
 

@@ -7,8 +7,7 @@
 #include "base/str.h"
 #include "store/http/bundle.h"
 
-/* A private authority has a short file of its own, or has been appended to a copy of the system's.
- */
+/* A private authority has a short file of its own, or is appended to a copy of the system's. */
 #define SHORT_FILE 8
 #define LAST_ROOTS 2
 
@@ -26,8 +25,7 @@ struct site {
 	char *file, *dir; /* either may be NULL */
 	bool dir_has_roots;
 	struct bundle bundle; /* the file, once it is needed */
-	/* Tried in this order, each until it fails or can be narrowed. Last comes the whole again.
-	 */
+	/* Each is used until it fails or can be narrowed. After the last comes the whole again. */
 	struct trust guess, whole, learned;
 	const struct trust *_Atomic current;
 	struct site *next;

@@ -3,8 +3,7 @@
 /* zstd's default. It passes quickly over data that does not compress. */
 #define LEVEL 3
 
-/* The chunk to compress an item against: the whole one that its likely forerunner is, or is a delta
- * of. */
+/* What to compress an item against: its likely forerunner or, if that is a delta, its anchor. */
 static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
 {
 	if (item->likely == NO_CHUNK)

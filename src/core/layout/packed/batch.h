@@ -1,5 +1,4 @@
-/* A few MiB of chunks, which one thread turns into frames: none, a whole one or a delta for each.
- */
+/* A few MiB of chunks, which one thread turns into frames: for each a whole, a delta or none. */
 #pragma once
 
 #include "base/compress.h"

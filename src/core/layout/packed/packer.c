@@ -30,8 +30,7 @@ struct packer {
 	uint32_t chunk_size;	       /* so far */
 	struct chunk_numbers sequence; /* the chunks of the batches that are done, in order */
 
-	/* Batch n is in slot n % width. Those from `landed` to `started` are busy, and the next is
-	 * being filled. */
+	/* Batch n is in slot n % width. Those from `landed` to `started` are busy. */
 	struct batch batches[MOST_BATCHES];
 	struct async asyncs[MOST_BATCHES];
 	size_t width, landed, started;
@@ -130,8 +129,7 @@ static struct error *begin_file(struct framing *framing, struct file *file, stru
 	return NULL;
 }
 
-/* A file with the same chunks as in the base keeps its very words, and so its lists and its page.
- */
+/* A file with the same chunks as in the base keeps its `at`, and so its lists and its page. */
 static struct error *place_file(struct packer *packer, struct file *file)
 {
 	char *rest;

@@ -11,8 +11,10 @@ struct packs {
 	struct objects *objects;
 	struct stock *stock;
 
-	/* Anchors outlive deltas, and private files are not for all to read, so each kind has its
-	 * own. */
+	/*
+	 * Anchors outlive deltas, and private files are not for all to read, so each kind has its
+	 * own.
+	 */
 	struct open_pack {
 		uint32_t number;
 		unsigned withheld;

@@ -13,8 +13,7 @@ struct chunk {
 	struct toc_entry entry;
 	uint32_t pack;	 /* its number among the stock's */
 	uint32_t anchor; /* NO_CHUNK unless it is a delta */
-	/* A pack is as private as its files, so only files that are just as private share a chunk.
-	 */
+	/* A pack is as private as its files, so only equally private files share a chunk. */
 	uint8_t withheld;
 	bool usable; /* the new version may name it */
 };

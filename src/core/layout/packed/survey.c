@@ -302,8 +302,10 @@ struct error *survey_base(const struct layout_target *to, const struct filelist 
 	struct surveying surveying = { to, stock, out,
 				       store_child(to->dataset->store, OBJECTS_DIR) };
 	out->stretches = memory_zeroed(files->count, sizeof(*out->stretches));
-	/* What a merge keeps is named again as it is. Only what it replaces can serve its new
-	 * files. */
+	/*
+	 * What a merge keeps is named again as it is. Only what it replaces can serve its new
+	 * files.
+	 */
 	for (uint32_t i = 0; i < files->count; i++)
 		if (!to->keeps_base || files->items[i].excluded)
 			TRY(unless_unreadable(note_file(&surveying, i, fresh)));

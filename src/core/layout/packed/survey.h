@@ -20,8 +20,7 @@ struct survey {
 /* Fills an empty stock. `fresh` is the new version's list, as far as it is known. */
 struct error *survey_base(const struct layout_target *to, const struct filelist *fresh,
 			  struct stock *stock, struct survey *out) MUST_USE;
-/* When the base's packs were last looked at, by the store's clock. INT64_MAX if that is not known.
- */
+/* When the base's packs were last looked at, by the store's clock. INT64_MAX if not known. */
 struct error *survey_last_check(const struct layout_target *to, int64_t *out) MUST_USE;
 
 /* What is known of one of the base's files. Takes NULL. */

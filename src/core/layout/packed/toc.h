@@ -17,8 +17,10 @@ struct toc_entry {
 	uint64_t checksum;	 /* of the frame */
 	uint32_t offset, length; /* of the frame */
 	uint32_t size;		 /* of the chunk */
-	/* How many deltas on its anchor this makes, or 0 if it is whole; and what all those and the
-	 * anchor take. */
+	/*
+	 * How many deltas on its anchor this makes, or 0 if it is whole; and what all those and the
+	 * anchor take.
+	 */
 	uint32_t age, spent;
 };
 
