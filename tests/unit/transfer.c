@@ -36,7 +36,7 @@ TEST(a_failure_ends_a_loop_within_its_run)
 	ck_assert_uint_eq(last, 5);
 }
 
-#define RANGE (8 * MIB)
+#define RANGE (4 * MIB)
 #define RANGES 3
 
 /* One file of zeros, of which one range may come from another edition. */

@@ -181,7 +181,7 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	if (args->if_current && error_is(err, ERR_CONFLICT))
 		err = error_hint(
 			err,
-			"%s'dsver load DATASET SOURCE --update' brings it up to date, or 'dsver "
+			"%s'dsver load --update DATASET SOURCE' brings it up to date, or 'dsver "
 			"pull' "
 			"once its pin has moved; that keeps your edits, and fetches what you have "
 			"deleted again",
