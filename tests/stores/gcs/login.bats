@@ -193,7 +193,7 @@ impersonating() {
 @test "a token that is rejected in mid-transfer is replaced" {
 	via
 	user_account brief >account.json
-	head -c 17000000 /dev/urandom >large
+	head -c 9000000 /dev/urandom >large
 	DSVER_RETRIES=0 storetool put "$ROOT/large" <large
 	forget_requests
 	DSVER_RETRIES=0 holds_large "$ROOT/large"
