@@ -7,7 +7,7 @@
  * Writing each to its place and hashing the file behind them is no faster, and takes more CPU.
  */
 #define RANGE_SIZE (4 * MIB)
-#define RANGES_AT_ONCE 9
+#define RANGES_AT_ONCE 10
 
 struct block {
 	struct download *download;
