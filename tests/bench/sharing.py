@@ -115,7 +115,8 @@ def nightly():
         sh("".join(f"{theirs} backup {dump}\n" for dump in dumps[:-1]))
         with delayed(20):
             saves = in_turn(
-                trial(f"dsver save {ours} {last}", after=f"dsver prune {ours} --version latest -f"),
+                trial(f"dsver save {ours} {last}",
+                      after=f"dsver prune {ours} --version latest -fq"),
                 trial(f"{theirs} backup {last} --tag @", after=f"{theirs} forget --prune --tag @ "
                       "--max-unused 0 --unsafe-allow-remove-all"))
             sh(f"dsver save {ours} {last}")
