@@ -17,8 +17,9 @@ def disk():
           "restic / dsver", "DVC / dsver")
     for data in "small", "large":
         label, run = data_set(data), trials_of(data)
-        ours, cp, backup, dvc = in_turn(
-            run(f"dsver save @ {data}"), run(f"cp -r {data} @; sync -f @"),
+        ours, cp = in_turn(run(f"dsver save @ {data}"), run(f"cp -r {data} @; sync -f @"),
+                           runs=QUICK_RUNS)
+        backup, dvc = in_turn(
             run(f"{restic('@')} backup {data}", f"{restic('@')} init"),
             run(f"cd @; {DVC} add -q {data}",
                 f"mkdir @; cp -r {data} @; cd @; {DVC} init -q --no-scm"))
@@ -27,7 +28,8 @@ def disk():
     for data in "small", "large":
         run = trials_of(data)
         sh(f"dsver save saved-{data} {data}")
-        ours, cp = in_turn(run(f"dsver load saved-{data} @"), run(f"cp -r {data} @"))
+        ours, cp = in_turn(run(f"dsver load saved-{data} @"), run(f"cp -r {data} @"),
+                           runs=QUICK_RUNS)
         row(data_set(data), ours, cp, ours / cp)
 
 
