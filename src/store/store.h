@@ -52,6 +52,7 @@ struct store_info {
 	int64_t modified; /* by the store's clock, to the second or better */
 	struct stamp stamp;
 	bool executable;
+	bool cold;	  /* in storage that cannot be read at once, such as Glacier */
 	bool symlinked;	  /* reached through a symbolic link */
 	bool hardlinked;  /* has other names */
 	uint64_t file_id; /* if so: the same for all of them */
