@@ -35,12 +35,14 @@ static bool is_true(const char *text)
 
 /* A blob as a listing or a HEAD describes it. Any of these may be NULL. */
 struct description {
-	const char *length, *modified, *etag, *resource_type, *is_folder;
+	const char *length, *modified, *etag, *tier, *resource_type, *is_folder;
 };
 
 static bool read_description(const struct description *blob, struct store_info *out)
 {
 	*out = (struct store_info){ STORE_FILE, .stamp = http_etag_parse(blob->etag) };
+	/* The tier that Azure calls "Cold" can be read at once. */
+	out->cold = str_equal(blob->tier, "Archive");
 	bool whole = blob->length && str_to_u64(blob->length, &out->size) &&
 		     http_date_parse(blob->modified, &out->modified);
 	/*
@@ -58,6 +60,7 @@ bool azure_read_properties(const struct strlist *headers, struct store_info *out
 		&(struct description){ .length = http_header(headers, "Content-Length"),
 				       .modified = http_header(headers, "Last-Modified"),
 				       .etag = http_header(headers, "ETag"),
+				       .tier = http_header(headers, "x-ms-access-tier"),
 				       .resource_type = http_header(headers, "x-ms-resource-type"),
 				       .is_folder =
 					       http_header(headers, "x-ms-meta-hdi_isfolder") },
@@ -80,6 +83,7 @@ static bool read_blob(const struct xml *blob, struct store_info *out)
 		&(struct description){ .length = xml_child_text(properties, "Content-Length"),
 				       .modified = xml_child_text(properties, "Last-Modified"),
 				       .etag = xml_child_text(properties, "Etag"),
+				       .tier = xml_child_text(properties, "AccessTier"),
 				       .resource_type = xml_child_text(properties, "ResourceType"),
 				       .is_folder = metadata_value(blob, "hdi_isfolder") },
 		out);

@@ -2,6 +2,7 @@
 #include "store/http/date.h"
 #include "store/http/range.h"
 #include "store/s3/internal.h"
+#include "store/s3/wire.h"
 
 struct error *s3_require_key(const struct backend *backend, const char *path)
 {
@@ -16,6 +17,9 @@ static struct error *read_info(struct s3_call *call)
 	const char *length = http_call_header(&call->http, "Content-Length");
 	*info = (struct store_info){ STORE_FILE, .stamp = http_etag_parse(
 							 http_call_header(&call->http, "ETag")) };
+	/* Only this header tells of Intelligent-Tiering's archive tiers. A listing does not. */
+	info->cold = http_call_header(&call->http, "x-amz-archive-status") ||
+		     wire_is_cold_class(http_call_header(&call->http, "x-amz-storage-class"));
 	if (!length || !str_to_u64(length, &info->size) ||
 	    !http_date_parse(http_call_header(&call->http, "Last-Modified"), &info->modified))
 		return error_new(ERR_FAILED, "the reply gives no size or no time");

@@ -5,11 +5,17 @@
 #include "store/http/range.h"
 #include "store/http/url.h"
 
+bool wire_is_cold_class(const char *storage_class)
+{
+	return str_equal(storage_class, "GLACIER") || str_equal(storage_class, "DEEP_ARCHIVE");
+}
+
 static bool read_details(const struct xml *object, struct store_info *out)
 {
 	const char *size = xml_child_text(object, "Size");
 	const char *modified = xml_child_text(object, "LastModified");
 	out->stamp = http_etag_parse(xml_child_text(object, "ETag"));
+	out->cold = wire_is_cold_class(xml_child_text(object, "StorageClass"));
 	return size && str_to_u64(size, &out->size) && modified &&
 	       timestamp_parse(modified, &out->modified);
 }

@@ -22,6 +22,8 @@ struct wire_page {
 struct error *wire_read_page(const struct xml *result, const char *prefix, struct wire_page *out)
 	MUST_USE;
 void wire_page_release(struct wire_page *page);
+/* The class may be NULL. A restored copy lapses, so it leaves its object as cold as before. */
+bool wire_is_cold_class(const char *storage_class);
 
 /* What a credential_process or a metadata service gives. */
 struct error *wire_read_json_credential(const struct buffer *json, struct credential *out) MUST_USE;

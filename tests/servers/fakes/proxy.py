@@ -34,6 +34,8 @@ These let the server act:
     hold-reply=FILE     the same for the reply
     strip=HEADER        drop a header, such as If-None-Match
     ignore=KEY          drop a query parameter, such as start-after
+    cold=REGEX          S3 objects whose keys match are in Glacier: listings and HEAD say so, and
+                        reading or copying them is refused
 
 After strip and ignore, an AWS signature is made again with AWS_SECRET_ACCESS_KEY.
 """
@@ -52,13 +54,13 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 BLOCK = 1 << 20
 SHORT_BODY = 1 << 16
 ANSWERING = {"status", "error-in-200", "reply", "reset", "stall", "kill"}
 ACTIONS = ANSWERING | {
-    "lose", "cut", "kill-after", "late", "hold", "hold-reply", "strip", "ignore",
+    "lose", "cut", "kill-after", "late", "hold", "hold-reply", "strip", "ignore", "cold",
 }
 BROKEN = (OSError, asyncio.IncompleteReadError)
 
@@ -196,6 +198,20 @@ def tamper(request: Head, faults: dict[str, str]) -> None:
         sign_again(request)
 
 
+def is_cold(path: str, faults: dict[str, str]) -> bool:
+    key = unquote(path.partition("?")[0])
+    return bool(key and "cold" in faults and re.search(faults["cold"], key))
+
+
+def freeze_listing(body: bytes, faults: dict[str, str]) -> bytes:
+    def freeze(entry: re.Match[bytes]) -> bytes:
+        if not is_cold(entry[1].decode(), faults):
+            return entry[0]
+        return entry[0].replace(b"<StorageClass>STANDARD<", b"<StorageClass>GLACIER<")
+
+    return re.sub(rb"<Contents><Key>(.*?)</Key>.*?</Contents>", freeze, body)
+
+
 def canned_reply(action: str, argument: str) -> tuple[Head, bytes]:
     if action == "reply":
         top, _, body = Path(argument).read_bytes().partition(b"\n\n")
@@ -308,6 +324,10 @@ class Exchange:
         if self.request.length <= SHORT_BODY and not self.request.chunked:
             await self.read_whole_body()
         self.faults = self.link.proxy.choose_faults(self.request, self.body or b"")
+        method, target = self.request.start[:2]
+        if is_cold(target if method == "GET" else self.request.get("x-amz-copy-source"),
+                   self.faults):
+            self.faults["status"] = "403:InvalidObjectState"
         try:
             if self.link.proxy.delay:
                 await asyncio.sleep(self.link.proxy.delay)
@@ -383,6 +403,10 @@ class Exchange:
         if self.faults.keys() & {"lose", "kill-after", "cut"}:
             await self.spoil(reader, reply, bodiless)
             raise HangUp
+        if is_cold(self.request.start[1], self.faults):
+            reply.headers.append(("x-amz-storage-class", "GLACIER"))
+        if "cold" in self.faults and "list-type=" in self.request.start[1]:
+            return await self.relay_frozen_listing(reader, reply)
         if not (bodiless or reply.chunked or reply.get("content-length")):
             return await self.relay_until_close(reader, reply)
         await self.relay(reply, read_exactly(reader, 0) if bodiless else read_body(reader, reply))
@@ -398,6 +422,15 @@ class Exchange:
         self.write_log()
         if "kill-after" in self.faults:
             await kill(self.faults["kill-after"])
+
+    async def relay_frozen_listing(self, reader: asyncio.StreamReader, reply: Head) -> bool:
+        body = freeze_listing(await reader.readexactly(reply.length), self.faults)
+        reply.drop("content-length")
+        reply.headers.append(("Content-Length", str(len(body))))
+        self.status, self.down = reply.start[1], len(body)
+        self.write_log()
+        self.link.writer.write(reply.encode() + body)
+        return True
 
     async def relay_until_close(self, reader: asyncio.StreamReader, reply: Head) -> bool:
         async def blocks() -> AsyncIterator[bytes]:
