@@ -26,6 +26,9 @@ struct cmdline {
 		json_t *pins; /* an array, filled on the caller's machine, where the file is */
 	} inputs;
 
+	/* Optional: runs where the dataset is, and does not wait for the offer, which may fail. */
+	struct error *(*announce)(struct cmdline *line);
+
 	/* Set where two hosts share the command. */
 	bool elsewhere[2];	 /* that operand is not on the caller's machine */
 	const char *host;	 /* with its port, if that was given */

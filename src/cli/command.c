@@ -8,6 +8,8 @@ struct error *command_run(struct cmdline *line)
 	if (command->run)
 		return command->run(line);
 	SCOPED(offer_release) struct offer offer = { 0 };
+	if (line->announce)
+		TRY(line->announce(line));
 	TRY(command->offer(line, &offer));
 	struct error *err = command->accept(line, &offer);
 	if (command->conclude)

@@ -13,22 +13,27 @@ static void print_job(const struct cmdline *line, const struct job_summary *summ
 	const char *state = summary->sealed ? "sealed" : "open";
 	int64_t began = job_began(summary->job->id);
 	if (line->json) {
-		console_json(json_pack("{ss sI sI ss}", "job", url, "age",
+		console_json(json_pack("{ss sI sI ss sI}", "job", url, "age",
 				       (json_int_t)(GREATER(clock_now() - began, 0) / SECOND),
-				       "tasks", (json_int_t)summary->tasks, "state", state));
+				       "tasks", (json_int_t)summary->tasks, "state", state,
+				       "unfinished", (json_int_t)summary->unfinished));
 		return;
 	}
 	table_add(table, "%s", url);
 	table_take(table, text_age(began));
 	table_add(table, "%zu", summary->tasks);
 	table_add(table, "%s", state);
+	if (console.terminal)
+		table_add(table, "%zu", summary->unfinished);
 }
 
 static struct error *jobs_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(job_list_release) struct job_list jobs = { 0 };
-	SCOPED(table_release) struct table table = { { "JOB", ">AGE", ">TASKS", "STATE" } };
+	SCOPED(table_release)
+	struct table table = { { "JOB", ">AGE", ">DONE", "STATE",
+				 console.terminal ? ">UNFINISHED" : NULL } };
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(job_list_open(dataset, &jobs));
 	for (size_t i = 0; i < jobs.count; i++)

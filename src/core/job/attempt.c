@@ -6,6 +6,8 @@
 #include "core/content/transfer.h"
 
 #define MAX_TASK_BYTES 1024
+/* The task's hash, a dot and a token follow. The first dot tells a notice from a task's record. */
+#define NOTICE_PREFIX ".began."
 
 /* A task's name is any text, so its record goes by a hash of it. */
 static char *record_key(const char *task)
@@ -20,7 +22,7 @@ static struct error *check_open(struct job *job, struct job_status *status)
 	TRY(job_look(job, status));
 	if (!status->exists)
 		return job_missing(job);
-	if (status->sealed)
+	if (status->closed)
 		return error_new(ERR_CONFLICT, "the job %s is closed: it takes no more tasks",
 				 job->url);
 	return NULL;
@@ -38,6 +40,39 @@ struct error *task_is_open(struct job *job, const char *task, bool *out)
 	TRY(record_read(job->store, key, RECORD_HEADER, &record));
 	*out = !record.header;
 	return NULL;
+}
+
+/* Follows a write to the job, which may have been closed or deleted meanwhile. */
+static struct error *confirm(struct job *job)
+{
+	struct job_status status = { .exists = true };
+	struct error *err = check_open(job, &status);
+	if (error_is(err, ERR_NOT_FOUND) && !status.chain_length)
+		error_free(job_delete(job));
+	return err;
+}
+
+/*
+ * An attempt writes its notice and then looks for a seal; a commit seals and then looks for
+ * notices. So the commit knows of the task, or the attempt stops before it has done anything.
+ */
+struct error *task_begin(struct job *job, const char *task, bool *out)
+{
+	TRY(task_is_open(job, task, out));
+	if (!*out)
+		return NULL;
+	char token[TOKEN_SIZE];
+	random_token(token);
+	SCOPED(str_drop) char *record = record_key(task);
+	SCOPED(str_drop)
+	char *key = str_format(JOB_TASKS "/" NOTICE_PREFIX "%s.%s", path_base(record), token);
+	json_auto_t *header = record_header("attempt", token);
+	record_set(header, "task", task);
+	TRY(record_write(job->store, key, &(struct record){ header }, WRITE_REPLACE));
+	struct error *err = confirm(job);
+	if (error_is(err, ERR_CONFLICT) || error_is(err, ERR_NOT_FOUND))
+		error_free(store_remove(job->store, key));
+	return err;
 }
 
 struct attempt {
@@ -83,16 +118,6 @@ static struct error *discard(struct attempt *attempt, struct error *err)
 	return err;
 }
 
-/* A commit that has sealed the job may or may not have seen our record, so the files must stay. */
-static struct error *confirm(struct job *job)
-{
-	struct job_status status = { .exists = true };
-	struct error *err = check_open(job, &status);
-	if (error_is(err, ERR_NOT_FOUND) && !status.chain_length)
-		error_free(job_delete(job));
-	return err;
-}
-
 struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
 {
 	SCOPED(attempt_release) struct attempt attempt = { job, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -108,6 +133,7 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 	TRY(record_create(job->dataset, key, &(struct record){ header, *content->files },
 			  &standing));
 	*won = standing == header;
+	/* A commit that has sealed the job may have seen our record, so a winner's files stay. */
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }
 
@@ -147,6 +173,69 @@ static struct error *read_task(size_t index, void *arg)
 	return NULL;
 }
 
+/* Of the sorted `names` in JOB_TASKS, gives one notice's key for each task that is not `done`. */
+static void find_unfinished(const struct strlist *names, const struct strlist *done,
+			    struct strlist *out)
+{
+	SCOPED(str_drop) char *previous = NULL;
+	strlist_release(out);
+	for (size_t i = 0; i < names->count; i++) {
+		const char *rest = str_after(names->items[i], NOTICE_PREFIX);
+		if (!rest)
+			continue;
+		char *key = str_format(JOB_TASKS "/%.*s", (int)strcspn(rest, "."), rest);
+		if (!str_equal(key, previous) && strlist_find(done, key) < 0)
+			strlist_take(out, path_join(JOB_TASKS, names->items[i]));
+		str_replace(&previous, key);
+	}
+}
+
+struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 }, keys = { 0 }, notices = { 0 };
+	TRY(store_list_names(job->store, JOB_TASKS, &names));
+	for (size_t i = 0; i < names.count; i++)
+		if (*names.items[i] != '.')
+			strlist_take(&keys, path_join(JOB_TASKS, names.items[i]));
+	find_unfinished(&names, &keys, &notices);
+	*done = keys.count;
+	*unfinished = notices.count;
+	return NULL;
+}
+
+/* A notice that cannot be understood still counts, under its key. */
+static struct error *read_notice(size_t index, void *arg)
+{
+	const struct reading *reading = arg;
+	const char *key = reading->keys.items[index];
+	struct record *record = &reading->records[index];
+	bool torn;
+	struct error *err =
+		record_read_torn(reading->job->store, key, RECORD_HEADER, record, &torn);
+	if (error_catch(&err, ERR_DAMAGED) || torn ||
+	    (record->header && !record_text(record->header, "task"))) {
+		record_release(record);
+		record->header = record_header("attempt", NULL);
+		record_set(record->header, "task", key);
+	}
+	return err;
+}
+
+struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
+{
+	SCOPED(reading_release) struct reading reading = { job };
+	for (size_t i = 0; i < tasks->notices.count; i++)
+		strlist_add(&reading.keys, tasks->notices.items[i]);
+	reading.records = memory_zeroed(reading.keys.count, sizeof(*reading.records));
+	TRY(pool_for(reading.keys.count, store_traits(job->store)->width, read_notice, &reading));
+	/* An attempt that has found the job closed takes its notice back. */
+	for (size_t i = 0; i < reading.keys.count; i++)
+		if (reading.records[i].header)
+			strlist_add(out, record_text(reading.records[i].header, "task"));
+	strlist_sort(out);
+	return NULL;
+}
+
 struct error *tasks_read(struct job *job, struct tasks *tasks)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
@@ -167,6 +256,7 @@ struct error *tasks_read(struct job *job, struct tasks *tasks)
 		strlist_add(&tasks->keys, reading.keys.items[i]);
 	}
 	strlist_sort(&tasks->keys);
+	find_unfinished(&names, &tasks->keys, &tasks->notices);
 	return NULL;
 }
 
@@ -176,5 +266,6 @@ void tasks_release(struct tasks *tasks)
 		record_release(&tasks->items[i]);
 	free(tasks->items);
 	strlist_release(&tasks->keys);
+	strlist_release(&tasks->notices);
 	*tasks = (struct tasks){ 0 };
 }

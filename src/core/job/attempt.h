@@ -1,6 +1,7 @@
 /*
  * Attempts at a job's tasks. Each stages its files under a token of its own and then tries to
  * create the task's record, so the first to finish wins and no two ever share a path.
+ * Before anything else an attempt leaves a notice, by which a commit knows to wait for the task.
  */
 #pragma once
 
@@ -9,7 +10,9 @@
 
 /* Is another attempt needed? Fails if the job is missing or closed. */
 struct error *task_is_open(struct job *job, const char *task, bool *out) MUST_USE;
-/* Follows task_is_open(). The content is a tree. */
+/* The same, and if an attempt is needed, records that the task has begun. */
+struct error *task_begin(struct job *job, const char *task, bool *out) MUST_USE;
+/* Follows task_begin(). The content is a tree. */
 struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
 	MUST_USE;
 
@@ -17,9 +20,15 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 struct tasks {
 	struct record *items;
 	size_t count, capacity;
-	struct strlist keys; /* sorted */
+	struct strlist keys;	/* sorted */
+	struct strlist notices; /* a key for each task that has begun and is not done */
 };
 
 /* Adds those that it does not have yet. */
 struct error *tasks_read(struct job *job, struct tasks *tasks) MUST_USE;
+/* The names of the tasks that had begun and were not done at the last tasks_read(), sorted. */
+struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
+	MUST_USE;
+/* Reads no record. */
+struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished) MUST_USE;
 void tasks_release(struct tasks *tasks);

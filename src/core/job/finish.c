@@ -56,7 +56,8 @@ static struct error *move_into_place(struct job *job, unsigned number, const cha
 		return error_hint(error_new(ERR_DAMAGED,
 					    "cannot finish version %s: its job %s is gone", name,
 					    job->url),
-				  "'dsver prune --version %s --force' gives it up", name);
+				  "'dsver prune %s --version %s --force' gives it up",
+				  job->dataset->url, name);
 	const char *token = record_text(binding.header, "token");
 	if (strchr(token, '/') || !layout->moved_key)
 		return error_new(ERR_DAMAGED, "the job %s is bound to no writer", job->url);

@@ -79,6 +79,7 @@ static struct error *note_status(const char *name, const struct store_info *info
 	struct job_status *status = arg;
 	status->exists |= str_equal(name, JOB_RECORD);
 	status->sealed |= str_equal(name, JOB_SEAL);
+	status->closed |= status->sealed || str_after(name, JOB_SEALING);
 	status->chain_length += str_after(name, JOB_CHAIN) != NULL;
 	return NULL;
 }

@@ -10,6 +10,7 @@
 /* Keys within a job's folder. */
 #define JOB_RECORD "_job"
 #define JOB_SEAL "_sealed"
+#define JOB_SEALING "_sealing." /* and a token: a seal that its commit may yet lift */
 #define JOB_TASKS "_tasks"
 #define JOB_FILES "_files"
 #define JOB_CHAIN "_fate." /* and a number */
@@ -23,7 +24,9 @@ struct job {
 };
 
 struct job_status {
-	bool exists, sealed;
+	bool exists;
+	bool sealed; /* for good */
+	bool closed; /* it takes no tasks, perhaps only for now */
 	unsigned chain_length;
 };
 

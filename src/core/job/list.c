@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "core/dataset/name.h"
+#include "core/job/attempt.h"
 #include "core/job/chain.h"
 
 void job_list_release(struct job_list *list)
@@ -20,13 +21,9 @@ static struct error *summarize(size_t index, void *list)
 	TRY(job_look(summary->job, &status));
 	TRY(chain_read_end(summary->job, &status, &end));
 	summary->open = status.exists && !end;
-	summary->sealed = status.sealed;
-	SCOPED(strlist_release) struct strlist tasks = { 0 };
-	if (summary->open)
-		TRY(store_list_names(summary->job->store, JOB_TASKS, &tasks));
-	for (size_t i = 0; i < tasks.count; i++)
-		summary->tasks += *tasks.items[i] != '.';
-	return NULL;
+	summary->sealed = status.closed;
+	return summary->open ? tasks_count(summary->job, &summary->tasks, &summary->unfinished)
+			     : NULL;
 }
 
 struct error *job_list_open(struct dataset *dataset, struct job_list *out)

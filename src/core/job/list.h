@@ -5,7 +5,7 @@
 
 struct job_summary {
 	struct job *job;
-	size_t tasks;
+	size_t tasks, unfinished; /* those that are done, and those that have only begun */
 	bool open, sealed;
 };
 

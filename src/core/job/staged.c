@@ -98,7 +98,8 @@ static struct error *check_clashes(struct staged *staged)
 	if (same_path)
 		return error_hint(
 			error_new(ERR_CONFLICT, "%s and %s both wrote %s", first, second, clash[0]),
-			"--to gives each task a path of its own");
+			"a task that is done stays as it is: begin a new job, and give each task a "
+			"path of its own with --to");
 	return error_new(ERR_CONFLICT, "%s wrote the file %s, and %s wrote %s below it", first,
 			 clash[0], second, clash[1]);
 }

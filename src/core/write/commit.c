@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "base/report.h"
 #include "core/job/staged.h"
 #include "core/write/abort.h"
@@ -17,7 +18,9 @@ struct committer {
 	int64_t deadline;
 	struct staged staged;
 	struct chain chain;
-	bool published; /* by us, tags and all */
+	bool closed;	 /* to tasks, before this commit began */
+	bool has_sealed; /* so any attempt that it has not seen will find the seal, and stop */
+	bool published;	 /* by us, tags and all */
 };
 
 static void committer_release(struct committer *committer)
@@ -26,18 +29,55 @@ static void committer_release(struct committer *committer)
 	chain_release(&committer->chain);
 }
 
+static struct error *wrong_count(const struct committer *committer, const char *unfinished)
+{
+	uint64_t done = committer->staged.tasks.count, expected = committer->checks->expect_tasks;
+	struct error *err =
+		error_new(ERR_CONFLICT, "%" PRIu64 " %s done, not the %" PRIu64 " expected%s%s",
+			  done, done == 1 ? "task is" : "tasks are", expected,
+			  unfinished ? "; " : "", unfinished ? unfinished : "");
+	return done < expected && !committer->closed
+		       ? error_hint(err, "run the missing ones and commit again; repeating "
+					 "one that is done costs nothing")
+		       : err;
+}
+
+/* Gives NULL if every task that has begun is done. */
+static struct error *describe_unfinished(struct committer *committer, char **out)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(tasks_name_unfinished(committer->job, &committer->staged.tasks, &names));
+	SCOPED(str_drop) char *list = strlist_join(&names, ", task ");
+	if (names.count)
+		*out = str_format("task %s began and %s failed or %s still running", list,
+				  names.count == 1 ? "has" : "have",
+				  names.count == 1 ? "is" : "are");
+	return NULL;
+}
+
+static struct error *check_tasks(struct committer *committer)
+{
+	uint64_t done = committer->staged.tasks.count, expected = committer->checks->expect_tasks;
+	SCOPED(str_drop) char *unfinished = NULL;
+	if (done == expected || (expected == ANY_TASKS && committer->has_sealed))
+		return NULL;
+	TRY(describe_unfinished(committer, &unfinished));
+	if (expected != ANY_TASKS)
+		return wrong_count(committer, unfinished);
+	if (!unfinished)
+		return NULL;
+	return error_hint(
+		error_new(ERR_CONFLICT, "%s", unfinished),
+		"%s; to publish only the tasks that are done, add --expect-tasks %" PRIu64,
+		committer->closed ? "the job takes no more tasks, and 'dsver abort' drops it"
+				  : "wait for each or run it again, and then commit",
+		done);
+}
+
 static struct error *gather(struct committer *committer)
 {
 	TRY(staged_gather(committer->job, &committer->staged));
-	uint64_t done = committer->staged.tasks.count, expected = committer->checks->expect_tasks;
-	if (expected == ANY_TASKS || done == expected)
-		return NULL;
-	struct error *err =
-		error_new(ERR_CONFLICT, "%" PRIu64 " %s done, not the %" PRIu64 " expected", done,
-			  done == 1 ? "task is" : "tasks are", expected);
-	return done < expected ? error_hint(err, "run the missing ones and commit again; repeating "
-						 "one that is done costs nothing")
-			       : err;
+	return check_tasks(committer);
 }
 
 /* Named partitions are replaced even by nothing, and that is a change. */
@@ -135,14 +175,36 @@ static struct error *reach_end(struct committer *committer)
 	}
 }
 
+/*
+ * A task may have begun since the last listing, and must then be able to finish or run again. So
+ * the job is first closed by a seal of this commit's own, which no other commit relies on, and
+ * which can therefore be lifted.
+ */
+static struct error *close_to_tasks(struct committer *committer)
+{
+	struct store *store = committer->job->store;
+	char token[TOKEN_SIZE];
+	random_token(token);
+	SCOPED(str_drop) char *key = str_format(JOB_SEALING "%s", token);
+	struct error *err = store_touch(store, key);
+	if (!err)
+		err = tasks_read(committer->job, &committer->staged.tasks);
+	if (!err)
+		err = check_tasks(committer);
+	if (!err)
+		err = store_put(store, JOB_SEAL, "", 0, WRITE_REPLACE);
+	committer->has_sealed = !err;
+	INTERRUPT_HOLD_OFF();
+	return err ? error_first(err, store_remove(store, key)) : NULL;
+}
+
 /* What can be seen to fail is refused before the seal, while the job can still be mended. */
 static struct error *seal(struct committer *committer)
 {
 	struct error *err = gather(committer);
-	if (err && !was_overtaken(committer, err))
-		return err;
-	error_free(err);
-	return store_put(committer->job->store, JOB_SEAL, "", 0, WRITE_REPLACE);
+	if (!err)
+		err = close_to_tasks(committer);
+	return err && was_overtaken(committer, err) ? error_ignore(err, err->kind) : err;
 }
 
 /* Fills in the result of a job that an earlier commit, or one beside us, has brought to `done`. */
@@ -188,6 +250,7 @@ static struct error *rehearse(struct committer *committer, const struct job_stat
 
 static struct error *carry_out(struct committer *committer, const struct job_status *status)
 {
+	committer->closed = status->closed;
 	if (committer->options->dry_run)
 		return rehearse(committer, status);
 	if (!status->sealed && !status->chain_length)

@@ -7,7 +7,7 @@
 #define ANY_TASKS UINT64_MAX
 
 struct commit_options {
-	uint64_t expect_tasks; /* or ANY_TASKS */
+	uint64_t expect_tasks; /* or ANY_TASKS, for all that have begun */
 	bool checksum;	       /* read the files that have no hash yet */
 	bool engine_lives;     /* it could still write, so its files are copied and not linked */
 };
