@@ -109,7 +109,12 @@ static struct error *filtered_read(struct source *source, struct span *out)
 	if (filtered->cause || status == ARCHIVE_OK || status == ARCHIVE_EOF)
 		return TAKE(filtered->cause);
 	const char *text = archive_error_string(archive);
-	return error_new(ERR_DAMAGED, "%s", text ? text : "it is cut short");
+	struct error *err = error_new(ERR_DAMAGED, "%s", text ? text : "it is cut short");
+	/* libarchive has no way to allow zstd a window above 128 MiB. */
+	if (text && strstr(text, "Frame requires too much memory"))
+		return error_hint(err, "it was made with zstd --long, so pipe it: zstd -dc "
+				       "--long=31 FILE | dsver save DATASET - --unpack");
+	return err;
 }
 
 static void filtered_free(struct source *source)

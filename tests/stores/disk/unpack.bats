@@ -136,3 +136,11 @@ names() { dsver show "$DS" --files --json | jq -r 'select(.dataset == null).path
 		refused 1 "cannot unpack" unpack "$file"
 	done
 }
+
+@test "a tar that needs zstd's longest window is refused with a command that works" {
+	tree src a=1
+	tar -cf - -C src . | zstd -q --long=31 >long.tar.zst
+	refused 1 "zstd -dc --long=31 FILE | dsver save DATASET - --unpack" unpack long.tar.zst
+	zstd -dc --long=31 long.tar.zst | dsver save "$DS" - --unpack
+	same "$(names)" a
+}
