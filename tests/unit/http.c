@@ -1,4 +1,6 @@
 /* The parts of the HTTP layer that need no server. tests/stores/minio has the rest. */
+#include <openssl/evp.h>
+
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -94,7 +96,10 @@ TEST(dates_and_base64_go_both_ways)
 	ck_assert(!http_date_parse("soon", &time) && !http_date_parse(NULL, &time));
 
 	assert_text(base64_encode("abcd", 4), "YWJjZA==");
+	/* As in FIPS mode, where the usual way to MD5 is closed. */
+	ck_assert(EVP_default_properties_enable_fips(NULL, true));
 	assert_text(md5_base64("", 0), "1B2M2Y8AsgTpgAmY7PhCfg==");
+	ck_assert(EVP_default_properties_enable_fips(NULL, false));
 	struct buffer bytes = { 0 };
 	ck_assert(base64_decode("YWJjZA==", &bytes) && base64_decode("", &bytes));
 	ck_assert(!base64_decode("YW!j", &bytes) && !base64_decode("YQ=a", &bytes));

@@ -8,7 +8,7 @@
 
 void sha256_hex(const void *data, size_t size, char out[SHA256_HEX_SIZE]);
 struct sha256 hmac_sha256(const void *key, size_t key_size, const char *text);
-/* As Content-MD5 wants it. NULL where MD5 is forbidden, as in FIPS mode. */
+/* As Content-MD5 wants it. NULL if libcrypto has no MD5 at all. */
 char *md5_base64(const void *data, size_t size);
 
 char *base64_encode(const void *data, size_t size) __attribute__((returns_nonnull));
