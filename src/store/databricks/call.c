@@ -68,7 +68,7 @@ struct error *api_judge(struct http_call *http)
 	call->reply = json_parse_object(&reply->body);
 	/* A stored file may itself be a web page. */
 	bool is_file = http_header(&reply->headers, "Last-Modified") && call->check;
-	if (!http_succeeded(reply) || (databricks_is_web_page(reply) && !is_file))
+	if (!http_succeeded(reply) || (http_is_web_page(reply) && !is_file))
 		return refusal(call);
 	if (call->wants_json && !call->reply)
 		return error_new(ERR_TRANSIENT,

@@ -6,12 +6,6 @@
 #include "base/path.h"
 #include "store/http/retry.h"
 
-bool databricks_is_web_page(const struct http_reply *reply)
-{
-	const char *type = http_header(&reply->headers, "Content-Type");
-	return type && strcasestr(type, "text/html");
-}
-
 /* The code decides the kind of error, because many come with a 400 or a 500 that misleads. */
 static const struct known_code {
 	const char *code;
@@ -57,7 +51,7 @@ struct error *databricks_refusal(const struct http_reply *reply, const json_t *p
 		return error_hint(error_new(ERR_DENIED, "the workspace answers with a redirect"),
 				  "check DATABRICKS_HOST; a workspace behind Private Link can be "
 				  "reached only from its own network");
-	if (databricks_is_web_page(reply) && (http_succeeded(reply) || reply->status == 404))
+	if (http_is_web_page(reply) && (http_succeeded(reply) || reply->status == 404))
 		return error_hint(error_new(ERR_FAILED, "the reply is a web page"),
 				  "check that DATABRICKS_HOST is the address of a workspace");
 	const char *code = json_member_text(problem, "error_code");

@@ -5,8 +5,6 @@
 #include "store/backend.h"
 #include "store/http/http.h"
 
-/* Is it a page for people, such as a login form? No API answers so. */
-bool databricks_is_web_page(const struct http_reply *reply);
 /* The error for a reply that is no success. `problem` is its parsed body. */
 struct error *databricks_refusal(const struct http_reply *reply, const json_t *problem)
 	__attribute__((returns_nonnull));

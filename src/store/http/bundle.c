@@ -6,6 +6,14 @@
 DEFINE_DROP(bio_drop, BIO, BIO_free)
 DEFINE_DROP(certificate_drop, X509, X509_free)
 
+void bundle_release(struct bundle *bundle)
+{
+	for (size_t i = 0; i < bundle->count; i++)
+		buffer_release(&bundle->items[i]);
+	free(bundle->items);
+	*bundle = (struct bundle){ 0 };
+}
+
 bool bundle_read(const char *path, struct bundle *out)
 {
 	SCOPED(bio_drop) BIO *file = BIO_new_file(path, "r");
@@ -22,8 +30,8 @@ bool bundle_read(const char *path, struct bundle *out)
 	}
 	bool ended_well = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
 	ERR_clear_error();
-	while (out->count && !(plain && ended_well))
-		buffer_release(&out->items[--out->count]);
+	if (!plain || !ended_well)
+		bundle_release(out);
 	return out->count > 0;
 }
 

@@ -14,6 +14,7 @@ struct bundle {
  * away, so a part of such a file might trust more than the whole.
  */
 bool bundle_read(const char *path, struct bundle *out);
+void bundle_release(struct bundle *bundle);
 
 /* These give PEM, or NULL if there are none. */
 char *bundle_last(const struct bundle *bundle, size_t count);

@@ -66,6 +66,12 @@ bool http_is_write(const struct http_request *request)
 	return !request->harmless && !method_reads(request->method);
 }
 
+bool http_is_web_page(const struct http_reply *reply)
+{
+	const char *type = http_header(&reply->headers, "Content-Type");
+	return type && strcasestr(type, "text/html");
+}
+
 void http_request_release(struct http_request *request)
 {
 	free(TAKE(request->url));
@@ -239,6 +245,11 @@ static void set_connection(struct exchange *exchange)
 	}
 }
 
+static bool uses_tls(const char *url)
+{
+	return !strncasecmp(url, "https://", strlen("https://"));
+}
+
 static void set_proxy(struct exchange *exchange)
 {
 	const struct http_request *request = exchange->request;
@@ -250,6 +261,8 @@ static void set_proxy(struct exchange *exchange)
 	exchange->proxy_variable = variable;
 	SCOPED(str_drop) char *exceptions = proxy_exceptions(request->url);
 	curl_easy_setopt(exchange->curl, CURLOPT_NOPROXY, exceptions);
+	if (uses_tls(str_env(variable)))
+		trust_apply_to_proxy(exchange->curl, str_env(variable), request->ca_file);
 }
 
 static void set_callbacks(struct exchange *exchange)
@@ -361,10 +374,8 @@ static struct error *explain_failure(struct exchange *exchange, CURLcode code)
 		return error_hint(error_new(ERR_DENIED, "the proxy wants a login: %s", detail),
 				  "put a user and a password into %s", exchange->proxy_variable);
 	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
-		return backend_point_to_doctor(
-			error_hint(error_new(ERR_FAILED, "%s", detail),
-				   "behind a proxy that inspects TLS, or for a private CA, name "
-				   "its certificate in SSL_CERT_FILE"));
+		return backend_point_to_doctor(trust_hint(error_new(ERR_FAILED, "%s", detail),
+							  exchange->request->ca_file));
 	return error_new(is_incurable(code) ? ERR_FAILED : ERR_TRANSIENT, "%s", detail);
 }
 
@@ -419,7 +430,7 @@ static struct error *perform(const struct http_request *request, struct http_rep
 	set_proxy(&exchange);
 	set_callbacks(&exchange);
 	set_method_and_body(&exchange);
-	bool tls = !strncasecmp(request->url, "https://", strlen("https://"));
+	bool tls = uses_tls(request->url);
 	return conclude(&exchange,
 			tls ? perform_over_tls(request, handle) : curl_easy_perform(curl));
 }

@@ -69,6 +69,8 @@ void http_add_header(struct http_request *request, const char *name, const char 
 /* The value of the first header of that name, in any case, or NULL. */
 const char *http_header(const struct strlist *headers, const char *name);
 bool http_is_write(const struct http_request *request);
+/* Is it a page for people, such as a login form? No API answers so. */
+bool http_is_web_page(const struct http_reply *reply);
 
 static inline bool http_succeeded(const struct http_reply *reply)
 {

@@ -3,13 +3,17 @@
 #include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/str.h"
 #include "store/http/bundle.h"
 
 /* A private authority has a short file of its own, or is appended to a copy of the system's. */
 #define SHORT_FILE 8
 #define LAST_ROOTS 2
+/* From libcurl 8.21, a file or a directory that is NULL stands for the system's. */
+#define NO_DIRECTORY "/dev/null"
 
 DEFINE_DROP(dir_drop, DIR, closedir)
 
@@ -23,7 +27,8 @@ struct trust {
 struct site {
 	char *origin;
 	char *file, *dir; /* either may be NULL */
-	bool dir_has_roots;
+	/* The file of some root in `dir`, or NULL. libcurl gets it when `dir` is to do alone. */
+	char *dir_root;
 	struct bundle bundle; /* the file, once it is needed */
 	/* Each is used until it fails or can be narrowed. After the last comes the whole again. */
 	struct trust guess, whole, learned;
@@ -35,14 +40,26 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct site *sites;
 
 /* The curl program and Python read these variables, and libcurl does not. */
-static const char *named_file(const char *own_file)
+static const char *naming_variable(void)
 {
 	static const char *const variables[] = { "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
 						 "SSL_CERT_FILE" };
-	const char *file = own_file;
-	for (size_t i = 0; !file && i < COUNT_OF(variables); i++)
-		file = str_env(variables[i]);
-	return file;
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (str_env(variables[i]))
+			return variables[i];
+	return NULL;
+}
+
+static const char *named_roots(const char *own_file)
+{
+	const char *variable = own_file ? NULL : naming_variable();
+	return variable ? str_env(variable) : own_file;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+	return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static const char *built_in(CURL *curl, CURLINFO which)
@@ -53,13 +70,16 @@ static const char *built_in(CURL *curl, CURLINFO which)
 }
 
 /* There a root is filed under a hash of its name, and so is read only if a server names it. */
-static bool has_hashed_roots(const char *path)
+static char *find_hashed_root(const char *path)
 {
 	SCOPED(dir_drop) DIR *dir = path ? opendir(path) : NULL;
-	for (const struct dirent *entry; dir && (entry = readdir(dir));)
-		if (str_ends_with(entry->d_name, ".0"))
-			return true;
-	return false;
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		SCOPED(str_drop) char *file = path_join(path, entry->d_name);
+		SCOPED(bundle_release) struct bundle roots = { 0 };
+		if (str_ends_with(file, ".0") && bundle_read(file, &roots))
+			return TAKE(file);
+	}
+	return NULL;
 }
 
 static struct site *site_new(char *origin, const char *file, const char *dir, bool file_is_named)
@@ -68,39 +88,57 @@ static struct site *site_new(char *origin, const char *file, const char *dir, bo
 	*site = (struct site){ origin,
 			       str_copy(file),
 			       str_copy(dir),
-			       has_hashed_roots(dir),
+			       find_hashed_root(dir),
 			       .guess = { site },
 			       .whole = { site, .is_whole = true } };
 	if (file_is_named && bundle_read(file, &site->bundle))
 		site->guess.few = bundle_last(
 			&site->bundle, site->bundle.count > SHORT_FILE ? LAST_ROOTS : SHORT_FILE);
-	bool can_guess = file_is_named ? site->guess.few != NULL : site->dir_has_roots;
+	bool can_guess = file_is_named ? site->guess.few != NULL : site->dir_root != NULL;
 	site->current = can_guess ? &site->guess : &site->whole;
 	return site;
 }
 
-static struct site *site_of(CURL *curl, const char *url, const char *own_file)
+/* A named directory is the site's file as well as its directory. */
+static const char *directory_of(CURL *curl, const char *named, const char *own_file)
 {
-	const char *named = named_file(own_file), *dir = str_env("SSL_CERT_DIR");
+	if (is_directory(named))
+		return named;
+	if (!own_file && str_env("SSL_CERT_DIR"))
+		return str_env("SSL_CERT_DIR");
+	return named ? NO_DIRECTORY : built_in(curl, CURLINFO_CAPATH);
+}
+
+static const struct site *site_of(CURL *curl, const char *url, const char *own_file)
+{
+	const char *named = named_roots(own_file), *dir = directory_of(curl, named, own_file);
 	const char *file = named ? named : built_in(curl, CURLINFO_CAINFO);
-	dir = own_file ? NULL : dir ? dir : built_in(curl, CURLINFO_CAPATH);
 	const char *host = url + strlen("https://");
 	SCOPED(str_drop) char *origin = str_slice(host, strcspn(host, "/?"));
+	pthread_mutex_lock(&lock);
 	struct site **site = &sites;
 	while (*site && !(str_equal((*site)->origin, origin) && str_equal((*site)->file, file) &&
 			  str_equal((*site)->dir, dir)))
 		site = &(*site)->next;
 	if (!*site)
 		*site = site_new(TAKE(origin), file, dir, named != NULL);
-	return *site;
+	const struct site *found = *site;
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+/* A named directory without roots stays in the place of the file, where libcurl refuses it. */
+static const char *file_of(const struct trust *trust)
+{
+	const struct site *site = trust->site;
+	bool dir_alone = str_equal(site->file, site->dir) || !(trust->is_whole || trust->few);
+	return dir_alone && site->dir_root ? site->dir_root : site->file;
 }
 
 const struct trust *trust_choose(CURL *curl, const char *url, const char *own_file,
 				 const struct trust *in_use)
 {
-	pthread_mutex_lock(&lock);
 	const struct site *site = site_of(curl, url, own_file);
-	pthread_mutex_unlock(&lock);
 	return in_use && in_use->site == site ? in_use : site->current;
 }
 
@@ -108,11 +146,32 @@ void trust_apply(const struct trust *trust, CURL *curl)
 {
 	const struct site *site = trust->site;
 	/* The few take the file's place, unless this libcurl cannot take roots from memory. */
-	curl_easy_setopt(curl, CURLOPT_CAINFO, trust->is_whole || trust->few ? site->file : NULL);
+	curl_easy_setopt(curl, CURLOPT_CAINFO, file_of(trust));
 	curl_easy_setopt(curl, CURLOPT_CAPATH, site->dir);
 	struct curl_blob few = { trust->few, trust->few ? strlen(trust->few) : 0 };
 	curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, trust->few ? &few : NULL);
 	curl_easy_setopt(curl, CURLOPT_CERTINFO, (long)trust->is_whole);
+}
+
+void trust_apply_to_proxy(CURL *curl, const char *proxy_url, const char *own_file)
+{
+	const struct site *site = site_of(curl, proxy_url, own_file);
+	curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, file_of(&site->whole));
+	curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, site->dir);
+}
+
+struct error *trust_hint(struct error *err, const char *own_file)
+{
+	const char *named = named_roots(own_file);
+	if (!named)
+		return error_hint(err,
+				  "behind a proxy that inspects TLS, or for a private CA, name "
+				  "its certificate in SSL_CERT_FILE");
+	return error_hint(err,
+			  "%s names %s in place of the system's certificates; put the CA of the "
+			  "server, and of any https:// proxy, there%s",
+			  own_file ? "the store's own setting" : naming_variable(), named,
+			  is_directory(named) ? ", and run 'openssl rehash' on it" : "");
 }
 
 static void learn(struct site *site, const struct curl_certinfo *chain)
@@ -126,7 +185,7 @@ static void learn(struct site *site, const struct curl_certinfo *chain)
 	if (!site->bundle.count && !bundle_read(site->file, &site->bundle))
 		return;
 	site->learned.few = bundle_issuers(&site->bundle, &certificates);
-	if (site->learned.few || site->dir_has_roots)
+	if (site->learned.few || site->dir_root)
 		site->current = &site->learned;
 }
 
