@@ -114,6 +114,9 @@ struct backend {
 	char *url_prefix;
 	/* The same for every spelling of one bucket or file system. NULL means `url_prefix`. */
 	char *identity;
+	/* The server that gets no secret, as the user has not named it, or NULL. Freed from above.
+	 */
+	char *stranger;
 	bool pins_reads;
 	bool parallel_parts;
 	unsigned max_parts; /* 0 if there is no limit */

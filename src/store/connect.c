@@ -7,7 +7,11 @@
 #include "store/s3/s3.h"
 #include "store/webhdfs/webhdfs.h"
 
-static struct error *connect_by_kind(const char *location, struct store **out)
+/*
+ * Only a location in HDFS or Azure can choose a server. The other back ends take theirs from the
+ * user's settings, and so need not know whether the location is `trusted`.
+ */
+static struct error *connect_by_kind(const char *location, bool trusted, struct store **out)
 {
 	if (!*location)
 		return error_new(ERR_USAGE, "a location cannot be empty");
@@ -21,11 +25,11 @@ static struct error *connect_by_kind(const char *location, struct store **out)
 	case LOCATION_S3:
 		return s3_connect(location, out);
 	case LOCATION_WEBHDFS:
-		return webhdfs_connect(location, out);
+		return webhdfs_connect(location, trusted, out);
 	case LOCATION_DATABRICKS:
 		return databricks_connect(location, out);
 	case LOCATION_AZURE:
-		return azure_connect(location, out);
+		return azure_connect(location, trusted, out);
 	case LOCATION_GCS:
 		return gcs_connect(location, out);
 	case LOCATION_UNKNOWN:
@@ -36,10 +40,20 @@ static struct error *connect_by_kind(const char *location, struct store **out)
 			  "'man dsver-stores' lists them");
 }
 
-struct error *store_connect(const char *location, struct store **out)
+static struct error *connect_with_hint(const char *location, bool trusted, struct store **out)
 {
-	struct error *err = connect_by_kind(location, out);
+	struct error *err = connect_by_kind(location, trusted, out);
 	bool has_settings =
 		location_is_remote(location) && location_kind_of(location) != LOCATION_UNKNOWN;
 	return has_settings || error_is(err, ERR_DENIED) ? backend_point_to_doctor(err) : err;
+}
+
+struct error *store_connect(const char *location, struct store **out)
+{
+	return connect_with_hint(location, true, out);
+}
+
+struct error *store_connect_untrusted(const char *location, struct store **out)
+{
+	return connect_with_hint(location, false, out);
 }

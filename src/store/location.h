@@ -27,3 +27,10 @@ struct location {
 
 struct error *location_parse(const char *url, struct location *out) MUST_USE;
 void location_release(struct location *location);
+
+struct store;
+/*
+ * As store_connect(), for a location that somebody else may have written, as in a lock file or a
+ * record. If the location chooses a server that the user has not named, that server gets no secret.
+ */
+struct error *store_connect_untrusted(const char *location, struct store **out) MUST_USE;

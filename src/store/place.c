@@ -43,6 +43,7 @@ void store_free(struct store *store)
 	if (--backend->references == 0) {
 		SCOPED(str_drop) char *url_prefix = backend->url_prefix;
 		SCOPED(str_drop) char *identity = backend->identity;
+		SCOPED(str_drop) char *stranger = backend->stranger;
 		backend->ops->free(backend);
 	}
 	free(store->path);

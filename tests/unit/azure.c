@@ -1,9 +1,12 @@
 /* Azure's URLs, settings, signatures and listings. Nothing here sends a request. */
 #include "store/azure/azure.h"
+#include "store/azure/internal.h"
 #include "store/azure/settings.h"
 #include "store/azure/sign.h"
 #include "store/azure/wire.h"
 #include "store/http/az.h"
+#include "store/internal.h"
+#include "store/location.h"
 #include "unit/unit.h"
 
 #define ADDRESS(name) SCOPED(azure_address_release) struct azure_address name = { 0 }
@@ -41,9 +44,9 @@ TEST_LOOP(a_spelling_gives_its_endpoint_and_a_url_that_leads_back, COUNT_OF(spel
 
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(store_drop) struct store *again = NULL;
-	OK(azure_connect(spelling->location, &store));
+	OK(azure_connect(spelling->location, true, &store));
 	ck_assert_str_eq(store_url(store), spelling->url);
-	OK(azure_connect(store_url(store), &again));
+	OK(azure_connect(store_url(store), true, &again));
 	ck_assert(store_contains(store, again) && store_contains(again, store));
 }
 
@@ -127,15 +130,56 @@ TEST(a_token_travels_only_by_https_or_on_this_machine)
 	FAILS(ERR_USAGE, az_token_url("", "tenant", "token", &url));
 }
 
+static bool gets_secret(const char *untrusted_location)
+{
+	SCOPED(store_drop) struct store *store = NULL;
+	OK(store_connect_untrusted(untrusted_location, &store));
+	const struct azure *azure = (struct azure *)store->backend;
+	return azure->tokens || azure->account.sas || azure->account.key.size;
+}
+
+TEST(an_account_that_only_a_record_names_gets_no_secret)
+{
+	ck_assert(!gets_secret("az://c@other/p"));
+	setenv("AZURE_STORAGE_SAS_TOKEN", "sig=secret", 1);
+	ck_assert(!gets_secret("az://c@other/p"));
+	setenv("AZURE_STORAGE_KEY", "dHdv", 1);
+	ck_assert(!gets_secret("az://c@other/p"));
+
+	setenv("AZURE_STORAGE_ACCOUNT", "own", 1);
+	ck_assert(gets_secret("az://c/p") && gets_secret("abfss://c@own.dfs.core.windows.net/p"));
+	ck_assert(!gets_secret("abfss://c@own.dfs.core.chinacloudapi.cn/p"));
+	ck_assert(!gets_secret("az://c@other/p"));
+	setenv("DSVER_TRUSTED_HOSTS", "x.invalid, other.blob.core.windows.net:443", 1);
+	ck_assert(gets_secret("az://c@other/p"));
+
+	SCOPED(store_drop) struct store *typed = NULL;
+	OK(store_connect("az://c@typed/p", &typed));
+	ck_assert(gets_secret("az://archives@typed/p"));
+}
+
+TEST(only_the_archive_tier_is_cold)
+{
+	SCOPED(strlist_release) struct strlist cold = { 0 };
+	SCOPED(strlist_release) struct strlist archive = { 0 };
+	struct store_info info;
+	strlist_add(&cold, "x-ms-access-tier: Cold");
+	strlist_add(&archive, "x-ms-access-tier: Archive");
+	azure_read_properties(&cold, &info);
+	ck_assert(!info.cold);
+	azure_read_properties(&archive, &info);
+	ck_assert(info.cold);
+}
+
 TEST(all_spellings_of_a_container_are_one_place)
 {
 	SCOPED(store_drop) struct store *outer = NULL;
 	SCOPED(store_drop) struct store *inner = NULL;
 	SCOPED(store_drop) struct store *other = NULL;
 	setenv("AZURE_STORAGE_ACCOUNT", "acc", 1);
-	OK(azure_connect("az://c/d", &outer));
-	OK(azure_connect("https://acc.dfs.core.windows.net/c/d/e", &inner));
-	OK(azure_connect("az://c@other/d/e", &other));
+	OK(azure_connect("az://c/d", true, &outer));
+	OK(azure_connect("https://acc.dfs.core.windows.net/c/d/e", true, &inner));
+	OK(azure_connect("az://c@other/d/e", true, &other));
 	ck_assert(store_contains(outer, inner) && !store_contains(outer, other));
 	struct stamp stamp;
 	FAILS(ERR_UNSUPPORTED,

@@ -85,7 +85,9 @@ struct error *places_open_dataset(const struct lockfile *lock, const struct pin 
 {
 	bool is_relative = location_kind_of(pin->dataset) == LOCATION_PATH && *pin->dataset != '/';
 	SCOPED(str_drop) char *location = path_join(is_relative ? lock->dir : "", pin->dataset);
-	return dataset_open(location, out);
+	SCOPED(store_drop) struct store *store = NULL;
+	TRY(store_connect_untrusted(location, &store));
+	return dataset_at(store, out);
 }
 
 bool places_has_dataset(const struct lockfile *lock, const struct pin *pin,

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/version/manifest.h"
+#include "store/location.h"
 
 struct error *archive_list(struct dataset *dataset, struct strlist *out)
 {
@@ -88,7 +89,7 @@ static struct error *follow_pointer(struct dataset *dataset, const char *name, s
 	const char *url = record_text(pointer.header, "url");
 	if (!record_is(pointer.header, "archive") || !url || !str_ends_with(url, file))
 		return error_new(ERR_DAMAGED, "%s/%s points to no archive", dataset->url, key);
-	return store_connect(url, out);
+	return store_connect_untrusted(url, out);
 }
 
 struct error *archive_look(struct dataset *dataset, const char *name, struct version *out)

@@ -2,6 +2,7 @@
 
 /* The back end's table, and making one from a URL and the settings. */
 #include "store/azure/internal.h"
+#include "store/http/named.h"
 
 #define MOST_BLOCKS 50000
 
@@ -77,12 +78,20 @@ static struct azure *azure_new(const struct azure_address *address, struct azure
 	return azure;
 }
 
-struct error *azure_connect(const char *location, struct store **out)
+struct error *azure_connect(const char *location, bool trusted, struct store **out)
 {
 	SCOPED(azure_address_release) struct azure_address address = { 0 };
 	SCOPED(azure_account_release) struct azure_account account = { 0 };
 	TRY(azure_address_parse(location, &address));
 	TRY(azure_account_find(&address, &account));
-	*out = store_new(&azure_new(&address, &account)->backend, address.path);
+	if (trusted)
+		named_add(account.url);
+	/* A SAS in the location is not the user's secret, and takes the place of all that are. */
+	bool withholds = !account.is_in_settings && !address.sas && !named_has(account.url);
+	if (withholds)
+		azure_account_drop_secrets(&account);
+	struct azure *azure = azure_new(&address, &account);
+	azure->backend.stranger = withholds ? str_copy(azure->account.url) : NULL;
+	*out = store_new(&azure->backend, address.path);
 	return NULL;
 }

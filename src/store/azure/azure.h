@@ -8,4 +8,4 @@
 
 #include "store/backend.h"
 
-backend_connect_fn azure_connect;
+struct error *azure_connect(const char *location, bool trusted, struct store **out) MUST_USE;

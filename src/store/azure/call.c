@@ -111,6 +111,9 @@ static struct error *read_refusal(struct azure_call *call)
 				 call->azure->container);
 	if (str_equal(call->code, "BlobNotFound"))
 		return error_new(ERR_NOT_FOUND, "there is no such blob");
+	/* This is how a private container hides from those who have not logged in. */
+	if (call->azure->backend.stranger && str_equal(call->code, "ResourceNotFound"))
+		return error_new(ERR_DENIED, "the container is not public");
 	/* For a key, the detail would quote what was signed. */
 	const char *detail =
 		call->azure->tokens ? xml_child_text(problem, "AuthenticationErrorDetail") : NULL;

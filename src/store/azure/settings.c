@@ -41,6 +41,13 @@ void azure_account_release(struct azure_account *account)
 	*account = (struct azure_account){ 0 };
 }
 
+void azure_account_drop_secrets(struct azure_account *account)
+{
+	buffer_release(&account->key);
+	free(TAKE(account->sas));
+	account->anonymous = true;
+}
+
 bool azure_account_needs_token(const struct azure_account *account)
 {
 	return !account->key.size && !account->sas && !account->anonymous;
@@ -168,6 +175,11 @@ static struct error *read_url(const struct setting *endpoint, struct azure_accou
 	return NULL;
 }
 
+static char *public_url(const char *account)
+{
+	return str_format("https://%s.blob." AZURE_PUBLIC_DOMAIN, account);
+}
+
 static struct error *take_endpoint(const struct setting *endpoint,
 				   const struct azure_address *address,
 				   struct azure_account *account)
@@ -183,10 +195,17 @@ static struct error *take_endpoint(const struct setting *endpoint,
 				  address->container);
 	if (endpoint->value)
 		return read_url(endpoint, account);
-	account->url = address->host
-			       ? str_format("https://%s", address->host)
-			       : str_format("https://%s.blob." AZURE_PUBLIC_DOMAIN, account->name);
+	account->url =
+		address->host ? str_format("https://%s", address->host) : public_url(account->name);
 	return NULL;
+}
+
+/* In another of Azure's clouds, an account of the same name may be a stranger's. */
+static bool leads_to(const struct profile *profile, const char *url)
+{
+	const char *name = profile->account.value;
+	SCOPED(str_drop) char *own = name ? public_url(name) : NULL;
+	return str_equal(own, url);
 }
 
 struct error *azure_account_find(const struct azure_address *address, struct azure_account *out)
@@ -202,6 +221,10 @@ struct error *azure_account_find(const struct azure_address *address, struct azu
 	TRY(match_account(&variables, out));
 	TRY(take_credential(&string, out));
 	TRY(take_credential(&variables, out));
-	return take_endpoint(string.endpoint.value ? &string.endpoint : &variables.endpoint,
-			     address, out);
+	const struct setting *endpoint =
+		string.endpoint.value ? &string.endpoint : &variables.endpoint;
+	TRY(take_endpoint(endpoint, address, out));
+	out->is_in_settings =
+		endpoint->value || leads_to(&string, out->url) || leads_to(&variables, out->url);
+	return NULL;
 }

@@ -14,9 +14,11 @@ struct azure_account {
 	struct buffer key; /* decoded; empty if there is none */
 	char *sas;
 	bool anonymous;
+	bool is_in_settings; /* they lead to `url` by themselves, with no help from the location */
 };
 
 struct error *azure_account_find(const struct azure_address *, struct azure_account *out) MUST_USE;
 void azure_account_release(struct azure_account *account);
+void azure_account_drop_secrets(struct azure_account *account);
 
 bool azure_account_needs_token(const struct azure_account *account);

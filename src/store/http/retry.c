@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "store/http/date.h"
+#include "store/http/disguise.h"
+#include "store/http/named.h"
 #include "store/http/secret.h"
 
 #define DEFAULT_RETRIES 8
@@ -91,16 +93,46 @@ static int64_t pause_before(unsigned retry, const struct http_reply *reply)
 	return GREATER(asked, ceiling / 2) + random_below(ceiling / 2);
 }
 
+/*
+ * A stored file may hold the very text of an error, so only the headers tell the two apart. HDFS,
+ * which takes no Range, says nothing of a file, but calls an error JSON.
+ */
+static bool is_stored_file(const struct http_call *call)
+{
+	if (call->reply.status == 206 || http_call_header(call, "ETag") ||
+	    http_call_header(call, "Last-Modified"))
+		return true;
+	const char *type = http_call_header(call, "Content-Type");
+	return !http_header(&call->request.headers, "Range") &&
+	       !(type && str_after(type, "application/json"));
+}
+
+/* `kept` is how much the request's `into` held before. */
+static struct error *judge(struct http_call *call, size_t kept)
+{
+	const struct http_reply *reply = &call->reply;
+	if (!http_succeeded(reply))
+		return call->judge ? call->judge(call) : http_refusal(reply, NULL, NULL);
+	const struct buffer *into = call->request.into;
+	if (into && into->size > kept && !is_stored_file(call))
+		TRY(disguised_error((struct span){ into->data + kept, into->size - kept }));
+	struct span body = { reply->body.data, reply->body.size };
+	/* Before the judge, which might take such a reply for an empty listing. */
+	if (!call->expects_late_errors)
+		TRY(disguised_error(body));
+	if (call->judge)
+		TRY(call->judge(call));
+	if (body.size && http_is_write(&call->request) && http_is_web_page(reply))
+		return error_new(ERR_TRANSIENT, "the reply is a web page, and not the store's");
+	return call->expects_late_errors ? disguised_error(body) : NULL;
+}
+
 static struct error *send_and_judge(struct http_call *call)
 {
 	struct buffer *into = call->request.into;
 	size_t kept = into ? into->size : 0;
 	TRY(http_send(&call->request, &call->reply));
-	struct error *err = NULL;
-	if (call->judge)
-		err = call->judge(call);
-	else if (!http_succeeded(&call->reply))
-		err = http_refusal(&call->reply, NULL, NULL);
+	struct error *err = judge(call, kept);
 	if (err && into)
 		buffer_truncate(into, kept);
 	return err;
@@ -169,8 +201,9 @@ struct error *http_call_run(struct http_call *call)
 	struct error *err = try_until_final(call);
 	if (error_is(err, ERR_INTERRUPTED))
 		return err;
+	const char *stranger = call->backend ? call->backend->stranger : NULL;
 	if (error_is(err, ERR_DENIED) && !err->is_cold)
-		backend_point_to_doctor(err);
+		err = stranger ? named_hint(err, stranger) : backend_point_to_doctor(err);
 	return error_wrap(err, "cannot %s %s%s", call->verb,
 			  call->backend ? call->backend->url_prefix : "", call->path);
 }

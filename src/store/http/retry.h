@@ -45,6 +45,9 @@ struct http_call {
 	 */
 	struct error *(*judge)(struct http_call *);
 	void *arg;
+	/* The judge tells the kinds of error in a 2xx apart. Other judges never see such a reply.
+	 */
+	bool expects_late_errors;
 
 	/*
 	 * A judge sets this when it has removed the cause of its error, as with a new credential or

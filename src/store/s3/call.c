@@ -95,6 +95,12 @@ static struct error *prepare(struct http_call *http)
 		add_checksum(&http->request);
 	if (s3->login)
 		sign(call);
+	/*
+	 * Without this header, R2 decompresses a gzip-encoded object. The header is not signed,
+	 * because proxies rewrite it.
+	 */
+	if (call->reads_object && !s3->compresses)
+		http_add_header(&http->request, "Accept-Encoding", "gzip");
 	return NULL;
 }
 
@@ -262,8 +268,22 @@ static bool cure_headers(const struct s3_call *call, const struct error *err)
 	return false;
 }
 
+/* Such a reply has lost the stored object's length, or its exact ETag. */
+static bool was_compressed_on_the_way(const struct http_call *http)
+{
+	const char *etag = http_call_header(http, "ETag");
+	return http_header(&http->request.headers, "Accept-Encoding") &&
+	       str_equal(http_call_header(http, "Content-Encoding"), "gzip") &&
+	       ((etag && str_after(etag, "W/")) ||
+		(http->reply.status != 206 && !http_call_header(http, "Content-Length")));
+}
+
 static struct error *judge_success(struct s3_call *call)
 {
+	if (was_compressed_on_the_way(&call->http)) {
+		call->s3->compresses = call->http.cured = true;
+		return error_new(ERR_TRANSIENT, "the reply was compressed on the way");
+	}
 	if (call->root && !xml_is(call->document, call->root))
 		return error_new(ERR_TRANSIENT, "the reply is cut short, or is not from S3");
 	return call->check ? call->check(call) : NULL;
@@ -273,7 +293,7 @@ struct error *s3_judge(struct http_call *http)
 {
 	struct s3_call *call = (struct s3_call *)http;
 	const struct http_reply *reply = &http->reply;
-	if (reply->body.size && (call->root || !http_succeeded(reply)))
+	if (reply->body.size)
 		error_free(xml_parse(reply->body.data, reply->body.size, &call->document));
 	/* A slow operation sends its 200 first, and its error afterwards. */
 	if (http_succeeded(reply) && !problem_of(call))
@@ -297,7 +317,8 @@ struct s3_call s3_call_new(struct backend *backend, const char *method, const ch
 			  .verb = verb,
 			  .path = key,
 			  .prepare = prepare,
-			  .judge = s3_judge },
+			  .judge = s3_judge,
+			  .expects_late_errors = true },
 		.s3 = s3,
 		.key = key,
 	};

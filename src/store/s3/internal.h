@@ -31,7 +31,7 @@ struct s3 {
 	/* What the server has taught us. */
 	pthread_mutex_t lock;
 	struct s3_region region;
-	atomic_bool lacks_conditions, wants_md5;
+	atomic_bool lacks_conditions, wants_md5, compresses;
 };
 
 /* call.c: one request, with its address, its signature and the errors that can be cured. */
@@ -43,13 +43,14 @@ struct s3_call {
 	struct buffer query;
 	bool create; /* only if the key is free; ERR_CONFLICT otherwise */
 	bool needs_md5;
-	bool sessionless; /* signed with the login, even for a directory bucket */
+	bool reads_object; /* its bytes or its size, which must be as they are stored */
+	bool sessionless;  /* signed with the login, even for a directory bucket */
 	/* If not NULL, a 2xx without this root element is a failure, and is tried again. */
 	const char *root;
 	/* If not NULL, checks a successful reply. Its result counts as that of a judge. */
 	struct error *(*check)(struct s3_call *);
 
-	struct xml *document; /* the reply, if it is an error or `root` was given */
+	struct xml *document; /* the reply, unless it is an object's bytes */
 	struct credential credential;
 	struct s3_region region;
 };

@@ -29,6 +29,7 @@ static struct error *read_info(struct s3_call *call)
 struct error *s3_stat(struct backend *backend, const char *path, struct store_info *out)
 {
 	SCOPED(s3_call_release) struct s3_call call = s3_call_new(backend, "HEAD", "find", path);
+	call.reads_object = true;
 	call.check = read_info;
 	call.http.arg = out;
 	return s3_call_run(&call);
@@ -39,6 +40,7 @@ struct error *s3_get(struct backend *backend, const char *path, struct backend_r
 {
 	TRY(error_recast(s3_require_key(backend, path), ERR_USAGE, ERR_NOT_FOUND));
 	SCOPED(s3_call_release) struct s3_call call = s3_call_new(backend, "GET", "read", path);
+	call.reads_object = true;
 	return http_call_run_range(&call.http, range, out);
 }
 

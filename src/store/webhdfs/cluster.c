@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "store/http/named.h"
 #include "store/http/url.h"
 
 #define RPC_ADDRESS "dfs.namenode.rpc-address"
@@ -204,6 +205,40 @@ struct error *cluster_find(const struct site *site, const struct location *url, 
 				  "set HADOOP_USER_NAME instead");
 	out->url = str_format("%s://%s/", url->scheme, url->authority);
 	return add_namenodes(&search, url);
+}
+
+static void add_all_configured(const struct search *search)
+{
+	for (size_t i = 0; i < search->site->count; i++) {
+		const char *name = search->site->items[i].name,
+			   *suffix = str_after(name, RPC_ADDRESS);
+		if (!suffix)
+			suffix = str_after(name, search->protocol->property);
+		if (suffix)
+			error_free(add_member(search, suffix));
+	}
+}
+
+/* Adds the NameNodes that the settings give for a scheme. A faulty setting gives none. */
+static void add_all_in_settings(const struct site *site, const char *scheme, struct cluster *out)
+{
+	SCOPED(location_release) struct location home = { str_copy(scheme), str_copy("") };
+	error_free(cluster_find(site, &home, out));
+	free(TAKE(out->url));
+	add_all_configured(&(struct search){ site, protocol_of(site, scheme), &out->namenodes });
+}
+
+const char *cluster_stranger(const struct cluster *cluster, const struct site *site)
+{
+	SCOPED(cluster_release) struct cluster own = { 0 };
+	add_all_in_settings(site, "hdfs", &own);
+	add_all_in_settings(site, "swebhdfs", &own);
+	for (size_t i = 0; i < cluster->namenodes.count; i++) {
+		const char *namenode = cluster->namenodes.items[i];
+		if (!origin_is_among(namenode, &own.namenodes) && !named_has(namenode))
+			return namenode;
+	}
+	return NULL;
 }
 
 void cluster_release(struct cluster *cluster)

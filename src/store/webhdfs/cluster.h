@@ -15,4 +15,6 @@ struct cluster {
 /* A setting that is missing or wrong is ERR_USAGE, and is named. */
 struct error *cluster_find(const struct site *, const struct location *url, struct cluster *out)
 	MUST_USE;
+/* The first NameNode that neither Hadoop's settings nor the user have named, or NULL. */
+const char *cluster_stranger(const struct cluster *cluster, const struct site *site);
 void cluster_release(struct cluster *cluster);

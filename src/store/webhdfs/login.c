@@ -1,6 +1,7 @@
 /*
  * Who is asking: the holder of a delegation token if one is given, and otherwise a named user,
- * until a server asks for Kerberos. token.c then trades the ticket for a token.
+ * until a server asks for Kerberos. token.c then trades the ticket for a token. A stranger gets
+ * only the name: no token, no password and no ticket.
  */
 #include <pwd.h>
 #include <strings.h>
@@ -22,10 +23,15 @@ static struct error *read_account_name(char **out)
 	return NULL;
 }
 
+static const char *secret_setting(const struct webhdfs *hdfs, const char *variable)
+{
+	return hdfs->backend.stranger ? NULL : str_env(variable);
+}
+
 struct error *webhdfs_login_fetch(void *arg, struct credential *out)
 {
-	(void)arg;
-	const char *token = str_env("DSVER_HDFS_TOKEN"), *file = str_env("DSVER_HDFS_TOKEN_FILE");
+	const char *token = secret_setting(arg, "DSVER_HDFS_TOKEN");
+	const char *file = secret_setting(arg, "DSVER_HDFS_TOKEN_FILE");
 	if (token) {
 		out->token = str_trim(token);
 		return credential_from("DSVER_HDFS_TOKEN", out, NULL);
@@ -63,7 +69,7 @@ static char *read_gateway_path(void)
 
 struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs)
 {
-	const char *password = str_env("DSVER_HDFS_PASSWORD");
+	const char *password = secret_setting(hdfs, "DSVER_HDFS_PASSWORD");
 	hdfs->gateway_path = read_gateway_path();
 	if (!password)
 		return NULL;
@@ -115,6 +121,8 @@ static bool asks_for_kerberos(const struct http_reply *reply)
 struct error *webhdfs_login_refused(struct webhdfs_call *call, struct error *err)
 {
 	struct http_call *http = &call->http;
+	if (http->backend->stranger)
+		return err;
 	if (call->hdfs->basic_login)
 		return error_hint(err, "check HADOOP_USER_NAME and DSVER_HDFS_PASSWORD");
 	if (http->reply.status == 401 && !asks_for_kerberos(&http->reply) &&

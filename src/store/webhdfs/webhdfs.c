@@ -1,6 +1,7 @@
 #include "store/webhdfs/webhdfs.h"
 
 /* The back end's table, and making one from a URL and the settings. */
+#include "store/http/named.h"
 #include "store/webhdfs/internal.h"
 
 static void webhdfs_free(struct backend *backend)
@@ -67,7 +68,7 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 	hdfs->ca_file = str_copy(str_env("DSVER_HDFS_CA_FILE"));
 	pthread_mutex_init(&hdfs->lock, NULL);
 	pthread_mutex_init(&hdfs->seek_lock, NULL);
-	hdfs->given_login = credentials_new(webhdfs_login_fetch, NULL);
+	hdfs->given_login = credentials_new(webhdfs_login_fetch, hdfs);
 	hdfs->kerberos_login = credentials_new(webhdfs_token_fetch, hdfs);
 
 	struct backend *backend = &hdfs->backend;
@@ -83,7 +84,7 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 	return hdfs;
 }
 
-struct error *webhdfs_connect(const char *location, struct store **out)
+struct error *webhdfs_connect(const char *location, bool trusted, struct store **out)
 {
 	SCOPED(location_release) struct location url = { 0 };
 	SCOPED(site_release) struct site site = { 0 };
@@ -93,7 +94,10 @@ struct error *webhdfs_connect(const char *location, struct store **out)
 	TRY(site_load(&site));
 	TRY(site_umask(&site, &umask));
 	TRY(cluster_find(&site, &url, &cluster));
+	for (size_t i = 0; trusted && i < cluster.namenodes.count; i++)
+		named_add(cluster.namenodes.items[i]);
 	struct webhdfs *hdfs = webhdfs_new(&cluster, umask);
+	hdfs->backend.stranger = trusted ? NULL : str_copy(cluster_stranger(&hdfs->cluster, &site));
 	SCOPED(store_drop) struct store *store = store_new(&hdfs->backend, url.path);
 	TRY(webhdfs_login_read_gateway(hdfs));
 	hdfs->backend.identity = str_format("%s%s" WEBHDFS_ROOT, hdfs->cluster.namenodes.items[0],

@@ -6,4 +6,4 @@
 
 #include "store/backend.h"
 
-backend_connect_fn webhdfs_connect;
+struct error *webhdfs_connect(const char *location, bool trusted, struct store **out) MUST_USE;

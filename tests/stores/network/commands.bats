@@ -134,3 +134,34 @@ cost() {
 	same "$(dsver resolve "$dataset/" --path)" "$dataset/$version/$name"
 	same "$(storetool get "$dataset/$version/$name")" text
 }
+
+@test "a write that is answered with a 200 and an error is not believed, in any store's form" {
+	local form version
+	printf '200\n\n<Error><Code>InternalError</Code></Error>' >xml
+	printf '200\n\n{"error":{"code":500,"message":"no"}}' >google
+	printf '200\n\n{"error_code":"INTERNAL_ERROR"}' >databricks
+	printf '200\n\n{"RemoteException":{"message":"no"}}' >hadoop
+	printf '200\nContent-Type: text/html\n\n<html>Sign in</html>' >page
+	for form in xml google databricks hadoop page; do
+		start_proxy --fault "reply=$form,match=^(PUT|POST) (?!.*oauth2)"
+		DSVER_RETRIES=0 run -2 plant "$ROOT/file"
+		DSVER_RETRIES=0 run -2 storetool mkdir "$ROOT/dir"
+	done
+	tree in precious=1
+	start_proxy --fault 'error-in-200,nth=1,match=^(PUT|POST) [\s\S]*precious'
+	version=$(dsver save "$DS" in)
+	same "$(requests 'error-in-200$')" 1
+	dsver load "$DS" out --version "$version"
+	diff -r in out
+}
+
+@test "an error in a 200 passes for no file and no listing, but a file may hold an error's text" {
+	local text='{"error_code":"INTERNAL_ERROR"}'
+	plant "$ROOT/file" "$text"
+	printf '200\nContent-Type: application/json\n\n%s' "$text" >reply
+	start_proxy --fault reply=reply,nth=1,match=^GET
+	same "$(storetool get "$ROOT/file")" "$text"
+	same "$(requests 'reply$')" 1
+	start_proxy --fault reply=reply,match=^GET
+	DSVER_RETRIES=0 refused 2 "[transient]" storetool list "$ROOT"
+}
