@@ -44,7 +44,21 @@ enum store_kind {
  * its group, and 007 for all others.
  */
 #define WITHHELD_FROM_ALL 077U
+/*
+ * The original is for one group alone, and a new file would get another group. A copy keeps the
+ * group's bits only in a setgid directory, which has chosen its group, and is private elsewhere.
+ * As a mask this is safe by itself, lies between 007 and 077, and so travels wherever those do.
+ */
+#define WITHHELD_UNLESS_CHOSEN 067U
 uint8_t store_withheld_by(unsigned mode, bool is_dir);
+/* What is withheld by something on local disk that belongs to `group`. */
+uint8_t store_withheld_in_group(unsigned withheld, uint32_t group);
+
+/* The mask for a copy whose group has, or has not, been `chosen`. */
+static inline unsigned store_withheld_if(unsigned withheld, bool chosen)
+{
+	return withheld != WITHHELD_UNLESS_CHOSEN ? withheld : chosen ? 007 : WITHHELD_FROM_ALL;
+}
 
 struct store_info {
 	enum store_kind kind;

@@ -101,7 +101,8 @@ static struct error *save_offer(struct cmdline *line, struct offer *out)
 		out->stream = source_from_fd(STDIN_FILENO, "standard input");
 		/* A file with no name is the shell's here-document, whose mode means nothing. */
 		if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink)
-			out->withheld = store_withheld_by(status.st_mode, false);
+			out->withheld = store_withheld_in_group(
+				store_withheld_by(status.st_mode, false), status.st_gid);
 	} else {
 		out->label = str_copy(source);
 		bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);

@@ -97,7 +97,7 @@ static struct error *open_entry(struct framing *framing, struct file *file, stru
 				     .kind = file->is_dir ? TAR_DIR : TAR_FILE,
 				     .size = file->size,
 				     .mode = (file->is_dir || file->executable ? 0755U : 0644U) &
-					     ~(unsigned)file->withheld,
+					     ~store_withheld_if(file->withheld, false),
 				     .modified = frames->modified });
 }
 

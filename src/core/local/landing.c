@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/portable.h"
+#include "core/local/tighten.h"
 
 static bool replaces_its_kind(const struct landing *landing)
 {
@@ -120,7 +121,7 @@ static mode_t final_mode(const struct landing *landing, unsigned withheld)
 	struct stat new;
 	bool executable = stat(store_url(landing->payload), &new) == 0 && new.st_mode & 0100;
 	return (landing->tree ? old & 07777 : (old & 0666) | (executable ? old >> 2 & 0111 : 0)) &
-	       ~withheld;
+	       ~tighten_mask(landing->target->path, &landing->target->old, withheld);
 }
 
 struct error *landing_finish(struct landing *landing, unsigned withheld)

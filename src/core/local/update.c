@@ -9,6 +9,7 @@
 #include "core/content/digest.h"
 #include "core/local/folder.h"
 #include "core/local/load.h"
+#include "core/local/tighten.h"
 #include "core/local/update_apply.h"
 #include "core/local/update_guess.h"
 #include "core/read/open.h"
@@ -261,11 +262,15 @@ static struct error *change_folder(struct updater *updater)
 	SCOPED(str_drop) char *key = path_join(UPDATE_DIR, token);
 	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
 	bool changes_files = updater->plan.changes_files;
+	/* Planned first, as a fetch adds what only the store withholds, which is no change. */
+	SCOPED(filelist_release) struct filelist too_open = { 0 };
+	tighten_plan(&updater->sides, &updater->plan, &too_open);
 	if (changes_files && updater->content->tree)
 		TRY(fetch(updater, staged));
 	TRY(digest_check(updater->content->files, updater->to.digest, updater->content->label));
 	TRY(update_check_unchanged(&updater->sides, &updater->plan, updater->target.store));
 	INTERRUPT_HOLD_OFF();
+	TRY(tighten_apply(&too_open, updater->target.path));
 	if (changes_files)
 		TRY(announce_changes(updater));
 	return update_apply(&updater->sides, &updater->plan, updater->target.path,

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/portable.h"
+#include "core/local/tighten.h"
 
 struct error *update_check_unchanged(const struct update_sides *sides,
 				     const struct update_plan *plan, struct store *folder)
@@ -101,7 +102,7 @@ static struct error *move_in(struct mover *mover, const char *path, const struct
 	bool replaces = old && str_equal(mover->moved, path);
 	/* What the user has kept from others stays so. */
 	if (replaces && old->withheld && stat(from, &status) == 0)
-		chmod(from, status.st_mode & 0777 & ~(mode_t)old->withheld);
+		chmod(from, status.st_mode & 0777 & ~tighten_mask(to, &status, old->withheld));
 	return (replaces ? rename(from, to) : portable_rename_new(from, to))
 		       ? cannot("put the data at", to)
 		       : NULL;

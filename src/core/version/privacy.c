@@ -5,50 +5,93 @@
 struct walk {
 	const char *payload;
 	struct filelist *files;
+	bool chosen; /* the version's folder passes its group on */
 };
+
+/* Where no directory has chosen a group, dsver itself closes what is for one group alone. */
+static unsigned added_by_store(unsigned recorded, const struct store_info *info, bool chosen)
+{
+	return recorded == WITHHELD_UNLESS_CHOSEN && !chosen ? 0 : info->withheld;
+}
 
 static struct error *note_stored(const char *name, const struct store_info *info, void *arg)
 {
 	const struct walk *walk = arg;
 	const char *path = info->withheld ? path_below(name, walk->payload) : NULL;
 	struct file *file = path ? filelist_find(walk->files, path) : NULL;
+	struct filelist below = { 0 };
 	if (path && info->kind == STORE_DIR)
-		filelist_withhold_below(walk->files, path, info->withheld);
+		below = filelist_below(walk->files, path);
+	for (size_t i = 0; i < below.count; i++)
+		file_withhold_by_dir(&below.items[i], added_by_store(below.items[i].dir_withheld,
+								     info, walk->chosen));
 	if (file && file->is_dir)
-		file_withhold_by_dir(file, info->withheld);
+		file_withhold_by_dir(file, added_by_store(file->dir_withheld, info, walk->chosen));
 	else if (file)
-		file->withheld |= info->withheld;
+		file->withheld |= (uint8_t)added_by_store(file->withheld, info, walk->chosen);
 	return NULL;
+}
+
+static struct error *look_at(struct store *store, const char *key, struct store_info *out)
+{
+	*out = (struct store_info){ 0 };
+	return store_traits(store)->permissions
+		       ? error_ignore(store_stat(store, key, out), ERR_NOT_FOUND)
+		       : NULL;
 }
 
 static struct error *find_withheld(struct store *store, const char *key, unsigned *out)
 {
-	struct store_info info = { 0 };
-	if (store_traits(store)->permissions)
-		TRY(error_ignore(store_stat(store, key, &info), ERR_NOT_FOUND));
+	struct store_info info;
+	TRY(look_at(store, key, &info));
 	*out = info.withheld;
+	return NULL;
+}
+
+/* A list says only that a file is for its group. The manifest or archive belongs to that group. */
+static struct error *note_group(struct store *store, const char *key, struct filelist *files)
+{
+	struct store_info info;
+	if (!store_traits(store)->local || !filelist_withheld(files))
+		return NULL;
+	TRY(look_at(store, key, &info));
+	for (struct file *file = files->items; file < files->items + files->count; file++) {
+		file->withheld = store_withheld_in_group(file->withheld, info.group);
+		file->dir_withheld = store_withheld_in_group(file->dir_withheld, info.group);
+	}
+	return NULL;
+}
+
+/* One private file closes a whole archive, and that says nothing of the others. */
+static struct error *note_archive(struct store *archive, struct filelist *files)
+{
+	unsigned withheld;
+	TRY(note_group(archive, "", files));
+	TRY(find_withheld(archive, "", &withheld));
+	filelist_withhold_below(files, "",
+				withheld & ~store_withheld_if(filelist_withheld(files), false));
 	return NULL;
 }
 
 struct error *privacy_of_version(struct dataset *dataset, struct version *version)
 {
 	struct filelist *files = &version->files;
-	unsigned withheld;
-	if (version->archive) {
-		/* One private file closes a whole archive, and that says nothing of the others. */
-		TRY(find_withheld(version->archive, "", &withheld));
-		filelist_withhold_below(files, "", withheld & ~filelist_withheld(files));
-		return NULL;
-	}
-	TRY(find_withheld(dataset->store, version->name, &withheld));
-	filelist_withhold_below(files, "", withheld);
+	if (version->archive)
+		return note_archive(version->archive, files);
+	struct store_info folder;
+	SCOPED(str_drop) char *manifest = dataset_outcome_key(version->name);
+	if (version->manifest)
+		TRY(note_group(dataset->store, manifest, files));
+	TRY(look_at(dataset->store, version->name, &folder));
+	filelist_withhold_below(files, "", folder.withheld);
 	/* A foreign version's list was made from the store, and has all this already. */
 	if (!version->manifest || !store_traits(dataset->store)->permissions)
 		return NULL;
 	/* What we may not list we cannot read either, and may not have been asked for. */
-	return error_ignore(store_walk(dataset->store, version->name, note_stored,
-				       &(struct walk){ dataset->name, files }),
-			    ERR_DENIED);
+	return error_ignore(
+		store_walk(dataset->store, version->name, note_stored,
+			   &(struct walk){ dataset->name, files, folder.passes_group_on }),
+		ERR_DENIED);
 }
 
 struct error *privacy_on_leaving(struct dataset *dataset, struct version *version)

@@ -90,7 +90,7 @@ static struct error *check_ownership(const char *name, const struct store_info *
 				  "%s is private to user %u, who could not read the dataset", url,
 				  info->owner),
 			"adopt it as that user");
-	if (*name && info->kind == STORE_DIR && !(info->withheld & 070) &&
+	if (*name && info->kind == STORE_DIR && info->withheld != WITHHELD_FROM_ALL &&
 	    info->group != ownership->new_group)
 		return error_hint(error_new(ERR_FAILED,
 					    "%s is private to group %u, and would pass to group %u",

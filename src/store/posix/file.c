@@ -229,8 +229,9 @@ static void file_sink_free(struct sink *sink)
 static struct error *file_open(struct file_sink *file)
 {
 	const struct store_write *how = &file->how;
-	mode_t mode = posix_stored_mode(how->executable, how->withheld) |
-		      (how->exported || file->in_place ? 0222U & ~how->withheld : 0);
+	unsigned withheld = posix_withheld_at(file->path, how->withheld);
+	mode_t mode = posix_stored_mode(how->executable, withheld) |
+		      (how->exported || file->in_place ? 0222U & ~withheld : 0);
 	bool durable = how->mode != WRITE_DATA;
 	if (file->temp)
 		return create_file(file->temp, O_EXCL, mode, durable, &file->fd);

@@ -17,6 +17,12 @@ int posix_unstale(int number, const char *path);
 struct error *posix_sync(const char *path);
 struct error *posix_sync_parent(const char *path);
 
+/* readers.c */
+/* The mask for something that is made at this path. */
+unsigned posix_withheld_at(const char *path, unsigned withheld);
+/* What the directories withhold through which a symbolic link leads. */
+uint8_t posix_withheld_on_way(const char *link);
+
 /* file.c */
 struct error *posix_get(struct backend *, const char *path, struct backend_range *range,
 			struct buffer *out);

@@ -78,8 +78,8 @@ static struct error *make_like_new_file(const char *path, const struct store_ori
 {
 	SCOPED(readers_release) struct readers wanted = { 0 };
 	SCOPED(buffer_release) struct buffer acl = { 0 };
-	TRY(readers_of_new_file(path, posix_stored_mode(from->executable, from->withheld),
-				&wanted));
+	unsigned withheld = posix_withheld_at(path, from->withheld);
+	TRY(readers_of_new_file(path, posix_stored_mode(from->executable, withheld), &wanted));
 	if (status->st_gid != wanted.group)
 		return cannot_link(from->key, "it has another group");
 	if (from->custody == CUSTODY_STAGED) {
@@ -100,7 +100,8 @@ static struct error *prepare_original(const char *path, const struct store_origi
 				      const struct stat *status)
 {
 	if (from->custody == CUSTODY_MOVED)
-		return set_mode(from->key, status, status->st_mode & 0555 & ~from->withheld);
+		return set_mode(from->key, status,
+				status->st_mode & 0555 & ~store_withheld_if(from->withheld, true));
 	if (from->custody != CUSTODY_BORROWED)
 		return make_like_new_file(path, from, status);
 	if (access_find_writers(from->key) == WRITERS_SOME)

@@ -26,6 +26,8 @@ static struct error *posix_stat(struct backend *backend, const char *path, struc
 	else
 		return error_errno(errno, "cannot follow %s", path);
 	out->symlinked = symlinked;
+	if (symlinked)
+		out->withheld |= posix_withheld_on_way(path);
 	return NULL;
 }
 

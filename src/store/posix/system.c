@@ -20,7 +20,9 @@ struct store_info posix_info(const struct stat *status)
 {
 	struct store_info info = {
 		.modified = status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec / 1000000,
-		.withheld = store_withheld_by(status->st_mode, S_ISDIR(status->st_mode)),
+		.withheld = store_withheld_in_group(
+			store_withheld_by(status->st_mode, S_ISDIR(status->st_mode)),
+			status->st_gid),
 		.owner = status->st_uid,
 		.group = status->st_gid,
 		.passes_group_on = status->st_mode & S_ISGID,

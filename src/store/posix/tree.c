@@ -96,6 +96,7 @@ struct error *posix_make_private_dir(struct backend *backend, const char *path, 
 	TRY(posix_make_dir(backend, parent, false));
 	report_request("mkdir %s", path);
 	struct stat status;
+	withheld = posix_withheld_at(path, withheld);
 	if (mkdir(path, 0777 & ~withheld) == 0)
 		return NULL;
 	/* A mount may keep no modes, and then there is nothing to withhold. */
@@ -111,7 +112,7 @@ struct error *posix_open_up_dir(struct backend *backend, const char *path, unsig
 {
 	(void)backend;
 	struct stat status;
-	mode_t wanted = 0777 & ~access_umask() & ~withheld;
+	mode_t wanted = 0777 & ~access_umask() & ~posix_withheld_at(path, withheld);
 	if (stat(path, &status) == 0 &&
 	    (chmod(path, (status.st_mode & 07777) | wanted) == 0 || posix_lacks(errno)))
 		return NULL;

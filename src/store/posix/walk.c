@@ -22,7 +22,8 @@ struct entry {
 	size_t name_at; /* in its directory's `names` */
 	int failure;	/* an errno value, or 0 */
 	bool is_link;
-	const char *problem; /* of a link, which then has no status */
+	uint8_t withheld_on_way; /* to the target of a link */
+	const char *problem;	 /* of a link, which then has no status */
 	struct stat status;
 };
 
@@ -74,6 +75,7 @@ static struct error *cannot_read(int number, const char *path)
 
 struct open_dir {
 	struct dir *dir;
+	const char *path;
 	int fd;
 };
 
@@ -87,9 +89,12 @@ static struct error *look_at(size_t index, void *arg)
 		return NULL;
 	}
 	entry->is_link = S_ISLNK(entry->status.st_mode);
-	if (!entry->is_link || fstatat(open->fd, name, &entry->status, 0) == 0)
+	if (!entry->is_link)
 		return NULL;
-	if (errno == EACCES)
+	SCOPED(str_drop) char *link = path_join(open->path, name);
+	if (fstatat(open->fd, name, &entry->status, 0) == 0)
+		entry->withheld_on_way = posix_withheld_on_way(link);
+	else if (errno == EACCES)
 		entry->failure = errno;
 	else
 		entry->problem = errno == ELOOP ? "a loop of links" : "a link that leads nowhere";
@@ -113,7 +118,7 @@ static struct error *read_dir(size_t index, void *arg)
 	if (errno)
 		TRY(cannot_read(errno, path));
 	return pool_for(dir->count, dir->count > LARGE_DIR ? walk->width : 1, look_at,
-			&(struct open_dir){ dir, dirfd(stream) });
+			&(struct open_dir){ dir, path, dirfd(stream) });
 }
 
 static bool lies_above(const struct walk *walk, size_t at, const struct stat *status)
@@ -135,6 +140,7 @@ static struct store_info describe(const struct walk *walk, size_t dir, const str
 		info.problem = "a link back to its own directory, which makes a loop";
 	if (!info.problem)
 		info = posix_describe(walk->backend, &entry->status);
+	info.withheld |= entry->withheld_on_way;
 	info.symlinked = entry->is_link || walk->items[dir].symlinked;
 	return info;
 }
