@@ -31,8 +31,11 @@ contains() { [[ $1 == *"$2"* ]] || fail "expected [$2] in [$1]"; }
 # lacks TEXT PART: no text at all is more likely a command that failed.
 lacks() { [[ -n $1 && $1 != *"$2"* ]] || fail "expected text without [$2], but got [$1]"; }
 
-# at_most NUMBER LIMIT
-at_most() { ((${1:-$2 + 1} <= $2)) || fail "expected at most $2 but got $1"; }
+# at_most NUMBER LIMIT: both must be digits, since arithmetic takes a word such as "null" for 0.
+at_most() {
+	[[ $1 =~ ^-?[0-9]+$ && $2 =~ ^-?[0-9]+$ ]] && (($1 <= $2)) ||
+		fail "expected at most [$2] but got [$1]"
+}
 
 # refused STATUS PART COMMAND...: it fails so, with PART on stderr and nothing on stdout.
 refused() {
