@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/path.h"
 #include "sim/sim.h"
 #include "store/backend.h"
@@ -11,11 +12,11 @@ struct node {
 	bool is_dir;
 	struct buffer bytes;
 	int64_t modified;
-	uint64_t edition;
+	uint64_t edition, digest;
 };
 
 /* Sorted by path. */
-static struct {
+static struct nodes {
 	struct node *items;
 	size_t count, capacity;
 } nodes;
@@ -23,6 +24,21 @@ static struct {
 static struct memory_setup setup;
 static uint64_t editions;
 static unsigned requests;
+/* The sum of the digests of the nodes, and of the changes that have yet to land. */
+static uint64_t digest;
+
+static struct {
+	struct nodes nodes;
+	uint64_t editions;
+	int64_t time;
+} kept;
+
+static uint64_t text_digest(const char *text)
+{
+	return text ? hash_short(text, strlen(text)) : 0;
+}
+
+#define DIGEST_OF(...) hash_short((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
 
 static size_t lower_bound(const char *path)
 {
@@ -54,8 +70,15 @@ static struct node *find_below(const char *path)
 static struct node take_out(struct node *node)
 {
 	struct node taken = *node;
+	digest -= taken.digest;
 	memmove(node, node + 1, (size_t)(nodes.items + --nodes.count - node) * sizeof(*node));
 	return taken;
+}
+
+static void node_release(struct node *node)
+{
+	free(node->path);
+	buffer_release(&node->bytes);
 }
 
 static void erase(struct node *node)
@@ -63,13 +86,16 @@ static void erase(struct node *node)
 	if (!node)
 		return;
 	struct node taken = take_out(node);
-	free(taken.path);
-	buffer_release(&taken.bytes);
+	node_release(&taken);
 }
 
 static void insert(struct node node)
 {
 	erase(find(node.path));
+	node.digest =
+		DIGEST_OF(text_digest(node.path), hash_short(node.bytes.data, node.bytes.size),
+			  node.is_dir, node.edition, node.modified / SECOND);
+	digest += node.digest;
 	size_t at = lower_bound(node.path);
 	ARRAY_PUSH(&nodes, node);
 	memmove(nodes.items + at + 1, nodes.items + at, (nodes.count - 1 - at) * sizeof(node));
@@ -210,11 +236,13 @@ struct late_change {
 	struct change change;
 	struct strlist texts;
 	struct buffer bytes;
+	uint64_t digest;
 };
 
 static void land_late(void *arg)
 {
 	struct late_change *late = arg;
+	digest -= late->digest;
 	error_free(land(&late->change));
 	strlist_release(&late->texts);
 	buffer_release(&late->bytes);
@@ -233,6 +261,10 @@ static void delay(const struct change *change)
 	}
 	buffer_add(&late->bytes, change->bytes.size ? change->bytes.data : "", change->bytes.size);
 	late->change.bytes.data = late->bytes.data;
+	late->digest = DIGEST_OF((uintptr_t)change->apply, text_digest(change->path),
+				 text_digest(change->from), text_digest(change->stamp),
+				 hash_short(late->bytes.data, late->bytes.size), change->exclusive);
+	digest += late->digest;
 	sim_defer(land_late, late);
 }
 
@@ -442,7 +474,60 @@ void memory_reset(struct memory_setup chosen)
 	while (nodes.count)
 		erase(&nodes.items[nodes.count - 1]);
 	setup = chosen;
-	editions = requests = 0;
+	digest = editions = requests = 0;
+}
+
+static struct node copy_of(const struct node *node)
+{
+	struct node copy = *node;
+	copy.path = str_copy(node->path);
+	copy.bytes = (struct buffer){ 0 };
+	if (!node->is_dir)
+		buffer_add(&copy.bytes, node->bytes.data, node->bytes.size);
+	return copy;
+}
+
+void memory_keep(void)
+{
+	while (kept.nodes.count)
+		node_release(&kept.nodes.items[--kept.nodes.count]);
+	for (size_t i = 0; i < nodes.count; i++)
+		ARRAY_PUSH(&kept.nodes, copy_of(&nodes.items[i]));
+	kept.editions = editions;
+	kept.time = sim_time();
+}
+
+void memory_rewind(uint64_t seed)
+{
+	sim_reset(seed);
+	sim_pass(kept.time - sim_time());
+	memory_reset(setup);
+	for (size_t i = 0; i < kept.nodes.count; i++)
+		insert(copy_of(&kept.nodes.items[i]));
+	editions = kept.editions;
+}
+
+bool states_add(struct states *states, uint64_t rest)
+{
+	uint64_t state = DIGEST_OF(digest, sim_time() / SECOND, rest);
+	const uint32_t *known;
+	for (size_t tried = 0; (known = index_next(&states->index, state, &tried));)
+		if (states->items[*known] == state)
+			return false;
+	index_add(&states->index, state, (uint32_t)states->count);
+	ARRAY_PUSH(states, state);
+	return true;
+}
+
+void states_release(struct states *states)
+{
+	free(states->items);
+	index_release(&states->index);
+}
+
+bool memory_has(const char *path)
+{
+	return find(path);
 }
 
 unsigned memory_requests(void)

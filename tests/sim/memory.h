@@ -1,6 +1,7 @@
 /* A store in memory, which can be any of the kinds that the protocol tells apart. */
 #pragma once
 
+#include "base/index.h"
 #include "store/store.h"
 
 enum memory_kind {
@@ -26,3 +27,23 @@ void memory_reset(struct memory_setup chosen);
 /* A connection of its own, as each process has. */
 struct store *memory_connect(const char *path);
 unsigned memory_requests(void);
+bool memory_has(const char *path);
+
+/* Remembers the store and the time, so that many runs can start from one preparation. */
+void memory_keep(void);
+/* Goes back to what memory_keep() saw, and starts the simulation over with a seed. */
+void memory_rewind(uint64_t seed);
+
+/* A set of states of the store. Zeroed, it is empty. */
+struct states {
+	uint64_t *items;
+	size_t count, capacity;
+	struct index index;
+};
+
+/*
+ * Adds the present state, and says whether it is new. A state is the files, the writes that have
+ * yet to land, the times to the second, and whatever the caller sums up in `rest`.
+ */
+bool states_add(struct states *states, uint64_t rest);
+void states_release(struct states *states);

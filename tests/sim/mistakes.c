@@ -9,13 +9,16 @@
 #include "core/layout/layouts.h"
 #include "core/prune/removal.h"
 #include "core/read/usage.h"
+#include "core/version/manifest.h"
 #include "core/write/writer.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
+#include "sim/table.h"
 #include "sim/user.h"
 #include "unit/unit.h"
 
 #define OLD "2020-01-01T00.00.00.000Z"
+#define OLDER "2019-01-01T00.00.00.000Z"
 
 static enum mistake {
 	UNTOUCHED, /* as in every other test */
@@ -212,26 +215,31 @@ static void collector(void *unused)
 	error_free(collect(dataset, &(struct collected){ 0 }));
 }
 
-static void watch(const char *path)
+/* In the packed layout, the version that is restored has anchors, deltas, a list and a page. */
+static void prepare(enum layout_id layout)
 {
-	SCOPED(error_drop)
-	struct error *err = strstr(path, OBJECTS_DIR) || strstr(path, MANIFESTS_DIR)
-				    ? user_check_intact()
-				    : NULL;
-	if (err)
-		sim_violation("Intact: %s", err->message);
+	const struct publish_options as_old = { .version = OLD };
+	user_layout = layout;
+	sim_reset(PREPARATION_SEED);
+	memory_reset((struct memory_setup){ MEMORY_COPIES, user_watch_intact });
+	if (layout == LAYOUT_PACKED) {
+		OK(user_save(TABLES("1"), (struct publish_options){ .version = OLDER }, NULL));
+		OK(user_save(MANY " " TABLES("2"), as_old, NULL));
+		OK(user_prune(HOME, (struct prune_options){ .rules.last = 1 }));
+		user_expect_full_shape(OLD);
+	} else {
+		OK(user_save("a=1", as_old, NULL));
+	}
+	OK(user_save("b=2", (struct publish_options){ 0 }, NULL));
+	OK(user_plant(HOME "/" OBJECTS_DIR, "garbage=0"));
+	memory_keep();
 }
 
 /* Returns what was broken, or NULL. */
 static const char *simulate(uint64_t seed, enum mistake chosen)
 {
 	SCOPED(str_drop) char *litter = NULL;
-	user_layout = LAYOUT_SHARED;
-	sim_reset(seed);
-	memory_reset((struct memory_setup){ MEMORY_COPIES, watch });
-	OK(user_save("a=1", (struct publish_options){ .version = OLD }, NULL));
-	OK(user_save("b=2", (struct publish_options){ 0 }, NULL));
-	OK(user_plant(HOME "/" OBJECTS_DIR, "garbage=0"));
+	memory_rewind(seed);
 	mistake = chosen;
 	sim_spawn(seed % 4 ? restorer : saver, NULL);
 	sim_spawn(remover, NULL);
@@ -247,22 +255,28 @@ static const char *simulate(uint64_t seed, enum mistake chosen)
 	return sim_first_violation();
 }
 
-TEST(objects_stay_intact_and_tidy_wherever_writers_and_collectors_pause)
+TEST_LOOP(objects_stay_intact_and_tidy_wherever_writers_and_collectors_pause, OBJECT_LAYOUTS)
 {
+	prepare(LAYOUT_SHARED + _i);
 	for (uint64_t seed = 0; seed < 5 * unit_setting("SEEDS", 400); seed++) {
 		const char *broken = simulate(seed, NO_MISTAKE);
-		ck_assert_msg(!broken, "seed %" PRIu64 ": %s", seed, broken);
+		ck_assert_msg(!broken, "%s, seed %" PRIu64 ": %s", layout_name(user_layout), seed,
+			      broken);
 	}
 }
 
-TEST_LOOP(a_step_of_collecting_that_is_left_out_or_moved_is_caught, MISTAKES - BASE_BEFORE_CLAIM)
+TEST_LOOP(a_step_of_collecting_that_is_left_out_or_moved_is_caught,
+	  (MISTAKES - BASE_BEFORE_CLAIM) * OBJECT_LAYOUTS)
 {
+	enum mistake chosen = BASE_BEFORE_CLAIM + _i / OBJECT_LAYOUTS;
 	const char *broken = NULL;
 	uint64_t seed = 0;
+	prepare(LAYOUT_SHARED + _i % OBJECT_LAYOUTS);
 	while (!broken && seed < 10000)
-		broken = simulate(seed++, BASE_BEFORE_CLAIM + _i);
-	ck_assert_msg(broken && str_after(broken, "Intact"), "mistake %d broke %s", _i,
-		      broken ?: "nothing");
+		broken = simulate(seed++, chosen);
+	ck_assert_msg(broken && str_after(broken, "Intact"), "%s, mistake %d broke %s",
+		      layout_name(user_layout), chosen, broken ?: "nothing");
 	if (str_env("VERBOSE"))
-		dprintf(STDOUT_FILENO, "mistake %d: %" PRIu64 " schedules\n", _i, seed);
+		dprintf(STDOUT_FILENO, "%s, mistake %d: %" PRIu64 " schedules\n",
+			layout_name(user_layout), chosen, seed);
 }

@@ -7,6 +7,7 @@
 #include "core/version/tag.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
+#include "sim/table.h"
 #include "sim/user.h"
 #include "unit/unit.h"
 
@@ -33,8 +34,11 @@ static struct ledger {
 	char *newest_printed;
 	struct job_ledger jobs[JOBS];
 	unsigned serial;
-	bool archiving;
+	bool archiving, paged;
 } ledger;
+
+/* Of the packed versions that were visible, in all runs. */
+static struct shape shape;
 
 static void ledger_release(void)
 {
@@ -88,6 +92,8 @@ static void note_visible(struct dataset *dataset, struct version *version)
 	       version->name);
 	if (seen)
 		return;
+	if (user_layout == LAYOUT_PACKED)
+		observed(shape_add(&shape, dataset, version));
 	const json_t *header = version->manifest;
 	ARRAY_PUSH(&ledger,
 		   (struct sighting){
@@ -129,9 +135,8 @@ static void watch(const char *path)
 	SCOPED(str_drop) char *name = digits ? name_leading(digits + 1) : NULL;
 	if (name)
 		watch_name(dataset, name);
-	SCOPED(error_drop)
-	struct error *broken = strstr(path, OBJECTS_DIR) ? user_check_intact() : NULL;
-	EXPECT(!broken, "Intact: %s", broken->message);
+	if (strstr(path, OBJECTS_DIR))
+		user_watch_intact(path);
 	observed(tags_read(dataset, &tags));
 	for (size_t i = 0; i < tags.count; i++) {
 		const struct sighting *seen = sighting_of(tags.items[i].version);
@@ -167,13 +172,25 @@ static struct publish_options any_options(void)
 					 .merge = derived ? MERGE_APPEND : MERGE_NONE };
 }
 
+/* A packed version that replaces the whole tree has a new edition of the tables. */
+static char *with_tables(const char *tree, unsigned edition)
+{
+	if (user_layout != LAYOUT_PACKED)
+		return str_copy(tree);
+	return str_format("%s%s " TABLES("%u"), ledger.paged ? MANY " " : "", tree, edition,
+			  edition);
+}
+
 static void save_once(void)
 {
 	unsigned serial = ledger.serial++;
+	struct publish_options options = any_options();
 	SCOPED(str_drop)
 	char *tree = str_format("s%02u/a=%u s%02u/b=%u", serial, serial, serial, serial);
+	if (options.merge == MERGE_NONE)
+		str_replace(&tree, with_tables(tree, serial));
 	SCOPED(str_drop) char *before = str_copy(ledger.newest_printed ?: ""), *name = NULL;
-	ended("save", user_save(tree, any_options(), &name), ERR_STOP);
+	ended("save", user_save(tree, options, &name), ERR_STOP);
 	if (!name)
 		return;
 	EXPECT(strcmp(name, before) > 0, "Ordered: %s came after %s", name, before);
@@ -378,7 +395,9 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	setup.watch = watch;
 	sim_reset(seed);
 	memory_reset(setup);
-	OK(user_save("first=1", (struct publish_options){ 0 }, &ledger.newest_printed));
+	ledger.paged = seed / MEMORY_KINDS % 2;
+	SCOPED(str_drop) char *first = with_tables("first=1", 99);
+	OK(user_save(first, (struct publish_options){ 0 }, &ledger.newest_printed));
 	for (struct job_ledger *job = ledger.jobs; job < ledger.jobs + JOBS; job++) {
 		SCOPED(str_drop) char *tree = str_format("j%d=0", (int)(job - ledger.jobs));
 		bool won;
@@ -405,6 +424,9 @@ TEST_LOOP(the_guarantees_hold_under_any_schedule, LAYOUTS)
 		ck_assert_msg(!broken, "%s, SEED=%" PRIu64 ": %s", layout_name(user_layout), seed,
 			      broken);
 	}
+	/* A few runs may well lack something. */
+	if (user_layout == LAYOUT_PACKED && count >= 50)
+		ck_assert_msg(!shape_lack(&shape), "no run had a %s", shape_lack(&shape));
 }
 
 TEST(a_seed_replays_its_run)

@@ -150,6 +150,11 @@ void sim_land_late(void)
 	land_until(INT64_MAX);
 }
 
+bool sim_has_late(void)
+{
+	return sim.late.count;
+}
+
 /* Makes the actor that wakes first the current one, if any is left. */
 static struct actor *choose_next(void)
 {

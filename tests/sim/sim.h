@@ -18,6 +18,9 @@ enum fault {
 	FAULTS
 };
 
+/* For preparing a store that is then kept. No run has this seed, so none draws the same tokens. */
+#define PREPARATION_SEED UINT64_MAX
+
 /* Starts over. Code that no actor runs is the observer: it takes no time, and meets no fault. */
 void sim_reset(uint64_t seed);
 /* From now on, actors have skewed clocks, are paused past the lease, and meet faults by chance. */
@@ -44,6 +47,7 @@ enum fault sim_request(void);
 /* Calls fn(arg) as the observer, a while from now if wild, and otherwise at sim_land_late(). */
 void sim_defer(void (*fn)(void *), void *arg);
 void sim_land_late(void);
+bool sim_has_late(void);
 
 /* The true time, and a way to let it pass. */
 int64_t sim_time(void);

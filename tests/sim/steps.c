@@ -17,6 +17,7 @@
 #include "core/write/restore.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
+#include "sim/table.h"
 #include "sim/user.h"
 #include "unit/unit.h"
 
@@ -31,7 +32,8 @@ struct scenario {
 	const char *states[10];
 	/* Optional: what the manual tells the user to do before running it again. */
 	struct error *(*recover)(void);
-	bool needs_objects;
+	/* The layouts before this one have nothing that the scenario is about. */
+	enum layout_id first_layout;
 };
 
 static char *job;
@@ -197,7 +199,8 @@ static struct error *load_it(struct dataset *dataset, struct version *version)
 	SCOPED(filelist_release) struct filelist files = { 0 };
 	OK(store_connect(dir, &store));
 	OK(scan_files(&files, store, "", &(struct store_info){ STORE_DIR }, ""));
-	ck_assert_uint_eq(err ? files.count : filelist_totals(&files).bytes, err ? 0 : 2);
+	ck_assert_uint_eq(err ? files.count : filelist_totals(&files).bytes,
+			  err ? 0 : filelist_totals(content->files).bytes);
 	OK(store_remove_tree(store, ""));
 	return err;
 }
@@ -206,9 +209,6 @@ static struct error *load_old(void)
 {
 	return with_old(HOME, load_it);
 }
-
-/* With more than 16 files, the list goes into a page. */
-#define MANY "m/a= m/b= m/c= m/d= m/e= m/f= m/g= m/h= m/i= m/j= m/k= m/l= m/m= m/n= m/o= m/p="
 
 static struct error *paged_version(void)
 {
@@ -221,6 +221,52 @@ static struct error *two_paged_versions(void)
 	return save_derived();
 }
 
+/* Each edition is stored as deltas on edition 1. */
+#define EDITION(number) MANY " " TABLES(#number)
+
+static struct error *first_edition(void)
+{
+	return user_save(EDITION(1), (struct publish_options){ .version = OLDER }, NULL);
+}
+
+static struct error *two_editions(void)
+{
+	TRY(first_edition());
+	TRY(user_save(EDITION(2), (struct publish_options){ .version = OLD }, NULL));
+	user_expect_full_shape(OLD);
+	return NULL;
+}
+
+/* The anchors have outlived the version that stored them. */
+static struct error *second_edition_alone(void)
+{
+	TRY(two_editions());
+	return prune_old();
+}
+
+static struct error *save_edition(void)
+{
+	return user_save(EDITION(3), (struct publish_options){ .if_changed = true }, NULL);
+}
+
+static struct error *edition_then_other(void)
+{
+	TRY(second_edition_alone());
+	return save();
+}
+
+static struct error *edition_in_job(void)
+{
+	bool won;
+	TRY(second_edition_alone());
+	TRY(user_begin(&job));
+	return user_task(job, "t", TABLES("3"), &won);
+}
+
+#define E1 "[" EDITION(1) "]"
+#define E2 "[" EDITION(2) "]"
+#define E3 "[" EDITION(3) "]"
+#define AE1 "{" EDITION(1) "}"
 #define P1 "[" MANY " q/b=1]"
 #define P2 "[" MANY " q/c=3]"
 #define V0 "[p/a=0 q/b=0]"
@@ -247,8 +293,33 @@ static const struct scenario scenarios[] = {
 	{ "restore", two_versions, restore_old, { V1 V2, V1 V2 V1 }, fence_the_dead },
 	{ "copy", staging_version, copy_old, { "", V1 }, free_the_name },
 	{ "adopt", plain_files, adopt_them, { "", V1 }, fence_the_dead },
-	{ "paged save", paged_version, save_derived, { P1, P1 P2 }, .needs_objects = true },
-	{ "paged prune", two_paged_versions, prune_old, { P1 P2, P2 }, .needs_objects = true },
+	{ "paged save", paged_version, save_derived, { P1, P1 P2 }, .first_layout = LAYOUT_SHARED },
+	{ "paged prune",
+	  two_paged_versions,
+	  prune_old,
+	  { P1 P2, P2 },
+	  .first_layout = LAYOUT_SHARED },
+	{ "edited save",
+	  second_edition_alone,
+	  save_edition,
+	  { E2, E2 E3 },
+	  fence_the_dead,
+	  LAYOUT_PACKED },
+	{ "edited commit", edition_in_job, commit_derived, { E2, E2 E3 }, NULL, LAYOUT_PACKED },
+	{ "edited restore",
+	  edition_then_other,
+	  restore_old,
+	  { E2 V2, E2 V2 E2 },
+	  fence_the_dead,
+	  LAYOUT_PACKED },
+	{ "edited prune", two_editions, prune_old, { E1 E2, E2 }, NULL, LAYOUT_PACKED },
+	{ "edited archive",
+	  two_editions,
+	  archive_old,
+	  { E1 E2, AE1 E1 E2, AE1 E2 },
+	  NULL,
+	  LAYOUT_PACKED },
+	{ "edited load", second_edition_alone, load_old, { E2 }, NULL, LAYOUT_PACKED },
 	{ "load", one_version, load_old, { V1 } },
 	{ "foreign load", three_with_foreign, load_old, { V0 V1 V2 } },
 };
@@ -334,41 +405,46 @@ static void check_swept(struct trial *trial)
 	ck_assert_msg(beside.count == 1, "%s: %s was left", trial->label, beside.items[0]);
 }
 
-static void watch_objects(const char *path)
+static void check_aftermath(struct trial *trial, bool lands_early)
 {
-	SCOPED(error_drop)
-	struct error *err = strstr(path, OBJECTS_DIR) || strstr(path, MANIFESTS_DIR)
-				    ? user_check_intact()
-				    : NULL;
-	if (err)
-		sim_violation("Intact, after %s: %s", path, err->message);
+	check_state(trial, "after the fault", trial->succeeded);
+	if (lands_early) {
+		sim_land_late();
+		check_state(trial, "after the write has landed", trial->succeeded);
+	}
+	run_again(trial);
+	check_swept(trial);
 }
 
+/* One scenario on one kind of store. */
+struct sweep {
+	const struct scenario *scenario;
+	enum memory_kind kind;
+	uint64_t seed;
+	/* Many faults leave the same state behind, and going on from it once is enough. */
+	struct states aftermaths;
+};
+
 /* Returns false once the command has ended before that step. */
-static bool try_fault(const struct scenario *scenario, enum memory_kind kind, enum fault fault,
-		      unsigned step, bool lands_early)
+static bool try_fault(struct sweep *sweep, enum fault fault, unsigned step, bool lands_early)
 {
 	SCOPED(str_drop)
-	char *label = str_format("%s, %s, on store %d, fault %d at step %u%s", scenario->name,
-				 layout_name(user_layout), kind, fault, step,
-				 lands_early ? ", landing early" : "");
-	struct trial trial = { scenario, label };
-	sim_reset(step);
-	memory_reset(
-		(struct memory_setup){ kind, user_layout == LAYOUT_PLAIN ? NULL : watch_objects });
-	OK(scenario->prepare());
+	char *label = str_format("%s, %s, on store %d, fault %d at step %u%s",
+				 sweep->scenario->name, layout_name(user_layout), sweep->kind,
+				 fault, step, lands_early ? ", landing early" : "");
+	struct trial trial = { sweep->scenario, label };
+	memory_rewind(sweep->seed);
 	sim_plan_fault(step, fault);
 	sim_spawn(attempt, &trial);
 	sim_run();
 	bool fired = !sim_fault_is_pending();
+	ck_assert_msg(!sim_first_violation(), "%s: %s", label, sim_first_violation());
 	ck_assert_msg(trial.succeeded || (fired && fault != FAULT_REPEATED), "%s: it failed",
 		      label);
-	check_state(&trial, "after the fault", trial.succeeded);
-	if (lands_early)
+	if (states_add(&sweep->aftermaths, trial.succeeded + 2 * (lands_early && sim_has_late())))
+		check_aftermath(&trial, lands_early);
+	else
 		sim_land_late();
-	check_state(&trial, "after the write has landed", trial.succeeded);
-	run_again(&trial);
-	check_swept(&trial);
 	ck_assert_msg(!sim_first_violation(), "%s: %s", label, sim_first_violation());
 	return fired;
 }
@@ -376,20 +452,29 @@ static bool try_fault(const struct scenario *scenario, enum memory_kind kind, en
 TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * LAYOUTS)
 {
 	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
+	struct sweep sweep = { scenario, _i % MEMORY_KINDS, .seed = (uint64_t)_i };
 	user_layout = _i / MEMORY_KINDS / COUNT_OF(scenarios);
-	if (user_layout == LAYOUT_PLAIN && scenario->needs_objects)
+	if (user_layout < scenario->first_layout)
 		return;
+	sim_reset(PREPARATION_SEED);
+	memory_reset((struct memory_setup){
+		sweep.kind, user_layout == LAYOUT_PLAIN ? NULL : user_watch_intact });
+	OK(scenario->prepare());
+	ck_assert_msg(!sim_first_violation(), "preparing %s: %s", scenario->name,
+		      sim_first_violation());
+	memory_keep();
+
 	/* With a stride the ways take turns, so that each step still fails in one at least. */
 	unsigned points = 0, ways = 0, stride = (unsigned)unit_setting("STRIDE", 1);
 	ck_assert_uint_gt(stride, 0);
-	stride = GREATER(stride, user_layout == LAYOUT_PLAIN ? 1 : 4);
 	for (enum fault fault = FAULT_ERROR; fault < FAULTS; fault++)
 		for (int early = 0; early <= (fault >= FAULT_LATE); early++)
 			for (unsigned step = 1 + ways++ % stride;
-			     try_fault(scenario, _i % MEMORY_KINDS, fault, step, early);
-			     step += stride)
+			     try_fault(&sweep, fault, step, early); step += stride)
 				points++;
 	ck_assert_uint_gt(points, 0);
 	if (str_env("VERBOSE"))
-		dprintf(STDOUT_FILENO, "%s: %u fault points\n", scenario->name, points);
+		dprintf(STDOUT_FILENO, "%s, %s: %u fault points, %zu aftermaths\n", scenario->name,
+			layout_name(user_layout), points, sweep.aftermaths.count);
+	states_release(&sweep.aftermaths);
 }

@@ -14,6 +14,8 @@
 #include "core/write/settle.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
+#include "sim/table.h"
+#include "unit/unit.h"
 
 enum layout_id user_layout;
 
@@ -33,7 +35,9 @@ struct error *user_plant(const char *dir, const char *tree)
 	     path = strtok_r(NULL, " ", &rest)) {
 		char *text = strchr(path, '=');
 		*text++ = '\0';
-		TRY(store_put(store, path, text, strlen(text), WRITE_DATA));
+		SCOPED(buffer_release) struct buffer bytes = { 0 };
+		table_expand(text, &bytes);
+		TRY(store_put(store, path, buffer_text(&bytes), bytes.size, WRITE_DATA));
 	}
 	return NULL;
 }
@@ -141,9 +145,12 @@ struct error *user_tag(const char *tag, const char *selector)
 static struct error *read_file(struct content *content, struct file *file, void *arg)
 {
 	struct buffer *text = arg;
-	buffer_format(text, "%s%s=", text->size ? " " : "", file->path);
-	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(text);
-	return content_read(content, file, sink);
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&bytes);
+	TRY(content_read(content, file, sink));
+	table_abbreviate(&bytes);
+	buffer_format(text, "%s%s=%s", text->size ? " " : "", file->path, buffer_text(&bytes));
+	return NULL;
 }
 
 struct error *user_read(struct dataset *dataset, struct version *version, char **tree)
@@ -226,7 +233,7 @@ static struct error *check_present(const struct stored *stored, void *store)
 	return store_stat(store, stored->key, &(struct store_info){ 0 });
 }
 
-struct error *user_check_intact(void)
+static struct error *check_intact(void)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
@@ -234,8 +241,31 @@ struct error *user_check_intact(void)
 			 &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX, true },
 			 &catalog));
 	for (size_t i = 0; i < catalog.count; i++) {
-		TRY(version_list_files(dataset, &catalog.items[i]));
+		SCOPED(str_drop) char *tree = NULL;
+		TRY(user_read(dataset, &catalog.items[i], &tree));
 		TRY(layout_each_stored(dataset, &catalog.items[i], check_present, dataset->store));
 	}
 	return NULL;
+}
+
+void user_watch_intact(const char *path)
+{
+	static struct states checked;
+	bool may_break =
+		strstr(path, OBJECTS_DIR) ? !memory_has(path) : !!strstr(path, MANIFESTS_DIR);
+	if (!may_break || !states_add(&checked, 0))
+		return;
+	SCOPED(error_drop) struct error *err = check_intact();
+	if (err)
+		sim_violation("Intact, after %s: %s", path, err->message);
+}
+
+void user_expect_full_shape(const char *selector)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(version_release) struct version version = { 0 };
+	struct shape shape = { 0 };
+	OK(resolve(dataset, &(struct selector){ selector }, RECORD_WHOLE, &version));
+	OK(shape_add(&shape, dataset, &version));
+	ck_assert_msg(!shape_lack(&shape), "the fixture has no %s", shape_lack(&shape));
 }

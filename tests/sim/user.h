@@ -1,6 +1,7 @@
 /*
  * The commands, as the simulation's actors and its observer give them. A tree is written as text:
- * "a=1 day/b=2". Each call stands for a process, and has its own connection.
+ * "a=1 day/b=2", with large files as table.h has them. Each call stands for a process, and has its
+ * own connection.
  */
 #pragma once
 
@@ -8,6 +9,8 @@
 #include "core/write/commit.h"
 
 #define HOME "lake/data"
+/* How many layouts keep their bytes in objects. The first of them is LAYOUT_SHARED. */
+#define OBJECT_LAYOUTS (LAYOUTS - LAYOUT_SHARED)
 
 /* Of the versions that user_save() and user_commit() make. */
 extern enum layout_id user_layout;
@@ -33,5 +36,10 @@ struct error *user_sweep(const char *path);
 /* Gives a file or a directory that belongs to no visible version, tag or archive, or NULL. */
 struct error *user_find_litter(const char *path, char **out);
 
-/* Intact: fails unless all that the visible versions name is there. */
-struct error *user_check_intact(void);
+/*
+ * A watcher for the store. Intact: all that the visible versions name is there, and they load. The
+ * load is what shows an object that the collector's walk overlooks.
+ */
+void user_watch_intact(const char *path);
+/* Fails the test unless the packed version has all that `struct shape` counts. */
+void user_expect_full_shape(const char *selector);

@@ -1,0 +1,21 @@
+/*
+ * The core's own cutter and row writer, with every size divided by 128. At full size a file needs
+ * some 30 MB before its extents go into a list, and the simulation saves thousands of files a
+ * second. Neither size is part of the format. The linker takes these in place of the library's.
+ */
+#include "core/layout/packed/cutter.h"
+#include "core/layout/packed/row.h"
+
+#include "base/compress.h"
+#include "core/dataset/record.h"
+
+#undef KIB
+#define KIB ((size_t)8)
+/* A line has to hold a path, and paths are not scaled. */
+#undef MAX_LINE_BYTES
+#define MAX_LINE_BYTES (8 * (size_t)MAX_PATH_BYTES)
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "core/layout/packed/cutter.c"
+#include "core/layout/packed/row.c"
+/* NOLINTEND(bugprone-suspicious-include) */
