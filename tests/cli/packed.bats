@@ -66,7 +66,7 @@ packs() { stored "$DS/.dsver/_objects" | grep '\.pack$'; }
 		# shellcheck disable=SC2046
 		$harm "$DS/.dsver/_objects/$(packs)" $([[ $harm != overwrite ]] || echo short)
 		refused 6 "dump in version" dsver load "$DS" out
-		contains "$(dsver save "$DS" in --if-changed 2>&1)" "stores their bytes anew"
+		contains "$(dsver save "$DS" in --if-changed 2>&1)" "is damaged, so a new one is made"
 		dsver verify "$DS"
 	done
 }

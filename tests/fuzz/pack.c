@@ -26,7 +26,7 @@ static void decode_as_entries(const struct buffer *input)
 		memcpy(&toc.items[toc.count - 1], input->data + at, sizeof(*toc.items));
 		frames += toc.items[toc.count - 1].length;
 	}
-	toc_encode(&toc, &table);
+	toc_encode(&toc, "t.0.pack", &table);
 	decode_table((struct span){ table.data, table.size }, frames + table.size);
 }
 

@@ -130,17 +130,17 @@ static char *describe(const struct content *content, const struct file *file)
 			   : str_copy(content->label);
 }
 
-static struct error *mismatch(const struct content *content, const struct file *file,
-			      const char *how)
+static struct error *mismatch(struct content *content, const struct file *file, const char *how)
 {
+	if (content->blame)
+		content->blame(content, file);
 	SCOPED(str_drop) char *name = describe(content, file);
 	if (content->stored)
 		return error_new(ERR_DAMAGED, "%s is damaged: %s", name, how);
 	return error_new(ERR_CHANGED, "%s changed while it was being read", name);
 }
 
-static struct error *explain(const struct content *content, const struct file *file,
-			     struct error *err)
+static struct error *explain(struct content *content, const struct file *file, struct error *err)
 {
 	if (!content->rereadable)
 		return err;
@@ -151,7 +151,7 @@ static struct error *explain(const struct content *content, const struct file *f
 	return err;
 }
 
-static struct error *check_so_far(const struct content *content, const struct file *file,
+static struct error *check_so_far(struct content *content, const struct file *file,
 				  const struct hasher *hasher, uint64_t size, bool ended)
 {
 	if (file->size != SIZE_UNKNOWN && (ended ? size != file->size : size > file->size))

@@ -54,6 +54,11 @@ struct content {
 	/* If it is a version, which a prune may remove while it is being read. */
 	struct dataset *dataset;
 	const struct version *version;
+	/* Optional: records the damage of a file that has failed its check. */
+	void (*blame)(struct content *, const struct file *);
+	/* Set by a writer: the ids of what is known to be damaged in that dataset; or NULL. */
+	const struct strlist *shunned;
+	bool stays_apart; /* it is another dataset's, so a copy of it must not be a hard link */
 
 	/* Set by the consumer of streamed content: where it puts the files that it takes. */
 	struct place taken;

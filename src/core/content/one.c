@@ -38,6 +38,14 @@ static struct error *one_conclude(struct content *content, struct error *err)
 	return tree->version ? version_confirm(tree->dataset, tree->version, err) : err;
 }
 
+static void one_blame(struct content *content, const struct file *file)
+{
+	const struct one *one = (struct one *)content;
+	(void)file;
+	if (one->tree->blame)
+		one->tree->blame(one->tree, one->original);
+}
+
 static void one_free(struct content *content)
 {
 	struct one *one = (struct one *)content;
@@ -61,6 +69,7 @@ struct content *content_of_one(struct content *tree, struct file *file)
 					 &one->files,
 					 .listed = true,
 					 .rereadable = tree->rereadable,
-					 .stored = true };
+					 .stored = true,
+					 .blame = one_blame };
 	return &one->content;
 }

@@ -1,6 +1,8 @@
 #include "core/content/transfer.h"
 
+#include "base/path.h"
 #include "base/report.h"
+#include "core/version/damage.h"
 
 #define RESTARTS 4
 
@@ -49,9 +51,19 @@ struct error *transfer_send(const struct transfer *transfer, const char *key,
 	return err;
 }
 
+static bool is_shunned(const struct content *origin, const struct file *file)
+{
+	if (!origin->shunned || !origin->shunned->count)
+		return false;
+	SCOPED(str_drop)
+	char *key = file->at ? path_join(OBJECTS_DIR, file->at) : place_key(&origin->place, file);
+	return damage_covers(origin->shunned, key);
+}
+
 /*
  * Links or copies a stored file. If it still has the stamp that was recorded, it is taken to be
- * intact. Otherwise, and for a `recheck`, its bytes are read first and must match its hash.
+ * intact. Otherwise, for a `recheck`, and where damage is on record, its bytes are read first and
+ * must match its hash.
  */
 static struct error *copy_checked(struct store *store, const char *key, struct content *origin,
 				  struct file *original, bool recheck, struct stamp *out)
@@ -66,8 +78,8 @@ static struct error *copy_checked(struct store *store, const char *key, struct c
 				       .executable = original->executable,
 				       .withheld = original->withheld };
 	bool cheap = store_traits(from.store)->local;
-	bool must_read =
-		(cheap && (recheck || !original->hashed)) || (original->hashed && !original->stamp);
+	bool must_read = (cheap && (recheck || !original->hashed)) ||
+			 (original->hashed && !original->stamp) || is_shunned(origin, original);
 	if (!must_read) {
 		from.stamp = original->stamp;
 		struct error *err = store_copy(store, key, &from, out);
@@ -133,10 +145,11 @@ struct error *transfer_file(const struct transfer *transfer, const char *key,
 {
 	const struct store_traits *traits = store_traits(transfer->store);
 	bool done = false, copies = traits->copies && !(traits->local && transfer->no_links);
+	bool takes_own = content->stored && !(traits->local && content->stays_apart);
 	TRY(check_may_write(transfer));
 	if (copies && content->rereadable)
-		TRY((content->stored ? copy_from_content : copy_from_base)(transfer, key, content,
-									   file, &done));
+		TRY((takes_own ? copy_from_content : copy_from_base)(transfer, key, content, file,
+								     &done));
 	if (done) {
 		report_progress(file->size);
 		return NULL;

@@ -4,6 +4,7 @@
 #include "core/dataset/name.h"
 
 #define COLLECTOR_PREFIX "collect."
+#define DAMAGE_PREFIX "damaged-"
 
 static const char *const kind_names[] = {
 	[CLAIM_WRITE] = "write", [CLAIM_DERIVE] = "derive", [CLAIM_REMOVE] = "remove",
@@ -18,6 +19,11 @@ char *claim_key(const char *version, const char *token, enum claim_kind kind)
 char *claim_key_of_collector(const char *token)
 {
 	return str_format(CLAIMS_DIR "/" COLLECTOR_PREFIX "%s", token);
+}
+
+char *claim_key_of_damage(const char *id)
+{
+	return str_format(CLAIMS_DIR "/" DAMAGE_PREFIX "%s", id);
 }
 
 /* Read from the right, because a version has dots of its own. */
@@ -45,6 +51,8 @@ static struct error *note_claim(const char *name, const struct store_info *info,
 		ARRAY_PUSH(claims, claim);
 	else if (str_after(name, COLLECTOR_PREFIX))
 		strlist_take(&claims->collectors, path_join(CLAIMS_DIR, name));
+	else if (str_after(name, DAMAGE_PREFIX))
+		strlist_add(&claims->damaged, name + strlen(DAMAGE_PREFIX));
 	return NULL;
 }
 
@@ -59,6 +67,7 @@ struct error *claims_list(struct dataset *dataset, struct claims *out)
 	TRY(store_list(dataset->store, CLAIMS_DIR, &(struct store_query){ .details = true },
 		       note_claim, out));
 	ARRAY_SORT(out, compare_claims);
+	strlist_sort(&out->damaged);
 	return NULL;
 }
 
@@ -68,6 +77,7 @@ void claims_release(struct claims *claims)
 		free(claims->items[i].version);
 	free(claims->items);
 	strlist_release(&claims->collectors);
+	strlist_release(&claims->damaged);
 	*claims = (struct claims){ 0 };
 }
 

@@ -29,11 +29,13 @@ struct claims {
 	struct claim *items;
 	size_t count, capacity;
 	struct strlist collectors; /* the keys of their claims, which are on no version */
+	struct strlist damaged;	   /* the ids of the records of damage, sorted: version/damage.h */
 };
 
 char *claim_key(const char *version, const char *token, enum claim_kind kind);
 
 char *claim_key_of_collector(const char *token);
+char *claim_key_of_damage(const char *id);
 
 /* Replaces what `out` held. */
 struct error *claims_list(struct dataset *dataset, struct claims *out) MUST_USE;

@@ -9,13 +9,23 @@ struct walk {
 	bool has_directories;
 };
 
-static struct span identity_of(const char *key)
+struct span inventory_identity(const char *key)
 {
 	if (!str_after(key, OBJECTS_DIR "/"))
 		return (struct span){ key, strlen(key) };
 	const char *name = path_base(key), *dot = strchr(name, '.');
 	return (struct span){ name, dot ? (size_t)(dot - name) + 1 + strcspn(dot + 1, ".")
 					: strlen(name) };
+}
+
+void inventory_add_item(struct inventory *inventory, struct inventory_item item)
+{
+	struct span identity = inventory_identity(item.key);
+	index_add(&inventory->index, index_hash(identity.data, identity.size),
+		  (uint32_t)inventory->count);
+	item.key = filelist_keep(&inventory->strings, item.key);
+	item.stamp = filelist_keep(&inventory->strings, inventory->with_stamps ? item.stamp : NULL);
+	ARRAY_PUSH(inventory, item);
 }
 
 static struct error *note_item(const char *name, const struct store_info *info, void *arg)
@@ -31,20 +41,17 @@ static struct error *note_item(const char *name, const struct store_info *info, 
 		return NULL;
 	if (is_dir)
 		str_replace(&key, str_format("%s" STORE_PLACEHOLDER_SUFFIX, key));
-	struct span identity = identity_of(key);
-	index_add(&inventory->index, index_hash(identity.data, identity.size),
-		  (uint32_t)inventory->count);
-	ARRAY_PUSH(inventory,
-		   (struct inventory_item){
-			   .key = filelist_keep(&inventory->strings, key),
-			   .stamp = filelist_keep(&inventory->strings,
-						  inventory->with_stamps ? info->stamp.text : NULL),
-			   .size = is_dir ? 0 : info->size,
-			   .file_id = info->hardlinked ? info->file_id : 0,
-			   .special = info->kind == STORE_SPECIAL,
-			   .symlinked = info->symlinked,
-			   .placeholder = is_dir,
-		   });
+	inventory_add_item(inventory, (struct inventory_item){
+					      .key = key,
+					      .stamp = info->stamp.text,
+					      .modified = info->modified,
+					      .cold = info->cold,
+					      .size = is_dir ? 0 : info->size,
+					      .file_id = info->hardlinked ? info->file_id : 0,
+					      .special = info->kind == STORE_SPECIAL,
+					      .symlinked = info->symlinked,
+					      .placeholder = is_dir,
+				      });
 	return NULL;
 }
 
@@ -57,10 +64,10 @@ struct error *inventory_add(struct inventory *inventory, struct dataset *dataset
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
 				      size_t *tried)
 {
-	struct span wanted = identity_of(key);
+	struct span wanted = inventory_identity(key);
 	uint64_t hash = index_hash(wanted.data, wanted.size);
 	for (const uint32_t *at; (at = index_next(&inventory->index, hash, tried));) {
-		struct span found = identity_of(inventory->items[*at].key);
+		struct span found = inventory_identity(inventory->items[*at].key);
 		if (found.size == wanted.size && !memcmp(found.data, wanted.data, found.size))
 			return &inventory->items[*at];
 	}

@@ -21,9 +21,10 @@ struct inventory_item {
 	const char *key;   /* below the dataset */
 	const char *stamp; /* if the inventory is `with_stamps` */
 	uint64_t size;
+	int64_t modified;
 	uint64_t file_id; /* the same for all hard links to a file; 0 if it has only this name */
 	bool special;	  /* it is not a file */
-	bool symlinked;
+	bool symlinked, cold;
 	bool placeholder; /* the store has shown it as the empty folder that it stands for */
 	/* For the caller to set. */
 	uint8_t state;
@@ -43,10 +44,16 @@ struct inventory {
 /* Adds all the files below a key. */
 struct error *inventory_add(struct inventory *inventory, struct dataset *dataset, const char *key)
 	MUST_USE;
+/* Adds an item that no listing has shown. Keeps its key. */
+void inventory_add_item(struct inventory *inventory, struct inventory_item item);
+
 /*
- * The next item that may be the one with this key, or NULL. `tried` starts at 0. An object is known
- * by its token and number alone, since a file system may respell the directories that it lies in.
+ * The part of a key that says which file it is. An object is known by its token and number alone,
+ * since a file system may respell the directories that it lies in.
  */
+struct span inventory_identity(const char *key);
+
+/* The next item that may be the one with this key, or NULL. `tried` starts at 0. */
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
 				      size_t *tried);
 /* The best of those. */

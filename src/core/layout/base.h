@@ -18,3 +18,17 @@ typedef struct error *base_reuse_fn(struct layout_writer *, struct content *, st
 /* Calls that for each file that has the hash of the base's, and spares those that are done. */
 struct error *base_spare_equal(struct layout_writer *writer, struct content *content,
 			       base_reuse_fn *reuse) MUST_USE;
+
+/*
+ * For a writer that keeps its base's objects: spares each kept file, but for those in an object
+ * that is shunned. Those have to be stored anew, and `any` says whether there are such files.
+ */
+struct error *base_spare_sound(const struct layout_target *to, const struct layout *layout,
+			       bool *any) MUST_USE;
+
+/* When a version's manifest was written, by the store's clock. INT64_MAX if that is not known. */
+struct error *base_find_written(struct dataset *dataset, const struct version *version,
+				int64_t *out) MUST_USE;
+/* The same for the time at which the packs that it names were last looked at. */
+struct error *base_find_checked(struct dataset *dataset, const struct version *version,
+				int64_t *out) MUST_USE;

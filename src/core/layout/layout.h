@@ -46,6 +46,13 @@ struct stored {
 
 typedef struct error *stored_fn(const struct stored *stored, void *arg);
 
+/* What reading an object by itself has shown. */
+enum object_health {
+	OBJECT_DAMAGED,
+	OBJECT_WHOLE, /* but it may be another object, under the wrong name */
+	OBJECT_GENUINE,
+};
+
 struct layout {
 	enum layout_id id;
 	/* The bytes are in OBJECTS_DIR, where versions share them, and the payload is a marker. */
@@ -62,7 +69,7 @@ struct layout {
 	 * written.
 	 */
 	struct error *(*check_object)(struct dataset *, const char *key, uint64_t size,
-				      bool *intact);
+				      enum object_health *out);
 
 	/* Writing. After `begin` come `put`, `keep` if the base is kept, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);

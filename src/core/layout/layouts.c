@@ -1,6 +1,7 @@
 #include "core/layout/layouts.h"
 
 #include "base/path.h"
+#include "core/version/damage.h"
 
 const struct layout *layout_get(enum layout_id id)
 {
@@ -14,11 +15,29 @@ const struct layout *layout_of(const struct version *version)
 	return layout_get(version->layout);
 }
 
+static struct error *add_key(const struct stored *stored, void *keys)
+{
+	strlist_add(keys, stored->key);
+	return NULL;
+}
+
+/* A file that fails its checksum does not show which of its objects is at fault. */
+static void blame_all(struct content *content, const struct file *file)
+{
+	const struct version *version = content->version;
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	struct file copy = *file;
+	error_free(layout_of(version)->each_stored(content->dataset, version->name,
+						   &(struct filelist){ &copy, 1 }, add_key, &keys));
+	damage_record(content->dataset, version, &keys);
+}
+
 struct content *layout_open(struct dataset *dataset, struct version *version)
 {
 	struct content *content = layout_of(version)->open(dataset, version);
 	content->dataset = dataset;
 	content->version = version;
+	content->blame = blame_all;
 	return content;
 }
 

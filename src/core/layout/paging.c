@@ -1,6 +1,8 @@
 #include "core/layout/paging.h"
 
+#include "base/path.h"
 #include "base/pool.h"
+#include "core/version/damage.h"
 #include "core/version/page.h"
 
 #define INLINE_ENTRIES 16
@@ -61,12 +63,15 @@ static void cut(struct paging *paging, size_t from, size_t to)
 	}
 }
 
-static bool still_holds(const struct version *base, const struct page *page,
+static bool still_holds(const struct content *base, const struct page *page,
 			const struct file *files, size_t count)
 {
 	if (!page->listed)
 		return true;
-	const struct file *old = filelist_find(&base->files, page->first);
+	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, page->at);
+	if (page->outdated || damage_covers(base->shunned, key))
+		return false;
+	const struct file *old = filelist_find(base->files, page->first);
 	for (size_t i = 0; count == page->entries && i < count; i++)
 		if (!file_equal(&old[i], &files[i]))
 			return false;
@@ -81,7 +86,7 @@ static void plan_pages(struct paging *paging, const struct version *base)
 		const struct page *page = &base->pages.items[i];
 		to = i + 1 < base->pages.count ? filelist_lower_bound(files, page[1].first)
 					       : files->count;
-		if (!still_holds(base, page, files->items + from, to - from))
+		if (!still_holds(paging->objects->to->base, page, files->items + from, to - from))
 			continue;
 		cut(paging, uncut, from);
 		pages_add(paging->pages, *page);

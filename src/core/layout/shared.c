@@ -11,6 +11,7 @@
 #include "core/layout/base.h"
 #include "core/layout/layout.h"
 #include "core/layout/paging.h"
+#include "core/version/damage.h"
 
 #define LONGEST_SUFFIX 32
 /* With more files than this in the base, one listing is cheaper than asking for each. */
@@ -70,6 +71,7 @@ struct shared_writer {
 	struct objects objects;
 	struct inventory present;
 	bool has_listed;
+	atomic_bool has_met_loss; /* one record is enough to make later writers list the objects */
 };
 
 static struct layout_writer *shared_begin(const struct layout_target *to)
@@ -90,6 +92,7 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
 	const struct inventory_item *item = inventory_find(&shared->present, key);
 	if (item && !item->special) {
 		out->size = item->size;
+		out->cold = item->cold;
 		stpncpy(out->stamp.text, item->stamp, sizeof(out->stamp.text) - 1);
 	}
 	return NULL;
@@ -97,7 +100,8 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
 
 /*
  * Names the base's object for a file that has the same bytes. Versions would share any damage too,
- * so it must be there with its size. If its stamp has changed, it is read as well.
+ * so the object must be there with its size, readable at once, and not known to be damaged. If its
+ * stamp has changed, it is read as well.
  */
 static struct error *share(struct layout_writer *writer, struct content *content, struct file *file,
 			   bool *done)
@@ -108,14 +112,20 @@ static struct error *share(struct layout_writer *writer, struct content *content
 	if (!old || !old->at || !file->hashed || !hash_equal(old->hash, file->hash))
 		return NULL;
 	struct store_info info;
+	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, old->at);
+	if (damage_covers(to->base->shunned, key))
+		return NULL;
 	TRY(look_at(shared, old->at, &info));
-	if (info.kind != STORE_FILE || info.size != old->size)
+	bool is_lost = info.kind != STORE_FILE || info.size != old->size;
+	if (is_lost && !atomic_exchange(&shared->has_met_loss, true))
+		damage_record_object(to->dataset, to->base->version, old->at);
+	if (is_lost || info.cold)
 		return NULL;
 	if (to->rechecks || (old->stamp && !str_equal(old->stamp, info.stamp.text))) {
 		struct file copy = *old;
 		struct error *err = content_hash(to->base, &copy);
 		if (err)
-			return error_ignore(err, ERR_DAMAGED);
+			return error_catch_cold(&err) ? NULL : error_ignore(err, ERR_DAMAGED);
 	}
 	file->at = filelist_keep(content->files, old->at);
 	file->stamp = old->stamp && *info.stamp.text
@@ -234,8 +244,12 @@ static struct error *shared_put(struct layout_writer *writer, struct content *co
 	shared->has_listed =
 		to->shares_base && !to->keeps_base && to->base->files->count > MOST_ASKED_FOR;
 	shared->present.with_stamps = true;
-	if (shared->has_listed)
-		TRY(inventory_add(&shared->present, to->dataset, OBJECTS_DIR));
+	struct error *err = shared->has_listed
+				    ? inventory_add(&shared->present, to->dataset, OBJECTS_DIR)
+				    : NULL;
+	/* DBFS times out on a large directory. Then each object is asked for by itself. */
+	shared->has_listed &= !error_catch(&err, ERR_TRANSIENT);
+	TRY(err);
 	TRY(base_ask_hashes(to, content));
 	/* Such content is fetched ahead of need, so it has to be told early what is not needed. */
 	if (!content->place.store)
@@ -245,7 +259,10 @@ static struct error *shared_put(struct layout_writer *writer, struct content *co
 
 static struct error *shared_keep(struct layout_writer *writer)
 {
+	bool stores_any = true;
 	if (writer->to.shares_base)
+		TRY(base_spare_sound(&writer->to, &shared_layout, &stores_any));
+	if (!stores_any)
 		return NULL;
 	content_announce(writer->to.base, "keeping");
 	return put_all((struct shared_writer *)writer, writer->to.base);

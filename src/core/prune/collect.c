@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "core/dataset/trial.h"
 #include "core/read/usage.h"
+#include "core/version/damage.h"
 #include "core/version/foreign.h"
 #include "core/version/search.h"
 #include "core/write/settle.h"
@@ -12,10 +13,14 @@
 #define WAIT_FOR_WRITERS (5 * SECOND)
 #define DELETE_AT_ONCE 16000
 
+/* The state of an item that stands for an object which only a record of damage tells of. */
+#define MISSING 1
+
 struct collector {
 	struct dataset *dataset;
 	struct inventory objects;
 	struct usage usage;
+	struct claims claims; /* for the records of damage */
 	int64_t deadline;
 };
 
@@ -23,6 +28,7 @@ static void collector_release(struct collector *collector)
 {
 	usage_release(&collector->usage);
 	inventory_release(&collector->objects);
+	claims_release(&collector->claims);
 }
 
 /* What lies behind a link is somebody else's. */
@@ -139,7 +145,7 @@ static struct error *delete_garbage(struct collector *collector, struct collecte
 		SCOPED(strlist_release) struct strlist keys = { 0 };
 		uint64_t bytes = 0;
 		for (; i < objects->count && keys.count < DELETE_AT_ONCE; i++) {
-			if (is_garbage(&objects->items[i])) {
+			if (is_garbage(&objects->items[i]) && objects->items[i].state != MISSING) {
 				strlist_add(&keys, objects->items[i].key);
 				bytes += objects->items[i].size;
 			}
@@ -179,10 +185,61 @@ static struct error *check_own_objects(struct dataset *dataset)
 	return info.symlinked ? error_new(ERR_CONFLICT, OBJECTS_DIR " is a symbolic link") : NULL;
 }
 
+static char *key_of_damaged(const char *id)
+{
+	return damage_is_of_object(id) ? path_join(OBJECTS_DIR, id) : NULL;
+}
+
+/* A record of damage goes with its object, so an object that is missing has to be marked too. */
+static struct error *list_objects(struct collector *collector)
+{
+	const struct strlist *ids = &collector->claims.damaged;
+	TRY(claims_list(collector->dataset, &collector->claims));
+	TRY(inventory_add(&collector->objects, collector->dataset, OBJECTS_DIR));
+	for (size_t i = 0; i < ids->count; i++) {
+		SCOPED(str_drop) char *key = key_of_damaged(ids->items[i]);
+		if (key && !inventory_find(&collector->objects, key))
+			inventory_add_item(&collector->objects,
+					   (struct inventory_item){ key, .state = MISSING });
+	}
+	return NULL;
+}
+
+static struct error *note_oldest(const char *name, const struct store_info *info, void *oldest)
+{
+	(void)name;
+	*(int64_t *)oldest = LESSER(*(int64_t *)oldest, info->modified);
+	return NULL;
+}
+
+/* The record of a plain file is of no more use once every version is younger than the record. */
+static struct error *forget_damage(struct collector *collector)
+{
+	struct store *store = collector->dataset->store;
+	const struct strlist *ids = &collector->claims.damaged;
+	SCOPED(strlist_release) struct strlist over = { 0 };
+	int64_t oldest = INT64_MAX;
+	if (ids->count)
+		TRY(store_walk(store, MANIFESTS_DIR, note_oldest, &oldest));
+	for (size_t i = 0; i < ids->count; i++) {
+		SCOPED(str_drop)
+		char *key = key_of_damaged(ids->items[i]),
+		     *own = claim_key_of_damage(ids->items[i]);
+		struct store_info record = { 0 };
+		if (!key)
+			TRY(error_ignore(store_stat(store, own, &record), ERR_NOT_FOUND));
+		if (key ? is_garbage(inventory_find(&collector->objects, key))
+			: record.modified < oldest)
+			strlist_add(&over, ids->items[i]);
+	}
+	damage_forget(collector->dataset, &over);
+	return NULL;
+}
+
 static struct error *take_steps(struct collector *collector, struct collected *out)
 {
 	/* The objects are listed first: a later one may belong to a writer that we never see. */
-	TRY(inventory_add(&collector->objects, collector->dataset, OBJECTS_DIR));
+	TRY(list_objects(collector));
 	/* Most of the reading is done ahead, so that the claim has to last only for a moment. */
 	if (has_garbage(&collector->objects))
 		TRY(usage_mark(&collector->usage));
@@ -193,7 +250,7 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 		TRY(delete_garbage(collector, out));
 	}
 	tidy_dirs(collector);
-	return NULL;
+	return forget_damage(collector);
 }
 
 struct error *collect(struct dataset *dataset, struct collected *out)

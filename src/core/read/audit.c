@@ -4,8 +4,9 @@
 #include "core/dataset/recognize.h"
 #include "core/read/archive.h"
 #include "core/read/verify.h"
+#include "core/version/damage.h"
 
-struct error *audit_version(struct audit *audit, struct version *version)
+static struct error *check_version(struct audit *audit, struct version *version)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	if (audit->enrol && !version->manifest) {
@@ -16,7 +17,8 @@ struct error *audit_version(struct audit *audit, struct version *version)
 		totals_add(&audit->checked, record_totals(version->manifest));
 		return NULL;
 	}
-	struct error *err = verify_version(audit->dataset, version, audit->known, &verdict);
+	struct error *err =
+		verify_version(audit->dataset, version, audit->recorded, audit->known, &verdict);
 	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
 		audit->report(audit->arg, version->name, finding_name(verdict.items[i].kind),
 			      verdict.items[i].key);
@@ -29,6 +31,20 @@ struct error *audit_version(struct audit *audit, struct version *version)
 	return NULL;
 }
 
+/* A reader may have leave to read a version by its name, and none to list. */
+static struct error *list_records(struct audit *audit, struct claims *claims)
+{
+	audit->recorded = &claims->damaged;
+	return error_ignore(claims_list(audit->dataset, claims), ERR_DENIED);
+}
+
+struct error *audit_version(struct audit *audit, struct version *version)
+{
+	SCOPED(claims_release) struct claims claims = { 0 };
+	TRY(list_records(audit, &claims));
+	return check_version(audit, version);
+}
+
 static struct error *audit_name(struct audit *audit, const char *name, bool archived)
 {
 	SCOPED(version_release) struct version version = { 0 };
@@ -36,7 +52,7 @@ static struct error *audit_name(struct audit *audit, const char *name, bool arch
 	struct error *err = archived ? archive_look(audit->dataset, name, &version)
 				     : version_look(audit->dataset, name, look, &version);
 	if (!err && version.state == VERSION_VISIBLE)
-		err = audit_version(audit, &version);
+		err = check_version(audit, &version);
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);
 	if (error_catch(&err, ERR_DAMAGED) || version.lost_payload) {
@@ -63,10 +79,22 @@ static struct error *list_candidates(struct dataset *dataset, struct strlist *ou
 	return NULL;
 }
 
+/* The record of a plain file stands for that path in every version. */
+static void acquit_files(const struct audit *audit)
+{
+	SCOPED(strlist_release) struct strlist ids = { 0 };
+	for (size_t i = 0; !audit->damaged && i < audit->recorded->count; i++)
+		if (!damage_is_of_object(audit->recorded->items[i]))
+			strlist_add(&ids, audit->recorded->items[i]);
+	damage_forget(audit->dataset, &ids);
+}
+
 struct error *audit_all(struct audit *audit)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
 	TRY(dataset_check_exists(audit->dataset));
+	SCOPED(claims_release) struct claims claims = { 0 };
+	TRY(list_records(audit, &claims));
 	TRY(list_candidates(audit->dataset, &names));
 	TRY(archive_list(audit->dataset, &archives));
 	SCOPED(known_objects_release) struct known_objects known = { 0 };
@@ -78,5 +106,8 @@ struct error *audit_all(struct audit *audit)
 	TRY(err);
 	for (size_t i = archives.count; i--;)
 		TRY(audit_name(audit, archives.items[i], true));
-	return NULL;
+	acquit_files(audit);
+	/* Versions may be missing because a prune took them, or because the disk has gone. */
+	return audit->versions < names.count + archives.count ? dataset_check_exists(audit->dataset)
+							      : NULL;
 }

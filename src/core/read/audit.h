@@ -16,7 +16,8 @@ struct audit {
 	size_t versions, damaged;
 	size_t foreign; /* versions with nothing to check them against */
 	struct totals checked;
-	struct known_objects *known; /* during audit_all() */
+	const struct strlist *recorded; /* the ids of the records of damage, at the start */
+	struct known_objects *known;	/* during audit_all() */
 };
 
 struct error *audit_version(struct audit *audit, struct version *version) MUST_USE;

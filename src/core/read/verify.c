@@ -5,14 +5,16 @@
 #include "base/report.h"
 #include "core/content/content.h"
 #include "core/dataset/inventory.h"
+#include "core/layout/base.h"
 #include "core/layout/layouts.h"
 #include "core/read/open.h"
+#include "core/version/damage.h"
 
 /* From best to worst. A file is as bad as the worst thing that it is kept in. */
 enum presence {
 	PROVEN, /* it has been read already, for another version */
 	AS_LISTED,
-	RESTAMPED,
+	DOUBTFUL, /* it has been written to since, or damage is on record */
 	WRONG_SIZE,
 	ABSENT
 };
@@ -21,8 +23,8 @@ enum presence {
 enum {
 	UNSEEN,
 	NAMED,
-	INTACT,
-	SUSPECT, /* it is being checked, or has failed its check */
+	CHECKED, /* by itself, which has not shown that it is the right object */
+	GENUINE,
 };
 
 struct check {
@@ -33,23 +35,35 @@ struct check {
 	struct known_objects own;
 	bool has_old_listing;
 	struct inventory folder;
+	const struct strlist *shunned; /* or NULL */
+	int64_t last_check;	       /* a pack that is newer is in doubt */
+	struct strlist lost, cold;     /* keys */
 	struct checked_file {
 		enum presence presence;
-		struct inventory_item *object; /* if it is all of one */
+		bool is_cold;
 	} * files;
-
 	pthread_mutex_t lock;
 };
 
 void known_objects_release(struct known_objects *known)
 {
 	inventory_release(&known->inventory);
+	free(known->proofs.items);
+	index_release(&known->proof_index);
+}
+
+static struct check check_of(struct dataset *dataset, struct version *version, struct verdict *out)
+{
+	return (struct check){ dataset, version, out, .last_check = INT64_MAX,
+			       .lock = PTHREAD_MUTEX_INITIALIZER };
 }
 
 static void check_release(struct check *check)
 {
 	known_objects_release(&check->own);
 	inventory_release(&check->folder);
+	strlist_release(&check->lost);
+	strlist_release(&check->cold);
 	free(check->files);
 }
 
@@ -79,28 +93,49 @@ static void note_file(struct check *check, enum finding_kind kind, const struct 
 	note(check, kind, path_join(payload, file->path));
 }
 
-/* Two manifests might say different things of one object, so it is intact only as a given file. */
-static struct labels identity_of(const struct file *file)
+/* Two manifests might say different things of one object, so it is sound only as a given file. */
+static struct hash proof_of(const struct file *file)
 {
-	struct labels identity = { 0 };
-	if (file->hashed)
-		memcpy(&identity, file->hash.bytes, sizeof(identity));
-	return identity;
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	hasher_add(hasher, file->at, strlen(file->at));
+	hasher_add(hasher, &file->hash, file->hashed ? sizeof(file->hash) : 0);
+	return hasher_result(hasher);
 }
 
-static enum presence judge(const struct stored *stored, const struct inventory_item *item)
+static bool is_proven(const struct known_objects *known, const struct file *file)
+{
+	if (!file->at || !known->proofs.count)
+		return false;
+	struct hash proof = proof_of(file);
+	uint64_t hash = index_hash(&proof, sizeof(proof));
+	const uint32_t *at;
+	for (size_t tried = 0; (at = index_next(&known->proof_index, hash, &tried));)
+		if (hash_equal(known->proofs.items[*at], proof))
+			return true;
+	return false;
+}
+
+/* A server may give milliseconds in a listing, and only seconds for one file. */
+static bool is_newer(const struct check *check, int64_t modified)
+{
+	int64_t tick = store_traits(check->dataset->store)->local ? 1 : SECOND;
+	return modified / tick > check->last_check / tick;
+}
+
+static enum presence judge(const struct check *check, const struct stored *stored,
+			   const struct inventory_item *item)
 {
 	if (!item)
 		return ABSENT;
-	if (item->special ||
+	if (item->special || stored->damage ||
 	    (stored->may_be_larger ? item->size < stored->size : item->size != stored->size))
 		return WRONG_SIZE;
-	if (!stored->file || stored->may_be_larger)
-		return item->state == INTACT ? PROVEN : AS_LISTED;
-	struct labels identity = identity_of(stored->file);
-	if (item->state == INTACT && !memcmp(&item->users, &identity, sizeof(identity)))
+	if (item->state == GENUINE)
 		return PROVEN;
-	return str_equal(stored->file->stamp, item->stamp) ? AS_LISTED : RESTAMPED;
+	bool is_rewritten = !stored->file || stored->may_be_larger
+				    ? is_newer(check, item->modified)
+				    : !str_equal(stored->file->stamp, item->stamp);
+	return is_rewritten || damage_covers(check->shunned, stored->key) ? DOUBTFUL : AS_LISTED;
 }
 
 /* An object may be newer than the listing that was made for another version. */
@@ -110,11 +145,18 @@ static struct error *ask_for(const struct check *check, const struct stored *sto
 	struct store_info info;
 	struct error *err = store_stat(check->dataset->store, stored->key, &info);
 	if (!err)
-		*out = judge(stored,
+		*out = judge(check, stored,
 			     &(struct inventory_item){ .size = info.size,
 						       .stamp = info.stamp.text,
 						       .special = info.kind != STORE_FILE });
 	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+/* The files of a pack come one after the other, so this keeps out most repeats. */
+static void add_key(struct strlist *keys, const char *key)
+{
+	if (!keys->count || !str_equal(keys->items[keys->count - 1], key))
+		strlist_add(keys, key);
 }
 
 static struct error *look_up(const struct stored *stored, void *arg)
@@ -123,11 +165,15 @@ static struct error *look_up(const struct stored *stored, void *arg)
 	bool is_object = path_below(stored->key, OBJECTS_DIR);
 	struct inventory_item *item =
 		inventory_find(is_object ? &check->known->inventory : &check->folder, stored->key);
-	enum presence found = item && stored->damage ? WRONG_SIZE : judge(stored, item);
+	enum presence found = judge(check, stored, item);
 	if (!item && is_object && check->has_old_listing && !stored->damage)
 		TRY(ask_for(check, stored, &found));
 	if (item && item->state == UNSEEN)
 		item->state = NAMED;
+	if (found >= WRONG_SIZE && (is_object || stored->file))
+		add_key(&check->lost, stored->key);
+	if (item && item->cold && is_object)
+		add_key(&check->cold, stored->key);
 	if (!stored->file) {
 		if (found >= WRONG_SIZE)
 			note(check, found == ABSENT ? FINDING_MISSING : FINDING_CHANGED,
@@ -136,7 +182,7 @@ static struct error *look_up(const struct stored *stored, void *arg)
 	}
 	struct checked_file *checked = &check->files[stored->file - check->version->files.items];
 	checked->presence = GREATER(checked->presence, found);
-	checked->object = is_object && !stored->may_be_larger ? item : NULL;
+	checked->is_cold |= item && item->cold;
 	return NULL;
 }
 
@@ -178,7 +224,7 @@ static struct error *choose_unchecked(const struct stored *stored, void *arg)
 			? inventory_find(&checking->check->known->inventory, stored->key)
 			: NULL;
 	if (item && !item->special && item->state <= NAMED) {
-		item->state = SUSPECT;
+		item->state = CHECKED;
 		ARRAY_PUSH(checking, item);
 	}
 	return NULL;
@@ -189,18 +235,20 @@ static struct error *check_object(size_t index, void *arg)
 	const struct checking *checking = arg;
 	const struct check *check = checking->check;
 	struct inventory_item *item = checking->items[index];
-	bool intact = false;
+	enum object_health health;
 	TRY(interrupt_check());
 	TRY(layout_of(check->version)
-		    ->check_object(check->dataset, item->key, item->size, &intact));
-	if (intact)
-		item->state = INTACT;
-	else
-		report_warning("%s/%s is not as it was written", check->dataset->url, item->key);
+		    ->check_object(check->dataset, item->key, item->size, &health));
+	if (health == OBJECT_GENUINE)
+		item->state = GENUINE;
+	if (health != OBJECT_DAMAGED)
+		return NULL;
+	report_warning("%s/%s is not as it was written", check->dataset->url, item->key);
+	damage_record_object(check->dataset, check->version, path_base(item->key));
 	return NULL;
 }
 
-/* Over many versions, each object is read once, and a file only if it has a suspect object. */
+/* Over many versions, each object is read once, and a file only if that leaves it in doubt. */
 static struct error *check_objects(const struct check *check)
 {
 	struct checking checking = { check };
@@ -227,6 +275,7 @@ static struct error *list_stored(struct check *check)
 	TRY(list_objects(check));
 	TRY(check_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
+	damage_record(check->dataset, version, &check->lost);
 	for (size_t i = 0; i < version->files.count; i++)
 		if (check->files[i].presence >= WRONG_SIZE)
 			note_file(check,
@@ -258,7 +307,7 @@ static struct error *conclude(struct check *check)
 struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 {
 	SCOPED(check_release)
-	struct check check = { dataset, version, out, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct check check = check_of(dataset, version, out);
 	TRY(version_list_files(dataset, version));
 	TRY(list_stored(&check));
 	return conclude(&check);
@@ -267,14 +316,15 @@ struct error *verify_listing(struct dataset *dataset, struct version *version, s
 static struct error *read_present(struct content *content, struct file *file, void *arg)
 {
 	struct check *check = arg;
-	const struct checked_file *checked = &check->files[file - content->files->items];
-
-	struct labels identity = identity_of(file);
+	struct known_objects *known = check->known;
+	bool is_kept = file->at && known && known != &check->own;
+	struct hash proof = is_kept ? proof_of(file) : (struct hash){ 0 };
 	struct error *err = content_read(content, file, NULL);
-	if (!err && checked->object) {
+	if (!err && is_kept) {
 		pthread_mutex_lock(&check->lock);
-		checked->object->state = INTACT;
-		checked->object->users = identity;
+		index_add(&known->proof_index, index_hash(&proof, sizeof(proof)),
+			  (uint32_t)known->proofs.count);
+		ARRAY_PUSH(&known->proofs, proof);
 		pthread_mutex_unlock(&check->lock);
 	}
 	if (error_catch(&err, ERR_DAMAGED))
@@ -282,34 +332,57 @@ static struct error *read_present(struct content *content, struct file *file, vo
 	return err;
 }
 
-struct error *verify_version(struct dataset *dataset, struct version *version,
-			     struct known_objects *known, struct verdict *out)
+static struct error *add_if_recorded(const struct stored *stored, void *arg)
 {
-	SCOPED(check_release)
-	struct check check = { dataset, version, out, known, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct check *check = arg;
+	if (path_below(stored->key, OBJECTS_DIR) && damage_covers(check->shunned, stored->key))
+		add_key(&check->lost, stored->key);
+	return NULL;
+}
+
+/* For a version that is sound. It may use only a part of a pack, so all of that is read. */
+static struct error *acquit_objects(struct check *check, const struct strlist *recorded)
+{
+	const struct layout *layout = layout_of(check->version);
+	SCOPED(strlist_release) struct strlist sound = { 0 };
+	if (!layout->has_objects || !damage_covers_any_object(recorded))
+		return NULL;
+	check->shunned = recorded;
+	TRY(layout_each_stored(check->dataset, check->version, add_if_recorded, check));
+	strlist_sort(&check->lost);
+	for (size_t i = 0; i < check->lost.count; i++) {
+		const char *key = check->lost.items[i];
+		const struct inventory_item *item = inventory_find(&check->known->inventory, key);
+		enum object_health health = item ? OBJECT_WHOLE : OBJECT_DAMAGED;
+		if (item && layout->check_object)
+			TRY(layout->check_object(check->dataset, key, item->size, &health));
+		if (health != OBJECT_DAMAGED)
+			strlist_take(&sound, damage_id(key));
+	}
+	damage_forget(check->dataset, &sound);
+	return NULL;
+}
+
+struct error *verify_version(struct dataset *dataset, struct version *version,
+			     const struct strlist *recorded, struct known_objects *known,
+			     struct verdict *out)
+{
+	SCOPED(check_release) struct check check = check_of(dataset, version, out);
 	SCOPED(content_drop) struct content *content = NULL;
+	check.known = known;
 	TRY(content_of_version(dataset, version, &content));
 	TRY(list_stored(&check));
 	out->checked = filelist_totals(&version->files);
 	content_announce(content, "verifying");
 	for (size_t i = 0; i < version->files.count; i++) {
 		struct file *file = &version->files.items[i];
-		file->spared =
-			check.files[i].presence == PROVEN || check.files[i].presence >= WRONG_SIZE;
+		enum presence presence = check.files[i].presence;
+		file->spared = presence == PROVEN || presence >= WRONG_SIZE ||
+			       (known && is_proven(known, file));
 		report_progress(file->spared ? file->size : 0);
 	}
 	TRY(content_each(content, 2, read_present, &check));
-	return conclude(&check);
-}
-
-static void spare_trusted(const struct check *check, const struct filelist *compared)
-{
-	bool is_dear = !store_traits(check->dataset->store)->local;
-	for (size_t i = 0; i < check->version->files.count; i++) {
-		struct file *file = &check->version->files.items[i];
-		bool trusted = is_dear && file->hashed && check->files[i].presence <= AS_LISTED;
-		file->spared = trusted || !filelist_find(compared, file->path);
-	}
+	return out->count ? conclude(&check) : acquit_objects(&check, recorded);
 }
 
 static struct error *read_doubtful(struct content *content, struct file *file, void *unused)
@@ -318,23 +391,53 @@ static struct error *read_doubtful(struct content *content, struct file *file, v
 	return content_hash(content, file);
 }
 
-struct error *verify_compared(struct dataset *dataset, struct version *version,
-			      const struct filelist *compared, bool *intact)
+struct error *verify_compared(struct dataset *dataset, struct version *version, struct trust trust,
+			      enum soundness *out)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
-	SCOPED(check_release)
-	struct check check = { dataset, version, &verdict, .lock = PTHREAD_MUTEX_INITIALIZER };
+	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
 	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
+	bool reads_all = trust.reads_all || store_traits(dataset->store)->local, is_cold = false;
+	check.shunned = trust.shunned;
+	if (!reads_all && layout_of(version)->check_object)
+		TRY(base_find_checked(dataset, version, &check.last_check));
 	TRY(list_stored(&check));
-	*intact = false;
+	*out = VERSION_IS_DAMAGED;
 	for (size_t i = 0; i < verdict.count; i++)
 		if (verdict.items[i].kind != FINDING_EXTRA)
 			return NULL;
-
+	for (size_t i = 0; i < version->files.count; i++) {
+		struct file *file = &version->files.items[i];
+		bool matters = filelist_find(trust.compared, file->path);
+		bool is_trusted = !reads_all && check.files[i].presence <= AS_LISTED;
+		is_cold |= matters && check.files[i].is_cold;
+		file->spared = !matters || check.files[i].is_cold || (file->hashed && is_trusted);
+	}
 	/* The files that a derived commit replaces are the very ones to read. */
 	content->with_excluded = true;
-	spare_trusted(&check, compared);
 	struct error *err = content_each(content, 2, read_doubtful, NULL);
-	*intact = !err;
+	if (!err)
+		*out = is_cold ? VERSION_IS_COLD : VERSION_IS_SOUND;
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+}
+
+struct error *verify_kept(struct dataset *dataset, struct version *version, struct strlist *shunned)
+{
+	SCOPED(verdict_release) struct verdict verdict = { 0 };
+	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
+	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
+	if (layout_of(version)->check_object)
+		TRY(base_find_written(dataset, version, &check.last_check));
+	TRY(list_stored(&check));
+	for (size_t i = 0; i < version->files.count; i++) {
+		struct file *file = &version->files.items[i];
+		/* A file that was moved into place has no stamp to go by. */
+		bool is_unstamped = layout_of(version)->keeps_files_whole && !file->stamp;
+		enum presence presence = check.files[i].presence;
+		file->spared = presence <= AS_LISTED || (presence == DOUBTFUL && is_unstamped);
+	}
+	for (size_t i = 0; i < check.cold.count; i++)
+		strlist_take(shunned, damage_id(check.cold.items[i]));
+	strlist_sort(shunned);
+	return content_each(content, 2, read_doubtful, NULL);
 }

@@ -27,25 +27,53 @@ struct verdict {
 struct known_objects {
 	struct inventory inventory;
 	bool listed;
+	/* For each file that has passed its check, a hash of its address and its checksum. */
+	struct {
+		struct hash *items;
+		size_t count, capacity;
+	} proofs;
+	struct index proof_index;
 };
 
 void known_objects_release(struct known_objects *known);
 
 /*
  * Reads every byte that is not `known`, which may be NULL. Damage that is found is no error, unless
- * it leaves an archive or the list of files unreadable.
+ * it leaves an archive or the list of files unreadable. Those of the `recorded` objects that prove
+ * sound lose their record.
  */
 struct error *verify_version(struct dataset *dataset, struct version *version,
-			     struct known_objects *known, struct verdict *out) MUST_USE;
+			     const struct strlist *recorded, struct known_objects *known,
+			     struct verdict *out) MUST_USE;
 /* Only lists: finds missing and extra files, and those of the wrong size. */
 struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 	MUST_USE;
 void verdict_release(struct verdict *verdict);
 
+/* What a command may take on trust when it relies on a version in place of the user's own files. */
+struct trust {
+	const struct filelist *compared; /* only the files at these paths matter */
+	const struct strlist *shunned;	 /* as in struct content */
+	bool reads_all;			 /* otherwise it goes by stamps where reading is dear */
+};
+
+enum soundness {
+	VERSION_IS_SOUND,
+	VERSION_IS_COLD, /* sound as far as is known, but a part cannot be read at once */
+	VERSION_IS_DAMAGED
+};
+
 /*
- * Are the version's files at the paths in `compared` still as its manifest says? Goes by stamps
- * where reading is dear. Gives a hash to those that had none. The version has to be listed as far
- * as it matters.
+ * Is the version still as its manifest says? This is as strict as a save is with its base. Files
+ * that had no hash get one. The version has to be listed as far as it matters.
  */
-struct error *verify_compared(struct dataset *dataset, struct version *version,
-			      const struct filelist *compared, bool *intact) MUST_USE;
+struct error *verify_compared(struct dataset *dataset, struct version *version, struct trust trust,
+			      enum soundness *out) MUST_USE;
+
+/*
+ * For a writer that is about to name the objects of a listed version's files, other than the
+ * excluded ones. It lists the objects, and reads only those that have been written to since.
+ * ERR_DAMAGED if a file is lost. Adds the objects that are in cold storage to `shunned`.
+ */
+struct error *verify_kept(struct dataset *dataset, struct version *version, struct strlist *shunned)
+	MUST_USE;

@@ -1,6 +1,7 @@
 #include "core/version/manifest.h"
 
 #include "base/pool.h"
+#include "core/version/damage.h"
 #include "core/version/page.h"
 
 /* Pages are read this many at a time, so that a long list is never in memory twice. */
@@ -84,7 +85,7 @@ struct error *manifest_take(struct dataset *dataset, struct version *version, st
 
 struct batch {
 	struct dataset *dataset;
-	const struct pages *pages;
+	const struct version *version;
 	struct page *chosen[PAGES_AT_ONCE];
 	struct filelist files[PAGES_AT_ONCE];
 	size_t count;
@@ -95,8 +96,12 @@ static struct error *read_page(size_t index, void *arg)
 	struct batch *batch = arg;
 	const struct page *page = batch->chosen[index];
 	struct filelist *files = &batch->files[index];
-	TRY(page_read(batch->dataset, page, files));
-	bool is_last = page + 1 == batch->pages->items + batch->pages->count;
+	const struct pages *pages = &batch->version->pages;
+	struct error *err = page_read(batch->dataset, page, files);
+	if (error_is(err, ERR_DAMAGED))
+		damage_record_object(batch->dataset, batch->version, page->at);
+	TRY(err);
+	bool is_last = page + 1 == pages->items + pages->count;
 	if (!is_last && strcmp(files->items[files->count - 1].path, page[1].first) >= 0)
 		return error_new(ERR_DAMAGED, "the pages %s and %s of %s overlap", page->at,
 				 page[1].at, batch->dataset->url);
@@ -120,7 +125,7 @@ static struct error *read_batch(struct batch *batch, struct filelist *out)
 struct error *manifest_read_pages(struct dataset *dataset, struct version *version)
 {
 	struct pages *pages = &version->pages;
-	struct batch batch = { dataset, pages };
+	struct batch batch = { dataset, version };
 	struct error *err = NULL;
 	bool all = true;
 	for (size_t i = 0; !err && i < pages->count; i++) {

@@ -17,9 +17,12 @@ struct draft {
 
 	struct version parent; /* the latest version; VERSION_GONE if there is none */
 	const struct layout *layout;
-	/* The version whose bytes may be used: the parent or the original. NULL for none. */
+	struct version neighbour; /* if the new name is not the latest: the version next to it */
+	/* The version whose bytes may be used: the parent, the neighbour or the original; or NULL.
+	 */
 	struct version *base;
 	struct content *base_content;
+	struct strlist shunned; /* the ids of what the new version must not name: see damage.h */
 	bool base_is_damaged;
 	bool base_is_closed; /* see privacy_is_closed() */
 	bool repeats_base;   /* the new version has all of its files and no others */
@@ -46,6 +49,9 @@ static inline bool draft_can_share(const struct draft *draft, const struct versi
 	return draft->layout->has_objects && version->layout == draft->layout->id &&
 	       !draft->options->rewrite && !draft->base_is_closed;
 }
+
+/* Makes a listed version the base. */
+void draft_set_base(struct draft *draft, struct version *base);
 
 /* Once the parent is known: chooses the layout, and makes the parent the base if that helps. */
 struct error *draft_open_parent(struct draft *draft) MUST_USE;

@@ -4,6 +4,8 @@
 
 #include "base/report.h"
 #include "core/layout/layouts.h"
+#include "core/read/resolve.h"
+#include "core/version/damage.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
 #include "core/version/privacy.h"
@@ -54,16 +56,58 @@ static struct error *choose_layout(struct draft *draft)
 	return NULL;
 }
 
-/* Only a manifest's hashes can spare a transfer, so a foreign parent is listed only if needed. */
-static struct error *list_parent(struct draft *draft)
+void draft_set_base(struct draft *draft, struct version *base)
 {
-	struct version *parent = &draft->parent;
+	draft->base = base;
+	draft->base_content = layout_open(draft->dataset, base);
+	draft->base_content->shunned = &draft->shunned;
+}
+
+/* Only a manifest's hashes can spare a transfer, so a foreign parent is listed only if needed. */
+static struct error *list_base(struct draft *draft, struct version *base)
+{
 	bool merges = draft->options->merge != MERGE_NONE;
 	/* Then draft_plan() lists the pages that the merge touches, and no file is copied. */
-	if (merges && draft_can_share(draft, parent))
+	if (merges && draft_can_share(draft, base))
+		return damage_covers_any_object(&draft->shunned)
+			       ? version_list_files(draft->dataset, base)
+			       : NULL;
+	TRY(version_list_files(draft->dataset, base));
+	return merges ? privacy_of_version(draft->dataset, base) : NULL;
+}
+
+/*
+ * A version that is put into the past has more in common with the one just before it, or else just
+ * after it, than with the latest. The claim is there by now, so what is seen here may be a base.
+ */
+static struct error *find_neighbour(struct draft *draft)
+{
+	int64_t time = name_time(draft->writer.name);
+	SCOPED(history_release) struct history history;
+	SCOPED(times_release) struct times later = { 0 };
+	history_start(&history, draft->dataset, time - 1);
+	TRY(resolve_newest(&history, RECORD_WHOLE, &draft->neighbour));
+	if (draft->neighbour.state != VERSION_VISIBLE)
+		TRY(history_first_after(draft->dataset, time, &later));
+	if (!later.count)
 		return NULL;
-	TRY(version_list_files(draft->dataset, parent));
-	return merges ? privacy_of_version(draft->dataset, parent) : NULL;
+	char name[NAME_SIZE];
+	name_format(later.items[0], name);
+	return version_look(draft->dataset, name, (struct look){ RECORD_WHOLE }, &draft->neighbour);
+}
+
+static struct error *choose_base(struct draft *draft, struct version **out)
+{
+	const struct publish_options *options = draft->options;
+	*out = &draft->parent;
+	if (!options->version || options->if_changed || options->dry_run ||
+	    strcmp(options->version, draft->parent.name) > 0)
+		return NULL;
+	struct error *err = find_neighbour(draft);
+	if (!err && draft->neighbour.manifest && draft->neighbour.state == VERSION_VISIBLE &&
+	    draft->neighbour.layout == draft->layout->id)
+		*out = &draft->neighbour;
+	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED);
 }
 
 struct error *draft_open_parent(struct draft *draft)
@@ -79,7 +123,9 @@ struct error *draft_open_parent(struct draft *draft)
 	if (!draft_has_parent(draft) ||
 	    !(is_useful || options->merge != MERGE_NONE || options->if_changed))
 		return NULL;
-	struct error *err = list_parent(draft);
+	struct version *base;
+	TRY(choose_base(draft, &base));
+	struct error *err = list_base(draft, base);
 	/* A save that keeps nothing of the parent can do without its list. */
 	if (err && options->merge == MERGE_NONE &&
 	    (err->kind == ERR_DAMAGED || err->kind == ERR_NOT_FOUND || err->kind == ERR_DENIED)) {
@@ -88,8 +134,7 @@ struct error *draft_open_parent(struct draft *draft)
 		return error_ignore(err, err->kind);
 	}
 	TRY(err);
-	draft->base = &draft->parent;
-	draft->base_content = layout_open(draft->dataset, draft->base);
+	draft_set_base(draft, base);
 	return NULL;
 }
 

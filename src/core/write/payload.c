@@ -1,4 +1,6 @@
 /* Handing a draft's files to its layout. */
+#include "core/read/verify.h"
+#include "core/version/damage.h"
 #include "core/write/draft.h"
 
 static struct error *check_claim(void *draft)
@@ -68,6 +70,26 @@ static uint64_t bytes_stored_again(const struct draft *draft, const struct filel
 	return bytes;
 }
 
+/*
+ * Listing the objects costs more the larger the table is, so a merge does it only while damage is
+ * on record. A restore always does: its objects may not have been needed for a long time.
+ */
+static struct error *keep_base(struct draft *draft)
+{
+	struct error *err = NULL;
+	if (draft_can_share(draft, draft->base) &&
+	    (draft->repeats_base ||
+	     (draft->base->listed && damage_covers_any_object(&draft->shunned))))
+		err = verify_kept(draft->dataset, draft->base, &draft->shunned);
+	if (!err)
+		err = draft->layout->keep(draft->layout_writer);
+	if (!error_is(err, ERR_DAMAGED))
+		return err;
+	return error_hint(error_wrap(err, "cannot keep the files of version %s", draft->base->name),
+			  "'dsver verify --all' shows what is damaged; save the whole from a good "
+			  "copy, or restore a version that is sound");
+}
+
 struct error *draft_write_payload(struct draft *draft, const struct filelist **files)
 {
 	begin(draft);
@@ -76,7 +98,7 @@ struct error *draft_write_payload(struct draft *draft, const struct filelist **f
 	if (draft->result->unchanged)
 		return NULL;
 	if (draft_keeps_base(draft) && draft->base)
-		TRY(draft->layout->keep(draft->layout_writer));
+		TRY(keep_base(draft));
 	TRY(draft_files(draft, files));
 	draft->result->stored_again = bytes_stored_again(draft, *files);
 	return draft->layout->finish(draft->layout_writer, *files, &draft->pages);

@@ -103,6 +103,7 @@ static struct error *open_original(struct draft *draft)
 	if (draft->content)
 		return NULL;
 	TRY(content_of_version(draft->dataset, draft->original, &draft->content));
+	draft->content->shunned = &draft->shunned;
 	/* If its objects are named again, they keep the permissions that they have. */
 	return draft_can_share(draft, draft->original)
 		       ? NULL
@@ -125,6 +126,15 @@ static struct error *review(struct draft *draft)
 	return draft_compare(draft);
 }
 
+/* The records of damage come with each listing of the claims. */
+static void note_damage(struct draft *draft)
+{
+	const struct strlist *ids = &draft->writer.claims.damaged;
+	for (size_t i = 0; i < ids->count; i++)
+		strlist_add(&draft->shunned, ids->items[i]);
+	strlist_sort(&draft->shunned);
+}
+
 /* A dry run, and a save that finds nothing changed, write nothing at all: not even a claim. */
 static bool looks_before_claiming(const struct publish_options *options)
 {
@@ -133,6 +143,7 @@ static bool looks_before_claiming(const struct publish_options *options)
 
 static struct error *preview(struct draft *draft)
 {
+	note_damage(draft);
 	if (!looks_before_claiming(draft->options))
 		return is_derived(draft->options) ? NULL : draft_plan(draft);
 	TRY(do_without_parent(
@@ -145,6 +156,7 @@ static struct error *claim(struct draft *draft, bool *won)
 	struct writer *writer = &draft->writer;
 	bool derived = is_derived(draft->options);
 	TRY(writer_enter(writer, derived ? CLAIM_DERIVE : CLAIM_WRITE, draft->options->version));
+	note_damage(draft);
 	if (derived)
 		TRY(trial_require_create(draft->dataset, "a commit that follows the latest"));
 	*won = !draft->job;
@@ -162,7 +174,7 @@ static void drop_base(struct draft *draft)
 	draft->base = NULL;
 }
 
-/* A restore in the original's own layout names all of its objects again, and reads none. */
+/* A restore in the original's own layout names all of its objects again. */
 static struct error *take_original(struct draft *draft)
 {
 	struct version *original = draft->original;
@@ -173,8 +185,8 @@ static struct error *take_original(struct draft *draft)
 	if (original->state != VERSION_VISIBLE)
 		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
 				 original->name, draft->dataset->url);
-	draft->base = original;
-	draft->base_content = layout_open(draft->dataset, original);
+	TRY(version_list_files(draft->dataset, original));
+	draft_set_base(draft, original);
 	draft->repeats_base = true;
 	return NULL;
 }
@@ -282,6 +294,8 @@ static void draft_release(struct draft *draft)
 		content_drop(&draft->content);
 	pages_release(&draft->pages);
 	version_release(&draft->parent);
+	version_release(&draft->neighbour);
+	strlist_release(&draft->shunned);
 	filelist_release(&draft->merged);
 	free(draft->payload);
 }

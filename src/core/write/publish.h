@@ -29,6 +29,7 @@ struct publish_options {
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
 	const char *first_layout; /* if there is none such; NULL for plain */
 	const char *first_parent; /* its parent if the dataset has no version; or NULL */
+	bool expects_latest;	  /* warn if a copy does not become the latest */
 	bool rechecks;		  /* read the parent's bytes before sharing them */
 	bool rewrite;		  /* share nothing with any other version */
 };

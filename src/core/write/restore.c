@@ -5,6 +5,7 @@
 #include "core/layout/layouts.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
+#include "core/read/resolve.h"
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
 
@@ -59,19 +60,32 @@ static void note_change(enum change change, const struct file *file, void *diffe
 	*(bool *)differs |= change != CHANGE_MODE && !file->is_dir;
 }
 
+static struct error *check_sound(struct dataset *dataset, struct version *version,
+				 enum soundness *out)
+{
+	SCOPED(claims_release) struct claims claims = { 0 };
+	TRY(claims_list(dataset, &claims));
+	return verify_compared(dataset, version, (struct trust){ &version->files, &claims.damaged },
+			       out);
+}
+
 static struct error *check_same(struct dataset *target, struct content *from, struct version *there)
 {
 	SCOPED(content_drop) struct content *content = NULL;
-	bool differs = false, intact;
+	bool differs = false;
+	enum soundness soundness;
 	TRY(content_of_version(target, there, &content));
 	TRY(diff(content, from, note_change, &differs));
 	if (differs)
 		return error_new(ERR_CONFLICT, "%s already has a version %s, with other data",
 				 target->url, there->name);
 	/* The user may well delete the original next. */
-	TRY(verify_compared(target, there, &there->files, &intact));
-	if (intact)
+	TRY(check_sound(target, there, &soundness));
+	if (soundness != VERSION_IS_DAMAGED)
 		return NULL;
+	/* Files are missing too where a prune has taken the version meanwhile. */
+	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
+			 ERR_DAMAGED));
 	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
 				    target->url, there->name),
 			  "remove it with 'dsver prune --version %s --force', and copy again",
@@ -99,15 +113,32 @@ static struct error *find_rolled_back_to(struct dataset *target, const json_t *o
 		       filelist_equal(&out->files, content->files, true) &&
 		       filelist_withheld(&out->files) == filelist_withheld(content->files);
 	}
+	enum soundness soundness = VERSION_IS_DAMAGED;
 	if (same)
-		err = verify_compared(target, out, &out->files, &same);
-	if (!same)
+		err = check_sound(target, out, &soundness);
+	if (soundness != VERSION_IS_SOUND)
 		version_release(out);
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }
 
-struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
-			   const struct publish_options *options, struct publish_result *out)
+/* A copy that a server makes takes any damage along, and so does a hard link. */
+static struct error *publish_copy(struct dataset *target, struct content *content,
+				  const struct publish_options *options, struct publish_result *out)
+{
+	const struct store_traits *traits = store_traits(target->store);
+	SCOPED(claims_release) struct claims claims = { 0 };
+	if (content->dataset && content->place.store && traits->copies && !traits->local)
+		TRY(error_ignore(claims_list(content->dataset, &claims), ERR_DENIED));
+	content->stays_apart = true;
+	content->shunned = &claims.damaged;
+	struct error *err = publish(target, content, options, out);
+	content->shunned = NULL;
+	return err;
+}
+
+static struct error *copy_or_compare(struct dataset *target, const json_t *original,
+				     struct content *content, const struct publish_options *options,
+				     struct publish_result *out)
 {
 	const char *name = record_text(original, "version");
 	if (!name || name_time(name) == TIME_NONE)
@@ -140,5 +171,23 @@ struct error *restore_copy(struct dataset *target, const json_t *original, struc
 	if (!options->rewrite)
 		TRY(find_rolled_back_to(target, original, content, &twin));
 	return twin.name ? publish_again(target, &twin, &copying, out)
-			 : publish(target, content, &copying, out);
+			 : publish_copy(target, content, &copying, out);
+}
+
+struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
+			   const struct publish_options *options, struct publish_result *out)
+{
+	SCOPED(version_release) struct version latest = { 0 };
+	TRY(copy_or_compare(target, original, content, options, out));
+	if (!options->expects_latest)
+		return NULL;
+	SCOPED(history_release) struct history history;
+	history_start(&history, target, TIME_LAST);
+	error_free(resolve_newest(&history, RECORD_HEADER, &latest));
+	if (latest.name && strcmp(latest.name, out->version.name) > 0)
+		report_warning(
+			"the copy is not the latest version of %s, since %s is later; 'dsver "
+			"restore %s --version %s' makes it so",
+			target->url, latest.name, target->url, out->version.name);
+	return NULL;
 }

@@ -3,16 +3,28 @@
 #include "core/read/verify.h"
 #include "core/write/draft.h"
 
+/* The lists have the same paths. Whoever has closed a file wants a version that is closed too. */
+static bool is_more_private(const struct filelist *files, const struct filelist *old)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (files->items[i].withheld & ~old->items[i].withheld ||
+		    files->items[i].dir_withheld & ~old->items[i].dir_withheld)
+			return true;
+	return false;
+}
+
 static struct error *matches_parent(struct draft *draft, bool by_hash, bool *out)
 {
 	const struct filelist *files;
 	TRY(draft_files(draft, &files));
 	*out = draft->content->tree == draft->parent.tree &&
-	       filelist_equal(files, &draft->parent.files, by_hash);
+	       filelist_equal(files, &draft->parent.files, by_hash) &&
+	       !is_more_private(files, &draft->parent.files);
 	return NULL;
 }
 
-/* A parent that has been damaged is not the same any more, whatever its manifest says. */
+/* A parent that is damaged or in cold storage is not the same any more, whatever its manifest says.
+ */
 static struct error *compare(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
@@ -27,9 +39,13 @@ static struct error *compare(struct draft *draft)
 		return NULL;
 	if (content_can_hash(draft->content))
 		TRY(content_hash_all(draft->content));
-	TRY(verify_compared(draft->dataset, &draft->parent, draft->content->files, &same));
-	if (same)
+	enum soundness soundness;
+	struct trust trust = { draft->content->files, &draft->shunned, options->rechecks };
+	TRY(verify_compared(draft->dataset, &draft->parent, trust, &soundness));
+	if (soundness == VERSION_IS_SOUND)
 		return matches_parent(draft, true, &draft->result->unchanged);
+	if (soundness == VERSION_IS_COLD)
+		return NULL;
 	if (!draft->base_is_damaged)
 		report_warning("version %s of %s is damaged, so a new one is made",
 			       draft->parent.name, draft->dataset->url);

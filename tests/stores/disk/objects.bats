@@ -37,7 +37,7 @@ page_of() { lines '{"format":2,"type":"page","entries":1}' "$1" >text && zstd -q
 	page_of '{"path":"a","size":6,"at":"t.1"}' | forge_page
 	plant "$DS/.dsver/_objects/t.1" honest
 	ln -s "$ROOT" "$DS/.dsver/_objects/link" && ln -s "$ROOT/secret" "$DS/.dsver/_objects/t.2"
-	run dsver prune "$DS" --leftovers
+	dsver prune "$DS" --leftovers
 	same "$(contents) $(<"$ROOT/secret")" "a=honest secret"
 }
 
@@ -81,8 +81,10 @@ page_of() { lines '{"format":2,"type":"page","entries":1}' "$1" >text && zstd -q
 }
 
 @test "a dataset that was emptied in a folder of its own name can be saved to again" {
-	mkdir -p data/team/data
-	DS=data/team/data put again
+	DS=data/team/data
+	dsver prune "$DS" --version "$(put first)" --force && mkdir -p "$DS"
+	put again
+	same "$(dsver load "$DS" -)" again
 }
 
 @test "no extent makes a reader leave _objects, or take more than a file's size" {
@@ -160,7 +162,7 @@ largest_object() { find "$DS/.dsver/_objects" -type f -printf '%s %p\n' | sort -
 	DS=$ROOT/restored
 	dsver save "$DS" src --layout packed
 	sleep 0.02 && chmod u+w "$(largest_object)" && flip "$(largest_object)" && sleep 0.02
-	dsver restore "$DS" --version latest
+	refused 6 "is damaged" dsver restore "$DS" --version latest
 	dsver save "$DS" src
 	dsver verify "$DS"
 }

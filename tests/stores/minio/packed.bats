@@ -57,3 +57,19 @@ setup() { standard_setup; }
 	put more --to day=2/rows --append
 	same "$(requests '^(GET|HEAD) \S*\.pack') $(requests '^PUT \S*\.pack')" "0 1"
 }
+
+@test "--if-changed and copy read a pack that was written to since, as a save does" {
+	head -c 99999 /dev/urandom >file
+	dsver save source file --layout packed
+	for DS in "$ROOT"/{copy,save}; do dsver copy source "$DS"; done
+	sleep 1.1
+	for DS in "$ROOT"/{copy,save}; do
+		pack=$DS/.dsver/_objects/$(stored "$DS/.dsver/_objects")
+		storetool get "$pack" >pack
+		printf rotten | dd of=pack bs=1 seek=100 conv=notrunc status=none
+		storetool put "$pack" <pack
+	done
+	refused 6 "it is damaged" dsver copy source "$ROOT/copy"
+	dsver save "$DS" file --if-changed
+	dsver verify "$DS"
+}

@@ -19,7 +19,7 @@ setup() { standard_setup; }
 }
 
 # Only the list matters here, so the table is saved on disk, and all but its data is moved over.
-@test "a table of 100,000 files is changed, restored and compared without reading its list" {
+@test "a table of 100,000 files is changed and compared without reading its list" {
 	python3 -c 'import sys, tarfile
 with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
     for n in range(100000):
@@ -35,14 +35,8 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 		at_most $(($(bytes_sent) + $(bytes_received))) $((262144 + 1048576))
 		[[ -n ${SANITIZED-} ]] || at_most "$(<memory)" 65536
 	done
-	for command in diff "restore --version latest~1"; do
-		start_proxy
-		# shellcheck disable=SC2086
-		dsver $command "$DS" >>output
-		at_most "$(requests)" 25
-		same "$(requests '\.parquet')" 0
-	done
-	same "$(grep -c '^D' output) $(dsver show "$DS" --json | jq .files)" "100 100001"
+	costs 25 dsver diff "$DS"
+	same "$(grep -c '^D' output) $(dsver show "$DS" --json | jq .files)" "100 99902"
 }
 
 @test "saving 10,000 files again with 100 changed takes 180 requests, and a prune leaves only what is named" {
@@ -71,4 +65,13 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 	contains "$(on_terminal)" "1.9 MiB of it had not changed"
 	lacks "$(on_terminal --layout plain)" --layout
 	lacks "$(dsver save "$DS" in 2>&1)" --layout
+}
+
+@test "a restore lists its objects once, and reads and copies none" {
+	mkdir in && seq 300 | split -l 1 -a 3 -d --additional-suffix .csv - in/
+	dsver save "$DS" in --layout shared
+	start_proxy
+	dsver restore "$DS" --version latest
+	at_most "$(requests)" 35
+	same "$(requests '\.csv') $(requests '^PUT \S*\.page')" "0 0"
 }

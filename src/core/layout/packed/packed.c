@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/layout/base.h"
+#include "core/layout/packed/label.h"
 #include "core/layout/packed/packer.h"
 #include "core/layout/packed/reader.h"
 #include "core/layout/paging.h"
@@ -50,21 +51,33 @@ static struct error *packed_each_stored(struct dataset *dataset, const char *ver
 	return NULL;
 }
 
+static enum object_health judge_pack(const char *name, struct span pack)
+{
+	SCOPED(toc_release) struct toc toc = { 0 };
+	bool is_whole = toc_decode(pack, pack.size, &toc);
+	for (size_t i = 0; i < toc.count; i++)
+		is_whole &= toc_matches(&toc.items[i], pack);
+	enum toc_label label = toc_check_label(&toc, name);
+	return !is_whole || label == TOC_OTHER_LABEL ? OBJECT_DAMAGED
+	       : label == TOC_OWN_LABEL		     ? OBJECT_GENUINE
+						     : OBJECT_WHOLE;
+}
+
 static struct error *packed_check_object(struct dataset *dataset, const char *key, uint64_t size,
-					 bool *intact)
+					 enum object_health *out)
 {
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	SCOPED(toc_release) struct toc toc = { 0 };
-	/* A list has just been read, or nobody would know of the packs that it names. */
-	*intact = str_ends_with(key, LIST_SUFFIX);
-	if (*intact || !size || size > MAX_PACK_SIZE)
+	*out = OBJECT_DAMAGED;
+	if (!size || size > MAX_PACK_SIZE)
 		return NULL;
 	TRY(error_ignore(store_read_range(dataset->store, key, 0, (size_t)size, &bytes),
 			 ERR_NOT_FOUND));
-	struct span pack = { bytes.data, bytes.size };
-	*intact = toc_decode(pack, size, &toc);
-	for (size_t i = 0; i < toc.count; i++)
-		*intact &= toc_matches(&toc.items[i], pack);
+	struct span object = { bytes.data, bytes.size };
+	/* A list or a page has just been decoded, or nobody would know of what it names. */
+	if (str_ends_with(key, PACK_SUFFIX))
+		*out = judge_pack(path_base(key), object);
+	else
+		*out = label_ends(path_base(key), object) ? OBJECT_GENUINE : OBJECT_WHOLE;
 	return NULL;
 }
 
@@ -89,7 +102,8 @@ static struct error *name_again(struct layout_writer *writer, struct content *co
 				struct file *file, bool *done)
 {
 	const struct file *old = base_counterpart(&writer->to, file);
-	*done = survey_of(&((struct packed_writer *)writer)->survey, old).usable;
+	struct surveyed_file known = survey_of(&((struct packed_writer *)writer)->survey, old);
+	*done = known.usable && !known.in_doubt;
 	if (*done) {
 		file->at = filelist_keep(content->files, old->at);
 		file->stamp = NULL;
@@ -113,8 +127,14 @@ static struct error *packed_put(struct layout_writer *writer, struct content *co
 static struct error *packed_keep(struct layout_writer *writer)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
-	if (writer->to.shares_base)
-		return survey_last_check(&writer->to, &writer->checked);
+	const struct layout_target *to = &writer->to;
+	bool stores_any = true;
+	if (to->shares_base) {
+		TRY(base_find_checked(to->dataset, to->base->version, &writer->checked));
+		TRY(base_spare_sound(to, &packed_layout, &stores_any));
+	}
+	if (!stores_any)
+		return NULL;
 	content_announce(writer->to.base, "keeping");
 	return packer_run(&packed->packs, &packed->survey, writer->to.base);
 }

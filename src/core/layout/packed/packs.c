@@ -24,7 +24,7 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 {
 	struct sent_pack *slot = &packs->slots[packs->sent++ % packs->width];
 	TRY(async_wait(&slot->async));
-	toc_encode(&pack->toc, &pack->bytes);
+	toc_encode(&pack->toc, pack->name, &pack->bytes);
 	struct buffer spare = slot->bytes;
 	free(slot->name);
 	*slot = (struct sent_pack){ packs->objects, TAKE(pack->name), pack->withheld, pack->bytes };
@@ -48,8 +48,9 @@ struct error *packs_add(struct packs *packs, const struct batch *batch,
 {
 	struct open_pack *pack = pack_for(packs, item);
 	struct toc_entry entry = item->entry;
-	if (pack->name &&
-	    pack->bytes.size + entry.length + toc_size(pack->toc.count + 1) > MAX_PACK_SIZE)
+	if (pack->name && pack->bytes.size + entry.length + toc_size(pack->toc.count + 1) +
+					  toc_label_size(pack->name) >
+				  MAX_PACK_SIZE)
 		TRY(seal(packs, pack));
 	if (!pack->name) {
 		pack->name = objects_new_name(packs->objects, "", PACK_SUFFIX);

@@ -1,6 +1,7 @@
 #include "core/layout/packed/reader.h"
 
 #include "core/layout/packed/windows.h"
+#include "core/version/damage.h"
 
 struct reader {
 	struct content content;
@@ -38,6 +39,9 @@ static struct error *reading_read(struct source *source, struct span *out)
 	if (reading->piece == window->count || window->items[reading->piece].file != file)
 		return NULL;
 	const struct piece *piece = &window->items[reading->piece++];
+	const struct content *content = &reading->reader->content;
+	if (piece->culprit)
+		damage_record_object(content->dataset, content->version, piece->culprit);
 	if (piece->damage)
 		return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
 				 *file->path ? " in " : "", reading->reader->label, piece->damage);

@@ -2,6 +2,7 @@
 
 #include "base/compress.h"
 #include "core/dataset/record.h"
+#include "core/layout/packed/label.h"
 
 /* Neighbours make one extent up to this size, so that several threads can share a file's work. */
 #define LARGEST_JOINED (2 * MIB)
@@ -31,6 +32,7 @@ static struct error *write_list(struct writing *writing)
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	compress_frame(compressor, (struct span){ writing->extents.data, writing->extents.size },
 		       (struct span){ 0 }, LIST_LEVEL, &frame);
+	label_append(name, &frame);
 	struct extent list = { { .length = (uint32_t)frame.size }, .size = writing->size };
 	stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);
 	extent_append(writing->out, &list);

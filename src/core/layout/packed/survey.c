@@ -1,9 +1,11 @@
 #include "core/layout/packed/survey.h"
 
 #include "base/interrupt.h"
+#include "base/path.h"
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/layout/base.h"
+#include "core/version/damage.h"
 
 #define NO_PACK UINT32_MAX
 #define WHOLE_PACKS_AT_ONCE 6
@@ -13,6 +15,7 @@ struct pack {
 	uint64_t size, used;
 	unsigned withheld;
 	bool in_doubt; /* all of it is to be read */
+	bool labelled; /* with its own name, so it is no other pack in this one's place */
 	bool damaged;
 };
 
@@ -39,9 +42,7 @@ struct surveying {
 		struct use *items;
 		size_t count, capacity;
 	} uses;
-	struct chunk_state {
-		bool used, damaged;
-	} * chunks;
+	bool *used; /* for each chunk in the stock */
 };
 
 static void surveying_release(struct surveying *surveying)
@@ -50,7 +51,7 @@ static void surveying_release(struct surveying *surveying)
 	free(surveying->packs.items);
 	index_release(&surveying->pack_index);
 	free(surveying->uses.items);
-	free(surveying->chunks);
+	free(surveying->used);
 }
 
 static uint32_t number_pack(struct surveying *surveying, const char *name)
@@ -84,6 +85,12 @@ static struct error *unless_unreadable(struct error *err)
 			    ERR_DENIED);
 }
 
+static bool is_shunned(const struct surveying *surveying, const char *name)
+{
+	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, name);
+	return damage_covers(surveying->to->base->shunned, key);
+}
+
 /* On disk, a save that reads a file anyway can afford to read the base's copy of it too. */
 static bool is_worth_checking(const struct surveying *surveying, const struct file *old,
 			      const struct filelist *fresh)
@@ -102,19 +109,26 @@ static struct error *note_file(struct surveying *surveying, uint32_t number,
 	bool in_doubt = is_worth_checking(surveying, file, fresh);
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
 	extent_walk_start(&walk, surveying->objects, file);
+	bool usable = true;
 	for (;;) {
 		struct extent extent;
-		TRY(extent_walk_next(&walk, &extent));
+		struct error *err = extent_walk_next(&walk, &extent);
+		if (error_is(err, ERR_DAMAGED) && extent_is_list(&extent))
+			damage_record_object(surveying->to->dataset, surveying->to->base->version,
+					     extent.frames.object);
+		TRY(err);
 		if (!extent.size)
 			break;
-		if (extent_is_list(&extent))
+		if (extent_is_list(&extent)) {
+			usable &= !is_shunned(surveying, extent.frames.object);
 			continue;
+		}
 		struct use use = { number, (uint32_t)extent.size };
 		use.frames = note_range(surveying, &extent.frames, file, in_doubt);
 		use.anchor = note_range(surveying, &extent.anchor, file, in_doubt);
 		ARRAY_PUSH(&surveying->uses, use);
 	}
-	surveying->survey->stretches[number].usable = true;
+	surveying->survey->stretches[number].usable = usable;
 	return NULL;
 }
 
@@ -126,14 +140,21 @@ static struct error *read_toc(size_t index, void *arg)
 	SCOPED(toc_release) struct toc toc = { 0 };
 	struct store_info info = { 0 };
 	TRY(interrupt_check());
+	if (is_shunned(surveying, name))
+		return NULL;
 	struct error *err = store_stat(surveying->objects, name, &info);
-	if (!err)
+	if (!err && !info.cold)
 		err = toc_read(surveying->objects, name, info.size, &toc);
+	enum toc_label label = toc_check_label(&toc, name);
+	if (label == TOC_OTHER_LABEL)
+		toc_release(&toc);
+	pack->labelled = label == TOC_OWN_LABEL;
+	pack->used = pack->labelled ? toc_label_size(name) : 0;
 
 	pack->first = stock_add_toc(surveying->stock, (uint32_t)index, &toc);
 	pack->count = (uint32_t)toc.count;
 	pack->size = info.size;
-	pack->damaged = !toc.count && !error_is(err, ERR_DENIED);
+	pack->damaged = !toc.count && !info.cold && !error_is(err, ERR_DENIED);
 	/* It was there before the base was, so somebody has written to it since. */
 	pack->in_doubt |= info.modified > surveying->base_written;
 	return unless_unreadable(err);
@@ -150,27 +171,10 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 	TRY(unless_unreadable(store_read_range(surveying->objects,
 					       surveying->stock->packs.items[index], 0,
 					       (size_t)pack->size, &bytes)));
-	for (uint32_t i = pack->first; i < pack->first + pack->count; i++) {
-		surveying->chunks[i].damaged = !toc_matches(
-			&surveying->stock->items[i].entry, (struct span){ bytes.data, bytes.size });
-		pack->damaged |= surveying->chunks[i].damaged;
-	}
+	for (uint32_t i = pack->first; i < pack->first + pack->count; i++)
+		pack->damaged |= !toc_matches(&surveying->stock->items[i].entry,
+					      (struct span){ bytes.data, bytes.size });
 	return NULL;
-}
-
-static struct error *find_base_written(const struct layout_target *to, int64_t *out)
-{
-	SCOPED(str_drop) char *key = dataset_outcome_key(to->base->version->name);
-	struct store_info manifest = { .modified = INT64_MAX };
-	TRY(unless_unreadable(store_stat(to->dataset->store, key, &manifest)));
-	*out = manifest.modified;
-	return NULL;
-}
-
-struct error *survey_last_check(const struct layout_target *to, int64_t *out)
-{
-	*out = (int64_t)record_number(to->base->version->manifest, "checked");
-	return *out ? NULL : find_base_written(to, out);
 }
 
 static struct error *read_packs(struct surveying *surveying)
@@ -178,11 +182,11 @@ static struct error *read_packs(struct surveying *surveying)
 	const struct layout_target *to = surveying->to;
 	/* A merge would otherwise read the packs of all the merges before it, again and again. */
 	if (surveying->packs.count)
-		TRY((to->keeps_base ? find_base_written
-				    : survey_last_check)(to, &surveying->base_written));
+		TRY((to->keeps_base ? base_find_written : base_find_checked)(
+			to->dataset, to->base->version, &surveying->base_written));
 	TRY(pool_for(surveying->packs.count, store_traits(surveying->objects)->width, read_toc,
 		     surveying));
-	surveying->chunks = memory_zeroed(surveying->stock->count, sizeof(*surveying->chunks));
+	surveying->used = memory_zeroed(surveying->stock->count, sizeof(bool));
 	return pool_for(surveying->packs.count, pool_busy_width(WHOLE_PACKS_AT_ONCE, false),
 			check_if_in_doubt, surveying);
 }
@@ -207,9 +211,9 @@ static uint32_t chunk_at(const struct surveying *surveying, struct spot spot)
 static void count_as_used(struct surveying *surveying, uint32_t number)
 {
 	const struct chunk *chunk = &surveying->stock->items[number];
-	if (!surveying->chunks[number].used)
+	if (!surveying->used[number])
 		surveying->packs.items[chunk->pack].used += toc_size(1) + chunk->entry.length;
-	surveying->chunks[number].used = true;
+	surveying->used[number] = true;
 }
 
 /* Adds an extent's chunks to the sequence. Returns false if the packs do not bear it out. */
@@ -241,6 +245,13 @@ static bool follow(struct surveying *surveying, const struct use *use)
 	return true;
 }
 
+/* A pack with no label that has been written to may be whole, and yet be another pack. */
+static bool may_be_another(const struct surveying *surveying, struct spot spot)
+{
+	const struct pack *pack = spot.length ? &surveying->packs.items[spot.pack] : NULL;
+	return pack && pack->in_doubt && !pack->labelled;
+}
+
 static void follow_all(struct surveying *surveying)
 {
 	struct survey *survey = surveying->survey;
@@ -250,6 +261,7 @@ static void follow_all(struct surveying *surveying)
 		if (!i || use->file != use[-1].file)
 			file->first = (uint32_t)survey->sequence.count;
 		file->usable &= follow(surveying, use);
+		file->in_doubt |= may_be_another(surveying, use->frames);
 		file->count = (uint32_t)survey->sequence.count - file->first;
 	}
 }
@@ -261,8 +273,7 @@ static void follow_all(struct surveying *surveying)
 static bool is_sound(const struct surveying *surveying, uint32_t number)
 {
 	const struct pack *pack = &surveying->packs.items[surveying->stock->items[number].pack];
-	return !surveying->chunks[number].damaged &&
-	       (surveying->to->keeps_base || 2 * pack->used >= pack->size);
+	return !pack->damaged && (surveying->to->keeps_base || 2 * pack->used >= pack->size);
 }
 
 static void offer_chunks(struct surveying *surveying)
@@ -283,15 +294,19 @@ static void offer_chunks(struct surveying *surveying)
 				stock->items[survey->sequence.items[file->first + i]].usable;
 }
 
-static void warn_of_damage(const struct surveying *surveying)
+static void report_damage(const struct surveying *surveying)
 {
-	size_t damaged = 0;
+	const struct layout_target *to = surveying->to;
+	SCOPED(strlist_release) struct strlist keys = { 0 };
 	for (size_t i = 0; i < surveying->packs.count; i++)
-		damaged += surveying->packs.items[i].damaged;
-	if (damaged)
+		if (surveying->packs.items[i].damaged)
+			strlist_take(&keys,
+				     path_join(OBJECTS_DIR, surveying->stock->packs.items[i]));
+	damage_record(to->dataset, to->base->version, &keys);
+	if (keys.count)
 		report_warning("%zu of the packs of %s cannot be used, so this version stores "
 			       "their bytes anew; 'dsver verify --all' tells what is damaged",
-			       damaged, surveying->to->base->label);
+			       keys.count, to->base->label);
 }
 
 struct error *survey_base(const struct layout_target *to, const struct filelist *fresh,
@@ -312,7 +327,7 @@ struct error *survey_base(const struct layout_target *to, const struct filelist 
 	TRY(read_packs(&surveying));
 	follow_all(&surveying);
 	offer_chunks(&surveying);
-	warn_of_damage(&surveying);
+	report_damage(&surveying);
 	return NULL;
 }
 

@@ -14,15 +14,14 @@ struct survey {
 	struct surveyed_file {
 		uint32_t first, count; /* its stretch of the sequence */
 		bool usable;	       /* all of it is known, and may be named again */
+		bool in_doubt; /* but only once the new file's chunks have been found in the tables
+				*/
 	} * stretches;
 };
 
 /* Fills an empty stock. `fresh` is the new version's list, as far as it is known. */
 struct error *survey_base(const struct layout_target *to, const struct filelist *fresh,
 			  struct stock *stock, struct survey *out) MUST_USE;
-/* When the base's packs were last looked at, by the store's clock. INT64_MAX if not known. */
-struct error *survey_last_check(const struct layout_target *to, int64_t *out) MUST_USE;
-
 /* What is known of one of the base's files. Takes NULL. */
 struct surveyed_file survey_of(const struct survey *survey, const struct file *old);
 void survey_release(struct survey *survey);

@@ -1,4 +1,5 @@
 #include "core/layout/packed/toc.h"
+#include "core/layout/packed/label.h"
 
 /* zstd passes over a frame that starts with this number and its own length. */
 #define SKIPPABLE_FRAME 0x184D2A5DU
@@ -44,8 +45,35 @@ uint64_t toc_checksum(struct span frame)
 	return take_number(&(const unsigned char *){ hash.bytes }, 8);
 }
 
-void toc_encode(const struct toc *toc, struct buffer *pack)
+size_t toc_label_size(const char *name)
 {
+	return label_size(name) + ENTRY_SIZE;
+}
+
+/* Its digest is all zeros, which no chunk has. A size of 0 would not be a valid entry. */
+static struct toc_entry label_entry(const char *name)
+{
+	SCOPED(buffer_release) struct buffer label = { 0 };
+	label_append(name, &label);
+	return (struct toc_entry){ .checksum =
+					   toc_checksum((struct span){ label.data, label.size }),
+				   .length = (uint32_t)label.size,
+				   .size = 1 };
+}
+
+enum toc_label toc_check_label(const struct toc *toc, const char *name)
+{
+	struct toc_entry own = label_entry(name);
+	const struct toc_entry *last = toc->count ? &toc->items[toc->count - 1] : NULL;
+	if (!last || memcmp(&last->digest, &own.digest, sizeof(own.digest)) != 0)
+		return TOC_UNLABELLED;
+	return last->checksum == own.checksum ? TOC_OWN_LABEL : TOC_OTHER_LABEL;
+}
+
+void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
+{
+	label_append(name, pack);
+	ARRAY_PUSH(toc, label_entry(name));
 	size_t start = pack->size;
 	put_number(pack, SKIPPABLE_FRAME, 4);
 	put_number(pack, toc_size(toc->count) - HEADER_SIZE, 4);

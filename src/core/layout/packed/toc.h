@@ -34,7 +34,18 @@ void toc_release(struct toc *toc);
 /* What a table of so many entries takes. */
 size_t toc_size(size_t entries);
 uint64_t toc_checksum(struct span frame);
-void toc_encode(const struct toc *toc, struct buffer *pack);
+/* What a pack's label takes, with its entry in the table. */
+size_t toc_label_size(const char *name);
+/* Ends a pack with its label and its table. The label is listed as a frame that no file uses. */
+void toc_encode(struct toc *toc, const char *name, struct buffer *pack);
+
+enum toc_label {
+	TOC_UNLABELLED,
+	TOC_OWN_LABEL,
+	TOC_OTHER_LABEL
+};
+
+enum toc_label toc_check_label(const struct toc *toc, const char *name);
 /* `tail` is the end of a pack of that size, with all of the table. False if that is damaged. */
 bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out);
 /* The same from a store. Leaves `out` empty if it is damaged. */

@@ -48,8 +48,10 @@ static struct error *fill(void *arg)
 	for (size_t i = 0; i < window->count; i++) {
 		struct piece *piece = &window->items[i];
 		const struct fetched *fault = piece->damage ? NULL : decode(window, piece, out);
-		if (fault)
+		if (fault) {
 			piece->damage = describe(fault);
+			piece->culprit = str_copy(fault->range.object);
+		}
 		piece->bytes.data = out;
 		out += piece->bytes.size;
 	}
@@ -58,8 +60,10 @@ static struct error *fill(void *arg)
 
 static void empty(struct window *window)
 {
-	for (size_t i = 0; i < window->count; i++)
+	for (size_t i = 0; i < window->count; i++) {
 		free(window->items[i].damage);
+		free(window->items[i].culprit);
+	}
 	window->count = 0;
 	fetch_clear(&window->fetch);
 }
@@ -74,8 +78,12 @@ static struct error *step(struct windows *windows, struct window *window)
 	}
 	struct error *err = extent_walk_next(&windows->walk, &windows->next);
 	if (error_is(err, ERR_DAMAGED))
-		ARRAY_PUSH(window, (struct piece){ file, windows->next_starts_file,
-						   .damage = str_copy(err->message) });
+		ARRAY_PUSH(window,
+			   (struct piece){ file, windows->next_starts_file,
+					   .damage = str_copy(err->message),
+					   .culprit = str_copy(extent_is_list(&windows->next)
+								       ? windows->next.frames.object
+								       : NULL) });
 	if (err || !windows->next.size) {
 		windows->walking = false;
 		windows->planned++;

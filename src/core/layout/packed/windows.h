@@ -15,7 +15,8 @@ struct piece {
 	const struct file *file;
 	bool starts_file;
 	struct span bytes;
-	char *damage; /* why it has given nothing, or NULL */
+	char *damage;  /* why it has given nothing, or NULL */
+	char *culprit; /* then the object that is at fault, if that is known */
 
 	size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
 };

@@ -1,0 +1,32 @@
+/*
+ * Damage is remembered, so that no later version takes it on. Whoever finds stored bytes missing or
+ * wrong leaves an empty file among the claims, which every writer lists anyway.
+ *
+ * The record of an object forbids naming that object again. The record of a plain file goes by the
+ * file's path alone, because hard links and copies may have carried the damage into other
+ * versions. It makes a writer read the file at that path before linking or copying it.
+ *
+ * A set of records is a sorted list of their ids, as `damaged` in struct claims.
+ */
+#pragma once
+
+#include "core/version/version.h"
+
+/* `key` is below the dataset: an object, or a file in a plain version's payload. */
+char *damage_id(const char *key);
+bool damage_is_of_object(const char *id);
+
+/* `ids` may be NULL. */
+bool damage_covers(const struct strlist *ids, const char *key);
+bool damage_covers_any_object(const struct strlist *ids);
+
+/*
+ * Records these keys of a version, unless a prune has removed the version and so explains the
+ * loss. A reader need not have leave to write, so a failure is passed over.
+ */
+void damage_record(struct dataset *dataset, const struct version *version,
+		   const struct strlist *keys);
+void damage_record_object(struct dataset *dataset, const struct version *version, const char *name);
+
+/* For what has been found sound, or is gone. A record that stays costs only some copying. */
+void damage_forget(struct dataset *dataset, const struct strlist *ids);
