@@ -89,6 +89,9 @@ struct error *take_meta(void *slot, const char *text)
 	if (!length || !text[length] || !str_is_utf8(text))
 		return not_a(text, "KEY=VALUE in UTF-8");
 	SCOPED(str_drop) char *key = str_slice(text, length);
+	const char *earlier = record_text(*meta, key);
+	if (earlier && !str_equal(earlier, text + length + 1))
+		return error_new(ERR_USAGE, "%s is given twice, with different values", key);
 	if (!*meta)
 		*meta = json_object();
 	record_set(*meta, key, text + length + 1);
@@ -129,8 +132,6 @@ static struct error *take_layout(void *slot, const char *text)
 static struct error *take_inputs(void *field, const char *text)
 {
 	struct inputs *inputs = field;
-	if (inputs->pins)
-		return error_new(ERR_USAGE, "it can be given only once");
 	inputs->pins = json_array();
 	return take_text(&inputs->lockfile, text);
 }
@@ -143,6 +144,12 @@ static struct error *take_shrink(void *field, const char *text)
 		return not_a(text, "a percentage from 0 to 100");
 	*(struct shrink_limit *)field = (struct shrink_limit){ true, percent };
 	return NULL;
+}
+
+bool option_is_repeatable(const struct cli_option *option)
+{
+	return option->take == take_list || option->take == take_partition ||
+	       option->take == take_meta;
 }
 
 void option_release(const struct cli_option *option, void *field)

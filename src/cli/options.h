@@ -33,6 +33,8 @@ struct error *take_time(void *time, const char *text);
 struct error *take_message(void *slot, const char *text);
 /* Adds KEY=VALUE to an object, which it makes if need be. */
 struct error *take_meta(void *slot, const char *text);
+/* Does each use of the option add to its field, and not replace what is there? */
+bool option_is_repeatable(const struct cli_option *option);
 /* Frees what the option has put in its field. */
 void option_release(const struct cli_option *option, void *field);
 

@@ -23,6 +23,7 @@ void cmdline_release(struct cmdline *line)
 
 struct parser {
 	struct cmdline *line;
+	json_t *given; /* the value of each option so far, if it takes only one */
 	struct option_list options;
 	struct option *longs;
 	struct buffer letters;
@@ -77,6 +78,19 @@ static struct error *unknown_option(const struct parser *parser, const char *nam
 	return err;
 }
 
+/* The same value again drops nothing, so it passes. */
+static struct error *note_value(const struct parser *parser, const struct cli_option *option,
+				bool *is_repeat)
+{
+	const char *earlier = json_string_value(json_object_get(parser->given, option->name));
+	*is_repeat = earlier != NULL;
+	if (earlier && !str_equal(earlier, optarg))
+		return cmdline_refuse(parser->line, "--%s takes one value, and is given twice",
+				      option->name);
+	json_object_set_new(parser->given, option->name, json_string_nocheck(optarg));
+	return NULL;
+}
+
 static struct error *take_option(const struct parser *parser, const char *word, int found)
 {
 	const char *long_form = str_after(word, "--");
@@ -90,6 +104,11 @@ static struct error *take_option(const struct parser *parser, const char *word, 
 	if (failed)
 		return cmdline_refuse(parser->line, "--%s %s", option->name,
 				      option->value ? "needs a value" : "takes no value");
+	bool is_repeat = false;
+	if (option->value && !option_is_repeatable(option))
+		TRY(note_value(parser, option, &is_repeat));
+	if (is_repeat)
+		return NULL;
 	return error_wrap(option->take(option_field(parser->line, listed), optarg), "--%s",
 			  option->name);
 }
@@ -123,9 +142,9 @@ static struct error *take_operand(struct cmdline *line, const char *word)
 }
 
 /* Reads up to the end, a "--" or the command's name, and leaves `*words` at the last word read. */
-static struct error *parse_options(struct cmdline *line, char ***words)
+static struct error *parse_options(struct cmdline *line, json_t *given, char ***words)
 {
-	SCOPED(parser_release) struct parser parser = { line };
+	SCOPED(parser_release) struct parser parser = { line, given };
 	const struct command *command = line->command;
 	int count = 1;
 	while ((*words)[count])
@@ -157,9 +176,10 @@ static struct error *check_complete(struct cmdline *line)
 struct error *cmdline_parse(char **words, struct cmdline *out)
 {
 	*out = (struct cmdline){ 0 };
-	TRY(parse_options(out, &words));
+	json_auto_t *given = json_object();
+	TRY(parse_options(out, given, &words));
 	if (out->command)
-		TRY(parse_options(out, &words));
+		TRY(parse_options(out, given, &words));
 	while (*++words) {
 		if (out->command && (out->command->takes_program || out->exec))
 			strlist_add(&out->program, *words);
