@@ -240,7 +240,8 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	TRY(policy_measure(dataset, decisions));
 	if (!options->force && decision->reasons & KEEP_OTHER_FILES) {
 		SCOPED(str_drop)
-		char *why = str_format("shares its folder with %s", decision->other_file);
+		char *why = str_format("shares its folder with %s, which would be deleted too",
+				       decision->other_file);
 		return needs_force(dataset, decision->name, why);
 	}
 	decision->reasons = 0;

@@ -90,13 +90,16 @@ static void exclude_partitions(struct filelist *parent, const struct strlist *re
 	}
 }
 
+/* A partition overwrite is no advice here: it would drop all the other files of the directory. */
 struct error *partition_path_taken(const struct file *file)
 {
 	return error_hint(
 		error_new(ERR_CONFLICT, "%s is there already", file->path), "%s",
 		file_side_kind(file) == SIDE_INDEX
 			? "a new one would hide the old data from readers: save the whole table"
-			: "--overwrite-partitions replaces what is there");
+			: "give the new file another path; or, to replace the old one and keep the "
+			  "rest, "
+			  "load the dataset, change the file in that folder, and save the folder");
 }
 
 static struct error *exclude_same_paths(struct filelist *parent, const struct filelist *fresh,
