@@ -5,6 +5,7 @@
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
 #include "core/job/list.h"
+#include "core/version/renamed.h"
 
 static void print_job(const struct cmdline *line, const struct job_summary *summary,
 		      struct table *table)
@@ -35,6 +36,7 @@ static struct error *jobs_run(struct cmdline *line)
 	struct table table = { { "JOB", ">AGE", ">DONE", "STATE",
 				 console.terminal ? ">UNFINISHED" : NULL } };
 	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(renamed_check(dataset));
 	TRY(job_list_open(dataset, &jobs));
 	for (size_t i = 0; i < jobs.count; i++)
 		print_job(line, &jobs.items[i], &table);

@@ -5,6 +5,7 @@
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
+#include "core/version/renamed.h"
 #include "core/version/tag_log.h"
 #include "core/write/root_tag.h"
 
@@ -57,6 +58,7 @@ static struct error *list_tags(struct dataset *dataset, const char *key, void *a
 {
 	struct listing *listing = arg;
 	SCOPED(tags_release) struct tags tags = { 0 };
+	TRY(renamed_check(dataset));
 	TRY(tags_read(dataset, &tags));
 	for (const struct tag *tag = tags.items; tag < tags.items + tags.count; tag++)
 		add_row(listing, key, tag_object(listing->line, dataset, tag->name, tag->version),
@@ -88,6 +90,7 @@ static struct error *list_log(struct dataset *dataset, const char *key, void *ar
 	SCOPED(tag_logs_release) struct tag_logs logs = { 0 };
 	if (wanted)
 		TRY(tag_check_name(dataset, wanted));
+	TRY(renamed_check(dataset));
 	TRY(tag_logs_read(dataset, wanted, &logs));
 	for (size_t i = logs.count; i--;)
 		add_event(listing, dataset, key, logs.items[i].name, &logs.items[i].event);

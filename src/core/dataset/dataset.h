@@ -23,8 +23,9 @@ struct dataset {
 	struct store *store;
 	const char *name; /* what each version's payload is called */
 	const char *url;
-	int64_t lease; /* a writer that is silent for this long may be fenced */
-	int64_t grace; /* nothing is still under way after this long */
+	int64_t lease;	 /* a writer that is silent for this long may be fenced */
+	int64_t grace;	 /* nothing is still under way after this long */
+	bool is_renamed; /* as renamed_check() has found: no writer may pass over that damage */
 	/* What a trial of the store has shown, once there was one. */
 	bool tried, create_holds;
 	int64_t clock_offset;

@@ -7,6 +7,7 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
+#include "core/version/renamed.h"
 
 #define STAGED_PREFIX "staged-"
 #define JOB_PULSE "_alive"
@@ -108,6 +109,8 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	TRY(discover_check_outside(dataset->store));
 	TRY(dataset_check_vacant(dataset));
 	TRY(tidy_count_missing(dataset->store, &made_dirs));
+	if (!made_dirs)
+		TRY(renamed_check(dataset));
 	char now[NAME_SIZE], token[TOKEN_SIZE];
 	name_format(clock_now(), now);
 	random_token(token);

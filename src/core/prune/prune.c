@@ -15,6 +15,7 @@
 #include "core/read/gap.h"
 #include "core/read/resolve.h"
 #include "core/version/outcome.h"
+#include "core/version/renamed.h"
 #include "core/version/tag.h"
 #include "core/write/settle.h"
 
@@ -350,6 +351,7 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 				 "the archives of %s cannot go to %s, which is within it",
 				 dataset->url, store_url(options->archive_dir));
 	TRY(dataset_check_exists(dataset));
+	TRY(renamed_check(dataset));
 	TRY(discover_check_outside(dataset->store));
 	if (options->archive_dir)
 		TRY(discover_check_outside(options->archive_dir));

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "core/read/archive.h"
+#include "core/version/renamed.h"
 #include "core/version/search.h"
 
 /*
@@ -74,11 +75,23 @@ static struct error *inspect(size_t index, void *arg)
 	return err;
 }
 
+/* An entry that was taken for visible without a look has shown nothing of its payload. */
+static struct error *check_name(struct dataset *dataset, const struct version *newest)
+{
+	bool is_unseen = newest->state == VERSION_VISIBLE && !newest->listed && !newest->tree &&
+			 !newest->manifest;
+	bool is_unproven = newest->manifest && !record_text(newest->manifest, "payload");
+	return is_unseen || is_unproven ? renamed_check_at(dataset, newest->name)
+					: renamed_check_by(dataset, newest);
+}
+
 static struct error *inspect_batch(struct batch *batch)
 {
 	struct catalog *catalog = batch->catalog;
 	TRY(pool_for(catalog->count - batch->first, store_traits(batch->dataset->store)->width,
 		     inspect, batch));
+	if (!batch->query->archived && !batch->first && catalog->count)
+		TRY(check_name(batch->dataset, catalog->items));
 	size_t kept = batch->first;
 	for (size_t i = kept; i < catalog->count; i++) {
 		if (catalog->items[i].state == VERSION_VISIBLE)
@@ -126,6 +139,7 @@ static struct error *spare_requests(struct batch *batch)
 			break;
 		}
 	}
+	TRY(check_name(batch->dataset, catalog->items));
 	for (size_t i = 0; i < batch->first; i++)
 		version_release(&catalog->items[i]);
 	catalog->count -= batch->first;

@@ -8,6 +8,7 @@
 #include "core/read/archive.h"
 #include "core/read/gap.h"
 #include "core/version/foreign.h"
+#include "core/version/renamed.h"
 #include "core/version/tag.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
@@ -28,6 +29,7 @@ struct descent {
 	int64_t until;
 	uint64_t steps; /* how many visible versions to pass over */
 	enum record_depth depth;
+	bool knows_name;     /* the dataset has been seen not to be renamed */
 	struct strlist gone; /* the names that were listed, and turned out to be gone */
 	int64_t removed;     /* the newest of them that a prune is removing, or TIME_NONE */
 };
@@ -51,6 +53,9 @@ static struct error *descend(struct history *history, struct descent *descent, s
 		name_format(time, name);
 		struct look look = { steps ? RECORD_HEADER : descent->depth, .in_listing = true };
 		TRY(version_look(dataset, name, look, out));
+		if (!descent->knows_name)
+			TRY(renamed_check_by(dataset, out));
+		descent->knows_name |= !out->removed;
 		TRY(version_check_not_lost(dataset, out));
 		/* Only a name that is newly gone calls for another listing. */
 		if (out->state == VERSION_GONE &&
@@ -82,7 +87,11 @@ struct error *resolve_newest(struct history *history, enum record_depth depth, s
 {
 	SCOPED(descent_release)
 	struct descent descent = { TIME_LAST, 0, depth, .removed = TIME_NONE };
-	return count_back(history, &descent, out);
+	TRY(count_back(history, &descent, out));
+	/* An older manifest does not say what its payload is called. */
+	bool is_unproven = out->manifest && !record_text(out->manifest, "payload") &&
+			   !store_traits(history->dataset->store)->directories;
+	return is_unproven ? renamed_check_at(history->dataset, out->name) : NULL;
 }
 
 void resolve_warn(struct history *history, const char *newest)
@@ -201,6 +210,7 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 	}
 	if (out->state == VERSION_VISIBLE)
 		return NULL;
+	TRY(renamed_check(dataset));
 	return error_new(ERR_NOT_FOUND, "%s has no %s as of %s", dataset->url,
 			 steps ? selector->version : "version", selector->as_of);
 }
@@ -212,6 +222,8 @@ static struct error *look_anywhere(struct dataset *dataset, const char *name,
 	if (out->state != VERSION_GONE || name_time(name) == TIME_NONE)
 		return NULL;
 	TRY(archive_look(dataset, name, out));
+	if (out->lost_payload)
+		TRY(renamed_check(dataset));
 	return version_check_not_lost(dataset, out);
 }
 
@@ -231,6 +243,7 @@ static struct error *resolve_by_name(struct dataset *dataset, const char *text,
 		TRY(look_anywhere(dataset, respelled, depth, out));
 	if (out->state == VERSION_VISIBLE)
 		return NULL;
+	TRY(renamed_check(dataset));
 	if (out->unfinished)
 		return foreign_is_unfinished(dataset, out->name, out->unfinished);
 	if (out->state == VERSION_OPEN)

@@ -70,7 +70,10 @@ char *writer_start_payload(struct writer *writer);
 struct error *writer_check_claim(struct writer *writer) MUST_USE;
 /* Makes the payload durable, and renames it into place if it was built aside. */
 struct error *writer_place(struct writer *writer) MUST_USE;
-/* Creates the manifest if the name has no outcome yet. That is the commit point. */
+/*
+ * Adds to the header what only the writer knows, and creates the manifest if the name has no
+ * outcome yet. That is the commit point.
+ */
 struct error *writer_decide(struct writer *writer, const struct record *manifest) MUST_USE;
 /* Follows writer_decide(). Until this succeeds, the claim stays, and others will do it for us. */
 struct error *writer_finish_job(struct writer *writer, const json_t *manifest) MUST_USE;
