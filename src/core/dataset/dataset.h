@@ -19,6 +19,9 @@
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */
 #define MARKER "USE-DSVER-LOAD.gz"
 
+/* Two clocks that are roughly right differ by less. */
+#define CLOCK_SLACK (5 * MINUTE)
+
 struct dataset {
 	struct store *store;
 	const char *name; /* what each version's payload is called */

@@ -1,5 +1,8 @@
 #include "core/dataset/trial.h"
 
+#include "base/report.h"
+#include "core/dataset/tidy.h"
+
 static struct error *try_with(struct dataset *dataset, const char *key)
 {
 	struct store_info info;
@@ -32,6 +35,24 @@ struct error *trial_store_time(struct dataset *dataset, int64_t *out)
 	TRY(try_once(dataset));
 	*out = clock_elapsed() + dataset->clock_offset;
 	return NULL;
+}
+
+struct error *trial_prune_time(struct dataset *dataset, bool dry_run, int64_t *out)
+{
+	if (dataset->tried)
+		return trial_store_time(dataset, out);
+	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 });
+	bool has_records = !error_catch(&err, ERR_NOT_FOUND);
+	TRY(err);
+	*out = clock_now();
+	err = trial_store_time(dataset, out);
+	if (!has_records)
+		tidy_dataset(dataset, 0);
+	if (dry_run && (error_catch(&err, ERR_DENIED) || error_catch(&err, ERR_FAILED)))
+		report_warning("the clock of %s cannot be read without writing, so this dry run "
+			       "goes by the clock of this machine",
+			       dataset->url);
+	return err;
 }
 
 struct error *trial_require_create(struct dataset *dataset, const char *what)

@@ -7,5 +7,10 @@
 #include "core/dataset/dataset.h"
 
 struct error *trial_store_time(struct dataset *dataset, int64_t *out) MUST_USE;
+/*
+ * The same for a prune, which leaves no folder of records where there was none. A dry run may have
+ * no leave to write, and then goes by this machine's clock.
+ */
+struct error *trial_prune_time(struct dataset *dataset, bool dry_run, int64_t *out) MUST_USE;
 /* Fails with ERR_UNSUPPORTED, saying that `what` needs it, if the store ignores WRITE_CREATE. */
 struct error *trial_require_create(struct dataset *dataset, const char *what) MUST_USE;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/dataset/trial.h"
 #include "core/read/archive.h"
 #include "core/version/outcome.h"
 #include "core/version/search.h"
@@ -92,11 +93,33 @@ static void keep_newest_until(struct decisions *decisions, int64_t until, enum r
 static void keep_current(struct decisions *decisions, int64_t now)
 {
 	for (size_t i = 0; i < decisions->count; i++) {
-		if (name_time(decisions->items[i].name) <= now && !decisions->items[i].empty) {
+		if (name_time(decisions->items[i].name) <= now + CLOCK_SLACK &&
+		    !decisions->items[i].empty) {
 			decisions->items[i].reasons |= i ? KEEP_CURRENT : 0;
 			return;
 		}
 	}
+}
+
+/* A writer whose clock was far behind has given a young version an old name. */
+static void keep_young(struct policy *policy)
+{
+	int64_t within = policy->rules->within;
+	for (size_t i = 0; within && i < policy->decisions->count; i++) {
+		struct decision *decision = &policy->decisions->items[i];
+		if (decision->written && policy->now - decision->written <= within)
+			decision->reasons |= KEEP_WITHIN;
+	}
+}
+
+/* Reading the store's clock takes a write, which a dry run spares unless an age matters. */
+static struct error *read_clock(struct policy *policy, bool dry_run)
+{
+	policy->now = clock_now();
+	bool matters = policy->rules->within ||
+		       name_time(policy->decisions->items[0].name) > policy->now + CLOCK_SLACK;
+	return matters || !dry_run ? trial_prune_time(policy->dataset, dry_run, &policy->now)
+				   : NULL;
 }
 
 static void give_reasons(struct policy *policy)
@@ -131,6 +154,7 @@ static struct error *inspect(size_t index, void *arg)
 	decision->inspected = !err || decision->reasons;
 	decision->void_name = !err && version.state != VERSION_VISIBLE;
 	decision->empty = !err && version.empty;
+	decision->written = (int64_t)record_number(version.manifest, "written");
 	return decision->reasons ? err : error_ignore(err, ERR_DAMAGED);
 }
 
@@ -300,7 +324,7 @@ static struct error *size_up(struct policy *policy, bool size_all)
 {
 	SCOPED(survey_release) struct survey survey = { policy };
 	TRY(survey_folders(&survey, size_all));
-	bool affordable = store_traits(policy->dataset->store)->local ||
+	bool affordable = store_traits(policy->dataset->store)->local || policy->rules->within ||
 			  survey.names.count <= MAX_DOOMED_INSPECTED;
 	for (size_t i = 0; i < survey.names.count; i++) {
 		const struct version_folder *folder = &survey.folders[i];
@@ -309,7 +333,9 @@ static struct error *size_up(struct policy *policy, bool size_all)
 		if (!folder->decision->inspected && (affordable || doubtful))
 			ARRAY_PUSH(&policy->in_doubt, folder->decision);
 	}
-	return resolve_doubts(policy);
+	TRY(resolve_doubts(policy));
+	keep_young(policy);
+	return NULL;
 }
 
 static struct error *find_deriving(struct policy *policy)
@@ -330,7 +356,7 @@ static struct error *find_deriving(struct policy *policy)
  * The versions are listed before the claims. So if we miss the claim of a derived commit, it came
  * later, and builds on the newest version that we saw or a newer one. Neither gets removed.
  */
-struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool size_all,
+struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool dry_run,
 			    struct decisions *out)
 {
 	SCOPED(policy_release) struct policy policy = { dataset, rules, out };
@@ -346,9 +372,9 @@ struct error *policy_decide(struct dataset *dataset, const struct rules *rules, 
 	TRY(claims_list(dataset, &policy.claims));
 	TRY(find_deriving(&policy));
 	TRY(tags_read_strictly(dataset, &policy.tags));
-	policy.now = clock_now();
+	TRY(read_clock(&policy, dry_run));
 	TRY(choose(&policy));
-	return size_up(&policy, size_all);
+	return size_up(&policy, dry_run);
 }
 
 static struct error *size_archive(size_t index, void *arg)
@@ -362,11 +388,12 @@ static struct error *size_archive(size_t index, void *arg)
 	TRY(error_ignore(err, ERR_DAMAGED));
 	if (version_totals(&version, &totals))
 		decision->bytes = totals.bytes;
+	decision->written = (int64_t)record_number(version.manifest, "written");
 	return NULL;
 }
 
 struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,
-				     bool size_all, struct decisions *out)
+				     bool dry_run, struct decisions *out)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	SCOPED(tags_release) struct tags tags = { 0 };
@@ -374,9 +401,14 @@ struct error *policy_decide_archives(struct dataset *dataset, const struct rules
 	TRY(tags_read_strictly(dataset, &tags));
 	for (size_t i = names.count; i--;)
 		decisions_add(out, names.items[i]);
-	apply_rules(rules, clock_now(), out);
+	if (!out->count)
+		return NULL;
+	struct policy policy = { dataset, rules, out };
+	TRY(read_clock(&policy, dry_run));
+	apply_rules(rules, policy.now, out);
 	for (size_t i = 0; i < out->count; i++)
 		out->items[i].reasons |= tags_on(&tags, out->items[i].name, NULL) ? KEEP_TAGGED : 0;
-	return pool_for(size_all ? out->count : 0, 4, size_archive,
-			&(struct policy){ dataset, .decisions = out });
+	TRY(pool_for(dry_run || rules->within ? out->count : 0, 4, size_archive, &policy));
+	keep_young(&policy);
+	return NULL;
 }

@@ -16,6 +16,7 @@ struct sweeper {
 	bool dry_run;
 	struct swept *swept;
 	int64_t now; /* by the store's clock, from before any listing */
+	bool knows_time;
 	struct claims claims;
 	bool live_work;
 };
@@ -31,9 +32,19 @@ static void sweeper_release(struct sweeper *sweeper)
 	claims_release(&sweeper->claims);
 }
 
-static bool is_past_grace(const struct sweeper *sweeper, int64_t last_heard)
+/* Reading the store's clock takes a write, which a dry run spares until an age matters. */
+static int64_t silence_since(struct sweeper *sweeper, int64_t last_heard)
 {
-	return last_heard == TIME_NONE || sweeper->now - last_heard >= sweeper->dataset->grace;
+	if (!sweeper->knows_time)
+		error_free(trial_prune_time(sweeper->dataset, true, &sweeper->now));
+	sweeper->knows_time = true;
+	return sweeper->now - last_heard;
+}
+
+static bool is_past_grace(struct sweeper *sweeper, int64_t last_heard)
+{
+	return last_heard == TIME_NONE ||
+	       silence_since(sweeper, last_heard) >= sweeper->dataset->grace;
 }
 
 /* Notes a leftover, and says whether it is to be taken away in earnest. */
@@ -78,7 +89,8 @@ static struct error *settle_writer(struct sweeper *sweeper, struct claimed *clai
 	enum settlement settlement = SETTLED_NOT_YET;
 	if (!sweeper->dry_run)
 		TRY(settle(sweeper->dataset, &sweeper->claims, claimed->name, &settlement));
-	else if (!claimed->has_outcome && sweeper->now - last_heard > sweeper->dataset->lease)
+	else if (!claimed->has_outcome &&
+		 silence_since(sweeper, last_heard) > sweeper->dataset->lease)
 		settlement = SETTLED_DEAD;
 	if (settlement == SETTLED_DEAD && !claimed->revoked)
 		take(sweeper, "dead writer", claimed->name);
@@ -285,7 +297,8 @@ struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
-	SCOPED(sweeper_release) struct sweeper sweeper = { dataset, dry_run, out, clock_now() };
+	SCOPED(sweeper_release)
+	struct sweeper sweeper = { dataset, dry_run, out, clock_now(), .knows_time = !dry_run };
 	if (!dry_run)
 		TRY(trial_store_time(dataset, &sweeper.now));
 	return sweep_all(&sweeper);

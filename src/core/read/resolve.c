@@ -311,6 +311,12 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 		return error_new(ERR_NOT_FOUND,
 				 "version %s of %s has no time in its name, so no age",
 				 version->name, dataset->url);
+	/* A name may be a day in another time zone, but must not keep a monitor quiet for long. */
+	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
+		return error_new(ERR_NOT_FOUND,
+				 "version %s of %s is dated in the future, so --max-age cannot "
+				 "tell its age",
+				 version->name, dataset->url);
 	if (clock_now() - time <= max_age)
 		return NULL;
 	SCOPED(str_drop) char *age = duration_format(clock_now() - time);

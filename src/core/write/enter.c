@@ -123,6 +123,13 @@ static struct error *versions_clash(struct writer *writer, bool *clash)
 	return NULL;
 }
 
+/* The listing has shown our claim, and with it the time by the store's clock. */
+static void note_slow_clock(struct writer *writer)
+{
+	int64_t claimed = claims_last_heard(&writer->claims, writer->name, writer->kind);
+	writer->written = claimed > name_time(writer->name) + CLOCK_SLACK ? claimed : 0;
+}
+
 static struct error *try_next_name(struct writer *writer, bool *clash)
 {
 	if (writer->newest == TIME_LAST)
@@ -131,6 +138,7 @@ static struct error *try_next_name(struct writer *writer, bool *clash)
 	name_format(GREATER(clock_now(), writer->newest + 1), writer->name);
 	TRY(write_claim(writer));
 	TRY(list_claims(writer));
+	note_slow_clock(writer);
 	TRY(versions_clash(writer, clash));
 	*clash |= claims_clash(writer, true);
 	return NULL;

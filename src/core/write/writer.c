@@ -166,6 +166,8 @@ struct error *writer_decide(struct writer *writer, const struct record *manifest
 	SCOPED(str_drop) char *key = dataset_outcome_key(writer->name);
 	json_auto_t *outcome = NULL;
 	record_set(manifest->header, "payload", dataset->name);
+	if (writer->written)
+		record_set_number(manifest->header, "written", (uint64_t)writer->written);
 	/* Whoever has cleared our name has deleted some of our files, and then the fence. */
 	TRY(require_claim(writer));
 	/* A server that ignores create-if-absent would let the manifest overwrite a fence. */

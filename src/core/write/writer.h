@@ -35,6 +35,7 @@ struct writer {
 	int64_t newest; /* of all names seen */
 	bool saw_versions;
 	unsigned missing_dirs;
+	int64_t written; /* by the store's clock, if ours has given far too old a name; or 0 */
 
 	char *claim; /* its key, from the moment it may exist */
 	char heartbeat_token[TOKEN_SIZE];
