@@ -9,6 +9,7 @@
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
 #include "core/prune/archive_make.h"
+#include "core/prune/permission.h"
 #include "core/prune/removal.h"
 #include "core/read/archive.h"
 #include "core/read/footprint.h"
@@ -36,15 +37,16 @@ struct pruning {
 	struct error **failures; /* for each decision */
 };
 
-/* One version that cannot be archived must not keep all the others from it. */
-static struct error *archive_doomed(size_t index, void *arg)
+/* One version that cannot be deleted or archived must not hold up all the others. */
+static struct error *prepare_doomed(size_t index, void *arg)
 {
 	const struct pruning *pruning = arg;
 	const struct decision *decision = &pruning->decisions->items[index];
 	if (decision->reasons)
 		return NULL;
-	struct error *err =
-		archive_make(pruning->dataset, decision->name, pruning->options->archive_dir);
+	struct error *err = permission_check_files(pruning->dataset, decision->name);
+	if (!err && pruning->options->archive)
+		err = archive_make(pruning->dataset, decision->name, pruning->options->archive_dir);
 	if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))
 		return err;
 	pruning->failures[index] = err;
@@ -76,11 +78,13 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 		     *failure = NULL;
 	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
 	TRY(err);
-	if (options->archive) {
+	list_doomed(decisions, &doomed);
+	TRY(permission_check(dataset, &doomed));
+	strlist_release(&doomed);
+	if (options->archive)
 		report_transfer("archiving", SIZE_UNKNOWN);
-		err = pool_for(decisions->count, ARCHIVES_AT_ONCE, archive_doomed,
-			       &(struct pruning){ dataset, options, decisions, failures });
-	}
+	err = pool_for(decisions->count, ARCHIVES_AT_ONCE, prepare_doomed,
+		       &(struct pruning){ dataset, options, decisions, failures });
 	for (size_t i = decisions->count; i--;) {
 		if (!decisions->items[i].reasons && !failures[i])
 			strlist_add(&doomed, decisions->items[i].name);
@@ -108,6 +112,8 @@ static struct error *remove_doomed_archives(struct dataset *dataset, struct deci
 {
 	SCOPED(strlist_release) struct strlist doomed = { 0 };
 	list_doomed(decisions, &doomed);
+	if (doomed.count)
+		TRY(permission_check_archives(dataset));
 	TRY(gaps_record(dataset, &doomed, true));
 	return pool_for(decisions->count, ARCHIVES_AT_ONCE, remove_archive,
 			&(struct pruning){ dataset, .decisions = decisions });

@@ -5,6 +5,7 @@
 #include "core/dataset/name.h"
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
+#include "core/prune/permission.h"
 #include "core/prune/removal.h"
 #include "core/read/gap.h"
 #include "core/version/outcome.h"
@@ -279,6 +280,8 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	if (!sweeper->dry_run)
 		TRY(store_remove_files(dataset->store, &sweeper->claims.collectors));
 	TRY(store_list_names(dataset->store, "", &folders));
+	if (!sweeper->dry_run && strlist_find(&folders, PERMISSION_PROBE) >= 0)
+		TRY(store_remove(dataset->store, PERMISSION_PROBE));
 	sweep_empty_folders(sweeper, &folders, &outcomes);
 	TRY(sweep_tombstones(sweeper, &folders, &outcomes));
 	TRY(sweep_claimed(sweeper));
