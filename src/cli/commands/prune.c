@@ -20,7 +20,7 @@ struct report {
 	struct store *archive_root; /* what --archive-to names, or NULL */
 	struct table table;
 	size_t removed, swept;
-	uint64_t frees;
+	uint64_t frees, takes;
 	struct strlist notes; /* for after the table */
 	bool hides_paths;     /* in this dataset, a version's folder may hold only a marker */
 	bool shows_frees;     /* in this dataset, a version's size does not tell what it frees */
@@ -56,7 +56,11 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 	bool foreseen = args->prune.dry_run && !args->prune.archived && !decision->reasons;
 	SCOPED(str_drop) char *frees = text_size(decision->frees);
 	report->frees += decision->frees;
-	if (foreseen && report->shows_frees && !line->json)
+	report->takes += decision->takes;
+	SCOPED(str_drop) char *takes = text_size(decision->takes);
+	if (decision->takes && !line->json)
+		strlist_take(&reasons, str_format("its archive takes up to %s", takes));
+	else if (foreseen && report->shows_frees && !line->json)
 		strlist_take(&reasons, str_format("frees %s", frees));
 	if (line->json) {
 		json_t *object = present_version(line, dataset, &(struct version){ decision->name },
@@ -69,6 +73,8 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 			json_object_set_new(object, "path", json_null());
 		if (foreseen)
 			record_set_number(object, "frees", decision->frees);
+		if (decision->takes)
+			record_set_number(object, "takes", decision->takes);
 		record_set(object, "action", action);
 		json_object_set_new(object, "reasons", present_strings(&reasons));
 		console_json(object);
@@ -149,6 +155,20 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 	return error_first(err, console_flush());
 }
 
+static void summarize_forecast(const struct report *report)
+{
+	SCOPED(str_drop) char *frees = text_size(report->frees), *takes = text_size(report->takes);
+	if (report->takes)
+		console_summary(
+			"The archives would take up to %s, and less if the data compresses.",
+			takes);
+	if (report->takes && !report->archive_root && !report->frees)
+		console_summary("That may be more than removing those versions frees.");
+	else if (report->frees)
+		console_summary("Removing those versions would free %s%s.", frees,
+				report->takes && !report->archive_root ? " more than that" : "");
+}
+
 static struct error *prune_run(struct cmdline *line)
 {
 	const struct prune_args *args = line->args;
@@ -163,9 +183,8 @@ static struct error *prune_run(struct cmdline *line)
 	table_print(&report.table);
 	for (size_t i = 0; i < report.notes.count; i++)
 		console_line("%s", report.notes.items[i]);
-	SCOPED(str_drop) char *frees = text_size(report.frees);
-	if (!err && report.frees)
-		console_summary("Removing those versions would free %s.", frees);
+	if (!err)
+		summarize_forecast(&report);
 	if (!err && !args->prune.dry_run)
 		console_summary("Versions %s: %zu. Leftovers swept: %zu.",
 				args->prune.archive ? "archived" : "removed", report.removed,

@@ -10,6 +10,7 @@ struct decision {
 	unsigned reasons; /* to keep it; 0 if there are none */
 	uint64_t bytes;	  /* or SIZE_UNKNOWN */
 	uint64_t frees;	  /* in a dry run, if it is to go: what the store would gain */
+	uint64_t takes;	  /* in a dry run, if it is to be archived: about the most that this adds */
 	int64_t written;  /* by the store's clock, if its writer's clock was far behind; or 0 */
 	bool inspected;	  /* it is known to be visible */
 	bool void_name;	  /* it has turned out to be no version */

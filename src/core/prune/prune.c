@@ -22,6 +22,8 @@
 
 /* Each takes the memory of a transfer and of a compressor. */
 #define ARCHIVES_AT_ONCE 4
+/* For the manifest and the headers of a small archive. */
+#define ARCHIVE_OVERHEAD KIB
 #define BEATS_TO_MISS 3
 
 void prune_result_release(struct prune_result *result)
@@ -332,6 +334,27 @@ static struct error *foresee_gain(struct dataset *dataset, struct prune_result *
 	return NULL;
 }
 
+/*
+ * An archive shares nothing, and only making it would show how well it compresses. Archives within
+ * the dataset use up what the removals free.
+ */
+static void foresee_archives(const struct prune_options *options, struct decisions *decisions)
+{
+	uint64_t unpaid = 0;
+	for (size_t i = 0; i < decisions->count; i++) {
+		struct decision *decision = &decisions->items[i];
+		if (decision->reasons || decision->bytes == SIZE_UNKNOWN)
+			continue;
+		decision->takes = decision->bytes + decision->bytes / 128 + ARCHIVE_OVERHEAD;
+		unpaid += options->archive_dir ? 0 : decision->takes;
+	}
+	for (size_t i = 0; i < decisions->count; i++) {
+		uint64_t paid = LESSER(unpaid, decisions->items[i].frees);
+		decisions->items[i].frees -= paid;
+		unpaid -= paid;
+	}
+}
+
 static bool has_removed(const struct decisions *decisions)
 {
 	for (size_t i = 0; i < decisions->count; i++)
@@ -367,6 +390,8 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 				    : prune_named(dataset, options, out);
 	if (!err && !options->archived && options->dry_run)
 		err = foresee_gain(dataset, out);
+	if (!err && options->archive && options->dry_run)
+		foresee_archives(options, &out->decisions);
 	/* A version that has failed to be archived or removed must not keep the others' bytes. */
 	if (!options->archived && !options->dry_run && (!err || has_removed(&out->decisions)) &&
 	    !error_is(err, ERR_TRANSIENT))
