@@ -14,8 +14,12 @@ static struct error *answer_with_version(const struct offer *root, const struct 
 	SCOPED(strlist_release) struct strlist paths = { 0 };
 	TRY(offer_version_of(root->line, dataset,
 			     &(struct selector){ record_text(question, "version") }, out));
+	if (!only && root->selection)
+		TRY(offer_files(out, root->selection));
 	if (!only)
-		return root->selection ? offer_files(out, root->selection) : NULL;
+		return record_flag(question, "closed")
+			       ? mirror_check_closed(out->dataset, &out->chosen)
+			       : NULL;
 	for (size_t i = 0; i < json_array_size(only); i++)
 		if (json_is_string(json_array_get(only, i)))
 			strlist_add(&paths, json_string_value(json_array_get(only, i)));
@@ -30,7 +34,7 @@ static struct error *answer(struct offer *root, const json_t *question, struct o
 		return error_new(ERR_FAILED, "a dataset was asked for that is not on offer");
 	struct dataset *dataset = root->members.items[number].dataset;
 	if (record_flag(question, "survey"))
-		return mirror_survey(dataset, &out->facts);
+		return mirror_survey(dataset, json_object_get(question, "missed"), &out->facts);
 	if (json_object_get(question, "known"))
 		return mirror_read_tags(dataset, json_object_get(question, "known"), &out->facts);
 	return answer_with_version(root, dataset, question, out);
@@ -39,6 +43,7 @@ static struct error *answer(struct offer *root, const json_t *question, struct o
 struct error *offer_root(const struct cmdline *line, struct root_request request, struct offer *out)
 {
 	struct members *members = &out->members;
+	members->names_left_out = request.names_left_out;
 	TRY((request.recursive ? root_discover : root_of_one)(line->operands[0], members));
 	if (request.selector)
 		TRY(root_resolve(members, request.selector));

@@ -3,8 +3,9 @@
  * its "key" below the root and, if one was chosen, its "version". A question names a "member" by
  * its place there, and has one of these:
  *
- *   "version"  for that version, with the offer's selection or "only" some paths
- *   "survey"   for facts as mirror_survey() gives them
+ *   "version"  for that version, with the offer's selection or "only" some paths; with "closed",
+ *              only if mirror_check_closed() passes
+ *   "survey"   for facts as mirror_survey() gives them, for what was "missed"
  *   "known"    for facts as mirror_read_tags() gives them
  */
 #pragma once
@@ -15,7 +16,8 @@ struct root_request {
 	bool recursive; /* otherwise the one member is the dataset that the first operand names */
 	const struct selector *selector; /* NULL to choose no versions */
 	const struct selection
-		*selection; /* NULL to leave the listing of files to the other half */
+		*selection;  /* NULL to leave the listing of files to the other half */
+	bool names_left_out; /* see discover_for_copy() */
 };
 
 struct error *offer_root(const struct cmdline *line, struct root_request request, struct offer *out)

@@ -226,6 +226,18 @@ life_cycle() {
 	run -1 dsver status "$DS" out --version latest~1 --exit-code
 }
 
+@test "a mirror through ssh copies a grown foreign version again, and no pruned one" {
+	for day in 1 2; do DS=$PWD/data kedro "$(on "$day")" half; done
+	dsver copy data "ssh://edge$far/data" --all
+	dsver prune "$far/data" --keep-last 1
+	overwrite "data/$(on 1)/data" half
+	overwrite "data/$(on 2)/data" half-and-rest
+	plant data/final/data
+	run --separate-stderr -0 dsver copy data "ssh://edge$far/data" --all
+	same "$output $(dsver load "$far/data" -)" "$(on 2) half-and-rest"
+	contains "$stderr" "final is left out"
+}
+
 @test "a mirror through ssh compares foreign versions, either way" {
 	for day in 1 2; do DS=$PWD/data kedro "$(on "$day")" same; done
 	DS=$far/data kedro "$(on 1)" else

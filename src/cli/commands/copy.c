@@ -20,26 +20,42 @@ static struct error *copy_offer(struct cmdline *line, struct offer *out)
 		return offer_root(line,
 				  (struct root_request){ args->recursive,
 							 args->all ? NULL : &args->selector,
-							 &everything },
+							 &everything, .names_left_out = true },
 				  out);
 	TRY(offer_version(line, &args->selector, out));
 	return offer_files(out, &everything);
 }
 
-static struct error *with_version(void *member, const char *name, mirror_take_fn *take, void *arg)
+static struct error *with_answer(void *member, json_t *question, mirror_take_fn *take, void *arg)
 {
 	SCOPED(offer_release) struct offer offer = { 0 };
-	TRY(offered_ask(member, json_pack("{ss*}", "version", name), &offer));
+	TRY(offered_ask(member, question, &offer));
 	TRY(offer_check_files(&offer));
 	return take(arg, offer.original, offer.content);
 }
 
-static struct error *read_tags(void *member, json_t *known, json_t **out)
+static struct error *with_version(void *member, const char *name, mirror_take_fn *take, void *arg)
+{
+	return with_answer(member, json_pack("{ss sb}", "version", name, "closed", true), take,
+			   arg);
+}
+
+static struct error *ask_facts(void *member, json_t *question, json_t **out)
 {
 	SCOPED(offer_release) struct offer offer = { 0 };
-	TRY(offered_ask(member, json_pack("{sO}", "known", known), &offer));
+	TRY(offered_ask(member, question, &offer));
 	*out = TAKE(offer.facts);
 	return NULL;
+}
+
+static struct error *survey(void *member, json_t *missed, json_t **out)
+{
+	return ask_facts(member, json_pack("{sb sO}", "survey", true, "missed", missed), out);
+}
+
+static struct error *read_tags(void *member, json_t *known, json_t **out)
+{
+	return ask_facts(member, json_pack("{sO}", "known", known), out);
 }
 
 struct copier {
@@ -58,12 +74,9 @@ static void copier_release(struct copier *copier)
 static struct error *copy_history(struct copier *copier)
 {
 	const struct copy_args *args = copier->line->args;
-	SCOPED(offer_release) struct offer survey = { 0 };
-	TRY(offered_ask(&copier->member, json_pack("{sb}", "survey", true), &survey));
-	return mirror(
-		copier->target,
-		&(struct mirror_source){ survey.facts, with_version, read_tags, &copier->member },
-		&args->making.publish, &copier->copied);
+	return mirror(copier->target,
+		      &(struct mirror_source){ survey, with_version, read_tags, &copier->member },
+		      &args->making.publish, &copier->copied);
 }
 
 static struct error *copy_version(void *arg, const json_t *original, struct content *content)
@@ -86,9 +99,14 @@ static struct error *note_copied(const struct copier *copier)
 	for (size_t i = 0; i < copier->copied.count; i++) {
 		SCOPED(version_release) struct version version = { 0 };
 		const char *name = copier->copied.items[i];
-		if (copier->line->json)
-			TRY(resolve(copier->target, &(struct selector){ name }, RECORD_HEADER,
-				    &version));
+		struct error *err = copier->line->json
+					    ? resolve(copier->target, &(struct selector){ name },
+						      RECORD_HEADER, &version)
+					    : NULL;
+		/* A prune may have removed the copy since. */
+		if (error_catch(&err, ERR_NOT_FOUND))
+			continue;
+		TRY(err);
 		json_array_append_new(
 			copier->member.printed,
 			copier->line->json
@@ -104,9 +122,10 @@ static struct error *copy_member(const struct cmdline *line, const struct offere
 	SCOPED(copier_release) struct copier copier = { line, *member };
 	SCOPED(str_drop) char *location = path_join(line->operands[1], member->key);
 	TRY(dataset_open(location, &copier.target));
-	struct error *err =
-		args->all ? copy_history(&copier)
-			  : with_version(&copier.member, member->version, copy_version, &copier);
+	struct error *err = args->all ? copy_history(&copier)
+				      : with_answer(&copier.member,
+						    json_pack("{ss*}", "version", member->version),
+						    copy_version, &copier);
 	return error_first(err, note_copied(&copier));
 }
 

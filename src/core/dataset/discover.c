@@ -10,6 +10,7 @@
 struct discovery {
 	struct store *root;
 	bool thorough; /* for discover_within(): any dataset will do, however well it is hidden */
+	bool names_left_out; /* for discover_for_copy() */
 	struct strlist level, next_level;
 	struct strlist datasets;       /* those above this level, sorted */
 	struct strlist level_datasets; /* those found in this level so far */
@@ -53,6 +54,18 @@ static const char *name_of(const struct discovery *discovery, const char *key)
 	return *key ? path_base(key) : store_name(discovery->root);
 }
 
+/* What a link leads to within the root is found there, though a dataset then has another name. */
+static void name_link(struct store *root, const char *key, bool leads_nowhere)
+{
+	SCOPED(store_drop) struct store *link = store_child(root, key);
+	SCOPED(store_drop)
+	struct store *real = store_resolved(link), *real_root = store_resolved(root);
+	bool is_dataset;
+	SCOPED(error_drop) struct error *err = dataset_is_at(root, key, &is_dataset);
+	if (err || leads_nowhere || is_dataset || !store_contains(real_root, real))
+		report_warning("%s is left out: it is a symbolic link", store_url(link));
+}
+
 static struct error *note_child(const char *name, const struct store_info *info, void *arg)
 {
 	struct directory *dir = arg;
@@ -69,6 +82,9 @@ static struct error *note_child(const char *name, const struct store_info *info,
 	struct store_info known = *info;
 	if (info->kind == STORE_UNKNOWN)
 		TRY(error_ignore(store_stat(dir->discovery->root, key, &known), ERR_NOT_FOUND));
+	if (dir->discovery->names_left_out && known.symlinked && known.kind != STORE_FILE &&
+	    *name != '.')
+		name_link(dir->discovery->root, key, known.kind == STORE_SPECIAL);
 	if (known.kind == STORE_DIR && !known.symlinked &&
 	    (thorough || (*name != '.' && path_depth(key) <= MAX_PATH_DEPTH)))
 		strlist_take(&dir->children, TAKE(key));
@@ -115,7 +131,7 @@ static struct error *explore(size_t index, void *arg)
 	if (dir.is_dataset ||
 	    (discovery->thorough && str_after(name_of(discovery, key), ADOPTION_PREFIX)))
 		strlist_add(&discovery->level_datasets, key);
-	if (discovery->thorough && dir.holds_parent_name)
+	if (dir.holds_parent_name)
 		strlist_add(&discovery->candidates, parent);
 	for (size_t i = 0; i < to_enter.count; i++)
 		strlist_add(&discovery->next_level, to_enter.items[i]);
@@ -152,6 +168,15 @@ static struct error *explore_all(struct discovery *discovery)
 	return NULL;
 }
 
+static struct error *has_only_custom_versions(struct store *root, const char *key, bool *out)
+{
+	SCOPED(store_drop) struct store *candidate = store_child(root, key);
+	enum place_kind kind;
+	TRY(dataset_classify(candidate, &kind));
+	*out = kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE;
+	return NULL;
+}
+
 struct error *discover_within(struct store *place, char **url)
 {
 	SCOPED(discovery_release)
@@ -159,11 +184,9 @@ struct error *discover_within(struct store *place, char **url)
 	TRY(explore_all(&discovery));
 	strlist_sort(&discovery.candidates);
 	for (size_t i = 0; !discovery.datasets.count && i < discovery.candidates.count; i++) {
-		enum place_kind kind;
-		SCOPED(store_drop)
-		struct store *candidate = store_child(place, discovery.candidates.items[i]);
-		TRY(dataset_classify(candidate, &kind));
-		if (kind == PLACE_CUSTOM_VERSIONS || kind == PLACE_CUSTOM_AND_MORE)
+		bool is_dataset;
+		TRY(has_only_custom_versions(place, discovery.candidates.items[i], &is_dataset));
+		if (is_dataset)
 			strlist_add(&discovery.datasets, discovery.candidates.items[i]);
 	}
 	*url = discovery.datasets.count ? store_key_url(place, discovery.datasets.items[0]) : NULL;
@@ -173,11 +196,32 @@ struct error *discover_within(struct store *place, char **url)
 	return NULL;
 }
 
-struct error *discover(struct store *root, discover_fn *visit, void *arg)
+static struct error *name_custom_datasets(struct discovery *discovery)
+{
+	strlist_sort(&discovery->candidates);
+	for (size_t i = 0; i < discovery->candidates.count; i++) {
+		const char *key = discovery->candidates.items[i];
+		SCOPED(str_drop) char *url = store_key_url(discovery->root, key);
+		bool is_dataset = false;
+		if (strlist_find(&discovery->datasets, key) < 0)
+			TRY(go_on_past(discovery, has_only_custom_versions(discovery->root, key,
+									   &is_dataset)));
+		if (is_dataset)
+			report_warning("%s is left out: none of its versions has a time for a name",
+				       url);
+	}
+	return NULL;
+}
+
+static struct error *visit_all(struct store *root, bool names_left_out, discover_fn *visit,
+			       void *arg)
 {
 	SCOPED(discovery_release)
-	struct discovery discovery = { root, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct discovery discovery = { root, false, names_left_out,
+				       .lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(explore_all(&discovery));
+	if (names_left_out)
+		TRY(name_custom_datasets(&discovery));
 	for (size_t i = 0; i < discovery.datasets.count; i++)
 		TRY(go_on_past(&discovery,
 			       visit_dataset(root, discovery.datasets.items[i], visit, arg)));
@@ -190,4 +234,14 @@ struct error *discover(struct store *root, discover_fn *visit, void *arg)
 			store_check_bucket(root),
 			error_new(ERR_NOT_FOUND, "there is no dataset under %s", store_url(root)));
 	return NULL;
+}
+
+struct error *discover(struct store *root, discover_fn *visit, void *arg)
+{
+	return visit_all(root, false, visit, arg);
+}
+
+struct error *discover_for_copy(struct store *root, discover_fn *visit, void *arg)
+{
+	return visit_all(root, true, visit, arg);
 }

@@ -14,6 +14,8 @@ typedef struct error *discover_fn(struct dataset *dataset, const char *key, void
  * first one's kind. Finding none is ERR_NOT_FOUND.
  */
 struct error *discover(struct store *root, discover_fn *visit, void *arg) MUST_USE;
+/* The same, and warns of the links, and the datasets with only custom versions, that it skips. */
+struct error *discover_for_copy(struct store *root, discover_fn *visit, void *arg) MUST_USE;
 
 /*
  * For what is about to replace a place: the URL of a dataset at or below it, or NULL. Hidden ones

@@ -1,334 +1,495 @@
 #include "core/mirror/mirror.h"
 
+#include <inttypes.h>
+
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/dataset/recognize.h"
-#include "core/mirror/compare.h"
+#include "core/dataset/trial.h"
+#include "core/mirror/ledger.h"
+#include "core/mirror/listing.h"
+#include "core/mirror/outgrown.h"
 #include "core/mirror/tags.h"
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
-#include "core/read/archive.h"
-#include "core/read/catalog.h"
 #include "core/read/gap.h"
 #include "core/version/outcome.h"
 #include "core/write/restore.h"
 
-struct mirroring {
+/*
+ * Either side may be pruned while we work, and then a version seems to be missing or damaged. So a
+ * failure is believed only when the next pass, with new listings, finds that nothing has changed.
+ */
+#define MAX_PASSES 8
+
+struct failure {
+	char *name;
+	char *marks; /* of both sides, at the time */
+	struct error *err;
+};
+
+/* Sorted by name. */
+struct failures {
+	struct failure *items;
+	size_t count, capacity;
+};
+
+static void failures_release(struct failures *failures)
+{
+	for (size_t i = 0; i < failures->count; i++) {
+		free(failures->items[i].name);
+		free(failures->items[i].marks);
+		error_free(failures->items[i].err);
+	}
+	free(failures->items);
+}
+
+static struct failure *failures_find(const struct failures *failures, const char *name)
+{
+	size_t at = STR_LOWER_BOUND(failures->items, failures->count, name, name);
+	return at < failures->count && str_equal(failures->items[at].name, name)
+		       ? &failures->items[at]
+		       : NULL;
+}
+
+static void failures_add(struct failures *failures, struct failure failure)
+{
+	size_t at = STR_LOWER_BOUND(failures->items, failures->count, name, failure.name);
+	ARRAY_PUSH(failures, failure);
+	memmove(failures->items + at + 1, failures->items + at,
+		(failures->count - 1 - at) * sizeof(failure));
+	failures->items[at] = failure;
+}
+
+struct pass {
 	struct dataset *target;
 	const struct mirror_source *source;
 	const struct publish_options *options;
 	struct strlist *copied;
-	struct strlist offered;	 /* the source's names, archives included */
-	struct strlist present;	 /* the target's at the start, likewise */
-	struct strlist archived; /* those of them that are archives */
-	char *ledger_key;
-	struct record ledger;
-	struct strlist had;	/* what the ledger is to list */
-	struct claims claims;	/* the target's, at the start */
-	struct strlist parents; /* of what was copied */
-	const char *name;	/* that is being copied */
-	struct comparing comparing;
+	struct failures *earlier; /* those of the pass before */
+	bool is_last;
+
+	json_t *survey;
+	json_t *theirs; /* the source's marks, which the survey owns */
+	struct listing ours;
+	struct ledger ledger;
+	struct claims claims; /* the target's */
 	struct tag_copying tags;
+	json_t *examined;	/* by name: what this pass has copied or compared */
+	struct strlist parents; /* of what was copied */
+	struct failures failures;
+	bool needs_another;
 };
 
-static void mirroring_release(struct mirroring *mirroring)
+static void pass_release(struct pass *pass)
 {
-	strlist_release(&mirroring->offered);
-	strlist_release(&mirroring->present);
-	strlist_release(&mirroring->archived);
-	strlist_release(&mirroring->had);
-	strlist_release(&mirroring->parents);
-	claims_release(&mirroring->claims);
-	record_release(&mirroring->ledger);
-	free(mirroring->ledger_key);
-	comparing_release(&mirroring->comparing);
-	json_decref(mirroring->tags.theirs);
+	json_decref(pass->survey);
+	listing_release(&pass->ours);
+	ledger_release(&pass->ledger);
+	claims_release(&pass->claims);
+	json_decref(pass->tags.theirs);
+	json_decref(pass->examined);
+	strlist_release(&pass->parents);
+	failures_release(&pass->failures);
 }
 
-static void add_names(const json_t *names, struct strlist *out)
-{
-	for (size_t i = 0; i < json_array_size(names); i++) {
-		const char *name = json_string_value(json_array_get(names, i));
-		if (name && name_time(name) != TIME_NONE)
-			strlist_add(out, name);
-	}
-	strlist_sort(out);
-}
+/* One version of the source. */
+struct item {
+	struct pass *pass;
+	const char *name;
+	const char *theirs, *ours; /* its marks; `ours` is NULL if the mirror lacks it */
+	bool differs;		   /* the mirror has other data under the name */
+};
 
-static struct error *look_at_target(struct mirroring *mirroring)
+static struct item item_at(struct pass *pass, const char *name)
 {
-	struct dataset *target = mirroring->target;
-	const char *id = record_text(mirroring->source->survey, "id");
-	SCOPED(catalog_release) struct catalog catalog = { 0 };
-	if (!id || !hash_parse(id, &(struct hash){ 0 }))
-		return error_new(ERR_FAILED, "the source does not say what it has");
-	mirroring->ledger_key = str_format(RECORDS_DIR "/_mirror.%s", id);
-	TRY(publish_check(target, mirroring->options));
-	TRY(record_read(target->store, mirroring->ledger_key, RECORD_WHOLE, &mirroring->ledger));
-	TRY(catalog_list(target, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
-			 &catalog));
-	for (size_t i = 0; i < catalog.count; i++)
-		strlist_add(&mirroring->present, catalog.items[i].name);
-	TRY(archive_list(target, &mirroring->archived));
-	for (size_t i = 0; i < mirroring->archived.count; i++)
-		strlist_add(&mirroring->present, mirroring->archived.items[i]);
-	strlist_sort(&mirroring->present);
-	return mirroring->present.count ? NULL : dataset_check_vacant(target);
-}
-
-static void recall_stamps(struct mirroring *mirroring)
-{
-	const struct filelist *entries = &mirroring->ledger.files;
-	mirroring->comparing.resumes = record_flag(mirroring->ledger.header, "open");
-	for (size_t i = 0; i < entries->count; i++) {
-		const struct file *entry = &entries->items[i];
-		if (strlist_find(&mirroring->present, entry->path) >= 0)
-			record_set(mirroring->comparing.stamps, entry->path,
-				   entry->stamp ? entry->stamp : "");
-	}
-}
-
-/* After single copies, or a run that could not close its ledger, the target's gaps have to tell. */
-static struct error *was_pruned(const struct mirroring *mirroring, const char *name, bool *out)
-{
-	const struct strlist *present = &mirroring->present;
-	struct gap_finding gap;
-	*out = filelist_find(&mirroring->ledger.files, name) != NULL;
-	bool is_closed = mirroring->ledger.header && !record_flag(mirroring->ledger.header, "open");
-	if (*out || is_closed || !present->count ||
-	    strcmp(name, present->items[present->count - 1]) > 0)
-		return NULL;
-	TRY(gaps_find(mirroring->target, name_time(name) - 1, name_time(name), &gap));
-	*out = gap.removed != TIME_NONE || gap.maybe_later;
-	if (*out)
-		report_warning("%s is not copied, since %s has pruned its versions of that time; "
-			       "'dsver copy --version' copies it",
-			       name, mirroring->target->url);
-	return NULL;
-}
-
-static bool ledgers_equal(const struct record *a, const struct record *b)
-{
-	bool equal = a->header && b->header && a->files.count == b->files.count &&
-		     record_flag(a->header, "open") == record_flag(b->header, "open") &&
-		     str_equal(record_text(a->header, "tags"), record_text(b->header, "tags"));
-	for (size_t i = 0; equal && i < a->files.count; i++)
-		equal = file_equal(&a->files.items[i], &b->files.items[i]);
-	return equal;
-}
-
-static struct error *write_ledger(struct mirroring *mirroring, const char *tags, bool is_open)
-{
-	SCOPED(record_release) struct record ledger = { record_header("mirror", NULL) };
-	strlist_sort(&mirroring->had);
-	record_set(ledger.header, "tags", tags);
-	if (is_open)
-		json_object_set_new(ledger.header, "open", json_true());
-	for (size_t i = 0; i < mirroring->had.count; i++) {
-		const char *name = mirroring->had.items[i];
-		TRY(filelist_add(
-			&ledger.files,
-			(struct file){ name, record_text(mirroring->comparing.stamps, name) }));
-	}
-	if (ledgers_equal(&ledger, &mirroring->ledger))
-		return NULL;
-	TRY(record_write(mirroring->target->store, mirroring->ledger_key, &ledger, WRITE_REPLACE));
-	record_release(&mirroring->ledger);
-	mirroring->ledger = ledger;
-	ledger = (struct record){ 0 };
-	return NULL;
+	return (struct item){ pass, name, record_text(pass->theirs, name),
+			      record_text(pass->ours.marks, name) };
 }
 
 /*
- * A run that was killed has left its claim on the name. This waits for that writer as a derived
- * commit would, and if it is dead clears the name, as a forced prune would.
+ * A run that was killed has left its claim on the name. That writer may only be stalled, so its
+ * tombstone has to stay for the grace period: a late manifest would name objects that are gone.
  */
-static struct error *free_name(struct mirroring *mirroring)
+static struct error *free_name(struct pass *pass, const char *name)
 {
-	struct dataset *target = mirroring->target;
-	SCOPED(str_drop) char *name = str_copy(mirroring->name);
+	struct dataset *target = pass->target;
+	SCOPED(str_drop) char *own_name = str_copy(name);
 	SCOPED(record_release) struct record outcome = { 0 };
-	if (!claims_have(&mirroring->claims, name, CLAIM_WRITERS))
+	int64_t now;
+	if (!claims_have(&pass->claims, name, CLAIM_WRITERS))
 		return NULL;
-	TRY(claims_list(target, &mirroring->claims));
-	TRY(settle_await(target, &mirroring->claims, name, NULL, WAIT_FOREVER));
+	TRY(claims_list(target, &pass->claims));
+	TRY(settle_await(target, &pass->claims, name, NULL, WAIT_FOREVER));
+	TRY(trial_store_time(target, &now));
+	TRY(claims_list(target, &pass->claims));
 	TRY(outcome_read(target, name, RECORD_HEADER, &outcome));
-	return outcome_is_tombstone(outcome.header) &&
-			       claims_have(&mirroring->claims, name, CLAIM_WRITERS)
-		       ? removal_clear(target, &(struct strlist){ &name, 1 }, &mirroring->claims)
-		       : NULL;
+	int64_t last_heard = claims_last_heard(&pass->claims, name, CLAIM_WRITERS);
+	if (!outcome_is_tombstone(outcome.header) || last_heard == TIME_NONE)
+		return NULL;
+	if (now - last_heard >= target->grace)
+		return removal_clear(target, &(struct strlist){ &own_name, 1 }, &pass->claims);
+	return error_hint(error_new(ERR_CONFLICT,
+				    "version %s is not copied: in %s, a writer that was cut short "
+				    "holds the name until the grace period ends",
+				    name, target->url),
+			  "if that writer has died, 'dsver prune %s --version %s --force' frees "
+			  "the name at once",
+			  target->url, name);
 }
 
-static struct error *take_version(void *arg, const json_t *original, struct content *content)
+static struct error *store_version(const struct item *item, const json_t *original,
+				   struct content *content)
 {
-	struct mirroring *mirroring = arg;
-	struct publish_options options = *mirroring->options;
+	struct pass *pass = item->pass;
+	struct publish_options options = *pass->options;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	const char *parent = record_text(json_object_get(original, "manifest"), "parent");
-	if (!str_equal(record_text(original, "version"), mirroring->name))
-		return error_new(ERR_FAILED, "the source has given another version for %s",
-				 mirroring->name);
-	if (parent)
-		strlist_add(&mirroring->parents, parent);
+	options.first_parent = record_text(json_object_get(original, "manifest"), "parent");
+	if (options.first_parent)
+		strlist_add(&pass->parents, options.first_parent);
 	if (record_flag(original, "archived"))
-		return archive_copy(mirroring->target, original, content);
-	TRY(free_name(mirroring));
-	options.first_parent = parent;
+		return archive_copy(pass->target, original, content);
+	TRY(free_name(pass, item->name));
 	if (!options.layout)
 		options.layout = record_text(original, "layout");
-	return restore_copy(mirroring->target, original, content, &options, &result);
+	return restore_copy(pass->target, original, content, &options, &result);
 }
 
-/* A tag vouches for its version, so one that was here before is compared whatever its stamp. */
-static struct error *check_version(void *arg, const char *name)
+static struct error *copy(void *arg, const json_t *original, struct content *content)
 {
-	struct mirroring *mirroring = arg;
-	return strlist_find(&mirroring->present, name) < 0
-		       ? NULL
-		       : compare_version(&mirroring->comparing, name);
+	const struct item *item = arg;
+	struct pass *pass = item->pass;
+	SCOPED(str_drop) char *ours = NULL;
+	TRY(store_version(item, original, content));
+	INTERRUPT_HOLD_OFF();
+	strlist_add(pass->copied, item->name);
+	TRY(listing_mark_one(pass->target, item->name, record_flag(original, "archived"), &ours));
+	record_set(pass->ours.marks, item->name, ours);
+	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	return ledger_note(&pass->ledger, item->name,
+			   (struct ledger_entry){ item->theirs, ours, digest });
+}
+
+/* A mark changes also when a version is archived, or its dataset is moved. The digest does not. */
+static struct error *copy_unless_pruned(struct item *item, const json_t *original,
+					struct content *content)
+{
+	struct ledger *ledger = &item->pass->ledger;
+	const char *had = ledger_get(ledger, item->name).digest;
+	if (*had && content_can_hash(content))
+		TRY(content_hash_all(content));
+	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	if (!*had || !str_equal(had, digest))
+		return copy(item, original, content);
+	ledger_set(ledger, item->name, (struct ledger_entry){ item->theirs, "", digest });
+	return NULL;
+}
+
+static struct error *compare(struct item *item, const json_t *original, struct content *content)
+{
+	struct pass *pass = item->pass;
+	struct publish_options options = { .dry_run = true };
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	struct error *err = restore_copy(pass->target, original, content, &options, &result);
+	item->differs = error_is(err, ERR_CONFLICT);
+	TRY(err);
+	if (!result.unchanged)
+		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
+				 item->name, pass->target->url);
+	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	ledger_set(&pass->ledger, item->name,
+		   (struct ledger_entry){ item->theirs, item->ours, digest });
+	return NULL;
+}
+
+static struct error *take(void *arg, const json_t *original, struct content *content)
+{
+	struct item *item = arg;
+	if (!str_equal(record_text(original, "version"), item->name))
+		return error_new(ERR_FAILED, "the source has given another version for %s",
+				 item->name);
+	return (item->ours ? compare : copy_unless_pruned)(item, original, content);
+}
+
+static char *join_marks(const struct item *item)
+{
+	return str_format("%s-%s", item->theirs, item->ours ? item->ours : "");
+}
+
+/*
+ * What is in cold storage stays there, so that comparison is not tried again. Both marks go where
+ * the mirror's belongs, since an entry with the source's would be proof of the same content.
+ */
+static struct error *do_without_comparing(const struct item *item, struct error *err)
+{
+	SCOPED(str_drop) char *both = join_marks(item);
+	report_warning("%s has a version %s, which cannot be compared with its source: %s",
+		       item->pass->target->url, item->name, err->message);
+	if (err->is_cold)
+		ledger_set(&item->pass->ledger, item->name, (struct ledger_entry){ "", both, "" });
+	return error_ignore(err, ERR_DENIED);
+}
+
+/* A prune takes the manifest first. A version that has lost only its folder was not pruned. */
+static struct error *check_not_lost(const struct item *item)
+{
+	struct dataset *target = item->pass->target;
+	SCOPED(version_release) struct version version = { 0 };
+	if (item->ours || !record_text(item->pass->ours.outcomes, item->name))
+		return NULL;
+	TRY(version_look(target, item->name, (struct look){ .thorough = true }, &version));
+	return version_check_not_lost(target, &version);
+}
+
+static struct error *examine(struct item *item)
+{
+	struct pass *pass = item->pass;
+	json_object_set_new(pass->examined, item->name, json_true());
+	TRY(check_not_lost(item));
+	if (!item->ours && str_equal(ledger_get(&pass->ledger, item->name).theirs, item->theirs))
+		return NULL;
+	struct error *err = pass->source->with_version(pass->source->arg, item->name, take, item);
+	if (item->ours && error_is(err, ERR_DENIED))
+		return do_without_comparing(item, err);
+	if (!item->differs)
+		return err;
+	bool replaced;
+	struct error *failed =
+		outgrown_replace(pass->target, pass->source, item->name, copy, item, &replaced);
+	if (replaced || failed) {
+		error_free(err);
+		return failed;
+	}
+	return error_hint(err,
+			  "if the source's is the right one, remove the other with 'dsver prune %s "
+			  "--version %s --force', and copy again",
+			  pass->target->url, item->name);
+}
+
+/* Do the listings show that the mirror has the version, or has pruned it? */
+static bool is_settled(const struct item *item)
+{
+	struct ledger_entry had = ledger_get(&item->pass->ledger, item->name);
+	SCOPED(str_drop) char *both = join_marks(item);
+	if (!item->ours)
+		return str_equal(had.theirs, item->theirs) &&
+		       !record_text(item->pass->ours.outcomes, item->name);
+	return (str_equal(had.theirs, item->theirs) && str_equal(had.ours, item->ours)) ||
+	       str_equal(had.ours, both);
 }
 
 static bool is_about_one_version(const struct error *err)
 {
-	return error_is(err, ERR_DAMAGED) || error_is(err, ERR_CONFLICT);
+	return err->kind == ERR_DAMAGED || err->kind == ERR_CONFLICT ||
+	       err->kind == ERR_NOT_FOUND || err->kind == ERR_CHANGED || err->is_cold;
 }
 
-/*
- * One bad version must not hold up the others, so the first such error is kept in `failure`, and
- * later ones become warnings. A version that has been pruned meanwhile is no failure.
- */
-static struct error *set_aside(struct error *err, struct error **failure)
+/* To read such a version once more would only give the same result. */
+static bool is_lasting(const struct item *item, const struct error *err)
 {
-	if (!is_about_one_version(err))
-		return error_ignore(err, ERR_NOT_FOUND);
-	if (*failure && !str_ends_with((*failure)->message, err->message))
-		report_warning("%s", err->message);
-	*failure = error_first(*failure, err);
+	return err->kind == ERR_DAMAGED || (err->kind == ERR_CONFLICT && item->ours);
+}
+
+/* One bad version must not hold up the others, so its error is put among the failures. */
+static struct error *attempt(struct item item)
+{
+	struct pass *pass = item.pass;
+	struct failure *before = failures_find(pass->earlier, item.name);
+	SCOPED(str_drop) char *marks = join_marks(&item);
+	bool is_as_before = before && str_equal(before->marks, marks);
+	struct error *err =
+		is_as_before && is_lasting(&item, before->err) ? TAKE(before->err) : examine(&item);
+	if (!err || !is_about_one_version(err))
+		return err;
+	pass->needs_another |= !is_as_before;
+	if (!is_as_before && pass->is_last) {
+		err->kind = ERR_CONFLICT;
+		err = error_wrap(err, "the datasets keep changing");
+	}
+	/* Without its entry, the version is copied once the user has removed the mirror's. */
+	if (is_as_before && is_lasting(&item, err))
+		ledger_forget(&pass->ledger, item.name);
+	failures_add(&pass->failures, (struct failure){ str_copy(item.name), TAKE(marks), err });
 	return NULL;
 }
 
-/* Oldest first, so that each shares bytes with the one before it, as it does in the source. */
-static struct error *copy_all(struct mirroring *mirroring, const struct strlist *missing)
+/* A tag vouches for its version, so that is compared whatever its marks. */
+static struct error *check_taggable(void *arg, const char *name)
 {
-	const struct mirror_source *source = mirroring->source;
-	SCOPED(error_drop) struct error *failure = NULL;
-	for (size_t i = 0; i < missing->count; i++) {
-		mirroring->name = missing->items[i];
-		struct error *err =
-			source->with_version(source->arg, mirroring->name, take_version, mirroring);
-		if (!err) {
-			strlist_add(mirroring->copied, mirroring->name);
-			strlist_add(&mirroring->had, mirroring->name);
-			err = mirror_tags_on(&mirroring->tags,
-					     &(struct strlist){ &missing->items[i], 1 });
-		}
-		TRY(set_aside(err, &failure));
-	}
-	return TAKE(failure);
+	struct pass *pass = arg;
+	struct item item = item_at(pass, name);
+	if (!item.theirs)
+		return error_new(ERR_STOP, "the source did not list its version, %s", name);
+	if (item.ours && !json_object_get(pass->examined, name) &&
+	    !failures_find(&pass->failures, name))
+		TRY(attempt(item));
+	if (failures_find(&pass->failures, name))
+		return error_new(ERR_STOP, "its version, %s, is not copied", name);
+	if (!item.ours)
+		return error_new(ERR_STOP,
+				 "its version has been pruned there; 'dsver copy' with '--version "
+				 "%s' brings that back",
+				 name);
+	return NULL;
 }
 
-/* The source may get these back, as when it is restored from the mirror. */
-static void keep_unoffered(struct mirroring *mirroring)
+/* Copies oldest first, so that each shares bytes with the one before it, as in the source. */
+static struct error *bring_versions(struct pass *pass)
 {
-	const struct filelist *entries = &mirroring->ledger.files;
-	for (size_t i = 0; i < entries->count; i++) {
-		const char *name = entries->items[i].path;
-		if (strlist_find(&mirroring->present, name) >= 0 &&
-		    strlist_find(&mirroring->offered, name) < 0)
-			strlist_add(&mirroring->had, name);
+	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
+	listing_names(pass->theirs, &offered);
+	for (size_t i = 0; i < offered.count; i++) {
+		struct item item = item_at(pass, offered.items[i]);
+		if (!item.theirs)
+			return error_new(ERR_FAILED, "the source does not say what it has");
+		if (item.ours)
+			strlist_add(&present, item.name);
+		if (is_settled(&item))
+			continue;
+		if (item.ours)
+			TRY(attempt(item));
+		else
+			strlist_add(&missing, item.name);
 	}
+	if (!missing.count)
+		return NULL;
+	TRY(claims_list(pass->target, &pass->claims));
+	TRY(mirror_tags_on(&pass->tags, &present));
+	for (size_t i = 0; i < missing.count; i++) {
+		TRY(attempt(item_at(pass, missing.items[i])));
+		TRY(mirror_tags_on(&pass->tags, &(struct strlist){ &missing.items[i], 1 }));
+	}
+	return NULL;
 }
 
-static struct error *copy_versions(struct mirroring *mirroring)
+/* Only the last pass tells of the tags that it leaves behind. */
+static struct error *bring_tags(struct pass *pass)
 {
-	SCOPED(strlist_release) struct strlist missing = { 0 };
-	for (size_t i = 0; i < mirroring->offered.count; i++) {
-		const char *name = mirroring->offered.items[i];
-		bool has_had = strlist_find(&mirroring->present, name) >= 0;
-		if (!has_had)
-			TRY(was_pruned(mirroring, name, &has_had));
-		strlist_add(has_had ? &mirroring->had : &missing, name);
-	}
-	keep_unoffered(mirroring);
-	if (missing.count) {
-		TRY(write_ledger(mirroring, record_text(mirroring->ledger.header, "tags"), true));
-		TRY(claims_list(mirroring->target, &mirroring->claims));
-		TRY(mirror_tags_on(&mirroring->tags, &mirroring->present));
-	}
-	struct error *err = copy_all(mirroring, &missing);
-	if (error_is(err, ERR_TRANSIENT))
-		return err;
-	/* Without the source's gaps, --as-of would quietly give an older version here. */
-	INTERRUPT_HOLD_OFF();
-	strlist_sort(&mirroring->had);
-	if (mirroring->copied->count || mirroring->had.count != mirroring->ledger.files.count)
-		err = error_first(err,
-				  gaps_take_over(mirroring->target,
-						 json_object_get(mirroring->source->survey, "gaps"),
-						 &mirroring->parents));
+	SCOPED(strlist_release) struct strlist left = { 0 };
+	SCOPED(str_drop) char *state = NULL;
+	struct error *err =
+		mirror_tags(&pass->tags, record_text(pass->ledger.header, "tags"), &state, &left);
+	json_object_del(pass->ledger.header, "tags");
+	record_set(pass->ledger.header, "tags", state);
+	pass->needs_another |= mirror_tags_have_changed(&pass->tags);
+	for (size_t i = 0; (pass->is_last || !pass->needs_another) && i < left.count; i++)
+		report_warning("%s", left.items[i]);
 	return err;
 }
 
-/*
- * Compares the versions that both sides had at the start. One that fails is left out of the ledger,
- * so that it is copied once the user has removed the target's.
- */
-static struct error *compare_all(struct mirroring *mirroring, struct error **failure)
+/* What the source has, or is writing, and the mirror may yet get. */
+static void find_awaited(struct pass *pass, struct strlist *out)
 {
-	SCOPED(strlist_release) struct strlist names = mirroring->had;
-	struct error *fatal = NULL;
-	mirroring->had = (struct strlist){ 0 };
-	for (size_t i = 0; i < names.count; i++) {
-		struct error *err = NULL;
-		if (!fatal && strlist_find(&mirroring->present, names.items[i]) >= 0 &&
-		    strlist_find(&mirroring->offered, names.items[i]) >= 0)
-			err = compare_if_changed(&mirroring->comparing, names.items[i]);
-		if (!is_about_one_version(err))
-			strlist_add(&mirroring->had, names.items[i]);
-		fatal = error_first(fatal, set_aside(err, failure));
+	const char *name;
+	json_t *mark;
+	json_object_foreach(pass->theirs, name, mark)
+	{
+		struct item item = item_at(pass, name);
+		if (item.theirs && !item.ours && !is_settled(&item))
+			strlist_add(out, name);
 	}
-	return fatal;
+	listing_names(json_object_get(pass->survey, "undecided"), out);
 }
 
-static struct error *stamp_copies(struct mirroring *mirroring)
+/* Without the source's gaps, --as-of would quietly give an older version here. */
+static struct error *record_progress(struct pass *pass)
 {
+	const json_t *gaps = json_object_get(pass->survey, "gaps");
+	SCOPED(strlist_release) struct strlist awaited = { 0 };
 	INTERRUPT_HOLD_OFF();
-	return compare_begin(&mirroring->comparing, &mirroring->archived, mirroring->copied);
+	/* A place that has got no version is not to become a dataset. */
+	if (!json_object_size(pass->ours.marks) && !pass->ledger.stored.header)
+		return NULL;
+	find_awaited(pass, &awaited);
+	SCOPED(str_drop) char *names = strlist_join(&awaited, " ");
+	SCOPED(str_drop) char *listed = json_dumps(gaps, JSON_COMPACT);
+	SCOPED(str_drop) char *both = str_format("%s%s", names, listed ? listed : "");
+	json_object_set_new(pass->ledger.header, "gaps",
+			    json_sprintf("%016" PRIx64, hash_short(both, strlen(both))));
+	ledger_trim(&pass->ledger, pass->theirs, pass->ours.marks);
+	if (!ledger_has_changed(&pass->ledger))
+		return NULL;
+	TRY(gaps_take_over(pass->target, gaps, &pass->parents, &awaited));
+	return ledger_write(&pass->ledger);
 }
 
-/* Follows the copying, which has ended with `err`. Tags come first, as they protect versions. */
-static struct error *finish(struct mirroring *mirroring, struct error *err)
+static struct error *look_at_both(struct pass *pass)
 {
-	SCOPED(str_drop) char *tags = NULL;
-	struct error *unstamped = stamp_copies(mirroring);
-	if (unstamped)
-		return error_first(err, unstamped);
-	if (!error_is(err, ERR_INTERRUPTED))
-		err = error_first(err, mirror_tags(&mirroring->tags,
-						   record_text(mirroring->ledger.header, "tags"),
-						   &tags));
-	if (!err || is_about_one_version(err)) {
-		struct error *fatal = compare_all(mirroring, &err);
-		err = error_first(err, fatal);
+	json_auto_t *missed = json_object();
+	for (size_t i = 0; i < pass->earlier->count; i++)
+		json_object_set_new(missed, pass->earlier->items[i].name, json_true());
+	TRY(pass->source->survey(pass->source->arg, missed, &pass->survey));
+	const char *id = record_text(pass->survey, "source");
+	pass->theirs = json_object_get(pass->survey, "marks");
+	if (!id || !hash_parse(id, &(struct hash){ 0 }) || !json_is_object(pass->theirs))
+		return error_hint(error_new(ERR_FAILED, "the source does not say what it has"),
+				  "if it is on another host, upgrade dsver there");
+	TRY(publish_check(pass->target, pass->options));
+	TRY(listing_take(pass->target, &pass->ours));
+	if (!json_object_size(pass->ours.marks))
+		TRY(dataset_check_vacant(pass->target));
+	pass->examined = json_object();
+	pass->tags =
+		(struct tag_copying){ pass->target, pass->source, record_text(pass->survey, "tags"),
+				      check_taggable, pass };
+	return ledger_open(pass->target, id, &pass->ledger);
+}
+
+static struct error *make_pass(struct pass *pass)
+{
+	TRY(look_at_both(pass));
+	if (!json_object_size(pass->theirs))
+		return NULL;
+	struct error *err = bring_versions(pass);
+	if (!err)
+		err = bring_tags(pass);
+	return error_is(err, ERR_TRANSIENT) ? err : error_first(err, record_progress(pass));
+}
+
+static void name_custom_versions(const struct pass *pass)
+{
+	const json_t *urls = json_object_get(pass->survey, "custom");
+	for (size_t i = 0; i < json_array_size(urls); i++)
+		if (json_is_string(json_array_get(urls, i)))
+			report_warning("%s is left out: the name of that version is not a time",
+				       json_string_value(json_array_get(urls, i)));
+}
+
+/* Returns one error, damage before all else, and warns of the others. */
+static struct error *sum_up(struct failures *failures, struct error *err)
+{
+	struct failure *end = failures->items + failures->count;
+	for (struct failure *failure = failures->items; !err && failure < end; failure++)
+		if (failure->err->kind == ERR_DAMAGED)
+			err = TAKE(failure->err);
+	for (struct failure *failure = failures->items; failure < end; failure++) {
+		if (!err)
+			err = TAKE(failure->err);
+		else if (failure->err)
+			report_warning("%s%s%s", failure->err->message,
+				       failure->err->hint ? "; " : "",
+				       failure->err->hint ? failure->err->hint : "");
 	}
-	INTERRUPT_HOLD_OFF();
-	return error_first(err, write_ledger(mirroring, tags, false));
+	return err;
 }
 
 struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		     const struct publish_options *options, struct strlist *copied)
 {
-	SCOPED(mirroring_release) struct mirroring mirroring = { target, source, options, copied };
-	mirroring.comparing = (struct comparing){ target, source, options, json_object() };
-	mirroring.tags = (struct tag_copying){ target, source, check_version, &mirroring };
-	add_names(json_object_get(source->survey, "versions"), &mirroring.offered);
-	add_names(json_object_get(source->survey, "archives"), &mirroring.offered);
-	TRY(look_at_target(&mirroring));
-	if (!mirroring.offered.count)
-		return NULL;
-	recall_stamps(&mirroring);
-	struct error *err = copy_versions(&mirroring);
-	if (err && !is_about_one_version(err) && err->kind != ERR_INTERRUPTED)
-		return err;
-	return finish(&mirroring, err);
+	SCOPED(failures_release) struct failures earlier = { 0 };
+	for (unsigned number = 1;; number++) {
+		SCOPED(pass_release)
+		struct pass pass = {
+			target, source, options, copied, &earlier, number == MAX_PASSES
+		};
+		struct error *err = make_pass(&pass);
+		if (err || !pass.needs_another || pass.is_last) {
+			strlist_sort(copied);
+			name_custom_versions(&pass);
+			return sum_up(&pass.failures, err);
+		}
+		failures_release(&earlier);
+		earlier = pass.failures;
+		pass.failures = (struct failures){ 0 };
+	}
 }

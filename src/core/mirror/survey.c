@@ -1,47 +1,15 @@
 #include "core/mirror/survey.h"
 
-#include <inttypes.h>
-
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/dataset/recognize.h"
-#include "core/read/archive.h"
-#include "core/read/catalog.h"
+#include "core/mirror/listing.h"
 #include "core/read/gap.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
 
-/* Changes whenever the file does. */
-static char *describe_file(const char *name, const struct store_info *info)
-{
-	return str_format("%s %" PRIu64 " %" PRId64 " %s", name, info->size, info->modified,
-			  info->stamp.text);
-}
-
-static struct error *note_manifest(const char *file, const struct store_info *info, void *out)
-{
-	if (info->kind != STORE_FILE || !str_ends_with(file, OUTCOME_SUFFIX))
-		return NULL;
-	SCOPED(str_drop) char *name = str_slice(file, strlen(file) - strlen(OUTCOME_SUFFIX));
-	SCOPED(str_drop) char *facts = describe_file(file, info);
-	SCOPED(str_drop) char *hash = str_format("%016" PRIx64, hash_short(facts, strlen(facts)));
-	if (name_time(name) != TIME_NONE)
-		record_set(out, name, hash);
-	return NULL;
-}
-
-struct error *mirror_survey_manifests(struct dataset *dataset, const struct strlist *archived,
-				      json_t *out)
-{
-	TRY(store_walk(dataset->store, MANIFESTS_DIR, note_manifest, out));
-	/* Archiving leaves a tombstone there for a time, which says nothing of the data. */
-	for (size_t i = 0; i < archived->count; i++)
-		json_object_del(out, archived->items[i]);
-	return NULL;
-}
-
 struct tag_files {
-	struct strlist facts;
+	uint64_t sum;
 	json_t *logged;
 };
 
@@ -50,7 +18,7 @@ static struct error *note_tag_file(const char *name, const struct store_info *in
 	struct tag_files *files = arg;
 	if (info->kind != STORE_FILE || *path_base(name) == '.')
 		return NULL;
-	strlist_take(&files->facts, describe_file(name, info));
+	files->sum += listing_hash_file(name, info);
 	if (files->logged && path_depth(name) == 2)
 		json_object_set_new(files->logged, name, json_true());
 	return NULL;
@@ -59,50 +27,144 @@ static struct error *note_tag_file(const char *name, const struct store_info *in
 struct error *mirror_survey_tags(struct dataset *dataset, json_t *logged, char out[HASH_TEXT_SIZE])
 {
 	struct tag_files files = { .logged = logged };
-	struct error *err = store_walk(dataset->store, TAGS_DIR, note_tag_file, &files);
-	if (!err)
-		err = store_walk(dataset->store, TAG_LOG_DIR, note_tag_file, &files);
-	strlist_sort(&files.facts);
-	SCOPED(str_drop) char *all = strlist_join(&files.facts, "\n");
-	hash_format(hash_of(all, strlen(all)), out);
-	strlist_release(&files.facts);
-	return err;
+	TRY(store_walk(dataset->store, TAGS_DIR, note_tag_file, &files));
+	TRY(store_walk(dataset->store, TAG_LOG_DIR, note_tag_file, &files));
+	hash_format(hash_of(&files.sum, sizeof(files.sum)), out);
+	return NULL;
 }
 
-static struct error *list_versions(struct dataset *dataset, json_t *out)
+struct folders {
+	bool show_dataset;
+	json_t *named; /* by name: those that are called as versions are */
+	struct strlist strays;
+};
+
+static void folders_release(struct folders *folders)
 {
-	SCOPED(catalog_release) struct catalog catalog = { 0 };
-	TRY(catalog_list(dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
-			 &catalog));
-	for (size_t i = catalog.count; i--;)
-		json_array_append_new(out, json_string(catalog.items[i].name));
+	json_decref(folders->named);
+	strlist_release(&folders->strays);
+}
+
+static struct error *note_folder(const char *name, const struct store_info *info, void *arg)
+{
+	struct folders *folders = arg;
+	folders->show_dataset |= dataset_is_shown_by(name, info);
+	if (info->kind == STORE_FILE || *name == '.' || str_equal(name, "lost+found"))
+		return NULL;
+	if (name_time(name) != TIME_NONE)
+		json_object_set_new(folders->named, name, json_true());
+	else
+		strlist_add(&folders->strays, name);
+	return NULL;
+}
+
+/* Within the dataset NAME, v1/NAME is a version, unless it is a dataset or a link to a version. */
+static struct error *add_if_custom(struct dataset *dataset, const char *stray, json_t *out)
+{
+	SCOPED(str_drop) char *key = dataset_payload_key(dataset, stray);
+	SCOPED(str_drop) char *url = store_key_url(dataset->store, stray);
+	SCOPED(store_drop) struct store *folder = store_child(dataset->store, stray);
+	SCOPED(store_drop) struct store *real = store_resolved(folder);
+	struct store_info info;
+	bool is_dataset = false;
+	struct error *err = store_find(dataset->store, key, &info);
+	if (!err && info.kind == STORE_DIR)
+		err = dataset_is_at(dataset->store, key, &is_dataset);
+	if (!err && !is_dataset && name_time(store_name(real)) == TIME_NONE)
+		json_array_append_new(out, json_string(str_is_utf8(url) ? url : "a folder"));
+	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+}
+
+/* A prune records a gap, unless it takes the oldest versions. Until then the folder is there. */
+static struct error *check_pruned(struct dataset *dataset, const char *name, json_t *marks)
+{
+	SCOPED(strlist_release) struct strlist left = { 0 };
+	struct gap_finding gap;
+	listing_names(marks, &left);
+	if (left.count && strcmp(name, left.items[0]) < 0)
+		return NULL;
+	TRY(gaps_find(dataset, name_time(name) - 1, name_time(name), &gap));
+	if (gap.removed != TIME_NONE || gap.maybe_later)
+		return NULL;
+	return error_new(ERR_NOT_FOUND,
+			 "version %s of %s has vanished during the copy, with no sign of a prune",
+			 name, dataset->url);
+}
+
+/* In a long history, a listing takes each folder for a version. Only a closer look tells. */
+static void drop_if_no_version(struct dataset *dataset, const char *name, json_t *marks)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	SCOPED(error_drop)
+	struct error *err = version_look(dataset, name, (struct look){ RECORD_HEADER }, &version);
+	if (!err && version.state != VERSION_VISIBLE)
+		json_object_del(marks, name);
+}
+
+static struct error *account_for(struct dataset *dataset, json_t *missed,
+				 const struct listing *listing, const json_t *folders)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	listing_names(missed, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		bool has_folder = json_object_get(folders, name);
+		if (!has_folder && !json_object_get(listing->marks, name))
+			TRY(check_pruned(dataset, name, listing->marks));
+		else if (has_folder && !json_object_get(listing->outcomes, name))
+			drop_if_no_version(dataset, name, listing->marks);
+	}
 	return NULL;
 }
 
 /*
- * Tags are listed before versions, and archives after them, so that no version is missed for being
- * tagged or archived meanwhile.
+ * Tags are listed before versions, so that no version is missed for being tagged meanwhile. The
+ * folders come last, and so show that the dataset was there for the other listings.
  */
-struct error *mirror_survey(struct dataset *dataset, json_t **out)
+struct error *mirror_survey(struct dataset *dataset, json_t *missed, json_t **out)
 {
 	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
-	SCOPED(strlist_release) struct strlist archived = { 0 };
+	SCOPED(listing_release) struct listing listing = { 0 };
+	SCOPED(folders_release) struct folders folders = { .named = json_object() };
 	char id[HASH_TEXT_SIZE], tags[HASH_TEXT_SIZE];
-	json_auto_t *versions = json_array(), *archives = json_array(), *gaps = json_array();
-	json_auto_t *manifests = json_object();
+	json_auto_t *gaps = json_array(), *custom = json_array();
 	hash_format(hash_of(url, strlen(url)), id);
 	TRY(mirror_survey_tags(dataset, NULL, tags));
-	TRY(list_versions(dataset, versions));
-	TRY(archive_list(dataset, &archived));
-	for (size_t i = 0; i < archived.count; i++)
-		json_array_append_new(archives, json_string(archived.items[i]));
-	TRY(mirror_survey_manifests(dataset, &archived, manifests));
+	TRY(listing_take(dataset, &listing));
 	TRY(gaps_describe(dataset, gaps));
-	if (!json_array_size(versions) && !archived.count)
+	TRY(store_list(dataset->store, "", &(struct store_query){ 0 }, note_folder, &folders));
+	if (!folders.show_dataset)
 		TRY(dataset_check_exists(dataset));
-	*out = memory_check(json_pack("{ss ss sO sO sO sO}", "id", id, "tags", tags, "versions",
-				      versions, "archives", archives, "manifests", manifests,
+	strlist_sort(&folders.strays);
+	for (size_t i = 0; i < folders.strays.count; i++)
+		TRY(add_if_custom(dataset, folders.strays.items[i], custom));
+	/* Such as the empty directory that a disk leaves when it is unmounted. */
+	if (!folders.show_dataset && !json_array_size(custom))
+		return error_new(ERR_NOT_FOUND, "no such dataset: %s", dataset->url);
+	TRY(account_for(dataset, missed, &listing, folders.named));
+	const char *name;
+	json_t *mark;
+	json_object_foreach(listing.marks, name, mark) json_object_del(folders.named, name);
+	*out = memory_check(json_pack("{ss ss sO sO sO sO}", "source", id, "tags", tags, "marks",
+				      listing.marks, "undecided", folders.named, "custom", custom,
 				      "gaps", gaps));
+	return NULL;
+}
+
+struct error *mirror_check_closed(struct dataset *dataset, const struct version *version)
+{
+	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
+	for (size_t i = 0; !version->manifest && i < version->files.count; i++) {
+		const struct file *file = &version->files.items[i];
+		SCOPED(str_drop) char *key = path_join(payload, file->path);
+		if (file->is_dir || !store_is_being_written(dataset->store, key))
+			continue;
+		SCOPED(str_drop) char *url = store_key_url(dataset->store, key);
+		return error_hint(error_new(ERR_CONFLICT,
+					    "version %s is not copied: %s is still being written",
+					    version->name, url),
+				  "copy again when the program that writes it has closed it");
+	}
 	return NULL;
 }
 
@@ -137,10 +199,10 @@ struct error *mirror_read_tags(struct dataset *dataset, const json_t *known, jso
 {
 	SCOPED(reading_release) struct reading reading = { dataset };
 	json_auto_t *logged = json_object(), *tags = json_object(), *log = json_object();
-	char unused[HASH_TEXT_SIZE];
+	char hash[HASH_TEXT_SIZE];
 	const char *key;
 	json_t *value;
-	TRY(mirror_survey_tags(dataset, logged, unused));
+	TRY(mirror_survey_tags(dataset, logged, hash));
 	TRY(tag_log_names(dataset, &reading.keys));
 	json_object_foreach(logged, key, value) if (!json_object_get(known, key))
 		strlist_add(&reading.keys, key);
@@ -150,6 +212,7 @@ struct error *mirror_read_tags(struct dataset *dataset, const json_t *known, jso
 		if (reading.records[i])
 			json_object_set(strchr(reading.keys.items[i], '/') ? log : tags,
 					reading.keys.items[i], reading.records[i]);
-	*out = memory_check(json_pack("{sO sO}", "tags", tags, "log", log));
+	TRY(mirror_survey_tags(dataset, NULL, hash));
+	*out = memory_check(json_pack("{sO sO ss}", "tags", tags, "log", log, "hash", hash));
 	return NULL;
 }

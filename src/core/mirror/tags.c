@@ -1,7 +1,6 @@
 #include "core/mirror/tags.h"
 
 #include "base/path.h"
-#include "base/report.h"
 #include "core/mirror/survey.h"
 #include "core/version/tag.h"
 #include "core/version/tag_log.h"
@@ -53,7 +52,7 @@ static struct error *copy_tag(const struct tag_copying *copying, const char *nam
 
 static struct error *find_state(const struct tag_copying *copying, json_t *logged, char **out)
 {
-	const char *theirs = record_text(copying->source->survey, "tags");
+	const char *theirs = copying->surveyed;
 	char ours[HASH_TEXT_SIZE];
 	TRY(mirror_survey_tags(copying->target, logged, ours));
 	str_replace(out, str_format("%s %s", theirs ? theirs : "", ours));
@@ -116,7 +115,14 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 		       : tag_log_add(copying->target, name, entry);
 }
 
-struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out)
+bool mirror_tags_have_changed(const struct tag_copying *copying)
+{
+	return copying->theirs &&
+	       !str_equal(record_text(copying->theirs, "hash"), copying->surveyed);
+}
+
+struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out,
+			  struct strlist *left)
 {
 	json_auto_t *logged = json_object(), *limits = json_object();
 	SCOPED(error_drop) struct error *failure = NULL;
@@ -137,10 +143,12 @@ struct error *mirror_tags(struct tag_copying *copying, const char *state, char *
 		if (err && !is_about_one_tag(err))
 			return err;
 		if (err && (failure || err->kind == ERR_STOP))
-			report_warning("%s", err->message);
+			strlist_add(left, err->message);
 		failure = error_first(failure, error_ignore(err, ERR_STOP));
 	}
 	json_object_foreach(json_object_get(copying->theirs, "log"), key, entry)
 		TRY(copy_entry(copying, key, entry, limits));
-	return failure ? TAKE(failure) : find_state(copying, NULL, out);
+	if (failure || left->count || mirror_tags_have_changed(copying))
+		return TAKE(failure);
+	return find_state(copying, NULL, out);
 }

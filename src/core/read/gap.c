@@ -198,7 +198,7 @@ static bool survives(const struct strlist *survivors, int64_t time)
 }
 
 struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
-			     const struct strlist *removed)
+			     const struct strlist *removed, const struct strlist *awaited)
 {
 	SCOPED(gaps_release) struct gaps gaps = { 0 }, theirs = { 0 }, added = { 0 };
 	SCOPED(strlist_release) struct strlist survivors = { 0 };
@@ -209,6 +209,8 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 	if (!theirs.count)
 		return NULL;
 	TRY(gaps_list(dataset, &gaps));
+	for (size_t i = 0; i < awaited->count; i++)
+		strlist_add(&survivors, awaited->items[i]);
 	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
 	for (size_t i = 0; i < theirs.count; i++)
 		if (!survives(&survivors, theirs.items[i].last))

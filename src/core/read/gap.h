@@ -17,9 +17,12 @@ struct error *gaps_record(struct dataset *dataset, const struct strlist *removed
 
 /* Adds the names of a dataset's records to an array. */
 struct error *gaps_describe(struct dataset *dataset, json_t *names) MUST_USE;
-/* For a mirror: takes over those gaps and the `removed` names, unless it has such versions. */
+/*
+ * For a mirror: takes over those gaps and the `removed` names, unless it has such versions. The
+ * `awaited` ones count as if it had them already, so that no gap is made to span one.
+ */
 struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
-			     const struct strlist *removed) MUST_USE;
+			     const struct strlist *removed, const struct strlist *awaited) MUST_USE;
 
 /* What is known of removed versions after one time and up to another. */
 struct gap_finding {

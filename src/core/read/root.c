@@ -33,7 +33,7 @@ struct error *root_discover(const char *root, struct members *out)
 	SCOPED(store_drop) struct store *store = NULL;
 	TRY(store_connect(root, &store));
 	out->root = store_canonical_url(store);
-	return discover(store, add_member, out);
+	return (out->names_left_out ? discover_for_copy : discover)(store, add_member, out);
 }
 
 struct error *root_of_one(const char *location, struct members *out)

@@ -16,7 +16,8 @@ struct member {
 struct members {
 	struct member *items;
 	size_t count, capacity;
-	char *root; /* its canonical URL */
+	char *root;	     /* its canonical URL */
+	bool names_left_out; /* set by the caller, to find them with discover_for_copy() */
 };
 
 /* Finds them, with no version yet. */

@@ -28,7 +28,7 @@ setup() { standard_setup; }
 		dsver save "$DS" src
 		dsver restore "$DS" --version latest~2
 		run ! env AT="$(dsver resolve "$DS" --version latest~3)" THEN=die dsver-stepped copy "$DS" "$ROOT/$layout" --all
-		DSVER_LEASE=1s dsver copy "$DS" "$ROOT/$layout" --all
+		DSVER_LEASE=1s DSVER_GRACE=0s dsver copy "$DS" "$ROOT/$layout" --all
 		dsver prune "$ROOT/$layout" --leftovers
 		same "$(dsver list-versions "$ROOT/$layout")" "$(dsver list-versions "$DS")"
 		at_most "$(DS=$ROOT/$layout stored_bytes)" $(($(stored_bytes) * 11 / 10))
@@ -70,7 +70,7 @@ setup() { standard_setup; }
 	start_proxy --fault "kill=$PWD/pid,nth=1,match=^PUT [^ ]*/mirror/.*_claims/2020-01-02"
 	run -137 killable pid dsver copy "$DS" "$copy" --all
 	reads=$(requests '^GET [^?]*2020-01-01[^?]*Z/data')
-	same "$(DSVER_LEASE=1s dsver copy "$DS" "$copy" --all)" "$(on 2)"
+	same "$(DSVER_LEASE=1s DSVER_GRACE=0s dsver copy "$DS" "$copy" --all)" "$(on 2)"
 	same "$(requests '^GET [^?]*2020-01-01[^?]*Z/data')" "$reads"
 	reads=$(requests '^GET [^?]*Z/data')
 	silent dsver copy "$DS" "$copy" --all

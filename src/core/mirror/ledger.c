@@ -1,0 +1,170 @@
+#include "core/mirror/ledger.h"
+
+#include "base/path.h"
+#include "core/dataset/name.h"
+#include "core/mirror/listing.h"
+
+#define LEDGER_PREFIX "_mirror."
+/* Between the parts of an entry's stamp, and of a note's name. */
+#define SEPARATOR "_"
+
+void ledger_release(struct ledger *ledger)
+{
+	free(ledger->key);
+	record_release(&ledger->stored);
+	strlist_release(&ledger->notes);
+	json_decref(ledger->entries);
+	json_decref(ledger->header);
+}
+
+char *ledger_digest(const struct filelist *files)
+{
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	char text[HASH_TEXT_SIZE];
+	if (filelist_totals(files).unhashed)
+		return str_copy("");
+	for (const struct file *file = files->items; file < files->items + files->count; file++) {
+		if (file->is_dir)
+			continue;
+		hasher_add(hasher, file->path, strlen(file->path) + 1);
+		hasher_add(hasher, &file->hash, sizeof(file->hash));
+	}
+	hash_format(hasher_result(hasher), text);
+	return str_copy(text);
+}
+
+struct ledger_entry ledger_get(const struct ledger *ledger, const char *name)
+{
+	struct ledger_entry entry = { "", "", "" };
+	json_t *parts = json_object_get(ledger->entries, name);
+	if (parts)
+		json_unpack(parts, "[sss]", &entry.theirs, &entry.ours, &entry.digest);
+	return entry;
+}
+
+void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry)
+{
+	json_object_set_new(ledger->entries, name,
+			    json_pack("[sss]", entry.theirs, entry.ours, entry.digest));
+}
+
+void ledger_forget(struct ledger *ledger, const char *name)
+{
+	json_object_del(ledger->entries, name);
+}
+
+void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours)
+{
+	const char *name;
+	json_t *entry;
+	void *next;
+	json_object_foreach_safe(ledger->entries, next, name, entry)
+	{
+		if (!json_object_get(theirs, name) && !json_object_get(ours, name))
+			ledger_forget(ledger, name);
+	}
+}
+
+static char *format_entry(struct ledger_entry entry)
+{
+	return str_format("%s" SEPARATOR "%s" SEPARATOR "%s", entry.theirs, entry.ours,
+			  entry.digest);
+}
+
+/*
+ * An entry of release 2.0 lacks the three parts. It is no proof: it says nothing of the content,
+ * and may be for a version that was never copied. Another source's marks say nothing of this one.
+ */
+static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
+{
+	SCOPED(str_drop) char *copy = str_copy(text);
+	char *rest = copy;
+	const char *theirs = strsep(&rest, SEPARATOR), *ours = strsep(&rest, SEPARATOR);
+	if (rest && is_own)
+		ledger_set(ledger, name, (struct ledger_entry){ theirs, ours, rest });
+	else if (rest && *rest)
+		ledger_set(ledger, name, (struct ledger_entry){ "", "", rest });
+}
+
+/* A ledger that is damaged proves nothing, and is written anew. */
+static struct error *read_record(struct ledger *ledger, const char *key, bool is_own)
+{
+	SCOPED(record_release) struct record other = { 0 };
+	struct record *record = is_own ? &ledger->stored : &other;
+	struct error *err = record_read(ledger->dataset->store, key, RECORD_WHOLE, record);
+	if (err)
+		record_release(record);
+	for (size_t i = 0; i < record->files.count; i++)
+		take_entry(ledger, record->files.items[i].path, record->files.items[i].stamp,
+			   is_own);
+	return error_ignore(err, ERR_DAMAGED);
+}
+
+/* A note is called LEDGER.NAME_ENTRY, and so sorts after its ledger. */
+static struct error *read_files(struct ledger *ledger, const struct strlist *files, bool own)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		const char *id = str_after(files->items[i], LEDGER_PREFIX);
+		SCOPED(str_drop) char *key = path_join(RECORDS_DIR, files->items[i]);
+		if (!id || own != (str_after(key, ledger->key) != NULL))
+			continue;
+		const char *dot = strchr(id, '.');
+		SCOPED(str_drop) char *name = dot ? name_leading(dot + 1) : NULL;
+		if (!dot)
+			TRY(read_record(ledger, key, own));
+		if (name)
+			take_entry(ledger, name, str_after(dot + 1 + strlen(name), SEPARATOR), own);
+		if (name && own)
+			strlist_add(&ledger->notes, key);
+	}
+	return NULL;
+}
+
+struct error *ledger_open(struct dataset *mirror, const char *source_id, struct ledger *out)
+{
+	SCOPED(strlist_release) struct strlist files = { 0 };
+	*out = (struct ledger){ mirror, str_format(RECORDS_DIR "/" LEDGER_PREFIX "%s", source_id),
+				.entries = json_object(), .header = record_header("mirror", NULL) };
+	TRY(store_list_names(mirror->store, RECORDS_DIR, &files));
+	if (strlist_find(&files, path_base(out->key)) < 0)
+		TRY(read_files(out, &files, false));
+	TRY(read_files(out, &files, true));
+	json_object_update_missing(out->header, out->stored.header);
+	json_object_del(out->header, "open");
+	return NULL;
+}
+
+struct error *ledger_note(struct ledger *ledger, const char *name, struct ledger_entry entry)
+{
+	SCOPED(str_drop) char *text = format_entry(entry);
+	SCOPED(str_drop) char *key = str_format("%s.%s" SEPARATOR "%s", ledger->key, name, text);
+	ledger_set(ledger, name, entry);
+	strlist_add(&ledger->notes, key);
+	return store_touch(ledger->dataset->store, key);
+}
+
+bool ledger_has_changed(const struct ledger *ledger)
+{
+	const struct filelist *stored = &ledger->stored.files;
+	bool same = !ledger->notes.count && stored->count == json_object_size(ledger->entries) &&
+		    json_equal(ledger->header, ledger->stored.header);
+	for (size_t i = 0; same && i < stored->count; i++) {
+		SCOPED(str_drop)
+		char *text = format_entry(ledger_get(ledger, stored->items[i].path));
+		same = str_equal(text, stored->items[i].stamp);
+	}
+	return !same;
+}
+
+struct error *ledger_write(struct ledger *ledger)
+{
+	SCOPED(record_release) struct record record = { json_incref(ledger->header) };
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	listing_names(ledger->entries, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		SCOPED(str_drop) char *text = format_entry(ledger_get(ledger, names.items[i]));
+		TRY(filelist_add(&record.files, (struct file){ names.items[i], text }));
+	}
+	TRY(record_write(ledger->dataset->store, ledger->key, &record, WRITE_REPLACE));
+	return store_remove_files(ledger->dataset->store, &ledger->notes);
+}

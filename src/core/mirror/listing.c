@@ -1,0 +1,111 @@
+#include "core/mirror/listing.h"
+
+#include <inttypes.h>
+
+#include "base/path.h"
+#include "core/read/archive.h"
+#include "core/read/catalog.h"
+
+void listing_release(struct listing *listing)
+{
+	json_decref(listing->marks);
+	json_decref(listing->outcomes);
+	*listing = (struct listing){ 0 };
+}
+
+void listing_names(json_t *object, struct strlist *out)
+{
+	const char *name;
+	json_t *value;
+	json_object_foreach(object, name, value) if (name_time(name) != TIME_NONE)
+		strlist_add(out, name);
+	strlist_sort(out);
+}
+
+/* A listing and a look at one file may round its time differently, so the stamp comes first. */
+uint64_t listing_hash_file(const char *name, const struct store_info *info)
+{
+	SCOPED(str_drop)
+	char *facts = str_format("%s %" PRIu64 " %" PRId64 " %s", name, info->size,
+				 *info->stamp.text ? 0 : info->modified, info->stamp.text);
+	return hash_short(facts, strlen(facts));
+}
+
+static char *format_mark(uint64_t hash)
+{
+	return str_format("%016" PRIx64, hash);
+}
+
+static struct error *mark_file(const char *file, const struct store_info *info, void *marks)
+{
+	SCOPED(str_drop) char *name = name_leading(file);
+	SCOPED(str_drop) char *mark = format_mark(listing_hash_file(file, info));
+	const char *suffix = name && info->kind == STORE_FILE ? file + strlen(name) : NULL;
+	if (str_equal(suffix, OUTCOME_SUFFIX) || str_equal(suffix, ARCHIVE_SUFFIX) ||
+	    str_equal(suffix, POINTER_SUFFIX))
+		record_set(marks, name, mark);
+	return NULL;
+}
+
+struct error *listing_mark_one(struct dataset *dataset, const char *name, bool is_archive,
+			       char **out)
+{
+	SCOPED(str_drop)
+	char *key = is_archive ? str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name)
+			       : dataset_outcome_key(name);
+	struct store_info info;
+	struct error *err = store_stat(dataset->store, key, &info);
+	*out = err ? str_copy("") : format_mark(listing_hash_file(path_base(key), &info));
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+struct summing {
+	const char *payload;
+	_Atomic uint64_t *sums; /* one for each version, so that the order does not matter */
+};
+
+static struct error *add_file(size_t dir, const char *name, const struct store_info *info,
+			      void *arg)
+{
+	const struct summing *summing = arg;
+	const char *rest = str_after(name, summing->payload);
+	if (info->kind != STORE_DIR && rest && (!*rest || *rest == '/'))
+		summing->sums[dir] += listing_hash_file(rest, info);
+	return NULL;
+}
+
+static struct error *mark_foreign(struct dataset *dataset, const struct strlist *names,
+				  json_t *marks)
+{
+	if (!names->count)
+		return NULL;
+	SCOPED(memory_drop) _Atomic uint64_t *sums = memory_zeroed(names->count, sizeof(*sums));
+	TRY(store_survey(dataset->store, names, add_file,
+			 &(struct summing){ dataset->name, sums }));
+	for (size_t i = 0; i < names->count; i++) {
+		SCOPED(str_drop) char *mark = format_mark(sums[i]);
+		record_set(marks, names->items[i], mark);
+	}
+	return NULL;
+}
+
+/* Archives are listed after versions, so that no version is missed for being archived meanwhile. */
+struct error *listing_take(struct dataset *dataset, struct listing *out)
+{
+	SCOPED(catalog_release) struct catalog catalog = { 0 };
+	SCOPED(strlist_release) struct strlist foreign = { 0 };
+	*out = (struct listing){ json_object(), json_object() };
+	TRY(catalog_list(dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
+			 &catalog));
+	TRY(store_walk(dataset->store, ARCHIVE_DIR, mark_file, out->marks));
+	TRY(store_walk(dataset->store, MANIFESTS_DIR, mark_file, out->outcomes));
+	for (size_t i = catalog.count; i--;) {
+		const char *name = catalog.items[i].name;
+		const char *mark = record_text(out->outcomes, name);
+		if (mark)
+			record_set(out->marks, name, mark);
+		else
+			strlist_add(&foreign, name);
+	}
+	return mark_foreign(dataset, &foreign, out->marks);
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# A mirror is complete, or says that it is not.
+load ../../helper
+
+setup() {
+	standard_setup
+	copy=$ROOT/mirror/data
+}
+
+days() {
+	local day
+	for day; do put "$day" --version "$(on "$day")"; done
+}
+
+names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
+
+@test "a mirror fails if its source vanishes, though an empty directory stays" {
+	days 1 2 3
+	AT=$(on 1) THEN=pause dsver-stepped copy "$DS" "$copy" --all >out 2>err 3>&- &
+	eventually test -e paused
+	mv "$DS" unmounted && mkdir "$DS"
+	touch resume
+	exits 3 $!
+	contains "$(<err)" "no such dataset"
+}
+
+@test "a mirror fails if a version of its source vanishes without a prune" {
+	days 1 2 3
+	AT=$(on 1) THEN=pause dsver-stepped copy "$DS" "$copy" --all >out 2>err 3>&- &
+	eventually test -e paused
+	rm -rf "${DS:?}/$(on 3)" "$DS/.dsver/_manifests/$(on 3).jsonl"
+	touch resume
+	exits 3 $!
+	contains "$(<err)" "no sign of a prune"
+}
+
+@test "what a mirror has pruned does not come back from a source that has moved" {
+	days 1 2 3
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	mkdir moved && cp -r "$DS" moved/data
+	silent dsver copy moved/data "$copy" --all
+	silent dsver copy moved/data "$copy" --all
+}
+
+@test "a ledger's entry that says nothing of the content keeps no version out" {
+	days 1 2
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	sed -i 's/,"stamp":"[^"]*"//' "$copy"/.dsver/_mirror.*
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 1)"
+}
+
+@test "a version that a mirror has lost does not pass for pruned" {
+	days 1 2
+	dsver copy "$DS" "$copy" --all
+	rm -rf "${copy:?}/$(on 1)"
+	refused 6 "has lost its data" dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --version "$(on 1)" --force
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 1)"
+}
+
+@test "a version that failed to copy is in no gap, and is copied once it can be" {
+	days 1 2 3 4 5
+	for day in 2 4; do dsver prune "$DS" --version "$(on "$day")"; done
+	mv "$DS/$(on 3)/data" aside
+	mkdir "$DS/$(on 3)/data"
+	run ! dsver copy "$DS" "$copy" --all
+	same "$(names)" "5 1"
+	rmdir "$DS/$(on 3)/data" && mv aside "$DS/$(on 3)/data"
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 3)"
+	same "$(dsver resolve "$copy" --as-of 2020-01-03T12:00 2>&1)" "$(on 3)"
+}
+
+@test "a killed mirror's name stays held for the grace period, and the rest is copied" {
+	days 1 2 3
+	export DSVER_LEASE=1s
+	run -137 env AT="$(on 2)" THEN=die dsver-stepped copy "$DS" "$copy" --all
+	run -4 dsver copy "$DS" "$copy" --all
+	contains "$output" "dsver prune $copy --version $(on 2) --force"
+	same "$(names)" "3 1"
+	cp -a "$ROOT/mirror" later
+	same "$(DSVER_GRACE=1s dsver copy "$DS" later/data --all)" "$(on 2)"
+	dsver prune "$copy" --version "$(on 2)" --force
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 2)"
+}
+
+@test "a tag that a mirror leaves behind is named on every run, until it can be set" {
+	for day in 1 2; do put "$day" --version "$(on "$day")" --tag prod; done
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	dsver tag "$DS" prod --version "$(on 1)" --force
+	for _ in 1 2; do refused 0 "the tag prod is not copied" dsver copy "$DS" "$copy" --all; done
+	dsver copy "$DS" "$copy" --version "$(on 1)"
+	same "$(dsver copy "$DS" "$copy" --all 2>&1)" ""
+	same "$(dsver tag "$copy")" "$(dsver tag "$DS")"
+}
+
+@test "a foreign file that is open for writing is not mirrored yet" {
+	kedro "$(on 2)"
+	mkdir "$DS/$(on 1)"
+	exec 7>"$DS/$(on 1)/data"
+	echo half >&7
+	run -4 dsver copy "$DS" "$copy" --all
+	exec 7>&-
+	contains "$output" "still being written"
+	same "$(names)" 2
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 1)"
+}
+
+@test "a mirror names the links and the custom versions that it leaves out" {
+	tree lake "a/$(on 1)/a=1" a/final/a=2 b/v1/b=3 "a/raw/a/$(on 1)/a=4"
+	DS=$PWD/disk/linked put 1
+	ln -s ../disk/linked ../unmounted lake
+	ln -s "$(on 1)" lake/a/current
+	run --separate-stderr -0 dsver copy -r lake vault --all
+	same "$(grep -o '/lake/.* is left out' <<<"$stderr" | cut -d ' ' -f 1 | sort | xargs)" \
+		"/lake/a/final /lake/b /lake/linked /lake/unmounted"
+}
