@@ -68,6 +68,7 @@ struct store_info {
 	bool executable;
 	bool cold;	  /* in storage that cannot be read at once, such as Glacier */
 	bool symlinked;	  /* reached through a symbolic link */
+	bool is_link;	  /* in a walk: it is such a link itself */
 	bool hardlinked;  /* has other names */
 	uint64_t file_id; /* if so: the same for all of them */
 	uint8_t withheld;

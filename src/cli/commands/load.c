@@ -33,14 +33,19 @@ static struct error *offer_file(struct offer *offer, const char *typed)
 
 static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
-	const struct load_args *args = line->args;
+	struct load_args *args = line->args;
 	/* An update lists the files itself, as the folder's baseline may know most of them. */
 	const struct selection *selection =
 		args->update && !line->elsewhere[0] ? NULL : &args->selection;
 	if (args->recursive) {
 		TRY(offer_root(line, (struct root_request){ true, &args->selector, selection },
 			       out));
-		return members_check_apart(&out->members);
+		TRY(members_check_apart(&out->members));
+		if (selection_is_given(&args->selection))
+			args->selection.unmatched =
+				unmatched_new(&args->selection.include, &args->selection.exclude,
+					      out->members.count);
+		return NULL;
 	}
 	TRY(offer_version(line, &args->selector, out));
 	if (args->file)
@@ -187,6 +192,13 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	return NULL;
 }
 
+static void load_conclude(struct offer *offer, const struct error *err)
+{
+	(void)err;
+	if (offer->line)
+		unmatched_drop(&((struct load_args *)offer->line->args)->selection.unmatched);
+}
+
 static struct error *load_check(struct cmdline *line)
 {
 	const struct load_args *args = line->args;
@@ -225,5 +237,6 @@ const struct command load_command = {
 	.options = { GROUP(choosing_options, load_args, selector), { load_options } },
 	.offer = load_offer,
 	.accept = load_accept,
+	.conclude = load_conclude,
 	.check = load_check,
 };

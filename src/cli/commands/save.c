@@ -11,6 +11,7 @@
 #include "cli/offer.h"
 #include "cli/present.h"
 #include "core/job/attempt.h"
+#include "core/local/sqlite.h"
 
 struct save_args {
 	struct making making;
@@ -88,6 +89,20 @@ static struct error *offer_stored(struct cmdline *line, struct offer *out)
 	return offer_folder(line, &info, out);
 }
 
+static struct error *offer_input(struct offer *out)
+{
+	struct stat status;
+	out->label = str_copy("standard input");
+	out->stream = source_from_fd(STDIN_FILENO, "standard input");
+	/* A file with no name is the shell's here-document, whose mode means nothing. */
+	if (fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_nlink)
+		return NULL;
+	out->withheld =
+		store_withheld_in_group(store_withheld_by(status.st_mode, false), status.st_gid);
+	SCOPED(str_drop) char *path = realpath("/dev/stdin", NULL);
+	return path ? sqlite_check_saved(path, (struct sqlite_company){ 0 }) : NULL;
+}
+
 static struct error *save_offer(struct cmdline *line, struct offer *out)
 {
 	const char *source = line->operands[1];
@@ -97,12 +112,7 @@ static struct error *save_offer(struct cmdline *line, struct offer *out)
 		out->label = str_format("the output of %s", line->program.items[0]);
 		out->stream = process_source(line->program.items);
 	} else if (str_equal(source, "-")) {
-		out->label = str_copy("standard input");
-		out->stream = source_from_fd(STDIN_FILENO, "standard input");
-		/* A file with no name is the shell's here-document, whose mode means nothing. */
-		if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink)
-			out->withheld = store_withheld_in_group(
-				store_withheld_by(status.st_mode, false), status.st_gid);
+		return offer_input(out);
 	} else {
 		out->label = str_copy(source);
 		bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);

@@ -18,6 +18,7 @@ struct printer {
 	const struct cmdline *line;
 	const char *dir, *name;
 	size_t changes;
+	struct unmatched *unmatched;
 };
 
 static void print_change(enum change change, const struct file *file, void *arg)
@@ -33,18 +34,22 @@ static void print_change(enum change change, const struct file *file, void *arg)
 static struct status status_for(struct printer *printer)
 {
 	const struct status_args *args = printer->line->args;
-	return (struct status){
-		.excludes = &args->excludes, args->checksum, print_change, printer
-	};
+	return (struct status){ .excludes = &args->excludes,
+				args->checksum,
+				print_change,
+				printer,
+				printer->unmatched };
 }
 
 static struct error *compare_pins(const struct cmdline *line)
 {
 	const struct status_args *args = line->args;
 	SCOPED(lockfile_release) struct lockfile lock = { 0 };
-	struct printer printer = { line };
 	struct error *err = NULL;
 	TRY(lockfile_open(args->lock, &lock));
+	SCOPED(unmatched_drop)
+	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, lock.count);
+	struct printer printer = { line, .unmatched = unmatched };
 	for (size_t i = 0; i < lock.count && !error_is(err, ERR_INTERRUPTED); i++) {
 		printer.dir = lock.items[i].dest;
 		struct error *failure = pull_status(&lock, &lock.items[i], status_for(&printer));
@@ -124,7 +129,9 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL;
 	TRY(offer_dataset_name(line, &name));
 	TRY(offer_dataset_id(line, "", &dataset_id));
-	struct printer printer = { line, "", name };
+	SCOPED(unmatched_drop)
+	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, 1);
+	struct printer printer = { line, "", name, .unmatched = unmatched };
 	SCOPED(status_release) struct status status = status_for(&printer);
 	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id };
 	TRY(status_find(&status));

@@ -25,17 +25,25 @@ char *selection_glob(const char *typed)
 
 void sieve_start(struct sieve *sieve, const struct selection *selection)
 {
-	*sieve = (struct sieve){ 0 };
+	*sieve = (struct sieve){ .included = unmatched_includes(selection->unmatched) };
 	for (size_t i = 0; i < selection->include.count; i++)
 		strlist_take(&sieve->include, selection_glob(selection->include.items[i]));
-	ignore_add_excludes(&sieve->exclude, &selection->exclude);
+	ignore_add_excludes(&sieve->exclude, &selection->exclude,
+			    unmatched_excludes(selection->unmatched));
 }
 
 bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir)
 {
 	bool included = !sieve->include.count;
-	for (size_t i = 0; !included && i < sieve->include.count; i++)
-		included = !fnmatch(sieve->include.items[i], path, FNM_LEADING_DIR);
+	for (size_t i = 0; i < sieve->include.count; i++) {
+		bool is_watched = sieve->included && !sieve->included[i];
+		if ((included && !is_watched) ||
+		    fnmatch(sieve->include.items[i], path, FNM_LEADING_DIR) != 0)
+			continue;
+		included = true;
+		if (is_watched)
+			sieve->included[i] = true;
+	}
 	return included && !ignore_leaves_out(&sieve->exclude, path, is_dir);
 }
 
@@ -45,13 +53,32 @@ void sieve_release(struct sieve *sieve)
 	ignore_release(&sieve->exclude);
 }
 
+static struct error *nothing_is_left(const struct content *content,
+				     const struct selection *selection)
+{
+	const char *name = content->version ? content->version->name : content->label;
+	SCOPED(str_drop)
+	char *include = strlist_join(&selection->include, " or "),
+	     *exclude = strlist_join(&selection->exclude, " and ");
+	if (!selection->exclude.count)
+		return error_new(ERR_FAILED, "no file in %s matches --include %s", name, include);
+	return error_new(ERR_FAILED, "no file in %s is left by --exclude %s%s%s", name, exclude,
+			 selection->include.count ? ", with --include " : "", include);
+}
+
 struct error *content_select(struct content *content, const struct selection *selection,
 			     const char *name)
 {
 	if (!selection_is_given(selection))
 		return NULL;
+	SCOPED(unmatched_drop)
+	struct unmatched *own =
+		selection->unmatched ? NULL
+				     : unmatched_new(&selection->include, &selection->exclude, 1);
+	struct unmatched *unmatched = own ? own : selection->unmatched;
 	SCOPED(sieve_release) struct sieve sieve;
-	sieve_start(&sieve, selection);
+	sieve_start(&sieve,
+		    &(struct selection){ selection->include, selection->exclude, unmatched });
 	bool any = !content->files->count && !selection->include.count;
 	for (size_t i = 0; i < content->files->count; i++) {
 		struct file *file = &content->files->items[i];
@@ -59,9 +86,8 @@ struct error *content_select(struct content *content, const struct selection *se
 			!sieve_passes(&sieve, content->tree ? file->path : name, file->is_dir);
 		any |= !file->excluded;
 	}
-	return any ? NULL
-		   : error_new(ERR_FAILED, "no file in %s %s",
-			       content->version ? content->version->name : content->label,
-			       selection->exclude.count ? "is left by --exclude"
-							: "matches --include");
+	if (!any)
+		return nothing_is_left(content, selection);
+	unmatched_end_pass(unmatched);
+	return NULL;
 }

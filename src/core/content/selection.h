@@ -2,11 +2,14 @@
 #pragma once
 
 #include "core/content/content.h"
+#include "core/content/unmatched.h"
 #include "core/dataset/ignore.h"
 
 /* Zeroed, it is all of it. */
 struct selection {
 	struct strlist include, exclude;
+	/* Where the matches in many versions are added up; or NULL. Borrowed. */
+	struct unmatched *unmatched;
 };
 
 static inline bool selection_is_given(const struct selection *selection)
@@ -24,12 +27,16 @@ char *selection_glob(const char *typed);
 struct sieve {
 	struct strlist include;
 	struct ignore exclude;
+	atomic_bool *included; /* as from unmatched_includes() */
 };
 
 void sieve_start(struct sieve *sieve, const struct selection *selection);
 bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir);
 void sieve_release(struct sieve *sieve);
 
-/* Excludes the rest. A single file goes by `name`. It is an error if nothing is left. */
+/*
+ * Excludes the rest. A single file goes by `name`. It is an error if nothing is left. Warns of the
+ * patterns that match nothing, or counts as one pass if the selection has `unmatched`.
+ */
 struct error *content_select(struct content *content, const struct selection *selection,
 			     const char *name) MUST_USE;

@@ -6,6 +6,7 @@ struct placed {
 	struct content content;
 	struct filelist own_files;
 	char *key, *prefix, *label;
+	const char *if_changed; /* the hint for ERR_CHANGED, or NULL */
 };
 
 static struct error *placed_open(struct content *content, struct file *file, struct source **out)
@@ -14,6 +15,12 @@ static struct error *placed_open(struct content *content, struct file *file, str
 	/* With a hash to check, the stamp is not needed, and it changes when a dataset is moved. */
 	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
 			  out);
+}
+
+static struct error *placed_conclude(struct content *content, struct error *err)
+{
+	const char *hint = ((struct placed *)content)->if_changed;
+	return hint && error_is(err, ERR_CHANGED) ? error_hint(err, "%s", hint) : err;
 }
 
 static void placed_free(struct content *content)
@@ -29,7 +36,8 @@ static void placed_free(struct content *content)
 
 struct content *content_of_place(struct place place, struct filelist *files, bool tree)
 {
-	static const struct content_ops ops = { placed_open, placed_free };
+	static const struct content_ops ops = { placed_open, placed_free,
+						.conclude = placed_conclude };
 	struct placed *placed = NEW(struct placed);
 	placed->key = str_copy(place.key);
 	placed->prefix = str_copy(place.prefix);
@@ -62,6 +70,11 @@ struct error *content_of_source(struct store *store, const struct store_info *in
 	content->stored = false;
 	struct error *err = scan_reviewed(content->files, store, info, prefix, review);
 	if (!review.takes_anything) {
+		((struct placed *)content)->if_changed =
+			is_dir ? "try again when nothing writes there, or leave that file out with "
+				 "--exclude, or save a copy of the directory"
+			       : "try again when nothing writes to it, or save a copy; for a log "
+				 "that only grows, put '--exec -- cat FILE' in the place of FILE";
 		if (!err)
 			err = filelist_normalize(content->files, NULL);
 		err = error_wrap(err, "cannot save %s", content->label);

@@ -13,6 +13,7 @@ struct ignore_rule {
 	bool takes_back; /* it began with "!" */
 	bool only_dirs;
 	bool anchored; /* it is matched with the whole path, and not with the last name in it */
+	atomic_bool *matched; /* or NULL */
 };
 
 void ignore_release(struct ignore *ignore)
@@ -95,19 +96,23 @@ struct error *ignore_read(struct ignore *ignore, struct store *dir)
 	return NULL;
 }
 
-static void add_exclude(struct ignore *ignore, const char *typed)
+static void add_exclude(struct ignore *ignore, const char *typed, atomic_bool *matched)
 {
+	size_t index = ignore->count;
 	SCOPED(str_drop) char *tidy = path_tidy(typed);
 	SCOPED(str_drop)
 	char *glob = str_format("%s%s%s", str_after(typed, "./") ? "/" : "", tidy,
 				str_ends_with(typed, "/") ? "/" : "");
 	add_rule(ignore, glob, strlen(glob), false);
+	if (index < ignore->count)
+		ignore->items[index].matched = matched;
 }
 
-void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes)
+void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
+			 atomic_bool *matched)
 {
 	for (size_t i = 0; i < excludes->count; i++)
-		add_exclude(ignore, excludes->items[i]);
+		add_exclude(ignore, excludes->items[i], matched ? matched + i : NULL);
 }
 
 /* For data/.env and the directory data, that is /.env, unless there is a data/data too. */
@@ -124,12 +129,12 @@ static const char *past_way_to(const char *dir, const char *typed)
 }
 
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
-			    struct store *dir)
+			    struct store *dir, atomic_bool *matched)
 {
 	SCOPED(str_drop) char *real = store_canonical_url(dir);
 	for (size_t i = 0; i < excludes->count; i++) {
 		const char *rest = past_way_to(real, excludes->items[i]);
-		add_exclude(ignore, rest ? rest : excludes->items[i]);
+		add_exclude(ignore, rest ? rest : excludes->items[i], matched ? matched + i : NULL);
 	}
 }
 
@@ -139,15 +144,22 @@ static bool is_matched(const struct ignore *ignore, const char *path, size_t len
 	size_t start = length;
 	while (start && path[start - 1] != '/')
 		start--;
+	const struct ignore_rule *winner = NULL;
 	for (size_t i = ignore->count; i--;) {
 		const struct ignore_rule *rule = &ignore->items[i];
+		if (winner && (!rule->matched || *rule->matched))
+			continue;
 		size_t from = rule->anchored ? 0 : start;
-		if ((is_dir || !rule->only_dirs) &&
-		    glob_matches((struct span){ rule->glob, rule->length },
-				 (struct span){ path + from, length - from }))
-			return !rule->takes_back;
+		if ((!is_dir && rule->only_dirs) ||
+		    !glob_matches((struct span){ rule->glob, rule->length },
+				  (struct span){ path + from, length - from }))
+			continue;
+		if (!winner)
+			winner = rule;
+		if (rule->matched)
+			*rule->matched = true;
 	}
-	return false;
+	return winner && !winner->takes_back;
 }
 
 bool ignore_leaves_out(struct ignore *ignore, const char *path, bool is_dir)

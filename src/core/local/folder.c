@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/local/known_hashes.h"
+#include "core/local/sqlite.h"
 
 /* The kernel's file times lag by up to a tick. Two changes within one get the same ctime. */
 #define MOMENT 50
@@ -39,6 +40,7 @@ static void see(void *arg, const char *name, const struct store_info *info, stru
 	file->excluded = request->ignore && ignore_leaves_out(request->ignore, name, file->is_dir);
 	if (request->leaves_out && *name)
 		file->excluded = request->leaves_out(request->arg, name, file->excluded);
+	sqlite_note_entry(&reviewer->folder->journaled, name, info);
 	file->signature = info->signature;
 	if (file->excluded || info->kind != STORE_FILE || !reviewer->folder->path ||
 	    !has_sound_times(reviewer, name, info->device))
@@ -121,5 +123,6 @@ void folder_release(struct folder *folder)
 {
 	free(folder->path);
 	content_drop(&folder->content);
+	strlist_release(&folder->journaled);
 	*folder = (struct folder){ 0 };
 }

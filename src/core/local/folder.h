@@ -18,7 +18,8 @@ struct folder_request {
 struct folder {
 	char *path; /* absolute and with no symbolic link in it; NULL if it is not on local disk */
 	struct content *content;
-	size_t recalled; /* how many of the hashes were known */
+	size_t recalled;	  /* how many of the hashes were known */
+	struct strlist journaled; /* see sqlite_note_entry() */
 };
 
 struct error *folder_scan(struct store *store, const struct store_info *top,

@@ -12,6 +12,7 @@
 #include "core/local/baseline.h"
 #include "core/local/folder.h"
 #include "core/local/landing.h"
+#include "core/local/sqlite.h"
 
 static struct error *read_into(struct content *content, struct file *file, void *sink)
 {
@@ -88,6 +89,9 @@ static struct error *land(struct content *content, const struct destination *to,
 		err = load_to_store(content, landing->payload);
 	TRY(error_wrap(err, "cannot load to %s", target->path));
 	TRY(digest_check(content->files, to->digest, content->label));
+	if (!content->tree)
+		TRY(sqlite_check_replaced(target->path, store_url(landing->payload),
+					  (struct sqlite_company){ 0 }));
 	if (to->dataset_id && content->tree)
 		folder_remember_staged(target->path, landing->payload, content->files);
 	bool fills = landing->inside || access_is_mount(target->path);

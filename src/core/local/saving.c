@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/local/known_hashes.h"
+#include "core/local/source_check.h"
 
 static struct error *check_apart(struct store *source, const struct store *dataset,
 				 struct ignore *ignore)
@@ -69,7 +70,9 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 	bool is_dir = top->kind == STORE_DIR;
 	if (is_dir)
 		TRY(ignore_read(&ignore, source));
-	ignore_add_excludes_in(&ignore, request->excludes, source);
+	SCOPED(unmatched_drop)
+	struct unmatched *unmatched = unmatched_new(NULL, request->excludes, 1);
+	ignore_add_excludes_in(&ignore, request->excludes, source, unmatched_excludes(unmatched));
 	if (!is_dir && ignore_leaves_out(&ignore, store_name(source), false))
 		return error_new(ERR_FAILED, "nothing to save: --exclude leaves out %s",
 				 store_url(source));
@@ -79,7 +82,10 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 			&(struct folder_request){ request->placement, &ignore,
 						  .reads_all = request->reads_all },
 			&out->folder));
+	TRY(source_check_no_dataset(out->folder.content));
+	TRY(source_check_databases(out->folder.content, &out->folder.journaled));
 	TRY(check_files(out->folder.content));
+	unmatched_end_pass(unmatched);
 	if (!out->folder.path || !request->dataset_id || *out->folder.content->place.prefix)
 		return NULL;
 	out->dataset_id = str_copy(request->dataset_id);

@@ -110,9 +110,10 @@ static struct error *compare(const struct status *status, struct store *store,
 	TRY(err);
 	if (top.kind == STORE_DIR)
 		TRY(ignore_read(&ignore, store));
-	ignore_add_excludes_in(&ignore, status->excludes, store);
+	atomic_bool *matched = unmatched_excludes(status->unmatched);
+	ignore_add_excludes_in(&ignore, status->excludes, store, matched);
 	SCOPED(ignoring_release) struct ignoring ignoring = { .version = version };
-	ignore_add_excludes_in(&ignoring.excludes, status->excludes, store);
+	ignore_add_excludes_in(&ignoring.excludes, status->excludes, store, matched);
 	for (struct file *file = version->items; file < version->items + version->count; file++)
 		file->excluded = ignore_leaves_out(&ignoring.excludes, file->path, file->is_dir);
 	TRY(folder_scan(store, &top,
@@ -126,6 +127,7 @@ static struct error *compare(const struct status *status, struct store *store,
 	hide_dirs(folder.content->files, version);
 	TRY(diff(content, folder.content, status->visit, status->arg));
 	folder_remember(&folder);
+	unmatched_end_pass(status->unmatched);
 	if (status->baseline.unfinished)
 		report_warning("an update of %s was cut short; running it again finishes it",
 			       store_url(store));

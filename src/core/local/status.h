@@ -12,6 +12,7 @@ struct status {
 	bool reads_all; /* trust no hash that is known of the folder's files */
 	diff_fn *visit;
 	void *arg;
+	struct unmatched *unmatched; /* for the excludes; or NULL */
 	/* What status_find() has found. */
 	char *folder; /* NULL if it has no baseline */
 	struct baseline baseline;

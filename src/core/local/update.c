@@ -11,6 +11,7 @@
 #include "core/local/load.h"
 #include "core/local/tighten.h"
 #include "core/local/update_apply.h"
+#include "core/local/update_databases.h"
 #include "core/local/update_guess.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
@@ -84,13 +85,20 @@ static struct error *open_version(struct updater *updater)
 {
 	struct update_source from = updater->from;
 	struct selection *selection = &updater->to.selection;
-	if (!selection_is_given(selection) && !destination_is_pin(&updater->to))
+	bool is_typed = selection_is_given(selection);
+	if (!is_typed && !destination_is_pin(&updater->to))
 		*selection = updater->baseline.selection;
+	/* No warning for patterns that are only remembered, or that another host has applied. */
+	SCOPED(unmatched_drop)
+	struct unmatched *unheard = unmatched_new(&selection->include, &selection->exclude, 0);
+	struct selection watched = *selection;
+	if (!is_typed || from.content)
+		watched.unmatched = unheard;
 	if (from.content) {
-		TRY(content_select(from.content, selection, path_base(updater->to.name)));
+		TRY(content_select(from.content, &watched, path_base(updater->to.name)));
 	} else {
 		TRY(baseline_lend_pages(&updater->baseline, from.version));
-		TRY(content_of_matching(from.dataset, from.version, selection,
+		TRY(content_of_matching(from.dataset, from.version, &watched,
 					&updater->own_content));
 	}
 	updater->content = from.content ? from.content : updater->own_content;
@@ -269,6 +277,8 @@ static struct error *change_folder(struct updater *updater)
 		TRY(fetch(updater, staged));
 	TRY(digest_check(updater->content->files, updater->to.digest, updater->content->label));
 	TRY(update_check_unchanged(&updater->sides, &updater->plan, updater->target.store));
+	TRY(update_check_databases(&updater->sides, &updater->plan, &updater->folder,
+				   store_url(staged)));
 	INTERRUPT_HOLD_OFF();
 	TRY(tighten_apply(&too_open, updater->target.path));
 	if (changes_files)

@@ -5,6 +5,8 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/dataset/discover.h"
+#include "core/local/source_check.h"
+#include "core/local/sqlite.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 
@@ -52,12 +54,19 @@ static struct error *publish_adopted(const struct adoption *adoption, struct dat
 	return publish(target, content, &options, out);
 }
 
-static struct error *scan_originals(struct dataset *dataset, struct content **out)
+static void note_entry(void *journaled, const char *name, const struct store_info *info,
+		       struct file *file)
+{
+	(void)file;
+	sqlite_note_entry(journaled, name, info);
+}
+
+static struct error *scan_originals(struct dataset *dataset, struct scan_review review,
+				    struct content **out)
 {
 	struct store_info info;
 	TRY(store_find(dataset->store, "", &info));
-	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 },
-			      (struct scan_review){ 0 }, out));
+	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 }, review, out));
 	for (size_t i = 0; i < (*out)->files->count; i++) {
 		const struct file *file = &(*out)->files->items[i];
 		SCOPED(str_drop) char *url = store_key_url(dataset->store, file->path);
@@ -149,7 +158,10 @@ static struct error *back_up_originals(struct adoption *adoption)
 	char token[TOKEN_SIZE];
 	random_token(token);
 	TRY(check_adoptable(adoption->dataset->store));
-	TRY(scan_originals(adoption->dataset, &content));
+	SCOPED(strlist_release) struct strlist journaled = { 0 };
+	TRY(scan_originals(adoption->dataset, (struct scan_review){ note_entry, &journaled },
+			   &content));
+	TRY(source_check_databases(content, &journaled));
 	for (size_t i = 0; i < content->files->count; i++)
 		TRY(filelist_add(&originals, content->files->items[i]));
 	struct error *err = save_originals(adoption, token, content);
@@ -167,7 +179,7 @@ static struct error *back_up_originals(struct adoption *adoption)
 static struct error *list_originals(const struct adoption *adoption, struct strlist *out)
 {
 	SCOPED(content_drop) struct content *content = NULL;
-	struct error *err = scan_originals(adoption->dataset, &content);
+	struct error *err = scan_originals(adoption->dataset, (struct scan_review){ 0 }, &content);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
 	for (size_t i = 0; i < content->files->count; i++) {

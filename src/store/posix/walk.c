@@ -141,6 +141,7 @@ static struct store_info describe(const struct walk *walk, size_t dir, const str
 	if (!info.problem)
 		info = posix_describe(walk->backend, &entry->status);
 	info.withheld |= entry->withheld_on_way;
+	info.is_link = entry->is_link;
 	info.symlinked = entry->is_link || walk->items[dir].symlinked;
 	return info;
 }

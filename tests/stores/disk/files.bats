@@ -27,6 +27,7 @@ inode() { stat -c %i "$1"; }
 	release first
 	exits 1 "$saver"
 	contains "$(<err)" "src/b changed while it was being read"
+	contains "$(<err)" "leave that file out with --exclude"
 	same "$(dsver list-versions "$DS")" "$(on 1)"
 }
 

@@ -1,0 +1,13 @@
+/* What makes a user's files, once they are listed, unfit to become a version. */
+#pragma once
+
+#include "core/content/content.h"
+
+/*
+ * Fails for a SQLite database that is not whole. `journaled` has the paths within the source that
+ * sqlite_note_entry() has given, also for entries that are left out.
+ */
+struct error *source_check_databases(const struct content *source, const struct strlist *journaled)
+	MUST_USE;
+/* Fails if the source is or holds a dataset, whose whole history the version would have. */
+struct error *source_check_no_dataset(const struct content *source) MUST_USE;
