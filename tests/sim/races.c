@@ -352,7 +352,7 @@ static void check_end(void)
 	for (struct job_ledger *job = ledger.jobs; job < ledger.jobs + JOBS; job++) {
 		SCOPED(str_drop) char *name = NULL;
 		SCOPED(error_drop)
-		struct error *err = user_commit(job->id, (struct publish_options){ 0 }, &name);
+		struct error *err = user_commit_winners(job->id, &name);
 		EXPECT(!err || strstr(err->message, "aborted"), "Once: the job is stuck: %s",
 		       err->message);
 		EXPECT(!job->printed || str_equal(job->printed, name), "Once: %s was forgotten",

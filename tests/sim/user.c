@@ -105,20 +105,34 @@ struct error *user_task(const char *id, const char *task, const char *tree, bool
 	SCOPED(content_drop) struct content *content = NULL;
 	bool open;
 	*won = false;
-	TRY(task_is_open(job, task, &open));
+	TRY(task_begin(job, task, &open));
 	TRY(open_source(tree, &content));
 	return open ? task_attempt(job, task, content, won) : NULL;
+}
+
+static struct error *commit_expecting(struct job *job, uint64_t tasks,
+				      struct publish_options options, char **version)
+{
+	SCOPED(publish_result_release) struct publish_result result = { 0 };
+	options.wait = WAIT_FOREVER;
+	options.layout = layout_name(user_layout);
+	return report(&result, commit(job, &options, &(struct commit_options){ tasks }, &result),
+		      version);
 }
 
 struct error *user_commit(const char *id, struct publish_options options, char **version)
 {
 	SCOPED(job_drop) struct job *job = open_job(id);
-	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	options.wait = WAIT_FOREVER;
-	options.layout = layout_name(user_layout);
-	return report(&result,
-		      commit(job, &options, &(struct commit_options){ ANY_TASKS }, &result),
-		      version);
+	return commit_expecting(job, ANY_TASKS, options, version);
+}
+
+struct error *user_commit_winners(const char *id, char **version)
+{
+	SCOPED(job_drop) struct job *job = open_job(id);
+	size_t done, unfinished;
+	TRY(tasks_count(job, &done, &unfinished));
+	return commit_expecting(job, unfinished ? done : ANY_TASKS, (struct publish_options){ 0 },
+				version);
 }
 
 struct error *user_abort(const char *id)

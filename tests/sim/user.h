@@ -25,6 +25,8 @@ struct error *user_restore(const char *selector, struct publish_options options,
 struct error *user_begin(char **id);
 struct error *user_task(const char *id, const char *task, const char *tree, bool *won);
 struct error *user_commit(const char *id, struct publish_options options, char **version);
+/* Commits without the tasks that began and have no winner, as --expect-tasks allows. */
+struct error *user_commit_winners(const char *id, char **version);
 struct error *user_abort(const char *id);
 struct error *user_prune(const char *path, struct prune_options options);
 struct error *user_tag(const char *tag, const char *selector);
