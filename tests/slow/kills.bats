@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # kill -9 after each request to a real server. tests/sim does the same at every step, in memory.
+# tests.mk runs this file once for each layout.
 load ../helper
 load ../proxy
 
