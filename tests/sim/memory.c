@@ -525,6 +525,17 @@ void states_release(struct states *states)
 	index_release(&states->index);
 }
 
+void memory_rot(const char *path, bool vanishes)
+{
+	struct node rotten = copy_of(find(path));
+	erase(find(path));
+	memset(rotten.bytes.data, '?', rotten.bytes.size);
+	if (vanishes)
+		node_release(&rotten);
+	else
+		insert(rotten);
+}
+
 bool memory_has(const char *path)
 {
 	return find(path);

@@ -28,6 +28,8 @@ void memory_reset(struct memory_setup chosen);
 struct store *memory_connect(const char *path);
 unsigned memory_requests(void);
 bool memory_has(const char *path);
+/* Takes a file away, or spoils all its bytes and leaves its size, time and stamp as they were. */
+void memory_rot(const char *path, bool vanishes);
 
 /* Remembers the store and the time, so that many runs can start from one preparation. */
 void memory_keep(void);

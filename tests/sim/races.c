@@ -133,6 +133,7 @@ static void watch(const char *path)
 	SCOPED(tags_release) struct tags tags = { 0 };
 	const char *digits = strstr(path, "/202");
 	SCOPED(str_drop) char *name = digits ? name_leading(digits + 1) : NULL;
+	user_watch_no_damage(path);
 	if (name)
 		watch_name(dataset, name);
 	if (strstr(path, OBJECTS_DIR))

@@ -274,6 +274,13 @@ void user_watch_intact(const char *path)
 		sim_violation("Intact, after %s: %s", path, err->message);
 }
 
+void user_watch_no_damage(const char *path)
+{
+	SCOPED(str_drop) char *records = claim_key_of_damage("");
+	if (strstr(path, records) && memory_has(path))
+		sim_violation("True: %s was recorded, though nothing is damaged", path);
+}
+
 void user_expect_full_shape(const char *selector)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);

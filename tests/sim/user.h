@@ -43,5 +43,7 @@ struct error *user_find_litter(const char *path, char **out);
  * load is what shows an object that the collector's walk overlooks.
  */
 void user_watch_intact(const char *path);
+/* A watcher for a store in which nothing rots, so that any record of damage is false. */
+void user_watch_no_damage(const char *path);
 /* Fails the test unless the packed version has all that `struct shape` counts. */
 void user_expect_full_shape(const char *selector);
