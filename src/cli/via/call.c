@@ -38,6 +38,22 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 	return NULL;
 }
 
+static struct error *prepare_offer(struct call *call)
+{
+	struct cmdline *line = call->line;
+	/* The host reports the progress, of the bytes that have arrived. */
+	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
+	return line->command->offer(line, &call->offer);
+}
+
+/* The host is to announce the command even if the offer fails, and then reports that failure. */
+static struct error *describe_offer(struct call *call)
+{
+	struct channel *channel = &call->ssh.channel;
+	SCOPED(error_drop) struct error *err = call->line->announce ? prepare_offer(call) : NULL;
+	return err ? channel_conclude(channel, err) : relay_describe(channel, &call->offer);
+}
+
 /* The author, the lease and the grace period go along with the command. No credential does. */
 static struct error *send_command(struct call *call, char **argv)
 {
@@ -60,7 +76,7 @@ static struct error *send_command(struct call *call, char **argv)
 	if (strlen(text) > MAX_FRAME)
 		return error_new(ERR_USAGE, "the inputs are over the limit");
 	TRY(channel_send(channel, FRAME_SETTINGS, text, strlen(text)));
-	return call->offers ? relay_describe(channel, &call->offer) : NULL;
+	return call->offers ? describe_offer(call) : NULL;
 }
 
 /* A failure here is the host's to act on, and comes back as its answer. */
@@ -130,20 +146,12 @@ static struct error *converse(struct call *call, char **argv)
 	return err;
 }
 
-static struct error *prepare_offer(struct call *call)
-{
-	struct cmdline *line = call->line;
-	/* The host reports the progress, of the bytes that have arrived. */
-	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
-	return line->command->offer(line, &call->offer);
-}
-
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv)
 {
 	const struct command *command = line->command;
 	struct call call = { line, .offers = command->offer && !line->elsewhere[command->from],
 			     .accepts = command->accept && !line->elsewhere[!command->from] };
-	struct error *err = call.offers ? prepare_offer(&call) : NULL;
+	struct error *err = call.offers && !line->announce ? prepare_offer(&call) : NULL;
 	if (!err)
 		err = ssh_start(&call.ssh, route);
 	if (!err)

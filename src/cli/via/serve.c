@@ -92,6 +92,8 @@ static void adopt_settings(const struct cmdline *line, const json_t *settings)
 
 static struct error *accept_from_caller(struct cmdline *line, struct offer *offer)
 {
+	if (line->announce)
+		TRY(line->announce(line));
 	TRY(relay_receive(&caller, offer));
 	struct error *err = line->command->accept(line, offer);
 	SCOPED(str_drop) char *receipt = json_dumps(offer->receipt, JSON_COMPACT);
