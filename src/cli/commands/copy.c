@@ -161,7 +161,8 @@ static struct error *check_tags(const struct cmdline *line, const struct offer *
 
 static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 {
-	const struct copy_args *args = line->args;
+	struct copy_args *args = line->args;
+	args->making.publish.expects_latest = !args->all;
 	if (args->all || args->recursive) {
 		TRY(check_outside_root(line, offer));
 		TRY(check_tags(line, offer));

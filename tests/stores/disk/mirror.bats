@@ -117,3 +117,11 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	same "$(grep -o '/lake/.* is left out' <<<"$stderr" | cut -d ' ' -f 1 | sort | xargs)" \
 		"/lake/a/final /lake/b /lake/linked /lake/unmounted"
 }
+
+@test "a copy that does not become the latest says so, and a mirror's backfill does not" {
+	days 1 2 3
+	same "$(dsver copy "$DS" "$copy" 2>&1)" "$(on 3)"
+	run --separate-stderr -0 dsver copy "$DS" "$copy" --version "$(on 1)"
+	contains "$stderr" "not the latest version"
+	same "$(dsver copy "$DS" "$copy" --all 2>&1)" "$(on 2)"
+}
