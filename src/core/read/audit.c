@@ -5,6 +5,7 @@
 #include "core/read/archive.h"
 #include "core/read/verify.h"
 #include "core/version/damage.h"
+#include "core/version/renamed.h"
 
 static struct error *check_version(struct audit *audit, struct version *version)
 {
@@ -93,6 +94,7 @@ struct error *audit_all(struct audit *audit)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
 	TRY(dataset_check_exists(audit->dataset));
+	TRY(renamed_check(audit->dataset));
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(list_records(audit, &claims));
 	TRY(list_candidates(audit->dataset, &names));

@@ -70,9 +70,9 @@ struct error *foreign_is_marker(const char *dataset, const char *name)
 			  "version %s of %s has lost its manifest, without which its bytes cannot "
 			  "be found",
 			  name, dataset),
-		"put " MANIFESTS_DIR
-		"/%s.jsonl back; otherwise 'dsver prune --version %s --force' gives the version up",
-		name, name);
+		"put " MANIFESTS_DIR "/%s.jsonl back; otherwise 'dsver prune %s --version %s "
+		"--force' gives the version up",
+		name, dataset, name);
 }
 
 static struct error *look_at_tree(struct store *store, const char *key, struct version *version,

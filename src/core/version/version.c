@@ -93,12 +93,12 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 {
 	if (!version->lost_payload)
 		return NULL;
-	return error_hint(error_new(ERR_DAMAGED,
-				    "version %s of %s has lost its data: it holds no %s",
-				    version->name, dataset->url, dataset->name),
-			  "if the dataset had another name, give it that again; otherwise "
-			  "'dsver prune --version %s --force' gives the version up",
-			  version->name);
+	return error_hint(
+		error_new(ERR_DAMAGED, "version %s of %s has lost its data: it holds no %s",
+			  version->name, dataset->url, dataset->name),
+		"if it cannot be put back, 'dsver prune %s --version %s --force' gives the "
+		"version up",
+		dataset->url, version->name);
 }
 
 static struct error *removed_meanwhile(struct dataset *dataset, const struct version *version)

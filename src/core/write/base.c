@@ -3,6 +3,7 @@
 
 #include "core/read/resolve.h"
 #include "core/version/outcome.h"
+#include "core/version/renamed.h"
 #include "core/write/settle.h"
 #include "core/write/writer.h"
 
@@ -39,6 +40,7 @@ static struct error *await_parent(struct writer *writer, int64_t deadline, struc
 		}
 		TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE, .thorough = true },
 				 parent));
+		TRY(renamed_check_by(dataset, parent));
 		TRY(version_check_not_lost(dataset, parent));
 		if (parent->state == VERSION_VISIBLE)
 			return NULL;

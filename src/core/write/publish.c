@@ -88,7 +88,7 @@ struct error *publish_tags(struct dataset *dataset, const struct publish_options
 static struct error *do_without_parent(struct draft *draft, struct error *err)
 {
 	const struct publish_options *options = draft->options;
-	if (is_derived(options))
+	if (is_derived(options) || draft->dataset->is_renamed)
 		return err;
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);

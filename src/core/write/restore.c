@@ -88,8 +88,8 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 			 ERR_DAMAGED));
 	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
 				    target->url, there->name),
-			  "remove it with 'dsver prune --version %s --force', and copy again",
-			  there->name);
+			  "remove it with 'dsver prune %s --version %s --force', and copy again",
+			  target->url, there->name);
 }
 
 /*

@@ -39,6 +39,8 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 static struct open_pack *pack_for(struct packs *packs, const struct batch_item *item)
 {
 	bool is_delta = item->anchor != NO_CHUNK;
+	if (item->withheld == WITHHELD_UNLESS_CHOSEN)
+		return &packs->open[8 + is_delta];
 	return &packs->open[(item->withheld & 070 ? 4 : 0) + (item->withheld & 007 ? 2 : 0) +
 			    is_delta];
 }

@@ -21,7 +21,7 @@ struct packs {
 		char *name;
 		struct buffer bytes;
 		struct toc toc;
-	} open[8];
+	} open[10];
 
 	/* Pack n goes through slot n % width. */
 	struct sent_pack {
