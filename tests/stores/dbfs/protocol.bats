@@ -105,3 +105,14 @@ load common
 	refused 2 "refusing to remove all of DBFS" storetool remove dbfs:/
 	storetool exists "$ROOT/file"
 }
+
+@test "a shared save asks for each object when their listing times out" {
+	mkdir in && seq 12 | split -l 1 - in/
+	dsver save "$DS" in --layout shared
+	start_proxy --fault 'status=504,match=^GET \S*/list\S*_objects'
+	DSVER_RETRIES=0 dsver save "$DS" in
+	same "$(requests '_objects 504 ')" 1
+	stop_proxy
+	dsver load "$DS" out
+	diff -r in out
+}

@@ -6,7 +6,7 @@ load common
 # pin_elsewhere: pins a dataset by the address of a proxy, which no setting names.
 pin_elsewhere() {
 	put one
-	start_proxy "$@"
+	start_proxy
 	STRANGER=webhdfs://${PROXY_URL#http://}
 	export TEST_NAMENODE=$proxy_direct
 	dsver pin "$STRANGER/${DS#hdfs://test/}" data
