@@ -5,14 +5,29 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
+/* timeout(1) signals its command and then the whole group, and means that as one request. */
+#define ECHO_MILLISECONDS 100
+
+static _Atomic int64_t first_caught_at;
 static atomic_int caught;
 static atomic_bool requested;
 static atomic_uint holds;
 static _Atomic pid_t forward_to;
 /* Readable once a signal has come, which wakes every thread that waits. */
 static int wake_pipe[2] = { -1, -1 };
+
+/* Notes the time of the first signal. Safe in a handler, on any thread. */
+static bool is_echo(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	int64_t now = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000, first = 0;
+	return !atomic_compare_exchange_strong(&first_caught_at, &first, now) &&
+	       now - first < ECHO_MILLISECONDS;
+}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -24,7 +39,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	bool from_terminal = number == SIGINT && info->si_pid == 0;
 	if (child && !from_terminal)
 		kill(child, number);
-	if (repeated && !child) {
+	if (!is_echo() && repeated && !child) {
 		signal(number, SIG_DFL);
 		raise(number);
 	}

@@ -1,6 +1,6 @@
 /*
  * Ctrl-C, SIGTERM and SIGHUP become an ordinary error, so that work unwinds and cleans up by the
- * same paths as after any failure. A second signal ends the process at once.
+ * same paths as after any failure. A second signal, a moment later, ends the process at once.
  */
 #pragma once
 
