@@ -86,10 +86,14 @@ needs_root() { ((EUID == 0)) || skip "it takes root to be somebody else"; }
 	dsver copy "$DS" listed/data
 	(umask 077 && dsver copy "$DS" own/data)
 	dsver copy "$DS" plain/data
-	same "$(stat -c %g:%a:%h {team,own,plain}/data/"$version"/data | xargs)" "5000:444:1 0:400:1 0:444:2"
+	same "$(stat -c %g:%a:%h {team,own,plain}/data/"$version"/data | xargs)" "5000:444:1 0:400:1 0:444:1"
 	contains "$(getfacl -n listed/data/"$version"/data)" user:1002:r
 	dsver restore listed/data --version latest
 	same "$(stat -c %h listed/data/"$version"/data)" 2
+	chgrp 6000 plain/data/"$version"/data
+	dsver restore plain/data --version latest
+	(umask 077 && dsver restore team/data --version latest)
+	same "$(stat -c %h {plain,team}/data/"$version"/data | xargs)" "1 1"
 }
 
 @test "a copy, a restore and an append leave Kedro's files as they are" {
