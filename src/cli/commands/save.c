@@ -18,6 +18,7 @@ struct save_args {
 	const char *task, *to, *charset;
 	struct strlist excludes;
 	bool unpack, if_current, checksum;
+	bool needs_attempt; /* at the task, as begin_task() has found */
 };
 
 /* A pipe with a name, as from the shell's <(...), is a stream like standard input. */
@@ -153,14 +154,21 @@ static struct error *shape_stream(const struct cmdline *line, struct offer *offe
 	return NULL;
 }
 
+static struct error *begin_task(struct cmdline *line)
+{
+	struct save_args *args = line->args;
+	SCOPED(job_drop) struct job *job = NULL;
+	TRY(job_open(line->operands[0], &job));
+	return task_begin(job, args->task, &args->needs_attempt);
+}
+
 static struct error *save_task(struct cmdline *line, struct offer *offer)
 {
 	const struct save_args *args = line->args;
 	SCOPED(job_drop) struct job *job = NULL;
-	bool open, won = false;
+	bool won = false;
 	TRY(job_open(line->operands[0], &job));
-	TRY(task_is_open(job, args->task, &open));
-	if (open) {
+	if (args->needs_attempt) {
 		TRY(shape_stream(line, offer));
 		TRY(task_attempt(job, args->task, offer->content, &won));
 	} else if (offer->stream && !line->exec && !args->unpack) {
@@ -246,6 +254,7 @@ static struct error *save_check(struct cmdline *line)
 			"a task only stages files: options about the version go to 'dsver commit'");
 	if (args->charset && !args->unpack)
 		return cmdline_refuse(line, "--unpack-charset goes only with --unpack");
+	line->announce = args->task ? begin_task : NULL;
 	SCOPED(str_drop) char *to = NULL;
 	return place_in_tree(line, true, &to);
 }
