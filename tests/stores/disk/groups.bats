@@ -54,6 +54,14 @@ shared_secrets() {
 	same "$(stat -c %g:%a lake/plain/2*/plain/pay)" 2000:440
 }
 
+@test "a private file shares no pack with a file for the chosen group" {
+	needs_root
+	tree in a=team b=secret && chgrp 2000 in/a && chmod 640 in/a && chmod 600 in/b
+	install -d -m 2775 -g 2000 lake
+	dsver save lake/data in --layout packed
+	silent shared_secrets lake
+}
+
 @test "a load by a member of the group does not pass the file to their primary group" {
 	needs_root
 	for_group 2000

@@ -102,7 +102,8 @@ obey() {
 		same "$(count $file)" 5
 	done
 	touch new.db-wal
-	refused 4 "stop any program" dsver load "$DS" new.db 4>>new.db
+	exec 4>>new.db
+	refused 4 "stop any program" dsver load "$DS" new.db
 }
 
 @test "an update or a pull neither loses the commits in a log nor is undone by them" {
