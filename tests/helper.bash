@@ -33,8 +33,7 @@ lacks() { [[ -n $1 && $1 != *"$2"* ]] || fail "expected text without [$2], but g
 
 # at_most NUMBER LIMIT: both must be digits, since arithmetic takes a word such as "null" for 0.
 at_most() {
-	[[ $1 =~ ^-?[0-9]+$ && $2 =~ ^-?[0-9]+$ ]] && (($1 <= $2)) ||
-		fail "expected at most [$2] but got [$1]"
+	[[ $1 =~ ^-?[0-9]+$ && $2 =~ ^-?[0-9]+$ && $1 -le $2 ]] || fail "expected at most [$2] but got [$1]"
 }
 
 # refused STATUS PART COMMAND...: it fails so, with PART on stderr and nothing on stdout.

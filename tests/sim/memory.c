@@ -35,7 +35,7 @@ static struct {
 
 static uint64_t text_digest(const char *text)
 {
-	return text ? hash_short(text, strlen(text)) : 0;
+	return hash_short(text, strlen(text));
 }
 
 #define DIGEST_OF(...) hash_short((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
@@ -262,7 +262,7 @@ static void delay(const struct change *change)
 	buffer_add(&late->bytes, change->bytes.size ? change->bytes.data : "", change->bytes.size);
 	late->change.bytes.data = late->bytes.data;
 	late->digest = DIGEST_OF((uintptr_t)change->apply, text_digest(change->path),
-				 text_digest(change->from), text_digest(change->stamp),
+				 text_digest(change->from ?: ""), text_digest(change->stamp ?: ""),
 				 hash_short(late->bytes.data, late->bytes.size), change->exclusive);
 	digest += late->digest;
 	sim_defer(land_late, late);
@@ -529,7 +529,8 @@ void memory_rot(const char *path, bool vanishes)
 {
 	struct node rotten = copy_of(find(path));
 	erase(find(path));
-	memset(rotten.bytes.data, '?', rotten.bytes.size);
+	for (size_t i = 0; i < rotten.bytes.size; i++)
+		rotten.bytes.data[i] = '?';
 	if (vanishes)
 		node_release(&rotten);
 	else
