@@ -73,7 +73,8 @@ task() { printf %s "$2" | dsver save "$job" - --task "$1" --to "${3-$1}"; }
 	dsver save "$job" --task b --to b --exec -- sh -c 'touch started; cat gate' 2>late.err 3>&- &
 	local late=$!
 	eventually test -e started
-	dsver commit "$job"
+	refused 4 "task b" dsver commit "$job"
+	dsver commit "$job" --expect-tasks 1
 	echo late >gate
 	exits 4 "$late"
 	same "$(contents)" a=1

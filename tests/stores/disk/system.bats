@@ -121,7 +121,7 @@ steps() {
 	put a --version "$(on 1)"
 	put b
 	same "$(steps dsver prune "$DS" --version "$(on 1)")" "$(lines \
-		'fsync DS/.dsver/_claims/V.T.remove' 'fsync DS/.dsver/_claims' \
+		'unlink DS/.tmp-dsver-prune' 'fsync DS/.dsver/_claims/V.T.remove' 'fsync DS/.dsver/_claims' \
 		'fsync DS/.dsver/_manifests/.tmp-T' 'rename DS/.dsver/_manifests/V.jsonl' \
 		'fsync DS/.dsver/_manifests' 'unlink DS/V/data' 'rmdir DS/V' 'fsync DS' \
 		'unlink DS/.dsver/_manifests/V.jsonl' 'unlink DS/.dsver/_claims/V.T.remove' print)"
