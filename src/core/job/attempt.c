@@ -6,8 +6,6 @@
 #include "core/content/transfer.h"
 
 #define MAX_TASK_BYTES 1024
-/* The task's hash, a dot and a token follow. The first dot tells a notice from a task's record. */
-#define NOTICE_PREFIX ".began."
 
 /* A task's name is any text, so its record goes by a hash of it. */
 static char *record_key(const char *task)
@@ -33,13 +31,16 @@ struct error *task_is_open(struct job *job, const char *task, bool *out)
 	if (!*task || strlen(task) > MAX_TASK_BYTES || !str_is_utf8(task))
 		return error_new(ERR_USAGE, "a task's name is 1 to %d bytes of UTF-8",
 				 MAX_TASK_BYTES);
-	struct job_status status;
-	TRY(check_open(job, &status));
 	SCOPED(str_drop) char *key = record_key(task);
 	SCOPED(record_release) struct record record = { 0 };
 	TRY(record_read(job->store, key, RECORD_HEADER, &record));
 	*out = !record.header;
-	return NULL;
+	/* The look after the notice is enough, unless a notice would make a missing job's folders.
+	 */
+	const struct store_traits *traits = store_traits(job->store);
+	if (*out && !traits->directories && !traits->implied_directories)
+		return NULL;
+	return check_open(job, &(struct job_status){ 0 });
 }
 
 /* Follows a write to the job, which may have been closed or deleted meanwhile. */
@@ -65,7 +66,7 @@ struct error *task_begin(struct job *job, const char *task, bool *out)
 	random_token(token);
 	SCOPED(str_drop) char *record = record_key(task);
 	SCOPED(str_drop)
-	char *key = str_format(JOB_TASKS "/" NOTICE_PREFIX "%s.%s", path_base(record), token);
+	char *key = str_format(JOB_NOTICES "/%s.%s", path_base(record), token);
 	json_auto_t *header = record_header("attempt", token);
 	record_set(header, "task", task);
 	TRY(record_write(job->store, key, &(struct record){ header }, WRITE_REPLACE));
@@ -173,21 +174,22 @@ static struct error *read_task(size_t index, void *arg)
 	return NULL;
 }
 
-/* Of the sorted `names` in JOB_TASKS, gives one notice's key for each task that is not `done`. */
-static void find_unfinished(const struct strlist *names, const struct strlist *done,
-			    struct strlist *out)
+/* Gives one notice's key for each task whose record is not among the sorted keys in `done`. */
+static struct error *find_unfinished(struct job *job, const struct strlist *done,
+				     struct strlist *out)
 {
+	SCOPED(strlist_release) struct strlist names = { 0 };
 	SCOPED(str_drop) char *previous = NULL;
+	TRY(store_list_names(job->store, JOB_NOTICES, &names));
 	strlist_release(out);
-	for (size_t i = 0; i < names->count; i++) {
-		const char *rest = str_after(names->items[i], NOTICE_PREFIX);
-		if (!rest)
-			continue;
-		char *key = str_format(JOB_TASKS "/%.*s", (int)strcspn(rest, "."), rest);
-		if (!str_equal(key, previous) && strlist_find(done, key) < 0)
-			strlist_take(out, path_join(JOB_TASKS, names->items[i]));
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		char *key = str_format(JOB_TASKS "/%.*s", (int)strcspn(name, "."), name);
+		if (*name != '.' && !str_equal(key, previous) && strlist_find(done, key) < 0)
+			strlist_take(out, path_join(JOB_NOTICES, name));
 		str_replace(&previous, key);
 	}
+	return NULL;
 }
 
 struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
@@ -197,7 +199,7 @@ struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
 	for (size_t i = 0; i < names.count; i++)
 		if (*names.items[i] != '.')
 			strlist_take(&keys, path_join(JOB_TASKS, names.items[i]));
-	find_unfinished(&names, &keys, &notices);
+	TRY(find_unfinished(job, &keys, &notices));
 	*done = keys.count;
 	*unfinished = notices.count;
 	return NULL;
@@ -224,8 +226,7 @@ static struct error *read_notice(size_t index, void *arg)
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
 {
 	SCOPED(reading_release) struct reading reading = { job };
-	for (size_t i = 0; i < tasks->notices.count; i++)
-		strlist_add(&reading.keys, tasks->notices.items[i]);
+	TRY(find_unfinished(job, &tasks->keys, &reading.keys));
 	reading.records = memory_zeroed(reading.keys.count, sizeof(*reading.records));
 	TRY(pool_for(reading.keys.count, store_traits(job->store)->width, read_notice, &reading));
 	/* An attempt that has found the job closed takes its notice back. */
@@ -256,7 +257,6 @@ struct error *tasks_read(struct job *job, struct tasks *tasks)
 		strlist_add(&tasks->keys, reading.keys.items[i]);
 	}
 	strlist_sort(&tasks->keys);
-	find_unfinished(&names, &tasks->keys, &tasks->notices);
 	return NULL;
 }
 
@@ -266,6 +266,5 @@ void tasks_release(struct tasks *tasks)
 		record_release(&tasks->items[i]);
 	free(tasks->items);
 	strlist_release(&tasks->keys);
-	strlist_release(&tasks->notices);
 	*tasks = (struct tasks){ 0 };
 }

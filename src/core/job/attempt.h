@@ -20,13 +20,12 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 struct tasks {
 	struct record *items;
 	size_t count, capacity;
-	struct strlist keys;	/* sorted */
-	struct strlist notices; /* a key for each task that has begun and is not done */
+	struct strlist keys; /* sorted */
 };
 
 /* Adds those that it does not have yet. */
 struct error *tasks_read(struct job *job, struct tasks *tasks) MUST_USE;
-/* The names of the tasks that had begun and were not done at the last tasks_read(), sorted. */
+/* The names of the tasks that have begun and are not among `tasks`, sorted. */
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
 	MUST_USE;
 /* Reads no record. */

@@ -139,6 +139,7 @@ struct error *job_drop_staged(struct job *job)
 	SCOPED(strlist_release) struct strlist dirs = { 0 };
 	strlist_add(&dirs, JOB_FILES);
 	strlist_add(&dirs, JOB_TASKS);
+	strlist_add(&dirs, JOB_NOTICES);
 	strlist_add(&dirs, job->staged);
 	return store_remove_dirs(job->store, &dirs);
 }

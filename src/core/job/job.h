@@ -12,6 +12,7 @@
 #define JOB_SEAL "_sealed"
 #define JOB_SEALING "_sealing." /* and a token: a seal that its commit may yet lift */
 #define JOB_TASKS "_tasks"
+#define JOB_NOTICES "_tasks-begun"
 #define JOB_FILES "_files"
 #define JOB_CHAIN "_fate." /* and a number */
 
