@@ -26,7 +26,7 @@ static struct error *check_open(struct job *job, struct job_status *status)
 	return NULL;
 }
 
-struct error *task_is_open(struct job *job, const char *task, bool *out)
+static struct error *task_is_open(struct job *job, const char *task, bool *out)
 {
 	if (!*task || strlen(task) > MAX_TASK_BYTES || !str_is_utf8(task))
 		return error_new(ERR_USAGE, "a task's name is 1 to %d bytes of UTF-8",

@@ -8,9 +8,7 @@
 #include "core/content/content.h"
 #include "core/job/job.h"
 
-/* Is another attempt needed? Fails if the job is missing or closed. */
-struct error *task_is_open(struct job *job, const char *task, bool *out) MUST_USE;
-/* The same, and if an attempt is needed, records that the task has begun. */
+/* Is another attempt needed? If so, records that. Fails if the job is missing or closed. */
 struct error *task_begin(struct job *job, const char *task, bool *out) MUST_USE;
 /* Follows task_begin(). The content is a tree. */
 struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
