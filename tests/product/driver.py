@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from model import Broken, require
 
 VERSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z")
+JOB = re.compile(r"\S+/_jobs/\S+/staged-\w+")
+PRINTS_NAME = re.compile(r"^(.*dsver.* (?:save|restore|commit|begin) .*)  # \$(v\d+|job)$", re.M)
 # Commands run one after another, so only a killed writer is ever silent for this long.
 LEASE = "300ms"
 PATIENCE = 120
@@ -93,5 +95,5 @@ class Driver:
             return f"$v{numbers.setdefault(match[0], len(numbers) + 1)}"
 
         text = "\n".join([*self.transcript, f"# BROKEN: {failure}"])
-        text = VERSION_NAME.sub(shorten, text).replace(f"{self.directory}/", "")
-        return re.sub(r"(?m)^(dsver (?:save|restore|commit) .*)  # \$(v\d+)$", r"\2=$(\1)", text)
+        text = VERSION_NAME.sub(shorten, JOB.sub("$job", text)).replace(f"{self.directory}/", "")
+        return PRINTS_NAME.sub(r"\2=$(\1)", text)
