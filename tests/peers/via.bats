@@ -276,3 +276,11 @@ life_cycle() {
 	same "$output" $'zero\t'"$(on 1)"
 	diff -r src out/zero
 }
+
+@test "a task whose source is missing has begun on the host, and holds up the commit" {
+	job=$(dsver begin "ssh://edge$far/data")
+	refused 1 missing dsver save "$job" missing --task t
+	refused 4 "task t" dsver commit "$job"
+	same "$(echo 1 | dsver save "$job" - --task t)" won
+	dsver commit "$job"
+}
