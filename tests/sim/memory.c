@@ -56,7 +56,7 @@ static size_t lower_bound(const char *path)
 static struct node *find(const char *path)
 {
 	size_t at = lower_bound(path);
-	return at < nodes.count && str_equal(nodes.items[at].path, path) ? &nodes.items[at] : NULL;
+	return at < nodes.count && !strcmp(nodes.items[at].path, path) ? &nodes.items[at] : NULL;
 }
 
 /* The last one, so that a directory comes only once it is empty. */

@@ -102,7 +102,7 @@ struct error *__wrap_claims_list(struct dataset *dataset, struct claims *out)
 	if (!is_collector())
 		return NULL;
 	pause_by_chance();
-	return mistake == CLAIM_LATE && !self.saw_collector++
+	return mistake == CLAIM_LATE && *self.claim && !self.saw_collector++
 		       ? __real_store_touch(dataset->store, self.claim)
 		       : NULL;
 }
@@ -258,7 +258,7 @@ static const char *simulate(uint64_t seed, enum mistake chosen)
 TEST_LOOP(objects_stay_intact_and_tidy_wherever_writers_and_collectors_pause, OBJECT_LAYOUTS)
 {
 	prepare(LAYOUT_SHARED + _i);
-	for (uint64_t seed = 0; seed < 5 * unit_setting("SEEDS", 400); seed++) {
+	for (uint64_t seed = 0; seed < 7 * unit_setting("SEEDS", 400); seed++) {
 		const char *broken = simulate(seed, NO_MISTAKE);
 		ck_assert_msg(!broken, "%s, seed %" PRIu64 ": %s", layout_name(user_layout), seed,
 			      broken);

@@ -445,14 +445,10 @@ static const struct {
 	const char *guarantee;
 	uint64_t first_seed; /* spares the search its first few hundred schedules */
 } omissions[] = {
-	{ { .unlisted = ".write" }, "Whole" },
-	{ { .unlisted = ".derive" }, "Whole" },
-	{ { .dropped = ".tag" }, "Tagged", 100 },
-	{ { .dropped = JOB_SEAL }, "Once" },
-	{ { .dropped = "_fate.2" }, "Once" },
-	{ { .unconditional = "_fate." }, "Once" },
+	{ { .unlisted = ".write" }, "Whole" },	    { { .unlisted = ".derive" }, "Whole" },
+	{ { .dropped = ".tag" }, "Tagged", 100 },   { { .dropped = JOB_SEAL }, "Once" },
+	{ { .dropped = "_fate.2" }, "Once" },	    { { .unconditional = "_fate." }, "Once" },
 	{ { .unconditional = JOB_TASKS }, "Once" },
-	{ { .unconditional = MANIFESTS_DIR }, "Whole", 690 },
 };
 
 TEST_LOOP(a_step_that_is_left_out_is_caught, (int)COUNT_OF(omissions))
@@ -463,4 +459,53 @@ TEST_LOOP(a_step_that_is_left_out_is_caught, (int)COUNT_OF(omissions))
 		if (broken && str_after(broken, omissions[_i].guarantee))
 			return;
 	}
+}
+
+static void save_merging(void *merge)
+{
+	struct publish_options options = { .merge = merge ? MERGE_APPEND : MERGE_NONE };
+	error_free(user_save(merge ? "b=2" : "a=1", options, NULL));
+}
+
+static void land_late(void *unused)
+{
+	(void)unused;
+	sim_land_late();
+}
+
+/*
+ * A save dies at each request in turn. That request lands at each step of an append, which fences
+ * the save. Returns what was broken, or NULL.
+ */
+static const char *land_during_fencing(const char *unconditional)
+{
+	for (unsigned death = 1, landing = 1;; landing++) {
+		sim_reset(death);
+		memory_reset((struct memory_setup){ MEMORY_COPIES, watch,
+						    .unconditional = unconditional });
+		OK(user_save("first=1", (struct publish_options){ 0 }, NULL));
+		sim_plan_fault(death, FAULT_LATE_CRASH);
+		sim_spawn(save_merging, NULL);
+		sim_run();
+		bool survived = sim_fault_is_pending();
+		sim_pass(2 * MINUTE);
+		sim_plan_stall(landing, SECOND, land_late);
+		sim_spawn(save_merging, "append");
+		sim_run();
+		sim_land_late();
+		ledger_release();
+		if (sim_first_violation() || survived)
+			return sim_first_violation();
+		if (sim_fault_is_pending())
+			death++, landing = 0;
+	}
+}
+
+/* Fewer than one random schedule in a thousand has a manifest meet a tombstone. */
+TEST(an_outcome_that_replaces_another_is_caught)
+{
+	ck_assert_pstr_eq(land_during_fencing(NULL), NULL);
+	const char *broken = land_during_fencing(MANIFESTS_DIR);
+	ck_assert_msg(broken && (str_after(broken, "Whole") || str_after(broken, "Durable")),
+		      "it broke %s", broken ?: "nothing");
 }

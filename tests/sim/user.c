@@ -129,10 +129,12 @@ struct error *user_commit(const char *id, struct publish_options options, char *
 struct error *user_commit_winners(const char *id, char **version)
 {
 	SCOPED(job_drop) struct job *job = open_job(id);
-	size_t done, unfinished;
-	TRY(tasks_count(job, &done, &unfinished));
-	return commit_expecting(job, unfinished ? done : ANY_TASKS, (struct publish_options){ 0 },
-				version);
+	SCOPED(tasks_release) struct tasks tasks = { 0 };
+	SCOPED(strlist_release) struct strlist unfinished = { 0 };
+	TRY(tasks_read(job, &tasks));
+	TRY(tasks_name_unfinished(job, &tasks, &unfinished));
+	return commit_expecting(job, unfinished.count ? tasks.count : ANY_TASKS,
+				(struct publish_options){ 0 }, version);
 }
 
 struct error *user_abort(const char *id)
