@@ -67,7 +67,7 @@ clean:
 PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchive-dev \
 	libzstd-dev zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev ca-certificates \
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
-	bash-completion zsh fish
+	sqlite3 bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \
 	dpkg-dev libfuse3-dev fuse3 borgbackup iproute2
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
