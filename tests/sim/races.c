@@ -445,9 +445,12 @@ static const struct {
 	const char *guarantee;
 	uint64_t first_seed; /* spares the search its first few hundred schedules */
 } omissions[] = {
-	{ { .unlisted = ".write" }, "Whole" },	    { { .unlisted = ".derive" }, "Whole" },
-	{ { .dropped = ".tag" }, "Tagged", 100 },   { { .dropped = JOB_SEAL }, "Once" },
-	{ { .dropped = "_fate.2" }, "Once" },	    { { .unconditional = "_fate." }, "Once" },
+	{ { .unlisted = ".write" }, "Whole" },
+	{ { .unlisted = ".derive" }, "Whole" },
+	{ { .dropped = ".tag" }, "Tagged", 100 },
+	{ { .dropped = "/_seal" }, "Once" }, /* both JOB_SEAL and JOB_SEALING */
+	{ { .dropped = "_fate.2" }, "Once" },
+	{ { .unconditional = "_fate." }, "Once" },
 	{ { .unconditional = JOB_TASKS }, "Once" },
 };
 
