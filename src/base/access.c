@@ -103,14 +103,24 @@ enum writers access_find_writers(const char *path)
 
 static const char *const acl_names[] = { "system.posix_acl_access", "system.posix_acl_default" };
 
-void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
+void access_get_attribute(const char *path, const char *name, struct buffer *out)
 {
-	ssize_t size = getxattr(path, acl_names[kind], NULL, 0);
+	ssize_t size = getxattr(path, name, NULL, 0);
 	if (size <= 0)
 		return;
 	buffer_reserve(out, (size_t)size);
-	size = getxattr(path, acl_names[kind], out->data, (size_t)size);
+	size = getxattr(path, name, out->data, (size_t)size);
 	buffer_truncate(out, (size_t)GREATER(size, 0));
+}
+
+bool access_set_attribute(const char *path, const char *name, const char *text)
+{
+	return (text ? setxattr(path, name, text, strlen(text), 0) : removexattr(path, name)) == 0;
+}
+
+void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
+{
+	access_get_attribute(path, acl_names[kind], out);
 }
 
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind)
@@ -151,6 +161,17 @@ enum writers access_find_writers(const char *path)
 {
 	(void)path;
 	return WRITERS_UNKNOWN;
+}
+
+void access_get_attribute(const char *path, const char *name, struct buffer *out)
+{
+	(void)path, (void)name, (void)out;
+}
+
+bool access_set_attribute(const char *path, const char *name, const char *text)
+{
+	(void)path, (void)name, (void)text;
+	return false;
 }
 
 void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)

@@ -36,3 +36,8 @@ enum acl_kind {
 void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out);
 /* Gives `to` the list that `from` has, or none. Returns false if it could not. */
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind);
+
+/* A user's extended attribute. Getting gives nothing, and setting false, where there are none. */
+void access_get_attribute(const char *path, const char *name, struct buffer *out);
+/* NULL removes it. */
+bool access_set_attribute(const char *path, const char *name, const char *text);

@@ -35,6 +35,17 @@ const char *path_below(const char *path, const char *dir)
 	return *rest == '/' ? rest + 1 : NULL;
 }
 
+bool path_lies_in(const struct strlist *dirs, const char *path)
+{
+	SCOPED(str_drop) char *dir = str_copy(path);
+	do {
+		if (strlist_find(dirs, dir) >= 0)
+			return true;
+		str_replace(&dir, path_dir(dir));
+	} while (*dir);
+	return false;
+}
+
 void path_add_parents(struct strlist *list, const char *path)
 {
 	const char *last = list->count ? list->items[list->count - 1] : NULL;

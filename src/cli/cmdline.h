@@ -18,7 +18,9 @@ struct cmdline {
 	struct strlist program; /* CMD and its arguments, as an argv */
 
 	bool json, quiet, verbose, help, show_release;
-	bool exit_code; /* the status 1 is to mean that something differs */
+	bool exit_code;	  /* the status 1 is to mean that something differs */
+	bool passes_over; /* it loads a version that may not be the latest, and has to know which is
+			   */
 	uint64_t threads;
 	const char *via;
 	struct inputs {

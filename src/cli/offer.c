@@ -10,9 +10,21 @@
 #include "core/write/restore.h"
 #include "store/location.h"
 
-static struct error *drop_stored(void *dataset, struct filelist *files)
+static struct error *drop_stored(void *dataset, struct filelist *files, const char *likely)
 {
-	return holdings_drop_stored(dataset, files);
+	return holdings_drop_stored(dataset, files, likely);
+}
+
+/* A reader may have leave to read one version, and no other. */
+static struct error *note_newest(struct offer *offer)
+{
+	SCOPED(history_release) struct history history;
+	SCOPED(version_release) struct version latest = { 0 };
+	history_start(&history, offer->dataset, TIME_LAST);
+	history.wants_one = true;
+	struct error *err = resolve_newest(&history, RECORD_HEADER, &latest);
+	record_set(offer->original, "newest", latest.name);
+	return error_is(err, ERR_INTERRUPTED) || !err ? err : error_ignore(err, err->kind);
 }
 
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,
@@ -32,6 +44,8 @@ struct error *offer_version_of(const struct cmdline *line, const struct dataset 
 		TRY(present_in_full(line, out->dataset, &out->chosen, &out->printed));
 	SCOPED(str_drop) char *home = present_url(line, out->dataset->url);
 	out->original = restore_describe(home, &out->chosen);
+	if (line->passes_over)
+		TRY(note_newest(out));
 	out->store = store_child(out->dataset->store, "");
 	out->label = str_format("version %s of %s", out->chosen.name, out->dataset->url);
 	out->drop_stored = drop_stored;
@@ -95,7 +109,7 @@ struct error *offer_check_local(struct cmdline *line, const char *what)
 
 void offer_release(struct offer *offer)
 {
-	if (offer->content != offer->saving.folder.content)
+	if (offer->content != offer->saving.changes.folder.content)
 		content_drop(&offer->content);
 	saving_release(&offer->saving);
 	if (offer->answer)
@@ -103,7 +117,6 @@ void offer_release(struct offer *offer)
 	free(offer->answer);
 	json_decref(offer->facts);
 	members_release(&offer->members);
-	free(offer->current);
 	json_decref(offer->receipt);
 	source_drop(&offer->stream);
 	free(offer->label);

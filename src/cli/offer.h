@@ -18,10 +18,10 @@ struct offer {
 
 	unsigned withheld; /* by the file that the stream is read from */
 	/* If the content is a version: as holdings_drop_stored(), wherever its dataset is. */
-	struct error *(*drop_stored)(void *arg, struct filelist *files);
+	struct error *(*drop_stored)(void *arg, struct filelist *files, const char *likely);
 	void *arg;
-	char *current; /* if it is a folder: the version that it was loaded from or saved as */
-	/* From the other half: the "version" that was made of it, and its "parent". */
+	const struct basis *basis; /* if it is a folder or a file that has a baseline */
+	/* From the other half: the "version" that was made of it, and the rest of struct saved. */
 	json_t *receipt;
 
 	/*

@@ -168,6 +168,8 @@ struct error *making_complete(struct making *making, const struct cmdline *line)
 	bool overwrites = making->overwrite_partitions || publish->partitions.count;
 	if (overwrites && making->append)
 		return error_new(ERR_USAGE, "--append cannot go with a partition overwrite");
+	if (publish->lists_changes && !publish->dry_run)
+		return error_new(ERR_USAGE, "--files goes only with --dry-run");
 	publish->merge = overwrites ? MERGE_PARTITIONS : making->append ? MERGE_APPEND : MERGE_NONE;
 	publish->whole_plan = line->json;
 	publish->inputs = line->inputs.pins;
@@ -247,6 +249,8 @@ const struct cli_option making_options[] = {
 	       "fail if it is that much smaller than the latest"),
 	FLAG(making, publish.allow_empty, 0, "allow-empty", "make a version even with no data"),
 	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done"),
+	FLAG(making, publish.lists_changes, 0, "files",
+	     "in a dry run, name the files that would change"),
 	{ 0 },
 };
 

@@ -23,14 +23,6 @@ char *present_path(const struct cmdline *line, struct dataset *dataset,
 	return present_url(line, version->archive ? store_url(version->archive) : url);
 }
 
-json_t *present_strings(const struct strlist *list)
-{
-	json_t *array = json_array();
-	for (size_t i = 0; i < list->count; i++)
-		json_array_append_new(array, json_string(list->items[i]));
-	return array;
-}
-
 /* Takes the value. What is missing, or cannot be said in JSON, is null. */
 static void put(json_t *object, const char *field, json_t *value)
 {
@@ -64,7 +56,7 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 	put(object, "layout",
 	    json_string(visible && !version->archive ? layout_name(version->layout) : NULL));
 	put_totals(object, sized ? &totals : NULL);
-	put(object, "tags", present_strings(&names));
+	put(object, "tags", json_of_strings(&names));
 	for (size_t i = 0; i < COUNT_OF(recorded); i++)
 		put(object, recorded[i],
 		    json_incref(json_object_get(version->manifest, recorded[i])));
@@ -146,6 +138,17 @@ static void print_plan(const struct publish_options *options, const struct publi
 	print_partitions("keep", &result->plan.kept);
 }
 
+static void print_changes(const struct cmdline *line, const struct dataset *dataset,
+			  const struct publish_result *result)
+{
+	for (size_t i = 0; i < result->changed.count; i++)
+		present_change(line,
+			       (struct shown_change){
+				       result->changes.items[i], result->changed.items[i].path,
+				       result->changed.items[i].is_dir, "", dataset->name },
+			       NULL);
+}
+
 static struct error *print_result_as_json(const struct cmdline *line,
 					  const struct publish_options *options,
 					  struct dataset *dataset, struct publish_result *result)
@@ -162,9 +165,9 @@ static struct error *print_result_as_json(const struct cmdline *line,
 		put(object, "kind", json_string(result->tree ? "tree" : "file"));
 	}
 	if (options->merge != MERGE_NONE || options->dry_run) {
-		put(object, "replaced", present_strings(&result->plan.replaced));
-		put(object, "added", present_strings(&result->plan.added));
-		put(object, "kept", present_strings(&result->plan.kept));
+		put(object, "replaced", json_of_strings(&result->plan.replaced));
+		put(object, "added", json_of_strings(&result->plan.added));
+		put(object, "kept", json_of_strings(&result->plan.kept));
 	}
 	console_json(object);
 	return err;
@@ -198,7 +201,9 @@ struct error *present_result(const struct cmdline *line, const struct publish_op
 {
 	if (err && !result->version.name)
 		return err;
-	if (line->json)
+	if (options->lists_changes)
+		print_changes(line, dataset, result);
+	else if (line->json)
 		err = error_first(err, print_result_as_json(line, options, dataset, result));
 	else if (result->version.name)
 		console_line("%s", result->version.name);

@@ -11,7 +11,6 @@ char *present_url(const struct cmdline *line, const char *url);
 /* Where a version's payload is, or else its archive. NULL if its bytes are in objects. */
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version);
-json_t *present_strings(const struct strlist *list);
 
 /* The object that --json prints for a version, which may have no name. */
 json_t *present_version(const struct cmdline *line, struct dataset *dataset,

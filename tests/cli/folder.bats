@@ -28,12 +28,12 @@ load ../helper
 }
 
 @test "an update fetches what differs, and keeps times, edits and unknown files" {
-	tree src same=1 edited=2 changed=3 gone/deep/file=4 swap=5 missing=6
+	tree src same=1 edited=2 changed=3 gone/deep/file=4 swap=5
 	dsver save "$DS" src
 	dsver load "$DS" out --update
 	touch -d 2001-01-01 out/same
 	tree out edited=mine notes=mine
-	rm -r src/gone src/swap out/missing
+	rm -r src/gone src/swap
 	tree src changed=x swap/now=dir
 	mkdir src/empty
 	version=$(dsver save "$DS" src)
@@ -146,26 +146,4 @@ load ../helper
 	dsver save "$DS" "$ROOT/src" --exclude '*.bak'
 	same "$(contents)" "$(lines .dsverignore=tmp/ a=x)"
 	same "$(contents --exclude '.*')" a=x
-}
-
-@test "a save from a folder that was loaded before a colleague's save says what it leaves out" {
-	tree src a=1
-	dsver save "$DS" src
-	dsver load "$DS" mine
-	tree src b=2 && tree mine c=3
-	theirs=$(dsver save "$DS" src)
-	run --separate-stderr -0 dsver save "$DS" mine
-	contains "$stderr" "lacks the changes up to $theirs"
-	dsver load "$DS" again
-	run --separate-stderr -0 dsver save "$DS" again
-	same "$stderr" ""
-}
-
-@test "--if-current refuses a folder that holds only a part of its version" {
-	tree src cat/a=1 dog/b=2
-	first=$(dsver save "$DS" src)
-	dsver load "$DS" part --include cat
-	tree part cat/z=3
-	refused 4 "only a part of $first" dsver save "$DS" part --if-current
-	same "$(dsver list-versions "$DS")" "$first"
 }

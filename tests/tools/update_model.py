@@ -59,15 +59,21 @@ def write(folder, tree):
 
 
 def model(base, local, wanted, force):
-    """The tree that an update leaves, and the files of the user's that it would lose."""
+    """The tree that an update leaves, and the paths at which it would undo the user's changes."""
     result, lost = dict(wanted), []
+    for path in wanted.keys() & base.keys() - local.keys() if not force else ():
+        if wanted[path] == base[path]:
+            del result[path]
+        elif not any(other.startswith(path + "/") for other in local):
+            lost.append(path)
+    brought = dict(result)
     for path, file in local.items():
         is_edit = path not in base or base[path][0] != file[0]
         if path in wanted and wanted[path] == base.get(path) and not force:
             result[path] = file
         elif path in wanted:
             lost += [path] * (is_edit and file[0] != wanted[path][0])
-        elif path in base or any(clash(path, other) for other in wanted):
+        elif path in base or any(clash(path, other) for other in brought):
             lost += [path] * is_edit
         else:
             result[path] = file
@@ -90,7 +96,7 @@ def check_killed(old_version, local, version, options, expected):
             return step - 1
         for path, file in read("trial").items():
             known = [tree[path][0] for tree in (local, expected) if path in tree]
-            assert path.startswith(".dsver-update/") or file[0] in known, (step, path)
+            assert path.startswith(".dsver-") or file[0] in known, (step, path)
         again = update("trial", version, *options)
         assert again.returncode == 0, (step, again.stderr)
         assert read("trial") == expected, (step, read("trial"), expected)

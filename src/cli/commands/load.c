@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
+#include "cli/present.h"
 #include "cli/root_offer.h"
 #include "cli/text.h"
 #include "core/local/load.h"
@@ -18,7 +19,7 @@ struct load_args {
 	struct selector selector;
 	struct selection selection;
 	const char *file;
-	bool force, update, checksum, recursive;
+	bool force, update, checksum, recursive, dry_run;
 };
 
 static struct error *offer_file(struct offer *offer, const char *typed)
@@ -34,9 +35,18 @@ static struct error *offer_file(struct offer *offer, const char *typed)
 static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
 	struct load_args *args = line->args;
-	/* An update lists the files itself, as the folder's baseline may know most of them. */
-	const struct selection *selection =
-		args->update && !line->elsewhere[0] ? NULL : &args->selection;
+	/*
+	 * An update chooses the files itself, by the folder's baseline. On this host it lists them
+	 * too, as the baseline may know most of them.
+	 */
+	static const struct selection everything;
+	const struct selection *selection = !args->update	 ? &args->selection
+					    : line->elsewhere[0] ? &everything
+								 : NULL;
+	uint64_t steps;
+	line->passes_over = !str_equal(line->operands[1], "-") &&
+			    (args->selector.as_of ||
+			     !selector_counts_back(args->selector.version, &steps) || steps);
 	if (args->recursive) {
 		TRY(offer_root(line, (struct root_request){ true, &args->selector, selection },
 			       out));
@@ -63,7 +73,7 @@ static struct error *load_to_output(struct offer *offer)
 	return load_to_sink(offer->content, version ? name_time(version) : 0, output);
 }
 
-/* Scripts are spared the request that it takes to know a tag. */
+/* Looking up a tag costs a request, so that is done only for a terminal. */
 static bool names_version(const struct offer *offer, const char *word)
 {
 	uint64_t steps;
@@ -83,6 +93,35 @@ static void warn_if_version_meant(const struct cmdline *line, const struct offer
 		report_warning("%s is taken for DEST, and gets the latest version; to load that "
 			       "version instead, say --version %s",
 			       word, word);
+}
+
+struct preview {
+	const struct cmdline *line;
+	const char *dir, *name;
+};
+
+static void print_change(enum change change, const struct file *file, void *arg)
+{
+	const struct preview *preview = arg;
+	present_change(preview->line,
+		       (struct shown_change){ change, file->path, file->is_dir, preview->dir,
+					      preview->name },
+		       NULL);
+}
+
+/* `to` is NULL for standard output. `dir` goes in front of each path. */
+static struct error *rehearse(const struct cmdline *line, struct offer *offer,
+			      const struct destination *to, const char *dir, const char *name)
+{
+	const struct load_args *args = line->args;
+	struct preview preview = { line, dir, name };
+	struct update_source from = { offer->dataset, &offer->chosen, offer->content,
+				      args->checksum, print_change,   &preview };
+	TRY(args->update ? update(from, to, &(struct update_result){ 0 })
+			 : load_preview(offer->content, to, print_change, &preview));
+	console_summary("This was a dry run: version %s was not loaded.",
+			record_text(offer->original, "version"));
+	return NULL;
 }
 
 static struct error *update_folder(const struct cmdline *line, struct offer *offer,
@@ -130,7 +169,10 @@ static struct destination destination_for(const struct cmdline *line, const stru
 				     offer->arg,
 				     dataset_id,
 				     record_text(offer->original, "version"),
-				     args->selection };
+				     args->selection,
+				     .location = offer->dataset && !args->file ? offer->dataset->url
+									       : NULL,
+				     .newest = record_text(offer->original, "newest") };
 }
 
 static struct error *load_member(const struct cmdline *line, const struct offered *member)
@@ -148,6 +190,8 @@ static struct error *load_member(const struct cmdline *line, const struct offere
 		path_join(line->operands[1] ? line->operands[1] : "", name ? name : member->key);
 	struct destination to = destination_for(line, &offer, dataset_id);
 	to.name = path;
+	if (args->dry_run)
+		return rehearse(line, &offer, &to, name ? name : member->key, "");
 	struct error *err = fetch_to(line, &offer, &to, &summary);
 	/* A run that was cut short has got that far. */
 	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
@@ -172,7 +216,7 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	if (args->recursive)
 		return offered_each(line, offer, true, load_member);
 	TRY(check_offered(line, offer));
-	if (str_equal(line->operands[1], "-"))
+	if (str_equal(line->operands[1], "-") && !args->dry_run)
 		return load_to_output(offer);
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
 	TRY(offer_dataset_name(line, &name));
@@ -183,6 +227,8 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	struct destination to = destination_for(line, offer, dataset_id);
 	to.path = line->operands[1];
 	to.name = name;
+	if (args->dry_run)
+		return rehearse(line, offer, str_equal(to.path, "-") ? NULL : &to, "", name);
 	TRY(fetch_to(line, offer, &to, &summary));
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
@@ -222,6 +268,7 @@ static const struct cli_option load_options[] = {
 	FLAG(load_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(load_args, update, 'u', "update", "fetch only what differs, and keep local changes"),
 	FLAG(load_args, checksum, 0, "checksum", "read DEST's files, even if they look unchanged"),
+	FLAG(load_args, dry_run, 0, "dry-run", "name the files that would change"),
 	FLAG(load_args, force, 'f', "force", "replace a directory, or with -u local changes"),
 	{ 0 },
 };

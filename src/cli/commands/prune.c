@@ -76,7 +76,7 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 		if (decision->takes)
 			record_set_number(object, "takes", decision->takes);
 		record_set(object, "action", action);
-		json_object_set_new(object, "reasons", present_strings(&reasons));
+		json_object_set_new(object, "reasons", json_of_strings(&reasons));
 		console_json(object);
 	} else if (args->prune.dry_run) {
 		if (args->recursive)

@@ -70,7 +70,7 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 								     : path_dir(content->place.key);
 	SCOPED(str_drop)
 	char *url = store_key_url(content->place.store, dir), *root = present_url(line, url);
-	json_object_set_new(object, "files", present_strings(&urls));
+	json_object_set_new(object, "files", json_of_strings(&urls));
 	record_set(object, "root", root);
 	console_json(json_incref(object));
 	return NULL;

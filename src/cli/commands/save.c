@@ -61,13 +61,13 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 		&(struct saving_request){ { *to ? to : NULL, args->task || args->to || merges },
 					  &args->excludes,
 					  args->checksum,
-					  merges,
-					  args->if_current,
+					  args->making.publish.merge == MERGE_APPEND,
+					  args->making.publish.merge == MERGE_PARTITIONS,
 					  dataset,
 					  dataset_id },
 		&out->saving));
-	out->content = out->saving.folder.content;
-	out->current = str_copy(out->saving.baseline.version);
+	out->content = out->saving.changes.folder.content;
+	out->basis = out->saving.basis.version ? &out->saving.basis : NULL;
 	return NULL;
 }
 
@@ -183,6 +183,16 @@ static struct error *save_task(struct cmdline *line, struct offer *offer)
 	return NULL;
 }
 
+/* The directory that --to names or, for one file, that it puts the file in. */
+static char *placed_in(const struct save_args *args, const struct content *content)
+{
+	SCOPED(str_drop) char *to = args->to ? path_tidy(args->to) : NULL;
+	if (!to || args->unpack)
+		return TAKE(to);
+	const struct file *file = content->listed ? filelist_find(content->files, to) : NULL;
+	return !content->listed || (file && !file->is_dir) ? path_dir(to) : TAKE(to);
+}
+
 static struct error *save_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct save_args *args = line->args;
@@ -193,33 +203,39 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(shape_stream(line, offer));
 	struct publish_options options = args->making.publish;
+	SCOPED(str_drop) char *dir = placed_in(args, offer->content);
 	options.rechecks = args->checksum;
+	options.basis = offer->basis;
+	options.placed_in = dir;
 	if (args->if_current)
-		options.if_latest = offer->current ? offer->current : "none";
+		options.if_latest = offer->basis ? offer->basis->version : "none";
 	struct error *err = publish(dataset, offer->content, &options, &result);
 	if (args->if_current && error_is(err, ERR_CONFLICT))
 		err = error_hint(
 			err,
-			"%s'dsver load --update DATASET SOURCE' brings it up to date, or 'dsver "
-			"pull' "
-			"once its pin has moved; that keeps your edits, and fetches what you have "
-			"deleted again",
-			offer->current ? "" : "nothing is remembered of where SOURCE came from; ");
+			"%s'dsver load --update DATASET SOURCE' brings it up to date and keeps "
+			"your "
+			"changes, as 'dsver pull' does once its pin has moved",
+			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
 	err = present_result(line, &options, dataset, &result, err);
 	if (result.version.name && !options.dry_run)
-		offer->receipt = json_pack("{ss ss* sb}", "version", result.version.name, "parent",
-					   record_text(result.version.manifest, "parent"), "new",
-					   !result.unchanged);
+		offer->receipt = json_pack("{ss ss* sb so}", "version", result.version.name,
+					   "parent", record_text(result.version.manifest, "parent"),
+					   "latest", result.is_latest, "replaced",
+					   json_of_strings(&result.plan.replaced));
 	version_move(&result.version, &offer->chosen);
 	return err;
 }
 
 static void save_conclude(struct offer *offer, const struct error *err)
 {
+	SCOPED(strlist_release) struct strlist replaced = { 0 };
+	json_to_strings(json_object_get(offer->receipt, "replaced"), &replaced);
 	saving_end(&offer->saving,
 		   (struct saved){ record_text(offer->receipt, "version"),
-				   record_text(offer->receipt, "parent"), &offer->chosen,
-				   record_flag(offer->receipt, "new") },
+				   record_text(offer->receipt, "parent"),
+				   record_flag(offer->receipt, "latest"), &replaced,
+				   &offer->chosen },
 		   err);
 }
 
@@ -228,7 +244,7 @@ static bool shapes_a_version(const struct publish_options *making)
 	return making->message || making->meta || making->tags.count || making->version ||
 	       making->if_latest || making->merge != MERGE_NONE || making->if_changed ||
 	       making->dry_run || making->max_shrink.given || making->inputs || making->layout ||
-	       making->rewrite;
+	       making->rewrite || making->force;
 }
 
 static struct error *save_check(struct cmdline *line)
@@ -276,6 +292,8 @@ static const struct cli_option save_options[] = {
 	       "leave out what matches (repeatable)"),
 	FLAG(save_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),
 	FLAG(save_args, if_current, 0, "if-current", "fail unless SOURCE came from the latest"),
+	FLAG(save_args, making.publish.force, 'f', "force",
+	     "save even if that undoes others' changes"),
 	FLAG(save_args, unpack, 0, "unpack", "take a tar or zip file as a tree"),
 	OPTION(charset, save_args, charset, 0, "unpack-charset", "NAME",
 	       "the code page of the names in it"),

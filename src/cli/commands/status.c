@@ -121,6 +121,21 @@ static void summarize(const struct printer *printer, const struct offer *offer,
 							     : "as that one is gone");
 }
 
+/* For a folder that was loaded with another cache. */
+static struct error *complete_baseline(const struct cmdline *line, struct offer *offer,
+				       struct baseline *baseline)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	if (baseline->listed || !baseline->version)
+		return NULL;
+	if (offer->content)
+		return str_equal(baseline->version, record_text(offer->original, "version"))
+			       ? baseline_complete_from(baseline, offer->content)
+			       : NULL;
+	TRY(dataset_open(line->operands[0], &dataset));
+	return baseline_complete(baseline, dataset);
+}
+
 static struct error *status_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct status_args *args = line->args;
@@ -135,7 +150,9 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	SCOPED(status_release) struct status status = status_for(&printer);
 	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id };
 	TRY(status_find(&status));
-	bool by_baseline = status.baseline.version && !selector_is_given(&args->selector);
+	if (!selector_is_given(&args->selector))
+		TRY(complete_baseline(line, offer, &status.baseline));
+	bool by_baseline = status.baseline.listed && !selector_is_given(&args->selector);
 	TRY(by_baseline ? status_against_baseline(&status)
 			: compare_with_version(line, offer, &status));
 	summarize(&printer, offer,

@@ -54,6 +54,34 @@ static struct error *receive_json(struct channel *channel, json_t **out)
 	return *out ? NULL : channel_garbled();
 }
 
+static struct error *send_basis(struct channel *channel, const struct basis *basis)
+{
+	json_auto_t *header = record_header("basis", NULL),
+		    *facts = json_pack("{ss ss sb so so}", "version", basis->version, "newest",
+				       basis->newest, "loaded", basis->loaded, "scope",
+				       scope_to_json(&basis->scope), "exceptions",
+				       json_of_strings(&basis->exceptions));
+	TRY(send_record(channel, header, &basis->files));
+	return send_json(channel, memory_check(facts));
+}
+
+static struct error *receive_basis(struct channel *channel, struct basis *out)
+{
+	struct record record = { 0 };
+	json_auto_t *facts = NULL;
+	struct error *err = receive_record(channel, &record);
+	out->files = record.files;
+	json_decref(record.header);
+	TRY(err ? err : receive_json(channel, &facts));
+	out->version = str_copy(record_text(facts, "version"));
+	out->newest = str_copy(record_text(facts, "newest"));
+	out->loaded = record_flag(facts, "loaded");
+	scope_from_json(json_object_get(facts, "scope"), &out->scope);
+	json_to_strings(json_object_get(facts, "exceptions"), &out->exceptions);
+	strlist_sort(&out->exceptions);
+	return out->version && out->newest ? NULL : channel_garbled();
+}
+
 struct error *relay_describe(struct channel *channel, struct offer *offer)
 {
 	const struct content *content = offer->content;
@@ -71,13 +99,14 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 		   : content->tree ? "tree"
 				   : "file");
 	record_set(header, "label", offer->label);
-	record_set(header, "current", offer->current);
+	record_set_flag(header, "basis", offer->basis != NULL);
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
 	/* These follow by themselves, since a record's header is short. */
 	json_auto_t *rest = json_pack("{sO* sO* sO*}", "original", offer->original, "printed",
 				      offer->printed, "facts", offer->facts);
 	TRY(send_record(channel, header, &files));
-	return send_json(channel, rest);
+	TRY(send_json(channel, rest));
+	return offer->basis ? send_basis(channel, offer->basis) : NULL;
 }
 
 /* A failure is the other end's to act on, which may go on to ask for something else. */
@@ -92,10 +121,11 @@ static struct error *answer_ask(struct channel *channel, struct offer *offer)
 	return err ? channel_conclude(channel, err) : relay_describe(channel, offer->answer);
 }
 
-static struct error *ask_what_is_stored(void *channel, struct filelist *files)
+static struct error *ask_what_is_stored(void *channel, struct filelist *files, const char *likely)
 {
 	json_auto_t *header = record_header("question", NULL);
 	SCOPED(record_release) struct record answer = { 0 };
+	record_set(header, "likely", likely);
 	TRY(channel_queue(channel, FRAME_QUESTION, "", 0));
 	TRY(send_record(channel, header, files));
 	TRY(receive_record(channel, &answer));
@@ -109,7 +139,8 @@ static struct error *answer_question(struct channel *channel, struct offer *offe
 {
 	SCOPED(record_release) struct record question = { 0 };
 	TRY(receive_record(channel, &question));
-	TRY(offer->drop_stored(offer->arg, &question.files));
+	TRY(offer->drop_stored(offer->arg, &question.files,
+			       record_text(question.header, "likely")));
 	json_auto_t *answer = record_header("answer", NULL);
 	return send_record(channel, answer, &question.files);
 }
@@ -373,7 +404,10 @@ static struct error *receive_offer(struct channel *channel, bool is_answer, stru
 	out->facts = json_incref(json_object_get(rest, "facts"));
 	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
 			WITHHELD_FROM_ALL;
-	out->current = str_copy(record_text(header, "current"));
+	if (record_flag(header, "basis")) {
+		TRY(receive_basis(channel, &out->saving.basis));
+		out->basis = &out->saving.basis;
+	}
 	out->drop_stored = ask_what_is_stored;
 	out->arg = channel;
 	if (out->facts)

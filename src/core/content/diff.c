@@ -43,9 +43,12 @@ static size_t next_included(const struct filelist *files, size_t index)
 	return index;
 }
 
-static bool differ(const struct file *a, const struct file *b)
+bool file_change(const struct file *old, const struct file *new, enum change *out)
 {
-	return !look_alike(a, b) || (a->hashed && b->hashed && !hash_equal(a->hash, b->hash));
+	bool differ = !look_alike(old, new) ||
+		      (old->hashed && new->hashed && !hash_equal(old->hash, new->hash));
+	*out = differ ? CHANGE_MODIFIED : CHANGE_MODE;
+	return differ || old->executable != new->executable;
 }
 
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg)
@@ -55,6 +58,7 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 	const struct filelist *before = old->files, *after = new->files;
 	for (size_t i = next_included(before, 0), j = next_included(after, 0);
 	     i < before->count || j < after->count;) {
+		enum change change;
 		int order = i == before->count ? 1
 			    : j == after->count
 				    ? -1
@@ -63,12 +67,17 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 			visit(CHANGE_REMOVED, &before->items[i], arg);
 		else if (order > 0)
 			visit(CHANGE_ADDED, &after->items[j], arg);
-		else if (differ(&before->items[i], &after->items[j]))
-			visit(CHANGE_MODIFIED, &after->items[j], arg);
-		else if (before->items[i].executable != after->items[j].executable)
-			visit(CHANGE_MODE, &after->items[j], arg);
+		else if (file_change(&before->items[i], &after->items[j], &change))
+			visit(change, &after->items[j], arg);
 		i = next_included(before, i + (order <= 0));
 		j = next_included(after, j + (order >= 0));
 	}
 	return NULL;
+}
+
+void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (!files->items[i].excluded)
+			visit(change, &files->items[i], arg);
 }

@@ -10,6 +10,9 @@ enum change {
 	CHANGE_REMOVED
 };
 
+/* Do two entries at one path differ, as far as their hashes are known? If so, says how. */
+bool file_change(const struct file *old, const struct file *new, enum change *out);
+
 typedef void diff_fn(enum change change, const struct file *file, void *arg);
 
 /*
@@ -17,3 +20,6 @@ typedef void diff_fn(enum change change, const struct file *file, void *arg);
  * Streamed content may get used up.
  */
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg) MUST_USE;
+
+/* Visits each entry that is not excluded, as added or as removed. */
+void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg);

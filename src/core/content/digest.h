@@ -6,7 +6,8 @@
 #define DIGEST_PREFIX "sha256:"
 #define DIGEST_SIZE (sizeof(DIGEST_PREFIX) + 64)
 
-/* Every file has a hash. Modes and empty directories do not count, since some stores lose them. */
+/* Of the files that are not excluded, each of which has a hash. Modes and empty directories do not
+ * count, since some stores lose them. */
 void digest_of(const struct filelist *files, char out[DIGEST_SIZE]);
 /* ERR_DAMAGED if they have another. `what` names them. Passes if `expected` is NULL. */
 struct error *digest_check(const struct filelist *files, const char *expected, const char *what)

@@ -4,14 +4,6 @@
 
 #include "base/path.h"
 
-void selection_copy(const struct selection *from, struct selection *to)
-{
-	for (size_t i = 0; i < from->include.count; i++)
-		strlist_add(&to->include, from->include.items[i]);
-	for (size_t i = 0; i < from->exclude.count; i++)
-		strlist_add(&to->exclude, from->exclude.items[i]);
-}
-
 void selection_release(struct selection *selection)
 {
 	strlist_release(&selection->include);
@@ -21,6 +13,18 @@ void selection_release(struct selection *selection)
 char *selection_glob(const char *typed)
 {
 	return path_tidy(typed + strspn(typed, "/"));
+}
+
+void selection_want_pages(const struct selection *selection, struct pages *pages)
+{
+	const struct strlist *globs = &selection->include;
+	if (!globs->count)
+		pages_want_prefix(pages, "");
+	for (size_t i = 0; i < globs->count; i++) {
+		SCOPED(str_drop) char *start = selection_glob(globs->items[i]);
+		start[strcspn(start, "*?[\\")] = '\0';
+		pages_want_prefix(pages, start);
+	}
 }
 
 void sieve_start(struct sieve *sieve, const struct selection *selection)

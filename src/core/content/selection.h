@@ -4,6 +4,7 @@
 #include "core/content/content.h"
 #include "core/content/unmatched.h"
 #include "core/dataset/ignore.h"
+#include "core/dataset/pages.h"
 
 /* Zeroed, it is all of it. */
 struct selection {
@@ -17,11 +18,13 @@ static inline bool selection_is_given(const struct selection *selection)
 	return selection->include.count || selection->exclude.count;
 }
 
-void selection_copy(const struct selection *from, struct selection *to);
 void selection_release(struct selection *selection);
 
 /* What was given to --include, as a pattern for paths from the top of the tree. */
 char *selection_glob(const char *typed);
+
+/* Wants the pages of a tree that can have a file which the selection takes. */
+void selection_want_pages(const struct selection *selection, struct pages *pages);
 
 /* A selection, made ready to be asked about many paths. */
 struct sieve {

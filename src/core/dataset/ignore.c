@@ -92,7 +92,6 @@ static struct error *read_file(struct ignore *ignore, struct store *dir)
 struct error *ignore_read(struct ignore *ignore, struct store *dir)
 {
 	TRY(error_wrap(read_file(ignore, dir), "cannot use %s/" IGNORE_FILE, store_url(dir)));
-	add_rule(ignore, "/" UPDATE_DIR "/", strlen("/" UPDATE_DIR "/"), false);
 	return NULL;
 }
 

@@ -6,8 +6,6 @@
 #include "store/store.h"
 
 #define IGNORE_FILE ".dsverignore"
-/* Where an update keeps what it has fetched, at the top of the user's folder. */
-#define UPDATE_DIR ".dsver-update"
 
 /* Zeroed, it leaves nothing out. */
 struct ignore {
@@ -18,7 +16,7 @@ struct ignore {
 	bool last_dir_is_out;
 };
 
-/* Adds the lines of the directory's IGNORE_FILE, if it has one, and dsver's own. */
+/* Adds the lines of the directory's IGNORE_FILE, if it has one. */
 struct error *ignore_read(struct ignore *ignore, struct store *dir) MUST_USE;
 /* Adds the lines of such a file. */
 struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;

@@ -16,6 +16,7 @@
 #define LONGEST_SUFFIX 32
 /* With more files than this in the base, one listing is cheaper than asking for each. */
 #define MOST_ASKED_FOR 8
+#define LISTED_AT_ONCE 1000
 
 static struct content *shared_open(struct dataset *dataset, struct version *version)
 {
@@ -235,14 +236,25 @@ static struct error *put_all(struct shared_writer *shared, struct content *conte
 	return content_each(content, store_traits(shared->objects.store)->width, put_file, shared);
 }
 
+/* A merge has to look only at the objects of the files that it brings again. */
+static bool is_worth_listing(const struct layout_target *to, const struct filelist *fresh)
+{
+	if (!to->keeps_base)
+		return to->base->files->count > MOST_ASKED_FOR;
+	size_t again = 0;
+	for (size_t i = 0; i < fresh->count; i++)
+		again += base_counterpart(to, &fresh->items[i]) != NULL;
+	return again >
+	       MOST_ASKED_FOR + record_totals(to->base->version->manifest).files / LISTED_AT_ONCE;
+}
+
 static struct error *shared_put(struct layout_writer *writer, struct content *content)
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
 	const struct layout_target *to = &writer->to;
 	if (to->moved_later)
 		return name_moved_files(shared, content->files);
-	shared->has_listed =
-		to->shares_base && !to->keeps_base && to->base->files->count > MOST_ASKED_FOR;
+	shared->has_listed = to->shares_base && is_worth_listing(to, content->files);
 	shared->present.with_stamps = true;
 	struct error *err = shared->has_listed
 				    ? inventory_add(&shared->present, to->dataset, OBJECTS_DIR)

@@ -3,7 +3,13 @@
 #include <sys/stat.h>
 
 #include "base/access.h"
+#include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/fields.h"
+#include "core/read/open.h"
+#include <inttypes.h>
+
+#define CARD_ATTRIBUTE "user.dsver"
 
 enum {
 	IS_DIR = 1,
@@ -15,7 +21,7 @@ enum {
 /* Which dataset was last loaded into a folder. The token changes whenever that does. */
 struct last_load {
 	struct note note;
-	const char *dataset, *token;
+	const char *dataset, *token, *location;
 };
 
 static struct note_name last_load_name(const char *folder)
@@ -28,6 +34,7 @@ static void last_load_read(const char *folder, struct last_load *out)
 	bool found = note_read(last_load_name(folder), &out->note);
 	out->dataset = found ? note_take_text(&out->note) : "";
 	out->token = found ? note_take_text(&out->note) : "";
+	out->location = found ? note_take_text(&out->note) : "";
 }
 
 static void last_load_release(struct last_load *last)
@@ -118,69 +125,192 @@ static void take_pages(struct note *note, struct pages *out)
 	}
 }
 
-static void read_if_current(struct baseline_name name, const char *token, struct baseline *out)
+/* Others can read a card, and a stranger may have made it, so it only has a hash of the dataset. */
+static char *hash_of_dataset(const char *dataset)
 {
+	return str_format("%016" PRIx64, hash_short(dataset, strlen(dataset)));
+}
+
+static json_t *read_card(const char *folder)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	access_get_attribute(folder, CARD_ATTRIBUTE, &text);
+	return json_parse_object(&text);
+}
+
+/* What both the card and the note say. A new "id" ties the two together. */
+static json_t *describe(struct baseline_name name, const struct baseline *baseline)
+{
+	SCOPED(str_drop) char *dataset = hash_of_dataset(name.dataset);
+	char id[TOKEN_SIZE];
+	random_token(id);
+	json_t *facts = memory_check(json_pack("{ss ss sb sb so}", "id", id, "dataset", dataset,
+					       "tree", baseline->tree, "loaded", baseline->loaded,
+					       "scope", scope_to_json(&baseline->scope)));
+	record_set(facts, "version", baseline->version);
+	record_set(facts, "newest", baseline->newest);
+	return facts;
+}
+
+static void take_facts(const json_t *facts, struct baseline *out)
+{
+	const char *newest = record_text(facts, "newest");
+	if (!out->version)
+		out->version = str_copy(record_text(facts, "version"));
+	str_replace(&out->newest, str_copy(newest ? newest : out->version));
+	out->tree = record_flag(facts, "tree");
+	out->loaded = record_flag(facts, "loaded");
+	scope_release(&out->scope);
+	scope_from_json(json_object_get(facts, "scope"), &out->scope);
+}
+
+/* Returns the note's facts. A note from dsver 2.0 ends before them. */
+static json_t *read_note(struct baseline_name name, struct baseline *out)
+{
+	SCOPED(last_load_release) struct last_load last = { 0 };
+	SCOPED(selection_release) struct selection selection = { 0 };
 	struct note *note = &out->note;
+	last_load_read(name.folder, &last);
 	if (!note_read((struct note_name){ name.folder, name.dataset }, note) ||
-	    !str_equal(note_take_text(note), token) ||
+	    !str_equal(note_take_text(note), last.token) ||
 	    note_take_number(note) != identity_of(name.folder))
-		return;
-	out->version = take_text_or_null(note);
+		return NULL;
+	out->version = str_copy(take_text_or_null(note));
+	out->newest = str_copy(out->version);
+	out->listed = out->version != NULL;
 	out->tree = note_take_number(note);
-	out->loaded = note_take_number(note);
+	out->loaded = out->as_loaded = note_take_number(note);
 	out->unfinished = note_take_number(note);
-	take_strings(note, &out->selection.include);
-	take_strings(note, &out->selection.exclude);
+	take_strings(note, &selection.include);
+	take_strings(note, &selection.exclude);
+	scope_set(&out->scope, &selection);
 	take_files(note, &out->files);
 	take_pages(note, &out->pages);
 	take_files(note, &out->others);
-	if (note->spoilt)
+	if (note->spoilt) {
 		baseline_release(out);
+		return NULL;
+	}
+	json_t *facts = json_loads(note_take_text(note), 0, NULL);
+	if (facts)
+		take_facts(facts, out);
+	return facts;
 }
 
 void baseline_read(struct baseline_name name, struct baseline *out)
 {
-	SCOPED(last_load_release) struct last_load last = { 0 };
-	last_load_read(name.folder, &last);
-	read_if_current(name, last.token, out);
+	json_auto_t *facts = read_note(name, out), *card = read_card(name.folder);
+	SCOPED(str_drop) char *dataset = hash_of_dataset(name.dataset);
+	bool is_ours = str_equal(record_text(card, "dataset"), dataset);
+	bool agrees = str_equal(record_text(card, "id"), record_text(facts, "id"));
+	if (card && !agrees && (is_ours || out->loaded))
+		baseline_release(out);
+	if (is_ours && !agrees)
+		take_facts(card, out);
+	out->has_card = is_ours;
 }
 
-bool baseline_read_last_loaded(struct baseline_name name, struct baseline *out)
+bool baseline_find_loaded(const char *folder, char **dataset, char **location)
 {
 	SCOPED(last_load_release) struct last_load last = { 0 };
-	last_load_read(name.folder, &last);
-	if (!*last.dataset || str_equal(last.dataset, name.dataset))
-		return false;
-	read_if_current((struct baseline_name){ name.folder, last.dataset }, last.token, out);
-	return true;
+	last_load_read(folder, &last);
+	*dataset = str_copy(*last.dataset ? last.dataset : NULL);
+	*location = str_copy(*last.location ? last.location : NULL);
+	return *dataset != NULL;
+}
+
+struct error *baseline_complete_from(struct baseline *baseline, struct content *content)
+{
+	const struct filelist *files = content->files;
+	if (content->tree != baseline->tree)
+		return NULL;
+	for (size_t i = 0; i < files->count; i++)
+		files->items[i].spared = !scope_takes(&baseline->scope, &files->items[i]);
+	TRY(content_hash_unspared(content));
+	for (size_t i = 0; i < files->count; i++)
+		if (scope_takes(&baseline->scope, &files->items[i]))
+			TRY(filelist_add_any(&baseline->files, files->items[i]));
+	baseline->listed = true;
+	return NULL;
+}
+
+static struct error *list_version(struct baseline *baseline, struct dataset *dataset)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	TRY(version_look(dataset, baseline->version, (struct look){ RECORD_WHOLE }, &version));
+	if (version.state != VERSION_VISIBLE)
+		return NULL;
+	scope_want_pages(&baseline->scope, &version.pages);
+	TRY(version_list_wanted(dataset, &version));
+	SCOPED(content_drop) struct content *content = content_of_listed(dataset, &version);
+	return baseline_complete_from(baseline, content);
+}
+
+struct error *baseline_complete(struct baseline *baseline, struct dataset *dataset)
+{
+	if (baseline->listed || !baseline->version || !path_is_contained(baseline->version) ||
+	    strchr(baseline->version, '/'))
+		return NULL;
+	return error_ignore(error_ignore(list_version(baseline, dataset), ERR_NOT_FOUND),
+			    ERR_DAMAGED);
+}
+
+/* Gives the facts the id of the card that is there afterwards, which may be one that had to stay.
+ */
+static void write_card(const char *folder, const struct baseline *baseline, json_t *facts)
+{
+	SCOPED(str_drop) char *text = memory_check(json_dumps(facts, JSON_COMPACT));
+	if (baseline->loaded && !baseline->unfinished &&
+	    !access_set_attribute(folder, CARD_ATTRIBUTE, text))
+		access_set_attribute(folder, CARD_ATTRIBUTE, NULL);
+	json_auto_t *card = read_card(folder);
+	record_set(facts, "id", record_text(card, "id"));
+}
+
+/* Loading one dataset over another makes all that was known of the folder untrue. */
+static struct error *note_load(struct baseline_name name, struct last_load *last, char *token)
+{
+	SCOPED(buffer_release) struct buffer body = { 0 };
+	bool is_same = str_equal(last->dataset, name.dataset);
+	if (is_same && (*last->location || !name.location))
+		return NULL;
+	if (!is_same) {
+		random_token(token);
+		last->token = token;
+	}
+	note_put_text(&body, name.dataset);
+	note_put_text(&body, last->token);
+	note_put_text(&body, name.location);
+	return note_write(last_load_name(name.folder), &body);
 }
 
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline)
 {
 	SCOPED(last_load_release) struct last_load last = { 0 };
 	SCOPED(buffer_release) struct buffer body = { 0 };
+	json_auto_t *facts = describe(name, baseline);
 	char token[TOKEN_SIZE];
 	last_load_read(name.folder, &last);
-	/* Loading one dataset over another makes all that was known of the folder untrue. */
-	if ((baseline->loaded || baseline->unfinished) && !str_equal(last.dataset, name.dataset)) {
-		random_token(token);
-		last.token = token;
-		note_put_text(&body, name.dataset);
-		note_put_text(&body, token);
-		TRY(note_write(last_load_name(name.folder), &body));
-		buffer_clear(&body);
-	}
+	if (baseline->loaded || baseline->unfinished)
+		TRY(note_load(name, &last, token));
+	write_card(name.folder, baseline, facts);
+
+	static const struct selection everything;
+	const struct selection *first =
+		baseline->scope.count ? &baseline->scope.items->selection : &everything;
+	SCOPED(str_drop) char *text = memory_check(json_dumps(facts, JSON_COMPACT));
 	note_put_text(&body, last.token);
 	note_put_number(&body, identity_of(name.folder));
-	note_put_text(&body, baseline->version);
+	note_put_text(&body, baseline->listed ? baseline->version : NULL);
 	note_put_number(&body, baseline->tree);
-	note_put_number(&body, baseline->loaded);
+	note_put_number(&body, baseline->as_loaded);
 	note_put_number(&body, baseline->unfinished);
-	put_strings(&body, &baseline->selection.include);
-	put_strings(&body, &baseline->selection.exclude);
+	put_strings(&body, &first->include);
+	put_strings(&body, &first->exclude);
 	put_files(&body, &baseline->files);
 	put_pages(&body, &baseline->pages);
 	put_files(&body, &baseline->others);
+	note_put_text(&body, text);
 	return note_write((struct note_name){ name.folder, name.dataset }, &body);
 }
 
@@ -194,16 +324,35 @@ void baseline_record(struct baseline_name name, const struct baseline *baseline)
 void baseline_forget(struct baseline_name name)
 {
 	note_forget((struct note_name){ name.folder, name.dataset });
+	access_set_attribute(name.folder, CARD_ATTRIBUTE, NULL);
 }
 
 void baseline_release(struct baseline *baseline)
 {
-	selection_release(&baseline->selection);
+	free(baseline->version);
+	free(baseline->newest);
+	scope_release(&baseline->scope);
 	filelist_release(&baseline->files);
 	pages_release(&baseline->pages);
 	filelist_release(&baseline->others);
 	note_release(&baseline->note);
 	*baseline = (struct baseline){ 0 };
+}
+
+bool baseline_covers(const struct baseline *baseline, const struct file *file)
+{
+	if (scope_takes(&baseline->scope, file))
+		return true;
+	const struct file *tracked = filelist_find(&baseline->files, file->path);
+	return tracked && !tracked->excluded;
+}
+
+void baseline_want_pages(const struct baseline *baseline, struct pages *pages)
+{
+	scope_want_pages(&baseline->scope, pages);
+	for (size_t i = 0; scope_is_partial(&baseline->scope) && i < baseline->files.count; i++)
+		if (!baseline->files.items[i].excluded)
+			pages_want_path(pages, baseline->files.items[i].path);
 }
 
 struct error *baseline_lend_pages(const struct baseline *baseline, struct version *version)

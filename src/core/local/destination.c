@@ -37,9 +37,11 @@ struct error *destination_find(const struct destination *to, bool tree, struct t
 	TRY(error_recast(path_absolute(to->path ? to->path : to->name, &path), ERR_NOT_FOUND,
 			 ERR_FAILED));
 	aim_at(target, path);
+	target->is_unnamed = !to->path;
 	if (!tree && to->path && target->exists && S_ISDIR(target->old.st_mode)) {
 		str_replace(&path, path_join(path, to->name));
 		aim_at(target, path);
+		target->is_unnamed = true;
 	}
 	TRY(store_connect(target->path, &target->store));
 	if (target->exists && S_ISDIR(target->old.st_mode))
@@ -77,7 +79,7 @@ static struct error *are_stored(const struct destination *to, struct content *co
 {
 	TRY(holdings_drop_found(content, files));
 	if (files->count && to->drop_stored)
-		TRY(to->drop_stored(to->arg, files));
+		TRY(to->drop_stored(to->arg, files, NULL));
 	*out = !files->count;
 	return NULL;
 }
@@ -86,10 +88,10 @@ static struct error *are_stored(const struct destination *to, struct content *co
 static bool was_loaded(const struct target *target, const struct destination *to, struct hash hash)
 {
 	SCOPED(baseline_release) struct baseline baseline = { 0 };
-	struct baseline_name name = { target->path, to->dataset_id };
-	if (to->dataset_id && !baseline_read_last_loaded(name, &baseline))
-		baseline_read(name, &baseline);
-	return baseline.loaded && baseline.files.count && !baseline.tree &&
+	SCOPED(str_drop) char *dataset = NULL, *location = NULL;
+	if (to->dataset_id && baseline_find_loaded(target->path, &dataset, &location))
+		baseline_read((struct baseline_name){ target->path, dataset }, &baseline);
+	return baseline.as_loaded && baseline.files.count && !baseline.tree &&
 	       hash_equal(baseline.files.items[0].hash, hash);
 }
 
@@ -109,8 +111,9 @@ static struct error *check_default_file(struct target *target, const struct dest
 	target->must_be_unchanged = true;
 	return replaceable
 		       ? NULL
-		       : in_the_way(target, "the file that is there has bytes that no version has",
-				    "--force replaces it, and so does naming it as DEST");
+		       : in_the_way(
+				 target, "the file that is there has bytes that no version has",
+				 "--force replaces it, and so does naming the file itself as DEST");
 }
 
 struct error *target_check_unchanged(const struct target *target)
@@ -260,11 +263,12 @@ struct error *destination_choose(const struct destination *to, struct content *c
 	TRY(destination_find_safe(to, content->tree, out));
 	if (out->old_entries.count)
 		return check_full_dir(out, to, content);
-	out->must_be_unchanged = !to->path && !to->force && !out->exists;
+	out->must_be_unchanged = out->is_unnamed && !to->force && !out->exists;
 	if (!out->exists || S_ISDIR(out->old.st_mode))
 		return NULL;
 	bool is_file = S_ISREG(out->old.st_mode);
 	if (content->tree && !(to->force && is_file))
 		return in_the_way(out, "it is not a directory", "--force replaces a file");
-	return is_file && !to->path && !to->force ? check_default_file(out, to, content) : NULL;
+	return is_file && out->is_unnamed && !to->force ? check_default_file(out, to, content)
+							: NULL;
 }

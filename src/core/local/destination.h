@@ -13,12 +13,14 @@ struct destination {
 	bool force;
 	const struct store *dataset; /* not to be written over; NULL if it is on another host */
 	/* Optional: as holdings_drop_stored(), for the dataset that the load is from. */
-	struct error *(*drop_stored)(void *arg, struct filelist *files);
+	struct error *(*drop_stored)(void *arg, struct filelist *files, const char *likely);
 	void *arg;
 	/* What is being loaded, for the baseline. Without a `dataset_id`, nothing is remembered. */
 	const char *dataset_id, *version;
 	struct selection selection;
-	const char *digest; /* if the version is pinned: what it has to have */
+	const char *digest;   /* if the version is pinned: what it has to have */
+	const char *location; /* as in struct baseline_name */
+	const char *newest;   /* the latest version, if the user has named an older one; or NULL */
 };
 
 static inline bool destination_is_pin(const struct destination *to)
@@ -33,7 +35,11 @@ struct target {
 	bool exists;
 	struct stat old;
 	struct strlist old_entries; /* if it is a directory */
-	bool must_be_unchanged;	    /* it may be replaced only because of what it holds */
+	bool is_unnamed;	/* dsver has chosen the last part of the path, and not the user */
+	bool must_be_unchanged; /* it may be replaced only because of what it holds */
+	/* Optional: clears the place, once the data that replaces it has been checked. */
+	struct error *(*make_way)(void *arg);
+	void *arg;
 };
 
 /* Only finds the place. */

@@ -39,7 +39,8 @@ static void see(void *arg, const char *name, const struct store_info *info, stru
 	const struct folder_request *request = reviewer->request;
 	file->excluded = request->ignore && ignore_leaves_out(request->ignore, name, file->is_dir);
 	if (request->leaves_out && *name)
-		file->excluded = request->leaves_out(request->arg, name, file->excluded);
+		file->excluded =
+			request->leaves_out(request->arg, name, file->is_dir, file->excluded);
 	sqlite_note_entry(&reviewer->folder->journaled, name, info);
 	file->signature = info->signature;
 	if (file->excluded || info->kind != STORE_FILE || !reviewer->folder->path ||

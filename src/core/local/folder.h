@@ -8,7 +8,7 @@ struct folder_request {
 	struct placement placement;
 	struct ignore *ignore; /* or NULL */
 	/* Optional: has the last word on what is left out. `ignored` is what `ignore` says. */
-	bool (*leaves_out)(void *arg, const char *path, bool ignored);
+	bool (*leaves_out)(void *arg, const char *path, bool is_dir, bool ignored);
 	void *arg;
 	bool reads_all;	     /* trust no hash that is known */
 	bool takes_anything; /* as in struct scan_review */

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/portable.h"
+#include "core/local/changes.h"
 #include "core/local/tighten.h"
 
 static bool replaces_its_kind(const struct landing *landing)
@@ -47,7 +48,7 @@ struct error *landing_begin(const struct target *target, bool tree, struct landi
 	out->inside = tree && replaces_its_kind(out) && must_stay(target, parent);
 	char token[TOKEN_SIZE];
 	random_token(token);
-	SCOPED(str_drop) char *name = str_format(RECORDS_DIR "-load-%s", token);
+	SCOPED(str_drop) char *name = str_format(LANDING_PREFIX "%s", token);
 	SCOPED(str_drop) char *path = path_join(out->inside ? target->path : parent, name);
 	TRY(store_connect(path, &out->folder));
 	out->payload = store_child(out->folder, "new");
@@ -76,13 +77,17 @@ static struct error *fill_directory(const struct landing *landing)
 {
 	SCOPED(strlist_release) struct strlist entries = { 0 };
 	TRY(store_list_names(landing->payload, "", &entries));
-	TRY(store_remove_dirs(landing->target->store, &landing->target->old_entries));
+	struct store *folder = landing->target->store;
+	TRY(changes_mark_unfinished(folder));
+	TRY(store_remove_dirs(folder, &landing->target->old_entries));
+	/* The mark of an earlier load may have been among the old entries. */
+	TRY(changes_mark_unfinished(folder));
 	for (size_t i = 0; i < entries.count; i++) {
 		SCOPED(str_drop) char *from = store_key_url(landing->payload, entries.items[i]);
 		SCOPED(str_drop) char *to = path_join(landing->target->path, entries.items[i]);
 		TRY(move(from, to));
 	}
-	return NULL;
+	return store_remove(folder, UNFINISHED_MARK);
 }
 
 /* A file that is mounted by itself, as into a container, can only be written through. */
@@ -129,6 +134,8 @@ struct error *landing_finish(struct landing *landing, unsigned withheld)
 	const struct target *target = landing->target;
 	TRY(target_check_unchanged(target));
 	INTERRUPT_HOLD_OFF();
+	if (target->make_way)
+		TRY(target->make_way(target->arg));
 	if (landing->inside)
 		return fill_directory(landing);
 	bool same_kind = replaces_its_kind(landing);

@@ -70,10 +70,17 @@ static struct error *write_to_device(struct content *content, const char *path)
 static void remember(const struct content *content, const struct destination *to, const char *path,
 		     uint64_t identity)
 {
-	struct baseline_name name = { path, to->dataset_id };
+	struct baseline_name name = { path, to->dataset_id, to->location };
+	SCOPED(str_drop)
+	char *version = str_copy(to->version),
+	     *newest = str_copy(to->newest ? to->newest : to->version);
+	SCOPED(scope_release) struct scope scope = { 0 };
+	if (content->tree)
+		scope_set(&scope, &to->selection);
 	baseline_record(name,
-			&(struct baseline){ to->version, content->tree, .loaded = true,
-					    .selection = to->selection, .files = *content->files,
+			&(struct baseline){ version, newest, content->tree, .loaded = true,
+					    .as_loaded = true, .scope = scope, .listed = true,
+					    .files = *content->files,
 					    .pages = content->version ? content->version->pages
 								      : (struct pages){ 0 } });
 	/* Another load has come in between, and its baseline may just have been overwritten. */
@@ -117,4 +124,25 @@ struct error *load_to_path(struct content *content, const struct destination *to
 	if (target.exists && !S_ISDIR(target.old.st_mode) && !S_ISREG(target.old.st_mode))
 		return write_to_device(content, target.path);
 	return load_to_target(content, to, &target);
+}
+
+struct error *load_preview(struct content *content, const struct destination *to, diff_fn *visit,
+			   void *arg)
+{
+	SCOPED(target_release) struct target target = { 0 };
+	SCOPED(content_drop) struct content *old = NULL;
+	struct store_info info;
+	if (to)
+		TRY(destination_choose(to, content, &target));
+	if (!target.exists || !(S_ISDIR(target.old.st_mode) || S_ISREG(target.old.st_mode))) {
+		diff_with_nothing(content->files, CHANGE_ADDED, visit, arg);
+		return NULL;
+	}
+	TRY(store_stat(target.store, "", &info));
+	TRY(content_of_source(target.store, &info, (struct placement){ 0 },
+			      (struct scan_review){ .takes_anything = true }, &old));
+	for (struct file *file = old->files->items; file < old->files->items + old->files->count;
+	     file++)
+		file->excluded = file->is_dir && filelist_below(old->files, file->path).count;
+	return diff(old, content, visit, arg);
 }

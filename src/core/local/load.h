@@ -1,6 +1,7 @@
 /* Handing a payload to the user, checked: at a local path, whole or not at all, or as a stream. */
 #pragma once
 
+#include "core/content/diff.h"
 #include "core/local/destination.h"
 
 struct error *load_to_path(struct content *content, const struct destination *to) MUST_USE;
@@ -14,3 +15,7 @@ struct error *load_to_store(struct content *content, struct store *store) MUST_U
 unsigned load_withheld_at_top(const struct content *content);
 /* A file's bytes, or a tree as tar. */
 struct error *load_to_sink(struct content *content, int64_t modified, struct sink *to) MUST_USE;
+
+/* Visits what load_to_path() would change, or fails as that would. `to` is NULL for a stream. */
+struct error *load_preview(struct content *content, const struct destination *to, diff_fn *visit,
+			   void *arg) MUST_USE;

@@ -4,61 +4,159 @@
 #include "base/report.h"
 #include "core/local/known_hashes.h"
 #include "core/local/source_check.h"
+#include "core/read/resolve.h"
 
-static struct error *check_apart(struct store *source, const struct store *dataset,
-				 struct ignore *ignore)
+static struct error *check_source(struct store *source, const struct store_info *top,
+				  const struct saving_request *request)
 {
+	SCOPED(ignore_release) struct ignore ignore = { 0 };
 	SCOPED(str_drop)
-	char *outer = store_canonical_url(source), *inner = store_canonical_url(dataset);
-	const char *within = path_below(inner, outer);
-	if (!within || ignore_leaves_out(ignore, within, true))
+	char *outer = store_canonical_url(source),
+	     *inner = request->dataset ? store_canonical_url(request->dataset) : NULL;
+	const char *within = inner ? path_below(inner, outer) : NULL;
+	if (top->kind == STORE_DIR && within)
+		TRY(ignore_read(&ignore, source));
+	ignore_add_excludes_in(&ignore, request->excludes, source, NULL);
+	if (top->kind != STORE_DIR && ignore_leaves_out(&ignore, store_name(source), false))
+		return error_new(ERR_FAILED, "nothing to save: --exclude leaves out %s",
+				 store_url(source));
+	if (!within || ignore_leaves_out(&ignore, within, true))
 		return NULL;
 	return error_hint(error_new(ERR_FAILED, "cannot save %s: it holds the dataset %s",
-				    store_url(source), store_url(dataset)),
+				    store_url(source), store_url(request->dataset)),
 			  "keep the dataset outside its source, or --exclude it; 'dsver adopt' "
 			  "versions a place in place");
 }
 
-static struct error *check_baseline(const struct saving *saving, bool must_be_whole)
+static struct error *check_finished(const struct saving *saving)
 {
-	const struct baseline *baseline = &saving->baseline;
-	if (baseline->unfinished)
-		return error_hint(error_new(ERR_CONFLICT,
-					    "cannot save %s: an update of it was cut short, so it "
-					    "holds parts of two versions",
-					    saving->folder.path),
-				  "run that update again first");
-	if (!selection_is_given(&baseline->selection) || !baseline->tree || saving->merges)
+	const struct changes *changes = &saving->changes;
+	const char *path = changes->folder.path, *label = changes->folder.content->label;
+	SCOPED(str_drop)
+	char *dir = changes->unfinished		  ? path_join(label, changes->unfinished)
+		    : saving->baseline.unfinished ? str_copy(saving->folder)
+		    : path			  ? changes_find_unfinished_around(path)
+						  : NULL;
+	if (!dir)
 		return NULL;
-	if (must_be_whole)
-		return error_hint(error_new(ERR_CONFLICT,
-					    "cannot save %s: only a part of %s was loaded into it",
-					    saving->folder.path, baseline->version),
-				  "load the rest with --update --include '*', or leave out "
-				  "--if-current to save only what is there");
-	report_warning(
-		"only a part of %s was loaded into %s, and the new version has only what is there",
-		baseline->version, saving->folder.path);
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot save %s: an update of %s was cut short, so it holds "
+				    "parts of two versions",
+				    label, str_equal(dir, label) ? "it" : dir),
+			  "run that update again first");
+}
+
+static struct error *check_not_marker(const struct content *content)
+{
+	const struct filelist *files = content->files;
+	if (files->count != 1 || !str_equal(path_base(files->items[0].path), MARKER))
+		return NULL;
+	return error_hint(error_new(ERR_FAILED,
+				    "cannot save %s: it only stands in for a version's data",
+				    content->label),
+			  "'dsver copy' takes the version itself");
+}
+
+/* A merge of FOLDER/PATH to PATH comes from that folder, as one of the whole folder would. */
+static char *find_folder(struct store *source, const struct store_info *top,
+			 struct placement placement, bool merges)
+{
+	SCOPED(str_drop)
+	char *path = *store_url(source) == '/' ? path_real(store_url(source)) : NULL;
+	const char *to = placement.to				       ? placement.to
+			 : placement.in_tree && top->kind != STORE_DIR ? store_name(source)
+								       : NULL;
+	SCOPED(str_drop) char *ending = to ? str_format("/%s", to) : NULL;
+	if (!path || !to)
+		return TAKE(path);
+	return merges && str_ends_with(path, ending) && strlen(path) > strlen(ending)
+		       ? str_slice(path, strlen(path) - strlen(ending))
+		       : NULL;
+}
+
+static struct error *read_baseline(struct store *source, const struct store_info *top,
+				   const struct saving_request *request, struct dataset *dataset,
+				   struct saving *saving)
+{
+	saving->merges = request->appends || request->overwrites;
+	if (request->dataset_id)
+		saving->folder = find_folder(source, top, request->placement, saving->merges);
+	if (!saving->folder)
+		return NULL;
+	saving->dataset_id = str_copy(request->dataset_id);
+	baseline_read((struct baseline_name){ saving->folder, saving->dataset_id },
+		      &saving->baseline);
+	return dataset ? baseline_complete(&saving->baseline, dataset) : NULL;
+}
+
+/* With no list of its own, a folder tracks what the latest version has at the ignored paths. */
+static struct error *find_tracked(struct dataset *dataset, const struct strlist *ignored,
+				  struct filelist *out)
+{
+	SCOPED(history_release) struct history history;
+	SCOPED(version_release) struct version latest = { 0 };
+	history_start(&history, dataset, TIME_LAST);
+	TRY(resolve_newest(&history, RECORD_WHOLE, &latest));
+	if (latest.state != VERSION_VISIBLE || !latest.tree)
+		return NULL;
+	for (size_t i = 0; i < ignored->count; i++)
+		pages_want_prefix(&latest.pages, ignored->items[i]);
+	TRY(version_list_wanted(dataset, &latest));
+	for (size_t i = 0; i < latest.files.count; i++)
+		if (path_lies_in(ignored, latest.files.items[i].path))
+			TRY(filelist_add(out, latest.files.items[i]));
 	return NULL;
 }
 
-static struct error *check_files(const struct content *content)
+static struct error *scan(struct store *source, const struct store_info *top,
+			  struct changes_request request, struct dataset *dataset,
+			  struct saving *saving)
 {
-	const struct filelist *files = content->files;
-	if (files->count == 1 && str_equal(path_base(files->items[0].path), MARKER))
-		return error_hint(
-			error_new(ERR_FAILED,
-				  "cannot save %s: it only stands in for a version's data",
-				  content->label),
-			"'dsver copy' takes the version itself");
-	for (size_t i = 0; i < files->count; i++) {
-		const char *name = path_below(files->items[i].path, content->place.prefix);
-		if (str_ends_with(name, "/" IGNORE_FILE)) {
-			report_warning("%s has no effect: only the " IGNORE_FILE
-				       " at the top of the source does",
-				       name);
-			break;
-		}
+	struct changes *changes = &saving->changes;
+	SCOPED(filelist_release) struct filelist tracked = { 0 };
+	/* The paths of a baseline are the folder's own only if the source is the whole folder. */
+	bool is_whole = top->kind == STORE_DIR && !request.placement.to;
+	request.base = is_whole ? &saving->baseline.files : &tracked;
+	TRY(changes_scan(source, top, &request, changes));
+	if (!dataset || !is_whole || saving->baseline.listed || saving->merges ||
+	    !changes->ignored.count)
+		return NULL;
+	strlist_sort(&changes->ignored);
+	struct error *err = find_tracked(dataset, &changes->ignored, &tracked);
+	/* The save itself says what is wrong with the dataset, if that matters to it. */
+	TRY(error_ignore(error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED), ERR_NOT_FOUND));
+	if (!tracked.count)
+		return NULL;
+	changes_release(changes);
+	request.base = &tracked;
+	return changes_scan(source, top, &request, changes);
+}
+
+/* In a folder that was loaded, --exclude holds a file's changes back, as it does in `status`. */
+static bool is_held_back(struct saving *saving, const struct file *file)
+{
+	return saving->baseline.loaded && changes_exclude(&saving->changes, file);
+}
+
+static struct error *make_basis(struct saving *saving, bool overwrites)
+{
+	const struct baseline *baseline = &saving->baseline;
+	struct basis *basis = &saving->basis;
+	if (!baseline->version)
+		return NULL;
+	*basis = (struct basis){ str_copy(baseline->version), str_copy(baseline->newest),
+				 baseline->loaded };
+	bool keeps_rest = baseline->tree && saving->changes.folder.content->tree && !saving->merges;
+	json_auto_t *scope = keeps_rest ? scope_to_json(&baseline->scope) : NULL;
+	scope_from_json(scope, &basis->scope);
+	for (size_t i = 0; i < baseline->files.count; i++) {
+		const struct file *file = &baseline->files.items[i];
+		if (file->excluded)
+			continue;
+		if (keeps_rest && scope_takes(&basis->scope, file) == is_held_back(saving, file))
+			strlist_add(&basis->exceptions, file->path);
+		if (overwrites)
+			TRY(filelist_add_any(&basis->files, *file));
 	}
 	return NULL;
 }
@@ -66,87 +164,110 @@ static struct error *check_files(const struct content *content)
 struct error *saving_begin(struct store *source, const struct store_info *top,
 			   const struct saving_request *request, struct saving *out)
 {
-	SCOPED(ignore_release) struct ignore ignore = { 0 };
-	bool is_dir = top->kind == STORE_DIR;
-	if (is_dir)
-		TRY(ignore_read(&ignore, source));
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(unmatched_drop)
 	struct unmatched *unmatched = unmatched_new(NULL, request->excludes, 1);
-	ignore_add_excludes_in(&ignore, request->excludes, source, unmatched_excludes(unmatched));
-	if (!is_dir && ignore_leaves_out(&ignore, store_name(source), false))
-		return error_new(ERR_FAILED, "nothing to save: --exclude leaves out %s",
-				 store_url(source));
-	if (request->dataset)
-		TRY(check_apart(source, request->dataset, &ignore));
-	TRY(folder_scan(source, top,
-			&(struct folder_request){ request->placement, &ignore,
-						  .reads_all = request->reads_all },
-			&out->folder));
-	TRY(source_check_no_dataset(out->folder.content));
-	TRY(source_check_databases(out->folder.content, &out->folder.journaled));
-	TRY(check_files(out->folder.content));
+	TRY(check_source(source, top, request));
+	if (request->dataset && request->dataset_id)
+		TRY(dataset_at(request->dataset, &dataset));
+	TRY(read_baseline(source, top, request, dataset, out));
+	TRY(scan(source, top,
+		 (struct changes_request){ NULL, request->excludes, unmatched, request->placement,
+					   request->reads_all, .is_saved = true },
+		 dataset, out));
+
+	const struct folder *folder = &out->changes.folder;
+	TRY(check_finished(out));
+	TRY(source_check_no_dataset(folder->content));
+	TRY(source_check_databases(folder->content, &folder->journaled));
+	TRY(check_not_marker(folder->content));
+	TRY(make_basis(out, request->overwrites));
 	unmatched_end_pass(unmatched);
-	if (!out->folder.path || !request->dataset_id || *out->folder.content->place.prefix)
-		return NULL;
-	out->dataset_id = str_copy(request->dataset_id);
-	out->merges = request->merges;
-	baseline_read((struct baseline_name){ out->folder.path, out->dataset_id }, &out->baseline);
-	return check_baseline(out, request->must_be_whole);
+	if (out->changes.tracked_ignored && !out->baseline.loaded)
+		report_warning(
+			"%s is ignored, but is saved like any file that the last version has; "
+			"one save with --exclude drops such files",
+			out->changes.tracked_ignored);
+	return NULL;
 }
 
-/* A folder stands for the result of a merge only if it stood for what that was made from. */
+/* Adds the tracked files that the save has left as they were. */
+static void add_unsaved(struct saving *saving, struct saved saved, struct filelist *files)
+{
+	const struct filelist *fresh = saving->changes.folder.content->files;
+	const struct filelist *old = &saving->baseline.files;
+	for (const struct file *file = old->items; file < old->items + old->count; file++) {
+		SCOPED(str_drop) char *dir = saved.replaced->count ? path_dir(file->path) : NULL;
+		bool stays = saving->merges ? !dir || !path_lies_in(saved.replaced, dir)
+					    : is_held_back(saving, file);
+		if (stays && !file->excluded && !filelist_find(fresh, file->path) &&
+		    !(file->is_dir && filelist_below(fresh, file->path).count))
+			ARRAY_PUSH(files, *file);
+	}
+	filelist_sort(files);
+}
+
+/* After a merge on top of somebody else's version, the rest of the folder is as old as it was. */
+static bool is_up_to_date(const struct saving *saving, struct saved saved)
+{
+	const char *version = saving->baseline.version;
+	return !saving->merges || str_equal(version, saved.parent) ||
+	       str_equal(version, saved.version);
+}
+
 static void record(struct saving *saving, struct saved saved)
 {
-	const struct content *content = saving->folder.content;
-	struct baseline baseline = { saved.version, content->tree, .files = *content->files };
-	if (saving->merges) {
-		if (!saving->baseline.version ||
-		    !(str_equal(saving->baseline.version, saved.parent) ||
-		      str_equal(saving->baseline.version, saved.version)))
-			return;
-		baseline.selection = saving->baseline.selection;
+	const struct baseline *old = &saving->baseline;
+	const struct content *content = saving->changes.folder.content;
+	SCOPED(filelist_release) struct filelist with_unsaved = { 0 };
+	SCOPED(str_drop) char *version = str_copy(saved.version);
+	struct baseline new = { version,     version,	     content->tree,
+				old->loaded, .listed = true, .files = *content->files };
+	if (saving->merges && !old->listed)
+		return;
+	if (!is_up_to_date(saving, saved))
+		new.version = old->version;
+	if (old->version && (!is_up_to_date(saving, saved) || !saved.is_latest))
+		new.newest = old->newest;
+	if (content->tree)
+		new.scope = old->scope;
+
+	if (saving->merges || basis_is_partial(&saving->basis)) {
+		for (size_t i = 0; i < content->files->count; i++)
+			ARRAY_PUSH(&with_unsaved, content->files->items[i]);
+		add_unsaved(saving, saved, &with_unsaved);
+		new.files = with_unsaved;
 	} else if (saved.details && saved.details->pages.count) {
 		/* An unchanged save has the old version's pages, so take its entries too. */
 		if (saved.details->listed)
-			baseline.files = saved.details->files;
-		baseline.pages = saved.details->pages;
-		for (size_t i = 0; i < baseline.pages.count; i++)
-			baseline.pages.items[i].listed = true;
+			new.files = saved.details->files;
+		new.pages = saved.details->pages;
+		for (size_t i = 0; i < new.pages.count; i++)
+			new.pages.items[i].listed = true;
 	}
-	if (!filelist_totals(&baseline.files).unhashed)
-		baseline_record((struct baseline_name){ saving->folder.path, saving->dataset_id },
-				&baseline);
-}
-
-static void warn_if_stale(const struct saving *saving, struct saved saved)
-{
-	const struct baseline *baseline = &saving->baseline;
-	if (saved.is_new && saved.parent && !saving->merges && baseline->loaded && baseline->tree &&
-	    baseline->version && !str_equal(baseline->version, saved.parent))
-		report_warning(
-			"%s was loaded from %s, so the new version lacks the changes up to %s; "
-			"--if-current refuses such a save",
-			saving->folder.path, baseline->version, saved.parent);
+	if (!filelist_totals(&new.files).unhashed)
+		baseline_record((struct baseline_name){ saving->folder, saving->dataset_id }, &new);
 }
 
 void saving_end(struct saving *saving, struct saved saved, const struct error *err)
 {
-	if (!saving->folder.path || !saving->folder.content)
+	const struct folder *folder = &saving->changes.folder;
+	if (!folder->path || !folder->content)
 		return;
-	/* A remembered hash may be what it did not match, and would fail every save from now on. */
+	/* If a wrong hash in the cache made this save fail, it would fail every later save too. */
 	if (error_is(err, ERR_CHANGED))
-		known_hashes_forget(saving->folder.path);
+		known_hashes_forget(folder->path);
 	else
-		folder_remember(&saving->folder);
-	if (!saving->dataset_id || !saved.version)
-		return;
-	warn_if_stale(saving, saved);
-	record(saving, saved);
+		folder_remember(folder);
+	if (saving->dataset_id && saved.version)
+		record(saving, saved);
 }
 
 void saving_release(struct saving *saving)
 {
-	folder_release(&saving->folder);
+	changes_release(&saving->changes);
+	basis_release(&saving->basis);
+	free(saving->folder);
 	free(saving->dataset_id);
 	baseline_release(&saving->baseline);
 }

@@ -1,22 +1,25 @@
-/* A save from the side of its source: what is left out of that, and what is remembered of it. */
+/* A save from the side of its source: what that holds, and the baseline that it has afterwards. */
 #pragma once
 
 #include "core/local/baseline.h"
-#include "core/local/folder.h"
+#include "core/local/basis.h"
+#include "core/local/changes.h"
 
 struct saving_request {
 	struct placement placement;
 	const struct strlist *excludes;
 	bool reads_all;
-	bool merges;		     /* the version gets more than these files */
-	bool must_be_whole;	     /* refuse a folder that holds only a part of its baseline */
-	const struct store *dataset; /* NULL if it is on another host */
-	const char *dataset_id;	     /* NULL if the source becomes no version by itself */
+	bool appends, overwrites;
+	struct store *dataset;	/* or the job; NULL if it is on another host */
+	const char *dataset_id; /* NULL if the source becomes no version by itself */
 };
 
 struct saving {
-	struct folder folder;
-	char *dataset_id; /* NULL unless the source can have a baseline */
+	struct changes changes;
+	struct basis basis;
+
+	char *folder;	  /* that has the baseline: the source, or the one that it is a part of */
+	char *dataset_id; /* NULL unless there can be a baseline */
 	struct baseline baseline;
 	bool merges;
 };
@@ -26,8 +29,9 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 
 struct saved {
 	const char *version, *parent; /* NULL if there is none */
-	struct version *details;      /* or NULL, if it is on another host */
-	bool is_new;
+	bool is_latest;
+	const struct strlist *replaced; /* the partitions, sorted */
+	struct version *details;	/* or NULL, if it is on another host */
 };
 
 /* `err` is how the save has ended. */

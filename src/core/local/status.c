@@ -30,105 +30,38 @@ struct error *status_find(struct status *status)
 			   : try_place(status, &(struct destination){ "." }, true);
 }
 
-/* Of the directories, only the empty ones are listed in a version, so only those are compared. */
-static void hide_dirs(struct filelist *local, const struct filelist *version)
-{
-	for (struct file *dir = local->items; dir < local->items + local->count; dir++) {
-		if (!dir->is_dir)
-			continue;
-		const struct file *listed = filelist_find(version, dir->path);
-		if (listed && listed->is_dir)
-			dir->excluded = listed->excluded;
-		else
-			dir->excluded |= filelist_below(local, dir->path).count ||
-					 filelist_below(version, dir->path).count;
-	}
-}
-
-/* What was not loaded is not missed, and what an earlier load has left is not new. */
-static void hide_unselected(const struct status *status, struct filelist *local,
-			    struct filelist *version)
-{
-	const struct baseline *baseline = &status->baseline;
-	if (!selection_is_given(&baseline->selection) || !baseline->tree ||
-	    destination_is_pin(&status->place))
-		return;
-	SCOPED(sieve_release) struct sieve sieve;
-	sieve_start(&sieve, &baseline->selection);
-	for (struct file *file = version->items; file < version->items + version->count; file++)
-		file->excluded |= !sieve_passes(&sieve, file->path, file->is_dir);
-	for (struct file *file = local->items; file < local->items + local->count; file++)
-		file->excluded |= !sieve_passes(&sieve, file->path, file->is_dir) &&
-				  (filelist_find(version, file->path) ||
-				   filelist_find(&baseline->others, file->path));
-}
-
 /* A pin that has not been pulled yet is a difference, and no mistake. */
 static struct error *compare_with_nothing(const struct status *status, const char *path,
-					  const struct filelist *version)
+					  const struct filelist *base)
 {
 	if (!destination_is_pin(&status->place))
 		return error_hint(
 			error_new(ERR_FAILED, "there is no %s", path),
 			"the dataset comes first, and then the directory to compare with it");
-	for (size_t i = 0; i < version->count; i++)
-		status->visit(CHANGE_REMOVED, &version->items[i], status->arg);
+	diff_with_nothing(base, CHANGE_REMOVED, status->visit, status->arg);
 	return NULL;
 }
 
-struct ignoring {
-	struct ignore excludes;
-	const struct filelist *version;
-};
-
-static void ignoring_release(struct ignoring *ignoring)
+/* With `shows_dropped`, what --exclude names counts as removed, since a save would drop it. */
+static struct error *compare(const struct status *status, struct store *store, struct content *base,
+			     bool shows_dropped)
 {
-	ignore_release(&ignoring->excludes);
-}
-
-/* As in git, an ignore file hides nothing that the version has. */
-static bool leaves_out(void *arg, const char *path, bool ignored)
-{
-	struct ignoring *ignoring = arg;
-	const struct file *file = ignored ? filelist_find(ignoring->version, path) : NULL;
-	if (!ignored || file)
-		return file && file->excluded;
-	return !filelist_below(ignoring->version, path).count ||
-	       ignore_leaves_out(&ignoring->excludes, path, true);
-}
-
-static struct error *compare(const struct status *status, struct store *store,
-			     struct content *content)
-{
-	SCOPED(ignore_release) struct ignore ignore = { 0 };
-	SCOPED(folder_release) struct folder folder = { 0 };
-	struct filelist *version = content->files;
+	SCOPED(changes_release) struct changes changes = { 0 };
+	struct filelist *files = base->files;
 	struct store_info top;
 	struct error *err = store_stat(store, "", &top);
 	if (error_catch(&err, ERR_NOT_FOUND))
-		return compare_with_nothing(status, store_url(store), version);
+		return compare_with_nothing(status, store_url(store), files);
 	TRY(err);
-	if (top.kind == STORE_DIR)
-		TRY(ignore_read(&ignore, store));
-	atomic_bool *matched = unmatched_excludes(status->unmatched);
-	ignore_add_excludes_in(&ignore, status->excludes, store, matched);
-	SCOPED(ignoring_release) struct ignoring ignoring = { .version = version };
-	ignore_add_excludes_in(&ignoring.excludes, status->excludes, store, matched);
-	for (struct file *file = version->items; file < version->items + version->count; file++)
-		file->excluded = ignore_leaves_out(&ignoring.excludes, file->path, file->is_dir);
-	TRY(folder_scan(store, &top,
-			&(struct folder_request){ .ignore = &ignore,
-						  leaves_out,
-						  &ignoring,
-						  status->reads_all,
-						  .takes_anything = true },
-			&folder));
-	hide_unselected(status, folder.content->files, version);
-	hide_dirs(folder.content->files, version);
-	TRY(diff(content, folder.content, status->visit, status->arg));
-	folder_remember(&folder);
+	TRY(changes_scan(store, &top,
+			 &(struct changes_request){ files, status->excludes, status->unmatched,
+						    .reads_all = status->reads_all },
+			 &changes));
+	for (struct file *file = files->items; file < files->items + files->count; file++)
+		file->excluded |= changes_exclude(&changes, file) && !shows_dropped;
+	TRY(changes_visit(&changes, base, status->visit, status->arg));
 	unmatched_end_pass(status->unmatched);
-	if (status->baseline.unfinished)
+	if (status->baseline.unfinished || changes.unfinished)
 		report_warning("an update of %s was cut short; running it again finishes it",
 			       store_url(store));
 	return NULL;
@@ -136,27 +69,32 @@ static struct error *compare(const struct status *status, struct store *store,
 
 struct error *status_against_baseline(struct status *status)
 {
+	struct baseline *baseline = &status->baseline;
 	SCOPED(store_drop) struct store *store = NULL;
 	TRY(store_connect(status->folder, &store));
 	/* Each file that was loaded has its hash, so this is never read. */
 	SCOPED(content_drop)
-	struct content *content = content_of_place((struct place){ store, "" },
-						   &status->baseline.files, status->baseline.tree);
-	return compare(status, store, content);
+	struct content *content =
+		content_of_place((struct place){ store, "" }, &baseline->files, baseline->tree);
+	return compare(status, store, content,
+		       !baseline->loaded && !destination_is_pin(&status->place));
 }
 
 struct error *status_against(struct status *status, struct content *content, const char *version)
 {
+	const struct destination *place = &status->place;
+	struct filelist *files = content->files;
 	SCOPED(target_release) struct target target = { 0 };
-	TRY(destination_find(status->folder ? &(struct destination){ NULL, status->folder }
-					    : &status->place,
+	TRY(destination_find(status->folder ? &(struct destination){ NULL, status->folder } : place,
 			     content->tree, &target));
-	baseline_lend_hashes(&status->baseline, version, content->files);
-	if (destination_is_pin(&status->place)) {
+	baseline_lend_hashes(&status->baseline, version, files);
+	for (size_t i = 0; !destination_is_pin(place) && i < files->count; i++)
+		files->items[i].excluded |= !baseline_covers(&status->baseline, &files->items[i]);
+	if (destination_is_pin(place)) {
 		TRY(content_hash_all(content));
-		TRY(digest_check(content->files, status->place.digest, content->label));
+		TRY(digest_check(files, place->digest, content->label));
 	}
-	return compare(status, target.store, content);
+	return compare(status, target.store, content, false);
 }
 
 static void note_change(enum change change, const struct file *file, void *differs)

@@ -1,18 +1,19 @@
-/* How a folder differs from a version. It changes nothing but the cache. */
+/* How a folder differs from its baseline, or from another version. It changes only the cache. */
 #pragma once
 
-#include "core/content/diff.h"
 #include "core/local/baseline.h"
+#include "core/local/changes.h"
 #include "core/local/destination.h"
 
 struct status {
-	/* Of its members, only `path`, `name` and `dataset_id` count, and `digest` for a pin. */
+	/* Only `path`, `name` and `dataset_id` count, and `digest` and `selection` for a pin. */
 	struct destination place;
 	const struct strlist *excludes;
 	bool reads_all; /* trust no hash that is known of the folder's files */
 	diff_fn *visit;
 	void *arg;
-	struct unmatched *unmatched; /* for the excludes; or NULL */
+	struct unmatched *unmatched; /* of the excludes; or NULL */
+
 	/* What status_find() has found. */
 	char *folder; /* NULL if it has no baseline */
 	struct baseline baseline;
@@ -20,12 +21,14 @@ struct status {
 
 /* Looks for a baseline where a load would have put the version, and failing that at ".". */
 struct error *status_find(struct status *status) MUST_USE;
-/* Needs no store, but works only if status_find() has found a baseline. */
+
+/* Needs no store, but works only if the baseline is listed. */
 struct error *status_against_baseline(struct status *status) MUST_USE;
-/* `content` is the whole version. A folder that has only a part is compared with that part. */
+/* `content` has at least the part of the version that the folder is to hold. */
 struct error *status_against(struct status *status, struct content *content, const char *version)
 	MUST_USE;
 
 /* Does the place hold just that content already? Any failure counts as no. */
 bool status_is_same(const struct destination *place, struct content *content);
+
 void status_release(struct status *status);

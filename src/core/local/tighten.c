@@ -38,8 +38,7 @@ static void plan_dir(const struct update_sides *sides, const struct file *dir, s
 {
 	unsigned wanted = withheld_by_dir(sides->wanted, dir->path);
 	if (wanted)
-		plan_entry(sides, dir, wanted, withheld_by_dir(&sides->baseline->files, dir->path),
-			   out);
+		plan_entry(sides, dir, wanted, withheld_by_dir(sides->base, dir->path), out);
 }
 
 void tighten_plan(const struct update_sides *sides, const struct update_plan *plan,
@@ -57,7 +56,7 @@ void tighten_plan(const struct update_sides *sides, const struct update_plan *pl
 		const struct file *wanted = filelist_find(sides->wanted, local->path);
 		if (!wanted || wanted->excluded || !wanted->withheld)
 			continue;
-		const struct file *before = filelist_find(&sides->baseline->files, local->path);
+		const struct file *before = filelist_find(sides->base, local->path);
 		plan_entry(sides, local, wanted->withheld,
 			   before && !before->excluded ? before->withheld : 0, out);
 	}

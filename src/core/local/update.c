@@ -1,5 +1,6 @@
 #include "core/local/update.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -7,16 +8,19 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/digest.h"
+#include "core/content/tree.h"
+#include "core/local/baseline.h"
+#include "core/local/changes.h"
 #include "core/local/folder.h"
 #include "core/local/load.h"
 #include "core/local/tighten.h"
 #include "core/local/update_apply.h"
 #include "core/local/update_databases.h"
 #include "core/local/update_guess.h"
+#include "core/local/update_reuse.h"
+#include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
-
-#define CONFLICTS_LISTED 1000
 
 struct updater {
 	struct update_source from;
@@ -26,8 +30,10 @@ struct updater {
 	bool made_dir;
 	struct baseline baseline;
 	struct content *content, *own_content;
-	struct sieve sieve;
-	struct folder folder;
+	struct scope part; /* that this one update is limited to */
+	struct changes changes;
+	struct filelist base, others, wanted; /* the sides: copies, with other entries excluded */
+	bool guesses; /* the baseline does not say what dsver has put there */
 	struct update_sides sides;
 	struct update_plan plan;
 };
@@ -38,8 +44,11 @@ static void updater_release(struct updater *updater)
 		rmdir(updater->target.path);
 	fd_drop(&updater->lock);
 	update_plan_release(&updater->plan);
-	folder_release(&updater->folder);
-	sieve_release(&updater->sieve);
+	filelist_release(&updater->base);
+	filelist_release(&updater->others);
+	filelist_release(&updater->wanted);
+	changes_release(&updater->changes);
+	scope_release(&updater->part);
 	content_drop(&updater->own_content);
 	baseline_release(&updater->baseline);
 	target_release(&updater->target);
@@ -47,7 +56,8 @@ static void updater_release(struct updater *updater)
 
 static struct baseline_name baseline_name(const struct updater *updater)
 {
-	return (struct baseline_name){ updater->target.path, updater->to.dataset_id };
+	return (struct baseline_name){ updater->target.path, updater->to.dataset_id,
+				       updater->to.location };
 }
 
 /* Whoever held the lock before us may have made the directory, failed, and removed it again. */
@@ -72,6 +82,7 @@ static struct error *check_paths(const struct updater *updater)
 	for (const struct file *file = files->items; file < files->items + files->count; file++)
 		if (!file->excluded &&
 		    (path_below(file->path, UPDATE_DIR) ||
+		     path_below(file->path, UNFINISHED_MARK) ||
 		     (destination_is_pin(&updater->to) && path_enters_git(file->path))))
 			return error_hint(error_new(ERR_CONFLICT,
 						    "cannot update %s: the version has %s, which "
@@ -81,34 +92,100 @@ static struct error *check_paths(const struct updater *updater)
 	return NULL;
 }
 
+/* A mark that our cache knows nothing of is from another account's update, of unknown extent. */
+static struct error *read_baseline(struct updater *updater)
+{
+	struct baseline *baseline = &updater->baseline;
+	struct update_source from = updater->from;
+	SCOPED(str_drop) char *mark = path_join(updater->target.path, UNFINISHED_MARK);
+	baseline_read(baseline_name(updater), baseline);
+	if (!baseline->unfinished && access(mark, F_OK) == 0) {
+		baseline->unfinished = true;
+		baseline->listed = false;
+		baseline->files.count = baseline->pages.count = 0;
+	}
+	if (baseline->listed || baseline->unfinished)
+		return NULL;
+	if (!from.content)
+		return baseline_complete(baseline, from.dataset);
+	return str_equal(baseline->version, updater->to.version)
+		       ? baseline_complete_from(baseline, from.content)
+		       : NULL;
+}
+
+/* Returns whether the files that are tracked outside the scope remain so. */
+static bool choose_scope(struct updater *updater)
+{
+	struct baseline *baseline = &updater->baseline;
+	const struct selection *given = &updater->to.selection;
+	SCOPED(scope_release) struct scope asked = { 0 };
+	scope_set(&asked, given);
+	if (destination_is_pin(&updater->to) && scope_equal(&asked, &baseline->scope))
+		return true;
+	if (destination_is_pin(&updater->to) ||
+	    (selection_is_given(given) && !(baseline->version && baseline->tree))) {
+		scope_set(&baseline->scope, given);
+		return false;
+	}
+	if (selection_is_given(given)) {
+		scope_widen(&baseline->scope, given);
+		scope_set(&updater->part, given);
+	}
+	return true;
+}
+
+/* A pin's digest is of its selection alone. */
+static struct error *check_digest(const struct updater *updater)
+{
+	const struct filelist *files = updater->content->files;
+	SCOPED(filelist_release) struct filelist pinned = { 0 };
+	for (size_t i = 0; updater->to.digest && i < files->count; i++)
+		if (scope_takes(&updater->baseline.scope, &files->items[i]))
+			ARRAY_PUSH(&pinned, files->items[i]);
+	return digest_check(&pinned, updater->to.digest, updater->content->label);
+}
+
+/* Afterwards, what the folder is not to have is excluded from the content. */
 static struct error *open_version(struct updater *updater)
 {
 	struct update_source from = updater->from;
-	struct selection *selection = &updater->to.selection;
-	bool is_typed = selection_is_given(selection);
-	if (!is_typed && !destination_is_pin(&updater->to))
-		*selection = updater->baseline.selection;
-	/* No warning for patterns that are only remembered, or that another host has applied. */
-	SCOPED(unmatched_drop)
-	struct unmatched *unheard = unmatched_new(&selection->include, &selection->exclude, 0);
-	struct selection watched = *selection;
-	if (!is_typed || from.content)
-		watched.unmatched = unheard;
-	if (from.content) {
-		TRY(content_select(from.content, &watched, path_base(updater->to.name)));
-	} else {
-		TRY(baseline_lend_pages(&updater->baseline, from.version));
-		TRY(content_of_matching(from.dataset, from.version, &watched,
-					&updater->own_content));
+	const struct baseline *baseline = &updater->baseline;
+	bool keeps_tracked = choose_scope(updater);
+	if (!from.content) {
+		TRY(baseline_lend_pages(baseline, from.version));
+		baseline_want_pages(baseline, &from.version->pages);
+		TRY(version_list_wanted(from.dataset, from.version));
+		updater->own_content = content_of_listed(from.dataset, from.version);
 	}
-	updater->content = from.content ? from.content : updater->own_content;
-	/* The one file has no path, and has been selected by the dataset's name. */
-	sieve_start(&updater->sieve, updater->content->tree ? selection : &(struct selection){ 0 });
-	baseline_lend_hashes(&updater->baseline, updater->to.version, updater->content->files);
-	if (!filelist_totals(updater->content->files).unhashed)
-		TRY(digest_check(updater->content->files, updater->to.digest,
-				 updater->content->label));
+	struct content *content = updater->content =
+		from.content ? from.content : updater->own_content;
+	/* This is for what it says of patterns that match nothing. */
+	if (!destination_is_pin(&updater->to))
+		TRY(content_select(content, &updater->to.selection, path_base(updater->to.name)));
+	for (struct file *file = content->files->items;
+	     file < content->files->items + content->files->count; file++)
+		file->excluded = !(keeps_tracked ? baseline_covers(baseline, file)
+						 : scope_takes(&baseline->scope, file));
+	baseline_lend_hashes(baseline, updater->to.version, content->files);
+	if (!filelist_totals(content->files).unhashed)
+		TRY(check_digest(updater));
 	return check_paths(updater);
+}
+
+/* Leaves in `files` only what some version of that dataset still has. */
+static struct error *keep_held(const char *location, const char *likely, struct filelist *files)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(filelist_release) struct filelist unheld = { 0 };
+	for (size_t i = 0; i < files->count; i++)
+		ARRAY_PUSH(&unheld, files->items[i]);
+	struct error *err = dataset_open(location, &dataset);
+	if (!err)
+		err = holdings_drop_stored(dataset, &unheld, likely);
+	for (size_t i = 0; i < unheld.count; i++)
+		filelist_find(files, unheld.items[i].path)->excluded = true;
+	filelist_drop_excluded(files);
+	return error_ignore(err, ERR_DENIED);
 }
 
 /*
@@ -118,70 +195,114 @@ static struct error *open_version(struct updater *updater)
 static struct error *take_over_last_load(struct updater *updater)
 {
 	SCOPED(baseline_release) struct baseline last = { 0 };
-	baseline_read_last_loaded(baseline_name(updater), &last);
-	for (size_t i = 0; i < last.files.count; i++) {
+	SCOPED(filelist_release) struct filelist files = { 0 };
+	SCOPED(str_drop) char *dataset = NULL, *location = NULL;
+	if (!baseline_find_loaded(updater->target.path, &dataset, &location) ||
+	    str_equal(dataset, updater->to.dataset_id))
+		return NULL;
+	baseline_read((struct baseline_name){ updater->target.path, dataset }, &last);
+	for (size_t i = 0; (location || last.as_loaded) && i < last.files.count; i++) {
 		const struct file *file = &last.files.items[i];
 		if (!file->excluded && (destination_is_pin(&updater->to) ||
 					filelist_find(updater->content->files, file->path)))
-			TRY(filelist_add_any(&updater->baseline.others, *file));
+			TRY(filelist_add_any(&files, *file));
 	}
-	filelist_sort(&updater->baseline.others);
+	if (location && files.count)
+		TRY(keep_held(location, last.version, &files));
+	filelist_absorb(&updater->others, &files);
+	filelist_sort(&updater->others);
 	return NULL;
 }
 
-static bool leaves_out(void *arg, const char *path, bool ignored)
+/* A copy in which what lies outside the part that is updated is excluded. */
+static void copy_side(const struct updater *updater, const struct filelist *files,
+		      struct filelist *out)
+{
+	out->count = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		ARRAY_PUSH(out, files->items[i]);
+		out->items[i].excluded |= !scope_takes(&updater->part, &files->items[i]);
+	}
+}
+
+/* An ignored file that the version has dropped, such as a secret, is the user's from then on. */
+static bool concerns(void *arg, const char *path, bool ignored)
 {
 	const struct updater *updater = arg;
-	/* An ignored path is the user's, unless the version has something to put there. */
-	static const struct baseline none;
 	struct update_sides sides = updater->sides;
+	struct filelist none = { 0 };
 	if (ignored && !destination_is_pin(&updater->to))
-		sides.baseline = &none;
-	if (update_concerns(&sides, path))
-		return false;
-	if (ignored || updater->baseline.version)
-		return true;
-	SCOPED(str_drop) char *full = path_join(updater->target.path, path);
-	return access(full, R_OK) != 0;
+		sides.base = sides.others = &none;
+	return update_concerns(&sides, path);
 }
 
 static struct error *scan(struct updater *updater)
 {
-	SCOPED(ignore_release) struct ignore ignore = { 0 };
 	struct store_info top;
 	TRY(store_stat(updater->target.store, "", &top));
-	if (top.kind == STORE_DIR)
-		TRY(ignore_read(&ignore, updater->target.store));
-	TRY(folder_scan(updater->target.store, &top,
-			&(struct folder_request){ .ignore = &ignore,
-						  leaves_out,
-						  updater,
-						  updater->from.reads_all,
-						  .takes_anything = true },
-			&updater->folder));
-	struct filelist *local = updater->sides.local = updater->folder.content->files;
+	TRY(changes_scan(updater->target.store, &top,
+			 &(struct changes_request){ &updater->base,
+						    .reads_all = updater->from.reads_all,
+						    .concerns = concerns, updater },
+			 &updater->changes));
+	struct filelist *local = updater->sides.local = updater->changes.folder.content->files;
 	for (size_t i = 0; i < local->count; i++)
 		local->items[i].excluded = false;
 	return NULL;
 }
 
-static struct error *make_plan(struct updater *updater)
+/*
+ * With no card on the folder, another account may have updated it unseen. What then looks like the
+ * user's changes has the bytes of some version, and a pin must not keep those.
+ */
+static struct error *guess(struct updater *updater)
+{
+	const struct baseline *baseline = &updater->baseline;
+	struct content *local = updater->changes.folder.content;
+	SCOPED(strlist_release) struct strlist unknown = { 0 };
+	size_t known = updater->others.count;
+	if (!updater->guesses &&
+	    (baseline->has_card || !baseline->loaded || !destination_is_pin(&updater->to)))
+		return NULL;
+	TRY(update_guess(&updater->sides, local, &updater->to,
+			 scope_is_partial(&updater->part) ? &updater->part : &baseline->scope,
+			 &updater->others, &unknown));
+	if (updater->guesses && unknown.count && local->tree)
+		report_warning("it is not known which version %s holds, so files that no version "
+			       "has count as yours: %zu, such as %s",
+			       local->label, unknown.count, unknown.items[0]);
+	/* Then the files that are missing are no more the user's doing than those others. */
+	for (size_t i = 0; updater->others.count > known && i < updater->base.count; i++)
+		if (!filelist_find(local->files, updater->base.items[i].path))
+			TRY(filelist_add_any(&updater->others, updater->base.items[i]));
+	filelist_sort(&updater->others);
+	return NULL;
+}
+
+static struct error *make_plan(struct updater *updater, bool becomes_file)
 {
 	struct update_sides *sides = &updater->sides;
-	bool guesses = !updater->baseline.version;
-	*sides = (struct update_sides){ NULL, updater->content->files, &updater->baseline,
-					&updater->sieve, updater->to.force };
-	if (guesses)
+	*sides = (struct update_sides){ NULL,
+					&updater->base,
+					&updater->others,
+					updater->content->files,
+					updater->to.force,
+					becomes_file };
+	updater->guesses = !updater->baseline.listed;
+	copy_side(updater, &updater->baseline.files, &updater->base);
+	copy_side(updater, &updater->baseline.others, &updater->others);
+	filelist_drop_excluded(&updater->others);
+	if (updater->guesses)
 		TRY(take_over_last_load(updater));
 	TRY(scan(updater));
 	update_spare_local(sides);
-	TRY(content_hash_unspared(updater->folder.content));
+	TRY(content_hash_unspared(updater->changes.folder.content));
 	update_spare_wanted(sides);
 	TRY(content_hash_unspared(updater->content));
-	if (guesses)
-		TRY(update_guess(sides, updater->folder.content, &updater->to,
-				 &updater->baseline.others));
-	folder_remember(&updater->folder);
+	copy_side(updater, updater->content->files, &updater->wanted);
+	sides->wanted = &updater->wanted;
+	TRY(guess(updater));
+	folder_remember(&updater->changes.folder);
 	update_plan(sides, &updater->plan);
 	return NULL;
 }
@@ -192,7 +313,7 @@ static struct error *check_forced(const struct updater *updater)
 	const struct filelist *local = updater->sides.local;
 	for (const struct file *dir = local->items; dir < local->items + local->count; dir++) {
 		const struct file *wanted =
-			dir->is_dir ? filelist_find(updater->content->files, dir->path) : NULL;
+			dir->is_dir ? filelist_find(&updater->wanted, dir->path) : NULL;
 		if (!wanted || wanted->is_dir || wanted->excluded)
 			continue;
 		SCOPED(str_drop) char *path = path_join(updater->target.path, dir->path);
@@ -203,19 +324,57 @@ static struct error *check_forced(const struct updater *updater)
 	return NULL;
 }
 
-static struct error *check_conflicts(const struct updater *updater)
+/* That dsver has put a file there is not enough: its version may have been pruned since. */
+static struct error *check_held(struct updater *updater)
 {
-	struct strlist listed = updater->plan.conflicts;
-	size_t count = listed.count;
-	if (!count || updater->to.force)
-		return count ? check_forced(updater) : NULL;
-	listed.count = LESSER(count, CONFLICTS_LISTED);
-	SCOPED(str_drop) char *names = strlist_join(&listed, ", ");
-	return error_hint(error_new(ERR_CONFLICT,
-				    "cannot update %s: that would lose your changes to %s%s",
-				    updater->target.path, *names ? names : "it",
-				    count > listed.count ? ", and more" : ""),
-			  "move them away, or give them up with --force");
+	struct filelist *doomed = &updater->plan.doomed;
+	SCOPED(strlist_release) struct strlist paths = { 0 };
+	if (updater->guesses)
+		return NULL;
+	update_drop_moved(updater->content->files, &updater->plan);
+	if (doomed->count)
+		TRY(updater->to.drop_stored(updater->to.arg, doomed, updater->baseline.version));
+	for (size_t i = 0; i < doomed->count; i++)
+		strlist_add(&paths, doomed->items[i].path);
+	SCOPED(str_drop) char *names = update_list_paths(&paths);
+	return !paths.count
+		       ? NULL
+		       : error_hint(
+				 error_new(
+					 ERR_CONFLICT,
+					 "cannot update %s: version %s is gone, so that would lose "
+					 "the only copy of %s",
+					 updater->target.path, updater->baseline.version, names),
+				 "copy away what you want to keep; --force then gives it up");
+}
+
+static struct error *check_losses(struct updater *updater)
+{
+	const struct strlist *conflicts = &updater->plan.conflicts;
+	if (updater->sides.becomes_file) {
+		SCOPED(target_release) struct target target = { 0 };
+		TRY(destination_choose(&(struct destination){ NULL, updater->target.path, true },
+				       updater->content, &target));
+	}
+	if (updater->to.force)
+		return conflicts->count ? check_forced(updater) : NULL;
+	if (!conflicts->count)
+		return check_held(updater);
+	SCOPED(str_drop) char *names = update_list_paths(conflicts);
+	return error_hint(
+		error_new(ERR_CONFLICT, "cannot update %s: that would lose your changes to %s",
+			  updater->target.path, names),
+		"copy away what you want to keep; --force then gives up your changes to the "
+		"version's files");
+}
+
+/* A pinned version with no checksums shows only now that it is not the one that was pinned. */
+static struct error *explain_refusal(struct updater *updater, struct error *err)
+{
+	if (!error_is(err, ERR_CONFLICT) || !destination_is_pin(&updater->to))
+		return err;
+	struct error *cause = content_hash_all(updater->content);
+	return error_first(cause ? cause : check_digest(updater), err);
 }
 
 /* Who may read a file is asked only of those that are fetched, as it can take a listing. */
@@ -239,7 +398,11 @@ static struct error *fetch(struct updater *updater, struct store *staged)
 		excluded[i] = wanted->items[i].excluded;
 		wanted->items[i].excluded = !updater->plan.fetches[i];
 	}
-	struct error *err = load_to_store(updater->content, staged);
+	struct error *err = tree_make_dirs((struct place){ staged, "" }, wanted);
+	if (!err)
+		err = update_reuse(updater->changes.folder.content, wanted, &updater->plan, staged);
+	if (!err)
+		err = load_to_store(updater->content, staged);
 	for (size_t i = 0; i < wanted->count; i++)
 		wanted->items[i].excluded = excluded[i];
 	if (!err)
@@ -247,20 +410,44 @@ static struct error *fetch(struct updater *updater, struct store *staged)
 	return err;
 }
 
-/* If we are killed, the next update, to whichever version, must tell our files from the user's. */
+/* If we are killed, the next update, to whichever version, must tell our work from the user's. */
 static struct error *announce_changes(struct updater *updater)
 {
-	const struct filelist *wanted = updater->sides.wanted, *local = updater->sides.local;
+	const struct filelist *wanted = updater->content->files, *local = updater->sides.local;
+	const struct update_plan *plan = &updater->plan;
 	struct baseline *baseline = &updater->baseline;
 	for (size_t i = 0; i < wanted->count; i++) {
 		const struct file *old = filelist_find(local, wanted->items[i].path);
-		if (updater->plan.fetches[i] ||
-		    (old && updater->plan.actions[old - local->items] == ACTION_SET_MODE))
+		if (plan->fetches[i] ||
+		    (old && plan->actions[old - local->items] == ACTION_SET_MODE))
 			TRY(filelist_add_any(&baseline->others, wanted->items[i]));
+	}
+	for (size_t i = 0; i < local->count; i++) {
+		const struct file *old = filelist_find(&updater->base, local->items[i].path);
+		if (old && plan->actions[i] == ACTION_REMOVE)
+			TRY(filelist_add_any(&baseline->others, *old));
 	}
 	filelist_sort(&baseline->others);
 	baseline->unfinished = true;
-	return baseline_write(baseline_name(updater), baseline);
+	TRY(baseline_write(baseline_name(updater), baseline));
+	return updater->sides.local->count && !*local->items->path
+		       ? NULL
+		       : changes_mark_unfinished(updater->target.store);
+}
+
+static struct error *change_files(struct updater *updater, const struct filelist *too_open,
+				  const char *staged)
+{
+	const char *path = updater->target.path;
+	TRY(update_check_unchanged(&updater->sides, &updater->plan, updater->target.store));
+	TRY(update_check_databases(&updater->sides, &updater->plan, &updater->changes.folder,
+				   staged));
+	INTERRUPT_HOLD_OFF();
+	TRY(tighten_apply(too_open, path));
+	if (updater->plan.changes_files)
+		TRY(announce_changes(updater));
+	TRY(update_set_aside(path, &updater->plan.added));
+	return update_apply(&updater->sides, &updater->plan, path, staged);
 }
 
 static struct error *change_folder(struct updater *updater)
@@ -269,93 +456,184 @@ static struct error *change_folder(struct updater *updater)
 	random_token(token);
 	SCOPED(str_drop) char *key = path_join(UPDATE_DIR, token);
 	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
-	bool changes_files = updater->plan.changes_files;
 	/* Planned first, as a fetch adds what only the store withholds, which is no change. */
 	SCOPED(filelist_release) struct filelist too_open = { 0 };
 	tighten_plan(&updater->sides, &updater->plan, &too_open);
-	if (changes_files && updater->content->tree)
+	if (updater->plan.changes_files && updater->content->tree)
 		TRY(fetch(updater, staged));
-	TRY(digest_check(updater->content->files, updater->to.digest, updater->content->label));
-	TRY(update_check_unchanged(&updater->sides, &updater->plan, updater->target.store));
-	TRY(update_check_databases(&updater->sides, &updater->plan, &updater->folder,
-				   store_url(staged)));
-	INTERRUPT_HOLD_OFF();
-	TRY(tighten_apply(&too_open, updater->target.path));
-	if (changes_files)
-		TRY(announce_changes(updater));
-	return update_apply(&updater->sides, &updater->plan, updater->target.path,
-			    store_url(staged));
+	TRY(check_digest(updater));
+	return change_files(updater, &too_open, store_url(staged));
 }
 
-/* What an earlier selection has left in the folder is still dsver's, and not the user's. */
-static void keep_unselected(struct updater *updater, const struct filelist *from,
-			    struct filelist *others)
+/* Does a file outside the part that was updated differ from the version's, or might it? */
+static bool lags_behind(const struct updater *updater)
 {
-	for (const struct file *file = from->items; file < from->items + from->count; file++)
-		if (!file->excluded && !sieve_passes(&updater->sieve, file->path, file->is_dir))
-			ARRAY_PUSH(others, *file);
+	const struct baseline *baseline = &updater->baseline;
+	const struct filelist *sides[] = { &baseline->files, updater->content->files };
+	if (!scope_is_partial(&updater->part))
+		return false;
+	for (size_t side = 0; side < COUNT_OF(sides); side++) {
+		for (size_t i = 0; i < sides[side]->count; i++) {
+			const struct file *file = &sides[side]->items[i];
+			const struct file *twin = filelist_find(sides[!side], file->path);
+			enum change change;
+			if (!file->excluded && !scope_takes(&updater->part, file) &&
+			    (!twin || !(file->hashed || file->is_dir) ||
+			     file_change(file, twin, &change)))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* An update of a part does not finish an earlier update that was cut short elsewhere. */
+static bool stays_unfinished(const struct updater *updater, bool was_unfinished)
+{
+	const struct filelist *others = &updater->baseline.others;
+	if (!was_unfinished || !scope_is_partial(&updater->part))
+		return false;
+	for (size_t i = 0; i < others->count; i++)
+		if (!scope_takes(&updater->part, &others->items[i]))
+			return true;
+	return updater->guesses && lags_behind(updater);
+}
+
+/*
+ * If a part has moved ahead of the rest, the folder still counts as the old version, so that it is
+ * not saved over the new one. A part that has gone back counts as a change of the user's.
+ */
+static void record_part(struct updater *updater, struct baseline *new, struct filelist *files)
+{
+	const struct baseline *old = &updater->baseline;
+	const struct filelist *wanted = updater->content->files;
+	bool went_back = strcmp(updater->to.version, old->version) < 0;
+	for (size_t i = 0; i < old->files.count; i++)
+		if (went_back || !scope_takes(&updater->part, &old->files.items[i]))
+			ARRAY_PUSH(files, old->files.items[i]);
+	for (size_t i = 0; !went_back && i < wanted->count; i++)
+		if (scope_takes(&updater->part, &wanted->items[i]))
+			ARRAY_PUSH(files, wanted->items[i]);
+	filelist_sort(files);
+	new->version = old->version;
+	new->newest = old->newest;
+	new->listed = old->listed;
+	new->files = old->listed ? *files : (struct filelist){ 0 };
+	new->pages = (struct pages){ 0 };
 }
 
 static void record(struct updater *updater)
 {
 	const struct content *content = updater->content;
-	SCOPED(filelist_release) struct filelist others = { 0 };
-	keep_unselected(updater, &updater->baseline.files, &others);
-	keep_unselected(updater, &updater->baseline.others, &others);
-	filelist_sort(&others);
+	const struct destination *to = &updater->to;
+	const struct baseline *old = &updater->baseline;
+	SCOPED(filelist_release) struct filelist mixed = { 0 };
+	SCOPED(str_drop)
+	char *version = str_copy(to->version),
+	     *newest = str_copy(to->newest ? to->newest : to->version);
+	if (str_equal(old->version, version) && strcmp(old->newest, newest) > 0)
+		str_replace(&newest, str_copy(old->newest));
 	/* A folder that was saved stays the user's own work until something is loaded into it. */
-	bool loaded = updater->baseline.loaded || updater->plan.changes_files ||
-		      !updater->baseline.version || destination_is_pin(&updater->to);
-	baseline_record(baseline_name(updater),
-			&(struct baseline){ updater->to.version, content->tree, loaded,
-					    .selection = updater->to.selection,
-					    .files = *content->files,
-					    .pages = content->version ? content->version->pages
-								      : (struct pages){ 0 },
-					    .others = others });
+	bool loads = updater->plan.changes_files || !old->version || destination_is_pin(to);
+	struct baseline new = { version,
+				newest,
+				content->tree,
+				old->loaded || loads,
+				old->as_loaded || updater->plan.changes_files || !old->version,
+				.scope = old->scope,
+				.listed = true,
+				.files = *content->files,
+				.pages = content->version ? content->version->pages
+							  : (struct pages){ 0 } };
+	if (lags_behind(updater))
+		record_part(updater, &new, &mixed);
+	baseline_record(baseline_name(updater), &new);
 }
 
-/* With no folder to compare with, or a file that is replaced whole, it is an ordinary load. */
+static struct error *update_in_place(struct updater *updater, bool is_dir,
+				     struct update_result *out)
+{
+	const struct target *target = &updater->target;
+	bool is_unfinished = stays_unfinished(updater, updater->baseline.unfinished);
+	struct error *err = change_folder(updater);
+	INTERRUPT_HOLD_OFF();
+	TRY(error_first(err, is_dir ? store_remove_tree(target->store, UPDATE_DIR) : NULL));
+	updater->made_dir = false;
+	*out = (struct update_result){ updater->plan.fetched, updater->plan.removed };
+	if (is_unfinished) {
+		report_warning("an earlier update of %s was cut short; one without --include or "
+			       "--exclude finishes it",
+			       target->path);
+		return NULL;
+	}
+	/* The mark goes first: beside a finished baseline, it would pass for another account's. */
+	if (is_dir)
+		TRY(store_remove(target->store, UNFINISHED_MARK));
+	record(updater);
+	if (updater->plan.kept_edits)
+		report_warning("%s keeps your changes to %zu of the version's files; 'dsver "
+			       "status' lists them, and --force gives them up",
+			       target->path, updater->plan.kept_edits);
+	return NULL;
+}
+
+/* Only the files that the plan knows are removed, so one that has come since stops this. */
+static struct error *remove_folder(void *arg)
+{
+	struct updater *updater = arg;
+	struct target *target = &updater->target;
+	memset(updater->plan.fetches, 0, updater->wanted.count * sizeof(bool));
+	TRY(change_files(updater, &(struct filelist){ 0 }, ""));
+	TRY(store_remove(target->store, UNFINISHED_MARK));
+	if (rmdir(target->path) != 0)
+		return error_recast(error_errno(errno, "cannot replace %s by a file", target->path),
+				    ERR_FAILED, ERR_CONFLICT);
+	target->exists = false;
+	return NULL;
+}
+
+/* With no folder to compare with, or one that is replaced whole, it is an ordinary load. */
 static struct error *load_whole(struct updater *updater, bool is_decided, struct update_result *out)
 {
+	struct target *target = &updater->target;
+	if (updater->from.preview && !updater->plan.actions)
+		return load_preview(updater->content, is_decided ? NULL : &updater->to,
+				    updater->from.preview, updater->from.arg);
 	TRY(learn_privacy(updater));
-	out->fetched = filelist_totals(updater->content->files);
-	updater->target.must_be_unchanged = !updater->to.force;
-	return is_decided ? load_to_target(updater->content, &updater->to, &updater->target)
+	*out = (struct update_result){ filelist_totals(updater->content->files),
+				       updater->sides.becomes_file ? updater->plan.removed : 0 };
+	target->must_be_unchanged = !updater->to.force && !updater->sides.becomes_file;
+	target->make_way = updater->sides.becomes_file ? remove_folder : NULL;
+	target->arg = updater;
+	return is_decided ? load_to_target(updater->content, &updater->to, target)
 			  : load_to_path(updater->content, &updater->to);
 }
 
 static struct error *carry_out(struct updater *updater, bool tree, struct update_result *out)
 {
 	const struct target *target = &updater->target;
+	struct update_source from = updater->from;
 	bool is_file = target->exists && S_ISREG(target->old.st_mode);
-	bool is_dir = tree && (!target->exists || S_ISDIR(target->old.st_mode));
-	if (is_dir)
+	bool is_dir = target->exists ? S_ISDIR(target->old.st_mode) : tree && !from.preview;
+	if (is_dir && !from.preview)
 		TRY(lock_dir(updater));
 	if (is_dir || is_file)
-		baseline_read(baseline_name(updater), &updater->baseline);
+		TRY(read_baseline(updater));
 	TRY(open_version(updater));
-	if (!is_dir && !is_file)
+	bool becomes_file =
+		is_dir && !tree && (updater->baseline.version || destination_is_pin(&updater->to));
+	if (!is_file && !(is_dir && tree) && !becomes_file)
 		return load_whole(updater, !target->exists, out);
-	TRY(make_plan(updater));
-	TRY(check_conflicts(updater));
-	if (is_file && (tree || updater->plan.fetched.files))
+
+	TRY(make_plan(updater, becomes_file));
+	TRY(explain_refusal(updater, check_losses(updater)));
+	if (from.preview) {
+		update_plan_visit(&updater->sides, &updater->plan, from.preview, from.arg);
+		*out = (struct update_result){ updater->plan.fetched, updater->plan.removed };
+		return NULL;
+	}
+	if (becomes_file || (is_file && (tree || updater->plan.fetched.files)))
 		return load_whole(updater, true, out);
-	struct error *err = change_folder(updater);
-	INTERRUPT_HOLD_OFF();
-	TRY(error_first(err, is_dir ? store_remove_tree(target->store, UPDATE_DIR) : NULL));
-	updater->made_dir = false;
-	record(updater);
-	*out = (struct update_result){ updater->plan.fetched, updater->plan.removed };
-	if (updater->plan.kept_edits)
-		report_warning("%s keeps your changes to %zu of the version's files; 'dsver "
-			       "status' lists them",
-			       target->path, updater->plan.kept_edits);
-	if (updater->plan.restored.count)
-		report_warning("files that were deleted from %s are back: %zu, such as %s",
-			       target->path, updater->plan.restored.count,
-			       updater->plan.restored.items[0]);
-	return NULL;
+	return update_in_place(updater, is_dir, out);
 }
 
 /* Whoever stands in the folder does not mean to get a second copy inside it. */

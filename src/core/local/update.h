@@ -1,6 +1,7 @@
 /* Bringing a folder to a version, by fetching only what differs and keeping the user's changes. */
 #pragma once
 
+#include "core/content/diff.h"
 #include "core/local/destination.h"
 
 struct update_source {
@@ -9,6 +10,9 @@ struct update_source {
 	struct version *version;
 	struct content *content;
 	bool reads_all; /* trust no hash that is known of the folder's files */
+	/* For a dry run, which changes nothing: is told what the update would change. */
+	diff_fn *preview;
+	void *arg;
 };
 
 struct update_result {
@@ -17,9 +21,9 @@ struct update_result {
 };
 
 /*
- * ERR_CONFLICT, with the folder as it was, if that would replace or remove what the user may have
- * no other copy of. Without a selection or a digest, it takes the selection that the folder was
- * loaded with.
+ * ERR_CONFLICT, with the folder as it was, if that would undo a change of the user's, or destroy
+ * bytes that no version has. A selection limits this one update, and adds to the scope of a folder
+ * that has only a part. A pin's selection takes the place of the scope.
  */
 struct error *update(struct update_source from, const struct destination *to,
 		     struct update_result *out) MUST_USE;

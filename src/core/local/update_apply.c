@@ -5,8 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/access.h"
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/portable.h"
+#include "base/report.h"
+#include "core/local/changes.h"
 #include "core/local/tighten.h"
 
 struct error *update_check_unchanged(const struct update_sides *sides,
@@ -122,6 +126,35 @@ struct error *update_apply(const struct update_sides *sides, const struct update
 			    old && plan->actions[old - sides->local->items] == ACTION_REPLACE
 				    ? old
 				    : NULL));
+	}
+	return NULL;
+}
+
+struct error *update_set_aside(const char *folder, const struct strlist *paths)
+{
+	if (!paths->count)
+		return NULL;
+	char token[TOKEN_SIZE];
+	random_token(token);
+	SCOPED(str_drop) char *parent = path_dir(folder);
+	bool goes_beside = !access_is_mount(folder) && access(parent, W_OK) == 0;
+	SCOPED(str_drop)
+	char *name = str_format(KEPT_PREFIX "%s", token),
+	     *dir = path_join(goes_beside ? parent : folder, name);
+	SCOPED(store_drop) struct store *kept = NULL;
+	TRY(store_connect(dir, &kept));
+	TRY(store_make_private_dir(kept, "", WITHHELD_FROM_ALL));
+	/* Git may have ignored the folder, for its size or for the secrets in it. */
+	TRY(store_put(kept, ".gitignore", "*\n", 2, WRITE_REPLACE));
+	SCOPED(str_drop) char *names = update_list_paths(paths);
+	report_warning("files of yours were in the way, and are now in %s: %s", dir, names);
+	for (size_t i = 0; i < paths->count; i++) {
+		SCOPED(str_drop)
+		char *key = path_join(path_base(folder), paths->items[i]), *above = path_dir(key),
+		     *from = path_join(folder, paths->items[i]), *to = path_join(dir, key);
+		TRY(store_make_dir(kept, above, false));
+		if (rename(from, to) != 0 && errno != ENOENT)
+			return cannot("move away", from);
 	}
 	return NULL;
 }

@@ -9,3 +9,9 @@ struct error *update_check_unchanged(const struct update_sides *sides,
 /* `staged` has the fetched files under their paths. Each step is one that can be repeated. */
 struct error *update_apply(const struct update_sides *sides, const struct update_plan *plan,
 			   const char *folder, const char *staged) MUST_USE;
+
+/*
+ * Moves the files at these paths out of the folder, into a new private directory beside it, and
+ * warns where they are.
+ */
+struct error *update_set_aside(const char *folder, const struct strlist *paths) MUST_USE;

@@ -1,13 +1,12 @@
 #include "core/local/update_guess.h"
 
-#include "base/report.h"
-
-static bool is_in_doubt(const struct update_sides *sides, const struct file *local)
+static bool is_in_doubt(const struct update_sides *sides, const struct scope *scope,
+			const struct file *local)
 {
 	SCOPED(error_drop)
 	struct error *unfit = *local->path ? filelist_check_path(local->path) : NULL;
 	return !local->is_dir && !local->symlinked && local->size != SIZE_UNKNOWN && !unfit &&
-	       !update_recognizes(sides, local) && sieve_passes(sides->sieve, local->path, false);
+	       !update_recognizes(sides, local) && scope_takes(scope, local);
 }
 
 /* Of the files in doubt, leaves those that the dataset has. */
@@ -19,7 +18,7 @@ static struct error *keep_stored(const struct filelist *local, const struct dest
 		if (in_doubt[i])
 			ARRAY_PUSH(&asked, local->items[i]);
 	if (asked.count)
-		TRY(to->drop_stored(to->arg, &asked));
+		TRY(to->drop_stored(to->arg, &asked, NULL));
 	for (size_t i = 0; i < asked.count; i++) {
 		in_doubt[filelist_find(local, asked.items[i].path) - local->items] = false;
 		strlist_add(unknown, asked.items[i].path);
@@ -28,30 +27,26 @@ static struct error *keep_stored(const struct filelist *local, const struct dest
 }
 
 struct error *update_guess(const struct update_sides *sides, struct content *local,
-			   const struct destination *to, struct filelist *found)
+			   const struct destination *to, const struct scope *scope,
+			   struct filelist *found, struct strlist *unknown)
 {
 	struct filelist *files = local->files;
 	SCOPED(memory_drop) bool *in_doubt = memory_zeroed(files->count, sizeof(bool));
-	SCOPED(strlist_release) struct strlist unknown = { 0 };
 	/* A lone .gitignore or .gitkeep is not worth a search of the history. */
 	if (files->count == 1 && str_after(files->items[0].path, ".git") &&
 	    !filelist_find(sides->wanted, files->items[0].path))
 		return NULL;
 	for (size_t i = 0; i < files->count; i++)
-		in_doubt[i] = is_in_doubt(sides, &files->items[i]);
+		in_doubt[i] = is_in_doubt(sides, scope, &files->items[i]);
 	/* By size first, so that the user's own files, which may be huge, need not be read. */
-	TRY(keep_stored(files, to, in_doubt, &unknown));
+	TRY(keep_stored(files, to, in_doubt, unknown));
 	for (size_t i = 0; i < files->count; i++)
 		files->items[i].spared = !in_doubt[i];
 	TRY(content_hash_unspared(local));
-	TRY(keep_stored(files, to, in_doubt, &unknown));
+	TRY(keep_stored(files, to, in_doubt, unknown));
 	for (size_t i = 0; i < files->count; i++)
 		if (in_doubt[i])
 			TRY(filelist_add_any(found, files->items[i]));
 	filelist_sort(found);
-	if (unknown.count && local->tree)
-		report_warning("it is not known which version %s holds, so files that no version "
-			       "has count as yours: %zu, such as %s",
-			       local->label, unknown.count, unknown.items[0]);
 	return NULL;
 }

@@ -4,9 +4,14 @@
  */
 #pragma once
 
+#include "core/content/scope.h"
 #include "core/local/destination.h"
 #include "core/local/update_plan.h"
 
-/* Adds those files to `found`. Warns of the rest that the version lacks, which stay. */
+/*
+ * Adds those of the files in the scope to `found`. `unknown` gets the others that neither the
+ * version nor the baseline accounts for, which count as the user's.
+ */
 struct error *update_guess(const struct update_sides *sides, struct content *local,
-			   const struct destination *to, struct filelist *found) MUST_USE;
+			   const struct destination *to, const struct scope *scope,
+			   struct filelist *found, struct strlist *unknown) MUST_USE;

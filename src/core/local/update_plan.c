@@ -1,4 +1,7 @@
 #include "core/local/update_plan.h"
+#include "core/content/diff.h"
+
+#define PATHS_LISTED 1000
 
 static const struct file *included_at(const struct filelist *files, const char *path)
 {
@@ -17,14 +20,15 @@ static bool mentions(const struct filelist *files, const char *path)
 	return filelist_find(files, path) || filelist_below(files, path).count;
 }
 
-static bool has_file_above(const struct filelist *files, const char *path)
+static bool is_below_wanted_file(const struct update_sides *sides, const char *path)
 {
+	const struct filelist *files = sides->wanted;
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		SCOPED(str_drop) char *dir = str_slice(path, (size_t)(slash - path));
 		if (file_at(files, dir))
 			return true;
 	}
-	return false;
+	return sides->becomes_file;
 }
 
 static bool needs_dir_at(const struct filelist *files, const char *path)
@@ -38,8 +42,8 @@ static bool needs_dir_at(const struct filelist *files, const char *path)
 
 bool update_concerns(const struct update_sides *sides, const char *path)
 {
-	return mentions(sides->wanted, path) || mentions(&sides->baseline->files, path) ||
-	       mentions(&sides->baseline->others, path) || has_file_above(sides->wanted, path);
+	return mentions(sides->wanted, path) || mentions(sides->base, path) ||
+	       mentions(sides->others, path) || is_below_wanted_file(sides, path);
 }
 
 typedef bool likeness_fn(const struct file *a, const struct file *b);
@@ -54,15 +58,15 @@ static bool same_bytes(const struct file *a, const struct file *b)
 	return same_size(a, b) && a->hashed && b->hashed && hash_equal(a->hash, b->hash);
 }
 
-static bool was_put_there(const struct baseline *baseline, const struct file *local,
+static bool was_put_there(const struct update_sides *sides, const struct file *local,
 			  likeness_fn *alike)
 {
-	const struct filelist *others = &baseline->others;
+	const struct filelist *others = sides->others;
 	for (size_t i = filelist_lower_bound(others, local->path);
 	     i < others->count && str_equal(others->items[i].path, local->path); i++)
 		if (alike(&others->items[i], local))
 			return true;
-	return alike(file_at(&baseline->files, local->path), local);
+	return alike(file_at(sides->base, local->path), local);
 }
 
 void update_spare_local(const struct update_sides *sides)
@@ -71,8 +75,7 @@ void update_spare_local(const struct update_sides *sides)
 		struct file *local = &sides->local->items[i];
 		local->spared =
 			local->hashed || !(same_size(file_at(sides->wanted, local->path), local) ||
-					   (was_put_there(sides->baseline, local, same_size) &&
-					    sieve_passes(sides->sieve, local->path, false)));
+					   was_put_there(sides, local, same_size));
 	}
 }
 
@@ -80,32 +83,54 @@ void update_spare_wanted(const struct update_sides *sides)
 {
 	for (size_t i = 0; i < sides->wanted->count; i++) {
 		struct file *wanted = &sides->wanted->items[i];
-		const struct file *local =
-			wanted->hashed ? NULL : file_at(sides->local, wanted->path);
-		wanted->spared =
-			!local ||
-			!(same_size(local, wanted) ||
-			  same_size(file_at(&sides->baseline->files, wanted->path), wanted));
+		wanted->spared = wanted->hashed ||
+				 !(same_size(file_at(sides->local, wanted->path), wanted) ||
+				   same_size(file_at(sides->base, wanted->path), wanted));
 	}
 }
 
 bool update_recognizes(const struct update_sides *sides, const struct file *local)
 {
 	return same_bytes(file_at(sides->wanted, local->path), local) ||
-	       was_put_there(sides->baseline, local, same_bytes);
+	       was_put_there(sides, local, same_bytes);
 }
 
-/* As in git, an edit stays if the version has nothing new to put in its place. */
+/* Did the user take this away, and not an update that was cut short? */
+static bool was_deleted(const struct update_sides *sides, const char *path)
+{
+	const struct file *old = included_at(sides->base, path),
+			  *local = filelist_find(sides->local, path);
+	return old && (!local || local->is_dir != old->is_dir) &&
+	       !filelist_find(sides->others, path);
+}
+
+/* As in git, a change of the user's stays if the version has nothing new to put in its place. */
 static bool brings_nothing_new(const struct update_sides *sides, const struct file *wanted)
 {
-	const struct file *old = file_at(&sides->baseline->files, wanted->path);
-	return !sides->force && same_bytes(old, wanted) && old->executable == wanted->executable &&
-	       !filelist_find(&sides->baseline->others, wanted->path);
+	const struct file *old = included_at(sides->base, wanted->path);
+	enum change change;
+	return !sides->force && old && (old->is_dir || (old->hashed && wanted->hashed)) &&
+	       !file_change(old, wanted, &change) && !filelist_find(sides->others, wanted->path);
+}
+
+/* Excludes the files that stay deleted. To bring back any other would undo the deletion. */
+static void keep_deletions(const struct update_sides *sides, struct update_plan *plan)
+{
+	for (size_t i = 0; !sides->force && i < sides->wanted->count; i++) {
+		struct file *wanted = &sides->wanted->items[i];
+		if (wanted->excluded || !was_deleted(sides, wanted->path))
+			continue;
+		const struct file *local = filelist_find(sides->local, wanted->path);
+		wanted->excluded = brings_nothing_new(sides, wanted);
+		plan->kept_edits += wanted->excluded && !wanted->is_dir;
+		if (!wanted->excluded && !local && !wanted->is_dir &&
+		    file_at(sides->base, wanted->path))
+			strlist_add(&plan->conflicts, wanted->path);
+	}
 }
 
 static enum action judge_file(const struct update_sides *sides, const struct file *local)
 {
-	const struct baseline *baseline = sides->baseline;
 	const char *path = local->path;
 	const struct file *wanted = file_at(sides->wanted, path);
 	if (same_bytes(wanted, local)) {
@@ -115,22 +140,33 @@ static enum action judge_file(const struct update_sides *sides, const struct fil
 	}
 	if (wanted)
 		return brings_nothing_new(sides, wanted) ? ACTION_KEEP_EDIT : ACTION_REPLACE;
-	bool is_dropped = (file_at(&baseline->files, path) || file_at(&baseline->others, path)) &&
-			  sieve_passes(sides->sieve, path, false);
-	return is_dropped || needs_dir_at(sides->wanted, path) ||
-			       has_file_above(sides->wanted, path)
+	bool is_dropped = file_at(sides->base, path) || file_at(sides->others, path);
+	return is_dropped || needs_dir_at(sides->wanted, path) || is_below_wanted_file(sides, path)
 		       ? ACTION_REMOVE
 		       : ACTION_KEEP;
 }
 
 static enum action judge_dir(const struct update_sides *sides, const char *path)
 {
-	if (file_at(sides->wanted, path) || has_file_above(sides->wanted, path))
+	if (file_at(sides->wanted, path) || is_below_wanted_file(sides, path))
 		return ACTION_REMOVE;
-	bool is_dropped =
-		!mentions(sides->wanted, path) && (mentions(&sides->baseline->files, path) ||
-						   mentions(&sides->baseline->others, path));
+	bool is_dropped = !needs_dir_at(sides->wanted, path) &&
+			  (needs_dir_at(sides->base, path) || mentions(sides->others, path)) &&
+			  !filelist_below(sides->wanted, path).count;
 	return is_dropped ? ACTION_REMOVE : ACTION_KEEP;
+}
+
+/* dsver makes no links, so each link is the user's, whatever it leads to. */
+static void note_loss(const struct update_sides *sides, const struct file *local,
+		      struct update_plan *plan)
+{
+	if (!local->symlinked && was_put_there(sides, local, same_bytes)) {
+		ARRAY_PUSH(&plan->doomed, *local);
+		return;
+	}
+	strlist_add(&plan->conflicts, local->path);
+	if (*local->path && (local->symlinked || !file_at(sides->base, local->path)))
+		strlist_add(&plan->added, local->path);
 }
 
 static void plan_once(const struct update_sides *sides, struct update_plan *plan)
@@ -146,10 +182,8 @@ static void plan_once(const struct update_sides *sides, struct update_plan *plan
 		plan->kept_edits += action == ACTION_KEEP_EDIT;
 		plan->removed += action == ACTION_REMOVE;
 		plan->changes_files |= action >= ACTION_SET_MODE;
-		/* dsver makes no links, so each is the user's, whatever it leads to. */
-		if (action >= ACTION_REPLACE &&
-		    (local->symlinked || !was_put_there(sides->baseline, local, same_bytes)))
-			strlist_add(&plan->conflicts, local->path);
+		if (action >= ACTION_REPLACE)
+			note_loss(sides, local, plan);
 	}
 	for (size_t i = 0; i < sides->wanted->count; i++) {
 		const struct file *wanted = &sides->wanted->items[i],
@@ -158,9 +192,6 @@ static void plan_once(const struct update_sides *sides, struct update_plan *plan
 				   (!local || local->is_dir != wanted->is_dir ||
 				    plan->actions[local - sides->local->items] == ACTION_REPLACE);
 		plan->changes_files |= plan->fetches[i];
-		if (plan->fetches[i] && !local && !sides->force && !sides->baseline->unfinished &&
-		    file_at(&sides->baseline->files, wanted->path))
-			strlist_add(&plan->restored, wanted->path);
 		if (plan->fetches[i] && !wanted->is_dir)
 			totals_add(&plan->fetched, (struct totals){ 1, wanted->size });
 	}
@@ -200,11 +231,38 @@ static bool cut_links(const struct update_sides *sides, const struct update_plan
 
 void update_plan(const struct update_sides *sides, struct update_plan *out)
 {
+	SCOPED(update_plan_release) struct update_plan deletions = { 0 };
+	keep_deletions(sides, &deletions);
 	plan_once(sides, out);
-	if (!cut_links(sides, out))
-		return;
-	update_plan_release(out);
-	plan_once(sides, out);
+	if (cut_links(sides, out)) {
+		update_plan_release(out);
+		plan_once(sides, out);
+	}
+	out->kept_edits += deletions.kept_edits;
+	for (size_t i = 0; i < deletions.conflicts.count; i++)
+		strlist_add(&out->conflicts, deletions.conflicts.items[i]);
+	strlist_sort(&out->conflicts);
+}
+
+void update_plan_visit(const struct update_sides *sides, const struct update_plan *plan,
+		       diff_fn *visit, void *arg)
+{
+	const struct filelist *local = sides->local, *wanted = sides->wanted;
+	for (size_t i = 0, j = 0; i < local->count || j < wanted->count;) {
+		int order = i == local->count ? 1
+			    : j == wanted->count
+				    ? -1
+				    : strcmp(local->items[i].path, wanted->items[j].path);
+		enum action action =
+			order <= 0 && !local->items[i].is_dir ? plan->actions[i] : ACTION_KEEP;
+		if (action >= ACTION_SET_MODE)
+			visit(action == ACTION_REMOVE ? CHANGE_REMOVED : CHANGE_MODIFIED,
+			      &local->items[i], arg);
+		if (order >= 0 && plan->fetches[j] && action != ACTION_REPLACE)
+			visit(CHANGE_ADDED, &wanted->items[j], arg);
+		i += order <= 0;
+		j += order >= 0;
+	}
 }
 
 void update_plan_release(struct update_plan *plan)
@@ -212,6 +270,15 @@ void update_plan_release(struct update_plan *plan)
 	free(plan->actions);
 	free(plan->fetches);
 	strlist_release(&plan->conflicts);
-	strlist_release(&plan->restored);
+	strlist_release(&plan->added);
+	filelist_release(&plan->doomed);
 	*plan = (struct update_plan){ 0 };
+}
+
+char *update_list_paths(const struct strlist *paths)
+{
+	struct strlist listed = { paths->items, LESSER(paths->count, PATHS_LISTED) };
+	SCOPED(str_drop) char *names = strlist_join(&listed, ", ");
+	return str_format("%s%s", *names ? names : "it",
+			  paths->count > listed.count ? ", and more" : "");
 }

@@ -18,9 +18,9 @@ static void pinned_release(struct pinned *pinned)
 	dataset_drop(&pinned->dataset);
 }
 
-static struct error *drop_stored(void *dataset, struct filelist *files)
+static struct error *drop_stored(void *dataset, struct filelist *files, const char *likely)
 {
-	return holdings_drop_stored(dataset, files);
+	return holdings_drop_stored(dataset, files, likely);
 }
 
 static struct error *pinned_open(const struct lockfile *lock, const struct pin *pin,
@@ -35,7 +35,8 @@ static struct error *pinned_open(const struct lockfile *lock, const struct pin *
 					   out->dataset,
 					   out->dataset_id,
 					   pin->version,
-					   .digest = pin->digest };
+					   .digest = pin->digest,
+					   .location = out->dataset->url };
 	return NULL;
 }
 
@@ -78,7 +79,8 @@ struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 static bool holds_pin(const struct baseline *baseline, const struct pin *pin)
 {
 	char digest[DIGEST_SIZE];
-	if (!str_equal(baseline->version, pin->version) || selection_is_given(&baseline->selection))
+	if (!str_equal(baseline->version, pin->version) || !baseline->listed ||
+	    scope_is_partial(&baseline->scope))
 		return false;
 	digest_of(&baseline->files, digest);
 	return str_equal(digest, pin->digest);

@@ -1,5 +1,6 @@
 #include "core/read/holdings.h"
 
+#include "base/path.h"
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 
@@ -29,9 +30,12 @@ static struct error *search_version(struct dataset *dataset, struct version *ver
 	struct totals totals;
 	version_totals(version, &totals);
 	if (version->tree != (*files->items[0].path != '\0') ||
-	    (!version->tree && totals.bytes != files->items[0].size))
+	    (!version->tree && version->manifest && totals.bytes != files->items[0].size))
 		return NULL;
-	TRY(content_of_version(dataset, version, &content));
+	for (size_t i = 0; i < files->count; i++)
+		pages_want_path(&version->pages, files->items[i].path);
+	TRY((version->pages.count ? version_list_wanted : version_list_files)(dataset, version));
+	content = content_of_listed(dataset, version);
 	return holdings_drop_found(content, files);
 }
 
@@ -41,13 +45,24 @@ static struct error *unless_lost(struct error *err)
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }
 
-struct error *holdings_drop_stored(struct dataset *dataset, struct filelist *files)
+static struct error *search_named(struct dataset *dataset, const char *name, struct filelist *files)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	if (!name || !path_is_contained(name) || strchr(name, '/') || !files->count)
+		return NULL;
+	TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE }, &version));
+	return version.state == VERSION_VISIBLE ? search_version(dataset, &version, files) : NULL;
+}
+
+struct error *holdings_drop_stored(struct dataset *dataset, struct filelist *files,
+				   const char *likely)
 {
 	static const struct catalog_query queries[] = {
 		{ TIME_FIRST, TIME_LAST, NEWEST_FIRST, .details = true },
 		{ TIME_FIRST, TIME_LAST, UINT64_MAX, .details = true },
 		{ TIME_FIRST, TIME_LAST, UINT64_MAX, .details = true, .archived = true },
 	};
+	TRY(unless_lost(search_named(dataset, likely, files)));
 	for (size_t i = 0; files->count && i < COUNT_OF(queries); i++) {
 		SCOPED(catalog_release) struct catalog catalog = { 0 };
 		TRY(unless_lost(catalog_list(dataset, &queries[i], &catalog)));

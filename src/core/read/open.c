@@ -19,14 +19,7 @@ struct error *content_of_version(struct dataset *dataset, struct version *versio
 struct error *content_of_matching(struct dataset *dataset, struct version *version,
 				  const struct selection *selection, struct content **out)
 {
-	const struct strlist *globs = &selection->include;
-	if (!globs->count || !version->tree)
-		pages_want_prefix(&version->pages, "");
-	for (size_t i = 0; i < globs->count; i++) {
-		SCOPED(str_drop) char *start = selection_glob(globs->items[i]);
-		start[strcspn(start, "*?[\\")] = '\0';
-		pages_want_prefix(&version->pages, start);
-	}
+	selection_want_pages(selection, &version->pages);
 	TRY(version_list_wanted(dataset, version));
 	*out = content_of_listed(dataset, version);
 	return content_select(*out, selection, dataset->name);

@@ -7,13 +7,13 @@
 #include "core/write/settle.h"
 #include "core/write/writer.h"
 
-/* The newest name below `bound` that a writer claims, or TIME_NONE. */
-static int64_t claimed_below(const struct claims *claims, int64_t bound)
+/* The newest name below `bound` that has a claim of these kinds, or TIME_NONE. */
+static int64_t claimed_below(const struct claims *claims, enum claim_kind kinds, int64_t bound)
 {
 	int64_t newest = TIME_NONE;
 	for (size_t i = 0; i < claims->count; i++) {
 		int64_t time = name_time(claims->items[i].version);
-		if (claims->items[i].kind & CLAIM_WRITERS && time < bound)
+		if (claims->items[i].kind & kinds && time < bound)
 			newest = GREATER(newest, time);
 	}
 	return newest;
@@ -22,8 +22,9 @@ static int64_t claimed_below(const struct claims *claims, int64_t bound)
 static struct error *await_parent(struct writer *writer, int64_t deadline, struct version *parent)
 {
 	struct dataset *dataset = writer->dataset;
+	enum claim_kind awaited = writer->kind == CLAIM_DERIVE ? CLAIM_WRITERS : CLAIM_DERIVE;
 	for (int64_t time = name_time(writer->name);;) {
-		int64_t listed, claimed = claimed_below(&writer->claims, time);
+		int64_t listed, claimed = claimed_below(&writer->claims, awaited, time);
 		TRY(history_peek(&writer->history, &listed));
 		time = GREATER(listed, claimed);
 		version_release(parent);
@@ -65,7 +66,7 @@ struct error *writer_take_base(struct writer *writer, int64_t deadline, struct v
 	assert(writer->state == WRITER_CLAIMED);
 	if (base->name)
 		return look_again(writer->dataset, base);
-	if (writer->kind == CLAIM_DERIVE)
+	if (writer->kind == CLAIM_DERIVE || writer->heeds_derived)
 		return await_parent(writer, deadline, base);
 	return resolve_newest(&writer->history, RECORD_WHOLE, base);
 }

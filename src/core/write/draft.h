@@ -58,6 +58,13 @@ struct error *draft_open_parent(struct draft *draft) MUST_USE;
 /* Once the content is listed: decides what is kept of the parent, or refuses. */
 struct error *draft_plan(struct draft *draft) MUST_USE;
 
+/* Once the parent is known, and any files that are listed are planned. */
+struct error *draft_check_stale(struct draft *draft) MUST_USE;
+/* The newest version that is an edit of a loaded folder, up to this one with these files; or NULL.
+ */
+const char *draft_last_edit(const struct draft *draft, const struct filelist *files);
+/* For a dry run that is planned: fills in the result's `changed`. */
+struct error *draft_list_changes(struct draft *draft) MUST_USE;
 /* Once it is planned and the parent is known: refuses a version that has shrunk too much. */
 struct error *draft_check_shrink(struct draft *draft) MUST_USE;
 /* The new version's list as it stands. It is valid until the next call. */

@@ -110,7 +110,7 @@ static bool claims_clash(const struct writer *writer, bool heed_derived)
 static struct error *versions_clash(struct writer *writer, bool *clash)
 {
 	int64_t time = name_time(writer->name), newest = TIME_NONE;
-	if (writer->kind == CLAIM_DERIVE) {
+	if (writer->kind == CLAIM_DERIVE || writer->heeds_derived) {
 		TRY(search_versions(writer, &newest));
 	} else {
 		SCOPED(times_release) struct times later = { 0 };

@@ -53,22 +53,10 @@ static struct error *check_depths(const struct strlist *old, const struct strlis
 	return NULL;
 }
 
-/* Is `path` one of the sorted directories, or below one? The top covers only itself. */
-static bool lies_in(const struct strlist *dirs, const char *path)
-{
-	SCOPED(str_drop) char *dir = str_copy(path);
-	do {
-		if (strlist_find(dirs, dir) >= 0)
-			return true;
-		str_replace(&dir, path_dir(dir));
-	} while (*dir);
-	return false;
-}
-
 static struct error *check_named(const struct strlist *named, const struct strlist *new)
 {
 	for (size_t i = 0; named->count && i < new->count; i++)
-		if (!lies_in(named, new->items[i]))
+		if (!path_lies_in(named, new->items[i]))
 			return error_new(ERR_FAILED,
 					 "the new data in %s is outside every --partition",
 					 shown(new->items[i]));
@@ -84,7 +72,7 @@ static void exclude_partitions(struct filelist *parent, const struct strlist *re
 		SCOPED(str_drop)
 		char *dir = file->is_dir ? str_copy(file->path) : path_dir(file->path);
 		if (!str_equal(dir, previous))
-			inside = lies_in(replaced, dir);
+			inside = path_lies_in(replaced, dir);
 		file->excluded = inside;
 		str_replace(&previous, TAKE(dir));
 	}
@@ -97,9 +85,8 @@ struct error *partition_path_taken(const struct file *file)
 		error_new(ERR_CONFLICT, "%s is there already", file->path), "%s",
 		file_side_kind(file) == SIDE_INDEX
 			? "a new one would hide the old data from readers: save the whole table"
-			: "give the new file another path; or, to replace the old one and keep the "
-			  "rest, "
-			  "load the dataset, change the file in that folder, and save the folder");
+			: "give the new file another path; or 'dsver load --include' the old one, "
+			  "replace it in that folder, and save the folder");
 }
 
 static struct error *exclude_same_paths(struct filelist *parent, const struct filelist *fresh,
@@ -160,7 +147,7 @@ struct error *partition_merge(struct filelist *parent, const struct pages *pages
 
 	partition_plan_release(out);
 	for (size_t i = 0; i < old.count; i++) {
-		bool goes = mode == MERGE_PARTITIONS && lies_in(replaced, old.items[i]);
+		bool goes = mode == MERGE_PARTITIONS && path_lies_in(replaced, old.items[i]);
 		strlist_add(goes ? &out->replaced : &out->kept, old.items[i]);
 	}
 	for (size_t i = 0; i < new.count; i++)

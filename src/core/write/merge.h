@@ -10,7 +10,8 @@
 enum merge_mode {
 	MERGE_NONE,
 	MERGE_APPEND,
-	MERGE_PARTITIONS
+	MERGE_PARTITIONS,
+	MERGE_PART /* the new files replace the part of the parent that their folder stands for */
 };
 
 /* Partitions, by what happens to them. One that is appended to counts as added. */

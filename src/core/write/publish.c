@@ -22,6 +22,8 @@ void publish_result_release(struct publish_result *result)
 	version_release(&result->version);
 	partition_plan_release(&result->plan);
 	strlist_release(&result->moved_tags);
+	filelist_release(&result->changed);
+	free(result->changes.items);
 	*result = (struct publish_result){ 0 };
 }
 
@@ -43,6 +45,10 @@ static void describe(json_t *header, const struct publish_options *options)
 
 struct error *publish_check(const struct dataset *dataset, const struct publish_options *options)
 {
+	if (options->version && options->merge == MERGE_PART)
+		return error_new(ERR_USAGE,
+				 "--version cannot go with a folder that holds only a part of "
+				 "its dataset, since the rest comes from the latest version");
 	if (options->version && is_derived(options))
 		return error_new(ERR_USAGE, "--version cannot go with --append, --if-latest or a "
 					    "partition overwrite, which follow the latest version");
@@ -92,8 +98,9 @@ static struct error *do_without_parent(struct draft *draft, struct error *err)
 		return err;
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);
-	if (error_catch(&err, ERR_DAMAGED) ||
-	    (!options->if_changed && !options->max_shrink.given && error_catch(&err, ERR_DENIED)))
+	bool compares = options->if_changed || options->max_shrink.given ||
+			(options->basis && options->basis->loaded && !options->force);
+	if (error_catch(&err, ERR_DAMAGED) || (!compares && error_catch(&err, ERR_DENIED)))
 		version_release(&draft->parent);
 	return err;
 }
@@ -122,7 +129,10 @@ static struct error *review(struct draft *draft)
 	if (options->dry_run && !draft->content->listed)
 		TRY(content_hash_all(draft->content));
 	TRY(draft_plan(draft));
+	TRY(draft_check_stale(draft));
 	TRY(draft_check_shrink(draft));
+	if (options->dry_run && options->lists_changes)
+		TRY(draft_list_changes(draft));
 	return draft_compare(draft);
 }
 
@@ -151,11 +161,30 @@ static struct error *preview(struct draft *draft)
 	return review(draft);
 }
 
+/*
+ * Two edits of one version must not both pass for the first, so an edit waits its turn as a derived
+ * commit does. Where the store cannot fence a dead writer, it only looks at what is there.
+ */
+static struct error *choose_kind(struct draft *draft, enum claim_kind *out)
+{
+	const struct publish_options *options = draft->options;
+	bool is_guarded = options->basis && !options->version;
+	*out = is_derived(options) ? CLAIM_DERIVE : CLAIM_WRITE;
+	draft->writer.heeds_derived = is_guarded && !options->force;
+	if (is_derived(options) || !is_guarded || !options->basis->loaded)
+		return NULL;
+	struct error *err = trial_require_create(draft->dataset, "waiting");
+	*out = err ? CLAIM_WRITE : CLAIM_DERIVE;
+	return error_ignore(err, ERR_UNSUPPORTED);
+}
+
 static struct error *claim(struct draft *draft, bool *won)
 {
 	struct writer *writer = &draft->writer;
 	bool derived = is_derived(draft->options);
-	TRY(writer_enter(writer, derived ? CLAIM_DERIVE : CLAIM_WRITE, draft->options->version));
+	enum claim_kind kind;
+	TRY(choose_kind(draft, &kind));
+	TRY(writer_enter(writer, kind, draft->options->version));
 	note_damage(draft);
 	if (derived)
 		TRY(trial_require_create(draft->dataset, "a commit that follows the latest"));
@@ -191,9 +220,25 @@ static struct error *take_original(struct draft *draft)
 	return NULL;
 }
 
+/* The latest version that was seen before the claim may not be the latest any more. */
+static struct error *take_parent_again(struct draft *draft, int64_t deadline)
+{
+	SCOPED(version_release) struct version latest = { 0 };
+	struct error *err = writer_take_base(&draft->writer, deadline, &latest);
+	if (!err && str_equal(latest.name, draft->parent.name) &&
+	    json_equal(latest.manifest, draft->parent.manifest))
+		return NULL;
+	drop_base(draft);
+	version_move(&latest, &draft->parent);
+	TRY(do_without_parent(draft, err));
+	return review(draft);
+}
+
 static struct error *take_base(struct draft *draft, int64_t deadline)
 {
 	bool reviewed = looks_before_claiming(draft->options);
+	if (reviewed && draft->options->basis && !draft->options->version)
+		return take_parent_again(draft, deadline);
 	if (!reviewed || draft->base)
 		TRY(do_without_parent(draft,
 				      writer_take_base(&draft->writer, deadline, &draft->parent)));
@@ -233,7 +278,9 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);
+	record_set(header, "edited", draft_last_edit(draft, files));
 	describe(header, draft->options);
+	draft->result->is_latest = follows || !draft_has_parent(draft);
 	draft->result->is_first = !writer->saw_versions;
 	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)
 		record_set_number(header, "checked", (uint64_t)draft->layout_writer->checked);
@@ -306,6 +353,7 @@ static struct error *carry_out(struct draft *draft)
 	TRY(take_steps(draft));
 	if (result->unchanged)
 		version_move(&draft->parent, &result->version);
+	result->is_latest |= result->unchanged;
 	if (result->unchanged && json_array_size(draft->options->inputs) &&
 	    !json_equal(draft->options->inputs,
 			json_object_get(result->version.manifest, "inputs")))
@@ -339,6 +387,9 @@ struct error *publish_again(struct dataset *dataset, struct version *original,
 struct error *publish(struct dataset *dataset, struct content *content,
 		      const struct publish_options *options, struct publish_result *out)
 {
-	TRY(publish_check(dataset, options));
-	return publish_job(dataset, content, options, NULL, out);
+	struct publish_options own = *options;
+	if (own.basis && basis_is_partial(own.basis))
+		own.merge = MERGE_PART;
+	TRY(publish_check(dataset, &own));
+	return publish_job(dataset, content, &own, NULL, out);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/content/content.h"
+#include "core/content/diff.h"
+#include "core/local/basis.h"
 #include "core/write/merge.h"
 #include "core/write/settle.h"
 
@@ -27,11 +29,17 @@ struct publish_options {
 	bool whole_plan; /* the result is to name every kept partition, though that takes reading */
 
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
-	const char *first_layout; /* if there is none such; NULL for plain */
-	const char *first_parent; /* its parent if the dataset has no version; or NULL */
-	bool expects_latest;	  /* warn if a copy does not become the latest */
-	bool rechecks;		  /* read the parent's bytes before sharing them */
-	bool rewrite;		  /* share nothing with any other version */
+	const char *first_layout;  /* if there is none such; NULL for plain */
+	const char *first_parent;  /* its parent if the dataset has no version; or NULL */
+	const struct basis *basis; /* if the source has a baseline; or NULL */
+	const char *placed_in; /* the directory in the tree that the user has put the source in; or
+				  NULL */
+	bool force;	       /* save even if that undoes somebody's work */
+	const char *edited;    /* with an `origin`: what the original's manifest has as "edited" */
+	bool lists_changes;    /* a dry run is to name its files */
+	bool expects_latest;   /* warn if a copy does not become the latest */
+	bool rechecks;	       /* read the parent's bytes before sharing them */
+	bool rewrite;	       /* share nothing with any other version */
 };
 
 struct publish_result {
@@ -42,6 +50,7 @@ struct publish_result {
 	 */
 	struct version version;
 	bool unchanged;
+	bool is_latest;		   /* no version with a later name was seen */
 	bool is_first;		   /* the dataset had no version */
 	struct strlist moved_tags; /* each tag that named another version, and then that version */
 	struct totals fresh;	   /* of the new data alone */
@@ -50,6 +59,12 @@ struct publish_result {
 	struct totals whole;
 	bool tree;
 	struct partition_plan plan;
+	struct filelist
+		changed; /* with `lists_changes`: the files that differ from the latest version's */
+	struct {
+		enum change *items; /* for each of those */
+		size_t count, capacity;
+	} changes;
 };
 
 void publish_result_release(struct publish_result *result);

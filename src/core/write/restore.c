@@ -32,6 +32,7 @@ static struct publish_options options_for(const json_t *original, const char *ho
 	options.meta = meta;
 	options.origin = origin;
 	options.inputs = json_object_get(manifest, "inputs");
+	options.edited = record_text(manifest, "edited");
 	options.allow_empty = true;
 	return options;
 }

@@ -29,6 +29,9 @@ struct writer {
 	char name[NAME_SIZE];
 	char token[TOKEN_SIZE];
 	enum claim_kind kind;
+	/* Set before entering: it builds on nothing, but has to see every derived commit before it.
+	 */
+	bool heeds_derived;
 	/* The latest listings. */
 	struct claims claims;
 	struct history history;

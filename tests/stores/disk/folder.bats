@@ -65,7 +65,7 @@ with open("src/array", "w+b") as file:
 	diff -r src out
 	chmod 700 "$HOME/.cache/dsver"
 	chmod 666 "$HOME"/.cache/dsver/*
-	refused 4 "nothing is remembered" dsver save "$DS" out --if-current
+	refused 4 "nothing is remembered" dsver save "$DS" src --if-current
 	XDG_CACHE_HOME=/proc/none dsver load "$DS" out --update --version "$first"
 	same "$(<out/b)" 2
 	XDG_CACHE_HOME=$PWD/src/cache dsver save "$DS" src
@@ -170,6 +170,6 @@ with open("src/array", "w+b") as file:
 	tree out .dsverignore='*' a=2
 	same "$(dsver status "$DS" out)" $'M\ta'
 	cd out && rm a
-	contains "$(dsver load "$DS" --update 2>&1)" "are back: 1, such as a"
+	dsver load "$DS" --update --force
 	same "$(ls -A)" "$(lines .dsverignore .env .stale a)"
 }

@@ -1,0 +1,59 @@
+/*
+ * The one idea of what a folder holds, and how that differs from its baseline. `status` prints the
+ * changes, `save` publishes them, and an update keeps them.
+ *
+ * A folder holds all that is in it, except dsver's own scratch files, what --exclude names, and
+ * what an ignore file names. As in git, an ignore file has no say over a file that is tracked.
+ */
+#pragma once
+
+#include "core/content/diff.h"
+#include "core/content/unmatched.h"
+#include "core/local/folder.h"
+
+/* Where an update keeps what it has fetched, at the top of the folder. */
+#define UPDATE_DIR RECORDS_DIR "-update"
+/* A directory that starts so has a load that is under way. */
+#define LANDING_PREFIX RECORDS_DIR "-load-"
+/* Lies at the top of a folder while that has parts of two versions. */
+#define UNFINISHED_MARK RECORDS_DIR "-unfinished"
+/* Beside a folder, a directory that starts so has the user's files that --force found in its way.
+ */
+#define KEPT_PREFIX RECORDS_DIR "-kept-"
+
+struct changes_request {
+	/* The files that are tracked, and perhaps others that are `excluded`. Sorted. */
+	const struct filelist *base;
+	const struct strlist *excludes; /* or NULL */
+	struct unmatched *unmatched;	/* or NULL */
+	struct placement placement;
+	bool reads_all; /* trust no hash that is known */
+	bool is_saved;	/* fail on what no version could hold */
+	/* Optional: is this path needed even if it is ignored, or cannot be read? */
+	bool (*concerns)(void *arg, const char *path, bool ignored);
+	void *arg;
+};
+
+struct changes {
+	struct folder folder; /* as it is now */
+	struct ignore rules, excludes;
+	struct strlist
+		ignored;       /* the paths that the rules have left out, but for those below one */
+	char *tracked_ignored; /* a file that only being tracked has kept in, or NULL */
+	char *unfinished;      /* a directory in it that is half updated, or NULL */
+};
+
+struct error *changes_scan(struct store *store, const struct store_info *top,
+			   const struct changes_request *request, struct changes *out) MUST_USE;
+void changes_release(struct changes *changes);
+
+/* Does --exclude name this file, or a directory above it? */
+bool changes_exclude(struct changes *changes, const struct file *file);
+
+/* Visits the changes against `base`, in order of path. */
+struct error *changes_visit(struct changes *changes, struct content *base, diff_fn *visit,
+			    void *arg) MUST_USE;
+
+/* The local directory at or above `path` that is half updated, or NULL. */
+char *changes_find_unfinished_around(const char *path);
+struct error *changes_mark_unfinished(struct store *folder) MUST_USE;

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# What a folder stands for, whatever happens to it or to the cache, and what is never its data.
+load ../../helper
+
+elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
+
+@test "a folder that another cache has updated is known for what it holds" {
+	tree src x=1
+	first=$(dsver save "$DS" src)
+	dsver load "$DS" out
+	tree src x=2 new=3 && dsver save "$DS" src
+	elsewhere dsver load "$DS" out --update
+	silent dsver status "$DS" out
+	dsver load "$DS" out --update --version "$first"
+	same "$(cd out && grep -r '')" x:1
+}
+
+@test "a pull trusts no cache where the folder can carry no card" {
+	drop_card() { python3 -c 'import os; os.removexattr("out", "user.dsver")'; }
+	tree src x=1 gone=1
+	dsver save "$DS" src && dsver pin "$DS" out && dsver pull && cp dsver.lock first.lock
+	rm src/gone && tree src x=2 new=3 && dsver save "$DS" src
+	dsver pin --update && elsewhere dsver pull
+	drop_card && cp first.lock dsver.lock && tree out notes=mine
+	dsver pull
+	same "$(cd out && grep -r '' | sort)" "$(lines gone:1 notes:mine x:1)"
+}
+
+@test "a half-updated folder is saved nowhere: not above, not below, and with no cache" {
+	tree src d/a=1 d/b=1
+	dsver save "$DS" src && dsver load "$DS" top/out
+	tree src d/a=2 d/b=2 && dsver save "$DS" src
+	for ((step = 1; $(<top/out/d/a) == 1; step++)); do
+		DIE_AT_STEP=$step dsver-stepped load "$DS" top/out --update || true
+	done
+	for source in top top/out top/out/d top/out/d/a; do
+		refused 4 "cut short" elsewhere dsver save "$ROOT/other" "$source"
+	done
+	elsewhere dsver load "$DS" top/out --update
+	diff -r src top/out
+	dsver save "$ROOT/other" top
+}
+
+@test "dsver's scratch files are no data, at any depth" {
+	tree src a=1 d/b=2 {,d/}.dsver-{update,load-0123,kept-0123}/x=3
+	dsver save "$DS" src
+	same "$(contents)" "$(lines a=1 d/b=2)"
+	silent dsver status "$DS" src
+}
+
+@test "a pin is followed from a tree to a file and back, and --force deletes nothing of the user's" {
+	file=$(put 1)
+	tree src part=2 .dsverignore='*.key'
+	folder=$(dsver save "$DS" src)
+	for version in "$folder" "$file" "$folder"; do
+		dsver pin "$DS" data --version "$version" && dsver pull
+		silent dsver status
+	done
+	tree data notes=mine a.key=secret
+	dsver pin "$DS" data --version "$file"
+	refused 4 "a.key, notes" dsver pull
+	contains "$(dsver pull --force 2>&1)" "a.key, notes"
+	same "$(<data) $(cat .dsver-kept-*/data/{notes,a.key})" "1 minesecret"
+}
+
+@test "an update takes the bytes of a renamed file from the folder" {
+	tree src old/a=bytes
+	dsver save "$DS" src && dsver load "$DS" out
+	mv src/old src/new
+	rm -f "$DS/$(dsver save "$DS" src)/data/new/a"
+	dsver load "$DS" out --update
+	diff -r src out
+}
+
+@test "a load into a directory protects an edit, and its dry run says what it would do" {
+	put 1 && dsver load "$DS" && echo edit >>data
+	refused 4 "no version has" dsver load "$DS" .
+	refused 4 "no version has" dsver load "$DS" . --dry-run
+	same "$(dsver load "$DS" . --force --dry-run)" $'M\tdata'
+	tree src a=1 && dsver save "$DS" src
+	for how in "" --update; do same "$(dsver load "$DS" new/out --dry-run $how)" $'A\ta'; done
+	same "$(<data) $(ls)" "1edit $(lines data src)"
+}
+
+@test "after an append, status shows what a save of the folder would drop" {
+	tree src day=1/a=1 && dsver save "$DS" src
+	rm -r src/day=1 && tree src day=2/b=2 && dsver save "$DS" src --append
+	same "$(dsver status "$DS" src)" $'D\tday=1/a'
+	same "$(dsver save "$DS" src --dry-run --files --json)" '{"change":"removed","path":"day=1/a"}'
+}
+
+@test "--exclude holds back the changes of a loaded folder, as status shows" {
+	tree src a=1 .env=1 && dsver save "$DS" src && dsver load "$DS" out
+	tree out a=2 .env=secret
+	same "$(dsver status "$DS" out --exclude .env)" $'M\ta'
+	dsver save "$DS" out --exclude .env
+	same "$(contents)" "$(lines .env=1 a=2)"
+	same "$(dsver status "$DS" out)" $'M\t.env'
+}
