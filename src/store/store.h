@@ -53,6 +53,8 @@ enum store_kind {
 uint8_t store_withheld_by(unsigned mode, bool is_dir);
 /* What is withheld by something on local disk that belongs to `group`. */
 uint8_t store_withheld_in_group(unsigned withheld, uint32_t group);
+/* The name of the user's primary group, or its number if it has none. */
+const char *store_own_group(void);
 
 /* The mask for a copy whose group has, or has not, been `chosen`. */
 static inline unsigned store_withheld_if(unsigned withheld, bool chosen)
@@ -67,6 +69,7 @@ struct store_info {
 	struct stamp stamp;
 	bool executable;
 	bool cold;	  /* in storage that cannot be read at once, such as Glacier */
+	bool may_be_cold; /* in a listing: only store_stat() can tell */
 	bool symlinked;	  /* reached through a symbolic link */
 	bool is_link;	  /* in a walk: it is such a link itself */
 	bool hardlinked;  /* has other names */

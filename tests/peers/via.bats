@@ -284,3 +284,11 @@ life_cycle() {
 	same "$(echo 1 | dsver save "$job" - --task t)" won
 	dsver commit "$job"
 }
+
+@test "a file for the user's primary group does not pass to another group on the far host" {
+	((EUID == 0)) || skip "it takes root to use any group"
+	tree in pay=secret && chgrp 2000 in/pay && chmod 640 in/pay
+	instead_of_ssh 'umask 022; exec setpriv --regid 0 --clear-groups sh -c "${*: -1}"'
+	setpriv --regid 2000 --clear-groups dsver save "ssh://edge$far" in
+	same "$(stat -c %a "$far"/2*/far/pay)" 400
+}

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "core/dataset/fields.h"
+#include "store/store.h"
 
 /* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
 static void set_mask(json_t *entry, const char *field, unsigned withheld)
@@ -10,10 +11,20 @@ static void set_mask(json_t *entry, const char *field, unsigned withheld)
 		json_object_set_new(entry, field, json_sprintf("%03o", withheld));
 }
 
+/* Such a mask treats the writer's primary group unlike everybody else. */
+static bool singles_out_group(unsigned withheld)
+{
+	return withheld == 007 || withheld == 070;
+}
+
+/* What was for the writer's group must not pass to another that is the reader's. */
 static uint8_t get_mask(const json_t *entry, const char *field)
 {
-	const char *text = record_text(entry, field);
-	return text ? (uint8_t)(strtoul(text, NULL, 8) & WITHHELD_FROM_ALL) : 0;
+	const char *text = record_text(entry, field), *group = record_text(entry, "group");
+	unsigned withheld = text ? strtoul(text, NULL, 8) & WITHHELD_FROM_ALL : 0;
+	if (withheld && group && !str_equal(group, store_own_group()))
+		withheld |= WITHHELD_UNLESS_CHOSEN;
+	return (uint8_t)withheld;
 }
 
 json_t *entry_of_file(const struct file *file, const char *location)
@@ -21,6 +32,8 @@ json_t *entry_of_file(const struct file *file, const char *location)
 	json_t *entry = memory_check(json_pack("{ss}", "path", file->path));
 	set_mask(entry, "umask", file->withheld);
 	set_mask(entry, "dir_umask", file->dir_withheld);
+	if (singles_out_group(file->withheld) || singles_out_group(file->dir_withheld))
+		record_set(entry, "group", store_own_group());
 	if (file->is_dir) {
 		record_set(entry, "type", "dir");
 		return entry;

@@ -1,4 +1,5 @@
 /* Who may read a file beyond what its mode says: its group, and the way that a link takes to it. */
+#include <grp.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -11,6 +12,23 @@ static gid_t own_group;
 static void read_own_group(void)
 {
 	own_group = getegid();
+}
+
+static pthread_once_t named = PTHREAD_ONCE_INIT;
+static char *own_group_name;
+
+/* No other code asks for a group, so nothing overwrites the entry. */
+static void name_own_group(void)
+{
+	const struct group *entry = getgrgid(getegid());
+	own_group_name = entry && str_is_utf8(entry->gr_name) ? str_copy(entry->gr_name)
+							      : str_format("%u", getegid());
+}
+
+const char *store_own_group(void)
+{
+	pthread_once(&named, name_own_group);
+	return own_group_name;
 }
 
 uint8_t store_withheld_in_group(unsigned withheld, uint32_t group)
