@@ -2,12 +2,23 @@
 
 #include "base/interrupt.h"
 #include "base/path.h"
+#include "base/pool.h"
 
 struct walk {
 	struct inventory *inventory;
 	const char *key;
 	bool has_directories;
+	bool asks_if_cold;
+	struct store *store;
+	struct {
+		size_t *items, count, capacity;
+	} doubtful; /* the numbers of the items that may be in cold storage */
 };
+
+static void walk_release(struct walk *walk)
+{
+	free(walk->doubtful.items);
+}
 
 struct span inventory_identity(const char *key)
 {
@@ -30,7 +41,7 @@ void inventory_add_item(struct inventory *inventory, struct inventory_item item)
 
 static struct error *note_item(const char *name, const struct store_info *info, void *arg)
 {
-	const struct walk *walk = arg;
+	struct walk *walk = arg;
 	struct inventory *inventory = walk->inventory;
 	bool is_dir = info->kind == STORE_DIR;
 	TRY(interrupt_check());
@@ -41,6 +52,8 @@ static struct error *note_item(const char *name, const struct store_info *info, 
 		return NULL;
 	if (is_dir)
 		str_replace(&key, str_format("%s" STORE_PLACEHOLDER_SUFFIX, key));
+	if (info->may_be_cold && walk->asks_if_cold)
+		ARRAY_PUSH(&walk->doubtful, inventory->count);
 	inventory_add_item(inventory, (struct inventory_item){
 					      .key = key,
 					      .stamp = info->stamp.text,
@@ -55,10 +68,25 @@ static struct error *note_item(const char *name, const struct store_info *info, 
 	return NULL;
 }
 
+static struct error *ask_if_cold(size_t index, void *arg)
+{
+	const struct walk *walk = arg;
+	struct inventory_item *item = &walk->inventory->items[walk->doubtful.items[index]];
+	struct store_info info = { 0 };
+	TRY(error_ignore(store_stat(walk->store, item->key, &info), ERR_NOT_FOUND));
+	item->cold = info.cold;
+	return NULL;
+}
+
 struct error *inventory_add(struct inventory *inventory, struct dataset *dataset, const char *key)
 {
-	struct walk walk = { inventory, key, store_traits(dataset->store)->directories };
-	return store_walk(dataset->store, key, note_item, &walk);
+	const struct store_traits *traits = store_traits(dataset->store);
+	SCOPED(walk_release)
+	struct walk walk = { inventory, key, traits->directories,
+			     inventory->with_stamps && str_equal(key, OBJECTS_DIR),
+			     dataset->store };
+	TRY(store_walk(dataset->store, key, note_item, &walk));
+	return pool_for(walk.doubtful.count, traits->width, ask_if_cold, &walk);
 }
 
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,

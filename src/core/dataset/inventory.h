@@ -24,7 +24,8 @@ struct inventory_item {
 	int64_t modified;
 	uint64_t file_id; /* the same for all hard links to a file; 0 if it has only this name */
 	bool special;	  /* it is not a file */
-	bool symlinked, cold;
+	bool symlinked;
+	bool cold;	  /* for certain only of objects, and if the inventory is `with_stamps` */
 	bool placeholder; /* the store has shown it as the empty folder that it stands for */
 	/* For the caller to set. */
 	uint8_t state;

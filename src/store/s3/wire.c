@@ -1,9 +1,14 @@
 #include "store/s3/wire.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 #include "store/http/range.h"
 #include "store/http/url.h"
+
+/* Intelligent-Tiering archives nothing smaller, and nothing before 90 days, by its own clock. */
+#define SMALLEST_TIERED 128000
+#define YOUNGEST_ARCHIVED (80 * DAY)
 
 bool wire_is_cold_class(const char *storage_class)
 {
@@ -15,9 +20,15 @@ static bool read_details(const struct xml *object, struct store_info *out)
 	const char *size = xml_child_text(object, "Size");
 	const char *modified = xml_child_text(object, "LastModified");
 	out->stamp = http_etag_parse(xml_child_text(object, "ETag"));
-	out->cold = wire_is_cold_class(xml_child_text(object, "StorageClass"));
-	return size && str_to_u64(size, &out->size) && modified &&
-	       timestamp_parse(modified, &out->modified);
+	if (!size || !str_to_u64(size, &out->size) || !modified ||
+	    !timestamp_parse(modified, &out->modified))
+		return false;
+	const char *storage_class = xml_child_text(object, "StorageClass");
+	out->cold = wire_is_cold_class(storage_class);
+	out->may_be_cold = str_equal(storage_class, "INTELLIGENT_TIERING") &&
+			   out->size >= SMALLEST_TIERED &&
+			   clock_now() - out->modified >= YOUNGEST_ARCHIVED;
+	return true;
 }
 
 static struct error *read_entry(const struct xml *element, bool encoded, const char *prefix,

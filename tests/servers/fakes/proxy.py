@@ -36,6 +36,8 @@ These let the server act:
     ignore=KEY          drop a query parameter, such as start-after
     cold=REGEX          S3 objects whose keys match are in Glacier: listings and HEAD say so, and
                         reading or copying them is refused
+    tiered=1            with cold: they are old, and in an archive tier of Intelligent-Tiering,
+                        which only HEAD shows
 
 After strip and ignore, an AWS signature is made again with AWS_SECRET_ACCESS_KEY.
 """
@@ -61,6 +63,7 @@ SHORT_BODY = 1 << 16
 ANSWERING = {"status", "error-in-200", "reply", "reset", "stall", "kill"}
 ACTIONS = ANSWERING | {
     "lose", "cut", "kill-after", "late", "hold", "hold-reply", "strip", "ignore", "cold",
+    "tiered",
 }
 BROKEN = (OSError, asyncio.IncompleteReadError)
 
@@ -207,6 +210,9 @@ def freeze_listing(body: bytes, faults: dict[str, str]) -> bytes:
     def freeze(entry: re.Match[bytes]) -> bytes:
         if not is_cold(entry[1].decode(), faults):
             return entry[0]
+        if "tiered" in faults:
+            old = re.sub(rb"<LastModified>\d{4}", b"<LastModified>2020", entry[0])
+            return old.replace(b"<StorageClass>STANDARD<", b"<StorageClass>INTELLIGENT_TIERING<")
         return entry[0].replace(b"<StorageClass>STANDARD<", b"<StorageClass>GLACIER<")
 
     return re.sub(rb"<Contents><Key>(.*?)</Key>.*?</Contents>", freeze, body)
@@ -404,7 +410,8 @@ class Exchange:
             await self.spoil(reader, reply, bodiless)
             raise HangUp
         if is_cold(self.request.start[1], self.faults):
-            reply.headers.append(("x-amz-storage-class", "GLACIER"))
+            reply.headers.append(("x-amz-archive-status", "ARCHIVE_ACCESS")
+                                 if "tiered" in self.faults else ("x-amz-storage-class", "GLACIER"))
         if "cold" in self.faults and "list-type=" in self.request.start[1]:
             return await self.relay_frozen_listing(reader, reply)
         if not (bodiless or reply.chunked or reply.get("content-length")):
