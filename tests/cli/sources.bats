@@ -18,6 +18,16 @@ warnings() {
 	refused 1 "is a dataset" dsver save "$ROOT/public" link
 }
 
+@test "custom-named versions make a dataset, and an ordinary tree of their shape does not" {
+	tree cars.csv first/cars.csv=secret final/cars.csv=public
+	tree in a=1 model/v1/model/weights=secret
+	tree logs host1/logs=1 host2/logs=2
+	tree t.csv day=1 && mkdir t.csv/n=1 && mv t.csv/day t.csv/n=1/t.csv
+	refused 1 "such as $PWD/cars.csv/final/cars.csv" dsver save "$DS" cars.csv
+	refused 1 "--exclude /model" dsver save "$DS" in
+	for source in cars.csv/final/cars.csv logs t.csv; do dsver save "$DS" $source; done
+}
+
 @test "a tree that holds a dataset is saved only without it, as the hint says" {
 	tree in a=1 "runs/$(on 1)/log=2" "runs/$(on 2)/out/log=3" .dsver=4
 	echo secret | dsver save 'in/sub/old [1]' -

@@ -1,7 +1,10 @@
 #include "core/local/source_check.h"
 
+#include <ctype.h>
+
 #include "base/path.h"
 #include "core/dataset/name.h"
+#include "core/dataset/recognize.h"
 #include "core/local/shell_word.h"
 #include "core/local/sqlite.h"
 
@@ -49,42 +52,74 @@ static bool is_named(struct store *source, const char *key, const char *name)
 
 struct search {
 	struct store *source;
-	char *last_tried; /* a path such as DIR/TIME/NAME, which the next files are likely to share
-			   */
+	/* A path such as DIR/VERSION/NAME, which the next files are likely to share. */
+	char *last_tried;
+	char *last_classified;
+	char *dataset; /* its key, once one is found */
+	char *custom;  /* if it has only custom-named versions: the key of a payload */
 };
 
 static void search_release(struct search *search)
 {
 	free(search->last_tried);
+	free(search->last_classified);
+	free(search->dataset);
+	free(search->custom);
 }
 
-/* Is the first component of `rest`, which ends `path`, a version with its payload? */
-static bool enters_version(struct search *search, const char *path, const char *rest)
+/*
+ * Ordinary trees such as logs/HOST/logs have the shape of custom-named versions too. So a folder
+ * counts as one only if its name is like v2, or if the payload's name has an extension.
+ */
+static bool may_be_custom_version(const char *version, const char *payload)
+{
+	bool is_numbered =
+		tolower((unsigned char)*version) == 'v' && isdigit((unsigned char)version[1]);
+	return is_numbered || (*payload && strchr(payload + 1, '.') && !strchr(version, '='));
+}
+
+/* Sees whether the first component of `rest`, which ends `path`, is a version with its payload. */
+static struct error *try_version(struct search *search, const char *path, const char *rest)
 {
 	size_t length = strcspn(rest, "/");
-	if (length != NAME_SIZE - 1 || !rest[length] ||
-	    (search->last_tried && path_below(path, search->last_tried)))
-		return false;
+	if (!rest[length] || (search->last_tried && path_below(path, search->last_tried)))
+		return NULL;
 	const char *payload = rest + length + 1;
 	SCOPED(str_drop)
-	char *version = str_slice(rest, length), *name = str_slice(payload, strcspn(payload, "/"));
-	if (name_time(version) == TIME_NONE)
-		return false;
-	SCOPED(str_drop) char *dir = str_slice(path, (size_t)(rest - path) - (rest > path));
-	if (is_named(search->source, dir, name))
-		return true;
-	str_replace(&search->last_tried, str_slice(path, (size_t)(payload - path) + strlen(name)));
-	return false;
+	char *version = str_slice(rest, length), *name = str_slice(payload, strcspn(payload, "/")),
+	     *dir = str_slice(path, (size_t)(rest - path) - (rest > path)),
+	     *key = str_slice(path, (size_t)(payload - path) + strlen(name));
+	if (name_time(version) != TIME_NONE) {
+		if (is_named(search->source, dir, name))
+			search->dataset = TAKE(dir);
+		str_replace(&search->last_tried, TAKE(key));
+		return NULL;
+	}
+	const char *own_name = *dir ? path_base(dir) : store_name(search->source);
+	if (!str_equal(own_name, name) || !may_be_custom_version(version, name) ||
+	    str_equal(dir, search->last_classified))
+		return NULL;
+	SCOPED(store_drop) struct store *place = store_child(search->source, dir);
+	enum place_kind kind;
+	TRY(dataset_classify(place, &kind));
+	str_replace(&search->last_classified, str_copy(dir));
+	if (kind == PLACE_CUSTOM_VERSIONS) {
+		search->dataset = TAKE(dir);
+		search->custom = TAKE(key);
+	}
+	return NULL;
 }
 
-/* The key of the dataset that an entry is a part of, or NULL. */
-static char *dataset_above(struct search *search, const char *path, bool is_dir)
+/* Looks for a dataset that an entry is a part of. */
+static struct error *search_above(struct search *search, const char *path, bool is_dir)
 {
-	for (const char *rest = path; *rest; rest += strcspn(rest, "/"), rest += *rest == '/') {
+	for (const char *rest = path; *rest && !search->dataset;
+	     rest += strcspn(rest, "/"), rest += *rest == '/') {
 		const char *in_records = str_after(rest, RECORDS_DIR);
-		if ((in_records && (*in_records ? *in_records == '/' : is_dir)) ||
-		    enters_version(search, path, rest))
-			return str_slice(path, (size_t)(rest - path) - (rest > path));
+		if (in_records && (*in_records ? *in_records == '/' : is_dir))
+			search->dataset = str_slice(path, (size_t)(rest - path) - (rest > path));
+		else
+			TRY(try_version(search, path, rest));
 	}
 	return NULL;
 }
@@ -102,18 +137,29 @@ static char *pattern_for(const char *key)
 	return shell_word(glob.data);
 }
 
-static struct error *refuse_dataset(const struct content *source, const char *key)
+static struct error *refuse_whole(const struct search *search, const char *url)
 {
+	struct error *err = error_new(
+		ERR_FAILED,
+		"cannot save %s: it is a dataset, and the version would hold its whole history",
+		url);
 	SCOPED(str_drop)
-	char *url = store_key_url(source->place.store, key), *word = shell_word(url);
+	char *wanted = store_key_url(search->source, search->custom ? search->custom : ""),
+	     *word = shell_word(wanted);
+	if (search->custom)
+		return error_hint(err, "save one of its versions, such as %s", word);
+	return error_hint(err,
+			  "'dsver copy' takes its latest version: dsver copy %s DATASET; "
+			  "for a task, load it and save the result",
+			  word);
+}
+
+static struct error *refuse_dataset(const struct content *source, const struct search *search)
+{
+	const char *key = search->dataset;
+	SCOPED(str_drop) char *url = store_key_url(source->place.store, key);
 	if (!*key)
-		return error_hint(error_new(ERR_FAILED,
-					    "cannot save %s: it is a dataset, and the version "
-					    "would hold its whole history",
-					    url),
-				  "'dsver copy' takes its latest version: dsver copy %s DATASET; "
-				  "for a task, load it and save the result",
-				  word);
+		return refuse_whole(search, url);
 	SCOPED(str_drop) char *pattern = pattern_for(key);
 	return error_hint(
 		error_new(ERR_FAILED,
@@ -129,11 +175,10 @@ struct error *source_check_no_dataset(const struct content *source)
 	SCOPED(search_release) struct search search = { source->place.store };
 	const struct filelist *files = source->files;
 	for (const struct file *file = files->items; file < files->items + files->count; file++) {
-		SCOPED(str_drop)
-		char *key = dataset_above(&search, path_below(file->path, source->place.prefix),
-					  file->is_dir);
-		if (key)
-			return refuse_dataset(source, key);
+		TRY(search_above(&search, path_below(file->path, source->place.prefix),
+				 file->is_dir));
+		if (search.dataset)
+			return refuse_dataset(source, &search);
 	}
 	return NULL;
 }

@@ -169,6 +169,16 @@ static const char *contents_of(const char *suffix)
 	return str_equal(suffix, WAL) ? "it has commits" : "it has an unfinished transaction";
 }
 
+/* Beside a link to a database there may be a file that only has its journal's name. */
+static bool is_same_journal(const char *path, const char *real, const char *suffix)
+{
+	SCOPED(str_drop)
+	char *beside = str_format("%s%s", path, suffix), *own = str_format("%s%s", real, suffix);
+	struct stat a, b;
+	return stat(beside, &a) == 0 && stat(own, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 struct error *sqlite_check_saved(const char *path, struct sqlite_company company)
 {
 	/* SQLite keeps the journals beside the file that a link leads to. */
@@ -177,7 +187,8 @@ struct error *sqlite_check_saved(const char *path, struct sqlite_company company
 	if (!suffix || !is_database(real))
 		return NULL;
 	/* Together they are whole, unless a program moves pages between them during the save. */
-	if (company.has && company.has(company.arg, suffix) && !is_in_use(real))
+	if (company.has && company.has(company.arg, suffix) &&
+	    is_same_journal(path, real, suffix) && !is_in_use(real))
 		return NULL;
 	SCOPED(str_drop) char *word = shell_word(real);
 	return error_hint(

@@ -47,6 +47,8 @@ obey() {
 	refused 1 app.db-wal dsver save "$DS" in --exclude '*-wal'
 	refused 1 app.db-wal dsver save "$DS" link
 	refused 1 app.db-wal dsver save "$DS" links
+	touch links/other.db-wal
+	refused 1 in/app.db-wal dsver save "$DS" links
 	refused 1 app.db-wal dsver save "$DS" - <in/app.db
 	refused 1 app.db-wal dsver save "$(dsver begin "$DS")" in/app.db --task t
 	refused 1 app.db-wal dsver adopt in/app.db
