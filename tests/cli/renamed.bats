@@ -16,7 +16,7 @@ all_refuse() {
 	before=$(stored "$ROOT/new")
 	tree in b=2
 	for command in resolve "resolve --version $1" list-versions "list-versions -l" du jobs tag \
-		"tag prod" verify "verify --all" "load out" "save in" "save in --append" begin \
+		"tag prod" "tag prod --delete" verify "verify --all" "load out" "save in" "save in --append" begin \
 		"prune --keep-last 1" "prune --version $1 --force" "copy $ROOT/other --all"; do
 		read -ra command <<<"$command"
 		refused 6 "'dsver copy $DS $ROOT/new --all'" \

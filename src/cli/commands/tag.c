@@ -147,8 +147,8 @@ static struct error *tag_run(struct cmdline *line)
 	SCOPED(str_drop) char *before = NULL;
 	TRY(dataset_open(line->operands[0], &dataset));
 	TRY(tag_check_name(dataset, change.name));
-	if (!args->delete)
-		TRY(resolve(dataset, &args->selector, RECORD_HEADER, &version));
+	TRY(args->delete ? renamed_check(dataset)
+			 : resolve(dataset, &args->selector, RECORD_HEADER, &version));
 	TRY(tag_check_version(dataset, &version));
 	change.version = version.name;
 	TRY(args->delete ? tag_delete(dataset, change.name, change.message)

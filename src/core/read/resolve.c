@@ -313,10 +313,14 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 				 version->name, dataset->url);
 	/* A name may be a day in another time zone, but must not keep a monitor quiet for long. */
 	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
-		return error_new(ERR_NOT_FOUND,
-				 "version %s of %s is dated in the future, so --max-age cannot "
-				 "tell its age",
-				 version->name, dataset->url);
+		return error_hint(error_new(ERR_NOT_FOUND,
+					    "version %s of %s is dated in the future, so --max-age "
+					    "cannot tell its age",
+					    version->name, dataset->url),
+				  "if this machine's clock is right, load what you need of each "
+				  "such version, remove it with 'dsver prune %s --version V "
+				  "--force', and save again",
+				  dataset->url);
 	if (clock_now() - time <= max_age)
 		return NULL;
 	SCOPED(str_drop) char *age = duration_format(clock_now() - time);

@@ -81,6 +81,30 @@ static struct error *find_former_name(struct dataset *dataset, char **out)
 	return NULL;
 }
 
+static struct error *add_hint(struct error *err, struct dataset *dataset, const char *former)
+{
+	SCOPED(store_drop) struct store *real = store_resolved(dataset->store);
+	if (str_equal(store_name(real), former))
+		return error_hint(err, "a link to a dataset must have the dataset's name; use %s",
+				  store_url(real));
+	SCOPED(store_drop) struct store *parent = store_child(dataset->store, "");
+	store_climb(&parent);
+	SCOPED(str_drop) char *home = parent ? store_key_url(parent, former) : str_copy(former);
+	SCOPED(error_drop)
+	struct error *missing =
+		parent ? store_find(parent, former, &(struct store_info){ 0 }) : NULL;
+	/* As after cp -r. Moving it there would mix it with what has that name now. */
+	if (parent && !missing)
+		return error_hint(err,
+				  "to rename a dataset, move it to DIR/%s, where DIR is a new "
+				  "directory, and then run 'dsver copy DIR/%s %s --all'",
+				  former, former, dataset->url);
+	return error_hint(err,
+			  "to rename a dataset, move it back to %s, and then run "
+			  "'dsver copy %s %s --all'",
+			  home, home, dataset->url);
+}
+
 struct error *renamed_check(struct dataset *dataset)
 {
 	SCOPED(str_drop) char *former = NULL;
@@ -89,15 +113,10 @@ struct error *renamed_check(struct dataset *dataset)
 	if (!former)
 		return NULL;
 	dataset->is_renamed = true;
-	SCOPED(store_drop) struct store *parent = store_child(dataset->store, "");
-	store_climb(&parent);
-	SCOPED(str_drop) char *home = parent ? store_key_url(parent, former) : str_copy(former);
-	return error_hint(error_new(ERR_DAMAGED,
-				    "%s had another name: its versions hold %s, and not %s",
-				    dataset->url, former, dataset->name),
-			  "to rename a dataset, move it back to %s, and then run "
-			  "'dsver copy %s %s --all'",
-			  home, home, dataset->url);
+	return add_hint(error_new(ERR_DAMAGED,
+				  "%s had another name: its versions hold %s, and not %s",
+				  dataset->url, former, dataset->name),
+			dataset, former);
 }
 
 struct error *renamed_check_by(struct dataset *dataset, const struct version *listed)

@@ -23,6 +23,9 @@ days_off() {
 @test "a version dated in the future does not satisfy --max-age" {
 	put 1 --version 2162-01-01
 	refused 3 "in the future" dsver resolve "$DS" --max-age 1h
+	refused 3 "'dsver prune $DS --version V --force'" dsver resolve "$DS" --max-age 1h
+	dsver prune "$DS" --version 2162-01-01 --force && put 1
+	dsver resolve "$DS" --max-age 1h
 }
 
 @test "a prune goes by the store's clock, also in a dry run and for archives" {
@@ -81,4 +84,13 @@ days_off() {
 	refused 2 "given twice" dsver load "$DS" out --file a --file=b
 	refused 2 "given twice" dsver -j 1 resolve "$DS" --jobs 2
 	refused 2 "given twice" put 2 --meta key=1 --meta key=2
+}
+
+@test "the hint for a dataset under another name fits a link and a copy too" {
+	echo 1 | dsver save old -
+	ln -s old link && cp -r old new
+	refused 6 "the dataset's name; use $PWD/old" dsver resolve link
+	refused 6 "'dsver copy DIR/old $PWD/new --all'" dsver resolve new
+	mkdir DIR && mv new DIR/old && dsver copy DIR/old new --all
+	same "$(dsver load new -)" 1
 }
