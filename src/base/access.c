@@ -75,13 +75,28 @@ bool access_has_sound_times(const char *path)
 	return false;
 }
 
+static uint64_t birth_of(const struct statx *status)
+{
+	return status->stx_mask & STATX_BTIME
+		       ? (uint64_t)status->stx_btime.tv_sec * 1000000000 + status->stx_btime.tv_nsec
+		       : 0;
+}
+
 uint64_t access_identity(const char *path)
 {
 	struct statx status;
 	if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
 		return 0;
-	uint64_t born = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
-	return status.stx_ino + (status.stx_mask & STATX_BTIME ? born : 0);
+	return status.stx_ino + birth_of(&status);
+}
+
+bool access_dir_birth(const char *path, struct birth *out)
+{
+	struct statx status;
+	if (statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_INO | STATX_BTIME, &status) != 0)
+		return false;
+	*out = (struct birth){ status.stx_ino, birth_of(&status) };
+	return S_ISDIR(status.stx_mode) && out->time;
 }
 
 /* The kernel refuses a read lease while there is a writer. Closing the file gives ours up. */
@@ -155,6 +170,12 @@ uint64_t access_identity(const char *path)
 {
 	struct stat status;
 	return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+bool access_dir_birth(const char *path, struct birth *out)
+{
+	(void)path, (void)out;
+	return false;
 }
 
 enum writers access_find_writers(const char *path)

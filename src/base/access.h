@@ -18,6 +18,14 @@ bool access_has_sound_times(const char *path);
 /* Tells a directory from one that takes its place later, even under the same inode number. */
 uint64_t access_identity(const char *path);
 
+/* Tells a directory from all others, wherever it is moved. Only a snapshot of it has the same. */
+struct birth {
+	uint64_t inode, time;
+};
+
+/* Returns false if the path is no directory, or its file system keeps no birth times. */
+bool access_dir_birth(const char *path, struct birth *out);
+
 enum writers {
 	WRITERS_NONE,
 	WRITERS_SOME,

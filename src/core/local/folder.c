@@ -99,7 +99,7 @@ void folder_remember(const struct folder *folder)
 	for (size_t i = 0; i < files->count; i++)
 		known += files->items[i].hashed && files->items[i].settled;
 	if (known > folder->recalled)
-		known_hashes_add(folder->path, files, folder->content->place.prefix);
+		known_hashes_add(folder->path, NULL, files, folder->content->place.prefix);
 }
 
 void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written)
@@ -117,7 +117,8 @@ void folder_remember_staged(const char *path, struct store *staged, const struct
 			file->hash = original->hash;
 	}
 	if (!err)
-		known_hashes_add(path, folder.content->files, "");
+		known_hashes_add(path, path_below(folder.path, path) ? NULL : folder.path,
+				 folder.content->files, "");
 }
 
 void folder_release(struct folder *folder)

@@ -29,6 +29,7 @@ void folder_remember(const struct folder *folder);
 /*
  * The same for files that were written in a private place, and are about to be moved into a folder.
  * This holds for those in directories that are moved whole, since moving a file changes its ctime.
+ * Unless `staged` lies within the folder, it is itself to become the folder.
  */
 void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written);
 void folder_release(struct folder *folder);

@@ -14,14 +14,19 @@ struct known_hash {
 	uint64_t misses;
 };
 
-void known_hashes_read(const char *folder, struct known_hashes *out)
+static void read_named(struct note_name name, struct known_hashes *out)
 {
 	SCOPED(note_release) struct note note = { 0 };
-	if (!note_read((struct note_name){ folder, TOPIC }, &note))
+	if (!note_read(name, &note))
 		return;
 	out->count = out->capacity = (note.bytes.size - note.at) / sizeof(*out->items);
 	out->items = memory_zeroed(out->count, sizeof(*out->items));
 	note_take(&note, out->items, out->count * sizeof(*out->items));
+}
+
+void known_hashes_read(const char *folder, struct known_hashes *out)
+{
+	read_named((struct note_name){ folder, TOPIC }, out);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -52,8 +57,10 @@ void known_hashes_release(struct known_hashes *known)
 	*known = (struct known_hashes){ 0 };
 }
 
-void known_hashes_add(const char *folder, const struct filelist *files, const char *prefix)
+void known_hashes_add(const char *folder, const char *staged, const struct filelist *files,
+		      const char *prefix)
 {
+	struct note_name note = { folder, TOPIC, staged };
 	SCOPED(known_hashes_release) struct known_hashes old = { 0 }, new = { 0 };
 	for (const struct file *file = files->items; file < files->items + files->count; file++) {
 		const char *name = path_below(file->path, prefix);
@@ -64,7 +71,7 @@ void known_hashes_add(const char *folder, const struct filelist *files, const ch
 	if (!new.count)
 		return;
 	ARRAY_SORT(&new, compare_names);
-	known_hashes_read(folder, &old);
+	read_named(note, &old);
 	SCOPED(buffer_release) struct buffer body = { 0 };
 	for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
 		int order = i == old.count   ? 1
@@ -77,7 +84,7 @@ void known_hashes_add(const char *folder, const struct filelist *files, const ch
 		i += order <= 0;
 	}
 	/* An older note of this kind stays true. */
-	error_free(note_write((struct note_name){ folder, TOPIC }, &body));
+	error_free(note_write(note, &body));
 }
 
 void known_hashes_forget(const char *folder)

@@ -14,6 +14,10 @@ void known_hashes_read(const char *folder, struct known_hashes *out);
 bool known_hashes_recall(const struct known_hashes *known, const char *name, struct file *file);
 void known_hashes_release(struct known_hashes *known);
 
-/* Remembers those of the files that are hashed and settled. Their paths start with `prefix`. */
-void known_hashes_add(const char *folder, const struct filelist *files, const char *prefix);
+/*
+ * Remembers those of the files that are hashed and settled. Their paths start with `prefix`.
+ * `staged` is as in struct note_name.
+ */
+void known_hashes_add(const char *folder, const char *staged, const struct filelist *files,
+		      const char *prefix);
 void known_hashes_forget(const char *folder);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/access.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "core/dataset/filelist.h"
@@ -17,6 +19,10 @@
 #define TIDY_EVERY 16
 #define TIDY_SAMPLE 64
 #define KEPT_UNUSED (180 * DAY)
+/* A directory that has left its path may have been moved or deleted, and nothing tells which. */
+#define KEPT_ASTRAY (30 * DAY)
+/* A program that makes its folder anew for each run would otherwise fill the disk in that time. */
+#define MOST_ASTRAY_BYTES (512 * MIB)
 
 /* NULL if there is no cache, or if it lies in the folder and would become a part of the data. */
 static char *find_dir(const char *folder)
@@ -30,16 +36,45 @@ static char *find_dir(const char *folder)
 	return real && !path_below(real, folder) ? TAKE(real) : NULL;
 }
 
-static char *find_path(struct note_name name)
+/* How the name of a note ends if it follows this directory; otherwise NULL. */
+static char *find_ending(const char *folder)
 {
-	SCOPED(str_drop) char *dir = find_dir(name.folder);
+	struct birth birth;
+	return access_dir_birth(folder, &birth)
+		       ? str_format("@%" PRIx64 "-%" PRIx64, birth.inode, birth.time)
+		       : NULL;
+}
+
+static char *path_in(const char *dir, const char *folder, const char *topic, const char *ending)
+{
 	SCOPED(buffer_release) struct buffer key = { 0 };
 	char digits[HASH_TEXT_SIZE];
 	buffer_add(&key, &(uint32_t){ FORM }, sizeof(FORM));
-	note_put_text(&key, name.folder);
-	note_put_text(&key, name.topic);
+	note_put_text(&key, folder);
+	note_put_text(&key, topic);
 	hash_format(hash_of(key.data, key.size), digits);
-	return dir ? path_join(dir, digits) : NULL;
+	return str_format("%s/%s%s", dir, digits, ending);
+}
+
+/* dsver 2.0 named a directory's notes by its path too. Such a note gets its new name here. */
+static char *find_path(struct note_name name)
+{
+	SCOPED(str_drop) char *dir = find_dir(name.folder);
+	if (!dir)
+		return NULL;
+	SCOPED(str_drop)
+	char *by_path = path_in(dir, name.folder, name.topic, ""),
+	     *ending = find_ending(name.staged ? name.staged : name.folder),
+	     *by_birth = ending ? path_in(dir, "", name.topic, ending) : NULL;
+	if (!by_birth)
+		return TAKE(by_path);
+	if (access(by_path, F_OK) != 0)
+		return TAKE(by_birth);
+	if (access(by_birth, F_OK) == 0)
+		unlink(by_path);
+	else if (rename(by_path, by_birth) != 0 && errno != ENOENT)
+		return TAKE(by_path);
+	return TAKE(by_birth);
 }
 
 /* Whoever could write a note could make an update delete the user's work. */
@@ -66,7 +101,16 @@ static int64_t age_of(const struct stat *status)
 	return clock_now() - status->st_mtime * SECOND;
 }
 
-/* A note is its folder, its body, and a checksum of those. */
+/* A snapshot of a directory has the same birth, on another device, and then goes its own way. */
+static bool is_snapshot(const char *folder, const char *original)
+{
+	SCOPED(str_drop) char *ours = find_ending(folder), *theirs = find_ending(original);
+	struct stat one, other;
+	return str_equal(ours, theirs) && stat(folder, &one) == 0 && stat(original, &other) == 0 &&
+	       one.st_dev != other.st_dev;
+}
+
+/* A note is the path that its folder had, its body, and a checksum of those. */
 bool note_read(struct note_name name, struct note *out)
 {
 	SCOPED(str_drop) char *path = find_path(name), *dir = path ? path_dir(path) : NULL;
@@ -81,8 +125,10 @@ bool note_read(struct note_name name, struct note *out)
 	buffer_truncate(&out->bytes, size);
 	if (age_of(&status) > DAY)
 		utimensat(AT_FDCWD, path, NULL, 0);
-	return hash_equal(sum, hash_of(out->bytes.data, size)) &&
-	       str_equal(note_take_text(out), name.folder);
+	if (!hash_equal(sum, hash_of(out->bytes.data, size)))
+		return false;
+	const char *then = note_take_text(out);
+	return str_equal(then, name.folder) || !is_snapshot(name.folder, then);
 }
 
 void note_take(struct note *note, void *out, size_t size)
@@ -127,30 +173,69 @@ void note_put_text(struct buffer *body, const char *text)
 	buffer_add(body, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-static void drop_if_useless(const char *dir, const char *name)
+/* The note of a directory that is not where it was. */
+struct stray {
+	const char *name;
+	struct stat status;
+};
+
+/* Drops the note if it is useless. Returns true for a stray, which is left to the caller. */
+static bool review(const char *dir, const char *name, struct stat *status)
 {
 	SCOPED(str_drop) char *path = path_join(dir, name);
 	SCOPED(buffer_release) struct buffer folder = { 0 };
-	struct stat status;
-	if (!read_start(path, PATH_MAX, &folder, &status))
-		return;
-	bool unfinished = str_after(name, STORE_TEMP_PREFIX);
-	if (age_of(&status) > (unfinished ? HOUR : KEPT_UNUSED) ||
-	    (!unfinished && access(buffer_text(&folder), F_OK) != 0 &&
-	     (errno == ENOENT || errno == ENOTDIR)))
+	if (!read_start(path, PATH_MAX, &folder, status))
+		return false;
+	bool unfinished = str_after(name, STORE_TEMP_PREFIX), follows = strchr(name, '@');
+	bool is_gone = !unfinished && access(buffer_text(&folder), F_OK) != 0 &&
+		       (errno == ENOENT || errno == ENOTDIR);
+	if (age_of(status) > (unfinished ? HOUR : KEPT_UNUSED) || (is_gone && !follows)) {
 		unlink(path);
+		return false;
+	}
+	SCOPED(str_drop) char *ending = follows ? find_ending(buffer_text(&folder)) : NULL;
+	return follows && (is_gone || (ending && !str_ends_with(name, ending)));
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+	const struct stray *one = a, *other = b;
+	return (one->status.st_mtime < other->status.st_mtime) -
+	       (one->status.st_mtime > other->status.st_mtime);
+}
+
+/* Makes each note so old that it has KEPT_ASTRAY left. Reading it makes it new again. */
+static void age_strays(const char *dir, struct stray *strays, size_t count, uint64_t most_bytes)
+{
+	struct timespec aged = { (clock_now() - KEPT_UNUSED + KEPT_ASTRAY) / SECOND };
+	uint64_t bytes = 0;
+	qsort(strays, count, sizeof(*strays), compare_newest_first);
+	for (const struct stray *stray = strays; stray < strays + count; stray++) {
+		SCOPED(str_drop) char *path = path_join(dir, stray->name);
+		bytes += (uint64_t)stray->status.st_size;
+		if (stray->status.st_mtime > aged.tv_sec)
+			utimensat(AT_FDCWD, path, (struct timespec[]){ aged, aged }, 0);
+		else if (bytes > most_bytes)
+			unlink(path);
+	}
 }
 
 static void tidy(const char *dir)
 {
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(strlist_release) struct strlist names = { 0 };
+	struct stray strays[TIDY_SAMPLE];
 	error_free(store_connect(dir, &store));
 	if (store)
 		error_free(store_list_names(store, "", &names));
-	size_t first = (size_t)random_below((int64_t)names.count + 1);
-	for (size_t i = 0; i < LESSER(names.count, TIDY_SAMPLE); i++)
-		drop_if_useless(dir, names.items[(first + i) % names.count]);
+	size_t first = (size_t)random_below((int64_t)names.count + 1), found = 0;
+	size_t sample = LESSER(names.count, TIDY_SAMPLE);
+	for (size_t i = 0; i < sample; i++) {
+		strays[found].name = names.items[(first + i) % names.count];
+		found += review(dir, strays[found].name, &strays[found].status);
+	}
+	if (found)
+		age_strays(dir, strays, found, MOST_ASTRAY_BYTES / names.count * sample);
 }
 
 /* Only the last two levels: a home that is not there is not ours to make. */

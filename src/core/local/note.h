@@ -1,6 +1,9 @@
 /*
  * What dsver remembers about a folder on local disk: small files in the user's cache, which nobody
  * else may read. Any of them may be missing, and one that is damaged counts as missing.
+ *
+ * A directory's notes follow it when it is moved, if its file system keeps birth times. All other
+ * notes go by the path, as a single file's must: an editor saves a file by replacing it.
  */
 #pragma once
 
@@ -11,6 +14,7 @@
 struct note_name {
 	const char *folder;
 	const char *topic;
+	const char *staged; /* or NULL: the directory that is about to be renamed to `folder` */
 };
 
 /* A note that is being read. */
