@@ -76,12 +76,12 @@ shared_secrets() {
 @test "the group that a file is for is known without the owner of its manifest" {
 	needs_root
 	for_group 2000
-	echo 1 >more
+	echo 1 >extra
 	for layout in plain shared packed; do
 		setpriv --regid 2000 --clear-groups dsver save $layout in --layout $layout
 		chgrp -R 0 $layout
 		dsver load $layout other-$layout
-		dsver save $layout more --append
+		dsver save $layout extra --append
 		dsver load $layout later-$layout
 		same "$(modes {other,later}-$layout/{pay,team})" "600 700 600 700"
 	done

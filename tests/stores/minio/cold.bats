@@ -16,7 +16,7 @@ freeze() {
 		sed 's/<Contents>/\n/g' | sed -nE 's|^<Key>([^<]*)<.*<Size>[0-9]{5,}<.*|\1|p' |
 		grep -v 'page$' | paste -sd'|')
 	contains "$names" _objects/
-	start_proxy --fault "cold=$names" "$@"
+	start_proxy --fault "cold=($names)$" "$@"
 }
 
 # outlives_the_cold LAYOUT COUNT [SIZE OPTION...]
