@@ -194,13 +194,18 @@ static struct error *find_unfinished(struct job *job, const struct strlist *done
 
 struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
 {
-	SCOPED(strlist_release) struct strlist names = { 0 }, keys = { 0 }, notices = { 0 };
-	TRY(store_list_names(job->store, JOB_TASKS, &names));
+	SCOPED(strlist_release) struct strlist names = { 0 }, notices = { 0 };
+	SCOPED(tasks_release) struct tasks tasks = { 0 };
+	/* A record that is half written wins nothing, and only reading it shows that. */
+	if (store_traits(job->store)->torn_records)
+		TRY(error_ignore(tasks_read(job, &tasks), ERR_DAMAGED));
+	else
+		TRY(store_list_names(job->store, JOB_TASKS, &names));
 	for (size_t i = 0; i < names.count; i++)
 		if (*names.items[i] != '.')
-			strlist_take(&keys, path_join(JOB_TASKS, names.items[i]));
-	TRY(find_unfinished(job, &keys, &notices));
-	*done = keys.count;
+			strlist_take(&tasks.keys, path_join(JOB_TASKS, names.items[i]));
+	TRY(find_unfinished(job, &tasks.keys, &notices));
+	*done = tasks.keys.count;
 	*unfinished = notices.count;
 	return NULL;
 }

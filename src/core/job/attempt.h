@@ -26,6 +26,6 @@ struct error *tasks_read(struct job *job, struct tasks *tasks) MUST_USE;
 /* The names of the tasks that have begun and are not among `tasks`, sorted. */
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
 	MUST_USE;
-/* Reads no record. */
+/* Reads no record, unless the store can leave one half written. */
 struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished) MUST_USE;
 void tasks_release(struct tasks *tasks);

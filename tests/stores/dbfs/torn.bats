@@ -32,3 +32,12 @@ tear() { overwrite "$1" "$(storetool get "$1" | head -c -5)"; }
 	dsver commit "$job" --expect-tasks 1
 	same "$(contents)" file=kept
 }
+
+@test "a task whose record is half written is listed as unfinished, as a commit finds it" {
+	local job folder
+	job=$(dsver begin "$DS") && folder=${job%/*}/_tasks
+	echo 1 | dsver save "$job" - --task t
+	tear "$folder/$(stored "$folder")"
+	same "$(dsver jobs "$DS" --json | jq -c '[.tasks, .unfinished]')" '[0,1]'
+	refused 4 "task t began" dsver commit "$job"
+}
