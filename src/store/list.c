@@ -126,23 +126,48 @@ struct descent {
 	pthread_mutex_t lock;
 };
 
-struct descent_dir {
-	struct descent *descent;
-	const char *name;
+struct level_entry {
+	char *name;
+	struct store_info info;
 };
 
-static struct error *descend_visit(const char *name, const struct store_info *info, void *arg)
+/* What one directory holds, with any STORE_LEADING_NAME first. */
+struct level {
+	struct level_entry *items;
+	size_t count, capacity;
+};
+
+static void level_release(struct level *level)
 {
-	const struct descent_dir *dir = arg;
-	struct descent *descent = dir->descent;
-	SCOPED(str_drop) char *relative = path_join(dir->name, name);
+	for (size_t i = 0; i < level->count; i++)
+		free(level->items[i].name);
+	free(level->items);
+}
+
+static struct error *level_add(const char *name, const struct store_info *info, void *arg)
+{
+	struct level *level = arg;
+	struct level_entry entry = { str_copy(name), *info };
+	ARRAY_PUSH(level, entry);
+	if (str_equal(name, STORE_LEADING_NAME)) {
+		level->items[level->count - 1] = level->items[0];
+		level->items[0] = entry;
+	}
+	return NULL;
+}
+
+static struct error *descend_visit(struct descent *descent, const char *dir,
+				   const struct level_entry *entry)
+{
+	SCOPED(str_drop) char *relative = path_join(dir, entry->name);
 	if (path_depth(relative) > 1000)
 		return error_new(ERR_FAILED, "cannot list %s: the directories go on without end",
 				 descent->store->url);
 	pthread_mutex_lock(&descent->lock);
-	struct error *err =
-		descent->visitor->failed ? NULL : call_visitor(relative, info, descent->visitor);
-	if (info->kind == STORE_DIR && !descent->visitor->skips)
+	struct error *err = descent->visitor->failed
+				    ? NULL
+				    : call_visitor(relative, &entry->info, descent->visitor);
+	if (entry->info.kind == STORE_DIR && !descent->visitor->skips)
 		strlist_add(&descent->next_level, relative);
 	pthread_mutex_unlock(&descent->lock);
 	return err;
@@ -151,10 +176,14 @@ static struct error *descend_visit(const char *name, const struct store_info *in
 static struct error *descend_into(size_t index, void *arg)
 {
 	struct descent *descent = arg;
-	struct descent_dir dir = { descent, descent->level.items[index] };
-	SCOPED(str_drop) char *key = path_join(descent->key, dir.name);
-	return list_level(descent->store, key, &(struct store_query){ .details = true },
-			  descend_visit, &dir);
+	const char *dir = descent->level.items[index];
+	SCOPED(str_drop) char *key = path_join(descent->key, dir);
+	SCOPED(level_release) struct level level = { 0 };
+	TRY(list_level(descent->store, key, &(struct store_query){ .details = true }, level_add,
+		       &level));
+	for (size_t i = 0; i < level.count; i++)
+		TRY(descend_visit(descent, dir, &level.items[i]));
+	return NULL;
 }
 
 static struct error *walk_by_levels(struct store *store, const char *key, struct visitor *visitor)

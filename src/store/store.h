@@ -153,6 +153,8 @@ struct error *store_list(struct store *, const char *key, struct store_query *qu
 			 store_visit_fn *visit, void *arg) MUST_USE;
 /* The names of one level, sorted. */
 struct error *store_list_names(struct store *, const char *key, struct strlist *out) MUST_USE;
+/* Where directories are real, a walk shows an entry of this name before those beside it. */
+#define STORE_LEADING_NAME ".dsverignore"
 /*
  * Lists all below a key, with details. A directory that holds something may be left out. If the
  * visitor gives ERR_SKIP for one, it is not entered, in those stores that enter directories at all.

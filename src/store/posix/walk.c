@@ -114,6 +114,10 @@ static struct error *read_dir(size_t index, void *arg)
 			continue;
 		ARRAY_PUSH(dir, (struct entry){ dir->names.size });
 		buffer_add(&dir->names, found->d_name, strlen(found->d_name) + 1);
+		if (str_equal(found->d_name, STORE_LEADING_NAME)) {
+			dir->items[dir->count - 1].name_at = dir->items[0].name_at;
+			dir->items[0].name_at = dir->names.size - sizeof(STORE_LEADING_NAME);
+		}
 	}
 	if (errno)
 		TRY(cannot_read(errno, path));
