@@ -100,12 +100,30 @@ static const struct file *counterpart_of(const struct content *base, const struc
 		       : NULL;
 }
 
+static bool find_inode(const struct content *content, const struct file *file,
+		       struct store_info *out)
+{
+	if (!content->place.store || !store_traits(content->place.store)->local)
+		return false;
+	SCOPED(str_drop) char *key = place_key(&content->place, file);
+	SCOPED(error_drop) struct error *err = store_stat(content->place.store, key, out);
+	return !err && out->hardlinked;
+}
+
+bool transfer_would_tie(const struct content *content, const struct file *file,
+			const struct content *base, const struct file *old)
+{
+	struct store_info theirs, ours;
+	return content->stays_apart && find_inode(content, file, &theirs) &&
+	       find_inode(base, old, &ours) && theirs.file_id == ours.file_id;
+}
+
 /* The base's file only spares a transfer. If something is wrong with it, ours is sent after all. */
 static struct error *copy_from_base(const struct transfer *transfer, const char *key,
 				    struct content *content, struct file *file, bool *done)
 {
 	const struct file *old = counterpart_of(transfer->base, file);
-	if (!old)
+	if (!old || transfer_would_tie(content, file, transfer->base, old))
 		return NULL;
 	if (!file->hashed)
 		TRY(content_hash(content, file));

@@ -34,3 +34,10 @@ struct error *transfer_send(const struct transfer *transfer, const char *key,
  */
 struct error *transfer_from_base(const struct transfer *transfer, const char *key,
 				 struct content *content, struct file *file, bool *done) MUST_USE;
+
+/*
+ * Is the base's file a hard link to the file of content that `stays_apart`? Release 2.0 made such
+ * copies, and a version that shared the base's file would share the inode too.
+ */
+bool transfer_would_tie(const struct content *content, const struct file *file,
+			const struct content *base, const struct file *old);

@@ -102,7 +102,7 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
 /*
  * Names the base's object for a file that has the same bytes. Versions would share any damage too,
  * so the object must be there with its size, readable at once, and not known to be damaged. If its
- * stamp has changed, it is read as well.
+ * stamp has changed, or a plain file of its path is known to be damaged, it is read as well.
  */
 static struct error *share(struct layout_writer *writer, struct content *content, struct file *file,
 			   bool *done)
@@ -114,7 +114,8 @@ static struct error *share(struct layout_writer *writer, struct content *content
 		return NULL;
 	struct store_info info;
 	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, old->at);
-	if (damage_covers(to->base->shunned, key))
+	if (damage_covers(to->base->shunned, key) ||
+	    transfer_would_tie(content, file, to->base, old))
 		return NULL;
 	TRY(look_at(shared, old->at, &info));
 	bool is_lost = info.kind != STORE_FILE || info.size != old->size;
@@ -122,7 +123,8 @@ static struct error *share(struct layout_writer *writer, struct content *content
 		damage_record_object(to->dataset, to->base->version, old->at);
 	if (is_lost || info.cold)
 		return NULL;
-	if (to->rechecks || (old->stamp && !str_equal(old->stamp, info.stamp.text))) {
+	if (to->rechecks || damage_covers_path(to->base->shunned, old->path) ||
+	    (old->stamp && !str_equal(old->stamp, info.stamp.text))) {
 		struct file copy = *old;
 		struct error *err = content_hash(to->base, &copy);
 		if (err)

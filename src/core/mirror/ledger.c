@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "core/dataset/name.h"
-#include "core/mirror/listing.h"
+#include "core/read/gap.h"
 
 #define LEDGER_PREFIX "_mirror."
 /* Between the parts of an entry's stamp, and of a note's name. */
@@ -42,6 +42,13 @@ struct ledger_entry ledger_get(const struct ledger *ledger, const char *name)
 	return entry;
 }
 
+bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t written)
+{
+	const struct file *entry = filelist_find(&ledger->stored.files, name);
+	return entry && entry->stamp && *entry->stamp && !strstr(entry->stamp, SEPARATOR) &&
+	       written <= ledger->written;
+}
+
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry)
 {
 	json_object_set_new(ledger->entries, name,
@@ -65,16 +72,56 @@ void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours
 	}
 }
 
+/* Finds the versions that have gone since their entries were made, and the oldest that is as it
+ * was. */
+static void find_gone(const struct ledger *ledger, const struct listing *now, struct strlist *gone,
+		      char **untouched)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	listing_names(ledger->entries, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *had = ledger_get(ledger, names.items[i]).ours;
+		const char *mark = record_text(now->marks, names.items[i]);
+		if (*had && !mark)
+			strlist_add(gone, names.items[i]);
+		if (!*untouched && str_equal(had, mark))
+			*untouched = str_copy(names.items[i]);
+	}
+}
+
+/*
+ * A prune records a gap wherever an older version stays. It leaves a dataset empty only if it is
+ * forced to take the last version by its name.
+ */
+struct error *ledger_account_for(struct ledger *ledger, const struct listing *now)
+{
+	SCOPED(strlist_release) struct strlist gone = { 0 };
+	SCOPED(str_drop) char *untouched = NULL;
+	json_auto_t *gaps = json_array();
+	find_gone(ledger, now, &gone, &untouched);
+	if (gone.count)
+		TRY(gaps_describe(ledger->dataset, gaps));
+	bool is_wiped = gone.count > 1 && !json_object_size(now->marks);
+	for (size_t i = 0; i < gone.count; i++) {
+		const char *name = gone.items[i];
+		struct ledger_entry had = ledger_get(ledger, name);
+		bool lacks_gap = untouched && strcmp(untouched, name) < 0 && !gaps_span(gaps, name);
+		had.ours = "";
+		if ((is_wiped || lacks_gap) && !json_object_get(now->outcomes, name))
+			ledger_forget(ledger, name);
+		else
+			ledger_set(ledger, name, had);
+	}
+	return NULL;
+}
+
 static char *format_entry(struct ledger_entry entry)
 {
 	return str_format("%s" SEPARATOR "%s" SEPARATOR "%s", entry.theirs, entry.ours,
 			  entry.digest);
 }
 
-/*
- * An entry of release 2.0 lacks the three parts. It is no proof: it says nothing of the content,
- * and may be for a version that was never copied. Another source's marks say nothing of this one.
- */
+/* An entry of release 2.0 lacks the three parts. Another source's marks say nothing of this one. */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);
@@ -120,12 +167,28 @@ static struct error *read_files(struct ledger *ledger, const struct strlist *fil
 	return NULL;
 }
 
+struct finding_files {
+	struct ledger *ledger;
+	struct strlist *names;
+};
+
+static struct error *note_file(const char *name, const struct store_info *info, void *arg)
+{
+	const struct finding_files *finding = arg;
+	strlist_add(finding->names, name);
+	if (str_equal(name, path_base(finding->ledger->key)))
+		finding->ledger->written = info->modified;
+	return NULL;
+}
+
 struct error *ledger_open(struct dataset *mirror, const char *source_id, struct ledger *out)
 {
 	SCOPED(strlist_release) struct strlist files = { 0 };
 	*out = (struct ledger){ mirror, str_format(RECORDS_DIR "/" LEDGER_PREFIX "%s", source_id),
 				.entries = json_object(), .header = record_header("mirror", NULL) };
-	TRY(store_list_names(mirror->store, RECORDS_DIR, &files));
+	TRY(store_list(mirror->store, RECORDS_DIR, &(struct store_query){ .details = true },
+		       note_file, &(struct finding_files){ out, &files }));
+	strlist_sort(&files);
 	if (strlist_find(&files, path_base(out->key)) < 0)
 		TRY(read_files(out, &files, false));
 	TRY(read_files(out, &files, true));

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/dataset/record.h"
+#include "core/mirror/listing.h"
 
 struct ledger {
 	struct dataset *dataset;
@@ -15,7 +16,8 @@ struct ledger {
 	struct record stored;
 	struct strlist notes; /* their keys */
 	json_t *entries;
-	json_t *header; /* the caller's to add to */
+	int64_t written; /* by the mirror's store's clock */
+	json_t *header;	 /* the caller's to add to */
 };
 
 /* Each is "" if it is unknown. */
@@ -35,11 +37,18 @@ char *ledger_digest(const struct filelist *files);
 
 /* Valid until the name's entry changes. */
 struct ledger_entry ledger_get(const struct ledger *ledger, const char *name);
+/*
+ * Release 2.0 stamped the entry of a version that it saw on both sides, but noted nothing of the
+ * content. That is proof only if the source's version was `written` before the ledger was.
+ */
+bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t written);
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry);
 /* The same, with a note in the store. */
 struct error *ledger_note(struct ledger *ledger, const char *name, struct ledger_entry entry)
 	MUST_USE;
 void ledger_forget(struct ledger *ledger, const char *name);
+/* Forgets the versions that the mirror has lost, rather than pruned, since the last run. */
+struct error *ledger_account_for(struct ledger *ledger, const struct listing *now) MUST_USE;
 /* Forgets the names that neither side has. Both objects are by name. */
 void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours);
 

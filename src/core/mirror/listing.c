@@ -5,11 +5,13 @@
 #include "base/path.h"
 #include "core/read/archive.h"
 #include "core/read/catalog.h"
+#include "core/version/search.h"
 
 void listing_release(struct listing *listing)
 {
 	json_decref(listing->marks);
 	json_decref(listing->outcomes);
+	json_decref(listing->written);
 	*listing = (struct listing){ 0 };
 }
 
@@ -36,14 +38,17 @@ static char *format_mark(uint64_t hash)
 	return str_format("%016" PRIx64, hash);
 }
 
-static struct error *mark_file(const char *file, const struct store_info *info, void *marks)
+static struct error *mark_file(const char *file, const struct store_info *info, void *arg)
 {
+	struct listing *listing = arg;
 	SCOPED(str_drop) char *name = name_leading(file);
 	SCOPED(str_drop) char *mark = format_mark(listing_hash_file(file, info));
 	const char *suffix = name && info->kind == STORE_FILE ? file + strlen(name) : NULL;
-	if (str_equal(suffix, OUTCOME_SUFFIX) || str_equal(suffix, ARCHIVE_SUFFIX) ||
-	    str_equal(suffix, POINTER_SUFFIX))
-		record_set(marks, name, mark);
+	bool is_outcome = str_equal(suffix, OUTCOME_SUFFIX);
+	if (!is_outcome && !str_equal(suffix, ARCHIVE_SUFFIX) && !str_equal(suffix, POINTER_SUFFIX))
+		return NULL;
+	record_set(is_outcome ? listing->outcomes : listing->marks, name, mark);
+	json_object_set_new(listing->written, name, json_integer(info->modified));
 	return NULL;
 }
 
@@ -89,18 +94,40 @@ static struct error *mark_foreign(struct dataset *dataset, const struct strlist 
 	return NULL;
 }
 
+/* One damaged version fails the catalog. It counts as a version here, and holds up no other. */
+static struct error *list_versions(struct dataset *dataset, struct strlist *out)
+{
+	SCOPED(catalog_release) struct catalog catalog = { 0 };
+	SCOPED(times_release) struct times folders = { 0 };
+	struct error *err = catalog_list(
+		dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX }, &catalog);
+	for (size_t i = catalog.count; !err && i--;)
+		strlist_add(out, catalog.items[i].name);
+	if (dataset->is_renamed || !error_catch(&err, ERR_DAMAGED))
+		return err;
+	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &folders));
+	for (size_t i = 0; i < folders.count; i++) {
+		SCOPED(version_release) struct version version = { 0 };
+		char name[NAME_SIZE];
+		name_format(folders.items[i], name);
+		err = version_look(dataset, name, (struct look){ .takes_cold = true }, &version);
+		if (error_catch(&err, ERR_DAMAGED) || version.state == VERSION_VISIBLE)
+			strlist_add(out, name);
+		TRY(err);
+	}
+	return NULL;
+}
+
 /* Archives are listed after versions, so that no version is missed for being archived meanwhile. */
 struct error *listing_take(struct dataset *dataset, struct listing *out)
 {
-	SCOPED(catalog_release) struct catalog catalog = { 0 };
-	SCOPED(strlist_release) struct strlist foreign = { 0 };
-	*out = (struct listing){ json_object(), json_object() };
-	TRY(catalog_list(dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
-			 &catalog));
-	TRY(store_walk(dataset->store, ARCHIVE_DIR, mark_file, out->marks));
-	TRY(store_walk(dataset->store, MANIFESTS_DIR, mark_file, out->outcomes));
-	for (size_t i = catalog.count; i--;) {
-		const char *name = catalog.items[i].name;
+	SCOPED(strlist_release) struct strlist versions = { 0 }, foreign = { 0 };
+	*out = (struct listing){ json_object(), json_object(), json_object() };
+	TRY(list_versions(dataset, &versions));
+	TRY(store_walk(dataset->store, ARCHIVE_DIR, mark_file, out));
+	TRY(store_walk(dataset->store, MANIFESTS_DIR, mark_file, out));
+	for (size_t i = 0; i < versions.count; i++) {
+		const char *name = versions.items[i];
 		const char *mark = record_text(out->outcomes, name);
 		if (mark)
 			record_set(out->marks, name, mark);

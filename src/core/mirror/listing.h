@@ -11,6 +11,7 @@
 struct listing {
 	json_t *marks;	  /* by name, for each version and archive */
 	json_t *outcomes; /* likewise for each outcome, whether or not its name is a version */
+	json_t *written;  /* by name: the store's time of the manifest or the archive */
 };
 
 struct error *listing_take(struct dataset *dataset, struct listing *out) MUST_USE;

@@ -13,6 +13,7 @@
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
 #include "core/read/gap.h"
+#include "core/read/verify.h"
 #include "core/version/outcome.h"
 #include "core/write/restore.h"
 
@@ -179,7 +180,12 @@ static struct error *copy_unless_pruned(struct item *item, const json_t *origina
 	if (*had && content_can_hash(content))
 		TRY(content_hash_all(content));
 	SCOPED(str_drop) char *digest = ledger_digest(content->files);
-	if (!*had || !str_equal(had, digest))
+	const json_t *written =
+		json_object_get(json_object_get(item->pass->survey, "written"), item->name);
+	bool is_proven = *had ? str_equal(had, digest)
+			      : written && ledger_proves_by_age(ledger, item->name,
+								json_integer_value(written));
+	if (!is_proven)
 		return copy(item, original, content);
 	ledger_set(ledger, item->name, (struct ledger_entry){ item->theirs, "", digest });
 	return NULL;
@@ -333,27 +339,64 @@ static struct error *check_taggable(void *arg, const char *name)
 	return NULL;
 }
 
+/* Stands for the mirror's records of damage, and for when each was last made. NULL for none. */
+static struct error *hash_damage(const struct pass *pass, char **out)
+{
+	const struct strlist *ids = &pass->claims.damaged;
+	uint64_t sum = 0;
+	for (size_t i = 0; i < ids->count; i++) {
+		SCOPED(str_drop) char *key = claim_key_of_damage(ids->items[i]);
+		struct store_info info = { 0 };
+		TRY(error_ignore(store_stat(pass->target->store, key, &info), ERR_NOT_FOUND));
+		sum += hash_short(key, strlen(key)) + (uint64_t)info.modified;
+	}
+	*out = ids->count ? str_format("%016" PRIx64, sum) : NULL;
+	return NULL;
+}
+
+/* Listings do not show rot, but a command that has read the mirror may have left a record of it. */
+static struct error *find_if_damaged(const struct item *item, bool *out)
+{
+	struct pass *pass = item->pass;
+	SCOPED(version_release) struct version version = { 0 };
+	struct error *err =
+		version_look(pass->target, item->name, (struct look){ RECORD_WHOLE }, &version);
+	if (!err && version.state == VERSION_VISIBLE && version.manifest)
+		err = verify_recorded(pass->target, &version, &pass->claims.damaged);
+	*out = error_catch(&err, ERR_DAMAGED);
+	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+}
+
 /* Copies oldest first, so that each shares bytes with the one before it, as in the source. */
 static struct error *bring_versions(struct pass *pass)
 {
 	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
 	listing_names(pass->theirs, &offered);
+	TRY(ledger_account_for(&pass->ledger, &pass->ours));
+	TRY(claims_list(pass->target, &pass->claims));
+	SCOPED(str_drop) char *damage = NULL;
+	TRY(hash_damage(pass, &damage));
+	bool has_news = damage && !str_equal(damage, record_text(pass->ledger.header, "damage"));
 	for (size_t i = 0; i < offered.count; i++) {
 		struct item item = item_at(pass, offered.items[i]);
 		if (!item.theirs)
 			return error_new(ERR_FAILED, "the source does not say what it has");
 		if (item.ours)
 			strlist_add(&present, item.name);
-		if (is_settled(&item))
+		bool is_due = !is_settled(&item);
+		if (!is_due && item.ours && has_news)
+			TRY(find_if_damaged(&item, &is_due));
+		if (!is_due)
 			continue;
 		if (item.ours)
 			TRY(attempt(item));
 		else
 			strlist_add(&missing, item.name);
 	}
+	json_object_del(pass->ledger.header, "damage");
+	record_set(pass->ledger.header, "damage", pass->failures.count ? NULL : damage);
 	if (!missing.count)
 		return NULL;
-	TRY(claims_list(pass->target, &pass->claims));
 	TRY(mirror_tags_on(&pass->tags, &present));
 	for (size_t i = 0; i < missing.count; i++) {
 		TRY(attempt(item_at(pass, missing.items[i])));

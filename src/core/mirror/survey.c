@@ -117,6 +117,30 @@ static struct error *account_for(struct dataset *dataset, json_t *missed,
 	return NULL;
 }
 
+/* A version that has lost its folder is offered all the same, so that the mirror tells of it. */
+static struct error *add_lost(struct dataset *dataset, struct listing *listing)
+{
+	SCOPED(claims_release) struct claims claims = { 0 };
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	bool has_claims = false;
+	listing_names(listing->outcomes, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		SCOPED(version_release) struct version version = { 0 };
+		if (json_object_get(listing->marks, name))
+			continue;
+		if (!has_claims)
+			TRY(claims_list(dataset, &claims));
+		has_claims = true;
+		if (!claims_have(&claims, name, CLAIM_ANY))
+			TRY(version_look(dataset, name, (struct look){ .thorough = true },
+					 &version));
+		if (version.lost_payload)
+			record_set(listing->marks, name, record_text(listing->outcomes, name));
+	}
+	return NULL;
+}
+
 /*
  * Tags are listed before versions, so that no version is missed for being tagged meanwhile. The
  * folders come last, and so show that the dataset was there for the other listings.
@@ -131,6 +155,7 @@ struct error *mirror_survey(struct dataset *dataset, json_t *missed, json_t **ou
 	hash_format(hash_of(url, strlen(url)), id);
 	TRY(mirror_survey_tags(dataset, NULL, tags));
 	TRY(listing_take(dataset, &listing));
+	TRY(add_lost(dataset, &listing));
 	TRY(gaps_describe(dataset, gaps));
 	TRY(store_list(dataset->store, "", &(struct store_query){ 0 }, note_folder, &folders));
 	if (!folders.show_dataset)
@@ -145,9 +170,9 @@ struct error *mirror_survey(struct dataset *dataset, json_t *missed, json_t **ou
 	const char *name;
 	json_t *mark;
 	json_object_foreach(listing.marks, name, mark) json_object_del(folders.named, name);
-	*out = memory_check(json_pack("{ss ss sO sO sO sO}", "source", id, "tags", tags, "marks",
-				      listing.marks, "undecided", folders.named, "custom", custom,
-				      "gaps", gaps));
+	*out = memory_check(json_pack("{ss ss sO sO sO sO sO}", "source", id, "tags", tags, "marks",
+				      listing.marks, "written", listing.written, "undecided",
+				      folders.named, "custom", custom, "gaps", gaps));
 	return NULL;
 }
 

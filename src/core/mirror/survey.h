@@ -9,6 +9,7 @@
  *
  *   "source"     a hash of where the dataset lies
  *   "marks"      as in listing.h
+ *   "written"    likewise
  *   "undecided"  by name, the folders that are no versions, though they may become so
  *   "custom"     the URLs of the versions whose names are not times
  *   "gaps"       as gaps_describe() gives them

@@ -192,6 +192,25 @@ struct error *gaps_describe(struct dataset *dataset, json_t *names)
 	return NULL;
 }
 
+static void parse_gaps(const json_t *names, struct gaps *out)
+{
+	for (size_t i = 0; i < json_array_size(names); i++)
+		if (json_is_string(json_array_get(names, i)))
+			error_free(
+				note_gap(json_string_value(json_array_get(names, i)), NULL, out));
+}
+
+bool gaps_span(const json_t *names, const char *version)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 };
+	int64_t time = name_time(version);
+	parse_gaps(names, &gaps);
+	for (size_t i = 0; i < gaps.count; i++)
+		if (gaps.items[i].first <= time && time <= gaps.items[i].last)
+			return true;
+	return false;
+}
+
 static bool survives(const struct strlist *survivors, int64_t time)
 {
 	return survivors_until(survivors, time) != survivors_until(survivors, time - 1);
@@ -202,9 +221,7 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 {
 	SCOPED(gaps_release) struct gaps gaps = { 0 }, theirs = { 0 }, added = { 0 };
 	SCOPED(strlist_release) struct strlist survivors = { 0 };
-	for (size_t i = 0; i < json_array_size(names); i++)
-		if (json_is_string(json_array_get(names, i)))
-			TRY(note_gap(json_string_value(json_array_get(names, i)), NULL, &theirs));
+	parse_gaps(names, &theirs);
 	note_removed(&theirs, removed);
 	if (!theirs.count)
 		return NULL;

@@ -17,6 +17,8 @@ struct error *gaps_record(struct dataset *dataset, const struct strlist *removed
 
 /* Adds the names of a dataset's records to an array. */
 struct error *gaps_describe(struct dataset *dataset, json_t *names) MUST_USE;
+/* Does the version lie in one of those gaps? */
+bool gaps_span(const json_t *names, const char *version);
 /*
  * For a mirror: takes over those gaps and the `removed` names, unless it has such versions. The
  * `awaited` ones count as if it had them already, so that no gap is made to span one.

@@ -122,6 +122,13 @@ static bool is_newer(const struct check *check, int64_t modified)
 	return modified / tick > check->last_check / tick;
 }
 
+static bool is_on_record(const struct check *check, const struct stored *stored)
+{
+	return damage_covers(check->shunned, stored->key) ||
+	       (stored->file && layout_of(check->version)->keeps_files_whole &&
+		damage_covers_path(check->shunned, stored->file->path));
+}
+
 static enum presence judge(const struct check *check, const struct stored *stored,
 			   const struct inventory_item *item)
 {
@@ -135,7 +142,7 @@ static enum presence judge(const struct check *check, const struct stored *store
 	bool is_rewritten = !stored->file || stored->may_be_larger
 				    ? is_newer(check, item->modified)
 				    : !str_equal(stored->file->stamp, item->stamp);
-	return is_rewritten || damage_covers(check->shunned, stored->key) ? DOUBTFUL : AS_LISTED;
+	return is_rewritten || is_on_record(check, stored) ? DOUBTFUL : AS_LISTED;
 }
 
 /* An object may be newer than the listing that was made for another version. */
@@ -426,18 +433,43 @@ struct error *verify_kept(struct dataset *dataset, struct version *version, stru
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
 	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
+	bool is_whole = layout_of(version)->keeps_files_whole;
 	if (layout_of(version)->check_object)
 		TRY(base_find_written(dataset, version, &check.last_check));
 	TRY(list_stored(&check));
 	for (size_t i = 0; i < version->files.count; i++) {
 		struct file *file = &version->files.items[i];
 		/* A file that was moved into place has no stamp to go by. */
-		bool is_unstamped = layout_of(version)->keeps_files_whole && !file->stamp;
+		bool is_unstamped = is_whole && !file->stamp;
 		enum presence presence = check.files[i].presence;
 		file->spared = presence <= AS_LISTED || (presence == DOUBTFUL && is_unstamped);
+		if (is_whole && !check.files[i].is_cold && damage_covers_path(shunned, file->path))
+			file->spared = false;
 	}
 	for (size_t i = 0; i < check.cold.count; i++)
 		strlist_take(shunned, damage_id(check.cold.items[i]));
 	strlist_sort(shunned);
+	return content_each(content, 2, read_doubtful, NULL);
+}
+
+static struct error *want_if_on_record(const struct stored *stored, void *arg)
+{
+	const struct check *check = arg;
+	struct file *files = check->version->files.items;
+	if (stored->file && is_on_record(check, stored))
+		files[stored->file - files].spared = false;
+	return NULL;
+}
+
+struct error *verify_recorded(struct dataset *dataset, struct version *version,
+			      const struct strlist *recorded)
+{
+	SCOPED(check_release) struct check check = check_of(dataset, version, NULL);
+	SCOPED(content_drop) struct content *content = NULL;
+	check.shunned = recorded;
+	TRY(content_of_version(dataset, version, &content));
+	for (size_t i = 0; i < version->files.count; i++)
+		version->files.items[i].spared = true;
+	TRY(layout_each_stored(dataset, version, want_if_on_record, &check));
 	return content_each(content, 2, read_doubtful, NULL);
 }

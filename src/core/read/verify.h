@@ -77,3 +77,7 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
  */
 struct error *verify_kept(struct dataset *dataset, struct version *version, struct strlist *shunned)
 	MUST_USE;
+
+/* Reads only those files of a version that the records of damage may concern. */
+struct error *verify_recorded(struct dataset *dataset, struct version *version,
+			      const struct strlist *recorded) MUST_USE;

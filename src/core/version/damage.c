@@ -15,6 +15,12 @@
  */
 #define MOST_AT_ONCE 100
 
+/* The hash is short, since a private file's name must not be guessed from it. */
+static char *id_of_path(const char *path)
+{
+	return str_format(FILE_PREFIX "%04" PRIx64, hash_short(path, strlen(path)) & 0xffff);
+}
+
 char *damage_id(const char *key)
 {
 	if (path_below(key, OBJECTS_DIR)) {
@@ -23,8 +29,7 @@ char *damage_id(const char *key)
 	}
 	const char *payload = key + strcspn(key, "/");
 	const char *path = *payload ? payload + 1 + strcspn(payload + 1, "/") : payload;
-	/* The hash is short, since a private file's name must not be guessed from it. */
-	return str_format(FILE_PREFIX "%04" PRIx64, hash_short(path, strlen(path)) & 0xffff);
+	return id_of_path(*path ? path + 1 : path);
 }
 
 bool damage_is_of_object(const char *id)
@@ -35,6 +40,12 @@ bool damage_is_of_object(const char *id)
 bool damage_covers(const struct strlist *ids, const char *key)
 {
 	SCOPED(str_drop) char *id = ids && ids->count ? damage_id(key) : NULL;
+	return id && strlist_find(ids, id) >= 0;
+}
+
+bool damage_covers_path(const struct strlist *ids, const char *path)
+{
+	SCOPED(str_drop) char *id = ids && ids->count ? id_of_path(path) : NULL;
 	return id && strlist_find(ids, id) >= 0;
 }
 

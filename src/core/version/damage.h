@@ -4,7 +4,7 @@
  *
  * The record of an object forbids naming that object again. The record of a plain file goes by the
  * file's path alone, because hard links and copies may have carried the damage into other
- * versions. It makes a writer read the file at that path before linking or copying it.
+ * versions. It makes a writer read the file at that path before linking, copying or sharing it.
  *
  * A set of records is a sorted list of their ids, as `damaged` in struct claims.
  */
@@ -18,6 +18,8 @@ bool damage_is_of_object(const char *id);
 
 /* `ids` may be NULL. */
 bool damage_covers(const struct strlist *ids, const char *key);
+/* Is a plain file of this path on record? A shared object may be a link to it, or a copy. */
+bool damage_covers_path(const struct strlist *ids, const char *path);
 bool damage_covers_any_object(const struct strlist *ids);
 
 /*

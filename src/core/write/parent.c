@@ -5,7 +5,6 @@
 #include "base/report.h"
 #include "core/layout/layouts.h"
 #include "core/read/resolve.h"
-#include "core/version/damage.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
 #include "core/version/privacy.h"
@@ -69,9 +68,7 @@ static struct error *list_base(struct draft *draft, struct version *base)
 	bool merges = draft->options->merge != MERGE_NONE;
 	/* Then draft_plan() lists the pages that the merge touches, and no file is copied. */
 	if (merges && draft_can_share(draft, base))
-		return damage_covers_any_object(&draft->shunned)
-			       ? version_list_files(draft->dataset, base)
-			       : NULL;
+		return draft->shunned.count ? version_list_files(draft->dataset, base) : NULL;
 	TRY(version_list_files(draft->dataset, base));
 	return merges ? privacy_of_version(draft->dataset, base) : NULL;
 }

@@ -1,6 +1,5 @@
 /* Handing a draft's files to its layout. */
 #include "core/read/verify.h"
-#include "core/version/damage.h"
 #include "core/write/draft.h"
 
 static struct error *check_claim(void *draft)
@@ -78,8 +77,7 @@ static struct error *keep_base(struct draft *draft)
 {
 	struct error *err = NULL;
 	if (draft_can_share(draft, draft->base) &&
-	    (draft->repeats_base ||
-	     (draft->base->listed && damage_covers_any_object(&draft->shunned))))
+	    (draft->repeats_base || (draft->base->listed && draft->shunned.count)))
 		err = verify_kept(draft->dataset, draft->base, &draft->shunned);
 	if (!err)
 		err = draft->layout->keep(draft->layout_writer);

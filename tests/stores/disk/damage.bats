@@ -177,3 +177,47 @@ loads_as() { rm -rf out && dsver load "$DS" out "${@:2}" && diff -r "$1" out; }
 	done
 	same "$(dsver save "$DS" src --if-changed)" "$first"
 }
+
+@test "a mirror that is known to be damaged says so on every run, until the hint is followed" {
+	table
+	for layout in plain shared packed; do
+		DS=$ROOT/$layout-mirror
+		version=$(dsver save "$ROOT/$layout" src --layout $layout)
+		dsver copy "$ROOT/$layout" "$DS" --all
+		rot "$(largest)"
+		run -6 dsver verify "$DS"
+		for _ in 1 2; do refused 6 "but it is damaged" dsver copy "$ROOT/$layout" "$DS" --all; done
+		dsver prune "$DS" --version "$version" --force
+		same "$(dsver copy "$ROOT/$layout" "$DS" --all)" "$version"
+		silent dsver copy "$ROOT/$layout" "$DS" --all
+		loads_as src
+	done
+}
+
+@test "damage that was found in a plain file is not named again as a shared object" {
+	table
+	first=$(dsver save "$DS" src --layout plain)
+	dsver save "$DS" src --layout shared
+	rot "$(largest)"
+	run -6 dsver verify "$DS" --version "$first"
+	cp -a "$DS" "$ROOT/before"
+	refused 6 day=1/big put 3 --append --to day=3/new
+	rm -rf "$DS" && mv "$ROOT/before" "$DS"
+	dsver save "$DS" src
+	loads_as src
+}
+
+@test "a mirror whose files are links to its source's makes no more such links" {
+	table
+	for layout in plain shared; do
+		DS=$ROOT/$layout-mirror
+		dsver save "$ROOT/$layout" src --layout $layout
+		dsver copy "$ROOT/$layout" "$DS" --all
+		original=$(DS=$ROOT/$layout largest)
+		ln -f "$original" "$(largest)"
+		dsver save "$ROOT/$layout" src
+		dsver copy "$ROOT/$layout" "$DS" --all
+		rot "$original"
+		loads_as src
+	done
+}

@@ -125,3 +125,58 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	contains "$stderr" "not the latest version"
 	same "$(dsver copy "$DS" "$copy" --all 2>&1)" "$(on 2)"
 }
+
+@test "a version that has lost its folder in the source is named, and the rest is copied" {
+	days 1 2 3
+	rm -rf "${DS:?}/$(on 2)"
+	run -6 dsver copy "$DS" "$copy" --all
+	contains "$output" "has lost its data"
+	same "$(names)" "3 1"
+	dsver prune "$DS" --version "$(on 2)" --force
+	silent dsver copy "$DS" "$copy" --all
+}
+
+@test "a version or an archive that has gone from a mirror without a prune is copied again" {
+	days 1 2 3 4 5
+	dsver prune "$DS" --version "$(on 2)" --archive
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --version "$(on 4)"
+	rm -rf "${copy:?}/$(on 3)" "$copy"/.dsver/{_manifests/"$(on 3)",_archive/"$(on 2)"}.*
+	same "$(dsver copy "$DS" "$copy" --all | xargs)" "$(on 2) $(on 3)"
+}
+
+@test "a mirror that has lost all but its ledger is filled again" {
+	days 1 2
+	dsver copy "$DS" "$copy" --all
+	rm -rf "${copy:?}"/20* "$copy/.dsver/_manifests"
+	same "$(dsver copy "$DS" "$copy" --all | xargs)" "$(on 1) $(on 2)"
+}
+
+@test "bringing one pruned version back to a mirror brings no other" {
+	days 1 2 3
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	dsver copy "$DS" "$copy" --version "$(on 1)"
+	for _ in 1 2; do silent dsver copy "$DS" "$copy" --all; done
+}
+
+@test "an entry that 2.0 stamped keeps a pruned version out, unless its name was used again" {
+	days 1 2 3
+	dsver copy "$DS" "$copy" --all
+	sed -i 's/"stamp":"[^"]*"/"stamp":"0123456789abcdef"/' "$copy"/.dsver/_mirror.*
+	dsver prune "$copy" --keep-last 1
+	dsver prune "$DS" --version "$(on 2)"
+	put other --version "$(on 2)"
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 2)"
+	dsver prune "$DS" --version "$(on 1)" --archive
+	silent dsver copy "$DS" "$copy" --all
+}
+
+@test "a version that has lost its manifest holds up no other" {
+	put 1 --version "$(on 1)" --layout shared
+	days 2 3
+	rm "$DS/.dsver/_manifests/$(on 2).jsonl"
+	run -6 dsver copy "$DS" "$copy" --all
+	contains "$output" "has lost its manifest"
+	same "$(names)" "3 1"
+}
