@@ -14,6 +14,9 @@ struct cmdline {
 	void *args;		       /* that command's own options, in its own struct */
 	const char *operands[MAX_OPERANDS];
 	size_t operand_count;
+	/* If a folder was given for the first operand: its dataset, and any version to choose. */
+	struct dataset *dataset;
+	char *pinned_version;
 	bool exec;		/* a program takes the place of an operand */
 	struct strlist program; /* CMD and its arguments, as an argv */
 

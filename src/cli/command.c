@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/offer.h"
+#include "cli/operand.h"
 
 struct error *command_run(struct cmdline *line)
 {
@@ -14,7 +15,7 @@ struct error *command_run(struct cmdline *line)
 	struct error *err = command->accept(line, &offer);
 	if (command->conclude)
 		command->conclude(&offer, err);
-	return err;
+	return error_first(err, TAKE(offer.late_failure));
 }
 
 struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,
@@ -22,10 +23,11 @@ struct error *each_dataset(const struct cmdline *line, bool recursive, discover_
 {
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(store_connect(line->operands[0], &store));
-	if (recursive)
+	if (recursive) {
+		TRY(store_connect(line->operands[0], &store));
 		return discover(store, visit, arg);
-	TRY(dataset_at(store, &dataset));
+	}
+	TRY(operand_open(line, &dataset));
 	return visit(dataset, "", arg);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
@@ -31,7 +32,7 @@ struct error *offer_version(const struct cmdline *line, const struct selector *s
 			    struct offer *out)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(operand_open(line, &dataset));
 	return offer_version_of(line, dataset, selector, out);
 }
 
@@ -74,7 +75,7 @@ struct error *offer_dataset_id(const struct cmdline *line, const char *key, char
 		*out = str_format("%s %016" PRIx64, line->host, hash_short(typed, strlen(typed)));
 		return NULL;
 	}
-	TRY(store_connect(location, &store));
+	TRY(*key ? store_connect(location, &store) : operand_connect(line, &store));
 	*out = store_canonical_url(store);
 	return NULL;
 }
@@ -85,7 +86,7 @@ struct error *offer_dataset_name(const struct cmdline *line, char **out)
 	SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
 	/* A name that another host gives must not choose where we write. */
 	if (!line->elsewhere[0])
-		TRY(dataset_open(line->operands[0], &dataset));
+		TRY(operand_open(line, &dataset));
 	*out = str_copy(dataset ? dataset->name : path_base(typed));
 	return path_is_contained(*out)
 		       ? NULL

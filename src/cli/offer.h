@@ -23,6 +23,7 @@ struct offer {
 	const struct basis *basis; /* if it is a folder or a file that has a baseline */
 	/* From the other half: the "version" that was made of it, and the rest of struct saved. */
 	json_t *receipt;
+	struct error *late_failure; /* of the command's `conclude`, for the exit status */
 
 	/*
 	 * An offer of many things has `facts` that tell of them. The other half asks for one at a

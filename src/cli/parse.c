@@ -18,6 +18,8 @@ void cmdline_release(struct cmdline *line)
 	for (size_t i = 0; i < options.count; i++)
 		option_release(options.items[i].option, option_field(line, &options.items[i]));
 	free(line->args);
+	dataset_drop(&line->dataset);
+	free(line->pinned_version);
 	strlist_release(&line->program);
 }
 

@@ -44,7 +44,9 @@ struct error *offer_root(const struct cmdline *line, struct root_request request
 {
 	struct members *members = &out->members;
 	members->names_left_out = request.names_left_out;
-	TRY((request.recursive ? root_discover : root_of_one)(line->operands[0], members));
+	TRY(line->dataset ? root_of_open(line->dataset, members)
+			  : (request.recursive ? root_discover : root_of_one)(line->operands[0],
+									      members));
 	if (request.selector)
 		TRY(root_resolve(members, request.selector));
 	json_t *listed = json_array();

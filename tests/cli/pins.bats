@@ -73,3 +73,47 @@ load ../helper
 	diff -r ../src train
 	refused 3 "has no inputs" dsver pin --inputs-of "$DS"
 }
+
+@test "saving a pinned folder moves its pin, and a stale save is cured by its hint" {
+	tree src a=1 b=1
+	first=$(dsver save "$DS" src)
+	dsver pin "$DS" work
+	dsver pull
+	cp dsver.lock old.lock
+	tree work a=2
+	dsver save work --dry-run
+	cmp dsver.lock old.lock
+	mine=$(dsver save work)
+	same "$(dsver resolve work)" "$mine"
+	same "$(dsver resolve "$DS" --version "pin-$mine")" "$mine"
+	silent dsver status --exit-code
+	same "$(dsver diff --lock <(cat old.lock))" \
+		"$(lines $'-\twork\t'"$first"$'\t'"$DS" $'+\twork\t'"$mine"$'\t'"$DS" $'M\twork/a')"
+	dsver load "$DS" theirs
+	tree theirs b=2
+	dsver save theirs
+	same "$(dsver resolve work)" "$mine"
+	tree work c=3
+	refused 4 "'dsver pin --update work' and 'dsver pull'" dsver save work
+	dsver pin --update work
+	same "$(dsver pull --dry-run)" $'M\twork/b'
+	same "$(<work/b)" 1
+	dsver pull
+	same "$(dsver save "$DS" work)" "$(dsver pin | cut -f 2)"
+	same "$(dsver load "$DS" - | tar -xO)" 223
+}
+
+@test "a pin of a part is pulled, compared and saved as that part" {
+	tree src labels=1 big/x=2
+	dsver save "$DS" src
+	dsver pin "$DS" work --include labels
+	dsver pull
+	same "$(ls work)" labels
+	XDG_CACHE_HOME=$BATS_TEST_TMPDIR/other silent dsver status --exit-code
+	tree work labels=3
+	dsver save work
+	same "$(dsver load "$DS" - | tar -xO)" 23
+	rm -r work
+	dsver pull
+	same "$(cd work && grep -r '')" labels:3
+}

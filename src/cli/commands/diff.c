@@ -3,13 +3,15 @@
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/lock_diff.h"
+#include "cli/operand.h"
 #include "cli/patch.h"
 #include "cli/text.h"
 #include "core/read/open.h"
 
 struct diff_args {
 	bool stat, patch;
-	const char *tool;
+	const char *tool, *lock;
 };
 
 struct comparison {
@@ -79,7 +81,10 @@ static struct error *diff_run(struct cmdline *line)
 	const struct diff_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(comparison_release) struct comparison comparison = { line };
-	TRY(dataset_open(line->operands[0], &dataset));
+	if (args->lock)
+		return lock_diff_print(line, args->lock, args->stat);
+	TRY(operand_take_pinned(line, NULL));
+	TRY(operand_open(line, &dataset));
 	TRY(compare(dataset, &comparison));
 	const size_t *counts = comparison.counts,
 		     changed = counts[CHANGE_MODIFIED] + counts[CHANGE_MODE];
@@ -96,6 +101,7 @@ static struct error *patch_offer(struct cmdline *line, struct offer *out)
 {
 	json_auto_t *changes = json_array();
 	SCOPED(comparison_release) struct comparison comparison = { line, .changes = changes };
+	TRY(operand_take_pinned(line, NULL));
 	TRY(offer_root(line, (struct root_request){ 0 }, out));
 	TRY(compare(out->members.items->dataset, &comparison));
 	json_object_set(out->facts, "changes", changes);
@@ -116,6 +122,8 @@ static const struct cli_option diff_options[] = {
 	FLAG(diff_args, stat, 0, "stat", "add each file's old and new size"),
 	FLAG(diff_args, patch, 'p', "patch", "show how the files differ, through diff -u"),
 	OPTION(text, diff_args, tool, 0, "tool", "CMD", "or through CMD OLD NEW"),
+	OPTION(text, diff_args, lock, 0, "lock", "OLDFILE",
+	       "compare the lock file with an older one"),
 	{ 0 },
 };
 
@@ -131,6 +139,11 @@ static const struct command patch_command = {
 static struct error *diff_check(struct cmdline *line)
 {
 	const struct diff_args *args = line->args;
+	if (args->lock && (line->operand_count || args->patch || args->tool))
+		return cmdline_refuse(line, "--lock cannot go with a DATASET, --patch or --tool");
+	if (!args->lock && !line->operand_count)
+		return cmdline_refuse(line, "an operand is missing: dsver diff %s",
+				      line->command->usage[0]);
 	/* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
 	for (size_t i = 1; i < line->operand_count; i++) {
 		const char *word = line->operands[i];
@@ -147,10 +160,9 @@ static struct error *diff_check(struct cmdline *line)
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "List the files that differ between two versions",
-	.usage = { "DATASET [OLD [NEW]]" },
+	.usage = { "DATASET [OLD [NEW]]", "--lock OLDFILE" },
 	.example = "dsver diff s3://lake/events prod latest --stat",
 	.operands = "DVV",
-	.required = 1,
 	ARGS(diff_args, .stat = false),
 	.options = { { diff_options }, { exit_code_options, IN_CMDLINE } },
 	.run = diff_run,

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "cli/table.h"
 #include "cli/text.h"
@@ -83,6 +84,8 @@ static struct error *list_versions_run(struct cmdline *line)
 	struct listing listing = { line, .table.aligned = args->listing.details };
 	size_t first = !args->recursive, end = args->listing.details ? COUNT_OF(headings) : 2;
 	memcpy(listing.table.headings, headings + first, (end - first) * sizeof(*headings));
+	if (!args->recursive)
+		TRY(operand_take_pinned(line, NULL));
 	struct error *err = each_dataset(line, args->recursive, list_dataset, &listing);
 	table_print(&listing.table);
 	return err;

@@ -104,8 +104,12 @@ static struct error *pin_check(struct cmdline *line)
 	if (args->update + args->delete + request->recursive + (args->inputs_of != NULL) > 1)
 		return cmdline_refuse(line,
 				      "-r, --update, --delete and --inputs-of cannot go together");
-	if ((args->update || args->delete) && chooses)
-		return cmdline_refuse(line, "to choose another version, pin the DATASET again");
+	if (chooses && (args->delete || (args->update && !line->operand_count)))
+		return cmdline_refuse(line, "to choose another version, use --update DEST");
+	if (selection_is_given(&request->selection) &&
+	    (args->update || args->delete || args->inputs_of || !line->operand_count))
+		return cmdline_refuse(line,
+				      "--include and --exclude go only with a DATASET to pin");
 	if (line->operand_count > (args->inputs_of ? 0U : args->update ? 1U : 2U))
 		return cmdline_refuse(line, "'%s' is one operand too many",
 				      line->operands[line->operand_count - 1]);
@@ -124,6 +128,10 @@ static const struct cli_option pin_options[] = {
 	OPTION(text, pin_args, inputs_of, 0, "inputs-of", "DATASET",
 	       "pin what its version was made from"),
 	FLAG(pin_args, request.no_keep, 0, "no-keep", "set no tag to keep the version from prunes"),
+	OPTION(list, pin_args, request.selection.include, 0, "include", "GLOB",
+	       "only the files that match (repeatable)"),
+	OPTION(list, pin_args, request.selection.exclude, 0, "exclude", "GLOB",
+	       "leave out what matches (repeatable)"),
 	OPTION(text, pin_args, lock, 0, "lock", "LOCKFILE",
 	       "use it in place of ./" DEFAULT_LOCKFILE),
 	{ 0 },

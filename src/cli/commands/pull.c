@@ -24,6 +24,17 @@ static void print_pulled(const struct cmdline *line, const struct pin *pin,
 	console_summary("%s", summary);
 }
 
+static void print_foreseen(const struct cmdline *line, const struct pin *pin,
+			   const struct pulled *pulled)
+{
+	for (const struct foreseen *file = pulled->items; file < pulled->items + pulled->count;
+	     file++)
+		present_change(line,
+			       (struct shown_change){ file->change, file->path, file->is_dir,
+						      pin->dest, "" },
+			       NULL);
+}
+
 static struct error *pull_run(struct cmdline *line)
 {
 	const struct pull_args *args = line->args;
@@ -35,9 +46,15 @@ static struct error *pull_run(struct cmdline *line)
 	TRY(places_choose(&lock, line->operands[0], &pins));
 	SCOPED(memory_drop) struct pulled *pulled = memory_zeroed(pins.count, sizeof(*pulled));
 	struct error *err = pull(&lock, &pins, args->options, pulled);
-	for (size_t i = 0; i < pins.count; i++)
-		if (pulled[i].done)
+	for (size_t i = 0; i < pins.count; i++) {
+		if (pulled[i].done && args->options.dry_run)
+			print_foreseen(line, pins.items[i], &pulled[i]);
+		else if (pulled[i].done)
 			print_pulled(line, pins.items[i], &pulled[i].result);
+		pulled_release(&pulled[i]);
+	}
+	if (args->options.dry_run)
+		console_summary("This was a dry run: nothing was pulled.");
 	return err;
 }
 
@@ -45,6 +62,7 @@ static const struct cli_option pull_options[] = {
 	FLAG(pull_args, options.force, 'f', "force", "give up local changes to pinned files"),
 	FLAG(pull_args, options.reads_all, 0, "checksum",
 	     "read all files, even if they look unchanged"),
+	FLAG(pull_args, options.dry_run, 0, "dry-run", "name the files that would change"),
 	OPTION(text, pull_args, lock, 0, "lock", "LOCKFILE",
 	       "use it in place of ./" DEFAULT_LOCKFILE),
 	{ 0 },

@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/layout/layouts.h"
 #include "core/read/open.h"
@@ -100,13 +101,14 @@ static struct error *resolve_root(const struct cmdline *line)
 
 static struct error *resolve_run(struct cmdline *line)
 {
-	const struct resolve_args *args = line->args;
+	struct resolve_args *args = line->args;
 	if (args->recursive)
 		return resolve_root(line);
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	json_auto_t *object = NULL;
-	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(operand_take_pinned(line, &args->selector));
+	TRY(operand_open(line, &dataset));
 	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
 		    &version));
 	TRY(check_in_place(args, dataset, &version));

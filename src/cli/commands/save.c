@@ -5,13 +5,17 @@
 
 #include "base/path.h"
 #include "base/process.h"
+#include "base/report.h"
 #include "base/unicode.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/job/attempt.h"
 #include "core/local/sqlite.h"
+#include "core/pin/pin.h"
+#include "store/location.h"
 
 struct save_args {
 	struct making making;
@@ -53,7 +57,7 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 	bool merges = args->making.publish.merge != MERGE_NONE;
 	TRY(place_in_tree(line, info->kind == STORE_DIR, &to));
 	if (line->elsewhere[0] == line->elsewhere[1])
-		TRY(store_connect(line->operands[0], &dataset));
+		TRY(operand_connect(line, &dataset));
 	if (!args->task && !line->elsewhere[1])
 		TRY(offer_dataset_id(line, "", &dataset_id));
 	TRY(saving_begin(
@@ -104,10 +108,38 @@ static struct error *offer_input(struct offer *out)
 	return path ? sqlite_check_saved(path, (struct sqlite_company){ 0 }) : NULL;
 }
 
+static struct error *source_is_missing(const struct cmdline *line)
+{
+	return cmdline_refuse(line,
+			      "SOURCE is missing: a file, a directory, a URL, or - for standard "
+			      "input; only a pinned or loaded folder needs no DATASET");
+}
+
+/* Turns `save DIR` into `save DATASET DIR`. */
+static struct error *find_home(struct cmdline *line)
+{
+	SCOPED(lookup_release) struct lookup lookup = { 0 };
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	lookup_pin(line->operands[0], &lookup);
+	struct error *err = lookup_home(&lookup, &dataset);
+	if (error_catch(&err, ERR_NOT_FOUND))
+		return source_is_missing(line);
+	TRY(err);
+	console_summary("Saving to %s, %s %s.", dataset->url,
+			lookup.pin ? "as named by" : "the source of",
+			lookup.pin ? lookup.lock.path : line->operands[0]);
+	line->operands[line->operand_count++] = line->operands[0];
+	operand_replace(line, TAKE(dataset));
+	return NULL;
+}
+
 static struct error *save_offer(struct cmdline *line, struct offer *out)
 {
+	if (!line->exec && line->operand_count == 1)
+		TRY(find_home(line));
 	const char *source = line->operands[1];
 	struct stat status;
+	out->line = line;
 
 	if (line->exec) {
 		out->label = str_format("the output of %s", line->program.items[0]);
@@ -193,6 +225,67 @@ static char *placed_in(const struct save_args *args, const struct content *conte
 	return !content->listed || (file && !file->is_dir) ? path_dir(to) : TAKE(to);
 }
 
+/* Gives no pin unless the folder that is being saved is pinned to the dataset that it goes to. */
+static void find_own_pin(const struct offer *offer, struct lookup *out, struct dataset **dataset)
+{
+	const struct cmdline *line = offer->line;
+	const char *folder = offer->saving.folder;
+	SCOPED(str_drop) char *typed = folder ? realpath(line->operands[1], NULL) : NULL;
+	if (!folder || (line->host && !location_is_remote(line->operands[0])))
+		return;
+	lookup_pin(str_equal(typed, folder) ? line->operands[1] : folder, out);
+	if (out->pin)
+		error_free(operand_open(line, dataset));
+	if (!*dataset || !places_has_dataset(&out->lock, out->pin, (*dataset)->store))
+		out->pin = NULL;
+}
+
+/* The usual hint is to update the pin, which helps only if that takes it to the latest version. */
+static void advise_on_pin(const struct offer *offer, struct error *err)
+{
+	SCOPED(lookup_release) struct lookup lookup = { 0 };
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	if (!error_is(err, ERR_CONFLICT) || !err->hint || !strstr(err->hint, "load --update"))
+		return;
+	find_own_pin(offer, &lookup, &dataset);
+	if (!lookup.pin)
+		return;
+	SCOPED(lockfile_release) struct lockfile nearest = { 0 };
+	error_free(lockfile_locate(NULL, &nearest));
+	const char *folder = offer->line->operands[1];
+	SCOPED(str_drop)
+	char *dest = path_join(lookup.lock.dir, lookup.pin->dest),
+	     *lock = str_equal(nearest.path, lookup.lock.path)
+			     ? str_copy("")
+			     : str_format(" --lock %s", lookup.lock.path);
+	if (*lock || !str_equal(folder, lookup.pin->dest))
+		folder = dest;
+	str_replace(&err->hint,
+		    str_format("'dsver pin --update %s%s%s' and 'dsver pull%s' bring in the newer "
+			       "version and keep your changes; --force saves all the same",
+			       folder, pin_follows_latest(lookup.pin) ? "" : " --version latest",
+			       lock, lock));
+}
+
+static struct error *move_pin(const struct offer *offer, const char *version)
+{
+	SCOPED(lookup_release) struct lookup lookup = { 0 };
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	find_own_pin(offer, &lookup, &dataset);
+	if (lookup.trouble)
+		report_warning("no pin was moved to the new version: %s", lookup.trouble->message);
+	if (!lookup.pin)
+		return NULL;
+	struct error *err = pin_follow_save(lookup.lock.path, lookup.pin->dest, dataset, version);
+	if (!err && !str_equal(lookup.pin->version, version))
+		console_summary("Its pin in %s has moved to that version.",
+				path_base(lookup.lock.path));
+	return error_hint(error_wrap(err, "version %s is saved, but the pin of %s has not moved",
+				     version, lookup.pin->dest),
+			  "once that is put right, save again with --if-changed; a pull before "
+			  "then goes back to the pinned version");
+}
+
 static struct error *save_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct save_args *args = line->args;
@@ -200,7 +293,7 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 		return save_task(line, offer);
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(operand_open(line, &dataset));
 	TRY(shape_stream(line, offer));
 	struct publish_options options = args->making.publish;
 	SCOPED(str_drop) char *dir = placed_in(args, offer->content);
@@ -217,6 +310,7 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 			"your "
 			"changes, as 'dsver pull' does once its pin has moved",
 			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
+	advise_on_pin(offer, err);
 	err = present_result(line, &options, dataset, &result, err);
 	if (result.version.name && !options.dry_run)
 		offer->receipt = json_pack("{ss ss* sb so}", "version", result.version.name,
@@ -237,6 +331,8 @@ static void save_conclude(struct offer *offer, const struct error *err)
 				   record_flag(offer->receipt, "latest"), &replaced,
 				   &offer->chosen },
 		   err);
+	if (record_text(offer->receipt, "version"))
+		offer->late_failure = move_pin(offer, record_text(offer->receipt, "version"));
 }
 
 static bool shapes_a_version(const struct publish_options *making)
@@ -256,10 +352,10 @@ static struct error *save_check(struct cmdline *line)
 	if (line->exec && line->operand_count > 1)
 		return cmdline_refuse(
 			line, "--exec takes the place of SOURCE, and its command goes after --");
-	if (!line->exec && line->operand_count < 2)
-		return cmdline_refuse(
-			line,
-			"SOURCE is missing: a file, a directory, a URL, or - for standard input");
+	bool needs_dataset = args->task || args->unpack || line->via || str_env("DSVER_VIA") ||
+			     location_kind_of(line->operands[0]) != LOCATION_PATH;
+	if (!line->exec && line->operand_count < 2 && needs_dataset)
+		return source_is_missing(line);
 	if (job_is_location(line->operands[0]) != (args->task != NULL))
 		return cmdline_refuse(
 			line, args->task ? "--task needs a JOB from 'dsver begin', not a dataset"
@@ -305,7 +401,7 @@ static const struct cli_option save_options[] = {
 const struct command save_command = {
 	.name = "save",
 	.summary = "Make a new version from a file, a directory or a stream",
-	.usage = { "DATASET SOURCE", "DATASET --exec -- CMD...",
+	.usage = { "DATASET SOURCE", "DIR", "DATASET --exec -- CMD...",
 		   "JOB SOURCE --task T [--to PATH]" },
 	.example = "dsver save s3://backups/app.sql --exec -- pg_dump app",
 	.operands = "DS",

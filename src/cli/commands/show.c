@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "cli/text.h"
 #include "core/dataset/entry.h"
@@ -94,11 +95,12 @@ static void print_file(const struct cmdline *line, const struct dataset *dataset
 
 static struct error *show_run(struct cmdline *line)
 {
-	const struct show_args *args = line->args;
+	struct show_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	json_auto_t *object = NULL;
-	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(operand_take_pinned(line, &args->selector));
+	TRY(operand_open(line, &dataset));
 	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
 		    &version));
 	if (args->files)

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/pin/pull.h"
 #include "core/read/open.h"
@@ -62,6 +63,19 @@ static struct error *compare_pins(const struct cmdline *line)
 	return err ? err : cmdline_tell_changes(line, printer.changes);
 }
 
+static struct error *compare_pin(const struct cmdline *line, const struct lookup *lookup)
+{
+	const struct status_args *args = line->args;
+	SCOPED(unmatched_drop)
+	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, 1);
+	struct printer printer = { line, "", path_base(lookup->pin->dest), .unmatched = unmatched };
+	TRY(pull_status(&lookup->lock, lookup->pin, status_for(&printer)));
+	console_summary("%s the pinned version, %s.",
+			printer.changes ? "These are the changes from" : "Nothing differs from",
+			lookup->pin->version);
+	return cmdline_tell_changes(line, printer.changes);
+}
+
 /* On this host nothing is offered yet, since a folder with a baseline needs no store. */
 static struct error *status_offer(struct cmdline *line, struct offer *out)
 {
@@ -105,7 +119,7 @@ static void summarize(const struct printer *printer, const struct offer *offer,
 			printer->changes ? "These are the changes from" : "Nothing differs from",
 			compared);
 	if (!latest && !line->elsewhere[0]) {
-		SCOPED(error_drop) struct error *err = dataset_open(line->operands[0], &dataset);
+		SCOPED(error_drop) struct error *err = operand_open(line, &dataset);
 		if (!err)
 			err = resolve(dataset, &(struct selector){ 0 }, RECORD_HEADER, &version);
 		if (err)
@@ -132,7 +146,7 @@ static struct error *complete_baseline(const struct cmdline *line, struct offer 
 		return str_equal(baseline->version, record_text(offer->original, "version"))
 			       ? baseline_complete_from(baseline, offer->content)
 			       : NULL;
-	TRY(dataset_open(line->operands[0], &dataset));
+	TRY(operand_open(line, &dataset));
 	return baseline_complete(baseline, dataset);
 }
 
@@ -141,6 +155,15 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	const struct status_args *args = line->args;
 	if (!line->operand_count)
 		return compare_pins(line);
+	SCOPED(lookup_release) struct lookup lookup = { 0 };
+	if (line->operand_count == 1)
+		TRY(operand_find_pin(line, args->selector.version, &lookup));
+	if (lookup.pin && !selector_is_given(&args->selector))
+		return compare_pin(line, &lookup);
+	if (lookup.pin) {
+		line->operands[1] = line->operands[0];
+		TRY(operand_take_pinned(line, NULL));
+	}
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL;
 	TRY(offer_dataset_name(line, &name));
 	TRY(offer_dataset_id(line, "", &dataset_id));
@@ -181,7 +204,7 @@ static const struct cli_option status_options[] = {
 const struct command status_command = {
 	.name = "status",
 	.summary = "List what has changed in a folder, or in all pinned ones",
-	.usage = { "DATASET [DIR]", "[--lock LOCKFILE]" },
+	.usage = { "DATASET [DIR]", "DIR", "[--lock LOCKFILE]" },
 	.example = "dsver status s3://lake/images ./images",
 	.operands = "DP",
 	ARGS(status_args, .checksum = false),

@@ -158,6 +158,7 @@ struct error *via_call(struct cmdline *line, const struct route *route, char **a
 		err = ssh_finish(&call.ssh, converse(&call, argv));
 	if (call.offers && command->conclude)
 		command->conclude(&call.offer, err);
+	err = error_first(err, TAKE(call.offer.late_failure));
 	offer_release(&call.offer);
 	return err;
 }

@@ -78,12 +78,14 @@ struct dataset *dataset_clone(const struct dataset *dataset)
 	clone->store = store_child(dataset->store, "");
 	clone->name = store_name(clone->store);
 	clone->url = store_url(clone->store);
+	clone->bounds = str_copy(dataset->bounds);
 	return clone;
 }
 
 void dataset_free(struct dataset *dataset)
 {
 	store_free(dataset->store);
+	free(dataset->bounds);
 	free(dataset);
 }
 

@@ -29,6 +29,8 @@ struct dataset {
 	int64_t lease;	 /* a writer that is silent for this long may be fenced */
 	int64_t grace;	 /* nothing is still under way after this long */
 	bool is_renamed; /* as renamed_check() has found: no writer may pass over that damage */
+	/* If it lies in a stranger's repository: that, which no record may lead out of. */
+	char *bounds;
 	/* What a trial of the store has shown, once there was one. */
 	bool tried, create_holds;
 	int64_t clock_offset;

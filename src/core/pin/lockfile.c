@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "base/bounds.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "core/content/digest.h"
@@ -13,16 +14,42 @@ void pin_release(struct pin *pin)
 			  pin->version, pin->digest,  pin->comments };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		free(texts[i]);
+	selection_release(&pin->selection);
 	*pin = (struct pin){ 0 };
+}
+
+bool pin_names_same(const struct pin *one, const struct pin *other)
+{
+	static const char *const keys[] = { "dataset", "version", "digest", "include", "exclude" };
+	json_auto_t *a = pin_to_json(one), *b = pin_to_json(other);
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const json_t *x = json_object_get(a, keys[i]), *y = json_object_get(b, keys[i]);
+		if ((x || y) && !json_equal(x, y))
+			return false;
+	}
+	return true;
+}
+
+static json_t *patterns_to_json(const struct strlist *patterns)
+{
+	return patterns->count ? json_of_strings(patterns) : NULL;
+}
+
+static bool patterns_from_json(const json_t *array, struct strlist *out)
+{
+	json_to_strings(array, out);
+	return !array || (json_is_array(array) && out->count == json_array_size(array));
 }
 
 json_t *pin_to_json(const struct pin *pin)
 {
-	return memory_check(json_pack("{ss ss ss ss* so* so* ss ss}", "dest", pin->dest, "dataset",
-				      pin->dataset, "selector", pin->selector, "as-of", pin->as_of,
-				      "or-older", pin->or_older ? json_true() : NULL, "keep",
-				      pin->no_keep ? json_false() : NULL, "version", pin->version,
-				      "digest", pin->digest));
+	return memory_check(json_pack(
+		"{ss ss so* so* ss ss* so* so* ss ss}", "dest", pin->dest, "dataset", pin->dataset,
+		"include", patterns_to_json(&pin->selection.include), "exclude",
+		patterns_to_json(&pin->selection.exclude), "selector", pin->selector, "as-of",
+		pin->as_of, "or-older", pin->or_older ? json_true() : NULL, "keep",
+		pin->no_keep ? json_false() : NULL, "version", pin->version, "digest",
+		pin->digest));
 }
 
 static bool is_digest(const char *text)
@@ -51,6 +78,10 @@ struct error *pin_from_json(const json_t *fields, struct pin *out)
 			     str_copy(selector), str_copy(as_of),
 			     str_copy(version),	 str_copy(digest),
 			     or_older,		 !keep };
+	if (!patterns_from_json(json_object_get(fields, "include"), &out->selection.include) ||
+	    !patterns_from_json(json_object_get(fields, "exclude"), &out->selection.exclude))
+		return error_new(ERR_FAILED,
+				 "include and exclude must be lists, as in [\"*.csv\"]");
 	return NULL;
 }
 
@@ -60,17 +91,37 @@ static bool has_entry(const char *dir, const char *name)
 	return access(path, F_OK) == 0;
 }
 
+char *lockfile_work_tree(const char *dir)
+{
+	SCOPED(str_drop) char *top = str_copy(dir);
+	for (; strlen(top) > 1; str_replace(&top, path_dir(top)))
+		if (has_entry(top, ".git"))
+			return TAKE(top);
+	return NULL;
+}
+
+char *lockfile_repository(const struct lockfile *lock)
+{
+	char *top = lockfile_work_tree(lock->dir);
+	return top ? top : str_copy(lock->dir);
+}
+
 /* Only up to the top of a git work tree: one further up, as in /tmp, could be anybody's. */
 static char *find_nearest(void)
 {
-	SCOPED(str_drop) char *dir = realpath(".", NULL), *nearest = NULL;
-	for (; dir && strlen(dir) > 1; str_replace(&dir, path_dir(dir))) {
-		if (!nearest && has_entry(dir, DEFAULT_LOCKFILE))
-			nearest = path_join(dir, DEFAULT_LOCKFILE);
-		if (has_entry(dir, ".git"))
-			return TAKE(nearest);
-	}
+	SCOPED(str_drop)
+	char *dir = realpath(".", NULL), *top = dir ? lockfile_work_tree(dir) : NULL;
+	for (; top && path_below(dir, top); str_replace(&dir, path_dir(dir)))
+		if (has_entry(dir, DEFAULT_LOCKFILE))
+			return path_join(dir, DEFAULT_LOCKFILE);
 	return NULL;
+}
+
+/* The shell passes a pipe as one of these links. */
+static bool names_descriptor(const char *path)
+{
+	return str_after(path, "/dev/fd/") || str_after(path, "/proc/self/fd/") ||
+	       str_equal(path, "/dev/stdin");
 }
 
 struct error *lockfile_locate(const char *path, struct lockfile *out)
@@ -83,7 +134,12 @@ struct error *lockfile_locate(const char *path, struct lockfile *out)
 			 ERR_NOT_FOUND, ERR_FAILED));
 	SCOPED(str_drop) char *dir = path_dir(out->path);
 	out->dir = path_real(dir);
-	return NULL;
+	if (names_descriptor(out->path))
+		return NULL;
+	SCOPED(str_drop)
+	char *repository = lockfile_repository(out),
+	     *own = path_join(out->dir, path_base(out->path));
+	return error_wrap(bounds_check_way(repository, own), "cannot use the lock file");
 }
 
 void lockfile_release(struct lockfile *lock)

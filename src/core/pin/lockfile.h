@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "core/content/selection.h"
 
 #define DEFAULT_LOCKFILE "dsver.lock"
 
@@ -18,9 +19,13 @@ struct pin {
 	char *version, *digest;
 	bool or_older, no_keep;
 	char *comments; /* the user's, as whole lines; or NULL */
+	struct selection
+		selection; /* the part that is pinned, which is all that the digest covers */
 };
 
 void pin_release(struct pin *pin);
+/* Do both name the same data in the same place, whatever was asked for? */
+bool pin_names_same(const struct pin *one, const struct pin *other);
 /* The fields under the names that they have in the file, and "dest". */
 json_t *pin_to_json(const struct pin *pin);
 /* Also checks them. */
@@ -33,6 +38,11 @@ struct lockfile {
 	size_t count, capacity;
 	struct buffer first_comments, last_comments;
 };
+
+/* The top of the git work tree that an absolute directory lies in, or NULL. */
+char *lockfile_work_tree(const char *dir);
+/* What may have come along with the lock file: its work tree, or else its directory. */
+char *lockfile_repository(const struct lockfile *lock);
 
 /* Only sets `path` and `dir`. NULL stands for the nearest DEFAULT_LOCKFILE, or a new one here. */
 struct error *lockfile_locate(const char *path, struct lockfile *out) MUST_USE;

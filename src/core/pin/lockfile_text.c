@@ -52,6 +52,24 @@ static json_t *read_value(const char **at, const char *ends)
 	return value;
 }
 
+/* An array on one line. Like read_value(), it gives NULL for anything else. */
+static json_t *read_array(const char **at)
+{
+	json_auto_t *array = json_array();
+	for (++*at; *(*at += strspn(*at, " \t")) != ']'; *at += **at == ',')
+		if (json_array_append_new(array, read_value(at, ",]")) != 0 || !**at ||
+		    !strchr(",]", **at))
+			return NULL;
+	*at += 1 + strspn(*at + 1, " \t");
+	return TAKE(array);
+}
+
+static json_t *read_field_value(const char **at)
+{
+	*at += strspn(*at, " \t");
+	return **at == '[' ? read_array(at) : read_value(at, "#");
+}
+
 static struct error *end_pin(struct parser *parser)
 {
 	json_auto_t *fields = TAKE(parser->fields);
@@ -98,11 +116,11 @@ static struct error *parse_heading(struct parser *parser, const char *at)
 /* A field that was misspelt, or is from a later dsver, must not be passed over and then dropped. */
 static struct error *parse_field(struct parser *parser, const char *at)
 {
-	static const char *const keys[] = { "dataset", "selector", "as-of", "or-older",
-					    "keep",    "version",  "digest" };
+	static const char *const keys[] = { "dataset", "selector", "as-of",   "or-older", "keep",
+					    "version", "digest",   "include", "exclude" };
 	SCOPED(str_drop) char *key = str_slice(at, strcspn(at, " \t="));
 	at += strlen(key) + strspn(at + strlen(key), " \t");
-	json_auto_t *value = parser->fields && *at++ == '=' ? read_value(&at, "#") : NULL;
+	json_auto_t *value = parser->fields && *at++ == '=' ? read_field_value(&at) : NULL;
 	if (!value)
 		return end_line(parser, "?");
 	if (json_object_get(parser->fields, key))
@@ -138,6 +156,10 @@ struct error *lockfile_parse(struct lockfile *lock, const struct buffer *text)
 	if (strlen(buffer_text(text)) != text->size)
 		return error_hint(error_new(ERR_FAILED, "it has NUL bytes, as UTF-16 does"),
 				  "save it as UTF-8");
+	/* A write that failed leaves such a file. One with no pins still has its first comment. */
+	if (!at[strspn(at, " \t\r\n\f\v")])
+		return error_hint(error_new(ERR_FAILED, "it is empty"),
+				  "restore it, as with 'git checkout', or delete it and pin anew");
 	while (*at) {
 		size_t length = strcspn(at, "\r\n");
 		SCOPED(str_drop) char *padded = str_slice(at, length), *line = str_trim(padded);

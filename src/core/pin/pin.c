@@ -1,12 +1,15 @@
 #include "core/pin/pin.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/lock.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/digest.h"
 #include "core/local/baseline.h"
 #include "core/local/destination.h"
+#include "core/pin/pull.h"
 #include "core/read/open.h"
 #include "core/read/root.h"
 #include "core/version/tag.h"
@@ -68,9 +71,10 @@ static struct error *take_version(size_t index, void *arg)
 	if (!str_is_utf8(version.name))
 		return error_new(ERR_FAILED, "cannot pin version %s of %s: its name is not UTF-8",
 				 version.name, member->dataset->url);
-	TRY(content_of_version(member->dataset, &version, &content));
+	TRY(content_of_matching(member->dataset, &version, &pin->selection, &content));
 	for (size_t i = 0; i < version.files.count; i++)
-		if (path_enters_git(version.files.items[i].path))
+		if (!version.files.items[i].excluded &&
+		    path_enters_git(version.files.items[i].path))
 			return error_hint(error_new(ERR_FAILED,
 						    "cannot pin version %s of %s: it has %s, and a "
 						    "pull never writes to a .git",
@@ -129,8 +133,90 @@ static bool goes_inside(const struct lockfile *lock, const struct pin_request *r
 				       (stat(path, &status) == 0 && S_ISDIR(status.st_mode))));
 }
 
+static void set_selector(struct pin *pin, const struct selector *selector)
+{
+	str_replace(&pin->selector, str_copy(selector->version ? selector->version : "latest"));
+	str_replace(&pin->as_of, str_copy(selector->as_of));
+	pin->or_older = selector->or_older;
+}
+
+static struct error *add_patterns(const struct strlist *patterns, struct strlist *out)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		if (!str_is_utf8(patterns->items[i]))
+			return error_new(ERR_USAGE, "a pin's pattern must be UTF-8, unlike %s",
+					 patterns->items[i]);
+		strlist_add(out, patterns->items[i]);
+	}
+	return NULL;
+}
+
+/* A pin has one selection, which stands for several only if none of those excludes anything. */
+static struct error *take_scope(const struct scope *scope, struct pin *pin)
+{
+	for (size_t i = 0; i < scope->count; i++) {
+		const struct selection *part = &scope->items[i].selection;
+		if (scope->count > 1 && part->exclude.count)
+			return error_hint(error_new(ERR_FAILED,
+						    "cannot pin what %s holds: it was loaded in "
+						    "several parts, with --exclude",
+						    pin->dest),
+					  "name the part with --include and --exclude");
+		TRY(add_patterns(&part->include, &pin->selection.include));
+		TRY(add_patterns(&part->exclude, &pin->selection.exclude));
+	}
+	return NULL;
+}
+
+static void count_change(enum change change, const struct file *file, void *count)
+{
+	(void)change, (void)file;
+	++*(size_t *)count;
+}
+
+/* `member` comes with the latest version, and keeps that if the folder is not from its dataset. */
+static struct error *take_held(const struct lockfile *lock, struct member *member, struct pin *pin)
+{
+	SCOPED(str_drop)
+	char *path = path_join(lock->dir, pin->dest),
+	     *id = store_canonical_url(member->dataset->store);
+	SCOPED(version_release) struct version held = { 0 };
+	size_t changes = 0;
+	SCOPED(status_release)
+	struct status status = { { .name = path, .dataset_id = id, .digest = "" },
+				 .visit = count_change,
+				 &changes };
+	TRY(status_find(&status));
+	if (!status.baseline.version)
+		return NULL;
+	if (!str_equal(status.baseline.version, member->version.name)) {
+		struct error *err =
+			resolve(member->dataset, &(struct selector){ status.baseline.version },
+				RECORD_HEADER, &held);
+		if (error_is(err, ERR_NOT_FOUND))
+			str_replace(&err->hint,
+				    str_copy("--version latest pins the latest instead"));
+		TRY(error_wrap(err, "cannot pin what %s holds", pin->dest));
+		report_warning("%s is pinned to the version that it holds; --version latest pins "
+			       "%s instead",
+			       pin->dest, member->version.name);
+		version_release(&member->version);
+		version_move(&held, &member->version);
+	}
+	if (!selection_is_given(&pin->selection))
+		TRY(take_scope(&status.baseline.scope, pin));
+	TRY(baseline_complete(&status.baseline, member->dataset));
+	if (status.baseline.listed)
+		TRY(status_against_baseline(&status));
+	if (changes)
+		report_warning("%s has unsaved changes, which the pin does not cover; saving the "
+			       "folder moves its pin",
+			       pin->dest);
+	return NULL;
+}
+
 static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request *request,
-			     const struct member *member)
+			     struct member *member)
 {
 	struct lockfile *lock = fresh->lock;
 	const struct selector *selector = &request->selector;
@@ -143,10 +229,8 @@ static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request 
 				   : path_join(given ? given : "", member_name(member)),
 			   places_name_dataset(lock, request->location, member->key,
 					       member->dataset),
-			   str_copy(selector->version ? selector->version : "latest"),
-			   str_copy(selector->as_of),
-			   .or_older = selector->or_older,
 			   .no_keep = request->no_keep };
+	set_selector(&pin, selector);
 	if (!str_is_utf8(pin.dest) || !str_is_utf8(pin.dataset) || !str_is_utf8(pin.selector))
 		return error_new(ERR_FAILED, "cannot pin %s: its name is not UTF-8", pin.dataset);
 	const struct pin *old = lockfile_find(lock, pin.dest);
@@ -154,9 +238,16 @@ static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request 
 		return error_hint(error_new(ERR_CONFLICT, "%s is pinned to another dataset, %s",
 					    old->dest, old->dataset),
 				  "name another DEST, or name that one to replace its pin");
+	TRY(add_patterns(&request->selection.include, &pin.selection.include));
+	TRY(add_patterns(&request->selection.exclude, &pin.selection.exclude));
 	strlist_add(&fresh->dests, pin.dest);
 	TRY(lockfile_put(lock, &pin));
-	return check_dest(lock, fresh->dests.items[fresh->dests.count - 1], member->dataset);
+	struct pin *added = lockfile_find(lock, fresh->dests.items[fresh->dests.count - 1]);
+	TRY(check_dest(lock, added->dest, member->dataset));
+	bool chooses = selector->version || selector->as_of || selector->max_age;
+	if (!chooses && !request->recursive)
+		TRY(take_held(lock, member, added));
+	return places_check_version(lock, added, member->dataset, member->version.name);
 }
 
 struct error *pin_datasets(struct lockfile *lock, const struct pin_request *request,
@@ -197,12 +288,70 @@ struct error *pin_again(struct lockfile *lock, const struct pin_request *request
 	TRY(places_choose(lock, request->location, &chosen));
 	for (size_t i = 0; i < chosen.count; i++) {
 		chosen.items[i]->no_keep |= request->no_keep;
+		if (request->selector.version || request->selector.as_of)
+			set_selector(chosen.items[i], &request->selector);
 		strlist_add(&fresh.dests, chosen.items[i]->dest);
 		ARRAY_PUSH(&fresh.members, (struct member){ str_copy("") });
 		TRY(places_open_dataset(lock, chosen.items[i], &fresh.members.items[i].dataset));
 	}
 	TRY(pool_for_all(chosen.count, ROOT_WIDTH, resolve_again, &fresh));
 	return complete(&fresh, set);
+}
+
+bool pin_follows_latest(const struct pin *pin)
+{
+	uint64_t steps;
+	return !pin->as_of && selector_counts_back(pin->selector, &steps) && !steps;
+}
+
+/* A selector that cannot come to name the new version would take the pin back in an update. */
+static void bring_selector(struct pin *pin, const char *version)
+{
+	uint64_t steps;
+	bool is_fixed = pin->as_of || name_time(pin->selector) != TIME_NONE ||
+			str_equal(pin->selector, pin->version) ||
+			str_after(pin->selector, KEEP_TAG_PREFIX) ||
+			(selector_counts_back(pin->selector, &steps) && steps);
+	if (is_fixed)
+		set_selector(pin, &(struct selector){ version });
+}
+
+struct error *pin_follow_save(const char *lock_path, const char *dest,
+			      const struct dataset *dataset, const char *version)
+{
+	SCOPED(lockfile_release) struct lockfile lock = { 0 };
+	SCOPED(fresh_pins_release) struct fresh_pins fresh = { &lock };
+	SCOPED(strlist_release) struct strlist set = { 0 };
+	SCOPED(fd_drop) int turn = -1;
+	TRY(lockfile_locate(lock_path, &lock));
+	TRY(lock_directory(lock.dir, &turn));
+	TRY(lockfile_read(&lock));
+	struct pin *pin = lockfile_find(&lock, dest);
+	if (!pin || !places_has_dataset(&lock, pin, dataset->store))
+		return NULL;
+	strlist_add(&fresh.dests, dest);
+	ARRAY_PUSH(&fresh.members, (struct member){ str_copy(""), dataset_clone(dataset) });
+	struct member *only = fresh.members.items;
+	TRY(resolve(only->dataset, &(struct selector){ version }, RECORD_HEADER, &only->version));
+	if (!str_equal(pin->version, version))
+		bring_selector(pin, version);
+	TRY(complete(&fresh, &set));
+	return lockfile_write(&lock);
+}
+
+/* The pin is still a record of what was used if its version has gone, or is out of reach. */
+static struct error *keep_input(const struct lockfile *lock, const struct pin *pin)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(version_release) struct version version = { 0 };
+	struct error *err = places_open_dataset(lock, pin, &dataset);
+	if (!err)
+		err = resolve(dataset, &(struct selector){ pin->version }, RECORD_HEADER, &version);
+	if (!error_is(err, ERR_NOT_FOUND) && !error_is(err, ERR_DENIED))
+		return err ? err : keep(dataset, &version);
+	report_warning("could not keep the input %s from prunes: %s", pin->dest, err->message);
+	error_free(err);
+	return NULL;
 }
 
 static struct error *take_input(struct lockfile *lock, const json_t *input, struct strlist *set)
@@ -228,21 +377,29 @@ struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *req
 	for (size_t i = 0; i < json_array_size(inputs); i++)
 		TRY(error_wrap(take_input(lock, json_array_get(inputs, i), set),
 			       "cannot pin the inputs of version %s", version.name));
+	for (size_t i = 0; i < set->count; i++) {
+		struct pin *pin = lockfile_find(lock, set->items[i]);
+		pin->no_keep |= request->no_keep;
+		if (!pin->no_keep)
+			TRY(keep_input(lock, pin));
+	}
 	return NULL;
 }
 
-static void warn_if_not_pulled(const struct lockfile *lock, const struct pin *pin,
-			       const struct dataset *dataset)
+/* With no folder, the data was read in place or on another machine, and there is no telling. */
+static struct error *check_as_pinned(const struct lockfile *lock, const struct pin *pin)
 {
-	SCOPED(str_drop)
-	char *path = path_join(lock->dir, pin->dest), *real = path_real(path),
-	     *id = store_canonical_url(dataset->store);
-	SCOPED(baseline_release) struct baseline baseline = { 0 };
-	baseline_read((struct baseline_name){ real, id }, &baseline);
-	if (baseline.version && !str_equal(baseline.version, pin->version))
-		report_warning(
-			"the input %s is recorded as %s, as pinned, but that folder holds %s",
-			pin->dest, pin->version, baseline.version);
+	SCOPED(str_drop) char *path = path_join(lock->dir, pin->dest);
+	size_t changes = 0;
+	if (access(path, F_OK) == 0)
+		TRY(pull_status(lock, pin, (struct status){ .visit = count_change, &changes }));
+	if (!changes)
+		return NULL;
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot record %s as an input: it is not as pinned", pin->dest),
+			  "'dsver status' lists what differs; 'dsver pull' fetches the pinned "
+			  "version, and 'dsver save %s' saves and pins your changes",
+			  path);
 }
 
 /* The version may be read from anywhere, so a path relative to the lock file is made absolute. */
@@ -253,7 +410,7 @@ struct error *pin_read_inputs(const char *lock_path, json_t *inputs)
 	for (struct pin *pin = lock.items; pin < lock.items + lock.count; pin++) {
 		SCOPED(dataset_drop) struct dataset *dataset = NULL;
 		TRY(places_open_dataset(&lock, pin, &dataset));
-		warn_if_not_pulled(&lock, pin, dataset);
+		TRY(check_as_pinned(&lock, pin));
 		str_replace(&pin->dataset,
 			    places_name_dataset(
 				    &lock, location_is_remote(pin->dataset) ? pin->dataset : "/",

@@ -11,8 +11,10 @@ struct pin_request {
 	const char *dest;     /* likewise, or NULL */
 	struct selector selector;
 	bool recursive, no_keep;
+	struct selection selection;
 };
 
+/* With no selector, a DEST that is from that dataset is pinned to the version that it holds. */
 struct error *pin_datasets(struct lockfile *lock, const struct pin_request *request,
 			   struct strlist *set) MUST_USE;
 /* Resolves the selectors again. `location`, which may be NULL, is as for places_choose(). */
@@ -21,5 +23,18 @@ struct error *pin_again(struct lockfile *lock, const struct pin_request *request
 /* Takes the pins that a version has recorded as its inputs. */
 struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *request,
 			    struct strlist *set) MUST_USE;
-/* Adds a lock file's pins to an array, in the form in which a version records them. */
+
+/*
+ * Moves the pin of a folder that has just been saved as `version`, and writes the lock file. Does
+ * nothing if that has meanwhile dropped the pin, or given it another dataset.
+ */
+struct error *pin_follow_save(const char *lock_path, const char *dest,
+			      const struct dataset *dataset, const char *version) MUST_USE;
+/* Does `pin --update` take it to whichever version is the newest? */
+bool pin_follows_latest(const struct pin *pin);
+
+/*
+ * Adds a lock file's pins to an array, in the form in which a version records them. ERR_CONFLICT
+ * if a folder is there, and is not as pinned.
+ */
 struct error *pin_read_inputs(const char *lock_path, json_t *inputs) MUST_USE;

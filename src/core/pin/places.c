@@ -1,5 +1,6 @@
 #include "core/pin/places.h"
 
+#include "base/bounds.h"
 #include "base/path.h"
 #include "core/local/destination.h"
 #include "store/location.h"
@@ -56,15 +57,13 @@ static const char *fault_of(const struct lockfile *lock, const char *real)
 {
 	SCOPED(str_drop) char *own = path_real(lock->path), *level = str_copy(real);
 	const char *within = path_below(real, lock->dir);
-	if (!within || !*within)
-		return "a link leads out of the lock file's directory";
-	if (path_below(own, real))
+	if (path_below(own, real) || path_below(lock->dir, real))
 		return "the lock file itself is there";
-	for (struct stat status; strlen(level) > strlen(lock->dir);
+	for (struct stat status; strlen(level) > (within ? strlen(lock->dir) : 1);
 	     str_replace(&level, path_dir(level))) {
 		if (lstat(level, &status) == 0 && S_ISLNK(status.st_mode))
 			return "a link on the way leads nowhere";
-		if (path_enters_git(within) || destination_is_repository(level))
+		if (path_enters_git(within ? within : real) || destination_is_repository(level))
 			return "that is a part of a git repository's own directory";
 	}
 	return NULL;
@@ -74,29 +73,87 @@ struct error *places_find_dest(const struct lockfile *lock, const char *dest, ch
 {
 	SCOPED(str_drop) char *path = path_join(lock->dir, dest), *real = path_real(path);
 	const char *fault = fault_of(lock, real);
-	if (fault)
-		return error_new(ERR_FAILED, "%s cannot be a pin's DEST: %s", path, fault);
-	*out = TAKE(real);
-	return NULL;
+	struct error *err =
+		fault ? error_new(ERR_FAILED, "%s", fault) : bounds_check_way(lock->dir, path);
+	if (!err && !bounds_hold(lock->dir, real))
+		err = bounds_refuse(lock->dir, "a link", real);
+	if (!err)
+		*out = TAKE(real);
+	return error_wrap(err, "%s cannot be a pin's DEST", path);
+}
+
+static char *locate_dataset(const struct lockfile *lock, const struct pin *pin)
+{
+	bool is_relative = location_kind_of(pin->dataset) == LOCATION_PATH && *pin->dataset != '/';
+	return path_join(is_relative ? lock->dir : "", pin->dataset);
+}
+
+static struct error *connect_pin(const struct lockfile *lock, const struct pin *pin,
+				 struct store **out)
+{
+	SCOPED(str_drop) char *location = locate_dataset(lock, pin);
+	return store_connect_untrusted(location, out);
+}
+
+/* A dataset that the lock file openly names elsewhere is not of the repository's making. */
+static struct error *check_links(const char *repository, const char *location, const char *key,
+				 struct dataset *dataset)
+{
+	SCOPED(str_drop)
+	char *real = path_real(dataset->url), *part = path_join(real, key);
+	TRY(bounds_check_way(repository, *location == '/' ? location : dataset->url));
+	if (!path_below(real, repository) && !path_below(repository, real))
+		return NULL;
+	str_replace(&dataset->bounds, str_copy(repository));
+	TRY(bounds_check_way(repository, part));
+	return bounds_check_tree(repository, path_below(part, repository) ? part : repository);
+}
+
+/* Covers what lies at `key` in the dataset. */
+static struct error *confine(const struct lockfile *lock, const struct pin *pin, const char *key,
+			     struct dataset *dataset)
+{
+	if (location_is_remote(pin->dataset) || *dataset->url != '/')
+		return NULL;
+	SCOPED(str_drop)
+	char *repository = lockfile_repository(lock), *location = locate_dataset(lock, pin);
+	return error_wrap(check_links(repository, location, key, dataset),
+			  "a lock file cannot name %s", pin->dataset);
+}
+
+struct error *places_check_version(const struct lockfile *lock, const struct pin *pin,
+				   struct dataset *dataset, const char *version)
+{
+	TRY(confine(lock, pin, RECORDS_DIR, dataset));
+	return confine(lock, pin, version, dataset);
 }
 
 struct error *places_open_dataset(const struct lockfile *lock, const struct pin *pin,
 				  struct dataset **out)
 {
-	bool is_relative = location_kind_of(pin->dataset) == LOCATION_PATH && *pin->dataset != '/';
-	SCOPED(str_drop) char *location = path_join(is_relative ? lock->dir : "", pin->dataset);
 	SCOPED(store_drop) struct store *store = NULL;
-	TRY(store_connect_untrusted(location, &store));
-	return dataset_at(store, out);
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	TRY(connect_pin(lock, pin, &store));
+	TRY(dataset_at(store, &dataset));
+	TRY(confine(lock, pin, "", dataset));
+	*out = TAKE(dataset);
+	return NULL;
+}
+
+struct error *places_identify(const struct lockfile *lock, const struct pin *pin, char **out)
+{
+	SCOPED(store_drop) struct store *store = NULL;
+	TRY(connect_pin(lock, pin, &store));
+	*out = store_canonical_url(store);
+	return NULL;
 }
 
 bool places_has_dataset(const struct lockfile *lock, const struct pin *pin,
 			const struct store *store)
 {
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	error_free(places_open_dataset(lock, pin, &dataset));
-	return dataset && store_contains(store, dataset->store) &&
-	       store_contains(dataset->store, store);
+	SCOPED(store_drop) struct store *pinned = NULL;
+	error_free(connect_pin(lock, pin, &pinned));
+	return pinned && store_contains(store, pinned) && store_contains(pinned, store);
 }
 
 struct error *places_choose(const struct lockfile *lock, const char *typed, struct chosen_pins *out)

@@ -12,8 +12,16 @@ char *places_name_dataset(const struct lockfile *lock, const char *typed, const 
 
 /* Absolute. Fails if a link leads out of the lock file's directory, or into a repository's own. */
 struct error *places_find_dest(const struct lockfile *lock, const char *dest, char **out) MUST_USE;
+/* A dataset in the lock file's repository is refused if a link leads out of that repository. */
 struct error *places_open_dataset(const struct lockfile *lock, const struct pin *pin,
 				  struct dataset **out) MUST_USE;
+/* The same check for a new pin, of only what that reads and writes: one version, and the records.
+ */
+struct error *places_check_version(const struct lockfile *lock, const struct pin *pin,
+				   struct dataset *dataset, const char *version) MUST_USE;
+/* What a baseline calls the pin's dataset. Looks at nothing in it. */
+struct error *places_identify(const struct lockfile *lock, const struct pin *pin, char **out)
+	MUST_USE;
 
 bool places_has_dataset(const struct lockfile *lock, const struct pin *pin,
 			const struct store *store);

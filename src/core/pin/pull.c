@@ -1,6 +1,7 @@
 #include "core/pin/pull.h"
 
 #include "core/content/digest.h"
+#include "core/pin/pulled.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/read/root.h"
@@ -23,21 +24,43 @@ static struct error *drop_stored(void *dataset, struct filelist *files, const ch
 	return holdings_drop_stored(dataset, files, likely);
 }
 
-static struct error *pinned_open(const struct lockfile *lock, const struct pin *pin,
+/* Leaves the dataset unopened, which takes a walk if it lies in the repository. */
+static struct error *pinned_find(const struct lockfile *lock, const struct pin *pin,
 				 struct pinned *out)
 {
 	TRY(places_find_dest(lock, pin->dest, &out->path));
-	TRY(places_open_dataset(lock, pin, &out->dataset));
-	out->dataset_id = store_canonical_url(out->dataset->store);
+	TRY(places_identify(lock, pin, &out->dataset_id));
 	out->place = (struct destination){ .name = out->path,
-					   .dataset = out->dataset->store,
-					   drop_stored,
-					   out->dataset,
-					   out->dataset_id,
+					   .dataset_id = out->dataset_id,
 					   pin->version,
-					   .digest = pin->digest,
-					   .location = out->dataset->url };
+					   pin->selection,
+					   pin->digest };
 	return NULL;
+}
+
+static struct error *pinned_open(const struct lockfile *lock, const struct pin *pin,
+				 struct pinned *out)
+{
+	TRY(pinned_find(lock, pin, out));
+	TRY(places_open_dataset(lock, pin, &out->dataset));
+	out->place.dataset = out->dataset->store;
+	out->place.drop_stored = drop_stored;
+	out->place.arg = out->dataset;
+	out->place.location = out->dataset->url;
+	return NULL;
+}
+
+static void foresee(enum change change, const struct file *file, void *arg)
+{
+	struct pulled *pulled = arg;
+	ARRAY_PUSH(pulled, (struct foreseen){ change, str_copy(file->path), file->is_dir });
+}
+
+void pulled_release(struct pulled *pulled)
+{
+	for (size_t i = 0; i < pulled->count; i++)
+		free(pulled->items[i].path);
+	free(pulled->items);
 }
 
 struct pulling {
@@ -57,11 +80,16 @@ static struct error *pull_one(size_t index, void *arg)
 	TRY(resolve(pinned.dataset, &(struct selector){ pin->version }, RECORD_WHOLE, &version));
 	pinned.place.version = version.name;
 	pinned.place.force = pulling->options.force;
-	TRY(update((struct update_source){ pinned.dataset, &version,
-					   .reads_all = pulling->options.reads_all },
-		   &pinned.place, &pulling->pulled[index].result));
-	pulling->pulled[index].done = true;
-	return NULL;
+	struct pulled *pulled = &pulling->pulled[index];
+	bool dry_run = pulling->options.dry_run;
+	struct error *err = update((struct update_source){ pinned.dataset, &version, NULL,
+							   pulling->options.reads_all,
+							   dry_run ? foresee : NULL, pulled },
+				   &pinned.place, &pulled->result);
+	if (!dry_run)
+		pulled_remember(pulling->lock, pin, pinned.path);
+	pulled->done = !err;
+	return err;
 }
 
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
@@ -72,15 +100,49 @@ struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 		SCOPED(str_drop) char *path = NULL;
 		TRY(places_find_dest(lock, pins->items[i]->dest, &path));
 	}
-	return pool_for_all(pins->count, ROOT_WIDTH, pull_one,
-			    &(struct pulling){ lock, pins, options, out });
+	struct error *err = pool_for_all(pins->count, ROOT_WIDTH, pull_one,
+					 &(struct pulling){ lock, pins, options, out });
+	pulled_mention_unpinned(lock, !options.dry_run);
+	return err;
+}
+
+/* `hints` may know the hashes of a version that has none. */
+static struct error *open_files(const struct lockfile *lock, const struct pin *pin,
+				const struct baseline *hints, struct pinned_files *out)
+{
+	SCOPED(scope_release) struct scope scope = { 0 };
+	struct version *version = &out->version;
+	scope_set(&scope, &pin->selection);
+	TRY(places_open_dataset(lock, pin, &out->dataset));
+	TRY(resolve(out->dataset, &(struct selector){ pin->version }, RECORD_WHOLE, version));
+	scope_want_pages(&scope, &version->pages);
+	TRY(version_list_wanted(out->dataset, version));
+	out->content = content_of_listed(out->dataset, version);
+	struct filelist *files = out->content->files;
+	for (size_t i = 0; i < files->count; i++)
+		files->items[i].excluded = !scope_takes(&scope, &files->items[i]);
+	baseline_lend_hashes(hints, version->name, files);
+	TRY(content_hash_all(out->content));
+	return digest_check(files, pin->digest, out->content->label);
+}
+
+struct error *pinned_files_open(const struct lockfile *lock, const struct pin *pin,
+				struct pinned_files *out)
+{
+	return open_files(lock, pin, &(struct baseline){ 0 }, out);
+}
+
+void pinned_files_release(struct pinned_files *files)
+{
+	content_drop(&files->content);
+	version_release(&files->version);
+	dataset_drop(&files->dataset);
 }
 
 static bool holds_pin(const struct baseline *baseline, const struct pin *pin)
 {
 	char digest[DIGEST_SIZE];
-	if (!str_equal(baseline->version, pin->version) || !baseline->listed ||
-	    scope_is_partial(&baseline->scope))
+	if (!str_equal(baseline->version, pin->version) || !baseline->listed)
 		return false;
 	digest_of(&baseline->files, digest);
 	return str_equal(digest, pin->digest);
@@ -90,14 +152,12 @@ struct error *pull_status(const struct lockfile *lock, const struct pin *pin, st
 {
 	SCOPED(pinned_release) struct pinned pinned = { 0 };
 	SCOPED(status_release) struct status own = status;
-	SCOPED(version_release) struct version version = { 0 };
-	SCOPED(content_drop) struct content *content = NULL;
-	TRY(pinned_open(lock, pin, &pinned));
+	SCOPED(pinned_files_release) struct pinned_files files = { 0 };
+	TRY(pinned_find(lock, pin, &pinned));
 	own.place = pinned.place;
 	TRY(status_find(&own));
 	if (holds_pin(&own.baseline, pin))
 		return status_against_baseline(&own);
-	TRY(resolve(pinned.dataset, &(struct selector){ pin->version }, RECORD_WHOLE, &version));
-	TRY(content_of_version(pinned.dataset, &version, &content));
-	return status_against(&own, content, version.name);
+	TRY(open_files(lock, pin, &own.baseline, &files));
+	return status_against(&own, files.content, files.version.name);
 }

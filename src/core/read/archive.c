@@ -1,6 +1,7 @@
 /* Finding, reading and removing archives. */
 #include "core/read/archive.h"
 
+#include "base/bounds.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "core/version/manifest.h"
@@ -89,7 +90,14 @@ static struct error *follow_pointer(struct dataset *dataset, const char *name, s
 	const char *url = record_text(pointer.header, "url");
 	if (!record_is(pointer.header, "archive") || !url || !str_ends_with(url, file))
 		return error_new(ERR_DAMAGED, "%s/%s points to no archive", dataset->url, key);
-	return store_connect_untrusted(url, out);
+	TRY(store_connect_untrusted(url, out));
+	if (!dataset->bounds || *store_url(*out) != '/')
+		return NULL;
+	SCOPED(str_drop)
+	char *real = path_real(store_url(*out)),
+	     *dir = path_dir(real), *what = store_key_url(dataset->store, key);
+	return bounds_hold(dataset->bounds, real) ? NULL
+						  : bounds_refuse(dataset->bounds, what, dir);
 }
 
 struct error *archive_look(struct dataset *dataset, const char *name, struct version *out)

@@ -40,6 +40,11 @@ struct error *root_of_one(const char *location, struct members *out)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	TRY(dataset_open(location, &dataset));
+	return root_of_open(dataset, out);
+}
+
+struct error *root_of_open(struct dataset *dataset, struct members *out)
+{
 	return add_member(dataset, "", out);
 }
 

@@ -25,6 +25,7 @@ struct error *root_discover(const char *root, struct members *out) MUST_USE;
 
 /* The same for one dataset, which has the key "". Sends no request. */
 struct error *root_of_one(const char *location, struct members *out) MUST_USE;
+struct error *root_of_open(struct dataset *dataset, struct members *out) MUST_USE;
 /* Drops those that are no longer `wanted`. */
 void members_keep(struct members *members, const bool wanted[]);
 /*

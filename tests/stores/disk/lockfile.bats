@@ -118,7 +118,7 @@ setup() {
 	same "$(<../in/labels)" label
 	echo newer | dsver save ../../lake/labels -
 	dsver pin --update
-	contains "$(echo model | dsver save ../../lake/model - --inputs ../dsver.lock 2>&1)" "but that folder holds"
+	refused 4 "not as pinned" dsver save ../../lake/model ../../src --inputs ../dsver.lock
 	tree ../../other b=2
 	dsver save ../../lake/two ../../other
 	dsver pin ../../lake/two ../saved
