@@ -110,10 +110,11 @@ load ../helper
 	dsver pull
 	same "$(ls work)" labels
 	XDG_CACHE_HOME=$BATS_TEST_TMPDIR/other silent dsver status --exit-code
-	tree work labels=3
+	tree work labels=3 'n[1]=4'
 	dsver save work
-	same "$(dsver load "$DS" - | tar -xO)" 23
+	same "$(dsver load "$DS" - | tar -xO)" 234
+	silent dsver status --exit-code
 	rm -r work
 	dsver pull
-	same "$(cd work && grep -r '')" labels:3
+	same "$(cd work && grep -r '' | sort)" "$(lines labels:3 'n[1]:4')"
 }

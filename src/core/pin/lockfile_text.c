@@ -43,6 +43,9 @@ static json_t *read_value(const char **at, const char *ends)
 		end = start + strcspn(start, ends);
 		SCOPED(str_drop)
 		char *padded = str_slice(start, (size_t)(end - start)), *word = str_trim(padded);
+		/* Something that is not a space, though it may look so, stands before the quote. */
+		if (strpbrk(word, "\"'"))
+			return NULL;
 		value = str_equal(word, "true")	   ? json_true()
 			: str_equal(word, "false") ? json_false()
 						   : json_string(word);

@@ -168,6 +168,40 @@ static struct error *take_scope(const struct scope *scope, struct pin *pin)
 	return NULL;
 }
 
+/* Each pattern is tried on each file of the version, so they have to be few. */
+#define MAX_ADDED_PATTERNS 100
+
+static char *pattern_for(const char *path)
+{
+	SCOPED(buffer_release) struct buffer pattern = { 0 };
+	for (; *path; path++)
+		buffer_format(&pattern, "%s%c", strchr("*?[\\", *path) ? "\\" : "", *path);
+	return buffer_take(&pattern);
+}
+
+/* What the user has saved beside the part that was loaded belongs to the pin too. */
+static void take_saved_beside(const struct baseline *baseline, struct pin *pin)
+{
+	SCOPED(scope_release) struct scope pinned = { 0 }, unexcluded = { 0 };
+	scope_set(&pinned, &pin->selection);
+	scope_set(&unexcluded, &(struct selection){ .exclude = pin->selection.exclude });
+	const char *left_out = NULL;
+	for (size_t i = 0, added = 0; i < baseline->files.count; i++) {
+		const struct file *file = &baseline->files.items[i];
+		if (file->excluded || scope_takes(&baseline->scope, file) ||
+		    scope_takes(&pinned, file))
+			continue;
+		if (scope_takes(&unexcluded, file) && added++ < MAX_ADDED_PATTERNS)
+			strlist_take(&pin->selection.include, pattern_for(file->path));
+		else
+			left_out = file->path;
+	}
+	if (left_out)
+		report_warning("the pin of %s leaves out files that were saved from there, such as "
+			       "%s; pin it again with other patterns to cover those",
+			       pin->dest, left_out);
+}
+
 static void count_change(enum change change, const struct file *file, void *count)
 {
 	(void)change, (void)file;
@@ -203,9 +237,11 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 		version_release(&member->version);
 		version_move(&held, &member->version);
 	}
-	if (!selection_is_given(&pin->selection))
-		TRY(take_scope(&status.baseline.scope, pin));
 	TRY(baseline_complete(&status.baseline, member->dataset));
+	if (!selection_is_given(&pin->selection)) {
+		TRY(take_scope(&status.baseline.scope, pin));
+		take_saved_beside(&status.baseline, pin);
+	}
 	if (status.baseline.listed)
 		TRY(status_against_baseline(&status));
 	if (changes)
@@ -335,6 +371,12 @@ struct error *pin_follow_save(const char *lock_path, const char *dest,
 	TRY(resolve(only->dataset, &(struct selector){ version }, RECORD_HEADER, &only->version));
 	if (!str_equal(pin->version, version))
 		bring_selector(pin, version);
+	SCOPED(str_drop) char *path = path_join(lock.dir, dest), *real = path_real(path);
+	SCOPED(str_drop) char *id = store_canonical_url(dataset->store);
+	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	if (selection_is_given(&pin->selection))
+		baseline_read((struct baseline_name){ real, id }, &baseline);
+	take_saved_beside(&baseline, pin);
 	TRY(complete(&fresh, &set));
 	return lockfile_write(&lock);
 }

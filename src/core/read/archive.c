@@ -93,9 +93,8 @@ static struct error *follow_pointer(struct dataset *dataset, const char *name, s
 	TRY(store_connect_untrusted(url, out));
 	if (!dataset->bounds || *store_url(*out) != '/')
 		return NULL;
-	SCOPED(str_drop)
-	char *real = path_real(store_url(*out)),
-	     *dir = path_dir(real), *what = store_key_url(dataset->store, key);
+	SCOPED(str_drop) char *real = path_real(store_url(*out)), *dir = path_dir(real);
+	SCOPED(str_drop) char *what = store_key_url(dataset->store, key);
 	return bounds_hold(dataset->bounds, real) ? NULL
 						  : bounds_refuse(dataset->bounds, what, dir);
 }

@@ -48,6 +48,7 @@ setup() {
 	spoilt '/^digest/d' "the pin at line 3: it has no digest"
 	spoilt 's/sha256:./sha256:/' "its digest is not valid"
 	spoilt '4s/"$//' "line 4 is not"
+	spoilt $'4s/= /=\xc2\xa0/' "line 4 is not"
 	cat good good >dsver.lock
 	refused 1 "pinned twice" dsver pull
 	head -c 5M /dev/zero >dsver.lock

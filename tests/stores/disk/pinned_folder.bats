@@ -50,7 +50,8 @@ save_newer() {
 @test "a pin that cannot be moved fails the save, and an unrelated lock file does not" {
 	tree data a=2
 	chmod a-w .
-	refused 5 "is saved, but the pin of data has not moved" unprivileged dsver save data
+	run --separate-stderr -5 unprivileged dsver save data
+	contains "$stderr" "version $output is saved, but the pin of data has not moved"
 	chmod u+w .
 	same "$(dsver save data --if-changed)" "$(dsver pin | cut -f 2)"
 	cp dsver.lock before
