@@ -5,12 +5,16 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/stream.h"
 
 #ifdef __linux__
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #endif
@@ -62,10 +66,14 @@ bool access_is_frozen(const char *path)
 
 bool access_has_sound_times(const char *path)
 {
-	/* The last two are ZFS and bcachefs. The first stands for ext2 and ext3 too. */
-	static const uint32_t sound[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-					  F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC,
-					  0x2fc12fc1,	    0xca451a4e };
+	/*
+	 * The last two are ZFS and bcachefs. The first stands for ext2 and ext3 too. tmpfs is
+	 * missing because it lets a program write to a mapped page, and changes no time.
+	 */
+	static const uint32_t sound[] = {
+		EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+		OVERLAYFS_SUPER_MAGIC, 0x2fc12fc1,	0xca451a4e
+	};
 	struct statfs system;
 	if (statfs(path, &system) != 0)
 		return false;
@@ -100,20 +108,61 @@ bool access_dir_birth(const char *path, struct birth *out)
 }
 
 /* The kernel refuses a read lease while there is a writer. Closing the file gives ours up. */
-enum writers access_find_writers(const char *path)
+static enum writers find_writers(int fd, uint32_t type)
 {
-	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct statfs system;
 	/* A writer that comes meanwhile makes it send a signal, and the usual one would kill us. */
-	if (fd < 0 || fcntl(fd, F_SETSIG, SIGURG) != 0 || fstatfs(fd, &system) != 0)
+	if (fcntl(fd, F_SETSIG, SIGURG) != 0)
 		return WRITERS_UNKNOWN;
 	/* A network file system refuses for reasons of its own, and cannot see other machines. */
-	uint32_t type = (uint32_t)system.f_type;
 	if (type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC)
 		return WRITERS_UNKNOWN;
 	if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
 		return WRITERS_NONE;
 	return errno == EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
+}
+
+static int open_with_type(const char *path, uint32_t *type)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct statfs system;
+	*type = fd >= 0 && fstatfs(fd, &system) == 0 ? (uint32_t)system.f_type : 0;
+	return fd;
+}
+
+enum writers access_find_writers(const char *path)
+{
+	uint32_t type;
+	SCOPED(fd_drop) int fd = open_with_type(path, &type);
+	return type ? find_writers(fd, type) : WRITERS_UNKNOWN;
+}
+
+/*
+ * Linux stamps only the first write to a mapped page, until that page has been written to disk.
+ * Asking where a file lies on disk has its pages written, and costs less than fdatasync(). That
+ * also works through an overlay, where it fails if a tmpfs lies beneath.
+ */
+static bool write_pages_back(int fd, bool is_overlay)
+{
+	struct fiemap map = { .fm_length = 1, .fm_flags = FIEMAP_FLAG_SYNC };
+	/* A write() is stamped when it begins. This seek waits for one that is under way. */
+	lseek(fd, 0, SEEK_DATA);
+	return ioctl(fd, FS_IOC_FIEMAP, &map) == 0 || (!is_overlay && fdatasync(fd) == 0);
+}
+
+bool access_make_writes_show(const char *path)
+{
+	uint32_t type;
+	SCOPED(fd_drop) int fd = open_with_type(path, &type);
+	if (!type)
+		return false;
+	enum writers writers = find_writers(fd, type);
+	/* On an overlay, a lease overlooks a program that has closed the file but has it mapped. */
+	bool is_overlay = type == OVERLAYFS_SUPER_MAGIC;
+	if (writers == WRITERS_NONE && !is_overlay)
+		return true;
+	/* Or the lease would hold up a new writer while the disk is busy. */
+	fcntl(fd, F_SETLEASE, F_UNLCK);
+	return writers != WRITERS_SOME && write_pages_back(fd, is_overlay);
 }
 
 static const char *const acl_names[] = { "system.posix_acl_access", "system.posix_acl_default" };
@@ -182,6 +231,12 @@ enum writers access_find_writers(const char *path)
 {
 	(void)path;
 	return WRITERS_UNKNOWN;
+}
+
+bool access_make_writes_show(const char *path)
+{
+	(void)path;
+	return false;
 }
 
 void access_get_attribute(const char *path, const char *name, struct buffer *out)

@@ -13,7 +13,7 @@ bool access_is_mount(const char *path);
 /* Has chattr made it immutable or append-only? */
 bool access_is_frozen(const char *path);
 
-/* Does the file system at this path give every change of a file a new ctime, by our own clock? */
+/* Does the file system at this path stamp the changes of a file, by our own clock? */
 bool access_has_sound_times(const char *path);
 /* Tells a directory from one that takes its place later, even under the same inode number. */
 uint64_t access_identity(const char *path);
@@ -34,6 +34,11 @@ enum writers {
 
 /* Does any process have this file open for writing? */
 enum writers access_find_writers(const char *path);
+/*
+ * Even where times are sound, a program that has a file mapped, or is within one long write, can
+ * change it with no new ctime. Returns true if it has made sure that from now on none can.
+ */
+bool access_make_writes_show(const char *path);
 
 enum acl_kind {
 	ACL_OF_FILE,

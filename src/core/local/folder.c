@@ -17,6 +17,7 @@ struct reviewer {
 	struct folder *folder;
 	struct known_hashes known;
 	int64_t began;
+	size_t unhashed; /* files whose hashes may be worth remembering */
 	/* The file system of the last file. */
 	bool has_device, has_sound_times;
 	uint64_t device;
@@ -53,10 +54,10 @@ static void see(void *arg, const char *name, const struct store_info *info, stru
 	}
 	int64_t moment = info->changed % SECOND ? MOMENT : COARSE_MOMENT;
 	file->settled = info->changed < reviewer->began - moment;
+	reviewer->unhashed += file->settled;
 }
 
-/* A program that has the file mapped, or is within one long write, changes it with no new ctime. */
-static struct error *unsettle_if_open(size_t index, void *arg)
+static struct error *settle(size_t index, void *arg)
 {
 	const struct folder *folder = arg;
 	struct file *file = &folder->content->files->items[index];
@@ -64,7 +65,7 @@ static struct error *unsettle_if_open(size_t index, void *arg)
 		return NULL;
 	SCOPED(str_drop)
 	char *path = path_join(folder->path, path_below(file->path, folder->content->place.prefix));
-	file->settled = access_find_writers(path) != WRITERS_SOME;
+	file->settled = access_make_writes_show(path);
 	return interrupt_check();
 }
 
@@ -86,10 +87,11 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 			(struct scan_review){ see, &reviewer, request->takes_anything },
 			&out->content);
 	known_hashes_release(&reviewer.known);
-	if (err || request->is_private)
+	/* Only a file that is still to be hashed gives the threads anything to do. */
+	if (err || request->is_private || !reviewer.unhashed)
 		return err;
-	return pool_for(out->content->files->count, pool_busy_width(ASKING_WIDTH, false),
-			unsettle_if_open, out);
+	return pool_for(out->content->files->count, pool_busy_width(ASKING_WIDTH, false), settle,
+			out);
 }
 
 void folder_remember(const struct folder *folder)
@@ -100,6 +102,18 @@ void folder_remember(const struct folder *folder)
 		known += files->items[i].hashed && files->items[i].settled;
 	if (known > folder->recalled)
 		known_hashes_add(folder->path, NULL, files, folder->content->place.prefix);
+}
+
+/* No other program has had these files open, so what holds for the smallest holds for all. */
+static bool shows_later_writes(const struct folder *staged)
+{
+	const struct filelist *files = staged->content->files;
+	const struct file *smallest = NULL;
+	for (const struct file *file = files->items; file < files->items + files->count; file++)
+		if (file->settled && (!smallest || file->size < smallest->size))
+			smallest = file;
+	SCOPED(str_drop) char *path = smallest ? path_join(staged->path, smallest->path) : NULL;
+	return path && access_make_writes_show(path);
 }
 
 void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written)
@@ -116,7 +130,7 @@ void folder_remember_staged(const char *path, struct store *staged, const struct
 		if (file->hashed)
 			file->hash = original->hash;
 	}
-	if (!err)
+	if (!err && shows_later_writes(&folder))
 		known_hashes_add(path, path_below(folder.path, path) ? NULL : folder.path,
 				 folder.content->files, "");
 }

@@ -3,7 +3,8 @@
 #include "base/path.h"
 #include "core/local/note.h"
 
-#define TOPIC "hashes"
+/* dsver 2.0 kept "hashes", some of them of files that could change unseen. */
+#define TOPIC "settled hashes"
 /* A file that was not seen may only have been left out. So it takes several times to forget it. */
 #define MOST_MISSES 8
 

@@ -39,3 +39,60 @@ tidy_cache() {
 	for _ in 1 2 3; do [[ ! $(ls "${notes[@]}" 2>/dev/null) ]] || tidy_cache; done
 	same "$(ls "${notes[@]}" 2>/dev/null)" ""
 }
+
+teardown() { [[ ! ${in_memory-} ]] || rm -rf "$in_memory"; }
+
+# edit_mapped FILE SAVE...: saves between two writes to one mapped page, with the file closed.
+edit_mapped() {
+	python3 -c 'import ctypes, mmap, os, subprocess, sys, time
+call = ctypes.CDLL(None).mmap
+call.restype = ctypes.POINTER(ctypes.c_ubyte)
+fd = os.open(sys.argv[1], os.O_RDWR)
+page = call(None, ctypes.c_size_t(4), mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, fd, None)
+os.close(fd)
+page[0] += 1
+time.sleep(0.1)
+subprocess.check_call(sys.argv[2:], stdout=subprocess.DEVNULL)
+page[1] += 1' "$@"
+}
+
+# on_overlay LAYERS SCRIPT: runs it with an overlay at ./w, whose layers are in that directory.
+on_overlay() {
+	mkdir -p w "$1"/{lower,upper,work}
+	local mount="mount -t overlay overlay -o lowerdir=$1/lower,upperdir=$1/upper,workdir=$1/work w"
+	unshare -rm sh -c "$mount" || skip "cannot mount an overlay here"
+	export -f edit_mapped
+	unshare -rm bash -ec "$mount; $2"
+}
+
+@test "an edit through a mapping is seen on tmpfs" {
+	in_memory=$(mktemp -d -p /dev/shm) || skip "no /dev/shm"
+	printf AAAA >"$in_memory/a"
+	edit_mapped "$in_memory/a" dsver save "$DS" "$in_memory"
+	same "$(dsver status "$DS" "$in_memory")" $'M\ta'
+}
+
+@test "an edit through a mapping is seen on an overlay, where hashes are still remembered" {
+	on_overlay "$PWD/layers" 'printf AAAA | tee w/a >w/b.csv
+		edit_mapped w/a dsver save "$DS" w
+		strace -f -e trace=openat -o trace -E ASAN_OPTIONS=detect_leaks=0 dsver status "$DS" w >changes'
+	same "$(<changes)" $'M\ta'
+	lacks "$(<trace)" w/b.csv
+}
+
+@test "an edit through a mapping is seen on an overlay over tmpfs" {
+	in_memory=$(mktemp -d -p /dev/shm) || skip "no /dev/shm"
+	on_overlay "$in_memory" 'printf AAAA >w/a
+		edit_mapped w/a dsver save "$DS" w
+		dsver status "$DS" w >changes'
+	same "$(<changes)" $'M\ta'
+}
+
+@test "an edit through another account's mapping is seen" {
+	((EUID == 0)) || skip "needs root"
+	tree w a=AAAA
+	chown 65534 w/a
+	local no_lease=(setpriv --bounding-set -lease)
+	edit_mapped w/a "${no_lease[@]}" dsver save "$DS" w
+	same "$("${no_lease[@]}" dsver status "$DS" w)" $'M\ta'
+}
