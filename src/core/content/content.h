@@ -121,6 +121,8 @@ struct content *content_of_stream(struct stream_origin from, const char *path, b
 /* The tree in a tar or zip file. */
 struct error *content_of_tar(struct stream_origin from, struct unpack_options options,
 			     const char *prefix, struct content **out) MUST_USE;
+/* Has the content of a tar file pass over what --exclude names. Borrows the list. */
+void content_of_tar_exclude(struct content *content, const struct strlist *excludes);
 /* One file of a tree, as a payload of its own. Takes the tree. */
 struct content *content_of_one(struct content *tree, struct file *file);
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "core/content/content.h"
 #include "core/content/links.h"
+#include "core/content/unmatched.h"
 
 /* A member is known by its place among the files or, with this bit, among the links. */
 #define IS_LINK 0x80000000U
@@ -26,6 +27,10 @@ struct unpacking {
 	} hard_links;
 	unsigned top_withheld;
 	bool has_private_dirs;
+
+	struct ignore excludes;
+	struct unmatched *unmatched;
+	struct strlist thinned; /* the directories from which something was left out */
 
 	struct tar_entry entry; /* has a path while it waits its turn */
 	size_t copied;
@@ -167,6 +172,15 @@ static struct error *check_parents(const struct unpacking *unpacking, const char
 	return NULL;
 }
 
+static bool leaves_out(struct unpacking *unpacking, const char *path, bool is_dir)
+{
+	bool is_out = ignore_leaves_out(&unpacking->excludes, path_below(path, unpacking->prefix),
+					is_dir);
+	if (is_out)
+		path_add_parents(&unpacking->thinned, path);
+	return is_out;
+}
+
 static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 {
 	struct tar_entry *entry = &unpacking->entry;
@@ -179,6 +193,10 @@ static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 		entry->path = NULL;
 		unpacking->top_withheld |= withheld;
 		return make_private(unpacking, path, withheld);
+	}
+	if (*name != '/' && leaves_out(unpacking, path, is_dir)) {
+		entry->path = NULL;
+		return links_count_bytes(&unpacking->links, is_dir ? 0 : entry->size);
 	}
 	TRY(check_name(name));
 	TRY(check_parents(unpacking, path));
@@ -214,7 +232,32 @@ static struct error *plan_links(struct unpacking *unpacking)
 	filelist_sort(files);
 	filelist_spread_privacy(files, unpacking->top_withheld);
 	unpacking->sorted.count = files->count;
-	return links_plan(&unpacking->links, files, unpacking->prefix);
+	struct error *err = links_plan(&unpacking->links, files, unpacking->prefix);
+	if (err && unpacking->unmatched)
+		return error_hint(
+			err, "if --exclude leaves out what a link leads to, exclude the link too");
+	return err;
+}
+
+/* Comes last, because a link may lead to such a directory. */
+static void drop_thinned(struct unpacking *unpacking)
+{
+	const struct content *content = &unpacking->content;
+	struct filelist *files = &unpacking->files;
+	unmatched_end_pass(unpacking->unmatched);
+	if (!unpacking->thinned.count)
+		return;
+	filelist_sort(files);
+	scan_exclude_dirs(files, &unpacking->thinned);
+	/* A private directory has been made already. */
+	for (size_t i = files->count; content->taken_is_whole_tree && i--;) {
+		const struct file *dir = &files->items[i];
+		SCOPED(str_drop) char *key = path_join(content->taken.key, dir->path);
+		if (dir->excluded && dir->dir_withheld)
+			store_tidy(content->taken.store, key);
+	}
+	filelist_drop_excluded(files);
+	strlist_release(&unpacking->thinned);
 }
 
 static struct error *next_copy(struct unpacking *unpacking, struct file **out)
@@ -222,6 +265,10 @@ static struct error *next_copy(struct unpacking *unpacking, struct file **out)
 	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
 	struct file copy = unpacking->files.items[unpacking->copying->original];
 	copy.path = unpacking->copying->path;
+	if (leaves_out(unpacking, copy.path, copy.is_dir)) {
+		unpacking->copying = NULL;
+		return NULL;
+	}
 	/* With no place to read it back from, what was noted of the original holds for both. */
 	copy.spared = !unpacking->content.taken.store;
 	copy.at = copy.spared ? copy.at : NULL;
@@ -237,10 +284,14 @@ static struct error *next_file(struct unpacking *unpacking, struct file **out)
 		TRY(make_private(unpacking, unpacking->prefix, unpacking->top_withheld));
 	unpacking->started = true;
 	while (!*out) {
-		if (unpacking->copied < unpacking->links.copies.count)
-			return next_copy(unpacking, out);
-		if (unpacking->ended)
+		if (unpacking->copied < unpacking->links.copies.count) {
+			TRY(next_copy(unpacking, out));
+			continue;
+		}
+		if (unpacking->ended) {
+			drop_thinned(unpacking);
 			return NULL;
+		}
 		if (!unpacking->entry.path)
 			TRY(unpacker_next(unpacking->unpacker, &unpacking->entry));
 		TRY(unpacking->entry.path ? note_entry(unpacking, out) : plan_links(unpacking));
@@ -284,6 +335,9 @@ static void unpacking_free(struct content *content)
 	unpacker_drop(&unpacking->unpacker);
 	source_free(unpacking->input);
 	links_release(&unpacking->links);
+	ignore_release(&unpacking->excludes);
+	unmatched_drop(&unpacking->unmatched);
+	strlist_release(&unpacking->thinned);
 	index_release(&unpacking->members);
 	filelist_release(&unpacking->files);
 	free(unpacking->hard_links.items);
@@ -309,4 +363,14 @@ struct error *content_of_tar(struct stream_origin from, struct unpack_options op
 	TRY(refusal(content, unpacker_open(from.bytes, options, &unpacking->unpacker)));
 	*out = TAKE(content);
 	return NULL;
+}
+
+void content_of_tar_exclude(struct content *content, const struct strlist *excludes)
+{
+	struct unpacking *unpacking = (struct unpacking *)content;
+	if (!excludes->count)
+		return;
+	unpacking->unmatched = unmatched_new(NULL, excludes, 1);
+	ignore_add_excludes(&unpacking->excludes, excludes,
+			    unmatched_excludes(unpacking->unmatched));
 }

@@ -1,24 +1,55 @@
-/* What to leave out of a tree: patterns as in a .gitignore. The last that matches wins. */
+/*
+ * What to leave out of a tree: patterns as in git's ignore files. A directory's patterns are about
+ * what lies below it. Of those that match, the deepest directory's last one wins.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "base/index.h"
 #include "store/store.h"
 
-#define IGNORE_FILE ".dsverignore"
+#define IGNORE_FILE STORE_LEADING_NAME
+
+struct ignore_dirs {
+	struct ignore_dir **items;
+	size_t count, capacity;
+};
 
 /* Zeroed, it leaves nothing out. */
 struct ignore {
-	struct ignore_rule *items;
-	size_t count, capacity;
-	/* Paths come directory by directory, so the verdict on the last one is kept. */
+	struct ignore_dirs above; /* the directories around the tree, the nearest first */
+	struct ignore_dirs within;
+	struct index by_path; /* into `within` */
+
+	/* Paths come directory by directory, so what is known of the last directory is kept. */
+	bool has_last_dir, last_dir_is_out;
 	struct buffer last_dir;
-	bool last_dir_is_out;
+	struct ignore_dirs in_force; /* borrowed; the deepest last */
+	struct buffer long_path;     /* room for a path as a directory above sees it */
 };
 
-/* Adds the lines of the directory's IGNORE_FILE, if it has one. */
-struct error *ignore_read(struct ignore *ignore, struct store *dir) MUST_USE;
-/* Adds the lines of such a file. */
+/* Adds the ignore file at the top of a tree, and calls ignore_read_above(). A scan adds the rest.
+ */
+struct error *ignore_read(struct ignore *ignore, struct store *tree) MUST_USE;
+/* If a local tree lies in a git work tree: adds the ignore files from there down to its parent. */
+struct error *ignore_read_above(struct ignore *ignore, const char *tree) MUST_USE;
+/* Adds the ignore files of the tree's directories on the way to `path`. */
+struct error *ignore_read_towards(struct ignore *ignore, struct store *tree, const char *path)
+	MUST_USE;
+
+/* A file that a listing has shown. */
+struct ignore_file {
+	const char *path; /* in the tree */
+	struct store *store;
+	const char *key;
+	const struct store_info *info;
+};
+
+bool ignore_is_file(const char *path);
+/* Adds an ignore file, unless it has been added, or its directory is left out. */
+struct error *ignore_add_file(struct ignore *ignore, struct ignore_file file) MUST_USE;
+/* Adds lines, as if from the ignore file at the top. */
 struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
 /*
  * Adds what was given to --exclude, where "!" and "#" are letters like any other. `matched` is
@@ -26,9 +57,10 @@ struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
  */
 void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
 			 atomic_bool *matched);
-/* The same, but a pattern may start with the path to `dir`, as a shell completes it. */
+/* The same, but a pattern also counts as a path from the current directory, if that enters `dir`.
+ */
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
 			    struct store *dir, atomic_bool *matched);
-/* Is this path left out, or a directory above it? Not thread-safe. */
+/* Is this path left out, or a directory above it in the tree? Not thread-safe. */
 bool ignore_leaves_out(struct ignore *ignore, const char *path, bool is_dir);
 void ignore_release(struct ignore *ignore);

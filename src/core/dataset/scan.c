@@ -1,5 +1,7 @@
 #include "core/dataset/scan.h"
 
+#include <stdio.h>
+
 #include "base/interrupt.h"
 #include "base/path.h"
 
@@ -24,6 +26,9 @@ static struct error *scan_entry(const char *name, const struct store_info *info,
 			     .hardlinked = info->hardlinked,
 			     .withheld = info->withheld,
 			     .dir_withheld = info->kind == STORE_DIR ? info->withheld : 0 };
+	if (scan->review.ignore && ignore_is_file(name))
+		TRY(ignore_add_file(scan->review.ignore,
+				    (struct ignore_file){ name, scan->store, name, info }));
 	if (scan->review.see)
 		scan->review.see(scan->review.arg, name, info, &file);
 	if (file.excluded) {
@@ -40,13 +45,71 @@ static struct error *scan_entry(const char *name, const struct store_info *info,
 	return error_new(ERR_FAILED, "%s is %s", url, info->problem);
 }
 
+static int compare_depths(const void *a, const void *b)
+{
+	size_t one = path_depth(((const struct file *)a)->path);
+	size_t other = path_depth(((const struct file *)b)->path);
+	return (one > other) - (one < other);
+}
+
+struct error *scan_read_ignore_files(const struct filelist *list, struct store *store,
+				     const char *key, struct ignore *ignore)
+{
+	SCOPED(filelist_release) struct filelist found = { 0 };
+	for (size_t i = 0; i < list->count; i++)
+		if (!list->items[i].is_dir && ignore_is_file(list->items[i].path))
+			ARRAY_PUSH(&found, list->items[i]);
+	ARRAY_SORT(&found, compare_depths);
+	for (const struct file *file = found.items; file < found.items + found.count; file++) {
+		SCOPED(str_drop)
+		char *at = file->at ? str_copy(file->at) : path_join(key, file->path);
+		struct store_info info = { STORE_FILE, file->size };
+		TRY(ignore_add_file(ignore, (struct ignore_file){ file->path, store, at, &info }));
+	}
+	return NULL;
+}
+
+/* A bucket says no more of an entry than this keeps. */
+static struct error *hold_entry(const char *name, const struct store_info *info, void *arg)
+{
+	struct filelist *held = arg;
+	/* The limit on a version's files is for those that are not left out. */
+	if (held->count == (size_t)2 * MAX_FILES)
+		return filelist_too_long();
+	ARRAY_PUSH(held,
+		   (struct file){ filelist_keep(held, name), filelist_keep(held, info->stamp.text),
+				  .size = info->size, .is_dir = info->kind == STORE_DIR });
+	return interrupt_check();
+}
+
+/* A bucket's listing may show an ignore file after the files that it is about. */
+static struct error *walk_bucket(struct scan *scan)
+{
+	SCOPED(filelist_release) struct filelist held = { 0 };
+	TRY(store_walk(scan->store, scan->key, hold_entry, &held));
+	TRY(scan_read_ignore_files(&held, scan->store, scan->key, scan->review.ignore));
+	for (const struct file *file = held.items; file < held.items + held.count; file++) {
+		struct store_info info = { file->is_dir ? STORE_DIR : STORE_FILE, file->size };
+		snprintf(info.stamp.text, sizeof(info.stamp.text), "%s", file->stamp);
+		TRY(error_ignore(scan_entry(file->path, &info, scan), ERR_SKIP));
+	}
+	return NULL;
+}
+
+static struct error *walk(struct scan *scan)
+{
+	return scan->review.ignore && !store_traits(scan->store)->directories
+		       ? walk_bucket(scan)
+		       : store_walk(scan->store, scan->key, scan_entry, scan);
+}
+
 static struct error *run_scan(struct scan *scan, const struct store_info *top)
 {
 	struct filelist *list = scan->list;
 	if (top->kind != STORE_DIR || *scan->prefix)
 		TRY(scan_entry("", top, scan));
 	if (top->kind == STORE_DIR)
-		TRY(store_walk(scan->store, scan->key, scan_entry, scan));
+		TRY(walk(scan));
 	for (size_t i = 0; i < list->count; i++)
 		list->items[i].symlinked |= top->symlinked;
 	filelist_sort(list);
@@ -60,19 +123,37 @@ struct error *scan_files(struct filelist *list, struct store *store, const char 
 	return run_scan(&(struct scan){ list, store, key, prefix }, top);
 }
 
+void scan_exclude_dirs(struct filelist *list, const struct strlist *dirs)
+{
+	for (size_t i = 0; i < dirs->count; i++) {
+		struct file *dir = filelist_find(list, dirs->items[i]);
+		if (dir && dir->is_dir)
+			dir->excluded = true;
+	}
+}
+
 struct error *scan_reviewed(struct filelist *list, struct store *store,
 			    const struct store_info *top, const char *prefix,
 			    struct scan_review review)
 {
 	struct scan scan = { list, store, "", prefix, review };
 	struct error *err = run_scan(&scan, top);
-	for (size_t i = 0; !err && i < scan.thinned.count; i++) {
-		struct file *dir = filelist_find(list, scan.thinned.items[i]);
-		if (dir && dir->is_dir)
-			dir->excluded = true;
-	}
+	if (!err)
+		scan_exclude_dirs(list, &scan.thinned);
 	strlist_release(&scan.thinned);
 	return err;
+}
+
+void scan_drop_ignored(struct filelist *list, struct ignore *ignore)
+{
+	SCOPED(strlist_release) struct strlist thinned = { 0 };
+	for (struct file *file = list->items; file < list->items + list->count; file++) {
+		file->excluded = ignore_leaves_out(ignore, file->path, file->is_dir);
+		if (file->excluded)
+			path_add_parents(&thinned, file->path);
+	}
+	scan_exclude_dirs(list, &thinned);
+	filelist_drop_excluded(list);
 }
 
 static const char *find_unfinished(const struct filelist *list, bool trust_success)

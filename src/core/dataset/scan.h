@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dataset/filelist.h"
+#include "core/dataset/ignore.h"
 
 /*
  * Fills an empty list with the file or tree at `key`, sorted, with `prefix` in front of each path.
@@ -17,12 +18,23 @@ struct scan_review {
 	void *arg;
 	/* Lists what no version could hold too. What is no file or directory has SIZE_UNKNOWN. */
 	bool takes_anything;
+	/* Optional: gains each ignore file, before `see` sees an entry that the file is about. */
+	struct ignore *ignore;
 };
+
+/* Adds the ignore files in a list. One has the key `key`/<its path>, unless its `at` gives that. */
+struct error *scan_read_ignore_files(const struct filelist *list, struct store *store,
+				     const char *key, struct ignore *ignore) MUST_USE;
 
 /* As scan_files(). The directories from which something was left out are marked `excluded`. */
 struct error *scan_reviewed(struct filelist *list, struct store *store,
 			    const struct store_info *top, const char *prefix,
 			    struct scan_review review) MUST_USE;
+
+/* As in git, a directory from which something was left out goes the way of all that it held. */
+void scan_exclude_dirs(struct filelist *sorted, const struct strlist *dirs);
+/* Drops from a sorted list what is ignored, and the entries of the directories above that. */
+void scan_drop_ignored(struct filelist *list, struct ignore *ignore);
 
 /*
  * Drops what lies in an engine's scratch directories. Returns a file that

@@ -12,8 +12,18 @@ void staged_release(struct staged *staged)
 	tasks_release(&staged->tasks);
 }
 
-static struct error *scan_once(struct job *job, struct filelist *files, bool *tree)
+/* The files by which an engine shows that it has not finished must be seen, even if ignored. */
+static void see(void *ignore, const char *name, const struct store_info *info, struct file *file)
 {
+	(void)info;
+	file->excluded =
+		ignore_leaves_out(ignore, name, file->is_dir) && file_side_kind(file) == SIDE_NONE;
+}
+
+static struct error *scan_once(struct job *job, struct ignore *ignore, struct filelist *files,
+			       bool *tree)
+{
+	SCOPED(store_drop) struct store *folder = store_child(job->store, job->staged);
 	struct store_info top = { .kind = STORE_DIR };
 	/* Where directories are not real, there may be files below a key that is not found. */
 	struct error *err = store_stat(job->store, job->staged, &top);
@@ -22,7 +32,11 @@ static struct error *scan_once(struct job *job, struct filelist *files, bool *tr
 	TRY(err);
 	*tree = top.kind == STORE_DIR;
 	filelist_release(files);
-	return scan_files(files, job->store, job->staged, &top, "");
+	ignore_release(ignore);
+	TRY(scan_reviewed(files, folder, &top, "",
+			  (struct scan_review){ see, ignore, .ignore = ignore }));
+	filelist_drop_excluded(files);
+	return NULL;
 }
 
 static const struct file *find_open(struct job *job, const struct filelist *files)
@@ -43,16 +57,17 @@ static struct error *not_finished(const char *path)
 }
 
 /* A shell does not wait for a tee or a >(gzip) that is still writing, so this does, for a while. */
-static struct error *scan_engine(struct job *job, struct filelist *files, bool *tree)
+static struct error *scan_engine(struct job *job, struct ignore *ignore, struct filelist *files,
+				 bool *tree)
 {
 	int64_t deadline = clock_elapsed() + WAIT_FOR_WRITERS;
-	TRY(scan_once(job, files, tree));
+	TRY(scan_once(job, ignore, files, tree));
 	for (const struct file *open; (open = find_open(job, files));) {
 		SCOPED(str_drop) char *key = path_join(job->staged, open->path);
 		while (store_is_being_written(job->store, key))
 			TRY(clock_elapsed() < deadline ? clock_sleep(SECOND / 20)
 						       : not_finished(open->path));
-		TRY(clock_elapsed() < deadline ? scan_once(job, files, tree)
+		TRY(clock_elapsed() < deadline ? scan_once(job, ignore, files, tree)
 					       : not_finished(open->path));
 	}
 	const char *unfinished = scan_drop_scratch(files, false);
@@ -107,12 +122,13 @@ static struct error *check_clashes(struct staged *staged)
 struct error *staged_gather(struct job *job, struct staged *staged)
 {
 	struct filelist *files = &staged->files;
+	SCOPED(ignore_release) struct ignore ignore = { 0 };
 	bool tree;
 	content_drop(&staged->content);
 	staged->content = NULL;
 	filelist_release(files);
 	TRY(tasks_read(job, &staged->tasks));
-	TRY(scan_engine(job, files, &tree));
+	TRY(scan_engine(job, &ignore, files, &tree));
 	for (size_t i = 0; staged->engine_lives && i < files->count; i++)
 		files->items[i].hardlinked = true;
 	for (size_t i = 0; i < staged->tasks.count; i++) {
@@ -126,6 +142,8 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
 					       "which leaves no room for the files of the tasks");
 	drop_repeated_receipts(files);
+	TRY(scan_read_ignore_files(files, job->store, job->staged, &ignore));
+	scan_drop_ignored(files, &ignore);
 	TRY(check_clashes(staged));
 	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
 	staged->content->custody = CUSTODY_STAGED;

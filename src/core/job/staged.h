@@ -1,4 +1,5 @@
-/* All that a job holds, as one payload: what its tasks staged and what an engine wrote. */
+/* All that a job holds, as one payload: what its tasks staged and what an engine wrote, less what
+ * the ignore files among those name. */
 #pragma once
 
 #include "core/job/attempt.h"

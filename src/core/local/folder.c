@@ -82,10 +82,11 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 	struct error *err =
 		out->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
 	if (!err)
-		err = content_of_source(
-			store, &fresh, request->placement,
-			(struct scan_review){ see, &reviewer, request->takes_anything },
-			&out->content);
+		err = content_of_source(store, &fresh, request->placement,
+					(struct scan_review){ see, &reviewer,
+							      request->takes_anything,
+							      request->ignore },
+					&out->content);
 	known_hashes_release(&reviewer.known);
 	/* Only a file that is still to be hashed gives the threads anything to do. */
 	if (err || request->is_private || !reviewer.unhashed)

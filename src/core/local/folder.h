@@ -6,7 +6,7 @@
 
 struct folder_request {
 	struct placement placement;
-	struct ignore *ignore; /* or NULL */
+	struct ignore *ignore; /* or NULL; it gains the ignore files that are found */
 	/* Optional: has the last word on what is left out. `ignored` is what `ignore` says. */
 	bool (*leaves_out)(void *arg, const char *path, bool is_dir, bool ignored);
 	void *arg;
