@@ -18,6 +18,9 @@ struct tar_entry {
 	uint64_t size;
 	unsigned mode; /* the permission bits */
 	int64_t modified;
+	/* Only of an entry that is read. The name may be NULL, and the number is 0 if unknown. */
+	const char *group_name;
+	uint32_t group;
 };
 
 /* Writes a tar file, plain or compressed with zstd, to a sink that it borrows. */

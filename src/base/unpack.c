@@ -261,9 +261,13 @@ struct error *unpacker_next(struct unpacker *unpacker, struct tar_entry *out)
 	TRY(take_names(unpacker, header, status == ARCHIVE_WARN));
 	unpacker->offset = 0;
 	unpacker->has_piece = false;
-	*out = (struct tar_entry){ unpacker->path, unpacker->target, kind_of(header),
+	*out = (struct tar_entry){ unpacker->path,
+				   unpacker->target,
+				   kind_of(header),
 				   (uint64_t)archive_entry_size(header),
-				   archive_entry_perm(header) };
+				   archive_entry_perm(header),
+				   .group_name = archive_entry_gname(header),
+				   .group = (uint32_t)archive_entry_gid(header) };
 	return NULL;
 }
 

@@ -181,14 +181,25 @@ static bool leaves_out(struct unpacking *unpacking, const char *path, bool is_di
 	return is_out;
 }
 
+/* Some programs record no permissions at all, and some no group. */
+static unsigned withheld_by(const struct tar_entry *entry)
+{
+	unsigned withheld =
+		entry->mode & 0777 ? store_withheld_by(entry->mode, entry->kind == TAR_DIR) : 0;
+	if (!entry->group_name || !*entry->group_name)
+		return entry->group ? store_withheld_in_group(withheld, entry->group) : withheld;
+	return withheld && !str_equal(entry->group_name, store_own_group())
+		       ? withheld | WITHHELD_UNLESS_CHOSEN
+		       : withheld;
+}
+
 static struct error *note_entry(struct unpacking *unpacking, struct file **out)
 {
 	struct tar_entry *entry = &unpacking->entry;
 	SCOPED(str_drop)
 	char *name = path_tidy(entry->path), *path = path_join(unpacking->prefix, name);
 	bool is_dir = entry->kind == TAR_DIR;
-	/* Some programs record no permissions at all. */
-	unsigned withheld = entry->mode & 0777 ? store_withheld_by(entry->mode, is_dir) : 0;
+	unsigned withheld = withheld_by(entry);
 	if (!*name && is_dir) {
 		entry->path = NULL;
 		unpacking->top_withheld |= withheld;

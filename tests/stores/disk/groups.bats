@@ -87,6 +87,15 @@ shared_secrets() {
 	done
 }
 
+@test "a tar file's member for another group is not stored for the saver's" {
+	tree in pay=secret && chmod 640 in/pay
+	tar -C in -cf own.tar --group="$(id -gn):$(id -g)" pay
+	tar -C in -cf named.tar --group="payroll:$(id -g)" pay
+	tar -C in -cf numbered.tar --group=:54321 --numeric-owner pay
+	for name in own named numbered; do dsver save $name $name.tar --unpack; done
+	same "$(modes {own,named,numbered}/2*/*/pay)" "440 400 400"
+}
+
 @test "a file that is replaced stays with its group only if it was for that group alone" {
 	needs_root
 	for_group 2000
