@@ -74,10 +74,13 @@ static struct error *print_pair(struct sides *sides, const struct lockfile *lock
 		TRY(pinned_files_open(lock, old, &sides->files[0]));
 	if (new)
 		TRY(pinned_files_open(lock, new, &sides->files[1]));
-	if (old && new)
-		return diff(sides->files[0].content, sides->files[1].content, print_change, sides);
-	diff_with_nothing(sides->files[!old].content->files, old ? CHANGE_REMOVED : CHANGE_ADDED,
-			  print_change, sides);
+	struct content *before = sides->files[0].content, *after = sides->files[1].content;
+	if (before && after)
+		return diff(before, after, print_change, sides);
+	if (before)
+		diff_with_nothing(before->files, CHANGE_REMOVED, print_change, sides);
+	if (after)
+		diff_with_nothing(after->files, CHANGE_ADDED, print_change, sides);
 	return NULL;
 }
 

@@ -58,7 +58,7 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	git init -q . && git config user.name test && git config user.email test@example.com
 	storetool remove s3://models/ranker
 	contains "$(recipe "The ML loop")" $'M\tdata/images/labels'
-	dsver save s3://lake/images images
+	dsver save s3://lake/images images --force
 	git clone -q . ci && cp train ci && cd ci
 	recipe_text "GitHub Actions" | sed -n 's/.*- run: //p' | GITHUB_SHA=abc bash -euo pipefail
 	same "$(dsver load s3://models/ranker - | tar -xO)" 1cat

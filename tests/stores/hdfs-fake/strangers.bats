@@ -75,3 +75,19 @@ with_token() {
 	same "$(requests own-token)" 0
 	same "$(dsver load "$STRANGER/${DS#hdfs://test/}" - --version "$old")" old
 }
+
+@test "a lock file's server gets no token when a pinned folder stands for its dataset" {
+	with_token
+	pin_elsewhere
+	DSVER_TRUSTED_HOSTS=$PROXY_URL dsver pull
+	forget_requests
+	echo two >data
+	for command in save show resolve list-versions diff 'diff -p' 'status --version latest'; do
+		read -ra words <<<"$command"
+		refused 5 DSVER_TRUSTED_HOSTS dsver "${words[@]}" data
+	done
+	run -5 dsver diff --lock /dev/null
+	dsver pin --delete data
+	refused 5 DSVER_TRUSTED_HOSTS dsver save data
+	same "$(requests own-token)" 0
+}
