@@ -164,17 +164,21 @@ static struct error *shape_stream(const struct cmdline *line, struct offer *offe
 	const struct save_args *args = line->args;
 	if (!offer->stream)
 		return NULL;
-	if (args->excludes.count || args->if_current)
-		return cmdline_refuse(line,
-				      "--%s needs a file or a directory, not a stream or --unpack",
-				      args->if_current ? "if-current" : "exclude");
+	if (args->if_current)
+		return cmdline_refuse(
+			line, "--if-current needs a file or a directory, not a stream or --unpack");
+	if (args->excludes.count && !args->unpack)
+		return cmdline_refuse(
+			line, "--exclude needs a file, a directory or --unpack, not a stream");
 	SCOPED(str_drop) char *to = NULL;
 	TRY(place_in_tree(line, args->unpack, &to));
 	if (args->unpack) {
 		bool on_disk = offer->store && store_traits(offer->store)->local;
 		struct unpack_options options = { on_disk ? store_url(offer->store) : NULL,
 						  args->charset };
-		return content_of_tar(take_stream(offer), options, to, &offer->content);
+		TRY(content_of_tar(take_stream(offer), options, to, &offer->content));
+		content_of_tar_exclude(offer->content, &args->excludes);
+		return NULL;
 	}
 	if (!*to && args->task && path_is_contained(args->task))
 		str_replace(&to, str_copy(args->task));
