@@ -14,14 +14,19 @@ static bool is_sound(const struct dataset *target, const char *name, const json_
 	       !strchr(token, '/') && (!version || name_time(version) != TIME_NONE);
 }
 
-/* What the mirror's own user has done since then stands. */
+/*
+ * What the mirror's own user has done to the tag since then stands. A tag that a forced prune took
+ * along comes back with its version, since such a prune is how a bad copy is replaced.
+ */
 static struct error *check_not_changed_later(struct dataset *target, const char *name,
 					     const json_t *ours, const json_t *entry)
 {
 	SCOPED(tag_log_release) struct tag_log log = { 0 };
 	if (!ours)
 		TRY(tag_log_read(target, name, &log));
-	if (log.count && log.items[log.count - 1].time >= tag_entry_time(entry))
+	const struct tag_event *last = log.count ? &log.items[log.count - 1] : NULL;
+	if (last && last->time >= tag_entry_time(entry) &&
+	    !str_equal(record_text(last->entry, "message"), TAG_WENT_WITH_VERSION))
 		return error_new(ERR_STOP, "it was deleted there later");
 	return ours && tag_entry_time(ours) > tag_entry_time(entry)
 		       ? error_new(ERR_STOP, "it was moved there later, to %s",

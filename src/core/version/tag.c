@@ -248,7 +248,7 @@ static struct error *delete_under_claim(struct dataset *dataset, const char *ver
 	TRY(tags_read_strictly(dataset, &tags));
 	tags_on(&tags, version, &names);
 	for (size_t i = 0; i < names.count; i++)
-		TRY(remove_tag(dataset, names.items[i], "its version was pruned"));
+		TRY(remove_tag(dataset, names.items[i], TAG_WENT_WITH_VERSION));
 	return NULL;
 }
 

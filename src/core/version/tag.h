@@ -39,6 +39,8 @@ struct tag_change {
 struct error *tag_set(struct dataset *dataset, struct tag_change change, char **before) MUST_USE;
 struct error *tag_delete(struct dataset *dataset, const char *name, const char *message) MUST_USE;
 
+/* The message with which tags_delete_on() logs a deletion. */
+#define TAG_WENT_WITH_VERSION "its version was pruned"
 /* For a prune that holds a `remove` claim on the version. Spares a tag that is being moved. */
 struct error *tags_delete_on(struct dataset *dataset, const char *version) MUST_USE;
 

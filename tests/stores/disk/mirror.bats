@@ -180,3 +180,13 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	contains "$output" "has lost its manifest"
 	same "$(names)" "3 1"
 }
+
+@test "a version that is removed from a mirror and copied again gets its tags back" {
+	put 1 --version "$(on 1)" --tag prod
+	days 2
+	DS=$copy put other --version "$(on 1)" --tag prod
+	run -4 dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --version "$(on 1)" --force
+	same "$(dsver copy "$DS" "$copy" --all 2>&1)" "$(on 1)"
+	same "$(dsver tag "$copy")" "$(dsver tag "$DS")"
+}
