@@ -26,6 +26,14 @@ static struct error *offer_file(struct offer *offer, const char *typed)
 {
 	SCOPED(str_drop) char *path = selection_glob(typed);
 	TRY(content_of_file(offer->dataset, &offer->chosen, path, &offer->content));
+	SCOPED(str_drop) char *wal = str_format("%s-wal", path);
+	const struct file *log = filelist_find(&offer->chosen.files, wal);
+	if (log && log->size)
+		return error_hint(error_new(ERR_FAILED,
+					    "%s is not whole without its SQLite log, %s", path,
+					    wal),
+				  "load it into a directory with --include in the place of --file, "
+				  "which takes both");
 	TRY(privacy_on_leaving(offer->dataset, &offer->chosen));
 	offer->content->files->items->withheld |=
 		filelist_find(&offer->chosen.files, offer->chosen.tree ? path : "")->withheld;

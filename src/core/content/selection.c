@@ -36,13 +36,32 @@ void sieve_start(struct sieve *sieve, const struct selection *selection)
 			    unmatched_excludes(selection->unmatched));
 }
 
+/*
+ * The database whose SQLite journal this is, or NULL. Only names are known here, so "travel" is not
+ * taken for the database of "travel-journal".
+ */
+static char *database_of(const char *path)
+{
+	const char *suffix = strrchr(path, '-'), *dot = strrchr(path_base(path), '.');
+	bool is_journal = str_equal(suffix, "-wal") || (str_equal(suffix, "-journal") && dot);
+	return is_journal ? str_slice(path, (size_t)(suffix - path)) : NULL;
+}
+
+/* A database is not whole without its journal, so a glob that takes the one takes the other. */
+static bool glob_takes(const char *glob, const char *path, const char *database)
+{
+	return fnmatch(glob, path, FNM_LEADING_DIR) == 0 ||
+	       (database && fnmatch(glob, database, 0) == 0);
+}
+
 bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir)
 {
 	bool included = !sieve->include.count;
+	SCOPED(str_drop) char *database = included || is_dir ? NULL : database_of(path);
 	for (size_t i = 0; i < sieve->include.count; i++) {
 		bool is_watched = sieve->included && !sieve->included[i];
 		if ((included && !is_watched) ||
-		    fnmatch(sieve->include.items[i], path, FNM_LEADING_DIR) != 0)
+		    !glob_takes(sieve->include.items[i], path, database))
 			continue;
 		included = true;
 		if (is_watched)

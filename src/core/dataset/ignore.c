@@ -247,12 +247,6 @@ struct error *ignore_read_above(struct ignore *ignore, const char *tree)
 	return NULL;
 }
 
-struct error *ignore_read(struct ignore *ignore, struct store *tree)
-{
-	TRY(ignore_read_above(ignore, store_url(tree)));
-	return ignore_read_towards(ignore, tree, "");
-}
-
 static void add_exclude(struct ignore *ignore, const char *typed, atomic_bool *matched)
 {
 	SCOPED(str_drop) char *tidy = path_tidy(typed);

@@ -29,9 +29,6 @@ struct ignore {
 	struct buffer long_path;     /* room for a path as a directory above sees it */
 };
 
-/* Adds the ignore file at the top of a tree, and calls ignore_read_above(). A scan adds the rest.
- */
-struct error *ignore_read(struct ignore *ignore, struct store *tree) MUST_USE;
 /* If a local tree lies in a git work tree: adds the ignore files from there down to its parent. */
 struct error *ignore_read_above(struct ignore *ignore, const char *tree) MUST_USE;
 /* Adds the ignore files of the tree's directories on the way to `path`. */

@@ -60,7 +60,7 @@ struct error *changes_scan(struct store *store, const struct store_info *top,
 {
 	struct scanning scanning = { request, out, store };
 	if (top->kind == STORE_DIR)
-		TRY(ignore_read(&out->rules, store));
+		TRY(ignore_read_above(&out->rules, store_url(store)));
 	if (request->excludes)
 		ignore_add_excludes_in(&out->excludes, request->excludes, store,
 				       unmatched_excludes(request->unmatched));

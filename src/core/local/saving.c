@@ -9,18 +9,21 @@
 static struct error *check_source(struct store *source, const struct store_info *top,
 				  const struct saving_request *request)
 {
-	SCOPED(ignore_release) struct ignore ignore = { 0 };
+	SCOPED(ignore_release) struct ignore rules = { 0 }, excludes = { 0 };
 	SCOPED(str_drop)
 	char *outer = store_canonical_url(source),
 	     *inner = request->dataset ? store_canonical_url(request->dataset) : NULL;
 	const char *within = inner ? path_below(inner, outer) : NULL;
-	if (top->kind == STORE_DIR && within)
-		TRY(ignore_read(&ignore, source));
-	ignore_add_excludes_in(&ignore, request->excludes, source, NULL);
-	if (top->kind != STORE_DIR && ignore_leaves_out(&ignore, store_name(source), false))
+	if (top->kind == STORE_DIR && within) {
+		TRY(ignore_read_above(&rules, store_url(source)));
+		TRY(ignore_read_towards(&rules, source, within));
+	}
+	ignore_add_excludes_in(&excludes, request->excludes, source, NULL);
+	if (top->kind != STORE_DIR && ignore_leaves_out(&excludes, store_name(source), false))
 		return error_new(ERR_FAILED, "nothing to save: --exclude leaves out %s",
 				 store_url(source));
-	if (!within || ignore_leaves_out(&ignore, within, true))
+	if (!within || ignore_leaves_out(&excludes, within, true) ||
+	    ignore_leaves_out(&rules, within, true))
 		return NULL;
 	return error_hint(error_new(ERR_FAILED, "cannot save %s: it holds the dataset %s",
 				    store_url(source), store_url(request->dataset)),
@@ -165,8 +168,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 			   const struct saving_request *request, struct saving *out)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	SCOPED(unmatched_drop)
-	struct unmatched *unmatched = unmatched_new(NULL, request->excludes, 1);
+	struct unmatched *unmatched = out->unmatched = unmatched_new(NULL, request->excludes, 1);
 	TRY(check_source(source, top, request));
 	if (request->dataset && request->dataset_id)
 		TRY(dataset_at(request->dataset, &dataset));
@@ -266,6 +268,7 @@ void saving_end(struct saving *saving, struct saved saved, const struct error *e
 void saving_release(struct saving *saving)
 {
 	changes_release(&saving->changes);
+	unmatched_drop(&saving->unmatched);
 	basis_release(&saving->basis);
 	free(saving->folder);
 	free(saving->dataset_id);

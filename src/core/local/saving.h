@@ -16,6 +16,7 @@ struct saving_request {
 
 struct saving {
 	struct changes changes;
+	struct unmatched *unmatched; /* which the changes borrow */
 	struct basis basis;
 
 	char *folder;	  /* that has the baseline: the source, or the one that it is a part of */

@@ -1,5 +1,6 @@
 #include "core/local/status.h"
 
+#include "base/path.h"
 #include "base/report.h"
 #include "core/content/digest.h"
 #include "core/local/folder.h"
@@ -53,6 +54,12 @@ static struct error *compare(const struct status *status, struct store *store, s
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return compare_with_nothing(status, store_url(store), files);
 	TRY(err);
+	/* `store` has its links resolved, but a save sees the ignore files around a link too. */
+	SCOPED(str_drop) char *named = NULL;
+	TRY(path_absolute(status->place.path ? status->place.path : ".", &named));
+	SCOPED(str_drop) char *real = path_real(named);
+	if (top.kind == STORE_DIR && str_equal(real, store_url(store)))
+		TRY(ignore_read_above(&changes.rules, named));
 	TRY(changes_scan(store, &top,
 			 &(struct changes_request){ files, status->excludes, status->unmatched,
 						    .reads_all = status->reads_all },

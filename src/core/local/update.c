@@ -21,6 +21,7 @@
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
+#include "store/location.h"
 
 struct updater {
 	struct update_source from;
@@ -179,7 +180,11 @@ static struct error *keep_held(const char *location, const char *likely, struct 
 	SCOPED(filelist_release) struct filelist unheld = { 0 };
 	for (size_t i = 0; i < files->count; i++)
 		ARRAY_PUSH(&unheld, files->items[i]);
-	struct error *err = dataset_open(location, &dataset);
+	SCOPED(store_drop) struct store *store = NULL;
+	/* The location may have come from a lock file. */
+	struct error *err = store_connect_untrusted(location, &store);
+	if (!err)
+		err = dataset_at(store, &dataset);
 	if (!err)
 		err = holdings_drop_stored(dataset, &unheld, likely);
 	for (size_t i = 0; i < unheld.count; i++)

@@ -22,6 +22,7 @@ load ../../helper
 	ln -s ../disk project/data
 	dsver save "$DS" project/data
 	same "$(contents)" a=1
+	silent dsver status "$DS" project/data
 }
 
 @test "what a subdirectory's ignore file names is not entered, and a bad ignore file is named" {
@@ -50,4 +51,11 @@ load ../../helper
 	same "$(contents)" "$(lines data/x=1 's[1]/tmp/y=1' 's[1]/z=1')"
 	(cd 'data/s[1]' && dsver save "$DS" .. --exclude ./z --exclude 'tmp/*' --exclude ../../data/.env)
 	same "$(contents)" "$(lines data/.env=1 data/x=1)"
+}
+
+@test "a source may hold its dataset if a subdirectory's ignore file names that" {
+	tree src a=1 sub/.dsverignore=/store
+	dsver save src/sub/store src
+	dsver save src/sub/store src
+	refused 1 "holds the dataset" dsver save src/sub/other src
 }

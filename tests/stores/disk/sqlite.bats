@@ -123,3 +123,14 @@ obey() {
 	dsver load "$DS" out --force
 	same "$(count out/app.db) $(count pinned/app.db)" "5 2"
 }
+
+@test "a part of a version has a database together with its log" {
+	mkdir in && whole in/app.db 1 && add_row in/app.db && echo 1 >in/text
+	dsver save "$DS" in
+	refused 1 --include dsver load "$DS" one.db --file app.db
+	dsver load "$DS" part --include '*.db'
+	same "$(count part/app.db)" 2
+	rm part/app.db && whole part/app.db 5 && dsver save "$DS" part
+	dsver load "$DS" out
+	same "$(count out/app.db)" 5
+}
