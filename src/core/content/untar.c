@@ -271,15 +271,23 @@ static void drop_thinned(struct unpacking *unpacking)
 	strlist_release(&unpacking->thinned);
 }
 
+/* Passes over the copies that are left out. Returns false if no other is waiting. */
+static bool find_next_copy(struct unpacking *unpacking)
+{
+	for (; unpacking->copied < unpacking->links.copies.count; unpacking->copied++) {
+		const struct link_copy *copy = &unpacking->links.copies.items[unpacking->copied];
+		if (!leaves_out(unpacking, copy->path,
+				unpacking->files.items[copy->original].is_dir))
+			return true;
+	}
+	return false;
+}
+
 static struct error *next_copy(struct unpacking *unpacking, struct file **out)
 {
 	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
 	struct file copy = unpacking->files.items[unpacking->copying->original];
 	copy.path = unpacking->copying->path;
-	if (leaves_out(unpacking, copy.path, copy.is_dir)) {
-		unpacking->copying = NULL;
-		return NULL;
-	}
 	/* With no place to read it back from, what was noted of the original holds for both. */
 	copy.spared = !unpacking->content.taken.store;
 	copy.at = copy.spared ? copy.at : NULL;
@@ -295,10 +303,8 @@ static struct error *next_file(struct unpacking *unpacking, struct file **out)
 		TRY(make_private(unpacking, unpacking->prefix, unpacking->top_withheld));
 	unpacking->started = true;
 	while (!*out) {
-		if (unpacking->copied < unpacking->links.copies.count) {
-			TRY(next_copy(unpacking, out));
-			continue;
-		}
+		if (find_next_copy(unpacking))
+			return next_copy(unpacking, out);
 		if (unpacking->ended) {
 			drop_thinned(unpacking);
 			return NULL;

@@ -54,8 +54,7 @@ struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
  */
 void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
 			 atomic_bool *matched);
-/* The same, but a pattern also counts as a path from the current directory, if that enters `dir`.
- */
+/* The same, but a pattern also counts as a path that leads from the current directory to `dir`. */
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
 			    struct store *dir, atomic_bool *matched);
 /* Is this path left out, or a directory above it in the tree? Not thread-safe. */

@@ -123,10 +123,10 @@ struct error *scan_files(struct filelist *list, struct store *store, const char 
 	return run_scan(&(struct scan){ list, store, key, prefix }, top);
 }
 
-void scan_exclude_dirs(struct filelist *list, const struct strlist *dirs)
+void scan_exclude_dirs(struct filelist *sorted, const struct strlist *dirs)
 {
 	for (size_t i = 0; i < dirs->count; i++) {
-		struct file *dir = filelist_find(list, dirs->items[i]);
+		struct file *dir = filelist_find(sorted, dirs->items[i]);
 		if (dir && dir->is_dir)
 			dir->excluded = true;
 	}

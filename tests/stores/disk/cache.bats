@@ -8,11 +8,18 @@ files_read() {
 	grep -oP "$PWD/\K[^\"]*\.csv" trace | sort -u || true
 }
 
-# Only one write in many tidies the cache.
-tidy_cache() {
+# tidy_until COMMAND...: writes to the cache until that succeeds. One write in many tidies it.
+tidy_until() {
 	printf 1 >single
-	for _ in {1..100}; do dsver save "$ROOT/single" single --if-changed >/dev/null 2>&1; done
+	for _ in {1..300}; do
+		! "$@" || return 0
+		dsver save "$ROOT/single" single >/dev/null
+	done
+	fail "never: $*"
 }
+
+# none FIND-ARGUMENT...
+none() { [[ ! $(find "$@" 2>/dev/null) ]]; }
 
 @test "a folder that is moved keeps its baseline and its hashes, whatever takes its place" {
 	tree w a.csv=1 b.csv=2
@@ -24,7 +31,9 @@ tidy_cache() {
 	dsver save "$DS" other
 	dsver load "$DS" w
 	touch -d '100 days ago' "$HOME"/.cache/dsver/*
-	tidy_cache
+	install -m 600 w/a.csv "$HOME/.cache/dsver/.tmp-old"
+	touch -d yesterday "$HOME/.cache/dsver/.tmp-old"
+	tidy_until none "$HOME/.cache/dsver/.tmp-old"
 	silent dsver status "$DS" moved
 	silent files_read dsver status "$DS" moved
 }
@@ -34,15 +43,14 @@ tidy_cache() {
 	dsver save "$DS" w
 	rm -r w
 	notes=("$HOME"/.cache/dsver/*)
-	for _ in 1 2 3; do [[ ! $(find "${notes[@]}" -mtime -1 2>/dev/null) ]] || tidy_cache; done
-	for note in "${notes[@]}"; do [[ ! -e $note ]] || touch -r "$note" -d '-31 days' "$note"; done
-	for _ in 1 2 3; do [[ ! $(ls "${notes[@]}" 2>/dev/null) ]] || tidy_cache; done
-	same "$(ls "${notes[@]}" 2>/dev/null)" ""
+	tidy_until none "${notes[@]}" -mtime -1
+	for note in "${notes[@]}"; do touch -r "$note" -d '-31 days' "$note"; done
+	tidy_until none "${notes[@]}"
 }
 
 teardown() { [[ ! ${in_memory-} ]] || rm -rf "$in_memory"; }
 
-# edit_mapped FILE SAVE...: saves between two writes to one mapped page, with the file closed.
+# edit_mapped FILE COMMAND...: runs it between two writes to one mapped page, with the file closed.
 edit_mapped() {
 	python3 -c 'import ctypes, mmap, os, subprocess, sys, time
 call = ctypes.CDLL(None).mmap
@@ -68,7 +76,9 @@ on_overlay() {
 @test "an edit through a mapping is seen on tmpfs" {
 	in_memory=$(mktemp -d -p /dev/shm) || skip "no /dev/shm"
 	printf AAAA >"$in_memory/a"
-	edit_mapped "$in_memory/a" dsver save "$DS" "$in_memory"
+	sleep 0.1
+	dsver save "$DS" "$in_memory"
+	edit_mapped "$in_memory/a" true
 	same "$(dsver status "$DS" "$in_memory")" $'M\ta'
 }
 
