@@ -1,5 +1,5 @@
 /* Reading a file as ranges: several are fetched at once, and handed on in order. */
-#include "base/pool.h"
+#include "base/ring.h"
 #include "store/internal.h"
 
 /*
@@ -13,7 +13,6 @@ struct block {
 	struct download *download;
 	struct backend_range range;
 	struct buffer bytes;
-	struct async async;
 };
 
 struct download {
@@ -24,9 +23,8 @@ struct download {
 	bool stamp_given;
 	uint64_t size; /* as far as it is known; fetching ahead stops there */
 	bool size_certain;
-	/* Block n is in slot n % slots. Those from `delivered` to `started` are busy. */
 	struct block blocks[RANGES_AT_ONCE];
-	size_t slots, delivered, started;
+	struct ring ring;
 	bool ended;
 };
 
@@ -39,10 +37,10 @@ static struct error *fetch_block(void *arg)
 					   &block->bytes);
 }
 
-static struct block *prepare_block(struct download *download)
+static void prepare_block(struct download *download)
 {
-	size_t number = download->started++;
-	struct block *block = &download->blocks[number % download->slots];
+	size_t number = download->ring.started;
+	struct block *block = ring_next(&download->ring);
 	block->download = download;
 	block->range = (struct backend_range){
 		.offset = (uint64_t)number * RANGE_SIZE,
@@ -51,7 +49,6 @@ static struct block *prepare_block(struct download *download)
 		.continues = number > 0,
 		.file_size = SIZE_UNKNOWN,
 	};
-	return block;
 }
 
 static uint64_t blocks_in(uint64_t size)
@@ -63,29 +60,33 @@ static void borrow_slots(struct download *download)
 {
 	unsigned most = LESSER(download->backend->traits.width, RANGES_AT_ONCE);
 	size_t wanted = (size_t)LESSER(blocks_in(download->size), most);
-	while (download->slots < wanted && budget_borrow(RANGE_SIZE))
-		download->slots++;
+	while (download->ring.width < wanted && budget_borrow(RANGE_SIZE))
+		download->ring.width++;
 }
 
 static void fetch_ahead(struct download *download, size_t free_slots)
 {
-	while (download->started < download->delivered + free_slots &&
-	       download->started < blocks_in(download->size)) {
-		struct block *block = prepare_block(download);
-		async_start(&block->async, fetch_block, block);
+	struct ring *ring = &download->ring;
+	while (ring_busy(ring) < free_slots && ring->started < blocks_in(download->size)) {
+		prepare_block(download);
+		ring_start(ring, fetch_block);
 	}
 }
 
 static struct error *fetch_next(struct download *download, struct block **out)
 {
-	if (download->started == download->delivered)
+	struct ring *ring = &download->ring;
+	if (!ring_busy(ring))
 		borrow_slots(download);
-	if (download->slots > 1)
-		fetch_ahead(download, download->slots);
-	if (download->started == download->delivered)
-		return fetch_block(*out = prepare_block(download));
-	*out = &download->blocks[download->delivered % download->slots];
-	return async_wait(&(*out)->async);
+	if (ring->width > 1)
+		fetch_ahead(download, ring->width);
+	*out = ring_oldest(ring);
+	if (ring_busy(ring))
+		return ring_land(ring);
+	/* With no other block to fetch meanwhile, a thread would gain nothing. */
+	prepare_block(download);
+	ring->landed = ++ring->started;
+	return fetch_block(*out);
 }
 
 static struct error *changed(const struct download *download)
@@ -100,7 +101,7 @@ static struct error *changed(const struct download *download)
  */
 static struct error *check_same_stamp(struct download *download, const struct backend_range *range)
 {
-	if (download->delivered)
+	if (range->continues)
 		return range->stamp || str_equal(range->file_stamp.text, download->stamp.text)
 			       ? NULL
 			       : changed(download);
@@ -130,26 +131,24 @@ static struct error *download_read(struct source *source, struct span *out)
 	struct block *block;
 	TRY(fetch_next(download, &block));
 	TRY(check_same_stamp(download, &block->range));
-	download->delivered++;
 	*out = (struct span){ block->bytes.data, block->bytes.size };
 	download->ended =
 		out->size < RANGE_SIZE ||
-		(download->size_certain && download->delivered >= blocks_in(download->size));
+		(download->size_certain && download->ring.landed >= blocks_in(download->size));
 	if (download->ended)
 		return check_unchanged(download);
 	/* One slot is not free, because the caller is still reading its bytes. */
-	fetch_ahead(download, download->slots - 1);
+	fetch_ahead(download, download->ring.width - 1);
 	return NULL;
 }
 
 static void download_free(struct source *source)
 {
 	struct download *download = (struct download *)source;
-	for (size_t i = 0; i < download->slots; i++) {
-		error_free(async_wait(&download->blocks[i].async));
+	error_free(ring_drain(&download->ring));
+	for (size_t i = 0; i < download->ring.width; i++)
 		buffer_release(&download->blocks[i].bytes);
-	}
-	budget_return((download->slots - 1) * RANGE_SIZE);
+	budget_return((download->ring.width - 1) * RANGE_SIZE);
 	free(download->path);
 	free(download);
 }
@@ -168,7 +167,7 @@ struct error *store_read(struct store *store, const char *key, uint64_t size, co
 	download->backend = backend;
 	download->path = TAKE(path);
 	download->size = size;
-	download->slots = 1;
+	download->ring = RING_OVER(download->blocks, 1);
 	download->stamp_given = stamp != NULL;
 	stamp_set(&download->stamp, "%s", stamp ? stamp : "");
 	*out = &download->source;

@@ -1,5 +1,5 @@
 /* Writing a file as one request if it fits a block, and otherwise as parts, several at once. */
-#include "base/pool.h"
+#include "base/ring.h"
 #include "store/internal.h"
 
 struct slot {
@@ -7,7 +7,6 @@ struct slot {
 	struct backend_part part;
 	struct buffer bytes;
 	size_t borrowed;
-	struct async async;
 };
 
 struct upload {
@@ -18,11 +17,15 @@ struct upload {
 	struct backend_upload remote;
 	bool begun, completed;
 	struct buffer filling;
-	/* Part n goes through slot n % BLOCKS_AT_ONCE. Those from `landed` to `sent` are busy. */
 	struct slot slots[BLOCKS_AT_ONCE];
-	unsigned landed, sent;
+	struct ring ring;
 	uint64_t offset;
 };
+
+static unsigned sent(const struct upload *upload)
+{
+	return (unsigned)upload->ring.started;
+}
 
 /*
  * Some stores limit the number of parts. A file of known size is spread over four fifths of that
@@ -41,7 +44,7 @@ static size_t part_size(const struct upload *upload)
 			       (size_t)(size / (limit * 4 / 5) / MIB + 1) * MIB);
 	if (equal)
 		return equal;
-	unsigned tenth = LESSER(upload->sent * 10 / limit, 9);
+	unsigned tenth = LESSER(sent(upload) * 10 / limit, 9);
 	return tenth < 2 ? BLOCK_SIZE : BLOCK_SIZE << (tenth - 1);
 }
 
@@ -55,8 +58,8 @@ static struct error *send_slot(void *arg)
 /* Waits for the oldest part, and reuses its memory if the next part has none yet. */
 static struct error *land_oldest(struct upload *upload)
 {
-	struct slot *slot = &upload->slots[upload->landed++ % BLOCKS_AT_ONCE];
-	struct error *err = async_wait(&slot->async);
+	struct slot *slot = ring_oldest(&upload->ring);
+	struct error *err = ring_land(&upload->ring);
 	budget_return(slot->borrowed);
 	if (upload->filling.data) {
 		buffer_release(&slot->bytes);
@@ -70,7 +73,7 @@ static struct error *land_oldest(struct upload *upload)
 
 static struct error *land_until(struct upload *upload, unsigned still_busy)
 {
-	while (upload->sent - upload->landed > still_busy)
+	while (ring_busy(&upload->ring) > still_busy)
 		TRY(land_oldest(upload));
 	return NULL;
 }
@@ -81,7 +84,7 @@ static struct error *send_part(struct upload *upload, bool last)
 	if (!upload->begun)
 		TRY(backend->ops->upload_begin(backend, &upload->remote));
 	upload->begun = true;
-	if (backend->max_parts && upload->sent == backend->max_parts)
+	if (backend->max_parts && sent(upload) == backend->max_parts)
 		return error_hint(
 			error_new(ERR_FAILED, "cannot write %s%s: it is too large for this store",
 				  backend->url_prefix, upload->path),
@@ -89,18 +92,18 @@ static struct error *send_part(struct upload *upload, bool last)
 			backend->max_parts);
 	TRY(land_until(upload, backend->parallel_parts ? BLOCKS_AT_ONCE - 1 : 0));
 
-	struct slot *slot = &upload->slots[upload->sent++ % BLOCKS_AT_ONCE];
+	struct slot *slot = ring_next(&upload->ring);
 	size_t size = upload->filling.size;
 	*slot = (struct slot){
 		.upload = upload,
-		.part = { upload->sent, upload->offset, { upload->filling.data, size }, last },
+		.part = { sent(upload) + 1, upload->offset, { upload->filling.data, size }, last },
 		.bytes = upload->filling,
 	};
 	upload->filling = (struct buffer){ 0 };
 	upload->offset += size;
 	bool within_budget = budget_borrow(size);
 	slot->borrowed = within_budget ? size : 0;
-	async_start(&slot->async, send_slot, slot);
+	ring_start(&upload->ring, send_slot);
 	/* If the budget is spent, the next part must wait and reuse an earlier part's memory. */
 	return within_budget ? NULL : land_oldest(upload);
 }
@@ -116,9 +119,9 @@ static struct error *upload_write(struct sink *sink, struct span span)
 		if (upload->filling.size >= part_size(upload))
 			TRY(send_part(upload, false));
 		size_t room = part_size(upload) - upload->filling.size;
-		if (!upload->filling.size && (upload->sent || upload->how.size != SIZE_UNKNOWN))
+		if (!upload->filling.size && (sent(upload) || upload->how.size != SIZE_UNKNOWN))
 			buffer_reserve(&upload->filling,
-				       upload->sent ? room
+				       sent(upload) ? room
 						    : (size_t)LESSER(room, upload->how.size));
 		size_t size = LESSER(room, (size_t)(end - at));
 		buffer_add(&upload->filling, at, size);
@@ -137,7 +140,7 @@ static struct error *upload_finish(struct sink *sink)
 	}
 	TRY(send_part(upload, true));
 	TRY(land_until(upload, 0));
-	TRY(backend->ops->upload_complete(backend, &upload->remote, upload->sent, upload->offset));
+	TRY(backend->ops->upload_complete(backend, &upload->remote, sent(upload), upload->offset));
 	upload->completed = true;
 	return NULL;
 }
@@ -145,7 +148,7 @@ static struct error *upload_finish(struct sink *sink)
 static void upload_free(struct sink *sink)
 {
 	struct upload *upload = (struct upload *)sink;
-	while (upload->landed < upload->sent)
+	while (ring_busy(&upload->ring))
 		error_free(land_oldest(upload));
 	if (upload->begun)
 		upload->backend->ops->upload_end(upload->backend, &upload->remote,
@@ -169,6 +172,7 @@ struct error *store_write(struct store *store, const char *key, const struct sto
 	upload->backend = backend;
 	upload->path = TAKE(path);
 	upload->how = *how;
+	upload->ring = RING_OVER(upload->slots, BLOCKS_AT_ONCE);
 	upload->remote = (struct backend_upload){ .path = upload->path, .how = &upload->how };
 	*out = &upload->sink;
 	return NULL;

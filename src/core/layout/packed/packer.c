@@ -8,7 +8,7 @@
 #define BATCH_SIZE (2 * MIB)
 #define BATCH_ITEMS 2048
 /* With more, the one thread that reads and cuts could not keep up. */
-#define MOST_BATCHES 12
+#define MOST_BATCHES RING_WIDEST
 /*
  * Until a file's chunks are all in packs, its `at` is this, and their places in the sequence. A
  * stream's list may yet be sorted, so nothing but the entry itself can say which file they are of.
@@ -30,33 +30,29 @@ struct packer {
 	uint32_t chunk_size;	       /* so far */
 	struct chunk_numbers sequence; /* the chunks of the batches that are done, in order */
 
-	/* Batch n is in slot n % width. Those from `landed` to `started` are busy. */
 	struct batch batches[MOST_BATCHES];
-	struct async asyncs[MOST_BATCHES];
-	size_t width, landed, started;
+	struct ring ring;
 };
 
 static void packer_release(struct packer *packer)
 {
-	for (size_t i = 0; i < packer->width; i++) {
-		error_free(async_wait(&packer->asyncs[i]));
+	error_free(ring_drain(&packer->ring));
+	for (size_t i = 0; i < packer->ring.width; i++)
 		batch_release(&packer->batches[i]);
-	}
 	matcher_release(&packer->matcher);
 	free(packer->sequence.items);
 }
 
 static struct batch *filling(struct packer *packer)
 {
-	return &packer->batches[packer->started % packer->width];
+	return ring_next(&packer->ring);
 }
 
 /* In order, so that the chunks of a file are neighbours in their pack. */
 static struct error *land_oldest(struct packer *packer)
 {
-	size_t slot = packer->landed++ % packer->width;
-	struct batch *batch = &packer->batches[slot];
-	TRY(async_wait(&packer->asyncs[slot]));
+	struct batch *batch = ring_oldest(&packer->ring);
+	TRY(ring_land(&packer->ring));
 	for (size_t i = 0; i < batch->count; i++) {
 		ARRAY_PUSH(&packer->sequence, batch->items[i].number);
 		if (batch->items[i].is_new)
@@ -71,8 +67,8 @@ static struct error *start_batch(struct packer *packer)
 	struct batch *batch = filling(packer);
 	batch->stock = packer->packs->stock;
 	batch->objects = packer->packs->objects->store;
-	async_start(&packer->asyncs[packer->started++ % packer->width], batch_encode, batch);
-	return packer->started - packer->landed == packer->width ? land_oldest(packer) : NULL;
+	ring_start(&packer->ring, batch_encode);
+	return ring_busy(&packer->ring) == packer->ring.width ? land_oldest(packer) : NULL;
 }
 
 static struct error *end_chunk(struct packer *packer, uint64_t mark)
@@ -155,16 +151,15 @@ struct error *packer_run(struct packs *packs, const struct survey *survey, struc
 {
 	SCOPED(packer_release)
 	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, content };
-	packer.width =
-		pool_busy_width(MOST_BATCHES, survey->sequence.count &&
-						      !store_traits(packs->objects->store)->local);
+	bool reads_network = survey->sequence.count && !store_traits(packs->objects->store)->local;
+	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
 	cutter_start(&packer.cutter);
 	matcher_start(&packer.matcher, survey, packs->stock);
 
 	TRY(serialize(content, &packer.framing));
 	if (filling(&packer)->count)
 		TRY(start_batch(&packer));
-	while (packer.landed < packer.started)
+	while (ring_busy(&packer.ring))
 		TRY(land_oldest(&packer));
 
 	for (size_t i = 0; i < content->files->count; i++) {

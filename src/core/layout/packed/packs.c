@@ -6,7 +6,8 @@
 void packs_start(struct packs *packs, struct objects *objects, struct stock *stock)
 {
 	unsigned most = store_traits(objects->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
-	*packs = (struct packs){ objects, stock, .width = pool_busy_width(most, true) };
+	*packs = (struct packs){ objects, stock,
+				 .ring = RING_OVER(packs->slots, pool_busy_width(most, true)) };
 }
 
 static struct error *send_pack(void *arg)
@@ -22,13 +23,14 @@ static struct error *send_pack(void *arg)
 /* The next pack of this kind gets the memory of one that has been sent. */
 static struct error *seal(struct packs *packs, struct open_pack *pack)
 {
-	struct sent_pack *slot = &packs->slots[packs->sent++ % packs->width];
-	TRY(async_wait(&slot->async));
+	if (ring_busy(&packs->ring) == packs->ring.width)
+		TRY(ring_land(&packs->ring));
+	struct sent_pack *slot = ring_next(&packs->ring);
 	toc_encode(&pack->toc, pack->name, &pack->bytes);
 	struct buffer spare = slot->bytes;
 	free(slot->name);
 	*slot = (struct sent_pack){ packs->objects, TAKE(pack->name), pack->withheld, pack->bytes };
-	async_start(&slot->async, send_pack, slot);
+	ring_start(&packs->ring, send_pack);
 
 	pack->bytes = spare;
 	pack->toc.count = 0;
@@ -77,16 +79,13 @@ struct error *packs_finish(struct packs *packs)
 
 struct error *packs_wait(struct packs *packs)
 {
-	struct error *err = NULL;
-	for (size_t i = 0; i < packs->width; i++)
-		err = error_first(err, async_wait(&packs->slots[i].async));
-	return err;
+	return ring_drain(&packs->ring);
 }
 
 void packs_release(struct packs *packs)
 {
 	error_free(packs_wait(packs));
-	for (size_t i = 0; i < packs->width; i++) {
+	for (size_t i = 0; i < packs->ring.width; i++) {
 		free(packs->slots[i].name);
 		buffer_release(&packs->slots[i].bytes);
 	}

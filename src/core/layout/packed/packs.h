@@ -1,7 +1,7 @@
 /* Filling packs with frames, and sending each while the next is filled. For one thread. */
 #pragma once
 
-#include "base/pool.h"
+#include "base/ring.h"
 #include "core/layout/objects.h"
 #include "core/layout/packed/batch.h"
 
@@ -23,15 +23,13 @@ struct packs {
 		struct toc toc;
 	} open[10];
 
-	/* Pack n goes through slot n % width. */
 	struct sent_pack {
 		struct objects *objects;
 		char *name;
 		unsigned withheld;
 		struct buffer bytes;
-		struct async async;
 	} slots[MOST_PACKS_SENT];
-	size_t width, sent;
+	struct ring ring;
 };
 
 void packs_start(struct packs *packs, struct objects *objects, struct stock *stock);

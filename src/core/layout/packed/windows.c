@@ -11,7 +11,8 @@ struct windows *windows_new(struct store *objects, struct file *const files[], s
 	windows->objects = objects;
 	windows->files = files;
 	windows->file_count = count;
-	windows->width = pool_busy_width(MOST_WINDOWS, !store_traits(objects)->local);
+	size_t width = pool_busy_width(RING_WIDEST, !store_traits(objects)->local);
+	windows->ring = RING_OVER(windows->slots, width);
 	return windows;
 }
 
@@ -132,25 +133,23 @@ static struct error *plan(struct windows *windows, struct window *window)
 
 struct error *windows_advance(struct windows *windows)
 {
+	struct ring *ring = &windows->ring;
 	windows->current = NULL;
-	while (windows->planned < windows->file_count &&
-	       windows->started < windows->delivered + windows->width) {
-		struct window *window = &windows->slots[windows->started % windows->width];
-		TRY(plan(windows, window));
-		async_start(&window->async, fill, window);
-		windows->started++;
+	while (windows->planned < windows->file_count && ring_busy(ring) < ring->width) {
+		TRY(plan(windows, ring_next(ring)));
+		ring_start(ring, fill);
 	}
-	struct window *next = &windows->slots[windows->delivered++ % windows->width];
-	TRY(async_wait(&next->async));
+	struct window *next = ring_oldest(ring);
+	TRY(ring_land(ring));
 	windows->current = next;
 	return NULL;
 }
 
 void windows_free(struct windows *windows)
 {
-	for (size_t i = 0; i < windows->width; i++) {
+	error_free(ring_drain(&windows->ring));
+	for (size_t i = 0; i < windows->ring.width; i++) {
 		struct window *window = &windows->slots[i];
-		error_free(async_wait(&window->async));
 		empty(window);
 		free(window->items);
 		fetch_release(&window->fetch);

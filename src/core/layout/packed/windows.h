@@ -5,10 +5,8 @@
 #pragma once
 
 #include "base/compress.h"
-#include "base/pool.h"
+#include "base/ring.h"
 #include "core/layout/packed/fetch.h"
-
-#define MOST_WINDOWS 12
 
 /* What one extent has given. */
 struct piece {
@@ -30,7 +28,6 @@ struct window {
 	struct fetch fetch;
 	struct buffer bytes, anchor;
 	struct decompressor *decompressor;
-	struct async async;
 };
 
 struct windows {
@@ -39,9 +36,8 @@ struct windows {
 	size_t file_count;
 	struct window *current; /* NULL before the first */
 
-	/* Window n is in slot n % width. Those from `delivered` to `started` are busy. */
-	struct window slots[MOST_WINDOWS];
-	size_t width, delivered, started;
+	struct window slots[RING_WIDEST];
+	struct ring ring;
 
 	/* How far the planning has come: the file, and an extent of it that is in no window yet. */
 	size_t planned;

@@ -1,0 +1,31 @@
+/*
+ * Calls that run side by side, and whose results are taken in the order of their start. Each call
+ * works on one slot of the owner's array: call n has slot n % width. For one thread.
+ */
+#pragma once
+
+#include "base/pool.h"
+
+#define RING_WIDEST 12
+
+struct ring {
+	void *slots;
+	size_t slot_size;
+	size_t width;		/* may change only while no slot is busy */
+	size_t landed, started; /* the calls from `landed` up to `started` are busy */
+	struct async calls[RING_WIDEST];
+};
+
+#define RING_OVER(array, width) ((struct ring){ array, sizeof(*(array)), width })
+
+size_t ring_busy(const struct ring *ring);
+/* The slot that the next call will get, and the slot of the call that will land next. */
+void *ring_next(const struct ring *ring);
+void *ring_oldest(const struct ring *ring);
+
+/* Calls fn(ring_next()), whose slot must be free. */
+void ring_start(struct ring *ring, struct error *(*fn)(void *slot));
+/* Waits for the oldest call and returns its error. Its slot is then free. */
+struct error *ring_land(struct ring *ring) MUST_USE;
+/* Lands every call, and returns the first error. */
+struct error *ring_drain(struct ring *ring) MUST_USE;
