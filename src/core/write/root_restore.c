@@ -132,9 +132,9 @@ static struct error *change_member(size_t index, void *arg)
 	return restore_member(restoring, index, &options);
 }
 
-/* ERR_RESTART, with nothing changed, if what seemed unfinished is not. */
+/* Sets `is_over`, and changes nothing, if a rollback that seemed unfinished is not. */
 static struct error *restore_all(struct members *members, struct root_restore request, bool afresh,
-				 struct publish_result out[])
+				 struct publish_result out[], bool *is_over)
 {
 	SCOPED(restoring_release)
 	struct restoring restoring = { members,
@@ -154,13 +154,13 @@ static struct error *restore_all(struct members *members, struct root_restore re
 		redoes |=
 			!out[i].unchanged && json_object_get(restoring.done, members->items[i].key);
 	}
-	if (!err && together.count && (!changes || redoes))
-		err = error_new(ERR_RESTART, "that rollback is over");
-	for (size_t i = 0; err && i < members->count; i++) {
+	*is_over = !err && together.count && (!changes || redoes);
+	for (size_t i = 0; (err || *is_over) && i < members->count; i++) {
 		publish_result_release(&out[i]);
 		version_release(&members->items[i].version);
 	}
-	TRY(err);
+	if (err || *is_over)
+		return err;
 	if (!together.count)
 		warn_if_runs_mix(&restoring);
 	together.count = together.count ? together.count : changes;
@@ -176,6 +176,7 @@ struct error *root_restore(struct members *members, struct root_restore request,
 		for (size_t j = 0; j < request.options->tags.count; j++)
 			TRY(tag_check_name(members->items[i].dataset,
 					   request.options->tags.items[j]));
-	struct error *err = restore_all(members, request, false, out);
-	return error_catch(&err, ERR_RESTART) ? restore_all(members, request, true, out) : err;
+	bool is_over = false;
+	TRY(restore_all(members, request, false, out, &is_over));
+	return is_over ? restore_all(members, request, true, out, &is_over) : NULL;
 }
