@@ -39,6 +39,17 @@ struct error {
 			return tried_;         \
 	} while (0)
 
+/* Makes `call`, and makes it again up to `times` more while it fails with ERR_RESTART. */
+#define WITH_RESTARTS(times, call)                                   \
+	__extension__({                                              \
+		struct error *last_;                                 \
+		int left_ = (times);                                 \
+		do                                                   \
+			last_ = (call);                              \
+		while (left_-- && error_catch(&last_, ERR_RESTART)); \
+		last_;                                               \
+	})
+
 struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF_LIKE(2, 3)
 	__attribute__((returns_nonnull));
 /* "<format>: <strerror>", of the kind that the errno value stands for. */

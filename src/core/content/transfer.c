@@ -45,10 +45,8 @@ static struct error *send_once(const struct transfer *transfer, const char *key,
 struct error *transfer_send(const struct transfer *transfer, const char *key,
 			    struct content *content, struct file *file)
 {
-	struct error *err = send_once(transfer, key, content, file);
-	for (int i = 0; i < RESTARTS && content->rereadable && error_catch(&err, ERR_RESTART); i++)
-		err = send_once(transfer, key, content, file);
-	return err;
+	return WITH_RESTARTS(content->rereadable ? RESTARTS : 0,
+			     send_once(transfer, key, content, file));
 }
 
 static bool is_shunned(const struct content *origin, const struct file *file)

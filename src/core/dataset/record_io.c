@@ -56,10 +56,7 @@ static struct error *write_once(struct store *store, const char *key, const stru
 struct error *record_write(struct store *store, const char *key, const struct record *record,
 			   enum write_mode mode)
 {
-	struct error *err = write_once(store, key, record, mode);
-	for (int tries = 0; tries < 3 && error_catch(&err, ERR_RESTART); tries++)
-		err = write_once(store, key, record, mode);
-	return err;
+	return WITH_RESTARTS(3, write_once(store, key, record, mode));
 }
 
 /*

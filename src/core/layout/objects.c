@@ -92,25 +92,15 @@ void objects_note(struct objects *objects, const char *name)
 	pthread_mutex_unlock(&objects->lock);
 }
 
-static struct error *write_once(struct store *store, const char *name, struct span bytes,
-				struct store_write how)
-{
-	how.mode = WRITE_DATA;
-	how.size = bytes.size;
-	return store_write_bytes(store, name, &how, bytes);
-}
-
 struct error *objects_put(struct objects *objects, const char *name, struct span bytes,
 			  unsigned withheld, bool is_bulk)
 {
 	TRY(interrupt_check());
 	TRY(objects_prepare_dir(objects, "", withheld));
 	objects_note(objects, name);
-	struct store_write how = { .withheld = withheld, .is_bulk = is_bulk };
-	struct error *err = write_once(objects->store, name, bytes, how);
-	for (int tries = 0; tries < 3 && error_catch(&err, ERR_RESTART); tries++)
-		err = write_once(objects->store, name, bytes, how);
-	return err;
+	struct store_write how = { WRITE_DATA, bytes.size, .withheld = withheld,
+				   .is_bulk = is_bulk };
+	return WITH_RESTARTS(3, store_write_bytes(objects->store, name, &how, bytes));
 }
 
 struct error *objects_finish(struct objects *objects)
@@ -119,7 +109,5 @@ struct error *objects_finish(struct objects *objects)
 	SCOPED(str_drop) char *key = path_join(to->payload, MARKER);
 	TRY(store_flush_scattered(objects->store, &objects->written));
 	TRY(to->may_write(to->arg));
-	return write_once(to->dataset->store, key,
-			  (struct span){ marker_text, sizeof(marker_text) - 1 },
-			  (struct store_write){ 0 });
+	return store_put(to->dataset->store, key, marker_text, sizeof(marker_text) - 1, WRITE_DATA);
 }

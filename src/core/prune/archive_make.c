@@ -149,9 +149,7 @@ static struct error *archive_version(struct dataset *dataset, const char *name,
 	char *key = str_format("%s%s" ARCHIVE_SUFFIX, archive_dir ? "" : ARCHIVE_DIR "/", name);
 	SCOPED(store_drop)
 	struct store *file = store_child(archive_dir ? archive_dir : dataset->store, key);
-	struct error *err = ensure_archive(dataset, &version, content, file);
-	if (error_catch(&err, ERR_RESTART))
-		err = ensure_archive(dataset, &version, content, file);
+	struct error *err = WITH_RESTARTS(1, ensure_archive(dataset, &version, content, file));
 	return err || !archive_dir ? err : write_pointer(dataset, name, file);
 }
 

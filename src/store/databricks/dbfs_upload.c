@@ -157,8 +157,5 @@ struct error *dbfs_put(struct backend *backend, const char *path, const struct s
 	if (bytes.size <= LARGEST_PUT)
 		return put_at_once(backend, path, how, bytes);
 	/* With all the bytes at hand, even what came from a pipe can start again. */
-	struct error *err = put_in_blocks(backend, path, how, bytes);
-	for (int tries = 0; tries < RESTARTS && error_catch(&err, ERR_RESTART); tries++)
-		err = put_in_blocks(backend, path, how, bytes);
-	return err;
+	return WITH_RESTARTS(RESTARTS, put_in_blocks(backend, path, how, bytes));
 }

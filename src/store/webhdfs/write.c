@@ -7,7 +7,7 @@
 
 #include "store/webhdfs/internal.h"
 
-#define SEND_TRIES 4
+#define RESTARTS 3
 #define NOTHING ((struct span){ "", 0 })
 
 struct webhdfs_call webhdfs_create_call(struct backend *backend, const char *path, bool overwrite,
@@ -39,16 +39,20 @@ struct error *webhdfs_check_length(struct backend *backend, const char *path, ui
 			 backend->url_prefix, path, out->size, size);
 }
 
+static struct error *create_once(struct backend *backend, const char *path,
+				 const struct store_write *how, struct span bytes,
+				 struct file_status *out)
+{
+	TRY(create(backend, path, bytes, true, how->withheld));
+	return webhdfs_check_length(backend, path, bytes.size, out);
+}
+
 static struct error *create_checked(struct backend *backend, const char *path,
 				    const struct store_write *how, struct span bytes,
 				    struct file_status *out)
 {
-	for (int tries = 1;; tries++) {
-		TRY(create(backend, path, bytes, true, how->withheld));
-		struct error *err = webhdfs_check_length(backend, path, bytes.size, out);
-		if (tries == SEND_TRIES || !error_catch(&err, ERR_RESTART))
-			return error_recast(err, ERR_RESTART, ERR_TRANSIENT);
-	}
+	struct error *err = WITH_RESTARTS(RESTARTS, create_once(backend, path, how, bytes, out));
+	return error_recast(err, ERR_RESTART, ERR_TRANSIENT);
 }
 
 static struct error *create_and_publish(struct backend *backend, const char *path,
