@@ -50,21 +50,22 @@ class Result:
 class Driver:
     def __init__(self, directory):
         self.directory = directory
-        self.environment = {**os.environ, "DSVER_LEASE": LEASE,
-                            "XDG_CACHE_HOME": str(directory / "cache")}
+        self.environment = {**os.environ, "DSVER_LEASE": LEASE}
         self.transcript = [f"export DSVER_LEASE={LEASE}"]
 
     def note(self, text):
         self.transcript.append(text)
 
-    def run(self, *words, cut=None, stdin=None, quietly=False):
+    def run(self, *words, cut=None, stdin=None, quietly=False, cache="cache"):
         """`stdin` is a file's name. With `quietly`, only a failure enters the transcript."""
         argv = [*(cut or ["dsver"]), *map(str, words)]
         line = shlex.join(argv) + (f" <{stdin}" if stdin else "")
+        line = line if cache == "cache" else f"XDG_CACHE_HOME=$PWD/{cache} {line}"
+        environment = {**self.environment, "XDG_CACHE_HOME": str(self.directory / cache)}
         try:
             done = subprocess.run(argv, cwd=self.directory, capture_output=True, timeout=PATIENCE,
                                   input=(self.directory / stdin).read_bytes() if stdin else b"",
-                                  env=self.environment)
+                                  env=environment)
         except subprocess.TimeoutExpired:
             raise Broken(f"never ended: {line}") from None
         status, said = done.returncode, done.stderr.decode(errors="replace")
@@ -79,7 +80,7 @@ class Driver:
 
     def record(self, line, result, command):
         outcome = [] if result.ok else [f"exit {result.status}"]
-        if command != "load":
+        if command != "load" or "--dry-run" in line:
             outcome += result.stdout.decode(errors="replace").split()[:8]
         self.note(f"{line}  # {' '.join(outcome)}" if outcome else line)
         for said in result.stderr.splitlines()[:6]:

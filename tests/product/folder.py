@@ -1,6 +1,8 @@
 """A working folder whose files are edited, renamed, removed and brought back."""
 import shutil
 
+from baseline import IGNORE_FILE
+
 PARTITIONS = 4
 # Several chunks of the packed layout, which average 128 KiB.
 LARGE = 300_000, 700_000
@@ -13,6 +15,7 @@ class Folder:
         self.files = {}
         self.former = []  # (path, bytes) of what it once held
         self.made = 0
+        self.seen = {}  # for a folder that is only saved: the Seen of each source in it
 
     def write(self, path, data, how):
         target = self.driver.directory / self.name / path
@@ -23,11 +26,14 @@ class Folder:
 
     def new_path(self):
         self.made += 1
-        return f"day={self.rng.randrange(PARTITIONS)}/{self.name}{self.made}.bin"
+        return f"day={self.rng.randrange(PARTITIONS)}/{self.name}-{self.made}.bin"
+
+    def paths(self):
+        return sorted(self.files.keys() - {IGNORE_FILE})
 
     def some_path(self):
         """Large files are few, and have the most ways to go wrong."""
-        paths = sorted(self.files)
+        paths = self.paths()
         return self.rng.choices(paths, [len(self.files[path]) ** 0.5 for path in paths])[0]
 
     def add(self, sizes=None):
@@ -49,7 +55,7 @@ class Folder:
         self.drop(old)
 
     def remove(self):
-        if len(self.files) > 1:
+        if len(self.paths()) > 1:
             self.drop(self.some_path())
 
     def bring_back(self):
@@ -59,6 +65,7 @@ class Folder:
     def drop(self, path):
         target = self.driver.directory / self.name / path
         target.unlink()
+        self.seen.pop(f"{self.name}/{path}", None)
         if not any(target.parent.iterdir()):
             target.parent.rmdir()
         self.former.append((path, self.files.pop(path)))

@@ -46,6 +46,7 @@ class Dataset:
     removed: set = field(default_factory=set)  # names that it once had
     mirrored: set = field(default_factory=set)  # names that it had at the end of a `copy --all`
     untagged: set = field(default_factory=set)  # tags that were deleted here, and may stay so
+    last_edit: dict = field(default_factory=dict)  # name: the last edit of a loaded folder in it
 
     @property
     def url(self):

@@ -27,6 +27,8 @@ class World:
         self.days = rng.sample([(m, d) for m in (1, 2, 3) for d in range(1, 29)], 3 * 28)
         self.work = Folder(self.driver, rng, "work")
         self.batch = Folder(self.driver, rng, "batch")
+        self.checkouts = {}  # kind: Checkout
+        self.folders_named = 0
         # A list of over 16 files goes to pages.
         for sizes in [LARGE] + [SMALL] * rng.choice([1, 3, 3, 20, 50]):
             self.work.add(sizes)
@@ -47,6 +49,10 @@ class World:
     def unused_past_name(self):
         return "2020-%02d-%02dT00.00.00.000Z" % self.days.pop()
 
+    def unused_folder_name(self, kind):
+        self.folders_named += 1
+        return f"{kind}{self.folders_named}"
+
     def layout_options(self):
         if not self.home.state.versions:
             return ["--layout", self.first_layout]
@@ -55,7 +61,7 @@ class World:
     def tag_options(self):
         return self.maybe(0.2, "--tag", self.rng.choice(TAGS))
 
-    def run_or_cut(self, dataset, *words, stdin=None):
+    def run_or_cut(self, dataset, *words, **how):
         """Runs a command that writes to the dataset, and now and then cuts it short."""
         cuts = [killed_at_record(part, then) for then in ("die", "die-after")
                 for part in ("_manifests/", "_manifests/", "_tags/", "_fate")]
@@ -63,6 +69,6 @@ class World:
             cuts += [killed_at_step(self.rng.randint(1, most)) for most in (4, 10, 30) * 3]
             cuts += [FULL_DISK] * 5
         cut = self.rng.choice(cuts) if self.chance(self.cut_rate) else None
-        result = self.run(*words, cut=cut, stdin=stdin)
+        result = self.run(*words, cut=cut, **how)
         dataset.was_cut |= result.cut_short
         return result

@@ -2,25 +2,33 @@
 import checks
 import model
 from actions import action
+from baseline import EVERY_VERSION, Seen, Verdict, output_is_stale
 from model import require
 
 MERGES = "--append", "--overwrite-partitions"
 
 
-def publish(world, words, content, finds, reuses=(), stdin=None, reasons=None):
+def publish(world, words, content, finds, reuses=(), verdict=Verdict(), is_edit=False, **how):
     """Runs a command that is to make a version of `content`.
 
-    `reuses` has the versions whose bytes the command cannot get from anywhere else.
+    `reuses` has the versions whose bytes the command cannot get from anywhere else. `verdict`
+    says whether the command is stale, and `is_edit` whether its source was loaded.
     """
     home, damage = world.home, world.damage
     old, latest = home.state, home.state.latest()
-    result = world.run_or_cut(home, *words, stdin=stdin)
-    result.explain({6: damage.near(home, *reuses), **(reasons or {})})
+    result = world.run_or_cut(home, *words, **how)
+    result.explain({6: damage.near(home, *reuses), 4: verdict.may})
     if result.ok and "damaged" in result.stderr and not reuses and old.versions:
         damage.report(home, latest)
 
     seen = checks.observe(world, home)
     name = max(set(seen.versions) - set(old.versions), default=None)
+    require(not (verdict.must and (name or result.ok)), "a save that undoes work was not refused")
+    if name and name > (latest or ""):
+        is_edit &= content != old.versions.get(latest)
+        # A rollback has itself undone the edits that came after its version.
+        built_on = reuses[0] if words[0] == "restore" else latest
+        home.last_edit[name] = name if is_edit else home.last_edit.get(built_on, "")
     may_stand = ("--if-changed" in words and "--rewrite" not in words
                  and old.versions.get(latest) == content)
     if result.ok:
@@ -58,7 +66,24 @@ def save(world, source, content, stdin=None):
     words = ["save", world.home.url, source, *options(world), *world.maybe(0.15, "--checksum")]
     words += (world.maybe(0.3, "--if-changed")
               or world.maybe(0.15, "--version", world.unused_past_name()))
-    publish(world, words, content, model.looks_at_sizes, stdin=stdin)
+    home, seen = world.home, world.work.seen
+    verdict = Verdict()
+    if "--version" not in words or words[-1] > (home.state.latest() or ""):
+        verdict = output_is_stale(seen.get(source), home, content)
+    before = set(home.state.versions)
+    result = publish(world, words, content, model.looks_at_sizes, verdict=verdict, stdin=stdin)
+    if result.status == 4 and world.chance(0.7):
+        result = publish(world, [*words, "--force"], content, model.looks_at_sizes)
+
+    name = max(set(home.state.versions) - before, default=result.ok and home.state.latest())
+    if not name or stdin or name != home.state.latest() and source in seen:
+        return
+    if result.ok:
+        seen[source] = Seen(name, name)
+    elif source in seen:
+        seen[source].perhaps = max(name, seen[source].perhaps)
+    else:
+        seen[source] = Seen(name, EVERY_VERSION)
 
 
 def latest_table(world):
