@@ -10,11 +10,6 @@
 #define MOST_SUBSTITUTIONS 20
 #define UMASK_PROPERTY "fs.permissions.umask-mode"
 
-struct reading {
-	struct site *site;
-	unsigned includes;
-};
-
 static struct site_property *find(const struct site *site, const char *name)
 {
 	for (size_t i = 0; i < site->count; i++)
@@ -45,58 +40,51 @@ static void add_property(struct site *site, const struct xml *element)
 	property->final = str_equal(final, "true");
 }
 
-static struct error *read_file(struct reading *reading, const char *path, bool optional);
+static struct error *read_file(struct site *site, const char *path, bool optional);
 
-static struct error *include(struct reading *reading, const struct xml *element, const char *from)
+static struct error *include(struct site *site, const struct xml *element, const char *from)
 {
 	const char *href = xml_attribute(element, "href");
 	if (!href)
 		return error_new(ERR_USAGE, "%s has an include with no href", from);
-	if (++reading->includes > MOST_INCLUDES)
+	if (++site->includes > MOST_INCLUDES)
 		return error_new(ERR_USAGE, "the includes of %s go on without end", from);
 	if (str_after(href, "file:"))
 		href += strlen("file:");
 	SCOPED(str_drop) char *dir = path_dir(from);
 	SCOPED(str_drop) char *path = path_join(*href == '/' ? "" : dir, href);
-	return read_file(reading, path, xml_child(element, "xi:fallback") != NULL);
+	return read_file(site, path, xml_child(element, "xi:fallback") != NULL);
 }
 
-static struct error *add_element(struct reading *reading, const struct xml *element,
-				 const char *path)
+static struct error *add_element(struct site *site, const struct xml *element, const char *path)
 {
 	if (xml_is(element, "property"))
-		add_property(reading->site, element);
+		add_property(site, element);
 	else if (xml_is(element, "xi:include"))
-		return include(reading, element, path);
+		return include(site, element, path);
 	else if (xml_is(element, "configuration"))
 		for (const struct xml *child = element->first_child; child; child = child->next)
-			TRY(add_element(reading, child, path));
+			TRY(add_element(site, child, path));
 	return NULL;
 }
 
-static struct error *add_document(struct reading *reading, const struct buffer *text,
-				  const char *path)
+struct error *site_parse(const struct buffer *text, const char *path, struct site *site)
 {
 	SCOPED(xml_drop) struct xml *root = NULL;
 	struct error *err = xml_parse(text->data, text->size, &root);
 	if (err)
 		return error_wrap(error_recast(err, ERR_DAMAGED, ERR_USAGE), "cannot use %s", path);
-	return add_element(reading, root, path);
+	return add_element(site, root, path);
 }
 
-static struct error *read_file(struct reading *reading, const char *path, bool optional)
+static struct error *read_file(struct site *site, const char *path, bool optional)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	struct error *err = file_read(path, LARGEST_FILE, &text);
 	if (optional && error_catch(&err, ERR_NOT_FOUND))
 		return NULL;
 	TRY(error_recast(err, ERR_NOT_FOUND, ERR_USAGE));
-	return add_document(reading, &text, path);
-}
-
-struct error *site_parse(const struct buffer *text, const char *path, struct site *out)
-{
-	return add_document(&(struct reading){ .site = out }, text, path);
+	return site_parse(&text, path, site);
 }
 
 static char *settings_dir(void)
@@ -110,11 +98,10 @@ static char *settings_dir(void)
 struct error *site_load(struct site *out)
 {
 	static const char *const names[] = { "core-site.xml", "hdfs-site.xml" };
-	struct reading reading = { .site = out };
 	out->dir = settings_dir();
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		SCOPED(str_drop) char *path = path_join(out->dir, names[i]);
-		TRY(read_file(&reading, path, true));
+		TRY(read_file(out, path, true));
 	}
 	return NULL;
 }

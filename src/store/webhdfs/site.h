@@ -15,13 +15,14 @@ struct site_property {
 struct site {
 	struct site_property *items;
 	size_t count, capacity;
-	char *dir; /* where the files were looked for */
+	char *dir;	   /* where the files were looked for */
+	unsigned includes; /* how many have been followed */
 };
 
 /* A missing file is empty, and a bad one is ERR_USAGE. */
 struct error *site_load(struct site *out) MUST_USE;
 /* Adds one document. `path` is for messages, and is where its includes start from. */
-struct error *site_parse(const struct buffer *text, const char *path, struct site *out) MUST_USE;
+struct error *site_parse(const struct buffer *text, const char *path, struct site *site) MUST_USE;
 void site_release(struct site *site);
 
 /*
