@@ -5,14 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/decompress.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/str.h"
 #include "base/unicode.h"
-#include "base/zip_end.h"
-#include "base/zip_name.h"
 
 #define TAR_BLOCK 512
 #define TAR_MAGIC_AT 257
@@ -38,6 +38,126 @@ struct unpacker {
 	struct span piece;
 	bool has_piece;
 };
+
+/*
+ * libarchive finds a zip file by searching back from the end, and takes whatever comes before it
+ * for a stub. So a zip file that is merely a member of a damaged archive could pass for the
+ * whole.
+ */
+
+#define END_SIZE 22
+#define LOCATOR_SIZE 20 /* in a Zip64 file it comes just before the end record */
+#define LONGEST_COMMENT 65535
+
+static uint64_t number_at(const void *bytes, size_t size)
+{
+	uint64_t number = 0;
+	while (size--)
+		number = number << 8 | ((const unsigned char *)bytes)[size];
+	return number;
+}
+
+static bool has_at(int fd, uint64_t offset, const char *magic)
+{
+	char found[8];
+	size_t size = strlen(magic);
+	return offset <= INT64_MAX && pread(fd, found, size, (off_t)offset) == (ssize_t)size &&
+	       !memcmp(found, magic, size);
+}
+
+/* The offsets of a zip file that lies within another count from its own start, and so are wrong. */
+static bool counts_from_start(int fd, const unsigned char *end, bool has_room_for_locator)
+{
+	if (has_room_for_locator && !memcmp(end - LOCATOR_SIZE, "PK\6\7", 4))
+		return has_at(fd, number_at(end - LOCATOR_SIZE + 8, 8), "PK\6\6");
+	return has_at(fd, number_at(end + 16, 4), "PK\1\2");
+}
+
+/* Is the zip file that libarchive would find the whole of this file, but for a stub? */
+static bool zip_is_outermost(int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) != 0 || status.st_size < END_SIZE || has_at(fd, 0, "!<arch>\n"))
+		return false;
+	size_t size = (size_t)LESSER(status.st_size, LOCATOR_SIZE + END_SIZE + LONGEST_COMMENT);
+	SCOPED(memory_drop) unsigned char *tail = memory_zeroed(size, 1);
+	if (pread(fd, tail, size, status.st_size - (off_t)size) != (ssize_t)size)
+		return false;
+	for (size_t at = size - END_SIZE + 1; at--;) {
+		if (memcmp(tail + at, "PK\5\6", 4) != 0)
+			continue;
+		if (has_at(fd, 0, "PK\3\4"))
+			return counts_from_start(fd, tail + at, at >= LOCATOR_SIZE);
+		/* Nothing follows a stub's zip file, where a tar file goes on after a member. */
+		return at + END_SIZE + number_at(tail + at + 20, 2) == size;
+	}
+	return false;
+}
+
+/*
+ * The names in a zip file, byte for byte. libarchive composes those that are marked as UTF-8, and
+ * has no way to ask for the original, so this looks it up in the entry's own header.
+ */
+
+struct zip_name {
+	char *path, *target; /* each is NULL if libarchive's is as good */
+	bool is_unicode;     /* by the file's own word, and not just by the look of it */
+};
+
+/* The fields of a local header, by their offsets. */
+enum {
+	FLAGS = 6,
+	NAME_LENGTH = 26,
+	EXTRA_LENGTH = 28,
+	NAME = 30
+};
+#define UTF8_FLAG 0x800
+#define USUAL_HEADER (2 * KIB)
+#define LARGEST_HEADER (200 * KIB)
+
+/* Gives a copy of `stored` if libarchive would have made `seen` of it. */
+static char *original_of(const char *seen, const char *stored, size_t length)
+{
+	SCOPED(str_drop) char *original = str_slice(stored, length);
+	SCOPED(str_drop) char *composed = unicode_compose(original);
+	/* It also puts a slash after a directory's name. */
+	const char *rest = str_equal(seen, original) ? "" : str_after(seen, composed);
+	return str_equal(rest, "") || str_equal(rest, "/") ? TAKE(original) : NULL;
+}
+
+static bool search_header(int fd, uint64_t position, size_t size, const char *path,
+			  const char *target, struct zip_name *out)
+{
+	SCOPED(str_drop) char *window = memory_zeroed(size, 1);
+	if (size < NAME || pread(fd, window, size, (off_t)(position - size)) != (ssize_t)size)
+		return false;
+	for (size_t at = size - NAME + 1; at--;) {
+		const char *header = window + at;
+		size_t length = number_at(header + NAME_LENGTH, 2);
+		size_t data = at + NAME + length + number_at(header + EXTRA_LENGTH, 2);
+		if (memcmp(header, "PK\3\4", 4) != 0 || data > size || (!target && data < size))
+			continue;
+		out->path = original_of(path, header + NAME, length);
+		out->target = target ? original_of(target, window + data, size - data) : NULL;
+		/* A name other than the header's has come from a Unicode field after it. */
+		out->is_unicode = number_at(header + FLAGS, 2) & UTF8_FLAG ||
+				  (!out->path && str_is_utf8(path));
+		return true;
+	}
+	return false;
+}
+
+/* `position` is how far libarchive has read for the entry with this path and link target. */
+static struct zip_name zip_name_find(int fd, uint64_t position, const char *path,
+				     const char *target)
+{
+	struct zip_name name = { 0 };
+	if (!search_header(fd, position, (size_t)LESSER(position, USUAL_HEADER), path, target,
+			   &name))
+		search_header(fd, position, (size_t)LESSER(position, LARGEST_HEADER), path, target,
+			      &name);
+	return name;
+}
 
 static struct error *check(struct unpacker *unpacker, bool ok)
 {

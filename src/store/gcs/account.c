@@ -1,9 +1,13 @@
 /* The types of credentials file, and the exchanges by which each yields an access token. */
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
 #include "base/process.h"
 #include "base/timestamp.h"
+#include "store/gcs/internal.h"
 #include "store/gcs/login.h"
-#include "store/gcs/settings.h"
 #include "store/gcs/wire.h"
+#include "store/http/crypto.h"
 #include "store/http/oauth.h"
 #include "store/http/retry.h"
 #include "store/http/secret.h"
@@ -21,10 +25,17 @@
 typedef struct error *login_fn(const json_t *account, const char *scope, struct credential *out);
 static login_fn by_type;
 
+/* The string that an account must have under `key`, or an error that names the key. */
+static struct error *account_field(const json_t *account, const char *key, const char **out)
+{
+	*out = json_member_text(account, key);
+	return *out ? NULL : error_new(ERR_DENIED, "\"%s\" is missing", key);
+}
+
 static struct error *add_field(struct buffer *form, const json_t *account, const char *key)
 {
 	const char *value;
-	TRY(gcs_account_field(account, key, &value));
+	TRY(account_field(account, key, &value));
 	query_add(form, key, value);
 	return NULL;
 }
@@ -52,7 +63,7 @@ static struct error *post_to_token_service(const json_t *account, const struct b
 					   struct credential *out)
 {
 	const char *url, *secret = json_member_text(account, "client_secret");
-	TRY(gcs_account_field(account, "token_url", &url));
+	TRY(account_field(account, "token_url", &url));
 	struct oauth_grant grant = grant_at(url, form);
 	grant.basic_id = json_member_text(account, "client_id");
 	grant.basic_secret = secret ? secret : "";
@@ -92,18 +103,74 @@ static struct error *as_external_user(const json_t *account, const char *scope,
 	return hint_at_login(post_to_token_service(account, &form, out));
 }
 
+/* The signed assertion with which a service account logs in. */
+
+DEFINE_DROP(bio_drop, BIO, BIO_free)
+DEFINE_DROP(key_drop, EVP_PKEY, EVP_PKEY_free)
+DEFINE_DROP(digest_drop, EVP_MD_CTX, EVP_MD_CTX_free)
+
+/* In base64url, without padding. */
+static void add_segment(struct buffer *token, const void *data, size_t size)
+{
+	SCOPED(str_drop) char *text = base64_encode(data, size);
+	for (char *at = text; (at = strpbrk(at, "+/"));)
+		*at = *at == '+' ? '-' : '_';
+	buffer_format(token, "%s%.*s", token->size ? "." : "", (int)strcspn(text, "="), text);
+}
+
+static void add_json_segment(struct buffer *token, const json_t *value)
+{
+	SCOPED(str_drop) char *text = memory_check(json_dumps(value, JSON_COMPACT));
+	add_segment(token, text, strlen(text));
+}
+
+static bool add_signature(struct buffer *token, const char *pem)
+{
+	char no_passphrase[] = ""; /* or libcrypto would ask for one on the terminal */
+	SCOPED(bio_drop) BIO *text = memory_check(BIO_new_mem_buf(pem, -1));
+	SCOPED(key_drop) EVP_PKEY *key = PEM_read_bio_PrivateKey(text, NULL, NULL, no_passphrase);
+	if (!key || EVP_PKEY_base_id(key) != EVP_PKEY_RSA)
+		return false;
+	size_t size = (size_t)EVP_PKEY_size(key);
+	SCOPED(memory_drop) unsigned char *signature = memory_zeroed(size, 1);
+	SCOPED(digest_drop) EVP_MD_CTX *digest = memory_check(EVP_MD_CTX_new());
+	if (EVP_DigestSignInit(digest, NULL, EVP_sha256(), NULL, key) != 1 ||
+	    EVP_DigestSign(digest, signature, &size, (unsigned char *)token->data, token->size) !=
+		    1)
+		return false;
+	add_segment(token, signature, size);
+	return true;
+}
+
+/* A JSON Web Token, signed with RS256 by a private key in PEM. `key_id` may be NULL. */
+static struct error *jwt_sign(const json_t *claims, const char *key, const char *key_id, char **out)
+{
+	json_auto_t *header =
+		memory_check(json_pack("{ss ss ss*}", "alg", "RS256", "typ", "JWT", "kid", key_id));
+	SCOPED(buffer_release) struct buffer token = { 0 };
+	add_json_segment(&token, header);
+	add_json_segment(&token, claims);
+	if (!add_signature(&token, key)) {
+		ERR_clear_error();
+		return error_new(ERR_DENIED,
+				 "\"private_key\" is not an unencrypted RSA key in PEM");
+	}
+	*out = buffer_take(&token);
+	return NULL;
+}
+
 static struct error *as_service_account(const json_t *account, const char *scope,
 					struct credential *out)
 {
 	const char *email, *key;
-	TRY(gcs_account_field(account, "client_email", &email));
-	TRY(gcs_account_field(account, "private_key", &key));
+	TRY(account_field(account, "client_email", &email));
+	TRY(account_field(account, "private_key", &key));
 	json_int_t now = clock_now() / SECOND;
 	json_auto_t *claims =
 		memory_check(json_pack("{ss ss ss sI sI}", "iss", email, "scope", scope, "aud",
 				       TOKEN_URL, "iat", now, "exp", now + LIFETIME_SECONDS));
 	SCOPED(str_drop) char *assertion = NULL;
-	TRY(gcs_jwt_sign(claims, key, json_member_text(account, "private_key_id"), &assertion));
+	TRY(jwt_sign(claims, key, json_member_text(account, "private_key_id"), &assertion));
 	secret_register(assertion);
 	SCOPED(buffer_release) struct buffer form = { 0 };
 	query_add(&form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
@@ -144,7 +211,7 @@ static struct error *impersonate(const json_t *account, const char *scope,
 				 struct credential *credential)
 {
 	const char *url;
-	TRY(gcs_account_field(account, IMPERSONATION_URL, &url));
+	TRY(account_field(account, IMPERSONATION_URL, &url));
 	SCOPED(str_drop) char *body = impersonation_body(account, scope);
 	SCOPED(http_call_release)
 	struct http_call call = {
@@ -195,6 +262,66 @@ static void add_user_project(struct buffer *form, const json_t *account)
 	query_add(form, "options", text);
 }
 
+/* The "credential_source" of an external account, where that is a file or a URL. */
+
+/* The source for AWS has a "url" too, but what is there is no token. */
+static bool subject_is_readable(const json_t *source)
+{
+	return !json_member_text(source, "environment_id") &&
+	       (json_member_text(source, "file") || json_member_text(source, "url"));
+}
+
+static void add_headers(struct http_request *request, json_t *headers)
+{
+	for (void *at = json_object_iter(headers); at; at = json_object_iter_next(headers, at)) {
+		const char *value = json_string_value(json_object_iter_value(at));
+		if (!value)
+			continue;
+		const char *token = str_after(value, "Bearer ");
+		secret_register(token ? token : value);
+		http_add_header(request, json_object_iter_key(at), "%s", value);
+	}
+}
+
+/* Without TLS, it can only be a service of the machine itself, such as Azure's. */
+static struct error *subject_fetch(const json_t *source, const char *url, char **out)
+{
+	SCOPED(http_call_release)
+	struct http_call call = {
+		.request = { "GET", str_copy(url), .limit = MIB, .ca_file = gcs_ca_file(),
+			     .metadata = str_after(url, "http://") != NULL, .secret_path = true },
+		.verb = "get a token from",
+		.path = "the URL in \"credential_source\"",
+	};
+	add_headers(&call.request, json_object_get(source, "headers"));
+	TRY(http_call_run(&call));
+	*out = str_trim(buffer_text(&call.reply.body));
+	return NULL;
+}
+
+static struct error *subject_unwrap(const json_t *format, char **text)
+{
+	const char *field, *token;
+	TRY(account_field(format, "subject_token_field_name", &field));
+	json_auto_t *wrapped = json_loads(*text, 0, NULL);
+	TRY(error_wrap(account_field(wrapped, field, &token), "in the subject token"));
+	str_replace(text, str_copy(token));
+	return NULL;
+}
+
+/* Gives the token from another provider that proves who an external account is. */
+static struct error *subject_read(const json_t *source, char **out)
+{
+	const char *file = json_member_text(source, "file");
+	const json_t *format = json_object_get(source, "format");
+	TRY(file ? credential_read_file(file, out)
+		 : subject_fetch(source, json_member_text(source, "url"), out));
+	if (str_equal(json_member_text(format, "type"), "json"))
+		TRY(subject_unwrap(format, out));
+	secret_register(*out);
+	return **out ? NULL : error_new(ERR_DENIED, "the subject token is empty");
+}
+
 static struct error *exchange_subject(const json_t *account, const json_t *source,
 				      const char *scope, struct credential *out)
 {
@@ -206,7 +333,7 @@ static struct error *exchange_subject(const json_t *account, const json_t *sourc
 	add_user_project(&form, account);
 	TRY(add_field(&form, account, "audience"));
 	TRY(add_field(&form, account, "subject_token_type"));
-	TRY(gcs_subject_read(source, &subject));
+	TRY(subject_read(source, &subject));
 	query_add(&form, "subject_token", subject);
 	return post_to_token_service(account, &form, out);
 }
@@ -217,7 +344,7 @@ static struct error *as_external_account(const json_t *account, const char *scop
 	const json_t *source = json_object_get(account, "credential_source");
 	if (!source)
 		return error_new(ERR_DENIED, "\"credential_source\" is missing");
-	if (!gcs_subject_is_readable(source))
+	if (!subject_is_readable(source))
 		return from_gcloud(out);
 	if (!json_member_text(account, IMPERSONATION_URL))
 		return exchange_subject(account, source, scope, out);
@@ -239,7 +366,7 @@ static const struct {
 static struct error *by_type(const json_t *account, const char *scope, struct credential *out)
 {
 	const char *type, *universe = json_member_text(account, "universe_domain");
-	TRY(gcs_account_field(account, "type", &type));
+	TRY(account_field(account, "type", &type));
 	/* Its secrets must not go to the public service. */
 	if (universe && !str_equal(universe, "googleapis.com"))
 		return error_new(ERR_DENIED, "\"universe_domain\" can only be googleapis.com");

@@ -2,8 +2,12 @@
 #include "base/clock.h"
 #include "store/gcs/internal.h"
 #include "store/gcs/login.h"
-#include "store/gcs/settings.h"
 #include "store/gcs/wire.h"
+
+const char *gcs_ca_file(void)
+{
+	return str_env("CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE");
+}
 
 char *gcs_resource(const struct backend *backend, const char *api, const char *name)
 {

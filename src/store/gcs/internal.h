@@ -30,6 +30,8 @@ struct gcs_call {
 	bool waited;
 };
 
+/* The certificates to trust in place of the system's, or NULL. */
+const char *gcs_ca_file(void);
 /* Takes `resource`. Errors read "cannot <verb> <the URL of path>". */
 struct gcs_call gcs_call_new(struct backend *, const char *method, char *resource, const char *verb,
 			     const char *path);

@@ -16,11 +16,3 @@ credential_fetch_fn gcs_login;
 
 /* account.c: turns a credentials file of any type into an access token. */
 struct error *gcs_account_login(const json_t *account, struct credential *out) MUST_USE;
-
-/* subject.c: the token from another provider that proves who an external account is. */
-bool gcs_subject_is_readable(const json_t *source);
-struct error *gcs_subject_read(const json_t *source, char **out) MUST_USE;
-
-/* jwt.c: a JSON Web Token, signed with RS256 by a private key in PEM. `key_id` may be NULL. */
-struct error *gcs_jwt_sign(const json_t *claims, const char *key, const char *key_id, char **out)
-	MUST_USE;

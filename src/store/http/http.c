@@ -1,6 +1,7 @@
 #include "store/http/http.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -8,9 +9,9 @@
 #include "base/report.h"
 #include "base/timestamp.h"
 #include "store/backend.h"
-#include "store/http/handle.h"
 #include "store/http/proxy.h"
 #include "store/http/secret.h"
+#include "store/http/trust.h"
 
 #define DEFAULT_TIMEOUT MINUTE
 #define CONNECT_TIMEOUT (10 * SECOND)
@@ -20,6 +21,75 @@
 #define REFUSAL_LIMIT (64 * KIB)
 #define HEADERS_LIMIT 500
 #define BULK_BUFFER (256 * KIB)
+
+/* libcurl's handles, which hold the open connections. */
+
+struct handle {
+	CURL *curl;
+	const struct trust *trust; /* what its open connection was made with, or NULL */
+};
+
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+/* A stack: the handle that was used last is the likeliest to have a live connection. */
+static struct {
+	struct handle **items;
+	size_t count, capacity;
+} idle;
+
+/* A connection that resumes another's TLS session has no certificates to decode and verify. */
+static CURLSH *sessions;
+static pthread_mutex_t session_locks[CURL_LOCK_DATA_LAST];
+
+static void lock_sessions(CURL *curl, curl_lock_data data, curl_lock_access access, void *arg)
+{
+	(void)curl, (void)access, (void)arg;
+	pthread_mutex_lock(&session_locks[data]);
+}
+
+static void unlock_sessions(CURL *curl, curl_lock_data data, void *arg)
+{
+	(void)curl, (void)arg;
+	pthread_mutex_unlock(&session_locks[data]);
+}
+
+static void initialise_curl(void)
+{
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	for (size_t i = 0; i < COUNT_OF(session_locks); i++)
+		pthread_mutex_init(&session_locks[i], NULL);
+	sessions = memory_check(curl_share_init());
+	curl_share_setopt(sessions, CURLSHOPT_LOCKFUNC, lock_sessions);
+	curl_share_setopt(sessions, CURLSHOPT_UNLOCKFUNC, unlock_sessions);
+	curl_share_setopt(sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+}
+
+/* A handle with no options set. The first call initialises libcurl. */
+static struct handle *handle_borrow(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, initialise_curl);
+	pthread_mutex_lock(&idle_lock);
+	struct handle *handle = idle.count ? idle.items[--idle.count] : NULL;
+	pthread_mutex_unlock(&idle_lock);
+	if (!handle) {
+		handle = NEW(struct handle);
+		handle->curl = memory_check(curl_easy_init());
+		curl_easy_setopt(handle->curl, CURLOPT_SHARE, sessions);
+	}
+	return handle;
+}
+
+static void handle_return(struct handle *handle)
+{
+	curl_socket_t connection = CURL_SOCKET_BAD;
+	curl_easy_getinfo(handle->curl, CURLINFO_ACTIVESOCKET, &connection);
+	if (connection == CURL_SOCKET_BAD)
+		handle->trust = NULL;
+	curl_easy_reset(handle->curl);
+	pthread_mutex_lock(&idle_lock);
+	ARRAY_PUSH(&idle, handle);
+	pthread_mutex_unlock(&idle_lock);
+}
 
 DEFINE_DROP(handle_drop, struct handle, handle_return)
 DEFINE_DROP(slist_drop, struct curl_slist, curl_slist_free_all)

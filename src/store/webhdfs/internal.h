@@ -80,11 +80,6 @@ struct error *webhdfs_login_add(struct webhdfs_call *call, struct buffer *query)
 /* Takes the error for a login that was turned down, and cures the call if there is another. */
 struct error *webhdfs_login_refused(struct webhdfs_call *call, struct error *err) MUST_USE;
 
-/* token.c */
-/* Trades the Kerberos ticket for a token, and notes that in `own_token`. `arg` is the back end. */
-credential_fetch_fn webhdfs_token_fetch;
-void webhdfs_token_cancel(struct webhdfs *hdfs);
-
 /* datanode.c: runs a call that moves a file's bytes, at the server that the NameNode names. */
 struct error *webhdfs_call_transfer(struct webhdfs_call *call) MUST_USE;
 

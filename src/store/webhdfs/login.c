@@ -1,6 +1,6 @@
 /*
  * Who is asking: the holder of a delegation token if one is given, and otherwise a named user,
- * until a server asks for Kerberos. token.c then trades the ticket for a token. A stranger gets
+ * until a server asks for Kerberos. webhdfs.c then trades the ticket for a token. A stranger gets
  * only the name: no token, no password and no ticket.
  */
 #include <pwd.h>

@@ -1,14 +1,57 @@
 #include "store/webhdfs/webhdfs.h"
 
-/* The back end's table, and making one from a URL and the settings. */
+/* The back end's table, making a back end from a URL and the settings, and its Kerberos token. */
+#include "base/clock.h"
 #include "store/http/named.h"
 #include "store/webhdfs/internal.h"
+
+/*
+ * Trading a Kerberos ticket for a delegation token, as Hadoop's own client does. Without one, a
+ * NameNode would issue and store a new token for every file.
+ */
+
+/* Clusters keep a token for a day by default. One that lapses sooner is replaced on refusal. */
+#define TOKEN_LIFE (12 * HOUR)
+
+static struct error *read_token(struct webhdfs_call *call)
+{
+	return reply_read_token(&call->http.reply.body, call->http.arg);
+}
+
+/* A cluster that has Kerberos only at its door gives no token, and gets the ticket every time. */
+static struct error *token_fetch(void *backend, struct credential *out)
+{
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call =
+		webhdfs_call_new(backend, "GET", "GETDELEGATIONTOKEN", "log in to", "");
+	call.with_ticket = true;
+	call.read = read_token;
+	call.http.arg = &out->token;
+	TRY(webhdfs_call_run(&call));
+	out->expires = clock_now() + TOKEN_LIFE;
+	out->source = "a Kerberos ticket";
+	str_replace(&call.hdfs->own_token, str_copy(out->token));
+	return NULL;
+}
+
+/* It gets one try, since the token lapses by itself in the end. */
+static void token_cancel(struct webhdfs *hdfs)
+{
+	SCOPED(webhdfs_call_release)
+	struct webhdfs_call call =
+		webhdfs_call_new(&hdfs->backend, "PUT", "CANCELDELEGATIONTOKEN", "log out of", "");
+	call.with_ticket = true;
+	query_add(&call.query, "token", hdfs->own_token);
+	SCOPED(error_drop) struct error *err = call.http.prepare(&call.http);
+	if (!err)
+		err = http_send(&call.http.request, &call.http.reply);
+}
 
 static void webhdfs_free(struct backend *backend)
 {
 	struct webhdfs *hdfs = webhdfs_of(backend);
 	if (hdfs->own_token)
-		webhdfs_token_cancel(hdfs);
+		token_cancel(hdfs);
 	free(hdfs->own_token);
 	credentials_free(hdfs->given_login);
 	credentials_free(hdfs->kerberos_login);
@@ -69,7 +112,7 @@ static struct webhdfs *webhdfs_new(struct cluster *cluster, unsigned umask)
 	pthread_mutex_init(&hdfs->lock, NULL);
 	pthread_mutex_init(&hdfs->seek_lock, NULL);
 	hdfs->given_login = credentials_new(webhdfs_login_fetch, hdfs);
-	hdfs->kerberos_login = credentials_new(webhdfs_token_fetch, hdfs);
+	hdfs->kerberos_login = credentials_new(token_fetch, hdfs);
 
 	struct backend *backend = &hdfs->backend;
 	backend->ops = &webhdfs_ops;
