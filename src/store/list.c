@@ -250,7 +250,7 @@ struct error *store_walk(struct store *store, const char *key, store_visit_fn *v
 	return error_ignore(walk_stored(store, key, visit_placeholder_as_dir, &visitor), ERR_STOP);
 }
 
-struct survey {
+struct dirs_walk {
 	struct store *store;
 	const struct strlist *dirs;
 	store_survey_fn *visit;
@@ -260,21 +260,21 @@ struct survey {
 
 static struct error *visit_in_dir(const char *name, const struct store_info *info, void *arg)
 {
-	const struct survey *survey = arg;
-	return survey->visit(survey->dir, name, info, survey->arg);
+	const struct dirs_walk *walk = arg;
+	return walk->visit(walk->dir, name, info, walk->arg);
 }
 
-static struct error *survey_one(size_t index, void *arg)
+static struct error *walk_one_dir(size_t index, void *arg)
 {
-	struct survey survey = *(struct survey *)arg;
-	survey.dir = index;
-	return walk_stored(survey.store, survey.dirs->items[index], visit_in_dir, &survey);
+	struct dirs_walk walk = *(struct dirs_walk *)arg;
+	walk.dir = index;
+	return walk_stored(walk.store, walk.dirs->items[index], visit_in_dir, &walk);
 }
 
-static struct error *visit_if_surveyed(const char *name, const struct store_info *info, void *arg)
+static struct error *visit_if_in_dirs(const char *name, const struct store_info *info, void *arg)
 {
-	const struct survey *survey = arg;
-	const char *last = survey->dirs->items[survey->dirs->count - 1];
+	const struct dirs_walk *walk = arg;
+	const char *last = walk->dirs->items[walk->dirs->count - 1];
 	size_t length = strcspn(name, "/");
 	SCOPED(str_drop) char *top = str_slice(name, length);
 	/*
@@ -283,38 +283,37 @@ static struct error *visit_if_surveyed(const char *name, const struct store_info
 	 */
 	if (strncmp(top, last, strlen(last)) > 0)
 		return error_stop();
-	ptrdiff_t dir = name[length] ? strlist_find(survey->dirs, top) : -1;
-	return dir < 0 ? NULL : survey->visit((size_t)dir, name + length + 1, info, survey->arg);
+	ptrdiff_t dir = name[length] ? strlist_find(walk->dirs, top) : -1;
+	return dir < 0 ? NULL : walk->visit((size_t)dir, name + length + 1, info, walk->arg);
 }
 
-struct error *survey_stored(struct store *store, const struct strlist *dirs, store_survey_fn *visit,
-			    void *arg)
+struct error *walk_stored_dirs(struct store *store, const struct strlist *dirs,
+			       store_survey_fn *visit, void *arg)
 {
 	struct backend *backend = store->backend;
-	struct survey survey = { .store = store, .dirs = dirs, .visit = visit, .arg = arg };
+	struct dirs_walk walk = { .store = store, .dirs = dirs, .visit = visit, .arg = arg };
 	if (dirs->count < ONE_WALK_FROM || !backend->ops->walk || !backend->traits.seeks)
-		return pool_for(dirs->count, backend->traits.width, survey_one, &survey);
+		return pool_for(dirs->count, backend->traits.width, walk_one_dir, &walk);
 	/* Servers differ on whether a name comes after itself, so start a little early. */
 	SCOPED(str_drop) char *after = str_slice(dirs->items[0], strlen(dirs->items[0]) - 1);
 	return error_ignore(
-		backend->ops->walk(backend, store->path, after, visit_if_surveyed, &survey),
-		ERR_STOP);
+		backend->ops->walk(backend, store->path, after, visit_if_in_dirs, &walk), ERR_STOP);
 }
 
-static struct error *survey_placeholder_as_dir(size_t dir, const char *name,
-					       const struct store_info *info, void *arg)
+static struct error *visit_placeholder_in_dir(size_t dir, const char *name,
+					      const struct store_info *info, void *arg)
 {
-	struct survey survey = *(struct survey *)arg;
-	survey.dir = dir;
+	struct dirs_walk walk = *(struct dirs_walk *)arg;
+	walk.dir = dir;
 	return visit_placeholder_as_dir(name, info,
-					&(struct visitor){ .visit = visit_in_dir, .arg = &survey });
+					&(struct visitor){ .visit = visit_in_dir, .arg = &walk });
 }
 
 struct error *store_survey(struct store *store, const struct strlist *dirs, store_survey_fn *visit,
 			   void *arg)
 {
 	if (store_traits(store)->directories)
-		return survey_stored(store, dirs, visit, arg);
-	return survey_stored(store, dirs, survey_placeholder_as_dir,
-			     &(struct survey){ .visit = visit, .arg = arg });
+		return walk_stored_dirs(store, dirs, visit, arg);
+	return walk_stored_dirs(store, dirs, visit_placeholder_in_dir,
+				&(struct dirs_walk){ .visit = visit, .arg = arg });
 }

@@ -114,7 +114,7 @@ static struct error *remove_by_walking(struct store *store, const struct strlist
 {
 	SCOPED(doomed_release)
 	struct doomed doomed = { store, tops, .lock = PTHREAD_MUTEX_INITIALIZER };
-	TRY(survey_stored(store, tops, doom, &doomed));
+	TRY(walk_stored_dirs(store, tops, doom, &doomed));
 	for (size_t i = 0; i < tops->count; i++) {
 		char *top = store_path(store, tops->items[i]);
 		/*
