@@ -51,6 +51,7 @@ struct error *offer_version_of(const struct cmdline *line, const struct dataset 
 	out->label = str_format("version %s of %s", out->chosen.name, out->dataset->url);
 	out->drop_stored = drop_stored;
 	out->arg = out->dataset;
+	out->informant = informant_of(out->dataset);
 	return NULL;
 }
 

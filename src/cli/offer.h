@@ -20,6 +20,8 @@ struct offer {
 	/* If the content is a version: as holdings_drop_stored(), wherever its dataset is. */
 	struct error *(*drop_stored)(void *arg, struct filelist *files, const char *likely);
 	void *arg;
+	/* Of that dataset; or, if a folder is offered to another host, of the dataset there. */
+	struct informant informant;
 	const struct basis *basis; /* if it is a folder or a file that has a baseline */
 	/* From the other half: the "version" that was made of it, and the rest of struct saved. */
 	json_t *receipt;

@@ -292,3 +292,31 @@ life_cycle() {
 	setpriv --regid 2000 --clear-groups dsver save "ssh://edge$far" in
 	same "$(stat -c %a "$far"/2*/far/pay)" 400
 }
+
+@test "a part that was loaded by one route and is saved by another keeps the rest" {
+	tree src a=1 b=1
+	dsver save "$far/data" src
+	dsver load "ssh://edge$far/data" there --include a
+	dsver load "$far/data" here --include b
+	tree there a=2 && tree here b=3
+	DS=$far/data
+	dsver save "$DS" there
+	refused 4 "would undo" dsver save --via edge "$DS" here
+	dsver load --via edge "$DS" here --update
+	same "$(ls here)" b
+	dsver save "ssh://$(id -un)@edge$DS" here
+	same "$(contents)" "$(lines a=2 b=3)"
+}
+
+@test "with no cache, a folder's changes are told from others', and no ignored file is dropped" {
+	DS=ssh://edge$far/data
+	forgetting() { XDG_CACHE_HOME=$(mktemp -d -p "$PWD") dsver "$@"; }
+	tree src a=1 b=1 c=1 run.log=1
+	dsver save "$DS" src && dsver load "$DS" out
+	tree src b=2 '.dsverignore=*.log' && forgetting save "$DS" src
+	tree out a=2 && rm out/c
+	same "$(forgetting status "$DS" out)" "$(lines $'M\ta' $'D\tc')"
+	forgetting load "$DS" out --update
+	forgetting save "$DS" out
+	same "$(contents)" "$(lines '.dsverignore=*.log' a=2 b=2 run.log=1)"
+}

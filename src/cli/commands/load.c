@@ -180,7 +180,8 @@ static struct destination destination_for(const struct cmdline *line, const stru
 				     args->selection,
 				     .location = offer->dataset && !args->file ? offer->dataset->url
 									       : NULL,
-				     .newest = record_text(offer->original, "newest") };
+				     .newest = record_text(offer->original, "newest"),
+				     offer->informant };
 }
 
 static struct error *load_member(const struct cmdline *line, const struct offered *member)

@@ -53,13 +53,17 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 {
 	const struct save_args *args = line->args;
 	SCOPED(str_drop) char *to = NULL, *dataset_id = NULL;
-	SCOPED(store_drop) struct store *dataset = NULL;
+	SCOPED(store_drop) struct store *place = NULL;
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	bool merges = args->making.publish.merge != MERGE_NONE;
 	TRY(place_in_tree(line, info->kind == STORE_DIR, &to));
 	if (line->elsewhere[0] == line->elsewhere[1])
-		TRY(operand_connect(line, &dataset));
+		TRY(operand_connect(line, &place));
 	if (!args->task && !line->elsewhere[1])
 		TRY(offer_dataset_id(line, "", &dataset_id));
+	if (place && dataset_id)
+		TRY(dataset_at(place, &dataset));
+	struct informant informant = dataset ? informant_of(dataset) : out->informant;
 	TRY(saving_begin(
 		out->store, info,
 		&(struct saving_request){ { *to ? to : NULL, args->task || args->to || merges },
@@ -67,8 +71,10 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 					  args->checksum,
 					  args->making.publish.merge == MERGE_APPEND,
 					  args->making.publish.merge == MERGE_PARTITIONS,
-					  dataset,
-					  dataset_id },
+					  place,
+					  dataset_id,
+					  informant,
+					  args->making.publish.force },
 		&out->saving));
 	out->content = out->saving.changes.folder.content;
 	out->basis = out->saving.basis.version ? &out->saving.basis : NULL;

@@ -135,21 +135,6 @@ static void summarize(const struct printer *printer, const struct offer *offer,
 							     : "as that one is gone");
 }
 
-/* For a folder that was loaded with another cache. */
-static struct error *complete_baseline(const struct cmdline *line, struct offer *offer,
-				       struct baseline *baseline)
-{
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	if (baseline->listed || !baseline->version)
-		return NULL;
-	if (offer->content)
-		return str_equal(baseline->version, record_text(offer->original, "version"))
-			       ? baseline_complete_from(baseline, offer->content)
-			       : NULL;
-	TRY(operand_open(line, &dataset));
-	return baseline_complete(baseline, dataset);
-}
-
 static struct error *status_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct status_args *args = line->args;
@@ -171,10 +156,15 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, 1);
 	struct printer printer = { line, "", name, .unmatched = unmatched };
 	SCOPED(status_release) struct status status = status_for(&printer);
-	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id };
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	if (!line->elsewhere[0])
+		TRY(operand_open(line, &dataset));
+	status.place = (struct destination){ line->operands[1], name, .dataset_id = dataset_id,
+					     .informant = dataset ? informant_of(dataset)
+								  : offer->informant };
 	TRY(status_find(&status));
 	if (!selector_is_given(&args->selector))
-		TRY(complete_baseline(line, offer, &status.baseline));
+		TRY(baseline_complete(&status.baseline, status.place.informant));
 	bool by_baseline = status.baseline.listed && !selector_is_given(&args->selector);
 	TRY(by_baseline ? status_against_baseline(&status)
 			: compare_with_version(line, offer, &status));

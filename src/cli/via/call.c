@@ -14,7 +14,11 @@
 
 struct call {
 	struct cmdline *line;
+	const struct route *route;
+	char **argv;
 	struct ssh ssh;
+	bool started;
+	bool inquires; /* of the host, while the offer is prepared */
 	struct offer offer;
 	bool offers, accepts; /* that half of the command runs here */
 	struct async sending;
@@ -55,11 +59,11 @@ static struct error *describe_offer(struct call *call)
 }
 
 /* The author, the lease and the grace period go along with the command. No credential does. */
-static struct error *send_command(struct call *call, char **argv)
+static struct error *send_command(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;
 	TRY(channel_greet(channel));
-	for (; *argv; argv++)
+	for (char **argv = call->argv; *argv; argv++)
 		TRY(channel_queue(channel, FRAME_ARGUMENT, *argv, strlen(*argv)));
 	json_auto_t *settings = json_pack("{sb sb sb sb si ss*}", "terminal", console.terminal,
 					  "attended", console.attended, "colour", console.colour,
@@ -69,6 +73,7 @@ static struct error *send_command(struct call *call, char **argv)
 		json_object_set(settings, "inputs", call->line->inputs.pins);
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
+	record_set_flag(settings, "inquires", call->inquires);
 	record_set(settings, "DSVER_AUTHOR", author);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));
@@ -76,7 +81,7 @@ static struct error *send_command(struct call *call, char **argv)
 	if (strlen(text) > MAX_FRAME)
 		return error_new(ERR_USAGE, "the inputs are over the limit");
 	TRY(channel_send(channel, FRAME_SETTINGS, text, strlen(text)));
-	return call->offers ? describe_offer(call) : NULL;
+	return call->offers && !call->inquires ? describe_offer(call) : NULL;
 }
 
 /* A failure here is the host's to act on, and comes back as its answer. */
@@ -124,14 +129,39 @@ static struct error *attend(struct call *call)
 	}
 }
 
-static struct error *converse(struct call *call, char **argv)
+static struct error *start(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;
+	TRY(ssh_start(&call->ssh, call->route));
+	call->started = true;
 	channel->aside = relay_console;
 	/* If the host has hung up, what it has said or left unsaid tells why. */
-	TRY(error_ignore(send_command(call, argv), ERR_TRANSIENT));
+	TRY(error_ignore(send_command(call), ERR_TRANSIENT));
 	TRY(channel_await_greeting(channel));
 	call->ssh.greeted = true;
+	return NULL;
+}
+
+/* Most offers need nothing of the host, and then fail without a login. */
+static struct error *inquire_of_host(void *arg, const json_t *question, struct record *out)
+{
+	struct call *call = arg;
+	call->inquires = true;
+	if (!call->started)
+		TRY(start(call));
+	return relay_inquire(&call->ssh.channel, question, out);
+}
+
+static struct error *end_inquiries(struct call *call)
+{
+	TRY(channel_conclude(&call->ssh.channel, NULL));
+	return describe_offer(call);
+}
+
+static struct error *converse(struct call *call)
+{
+	struct channel *channel = &call->ssh.channel;
+	TRY(call->inquires ? error_ignore(end_inquiries(call), ERR_TRANSIENT) : start(call));
 	if (call->accepts) {
 		TRY(relay_receive(channel, &call->offer));
 		return call->offer.original || call->offer.facts
@@ -149,13 +179,18 @@ static struct error *converse(struct call *call, char **argv)
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv)
 {
 	const struct command *command = line->command;
-	struct call call = { line, .offers = command->offer && !line->elsewhere[command->from],
+	struct call call = { line, route, argv,
+			     .offers = command->offer && !line->elsewhere[command->from],
 			     .accepts = command->accept && !line->elsewhere[!command->from] };
-	struct error *err = call.offers && !line->announce ? prepare_offer(&call) : NULL;
+	struct error *err = NULL;
+	if (call.offers && !line->announce) {
+		call.offer.informant = (struct informant){ inquire_of_host, &call };
+		err = prepare_offer(&call);
+	}
 	if (!err)
-		err = ssh_start(&call.ssh, route);
-	if (!err)
-		err = ssh_finish(&call.ssh, converse(&call, argv));
+		err = converse(&call);
+	if (call.started)
+		err = ssh_finish(&call.ssh, err);
 	if (call.offers && command->conclude)
 		command->conclude(&call.offer, err);
 	err = error_first(err, TAKE(call.offer.late_failure));

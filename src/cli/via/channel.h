@@ -26,6 +26,8 @@ enum frame_type {
 	FRAME_RECEIPT = 'C',
 	/* To the host, before FRAME_WANT: which of the files that follow does the dataset lack? */
 	FRAME_QUESTION = 'Q',
+	/* To the host, before FRAME_WANT or an offer to it: as in inquiry.h. */
+	FRAME_INQUIRY = 'N',
 	/* Either way: for one of the things on offer, by the question that follows. */
 	FRAME_ASK = 'K',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */

@@ -145,6 +145,24 @@ static struct error *answer_question(struct channel *channel, struct offer *offe
 	return send_record(channel, answer, &question.files);
 }
 
+struct error *relay_inquire(void *channel, const json_t *question, struct record *out)
+{
+	TRY(channel_queue(channel, FRAME_INQUIRY, "", 0));
+	TRY(send_json(channel, question));
+	return receive_record(channel, out);
+}
+
+struct error *relay_inform(struct channel *channel, struct informant informant)
+{
+	json_auto_t *question = NULL;
+	SCOPED(record_release) struct record answer = { 0 };
+	TRY(receive_json(channel, &question));
+	TRY(informant.answer(informant.arg, question, &answer));
+	for (size_t i = 0; i < answer.files.count; i++)
+		answer.files.items[i].stamp = NULL;
+	return send_record(channel, answer.header, &answer.files);
+}
+
 static struct error *receive_exactly(struct channel *channel, size_t size, struct buffer *out)
 {
 	TRY(receive_bytes(channel, size, out));
@@ -192,6 +210,8 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 		return channel_garbled();
 	if (*wanted)
 		return offer->content ? receive_pick(channel, offer->content->files) : NULL;
+	if (frame_type == FRAME_INQUIRY && offer->dataset)
+		return relay_inform(channel, offer->informant);
 	if (frame_type == FRAME_WANT_HASHES && offer->content)
 		return answer_with_hashes(channel, offer->content);
 	return frame_type == FRAME_QUESTION && offer->drop_stored ? answer_question(channel, offer)
@@ -410,6 +430,7 @@ static struct error *receive_offer(struct channel *channel, bool is_answer, stru
 	}
 	out->drop_stored = ask_what_is_stored;
 	out->arg = channel;
+	out->informant = (struct informant){ relay_inquire, channel };
 	if (out->facts)
 		return NULL;
 	if (str_equal(kind, "stream") && !original) {

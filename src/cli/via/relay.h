@@ -18,5 +18,9 @@ struct error *relay_await_want(struct channel *channel, struct offer *offer) MUS
  * `answer`, the bytes are that one's, and more questions may follow.
  */
 struct error *relay_send(struct channel *channel, struct offer *offer) MUST_USE;
+/* Puts an inquiry to the other end, as a `struct informant` does. */
+struct error *relay_inquire(void *channel, const json_t *question, struct record *out) MUST_USE;
+/* Answers the inquiry whose FRAME_INQUIRY has just come. */
+struct error *relay_inform(struct channel *channel, struct informant informant) MUST_USE;
 /* Reads a description. The offer then borrows the channel. */
 struct error *relay_receive(struct channel *channel, struct offer *out) MUST_USE;

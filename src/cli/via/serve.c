@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/operand.h"
 #include "cli/parse.h"
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
@@ -102,6 +103,20 @@ static struct error *accept_from_caller(struct cmdline *line, struct offer *offe
 				   : NULL);
 }
 
+/* The caller may need to know of the dataset before it can tell what its folder holds. */
+static struct error *inform_caller(const struct cmdline *line)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	struct frame frame;
+	TRY(operand_open(line, &dataset));
+	for (;;) {
+		TRY(channel_receive(&caller, &frame));
+		if (frame.type != FRAME_INQUIRY)
+			return frame.type == FRAME_DONE ? NULL : channel_garbled();
+		TRY(relay_inform(&caller, informant_of(dataset)));
+	}
+}
+
 static struct error *run_our_part(struct cmdline *line)
 {
 	const struct command *command = line->command;
@@ -138,6 +153,8 @@ static struct error *serve(void (*prepare)(const struct cmdline *))
 	line.launch = launch_at_caller;
 	adopt_settings(&line, settings);
 	prepare(&line);
+	if (record_flag(settings, "inquires"))
+		TRY(inform_caller(&line));
 	return run_our_part(&line);
 }
 

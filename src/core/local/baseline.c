@@ -1,13 +1,13 @@
 #include "core/local/baseline.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/access.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "core/content/diff.h"
 #include "core/dataset/fields.h"
-#include "core/read/open.h"
-#include <inttypes.h>
 
 #define CARD_ATTRIBUTE "user.dsver"
 
@@ -149,6 +149,7 @@ static json_t *describe(struct baseline_name name, const struct baseline *baseli
 					       "scope", scope_to_json(&baseline->scope)));
 	record_set(facts, "version", baseline->version);
 	record_set(facts, "newest", baseline->newest);
+	record_set_flag(facts, "borrowed", baseline->borrowed);
 	return facts;
 }
 
@@ -160,6 +161,7 @@ static void take_facts(const json_t *facts, struct baseline *out)
 	str_replace(&out->newest, str_copy(newest ? newest : out->version));
 	out->tree = record_flag(facts, "tree");
 	out->loaded = record_flag(facts, "loaded");
+	out->borrowed = record_flag(facts, "borrowed");
 	scope_release(&out->scope);
 	scope_from_json(json_object_get(facts, "scope"), &out->scope);
 }
@@ -219,40 +221,81 @@ bool baseline_find_loaded(const char *folder, char **dataset, char **location)
 	return *dataset != NULL;
 }
 
-struct error *baseline_complete_from(struct baseline *baseline, struct content *content)
+/* The baseline of whichever dataset was last loaded there. */
+static void read_last_load(const char *folder, struct baseline *out)
 {
-	const struct filelist *files = content->files;
-	if (content->tree != baseline->tree)
-		return NULL;
-	for (size_t i = 0; i < files->count; i++)
-		files->items[i].spared = !scope_takes(&baseline->scope, &files->items[i]);
-	TRY(content_hash_unspared(content));
-	for (size_t i = 0; i < files->count; i++)
-		if (scope_takes(&baseline->scope, &files->items[i]))
-			TRY(filelist_add_any(&baseline->files, files->items[i]));
+	SCOPED(last_load_release) struct last_load last = { 0 };
+	last_load_read(folder, &last);
+	if (*last.dataset)
+		baseline_read((struct baseline_name){ folder, last.dataset }, out);
+	json_auto_t *card = out->version ? NULL : read_card(folder);
+	if (card)
+		take_facts(card, out);
+}
+
+static struct error *ask_for_files(const struct baseline *baseline, struct informant informant,
+				   struct reply *out)
+{
+	return inquire(informant,
+		       (struct inquiry){ baseline->version, &baseline->scope,
+					 .needs_hashes = !baseline->listed, baseline->tree,
+					 !baseline->tree },
+		       out);
+}
+
+static void take_reply(struct reply *reply, struct baseline *baseline)
+{
+	if (baseline->listed || !reply->exists || reply->tree != baseline->tree)
+		return;
+	filelist_absorb(&baseline->files, &reply->files);
 	baseline->listed = true;
+}
+
+/* Two datasets may have been given the same names for their versions. */
+static bool has_files(const struct baseline *baseline, const struct filelist *files)
+{
+	for (size_t i = 0; baseline->listed && i < files->count; i++) {
+		const struct file *known = filelist_find(&baseline->files, files->items[i].path);
+		enum change change;
+		if (!known || file_change(known, &files->items[i], &change))
+			return false;
+	}
+	return true;
+}
+
+struct error *baseline_find(struct baseline_name name, struct informant informant,
+			    struct baseline *out)
+{
+	SCOPED(baseline_release) struct baseline other = { 0 };
+	SCOPED(reply_release) struct reply reply = { 0 };
+	baseline_read(name, out);
+	if (out->version || out->unfinished || !informant.answer)
+		return NULL;
+	read_last_load(name.folder, &other);
+	if (!other.version || !other.loaded || name_time(other.version) == TIME_NONE)
+		return NULL;
+	TRY(ask_for_files(&other, informant, &reply));
+	out->is_extract = reply.tree && !other.tree;
+	if (!reply.exists || reply.tree != other.tree || !has_files(&other, &reply.files))
+		return NULL;
+	take_reply(&reply, &other);
+	/* A mirror keeps the same files in other objects. */
+	pages_release(&other.pages);
+	other.borrowed = true;
+	baseline_release(out);
+	*out = other;
+	other = (struct baseline){ 0 };
 	return NULL;
 }
 
-static struct error *list_version(struct baseline *baseline, struct dataset *dataset)
+struct error *baseline_complete(struct baseline *baseline, struct informant informant)
 {
-	SCOPED(version_release) struct version version = { 0 };
-	TRY(version_look(dataset, baseline->version, (struct look){ RECORD_WHOLE }, &version));
-	if (version.state != VERSION_VISIBLE)
+	SCOPED(reply_release) struct reply reply = { 0 };
+	if (baseline->listed || !baseline->version)
 		return NULL;
-	scope_want_pages(&baseline->scope, &version.pages);
-	TRY(version_list_wanted(dataset, &version));
-	SCOPED(content_drop) struct content *content = content_of_listed(dataset, &version);
-	return baseline_complete_from(baseline, content);
-}
-
-struct error *baseline_complete(struct baseline *baseline, struct dataset *dataset)
-{
-	if (baseline->listed || !baseline->version || !path_is_contained(baseline->version) ||
-	    strchr(baseline->version, '/'))
-		return NULL;
-	return error_ignore(error_ignore(list_version(baseline, dataset), ERR_NOT_FOUND),
-			    ERR_DAMAGED);
+	TRY(ask_for_files(baseline, informant, &reply));
+	take_reply(&reply, baseline);
+	return NULL;
 }
 
 /* Gives the facts the id of the card that is there afterwards, which may be one that had to stay.
@@ -260,7 +303,7 @@ struct error *baseline_complete(struct baseline *baseline, struct dataset *datas
 static void write_card(const char *folder, const struct baseline *baseline, json_t *facts)
 {
 	SCOPED(str_drop) char *text = memory_check(json_dumps(facts, JSON_COMPACT));
-	if (baseline->loaded && !baseline->unfinished &&
+	if (baseline->loaded && !baseline->unfinished && !baseline->borrowed &&
 	    !access_set_attribute(folder, CARD_ATTRIBUTE, text))
 		access_set_attribute(folder, CARD_ATTRIBUTE, NULL);
 	json_auto_t *card = read_card(folder);
@@ -291,7 +334,7 @@ struct error *baseline_write(struct baseline_name name, const struct baseline *b
 	json_auto_t *facts = describe(name, baseline);
 	char token[TOKEN_SIZE];
 	last_load_read(name.folder, &last);
-	if (baseline->loaded || baseline->unfinished)
+	if ((baseline->loaded || baseline->unfinished) && !baseline->borrowed)
 		TRY(note_load(name, &last, token));
 	write_card(name.folder, baseline, facts);
 

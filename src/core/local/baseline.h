@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/content/scope.h"
+#include "core/local/inquiry.h"
 #include "core/local/note.h"
 #include "core/version/version.h"
 
@@ -27,6 +28,9 @@ struct baseline {
 	bool as_loaded;	 /* and it has not been saved since */
 	bool unfinished; /* an update has begun to change the folder, and has not ended */
 	bool has_card;
+	bool borrowed;	 /* from another address of the dataset, which keeps the card */
+	bool is_extract; /* there is none, but the file was loaded out of one of the dataset's trees
+			  */
 	struct scope scope;
 
 	bool listed; /* otherwise only the card is known, and the lists below are empty */
@@ -47,10 +51,14 @@ void baseline_read(struct baseline_name name, struct baseline *out);
 /* The id and the location (or NULL) of the dataset that was last loaded there, if any. */
 bool baseline_find_loaded(const char *folder, char **dataset, char **location);
 
+/*
+ * As baseline_read(). But a dataset has other addresses through ssh, in a mirror and after a move,
+ * so a folder that was loaded from elsewhere is from this dataset too if that has the same version.
+ */
+struct error *baseline_find(struct baseline_name name, struct informant informant,
+			    struct baseline *out) MUST_USE;
 /* Lists the files of a baseline that has only its card, unless the version is gone. */
-struct error *baseline_complete(struct baseline *baseline, struct dataset *dataset) MUST_USE;
-/* The same from the version's own content. */
-struct error *baseline_complete_from(struct baseline *baseline, struct content *content) MUST_USE;
+struct error *baseline_complete(struct baseline *baseline, struct informant informant) MUST_USE;
 
 /* As note_write(). It only borrows. */
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline) MUST_USE;

@@ -5,6 +5,7 @@
 
 #include "core/content/content.h"
 #include "core/content/selection.h"
+#include "core/local/inquiry.h"
 
 struct destination {
 	const char *path; /* NULL for ./<name> */
@@ -21,6 +22,7 @@ struct destination {
 	const char *digest;   /* if the version is pinned: what it has to have */
 	const char *location; /* as in struct baseline_name */
 	const char *newest;   /* the latest version, if the user has named an older one; or NULL */
+	struct informant informant; /* optional: of that dataset */
 };
 
 static inline bool destination_is_pin(const struct destination *to)

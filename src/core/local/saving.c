@@ -4,21 +4,23 @@
 #include "base/report.h"
 #include "core/local/known_hashes.h"
 #include "core/local/source_check.h"
-#include "core/read/resolve.h"
 
+/* An --exclude of the dataset counts as matched even before the first save has made that. */
 static struct error *check_source(struct store *source, const struct store_info *top,
-				  const struct saving_request *request)
+				  const struct saving_request *request, struct unmatched *unmatched)
 {
 	SCOPED(ignore_release) struct ignore rules = { 0 }, excludes = { 0 };
 	SCOPED(str_drop)
 	char *outer = store_canonical_url(source),
 	     *inner = request->dataset ? store_canonical_url(request->dataset) : NULL;
 	const char *within = inner ? path_below(inner, outer) : NULL;
+	if (top->kind == STORE_DIR)
+		TRY(source_check_no_records(source));
 	if (top->kind == STORE_DIR && within) {
 		TRY(ignore_read_above(&rules, store_url(source)));
 		TRY(ignore_read_towards(&rules, source, within));
 	}
-	ignore_add_excludes_in(&excludes, request->excludes, source, NULL);
+	ignore_add_excludes_in(&excludes, request->excludes, source, unmatched_excludes(unmatched));
 	if (top->kind != STORE_DIR && ignore_leaves_out(&excludes, store_name(source), false))
 		return error_new(ERR_FAILED, "nothing to save: --exclude leaves out %s",
 				 store_url(source));
@@ -77,9 +79,29 @@ static char *find_folder(struct store *source, const struct store_info *top,
 		       : NULL;
 }
 
+/* Whoever has edited one file of a tree does not mean it to take the place of the tree. */
+static struct error *check_not_extract(struct store *source, const struct store_info *top,
+				       const struct saving_request *request)
+{
+	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	if (top->kind == STORE_DIR || *store_url(source) != '/' || !request->dataset_id ||
+	    request->force || request->appends || request->overwrites)
+		return NULL;
+	SCOPED(str_drop) char *path = path_real(store_url(source));
+	TRY(baseline_find((struct baseline_name){ path, request->dataset_id }, request->informant,
+			  &baseline));
+	if (!baseline.is_extract)
+		return NULL;
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot save %s: it is one file of the dataset's tree, and the "
+				    "version would drop all the others",
+				    store_url(source)),
+			  "load that file into a folder with --include in the place of --file, "
+			  "copy yours over it, and save the folder; --force saves the file alone");
+}
+
 static struct error *read_baseline(struct store *source, const struct store_info *top,
-				   const struct saving_request *request, struct dataset *dataset,
-				   struct saving *saving)
+				   const struct saving_request *request, struct saving *saving)
 {
 	saving->merges = request->appends || request->overwrites;
 	if (request->dataset_id)
@@ -87,51 +109,32 @@ static struct error *read_baseline(struct store *source, const struct store_info
 	if (!saving->folder)
 		return NULL;
 	saving->dataset_id = str_copy(request->dataset_id);
-	baseline_read((struct baseline_name){ saving->folder, saving->dataset_id },
-		      &saving->baseline);
-	return dataset ? baseline_complete(&saving->baseline, dataset) : NULL;
-}
-
-/* With no list of its own, a folder tracks what the latest version has at the ignored paths. */
-static struct error *find_tracked(struct dataset *dataset, const struct strlist *ignored,
-				  struct filelist *out)
-{
-	SCOPED(history_release) struct history history;
-	SCOPED(version_release) struct version latest = { 0 };
-	history_start(&history, dataset, TIME_LAST);
-	TRY(resolve_newest(&history, RECORD_WHOLE, &latest));
-	if (latest.state != VERSION_VISIBLE || !latest.tree)
-		return NULL;
-	for (size_t i = 0; i < ignored->count; i++)
-		pages_want_prefix(&latest.pages, ignored->items[i]);
-	TRY(version_list_wanted(dataset, &latest));
-	for (size_t i = 0; i < latest.files.count; i++)
-		if (path_lies_in(ignored, latest.files.items[i].path))
-			TRY(filelist_add(out, latest.files.items[i]));
-	return NULL;
+	TRY(baseline_find((struct baseline_name){ saving->folder, saving->dataset_id },
+			  request->informant, &saving->baseline));
+	return baseline_complete(&saving->baseline, request->informant);
 }
 
 static struct error *scan(struct store *source, const struct store_info *top,
-			  struct changes_request request, struct dataset *dataset,
+			  struct changes_request request, struct informant informant,
 			  struct saving *saving)
 {
 	struct changes *changes = &saving->changes;
-	SCOPED(filelist_release) struct filelist tracked = { 0 };
+	SCOPED(reply_release) struct reply tracked = { 0 };
 	/* The paths of a baseline are the folder's own only if the source is the whole folder. */
 	bool is_whole = top->kind == STORE_DIR && !request.placement.to;
-	request.base = is_whole ? &saving->baseline.files : &tracked;
+	request.base = is_whole ? &saving->baseline.files : &tracked.files;
 	TRY(changes_scan(source, top, &request, changes));
-	if (!dataset || !is_whole || saving->baseline.listed || saving->merges ||
+	if (!informant.answer || !is_whole || saving->baseline.listed || saving->merges ||
 	    !changes->ignored.count)
 		return NULL;
 	strlist_sort(&changes->ignored);
-	struct error *err = find_tracked(dataset, &changes->ignored, &tracked);
-	/* The save itself says what is wrong with the dataset, if that matters to it. */
-	TRY(error_ignore(error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED), ERR_NOT_FOUND));
-	if (!tracked.count)
+	/* With no list of its own, a folder tracks what the latest version has at those paths. */
+	TRY(inquire(informant, (struct inquiry){ .within = &changes->ignored, .needs_tree = true },
+		    &tracked));
+	if (!tracked.files.count)
 		return NULL;
 	changes_release(changes);
-	request.base = &tracked;
+	request.base = &tracked.files;
 	return changes_scan(source, top, &request, changes);
 }
 
@@ -167,16 +170,14 @@ static struct error *make_basis(struct saving *saving, bool overwrites)
 struct error *saving_begin(struct store *source, const struct store_info *top,
 			   const struct saving_request *request, struct saving *out)
 {
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	struct unmatched *unmatched = out->unmatched = unmatched_new(NULL, request->excludes, 1);
-	TRY(check_source(source, top, request));
-	if (request->dataset && request->dataset_id)
-		TRY(dataset_at(request->dataset, &dataset));
-	TRY(read_baseline(source, top, request, dataset, out));
+	TRY(check_source(source, top, request, unmatched));
+	TRY(check_not_extract(source, top, request));
+	TRY(read_baseline(source, top, request, out));
 	TRY(scan(source, top,
 		 (struct changes_request){ NULL, request->excludes, unmatched, request->placement,
 					   request->reads_all, .is_saved = true },
-		 dataset, out));
+		 request->informant, out));
 
 	const struct folder *folder = &out->changes.folder;
 	TRY(check_finished(out));
@@ -223,8 +224,13 @@ static void record(struct saving *saving, struct saved saved)
 	const struct content *content = saving->changes.folder.content;
 	SCOPED(filelist_release) struct filelist with_unsaved = { 0 };
 	SCOPED(str_drop) char *version = str_copy(saved.version);
-	struct baseline new = { version,     version,	     content->tree,
-				old->loaded, .listed = true, .files = *content->files };
+	struct baseline new = { version,
+				version,
+				content->tree,
+				old->loaded,
+				.borrowed = old->borrowed,
+				.listed = true,
+				.files = *content->files };
 	if (saving->merges && !old->listed)
 		return;
 	if (!is_up_to_date(saving, saved))

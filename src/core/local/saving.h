@@ -10,8 +10,10 @@ struct saving_request {
 	const struct strlist *excludes;
 	bool reads_all;
 	bool appends, overwrites;
-	struct store *dataset;	/* or the job; NULL if it is on another host */
-	const char *dataset_id; /* NULL if the source becomes no version by itself */
+	struct store *dataset;	    /* or the job; NULL if it is on another host */
+	const char *dataset_id;	    /* NULL if the source becomes no version by itself */
+	struct informant informant; /* if there is a `dataset_id` */
+	bool force;
 };
 
 struct saving {

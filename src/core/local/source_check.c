@@ -170,6 +170,18 @@ static struct error *refuse_dataset(const struct content *source, const struct s
 		pattern);
 }
 
+struct error *source_check_no_records(struct store *source)
+{
+	SCOPED(store_drop) struct store *resolved = store_resolved(source);
+	if (!str_equal(store_name(resolved), RECORDS_DIR))
+		return NULL;
+	return error_hint(
+		error_new(ERR_FAILED,
+			  "cannot save %s: it holds the records of a dataset, which are no data",
+			  store_url(source)),
+		"'dsver copy --all' takes a dataset with its whole history");
+}
+
 struct error *source_check_no_dataset(const struct content *source)
 {
 	SCOPED(search_release) struct search search = { source->place.store };

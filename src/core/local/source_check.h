@@ -11,3 +11,5 @@ struct error *source_check_databases(const struct content *source, const struct 
 	MUST_USE;
 /* Fails if the source is or holds a dataset, whose whole history the version would have. */
 struct error *source_check_no_dataset(const struct content *source) MUST_USE;
+/* Refuses the directory in which a dataset keeps its records. */
+struct error *source_check_no_records(struct store *source) MUST_USE;

@@ -12,8 +12,8 @@ static struct error *try_place(struct status *status, const struct destination *
 		return NULL;
 	TRY(destination_find(place, tree, &target));
 	if (target.exists)
-		baseline_read((struct baseline_name){ target.path, status->place.dataset_id },
-			      &status->baseline);
+		TRY(baseline_find((struct baseline_name){ target.path, status->place.dataset_id },
+				  status->place.informant, &status->baseline));
 	if (status->baseline.version)
 		status->folder = TAKE(target.path);
 	else

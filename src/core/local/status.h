@@ -6,7 +6,8 @@
 #include "core/local/destination.h"
 
 struct status {
-	/* Only `path`, `name` and `dataset_id` count, and `digest` and `selection` for a pin. */
+	/* `path`, `name`, `dataset_id` and `informant` count; for a pin, `digest` and `selection`.
+	 */
 	struct destination place;
 	const struct strlist *excludes;
 	bool reads_all; /* trust no hash that is known of the folder's files */

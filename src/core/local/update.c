@@ -98,20 +98,21 @@ static struct error *read_baseline(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
 	struct update_source from = updater->from;
+	struct informant informant =
+		from.dataset ? informant_of(from.dataset) : updater->to.informant;
 	SCOPED(str_drop) char *mark = path_join(updater->target.path, UNFINISHED_MARK);
-	baseline_read(baseline_name(updater), baseline);
+	/* A pin has a scope of its own, and takes over what another dataset has left. */
+	if (destination_is_pin(&updater->to))
+		baseline_read(baseline_name(updater), baseline);
+	else
+		TRY(baseline_find(baseline_name(updater), informant, baseline));
+	baseline->borrowed = false;
 	if (!baseline->unfinished && access(mark, F_OK) == 0) {
 		baseline->unfinished = true;
 		baseline->listed = false;
 		baseline->files.count = baseline->pages.count = 0;
 	}
-	if (baseline->listed || baseline->unfinished)
-		return NULL;
-	if (!from.content)
-		return baseline_complete(baseline, from.dataset);
-	return str_equal(baseline->version, updater->to.version)
-		       ? baseline_complete_from(baseline, from.content)
-		       : NULL;
+	return baseline->unfinished ? NULL : baseline_complete(baseline, informant);
 }
 
 /* Returns whether the files that are tracked outside the scope remain so. */

@@ -217,7 +217,10 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 	SCOPED(version_release) struct version held = { 0 };
 	size_t changes = 0;
 	SCOPED(status_release)
-	struct status status = { { .name = path, .dataset_id = id, .digest = "" },
+	struct status status = { { .name = path,
+				   .dataset_id = id,
+				   .digest = "",
+				   .informant = informant_of(member->dataset) },
 				 .visit = count_change,
 				 &changes };
 	TRY(status_find(&status));
@@ -237,7 +240,7 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 		version_release(&member->version);
 		version_move(&held, &member->version);
 	}
-	TRY(baseline_complete(&status.baseline, member->dataset));
+	TRY(baseline_complete(&status.baseline, status.place.informant));
 	if (!selection_is_given(&pin->selection)) {
 		TRY(take_scope(&status.baseline.scope, pin));
 		take_saved_beside(&status.baseline, pin);

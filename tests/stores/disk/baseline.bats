@@ -97,3 +97,58 @@ elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
 	same "$(contents)" "$(lines .env=1 a=2)"
 	same "$(dsver status "$DS" out)" $'M\t.env'
 }
+
+@test "a folder knows its dataset after that has moved, and in a mirror" {
+	tree src a=1 b=1
+	dsver save old/data src
+	dsver load old/data part --include a && dsver load old/data whole
+	dsver copy old/data mirror/data --all
+	mv old new
+	tree part a=2 && tree whole b=3
+	same "$(dsver status new/data part)" $'M\ta'
+	for DS in new/data mirror/data; do
+		dsver save "$DS" part
+		same "$(contents)" "$(lines a=2 b=1)"
+		refused 4 "would undo" elsewhere dsver save "$DS" whole
+	done
+	dsver load new/data whole --update && dsver save whole
+	same "$(DS=new/data contents)" "$(lines a=2 b=3)"
+}
+
+@test "another dataset with a version of the same name is not taken for the folder's own" {
+	tree raw a=1 b=1 && tree clean a=2 b=2
+	dsver save lake/raw raw --version "$(on 1)" && dsver save "$DS" clean --version "$(on 1)"
+	dsver load lake/raw part --include a
+	dsver save "$DS" part
+	same "$(contents)" a=1
+}
+
+@test "a file that was loaded out of a tree does not replace the tree without --force" {
+	tree src a=1 b=1
+	dsver save "$DS" src && dsver load "$DS" a --file a
+	printf 2 >a
+	refused 4 --include dsver save "$DS" a
+	refused 4 --include elsewhere dsver save "$DS" a --to a
+	dsver save other a
+	dsver load "$DS" part --include a && cp a part/a && dsver save part
+	same "$(contents)" "$(lines a=2 b=1)"
+	dsver save "$DS" a --force
+	same "$(dsver load "$DS" -)" 2
+}
+
+@test "a folder whose version has been archived keeps its edits, with another cache too" {
+	tree src a=1 b=2
+	dsver save "$DS" src && dsver load "$DS" out
+	rm src/b && dsver save "$DS" src && dsver prune "$DS" --keep-last 1 --archive
+	tree out a=3
+	same "$(elsewhere dsver status "$DS" out)" $'M\ta'
+	elsewhere dsver load "$DS" out --update
+	same "$(grep -r '' out)" out/a:3
+}
+
+@test "an --exclude of a dataset that is yet to be made has matched, and its records are no source" {
+	tree project a=1 && cd project
+	dsver save store/p . --exclude store 2>../errors
+	silent cat ../errors
+	refused 1 "records of a dataset" dsver save ../other store/p/.dsver
+}

@@ -117,7 +117,7 @@ obey() {
 	refused 4 app.db-wal dsver load "$DS" out --update --force
 	rm in/app.db && dsver save "$DS" in
 	refused 4 app.db-wal dsver load "$DS" out --update
-	whole in/app.db 5 && dsver save "$DS" in && dsver pin "$DS" pinned
+	whole in/app.db 5 && dsver save "$DS" in && dsver pin "$DS" pinned --version latest
 	refused 4 app.db-wal dsver load "$DS" out --update
 	refused 4 app.db-wal dsver pull
 	dsver load "$DS" out --force

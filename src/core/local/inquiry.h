@@ -1,0 +1,32 @@
+/* Asking a dataset, on this host or another, which files a version has in a folder's part of it. */
+#pragma once
+
+#include "core/content/scope.h"
+#include "core/dataset/record.h"
+
+/* Questions and answers have a form that can be sent to another host as it is. */
+struct informant {
+	struct error *(*answer)(void *arg, const json_t *question, struct record *out);
+	void *arg;
+};
+
+/* Borrows the dataset. */
+struct informant informant_of(struct dataset *dataset);
+
+struct inquiry {
+	const char *version;	      /* its name; NULL for the latest */
+	const struct scope *scope;    /* or NULL */
+	const struct strlist *within; /* or NULL: only the files at or below these sorted paths */
+	bool needs_hashes;	      /* even if that takes reading the files */
+	bool needs_tree, needs_file;  /* no file is listed if the version is of the other kind */
+};
+
+struct reply {
+	bool exists; /* and can be read */
+	bool tree;
+	struct filelist files;
+};
+
+struct error *inquire(struct informant informant, struct inquiry inquiry, struct reply *out)
+	MUST_USE;
+void reply_release(struct reply *reply);
