@@ -146,13 +146,23 @@ static enum action judge_file(const struct update_sides *sides, const struct fil
 		       : ACTION_KEEP;
 }
 
+/* Does the version still have a file below it that the user has deleted? */
+static bool holds_deletion(const struct update_sides *sides, const char *dir)
+{
+	struct filelist below = filelist_below(sides->wanted, dir);
+	for (size_t i = 0; i < below.count; i++)
+		if (included_at(sides->base, below.items[i].path))
+			return true;
+	return false;
+}
+
 static enum action judge_dir(const struct update_sides *sides, const char *path)
 {
 	if (file_at(sides->wanted, path) || is_below_wanted_file(sides, path))
 		return ACTION_REMOVE;
 	bool is_dropped = !needs_dir_at(sides->wanted, path) &&
 			  (needs_dir_at(sides->base, path) || mentions(sides->others, path)) &&
-			  !filelist_below(sides->wanted, path).count;
+			  !holds_deletion(sides, path);
 	return is_dropped ? ACTION_REMOVE : ACTION_KEEP;
 }
 

@@ -152,3 +152,12 @@ elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
 	silent cat ../errors
 	refused 1 "records of a dataset" dsver save ../other store/p/.dsver
 }
+
+@test "an update removes a directory that it empties, though the rest of the version has files there" {
+	tree src 0/a=1 1/b=2
+	dsver save "$DS" src && dsver load "$DS" part --include 1
+	tree part 0/new=3 && dsver save part
+	dsver save "$DS" src --force
+	dsver load "$DS" part --update
+	same "$(ls part)" 1
+}
