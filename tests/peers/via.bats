@@ -320,3 +320,14 @@ life_cycle() {
 	forgetting save "$DS" out
 	same "$(contents)" "$(lines '.dsverignore=*.log' a=2 b=2 run.log=1)"
 }
+
+@test "a pinned part that is saved through a host moves its pin, and stays up to date here" {
+	eval "$(sed -n 's/^aws_\(.*\) = /export AWS_\U\1=/p' "$EDGE_HOME/.aws/credentials")"
+	tree src a=1 b=1
+	dsver save "$DS" src
+	dsver pin "$DS" part --include a && dsver pull
+	tree part a=2 && dsver save --via edge "$DS" part
+	silent dsver status
+	tree part a=3 && dsver pull && dsver save part
+	same "$(contents)" "$(lines a=3 b=1)"
+}

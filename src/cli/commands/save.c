@@ -331,10 +331,24 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	return err;
 }
 
+/* A pull looks for the baseline under the dataset's address on this host. */
+static void address_as_pinned(struct offer *offer)
+{
+	SCOPED(lookup_release) struct lookup lookup = { 0 };
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	find_own_pin(offer, &lookup, &dataset);
+	if (!lookup.pin)
+		return;
+	str_replace(&offer->saving.dataset_id, store_canonical_url(dataset->store));
+	offer->saving.baseline.borrowed = false;
+}
+
 static void save_conclude(struct offer *offer, const struct error *err)
 {
 	SCOPED(strlist_release) struct strlist replaced = { 0 };
 	json_to_strings(json_object_get(offer->receipt, "replaced"), &replaced);
+	if (offer->receipt && offer->line->host)
+		address_as_pinned(offer);
 	saving_end(&offer->saving,
 		   (struct saved){ record_text(offer->receipt, "version"),
 				   record_text(offer->receipt, "parent"),
