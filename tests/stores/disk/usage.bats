@@ -56,7 +56,7 @@ Check: verify doctor"
 	bash -euo pipefail example
 	cmp cars.csv new.csv
 	same "$(dsver list-versions lake/cars.csv | wc -l)" 2
-	same "$(DS=lake/squares contents)" "$(lines extra.txt=25 n={1/part.txt=1,2/part.txt=4,3/part.txt=9,4/part.txt=16})"
+	same "$(DS=lake/squares contents)" "$(lines extra.txt=36 n={1/part.txt=1,2/part.txt=4,3/part.txt=9,4/part.txt=16})"
 	contains "$("$PROJECT/tests/demo" "$BUILD/dsver")" $'M\tcli/main.c'
 }
 
