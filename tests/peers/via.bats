@@ -122,6 +122,8 @@ life_cycle() {
 	DSVER_REMOTE=/bin/true refused 1 "is not compatible" dsver resolve ssh://edge/data
 	instead_of_ssh 'printf "Welcome!\n\001dsver protocol 99\n"; cat >/dev/null'
 	refused 1 "it speaks protocol 99" dsver resolve ssh://edge/data
+	instead_of_ssh 'printf "\001dsver protocol 2\n"; cat >/dev/null'
+	refused 1 "install the same release" dsver resolve ssh://edge/data
 }
 
 @test "a failed local command or a signal publishes nothing" {

@@ -8,7 +8,7 @@
 
 #include "base/stream.h"
 
-#define CHANNEL_PROTOCOL 2
+#define CHANNEL_PROTOCOL 3
 #define MAX_FRAME (256 * KIB)
 
 enum frame_type {
