@@ -140,13 +140,15 @@ class Baseline:
         return Verdict(bool(plan.conflicts or only_copy), bool(plan.conflicts or pruned))
 
     def note_update(self, plan, name, content, limit, seen):
-        self.tracked = plan.tracked
-        whole = not limit or self.part is not None and self.part <= limit
+        lags = limit and any(self.tracked.get(path) != content.get(path)
+                             for path in {*self.tracked, *content}
+                             if self.covers(path) and not takes(limit, path))
         if limit and self.part is not None:
             self.part = self.part | limit
-        if not limit:
-            self.version, self.seen, self.origins = name, Seen(seen, seen), {name}
-            return
-        self.origins.add(name)
-        if whole or self.tracked == {p: data for p, data in content.items() if self.covers(p)}:
-            self.seen = Seen(min(self.seen.surely, seen), max(self.seen.perhaps, seen))
+        if not lags:
+            self.tracked, self.origins = plan.tracked, {name}
+            self.version, self.seen = name, Seen(seen, seen)
+        # A part that has gone back to an older version is a change of the user's.
+        elif name >= self.version:
+            self.tracked = plan.tracked
+            self.origins.add(name)

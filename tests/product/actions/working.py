@@ -137,6 +137,10 @@ def save(world, folder, option=None, force=False):
     if dry and not result.cut_short:
         require((dry.status == 4) == (result.status == 4) or 6 in (dry.status, result.status),
                 f"the dry run exits with {dry.status}, and the save with {result.status}")
+    if result.ok and not option and base.origins == {parent}:
+        listed, made = ({line[2:] for line in lines}
+                        for lines in (base.status(folder.files), differences(latest, content)))
+        require(made <= listed, f"the save changes {sorted(made - listed)}, unlike status")
     if result.ok:
         note_save(world, folder, parent, option)
     elif home.state.latest() != parent:
