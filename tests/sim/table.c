@@ -59,13 +59,12 @@ static struct error *add_extents(struct shape *shape, struct extent_walk *walk,
 
 struct error *shape_add(struct shape *shape, struct dataset *dataset, struct version *version)
 {
-	SCOPED(store_drop) struct store *objects = store_child(dataset->store, OBJECTS_DIR);
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
 	struct packs_named packs = { 0 };
 	struct error *err = version_list_files(dataset, version);
 	shape->pages += version->pages.count;
 	for (size_t i = 0; !err && i < version->files.count; i++) {
-		extent_walk_start(&walk, objects, &version->files.items[i]);
+		extent_walk_start(&walk, dataset, &version->files.items[i]);
 		err = add_extents(shape, &walk, &packs);
 	}
 	strlist_sort(&packs.for_frames);

@@ -8,6 +8,7 @@
 #include "cli/present.h"
 #include "cli/table.h"
 #include "cli/text.h"
+#include "core/pool/objects.h"
 
 struct prune_args {
 	struct prune_options prune;
@@ -136,9 +137,7 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 		report->archive_root ? store_child(report->archive_root, *key ? key : dataset->name)
 				     : NULL;
 	SCOPED(prune_result_release) struct prune_result result = { 0 };
-	struct error *err = report->line->json ? store_find(dataset->store, OBJECTS_DIR,
-							    &(struct store_info){ 0 })
-					       : NULL;
+	struct error *err = report->line->json ? objects_find(dataset) : NULL;
 	report->hides_paths = !err;
 	error_free(err);
 	err = prune(dataset, &options, &result);

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 #define RESTARTS 4
 
@@ -54,7 +54,7 @@ static bool is_shunned(const struct content *origin, const struct file *file)
 	if (!origin->shunned || !origin->shunned->count)
 		return false;
 	SCOPED(str_drop)
-	char *key = file->at ? path_join(OBJECTS_DIR, file->at) : place_key(&origin->place, file);
+	char *key = file->at ? object_key(file->at) : place_key(&origin->place, file);
 	return damage_covers(origin->shunned, key);
 }
 

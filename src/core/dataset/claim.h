@@ -29,7 +29,7 @@ struct claims {
 	struct claim *items;
 	size_t count, capacity;
 	struct strlist collectors; /* the keys of their claims, which are on no version */
-	struct strlist damaged;	   /* the ids of the records of damage, sorted: version/damage.h */
+	struct strlist damaged;	   /* the ids of the records of damage, sorted: pool/damage.h */
 };
 
 char *claim_key(const char *version, const char *token, enum claim_kind kind);

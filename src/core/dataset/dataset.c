@@ -94,6 +94,11 @@ char *dataset_payload_key(const struct dataset *dataset, const char *version)
 	return path_join(version, dataset->name);
 }
 
+char *dataset_marker_key(const struct dataset *dataset, const char *version)
+{
+	return str_format("%s/%s/" MARKER, version, dataset->name);
+}
+
 char *dataset_outcome_key(const char *version)
 {
 	return str_format(MANIFESTS_DIR "/%s" OUTCOME_SUFFIX, version);

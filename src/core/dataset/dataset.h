@@ -44,6 +44,7 @@ void dataset_free(struct dataset *dataset);
 DEFINE_DROP(dataset_drop, struct dataset, dataset_free)
 
 char *dataset_payload_key(const struct dataset *dataset, const char *version);
+char *dataset_marker_key(const struct dataset *dataset, const char *version);
 char *dataset_outcome_key(const char *version);
 /* Where a writer builds its payload, in a store that can rename it into place. */
 char *dataset_work_key(const char *version, const char *token);

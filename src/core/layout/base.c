@@ -1,7 +1,7 @@
 #include "core/layout/base.h"
 
 #include "base/interrupt.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 const struct file *base_counterpart(const struct layout_target *to, const struct file *file)
 {

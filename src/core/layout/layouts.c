@@ -1,7 +1,7 @@
 #include "core/layout/layouts.h"
 
 #include "base/path.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 const struct layout *layout_get(enum layout_id id)
 {
@@ -29,7 +29,7 @@ static void blame_all(struct content *content, const struct file *file)
 	struct file copy = *file;
 	error_free(layout_of(version)->each_stored(content->dataset, version->name,
 						   &(struct filelist){ &copy, 1 }, add_key, &keys));
-	damage_record(content->dataset, version, &keys);
+	damage_record(content->dataset, version_witness(version), &keys);
 }
 
 struct content *layout_open(struct dataset *dataset, struct version *version)
@@ -45,11 +45,11 @@ struct error *layout_each_stored(struct dataset *dataset, const struct version *
 				 stored_fn *visit, void *arg)
 {
 	const struct layout *layout = layout_of(version);
-	SCOPED(str_drop) char *marker = str_format("%s/%s/" MARKER, version->name, dataset->name);
+	SCOPED(str_drop) char *marker = dataset_marker_key(dataset, version->name);
 	if (layout->has_objects)
 		TRY(visit(&(struct stored){ marker, .may_be_larger = true }, arg));
 	for (size_t i = 0; i < version->pages.count; i++) {
-		SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, version->pages.items[i].at);
+		SCOPED(str_drop) char *key = object_key(version->pages.items[i].at);
 		TRY(visit(&(struct stored){ key, version->pages.items[i].size }, arg));
 	}
 	return layout->each_stored(dataset, version->name, &version->files, visit, arg);

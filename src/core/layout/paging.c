@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 #include "core/version/page.h"
 
 #define INLINE_ENTRIES 16
@@ -14,7 +14,8 @@
 #define LONGEST_TEXT (MAX_PAGE_TEXT / 4)
 
 struct paging {
-	struct objects *objects;
+	const struct layout_target *to;
+	struct deposit *deposit;
 	const struct filelist *files;
 	size_t aim;	     /* entries to a page; a power of two */
 	struct pages *pages; /* a new one has no `at` until it is written */
@@ -68,7 +69,7 @@ static bool still_holds(const struct content *base, const struct page *page,
 {
 	if (!page->listed)
 		return true;
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, page->at);
+	SCOPED(str_drop) char *key = object_key(page->at);
 	if (page->outdated || damage_covers(base->shunned, key))
 		return false;
 	const struct file *old = filelist_find(base->files, page->first);
@@ -86,7 +87,7 @@ static void plan_pages(struct paging *paging, const struct version *base)
 		const struct page *page = &base->pages.items[i];
 		to = i + 1 < base->pages.count ? filelist_lower_bound(files, page[1].first)
 					       : files->count;
-		if (!still_holds(paging->objects->to->base, page, files->items + from, to - from))
+		if (!still_holds(paging->to->base, page, files->items + from, to - from))
 			continue;
 		cut(paging, uncut, from);
 		pages_add(paging->pages, *page);
@@ -104,18 +105,19 @@ static struct error *write_page(size_t index, void *arg)
 	const char *first = page->first;
 	struct filelist stretch = { filelist_find(paging->files, first), page->entries };
 	SCOPED(buffer_release) struct buffer object = { 0 };
-	SCOPED(str_drop) char *name = objects_new_name(paging->objects, "", ".page");
-	TRY(page_encode(paging->objects->to->dataset, &stretch, &object, page));
+	SCOPED(str_drop) char *name = deposit_new_name(paging->deposit, "", ".page");
+	TRY(page_encode(paging->to->dataset, &stretch, &object, page));
 	page->first = first;
 	page->at = filelist_keep(&paging->pages->strings, name);
-	return objects_put(paging->objects, name, (struct span){ object.data, object.size },
+	return deposit_put(paging->deposit, name, (struct span){ object.data, object.size },
 			   page->withheld, false);
 }
 
-struct error *paging_write(struct objects *objects, const struct filelist *files, struct pages *out)
+struct error *paging_write(const struct layout_target *to, struct deposit *deposit,
+			   const struct filelist *files, struct pages *out)
 {
-	const struct version *base = objects->to->shares_base ? objects->to->base->version : NULL;
-	struct paging paging = { objects, files, SMALLEST_AIM, out };
+	const struct version *base = to->shares_base ? to->base->version : NULL;
+	struct paging paging = { to, deposit, files, SMALLEST_AIM, out };
 	uint64_t entries = files->count;
 	for (size_t i = 0; base && i < base->pages.count; i++)
 		entries += base->pages.items[i].listed ? 0 : base->pages.items[i].entries;
@@ -126,6 +128,20 @@ struct error *paging_write(struct objects *objects, const struct filelist *files
 	while (paging.aim < LARGEST_AIM && 2 * paging.aim * FEWEST_PAGES <= entries)
 		paging.aim *= 2;
 	plan_pages(&paging, base);
-	return pool_for(out->count, LESSER(store_traits(objects->store)->width, 16), write_page,
+	return pool_for(out->count, LESSER(store_traits(deposit->store)->width, 16), write_page,
 			&paging);
+}
+
+/*
+ * The marker starts as a gzip file with flags that no reader accepts. Given plain text, Spark and
+ * Polars would read it as a table of one row.
+ */
+struct error *marker_write(const struct layout_target *to, struct deposit *deposit)
+{
+	static const char text[] = "\x1f\x8b\x08\xff\nThe data of this version is not here. Get it "
+				   "with 'dsver load', or see dsver-format(5).\n";
+	SCOPED(str_drop) char *key = path_join(to->payload, MARKER);
+	TRY(deposit_flush(deposit));
+	TRY(to->may_write(to->arg));
+	return store_put(to->dataset->store, key, text, sizeof(text) - 1, WRITE_DATA);
 }

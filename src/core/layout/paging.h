@@ -1,8 +1,11 @@
 /* Cutting a new version's list into pages, and naming again those of its base that still hold. */
 #pragma once
 
-#include "core/layout/objects.h"
+#include "core/layout/layout.h"
+#include "core/pool/deposit.h"
 
 /* As a layout's `finish`. Gives no pages if the list is short enough for the manifest itself. */
-struct error *paging_write(struct objects *objects, const struct filelist *files, struct pages *out)
-	MUST_USE;
+struct error *paging_write(const struct layout_target *to, struct deposit *deposit,
+			   const struct filelist *files, struct pages *out) MUST_USE;
+/* Makes the objects durable, and then writes what stands in for the payload. */
+struct error *marker_write(const struct layout_target *to, struct deposit *deposit) MUST_USE;

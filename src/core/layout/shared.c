@@ -7,11 +7,11 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/transfer.h"
-#include "core/dataset/inventory.h"
 #include "core/layout/base.h"
 #include "core/layout/layout.h"
 #include "core/layout/paging.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
+#include "core/pool/inventory.h"
 
 #define LONGEST_SUFFIX 32
 /* With more files than this in the base, one listing is cheaper than asking for each. */
@@ -20,7 +20,7 @@
 
 static struct content *shared_open(struct dataset *dataset, struct version *version)
 {
-	SCOPED(store_drop) struct store *objects = store_child(dataset->store, OBJECTS_DIR);
+	SCOPED(store_drop) struct store *objects = objects_in_place(dataset);
 	return content_of_place((struct place){ objects, "" }, &version->files, version->tree);
 }
 
@@ -31,7 +31,7 @@ static struct error *shared_each_stored(struct dataset *dataset, const char *ver
 	for (size_t i = 0; i < files->count; i++) {
 		const struct file *file = &files->items[i];
 		SCOPED(str_drop)
-		char *key = path_join(OBJECTS_DIR, file->at ? file->at : file->path);
+		char *key = object_key(file->at ? file->at : file->path);
 		if (!file->is_dir)
 			TRY(visit(&(struct stored){ key, file->size, .file = file }, arg));
 	}
@@ -64,12 +64,12 @@ static char *shared_moved_key(const struct dataset *dataset, const char *work, c
 {
 	(void)work;
 	SCOPED(str_drop) char *name = name_for(dataset, token, file, number);
-	return path_join(OBJECTS_DIR, name);
+	return object_key(name);
 }
 
 struct shared_writer {
 	struct layout_writer writer;
-	struct objects objects;
+	struct deposit deposit;
 	struct inventory present;
 	bool has_listed;
 	atomic_bool has_met_loss; /* one record is enough to make later writers list the objects */
@@ -79,7 +79,7 @@ static struct layout_writer *shared_begin(const struct layout_target *to)
 {
 	struct shared_writer *shared = NEW(struct shared_writer);
 	shared->writer.to = *to;
-	objects_start(&shared->objects, &shared->writer.to);
+	deposit_start(&shared->deposit, to->dataset, to->token);
 	return &shared->writer;
 }
 
@@ -88,8 +88,8 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
 {
 	*out = (struct store_info){ .size = SIZE_UNKNOWN };
 	if (!shared->has_listed)
-		return error_ignore(store_stat(shared->objects.store, name, out), ERR_NOT_FOUND);
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, name);
+		return error_ignore(object_stat(shared->deposit.dataset, name, out), ERR_NOT_FOUND);
+	SCOPED(str_drop) char *key = object_key(name);
 	const struct inventory_item *item = inventory_find(&shared->present, key);
 	if (item && !item->special) {
 		out->size = item->size;
@@ -113,14 +113,14 @@ static struct error *share(struct layout_writer *writer, struct content *content
 	if (!old || !old->at || !file->hashed || !hash_equal(old->hash, file->hash))
 		return NULL;
 	struct store_info info;
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, old->at);
+	SCOPED(str_drop) char *key = object_key(old->at);
 	if (damage_covers(to->base->shunned, key) ||
 	    transfer_would_tie(content, file, to->base, old))
 		return NULL;
 	TRY(look_at(shared, old->at, &info));
 	bool is_lost = info.kind != STORE_FILE || info.size != old->size;
 	if (is_lost && !atomic_exchange(&shared->has_met_loss, true))
-		damage_record_object(to->dataset, to->base->version, old->at);
+		damage_record_object(to->dataset, version_witness(to->base->version), old->at);
 	if (is_lost || info.cold)
 		return NULL;
 	if (to->rechecks || damage_covers_path(to->base->shunned, old->path) ||
@@ -176,7 +176,7 @@ static struct error *is_needless(void *arg, const struct file *file, bool *out)
 static struct error *prepare_dir(struct shared_writer *shared, const struct file *file)
 {
 	SCOPED(str_drop) char *dir = path_dir(file->path);
-	return objects_prepare_dir(&shared->objects, dir, file->dir_withheld);
+	return deposit_prepare_dir(&shared->deposit, dir, file->dir_withheld);
 }
 
 static struct error *write_object(struct putting *putting)
@@ -186,9 +186,9 @@ static struct error *write_object(struct putting *putting)
 	struct content *content = putting->content;
 	struct file *file = putting->file;
 	SCOPED(str_drop)
-	char *name = name_for(to->dataset, to->token, file, shared->objects.next_number++);
+	char *name = name_for(to->dataset, to->token, file, shared->deposit.next_number++);
 	struct transfer transfer = {
-		.store = shared->objects.store,
+		.store = shared->deposit.store,
 		.base = to->shares_base || to->rewrite ? NULL : to->base,
 		.recheck = !to->staged,
 		.no_links = to->rewrite && content->custody != CUSTODY_STAGED,
@@ -200,7 +200,7 @@ static struct error *write_object(struct putting *putting)
 	struct error *err = transfer_file(&transfer, name, content, file);
 	if (putting->is_shared)
 		return err;
-	objects_note(&shared->objects, name);
+	deposit_note(&shared->deposit, name);
 	file->at = filelist_keep(content->files, name);
 	return err;
 }
@@ -228,14 +228,14 @@ static struct error *name_moved_files(struct shared_writer *shared, struct filel
 		file->at = filelist_keep(files, name);
 		TRY(prepare_dir(shared, file));
 	}
-	shared->objects.next_number = files->count;
+	shared->deposit.next_number = files->count;
 	return NULL;
 }
 
 static struct error *put_all(struct shared_writer *shared, struct content *content)
 {
-	content->taken = (struct place){ shared->objects.store, "" };
-	return content_each(content, store_traits(shared->objects.store)->width, put_file, shared);
+	content->taken = (struct place){ shared->deposit.store, "" };
+	return content_each(content, store_traits(shared->deposit.store)->width, put_file, shared);
 }
 
 /* A merge has to look only at the objects of the files that it brings again. */
@@ -258,9 +258,7 @@ static struct error *shared_put(struct layout_writer *writer, struct content *co
 		return name_moved_files(shared, content->files);
 	shared->has_listed = to->shares_base && is_worth_listing(to, content->files);
 	shared->present.with_stamps = true;
-	struct error *err = shared->has_listed
-				    ? inventory_add(&shared->present, to->dataset, OBJECTS_DIR)
-				    : NULL;
+	struct error *err = shared->has_listed ? objects_list(to->dataset, &shared->present) : NULL;
 	/* DBFS times out on a large directory. Then each object is asked for by itself. */
 	shared->has_listed &= !error_catch(&err, ERR_TRANSIENT);
 	TRY(err);
@@ -286,14 +284,14 @@ static struct error *shared_finish(struct layout_writer *writer, const struct fi
 				   struct pages *out)
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
-	TRY(paging_write(&shared->objects, files, out));
-	return objects_finish(&shared->objects);
+	TRY(paging_write(&writer->to, &shared->deposit, files, out));
+	return marker_write(&writer->to, &shared->deposit);
 }
 
 static void shared_end(struct layout_writer *writer, bool discard)
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
-	objects_end(&shared->objects, discard);
+	deposit_end(&shared->deposit, discard);
 	inventory_release(&shared->present);
 	free(shared);
 }

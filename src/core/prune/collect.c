@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/dataset/trial.h"
+#include "core/pool/damage.h"
 #include "core/read/usage.h"
-#include "core/version/damage.h"
 #include "core/version/foreign.h"
 #include "core/version/search.h"
 #include "core/write/settle.h"
@@ -151,14 +151,13 @@ static struct error *delete_garbage(struct collector *collector, struct collecte
 			}
 		}
 		TRY(interrupt_check());
-		TRY(store_remove_files(collector->dataset->store, &keys));
+		TRY(objects_delete(collector->dataset, &keys));
 		out->objects += keys.count;
 		out->bytes += bytes;
 	}
 	return NULL;
 }
 
-/* A writer that finds its directory gone makes it again. */
 static void tidy_dirs(struct collector *collector)
 {
 	struct inventory *objects = &collector->objects;
@@ -167,27 +166,12 @@ static void tidy_dirs(struct collector *collector)
 		if (!objects->items[i].placeholder)
 			path_add_parents(is_garbage(&objects->items[i]) ? &objects->dirs : &used,
 					 objects->items[i].key);
-	strlist_sort(&objects->dirs);
-	strlist_sort(&used);
-	for (size_t i = objects->dirs.count; i--;) {
-		const char *dir = objects->dirs.items[i];
-		if (path_below(dir, OBJECTS_DIR) && strlist_find(&used, dir) < 0)
-			store_tidy(collector->dataset->store, dir);
-	}
-}
-
-/* A copy of the dataset would have the same link, and its versions would need these objects too. */
-static struct error *check_own_objects(struct dataset *dataset)
-{
-	struct store_info info = { 0 };
-	if (store_traits(dataset->store)->directories)
-		TRY(error_ignore(store_stat(dataset->store, OBJECTS_DIR, &info), ERR_NOT_FOUND));
-	return info.symlinked ? error_new(ERR_CONFLICT, OBJECTS_DIR " is a symbolic link") : NULL;
+	objects_tidy(collector->dataset, &objects->dirs, &used);
 }
 
 static char *key_of_damaged(const char *id)
 {
-	return damage_is_of_object(id) ? path_join(OBJECTS_DIR, id) : NULL;
+	return damage_is_of_object(id) ? object_key(id) : NULL;
 }
 
 /* A record of damage goes with its object, so an object that is missing has to be marked too. */
@@ -195,7 +179,7 @@ static struct error *list_objects(struct collector *collector)
 {
 	const struct strlist *ids = &collector->claims.damaged;
 	TRY(claims_list(collector->dataset, &collector->claims));
-	TRY(inventory_add(&collector->objects, collector->dataset, OBJECTS_DIR));
+	TRY(objects_list(collector->dataset, &collector->objects));
 	for (size_t i = 0; i < ids->count; i++) {
 		SCOPED(str_drop) char *key = key_of_damaged(ids->items[i]);
 		if (key && !inventory_find(&collector->objects, key))
@@ -244,7 +228,7 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 	if (has_garbage(&collector->objects))
 		TRY(usage_mark(&collector->usage));
 	if (has_garbage(&collector->objects)) {
-		TRY(check_own_objects(collector->dataset));
+		TRY(objects_check_own(collector->dataset));
 		TRY(trial_require_create(collector->dataset, "collecting"));
 		TRY(mark_undisturbed(collector));
 		TRY(delete_garbage(collector, out));

@@ -1,5 +1,7 @@
 #include "core/prune/permission.h"
 
+#include "core/pool/objects.h"
+
 #define WALK_TRIES 3
 
 /* A directory that another prune removes during the walk looks like one that is protected. */
@@ -49,8 +51,9 @@ static struct error *check_all(struct dataset *dataset, const struct strlist *na
 	if (!store_traits(store)->local)
 		TRY(store_remove_files(store, &absent));
 	TRY(check_top(store));
-	struct error *err = store_find(store, OBJECTS_DIR, &(struct store_info){ 0 });
-	return err ? error_ignore(err, ERR_NOT_FOUND) : check_dir(store, OBJECTS_DIR);
+	struct error *err = objects_find(dataset);
+	SCOPED(str_drop) char *pool = object_key("");
+	return err ? error_ignore(err, ERR_NOT_FOUND) : check_dir(store, pool);
 }
 
 struct error *permission_check(struct dataset *dataset, const struct strlist *names)

@@ -203,7 +203,7 @@ static struct error *has_remains(struct dataset *dataset, const struct claims *c
 		return NULL;
 	struct error *err = store_stat(dataset->store, key, &info);
 	if (error_catch(&err, ERR_NOT_FOUND)) {
-		str_replace(&key, str_format("%s/%s/" MARKER, name, dataset->name));
+		str_replace(&key, dataset_marker_key(dataset, name));
 		err = store_stat(dataset->store, key, &info);
 	}
 	*out = !err;

@@ -2,9 +2,9 @@
 
 #include "base/report.h"
 #include "core/dataset/recognize.h"
+#include "core/pool/damage.h"
 #include "core/read/archive.h"
 #include "core/read/verify.h"
-#include "core/version/damage.h"
 #include "core/version/renamed.h"
 
 static struct error *check_version(struct audit *audit, struct version *version)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "core/dataset/name.h"
+#include "core/pool/objects.h"
 #include "core/read/usage.h"
 
 /* A version that was asked about has its place in the list for a label, from 1. */
@@ -88,7 +89,7 @@ static struct error *label_all(struct dataset *dataset, struct measuring *measur
 		uint32_t label = label_of_key(measuring, item->key);
 		item->users = (struct labels){ label, label };
 		item->size = item->symlinked ? 0 : item->size;
-		*has_objects |= path_below(item->key, OBJECTS_DIR) != NULL;
+		*has_objects |= object_at_key(item->key) != NULL;
 	}
 	measuring->usage = (struct usage){ dataset, inventory, label_of_version, measuring };
 	return *has_objects ? usage_mark(&measuring->usage) : NULL;
@@ -106,13 +107,13 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 	if (damage && damage->kind != ERR_DAMAGED)
 		return TAKE(damage);
 	for (size_t i = 0; damage && i < inventory->count; i++)
-		if (path_below(inventory->items[i].key, OBJECTS_DIR))
+		if (object_at_key(inventory->items[i].key))
 			inventory->items[i].users = (struct labels){ BOOKKEEPING, BOOKKEEPING };
 	for (const struct inventory_item *item = inventory->items;
 	     item < inventory->items + inventory->count; item++) {
 		bool is_freed = item->users.last <= names->count && !item->placeholder &&
-				path_below(item->key, OBJECTS_DIR);
-		if (item->users.first == OTHER_VERSION && path_below(item->key, OBJECTS_DIR))
+				object_at_key(item->key);
+		if (item->users.first == OTHER_VERSION && object_at_key(item->key))
 			out->unlisted += item->size;
 		out->objects_freed += is_freed;
 		out->object_bytes_freed += is_freed ? item->size : 0;
@@ -143,9 +144,9 @@ struct error *footprint_shared(struct dataset *dataset, const char *name, uint64
 	bool has_objects = false;
 	strlist_add(&names, name);
 	TRY(inventory_add(inventory, dataset, name));
-	SCOPED(str_drop) char *marker = str_format("%s/%s/" MARKER, name, dataset->name);
+	SCOPED(str_drop) char *marker = dataset_marker_key(dataset, name);
 	if (inventory_find(inventory, marker))
-		TRY(inventory_add(inventory, dataset, OBJECTS_DIR));
+		TRY(objects_list(dataset, inventory));
 	TRY(label_all(dataset, &measuring, &has_objects));
 	*out = 0;
 	for (const struct inventory_item *item = inventory->items;

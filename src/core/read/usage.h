@@ -6,8 +6,8 @@
 
 #include <jansson.h>
 
-#include "core/dataset/inventory.h"
 #include "core/dataset/pages.h"
+#include "core/pool/inventory.h"
 
 struct usage {
 	struct dataset *dataset;

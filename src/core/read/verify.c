@@ -4,11 +4,11 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/content.h"
-#include "core/dataset/inventory.h"
 #include "core/layout/base.h"
 #include "core/layout/layouts.h"
+#include "core/pool/damage.h"
+#include "core/pool/inventory.h"
 #include "core/read/open.h"
-#include "core/version/damage.h"
 
 /* From best to worst. A file is as bad as the worst thing that it is kept in. */
 enum presence {
@@ -169,7 +169,7 @@ static void add_key(struct strlist *keys, const char *key)
 static struct error *look_up(const struct stored *stored, void *arg)
 {
 	struct check *check = arg;
-	bool is_object = path_below(stored->key, OBJECTS_DIR);
+	bool is_object = object_at_key(stored->key);
 	struct inventory_item *item =
 		inventory_find(is_object ? &check->known->inventory : &check->folder, stored->key);
 	enum presence found = judge(check, stored, item);
@@ -212,7 +212,7 @@ static struct error *list_objects(struct check *check)
 	if (check->known->listed || !layout_of(check->version)->has_objects)
 		return NULL;
 	check->known->listed = check->known->inventory.with_stamps = true;
-	return inventory_add(&check->known->inventory, check->dataset, OBJECTS_DIR);
+	return objects_list(check->dataset, &check->known->inventory);
 }
 
 #define OBJECTS_AT_ONCE 8
@@ -251,7 +251,7 @@ static struct error *check_object(size_t index, void *arg)
 	if (health != OBJECT_DAMAGED)
 		return NULL;
 	report_warning("%s/%s is not as it was written", check->dataset->url, item->key);
-	damage_record_object(check->dataset, check->version, path_base(item->key));
+	damage_record_object(check->dataset, version_witness(check->version), path_base(item->key));
 	return NULL;
 }
 
@@ -282,7 +282,7 @@ static struct error *list_stored(struct check *check)
 	TRY(list_objects(check));
 	TRY(check_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
-	damage_record(check->dataset, version, &check->lost);
+	damage_record(check->dataset, version_witness(version), &check->lost);
 	for (size_t i = 0; i < version->files.count; i++)
 		if (check->files[i].presence >= WRONG_SIZE)
 			note_file(check,
@@ -342,7 +342,7 @@ static struct error *read_present(struct content *content, struct file *file, vo
 static struct error *add_if_recorded(const struct stored *stored, void *arg)
 {
 	struct check *check = arg;
-	if (path_below(stored->key, OBJECTS_DIR) && damage_covers(check->shunned, stored->key))
+	if (object_at_key(stored->key) && damage_covers(check->shunned, stored->key))
 		add_key(&check->lost, stored->key);
 	return NULL;
 }

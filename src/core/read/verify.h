@@ -1,7 +1,7 @@
 /* Checking a version's stored files against its manifest. */
 #pragma once
 
-#include "core/dataset/inventory.h"
+#include "core/pool/inventory.h"
 #include "core/version/version.h"
 
 enum finding_kind {

@@ -1,7 +1,7 @@
 #include "core/version/manifest.h"
 
 #include "base/pool.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 #include "core/version/page.h"
 
 /* Pages are read this many at a time, so that a long list is never in memory twice. */
@@ -99,7 +99,7 @@ static struct error *read_page(size_t index, void *arg)
 	const struct pages *pages = &batch->version->pages;
 	struct error *err = page_read(batch->dataset, page, files);
 	if (error_is(err, ERR_DAMAGED))
-		damage_record_object(batch->dataset, batch->version, page->at);
+		damage_record_object(batch->dataset, version_witness(batch->version), page->at);
 	TRY(err);
 	bool is_last = page + 1 == pages->items + pages->count;
 	if (!is_last && strcmp(files->items[files->count - 1].path, page[1].first) >= 0)

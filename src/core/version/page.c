@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/unicode.h"
+#include "core/pool/objects.h"
 
 /* Hashes are most of a page and do not shrink, so a higher level would gain little. */
 #define LEVEL 6
@@ -70,14 +71,13 @@ struct error *page_decode(const struct dataset *dataset, const struct page *page
 	return NULL;
 }
 
-static struct error *fetch(struct dataset *dataset, const char *key, const struct page *page,
-			   struct filelist *out)
+static struct error *fetch(struct dataset *dataset, const struct page *page, struct filelist *out)
 {
 	SCOPED(buffer_release) struct buffer object = { 0 };
 	if (page->size > MAX_PAGE_SIZE)
 		return error_new(ERR_DAMAGED, "it is larger than the limit of %zu MiB",
 				 MAX_PAGE_SIZE / MIB);
-	struct error *err = store_read_range(dataset->store, key, 0, (size_t)page->size, &object);
+	struct error *err = object_read(dataset, page->at, 0, (size_t)page->size, &object);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "it is missing");
 	return err ? err
@@ -87,9 +87,9 @@ static struct error *fetch(struct dataset *dataset, const char *key, const struc
 
 struct error *page_read(struct dataset *dataset, const struct page *page, struct filelist *out)
 {
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, page->at);
+	SCOPED(str_drop) char *key = object_key(page->at);
 	TRY(interrupt_check());
-	struct error *err = fetch(dataset, key, page, out);
+	struct error *err = fetch(dataset, page, out);
 	return error_is(err, ERR_DAMAGED)
 		       ? error_wrap(err, "cannot use the page %s/%s", dataset->url, key)
 		       : err;

@@ -7,6 +7,7 @@
 #include "core/dataset/claim.h"
 #include "core/dataset/name.h"
 #include "core/dataset/record.h"
+#include "core/pool/damage.h"
 
 enum version_state {
 	VERSION_GONE, /* it has a tombstone, or no data */
@@ -68,3 +69,11 @@ bool version_totals(const struct version *version, struct totals *out);
 void version_release(struct version *version);
 /* Replaces what `to` held, and leaves `from` empty. */
 void version_move(struct version *from, struct version *to);
+
+/* Only a version that dsver wrote, and that lies in its dataset, can pass damage on. */
+static inline struct witness version_witness(const struct version *version)
+{
+	return (struct witness){ version->name, version->archive
+							? NULL
+							: record_text(version->manifest, "token") };
+}

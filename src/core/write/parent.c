@@ -27,7 +27,7 @@ static struct error *check_if_latest(const struct draft *draft)
 static struct error *find_newest_layout(struct dataset *dataset, enum layout_id *out)
 {
 	SCOPED(strlist_release) struct strlist outcomes = { 0 };
-	struct error *err = store_find(dataset->store, OBJECTS_DIR, &(struct store_info){ 0 });
+	struct error *err = objects_find(dataset);
 	if (err)
 		return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
 	TRY(store_list_names(dataset->store, MANIFESTS_DIR, &outcomes));

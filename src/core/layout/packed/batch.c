@@ -96,7 +96,7 @@ struct error *batch_encode(void *arg)
 {
 	struct batch *batch = arg;
 	identify(batch);
-	TRY(fetch_run(&batch->anchors, batch->objects));
+	TRY(fetch_run(&batch->anchors, batch->dataset));
 	if (!batch->compressor) {
 		batch->compressor = compressor_new();
 		batch->decompressor = decompressor_new();

@@ -19,7 +19,7 @@ struct batch_item {
 
 struct batch {
 	struct stock *stock;
-	struct store *objects;
+	const struct dataset *dataset;
 	struct batch_item *items;
 	size_t count, capacity;
 	struct buffer bytes; /* of the items, one after the other */

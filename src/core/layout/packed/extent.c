@@ -72,9 +72,10 @@ bool extent_parse(const char **row, struct extent *out)
 	return !**row || *(*row)++ == ',';
 }
 
-void extent_walk_start(struct extent_walk *walk, struct store *objects, const struct file *file)
+void extent_walk_start(struct extent_walk *walk, const struct dataset *dataset,
+		       const struct file *file)
 {
-	*walk = (struct extent_walk){ objects, file->at ? file->at : "", "", file->size,
+	*walk = (struct extent_walk){ dataset, file->at ? file->at : "", "", file->size,
 				      .list = walk->list };
 }
 
@@ -88,8 +89,8 @@ static struct error *open_list(struct extent_walk *walk, const struct extent *li
 	const struct range *range = &list->frames;
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
-	struct error *err = store_read_range(walk->objects, range->object, range->offset,
-					     range->length, &frame);
+	struct error *err =
+		object_read(walk->dataset, range->object, range->offset, range->length, &frame);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "its list of extents %s is missing", range->object);
 	TRY(err);

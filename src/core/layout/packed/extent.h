@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/dataset/filelist.h"
-#include "store/store.h"
+#include "core/pool/objects.h"
 
 #define LIST_SUFFIX ".list"
 /* Of what an extent or an anchor gives. It bounds the memory that a reader needs. */
@@ -34,14 +34,15 @@ bool extent_is_list(const struct extent *extent);
 
 /* Going through a file's extents. It holds one list at a time. */
 struct extent_walk {
-	struct store *objects;
+	const struct dataset *dataset;
 	const char *row, *listed; /* what is left of `at`, and of the list */
 	uint64_t bytes_left, bytes_left_in_list;
 	struct buffer list;
 };
 
 /* The walk is zeroed, or has been used before. */
-void extent_walk_start(struct extent_walk *walk, struct store *objects, const struct file *file);
+void extent_walk_start(struct extent_walk *walk, const struct dataset *dataset,
+		       const struct file *file);
 /*
  * Gives a list before the extents that are in it, and a size of 0 at the end. After ERR_DAMAGED,
  * `out` names the list that is at fault, if any.

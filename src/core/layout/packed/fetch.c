@@ -16,7 +16,7 @@ struct fetch_request {
 
 struct running {
 	struct fetch *fetch;
-	struct store *objects;
+	const struct dataset *dataset;
 	struct fetched **sorted;
 };
 
@@ -52,7 +52,8 @@ static bool extend(struct range *request, const struct range *next, size_t wides
 static void plan(struct running *running)
 {
 	struct fetch *fetch = running->fetch;
-	size_t widest_gap = store_traits(running->objects)->local ? GAP_ON_DISK : GAP_ON_NETWORK;
+	size_t widest_gap =
+		store_traits(running->dataset->store)->local ? GAP_ON_DISK : GAP_ON_NETWORK;
 	size_t allowance = widest_gap;
 	for (size_t i = 0; i < fetch->count; i++) {
 		running->sorted[i] = &fetch->items[i];
@@ -79,8 +80,8 @@ static struct error *send_request(size_t index, void *arg)
 	struct fetch_request *request = &running->fetch->requests.items[index];
 	const struct range *range = &request->range;
 	TRY(interrupt_check());
-	struct error *err = store_read_range(running->objects, range->object, range->offset,
-					     range->length, &request->bytes);
+	struct error *err = object_read(running->dataset, range->object, range->offset,
+					range->length, &request->bytes);
 	bool missing = error_catch(&err, ERR_NOT_FOUND);
 	TRY(err);
 	for (size_t i = 0; i < request->count; i++) {
@@ -95,16 +96,17 @@ static struct error *send_request(size_t index, void *arg)
 	return NULL;
 }
 
-struct error *fetch_run(struct fetch *fetch, struct store *objects)
+struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset)
 {
 	if (!fetch->count)
 		return NULL;
 	SCOPED(memory_drop)
 	struct fetched **sorted = memory_zeroed(fetch->count, sizeof(struct fetched *));
-	struct running running = { fetch, objects, sorted };
+	struct running running = { fetch, dataset, sorted };
 	plan(&running);
-	return pool_for(fetch->requests.count, store_traits(objects)->local ? 1 : REQUESTS_AT_ONCE,
-			send_request, &running);
+	return pool_for(fetch->requests.count,
+			store_traits(dataset->store)->local ? 1 : REQUESTS_AT_ONCE, send_request,
+			&running);
 }
 
 void fetch_clear(struct fetch *fetch)

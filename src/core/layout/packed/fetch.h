@@ -21,6 +21,6 @@ struct fetch {
 
 /* Returns its place among the items. */
 size_t fetch_add(struct fetch *fetch, const struct range *range);
-struct error *fetch_run(struct fetch *fetch, struct store *objects) MUST_USE;
+struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset) MUST_USE;
 void fetch_clear(struct fetch *fetch);
 void fetch_release(struct fetch *fetch);

@@ -9,11 +9,12 @@
 #include "core/layout/packed/packer.h"
 #include "core/layout/packed/reader.h"
 #include "core/layout/paging.h"
+#include "core/pool/objects.h"
 
 static struct error *visit_range(const struct range *range, const struct file *file,
 				 const char *damage, stored_fn *visit, void *arg)
 {
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, range->object);
+	SCOPED(str_drop) char *key = object_key(range->object);
 	return visit(&(struct stored){ key, range->offset + range->length, true, file, damage },
 		     arg);
 }
@@ -42,10 +43,9 @@ static struct error *packed_each_stored(struct dataset *dataset, const char *ver
 					const struct filelist *files, stored_fn *visit, void *arg)
 {
 	(void)version;
-	SCOPED(store_drop) struct store *objects = store_child(dataset->store, OBJECTS_DIR);
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
 	for (size_t i = 0; i < files->count; i++) {
-		extent_walk_start(&walk, objects, &files->items[i]);
+		extent_walk_start(&walk, dataset, &files->items[i]);
 		TRY(visit_extents(&walk, &files->items[i], visit, arg));
 	}
 	return NULL;
@@ -70,7 +70,7 @@ static struct error *packed_check_object(struct dataset *dataset, const char *ke
 	*out = OBJECT_DAMAGED;
 	if (!size || size > MAX_PACK_SIZE)
 		return NULL;
-	TRY(error_ignore(store_read_range(dataset->store, key, 0, (size_t)size, &bytes),
+	TRY(error_ignore(object_read(dataset, object_at_key(key), 0, (size_t)size, &bytes),
 			 ERR_NOT_FOUND));
 	struct span object = { bytes.data, bytes.size };
 	/* A list or a page has just been decoded, or nobody would know of what it names. */
@@ -83,7 +83,7 @@ static struct error *packed_check_object(struct dataset *dataset, const char *ke
 
 struct packed_writer {
 	struct layout_writer writer;
-	struct objects objects;
+	struct deposit deposit;
 	struct stock stock;
 	struct survey survey;
 	struct packs packs;
@@ -93,8 +93,8 @@ static struct layout_writer *packed_begin(const struct layout_target *to)
 {
 	struct packed_writer *packed = NEW(struct packed_writer);
 	*packed = (struct packed_writer){ { *to }, .stock = STOCK_EMPTY };
-	objects_start(&packed->objects, &packed->writer.to);
-	packs_start(&packed->packs, &packed->objects, &packed->stock);
+	deposit_start(&packed->deposit, to->dataset, to->token);
+	packs_start(&packed->packs, &packed->writer.to, &packed->deposit, &packed->stock);
 	return &packed->writer;
 }
 
@@ -144,16 +144,16 @@ static struct error *packed_finish(struct layout_writer *writer, const struct fi
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	TRY(packs_finish(&packed->packs));
-	TRY(paging_write(&packed->objects, files, out));
+	TRY(paging_write(&writer->to, &packed->deposit, files, out));
 	TRY(packs_wait(&packed->packs));
-	return objects_finish(&packed->objects);
+	return marker_write(&writer->to, &packed->deposit);
 }
 
 static void packed_end(struct layout_writer *writer, bool discard)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	packs_release(&packed->packs);
-	objects_end(&packed->objects, discard);
+	deposit_end(&packed->deposit, discard);
 	survey_release(&packed->survey);
 	stock_release(&packed->stock);
 	free(packed);

@@ -66,7 +66,7 @@ static struct error *start_batch(struct packer *packer)
 {
 	struct batch *batch = filling(packer);
 	batch->stock = packer->packs->stock;
-	batch->objects = packer->packs->objects->store;
+	batch->dataset = packer->packs->deposit->dataset;
 	ring_start(&packer->ring, batch_encode);
 	return ring_busy(&packer->ring) == packer->ring.width ? land_oldest(packer) : NULL;
 }
@@ -142,7 +142,7 @@ static struct error *place_file(struct packer *packer, struct file *file)
 		return NULL;
 	}
 	SCOPED(buffer_release) struct buffer row = { 0 };
-	TRY(row_write(packer->packs->objects, packer->packs->stock, &chunks, file->withheld, &row));
+	TRY(row_write(packer->packs->deposit, packer->packs->stock, &chunks, file->withheld, &row));
 	file->at = filelist_keep(packer->content->files, row.data);
 	return NULL;
 }
@@ -151,7 +151,7 @@ struct error *packer_run(struct packs *packs, const struct survey *survey, struc
 {
 	SCOPED(packer_release)
 	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, content };
-	bool reads_network = survey->sequence.count && !store_traits(packs->objects->store)->local;
+	bool reads_network = survey->sequence.count && !store_traits(packs->deposit->store)->local;
 	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
 	cutter_start(&packer.cutter);
 	matcher_start(&packer.matcher, survey, packs->stock);

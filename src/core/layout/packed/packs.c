@@ -3,19 +3,20 @@
 /* A write to disk returns as soon as the bytes are copied. */
 #define SENT_ON_DISK 2
 
-void packs_start(struct packs *packs, struct objects *objects, struct stock *stock)
+void packs_start(struct packs *packs, const struct layout_target *to, struct deposit *deposit,
+		 struct stock *stock)
 {
-	unsigned most = store_traits(objects->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
-	*packs = (struct packs){ objects, stock,
+	unsigned most = store_traits(deposit->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
+	*packs = (struct packs){ to, deposit, stock,
 				 .ring = RING_OVER(packs->slots, pool_busy_width(most, true)) };
 }
 
 static struct error *send_pack(void *arg)
 {
 	const struct sent_pack *pack = arg;
-	const struct layout_target *to = pack->objects->to;
+	const struct layout_target *to = pack->packs->to;
 	TRY(to->may_write(to->arg));
-	return objects_put(pack->objects, pack->name,
+	return deposit_put(pack->packs->deposit, pack->name,
 			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld,
 			   true);
 }
@@ -29,7 +30,7 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 	toc_encode(&pack->toc, pack->name, &pack->bytes);
 	struct buffer spare = slot->bytes;
 	free(slot->name);
-	*slot = (struct sent_pack){ packs->objects, TAKE(pack->name), pack->withheld, pack->bytes };
+	*slot = (struct sent_pack){ packs, TAKE(pack->name), pack->withheld, pack->bytes };
 	ring_start(&packs->ring, send_pack);
 
 	pack->bytes = spare;
@@ -57,7 +58,7 @@ struct error *packs_add(struct packs *packs, const struct batch *batch,
 				  MAX_PACK_SIZE)
 		TRY(seal(packs, pack));
 	if (!pack->name) {
-		pack->name = objects_new_name(packs->objects, "", PACK_SUFFIX);
+		pack->name = deposit_new_name(packs->deposit, "", PACK_SUFFIX);
 		pack->number = stock_add_pack(packs->stock, pack->name);
 		pack->withheld = item->withheld;
 		buffer_reserve(&pack->bytes, MAX_PACK_SIZE);

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "base/ring.h"
-#include "core/layout/objects.h"
+#include "core/layout/layout.h"
 #include "core/layout/packed/batch.h"
+#include "core/pool/deposit.h"
 
 #define MOST_PACKS_SENT 8
 
 struct packs {
-	struct objects *objects;
+	const struct layout_target *to;
+	struct deposit *deposit;
 	struct stock *stock;
 
 	/*
@@ -24,7 +26,7 @@ struct packs {
 	} open[10];
 
 	struct sent_pack {
-		struct objects *objects;
+		const struct packs *packs;
 		char *name;
 		unsigned withheld;
 		struct buffer bytes;
@@ -32,7 +34,8 @@ struct packs {
 	struct ring ring;
 };
 
-void packs_start(struct packs *packs, struct objects *objects, struct stock *stock);
+void packs_start(struct packs *packs, const struct layout_target *to, struct deposit *deposit,
+		 struct stock *stock);
 /* Notes in the stock where the item's frame has gone. */
 struct error *packs_add(struct packs *packs, const struct batch *batch,
 			const struct batch_item *item) MUST_USE;

@@ -1,11 +1,10 @@
 #include "core/layout/packed/reader.h"
 
 #include "core/layout/packed/windows.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 struct reader {
 	struct content content;
-	struct store *objects;
 	char *label;
 	struct windows *pass; /* or NULL */
 };
@@ -41,7 +40,8 @@ static struct error *reading_read(struct source *source, struct span *out)
 	const struct piece *piece = &window->items[reading->piece++];
 	const struct content *content = &reading->reader->content;
 	if (piece->culprit)
-		damage_record_object(content->dataset, content->version, piece->culprit);
+		damage_record_object(content->dataset, version_witness(content->version),
+				     piece->culprit);
 	if (piece->damage)
 		return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
 				 *file->path ? " in " : "", reading->reader->label, piece->damage);
@@ -83,7 +83,7 @@ static struct error *reader_open(struct content *content, struct file *file, str
 	if (!reader->pass || !reader->pass->current ||
 	    !find_start(reader->pass->current, file, &reading->piece))
 		reading->windows = reading->own_windows =
-			windows_new(reader->objects, &reading->file, 1);
+			windows_new(content->dataset, &reading->file, 1);
 	*out = &reading->source;
 	return NULL;
 }
@@ -125,7 +125,7 @@ static struct error *reader_each(struct content *content, struct file *const fil
 				 unsigned width, pool_fn *visit, void *arg)
 {
 	struct reader *reader = (struct reader *)content;
-	reader->pass = windows_new(reader->objects, files, count);
+	reader->pass = windows_new(content->dataset, files, count);
 	struct error *err = visit_all(reader->pass, width, (struct visiting){ visit, arg });
 	windows_free(TAKE(reader->pass));
 	return err;
@@ -134,7 +134,6 @@ static struct error *reader_each(struct content *content, struct file *const fil
 static void reader_free(struct content *content)
 {
 	struct reader *reader = (struct reader *)content;
-	store_free(reader->objects);
 	free(reader->label);
 	free(reader);
 }
@@ -143,7 +142,6 @@ struct content *packed_open(struct dataset *dataset, struct version *version)
 {
 	static const struct content_ops ops = { reader_open, reader_free, .each = reader_each };
 	struct reader *reader = NEW(struct reader);
-	reader->objects = store_child(dataset->store, OBJECTS_DIR);
 	reader->label = str_format("version %s of %s", version->name, dataset->url);
 	reader->content = (struct content){ &ops,	   reader->label,  &version->files,
 					    version->tree, .listed = true, .rereadable = true,

@@ -13,7 +13,7 @@
 #define LIST_LEVEL 6
 
 struct writing {
-	struct objects *objects;
+	struct deposit *deposit;
 	unsigned withheld;
 	struct buffer extents; /* that are in no list yet */
 	uint64_t size;	       /* what those give */
@@ -27,7 +27,7 @@ static void writing_release(struct writing *writing)
 
 static struct error *write_list(struct writing *writing)
 {
-	SCOPED(str_drop) char *name = objects_new_name(writing->objects, "", LIST_SUFFIX);
+	SCOPED(str_drop) char *name = deposit_new_name(writing->deposit, "", LIST_SUFFIX);
 	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	compress_frame(compressor, (struct span){ writing->extents.data, writing->extents.size },
@@ -40,7 +40,7 @@ static struct error *write_list(struct writing *writing)
 		return error_new(ERR_FAILED, "a file has too many extents for the packed layout");
 	buffer_clear(&writing->extents);
 	writing->size = 0;
-	return objects_put(writing->objects, name, (struct span){ frame.data, frame.size },
+	return deposit_put(writing->deposit, name, (struct span){ frame.data, frame.size },
 			   writing->withheld, false);
 }
 
@@ -56,10 +56,10 @@ static bool join(struct extent *extent, const struct extent *next)
 	return true;
 }
 
-struct error *row_write(struct objects *objects, struct stock *stock,
+struct error *row_write(struct deposit *deposit, struct stock *stock,
 			const struct chunk_numbers *chunks, unsigned withheld, struct buffer *out)
 {
-	SCOPED(writing_release) struct writing writing = { objects, withheld, .out = out };
+	SCOPED(writing_release) struct writing writing = { deposit, withheld, .out = out };
 	for (size_t i = 0; i < chunks->count;) {
 		struct extent extent = stock_extent(stock, chunks->items[i]);
 		while (++i < chunks->count) {

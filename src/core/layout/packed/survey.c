@@ -5,7 +5,7 @@
 #include "base/pool.h"
 #include "base/report.h"
 #include "core/layout/base.h"
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 #define NO_PACK UINT32_MAX
 #define WHOLE_PACKS_AT_ONCE 6
@@ -31,7 +31,6 @@ struct surveying {
 	const struct layout_target *to;
 	struct stock *stock;
 	struct survey *survey;
-	struct store *objects;
 	int64_t base_written;
 	struct {
 		struct pack *items;
@@ -47,7 +46,6 @@ struct surveying {
 
 static void surveying_release(struct surveying *surveying)
 {
-	store_free(surveying->objects);
 	free(surveying->packs.items);
 	index_release(&surveying->pack_index);
 	free(surveying->uses.items);
@@ -87,7 +85,7 @@ static struct error *unless_unreadable(struct error *err)
 
 static bool is_shunned(const struct surveying *surveying, const char *name)
 {
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, name);
+	SCOPED(str_drop) char *key = object_key(name);
 	return damage_covers(surveying->to->base->shunned, key);
 }
 
@@ -98,7 +96,7 @@ static bool is_worth_checking(const struct surveying *surveying, const struct fi
 	const struct file *file = filelist_find(fresh, old->path);
 	if (surveying->to->rechecks)
 		return true;
-	return store_traits(surveying->objects)->local &&
+	return store_traits(surveying->to->dataset->store)->local &&
 	       !(file && file->hashed && hash_equal(file->hash, old->hash));
 }
 
@@ -108,13 +106,14 @@ static struct error *note_file(struct surveying *surveying, uint32_t number,
 	const struct file *file = &surveying->survey->files->items[number];
 	bool in_doubt = is_worth_checking(surveying, file, fresh);
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
-	extent_walk_start(&walk, surveying->objects, file);
+	extent_walk_start(&walk, surveying->to->dataset, file);
 	bool usable = true;
 	for (;;) {
 		struct extent extent;
 		struct error *err = extent_walk_next(&walk, &extent);
 		if (error_is(err, ERR_DAMAGED) && extent_is_list(&extent))
-			damage_record_object(surveying->to->dataset, surveying->to->base->version,
+			damage_record_object(surveying->to->dataset,
+					     version_witness(surveying->to->base->version),
 					     extent.frames.object);
 		TRY(err);
 		if (!extent.size)
@@ -142,9 +141,9 @@ static struct error *read_toc(size_t index, void *arg)
 	TRY(interrupt_check());
 	if (is_shunned(surveying, name))
 		return NULL;
-	struct error *err = store_stat(surveying->objects, name, &info);
+	struct error *err = object_stat(surveying->to->dataset, name, &info);
 	if (!err && !info.cold)
-		err = toc_read(surveying->objects, name, info.size, &toc);
+		err = toc_read(surveying->to->dataset, name, info.size, &toc);
 	enum toc_label label = toc_check_label(&toc, name);
 	if (label == TOC_OTHER_LABEL)
 		toc_release(&toc);
@@ -168,9 +167,9 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 	if (!pack->in_doubt || !pack->count)
 		return NULL;
 	TRY(interrupt_check());
-	TRY(unless_unreadable(store_read_range(surveying->objects,
-					       surveying->stock->packs.items[index], 0,
-					       (size_t)pack->size, &bytes)));
+	TRY(unless_unreadable(object_read(surveying->to->dataset,
+					  surveying->stock->packs.items[index], 0,
+					  (size_t)pack->size, &bytes)));
 	for (uint32_t i = pack->first; i < pack->first + pack->count; i++)
 		pack->damaged |= !toc_matches(&surveying->stock->items[i].entry,
 					      (struct span){ bytes.data, bytes.size });
@@ -184,8 +183,8 @@ static struct error *read_packs(struct surveying *surveying)
 	if (surveying->packs.count)
 		TRY((to->keeps_base ? base_find_written : base_find_checked)(
 			to->dataset, to->base->version, &surveying->base_written));
-	TRY(pool_for(surveying->packs.count, store_traits(surveying->objects)->width, read_toc,
-		     surveying));
+	TRY(pool_for(surveying->packs.count, store_traits(surveying->to->dataset->store)->width,
+		     read_toc, surveying));
 	surveying->used = memory_zeroed(surveying->stock->count, sizeof(bool));
 	return pool_for(surveying->packs.count, pool_busy_width(WHOLE_PACKS_AT_ONCE, false),
 			check_if_in_doubt, surveying);
@@ -300,9 +299,8 @@ static void report_damage(const struct surveying *surveying)
 	SCOPED(strlist_release) struct strlist keys = { 0 };
 	for (size_t i = 0; i < surveying->packs.count; i++)
 		if (surveying->packs.items[i].damaged)
-			strlist_take(&keys,
-				     path_join(OBJECTS_DIR, surveying->stock->packs.items[i]));
-	damage_record(to->dataset, to->base->version, &keys);
+			strlist_take(&keys, object_key(surveying->stock->packs.items[i]));
+	damage_record(to->dataset, version_witness(to->base->version), &keys);
 	if (keys.count)
 		report_warning("%zu of the packs of %s cannot be used, so this version stores "
 			       "their bytes anew; 'dsver verify --all' tells what is damaged",
@@ -314,8 +312,7 @@ struct error *survey_base(const struct layout_target *to, const struct filelist 
 {
 	const struct filelist *files = out->files = to->base->files;
 	SCOPED(surveying_release)
-	struct surveying surveying = { to, stock, out,
-				       store_child(to->dataset->store, OBJECTS_DIR) };
+	struct surveying surveying = { to, stock, out };
 	out->stretches = memory_zeroed(files->count, sizeof(*out->stretches));
 	/*
 	 * What a merge keeps is named again as it is. Only what it replaces can serve its new

@@ -140,22 +140,23 @@ bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out)
 	return out->count > 0;
 }
 
-static struct error *read_tail(struct store *store, const char *key, uint64_t pack_size,
+static struct error *read_tail(const struct dataset *dataset, const char *name, uint64_t pack_size,
 			       size_t length, struct buffer *out)
 {
 	buffer_clear(out);
-	return store_read_range(store, key, pack_size - length, length, out);
+	return object_read(dataset, name, pack_size - length, length, out);
 }
 
-struct error *toc_read(struct store *store, const char *key, uint64_t pack_size, struct toc *out)
+struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
+		       struct toc *out)
 {
 	SCOPED(buffer_release) struct buffer tail = { 0 };
 	if (!pack_size || pack_size > MAX_PACK_SIZE)
 		return NULL;
-	TRY(read_tail(store, key, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), &tail));
+	TRY(read_tail(dataset, name, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), &tail));
 	size_t size = stated_size((struct span){ tail.data, tail.size });
 	if (size > tail.size && size <= pack_size)
-		TRY(read_tail(store, key, pack_size, size, &tail));
+		TRY(read_tail(dataset, name, pack_size, size, &tail));
 	toc_decode((struct span){ tail.data, tail.size }, pack_size, out);
 	return NULL;
 }

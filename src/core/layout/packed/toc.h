@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "store/store.h"
+#include "core/pool/objects.h"
 
 #define PACK_SUFFIX ".pack"
 /* With the table. One request reads or writes that much. */
@@ -48,8 +48,8 @@ enum toc_label {
 enum toc_label toc_check_label(const struct toc *toc, const char *name);
 /* `tail` is the end of a pack of that size, with all of the table. False if that is damaged. */
 bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out);
-/* The same from a store. Leaves `out` empty if it is damaged. */
-struct error *toc_read(struct store *store, const char *key, uint64_t pack_size, struct toc *out)
-	MUST_USE;
+/* The same from the pool. Leaves `out` empty if it is damaged. */
+struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
+		       struct toc *out) MUST_USE;
 /* `pack` is all of it. */
 bool toc_matches(const struct toc_entry *entry, struct span pack);

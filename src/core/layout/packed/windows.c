@@ -5,13 +5,13 @@
 #define MOST_FETCHED (6 * MIB)
 #define MOST_PIECES 4096
 
-struct windows *windows_new(struct store *objects, struct file *const files[], size_t count)
+struct windows *windows_new(const struct dataset *dataset, struct file *const files[], size_t count)
 {
 	struct windows *windows = NEW(struct windows);
-	windows->objects = objects;
+	windows->dataset = dataset;
 	windows->files = files;
 	windows->file_count = count;
-	size_t width = pool_busy_width(RING_WIDEST, !store_traits(objects)->local);
+	size_t width = pool_busy_width(RING_WIDEST, !store_traits(dataset->store)->local);
 	windows->ring = RING_OVER(windows->slots, width);
 	return windows;
 }
@@ -42,7 +42,7 @@ static const struct fetched *decode(struct window *window, const struct piece *p
 static struct error *fill(void *arg)
 {
 	struct window *window = arg;
-	TRY(fetch_run(&window->fetch, window->objects));
+	TRY(fetch_run(&window->fetch, window->dataset));
 	if (!window->decompressor)
 		window->decompressor = decompressor_new();
 	char *out = window->bytes.data;
@@ -74,7 +74,7 @@ static struct error *step(struct windows *windows, struct window *window)
 {
 	const struct file *file = windows->files[windows->planned];
 	if (!windows->walking) {
-		extent_walk_start(&windows->walk, windows->objects, file);
+		extent_walk_start(&windows->walk, windows->dataset, file);
 		windows->walking = windows->next_starts_file = true;
 	}
 	struct error *err = extent_walk_next(&windows->walk, &windows->next);
@@ -126,7 +126,7 @@ static struct error *plan(struct windows *windows, struct window *window)
 		take_next(windows, window);
 	}
 	window->files_ended = windows->planned;
-	window->objects = windows->objects;
+	window->dataset = windows->dataset;
 	buffer_reserve(&window->bytes, size);
 	return NULL;
 }

@@ -24,14 +24,14 @@ struct window {
 	size_t count, capacity;
 	size_t files_ended; /* how many of all the files have ended, here or earlier */
 
-	struct store *objects;
+	const struct dataset *dataset;
 	struct fetch fetch;
 	struct buffer bytes, anchor;
 	struct decompressor *decompressor;
 };
 
 struct windows {
-	struct store *objects;
+	const struct dataset *dataset;
 	struct file *const *files;
 	size_t file_count;
 	struct window *current; /* NULL before the first */
@@ -47,7 +47,8 @@ struct windows {
 };
 
 /* Borrows its arguments, and reads nothing yet. */
-struct windows *windows_new(struct store *objects, struct file *const files[], size_t count);
+struct windows *windows_new(const struct dataset *dataset, struct file *const files[],
+			    size_t count);
 /* Makes the next one current. Some file must not have ended yet. */
 struct error *windows_advance(struct windows *windows) MUST_USE;
 void windows_free(struct windows *windows);

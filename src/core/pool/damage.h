@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "core/version/version.h"
+#include "core/pool/objects.h"
 
 /* `key` is below the dataset: an object, or a file in a plain version's payload. */
 char *damage_id(const char *key);
@@ -22,13 +22,17 @@ bool damage_covers(const struct strlist *ids, const char *key);
 bool damage_covers_path(const struct strlist *ids, const char *path);
 bool damage_covers_any_object(const struct strlist *ids);
 
+/* The version in which damage was found. `token` is its manifest's, or NULL to record nothing. */
+struct witness {
+	const char *version, *token;
+};
+
 /*
  * Records these keys of a version, unless a prune has removed the version and so explains the
  * loss. A reader need not have leave to write, so a failure is passed over.
  */
-void damage_record(struct dataset *dataset, const struct version *version,
-		   const struct strlist *keys);
-void damage_record_object(struct dataset *dataset, const struct version *version, const char *name);
+void damage_record(struct dataset *dataset, struct witness witness, const struct strlist *keys);
+void damage_record_object(struct dataset *dataset, struct witness witness, const char *name);
 
 /* For what has been found sound, or is gone. A record that stays costs only some copying. */
 void damage_forget(struct dataset *dataset, const struct strlist *ids);

@@ -1,4 +1,4 @@
-#include "core/dataset/inventory.h"
+#include "core/pool/inventory.h"
 
 #include "base/interrupt.h"
 #include "base/path.h"

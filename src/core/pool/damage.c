@@ -1,12 +1,12 @@
-#include "core/version/damage.h"
+#include "core/pool/damage.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/path.h"
 #include "base/pool.h"
-#include "core/dataset/inventory.h"
-#include "core/version/outcome.h"
+#include "core/dataset/claim.h"
+#include "core/dataset/record.h"
 
 #define FILE_PREFIX "file."
 /*
@@ -23,7 +23,7 @@ static char *id_of_path(const char *path)
 
 char *damage_id(const char *key)
 {
-	if (path_below(key, OBJECTS_DIR)) {
+	if (object_at_key(key)) {
 		struct span identity = inventory_identity(key);
 		return str_slice(identity.data, identity.size);
 	}
@@ -57,12 +57,13 @@ bool damage_covers_any_object(const struct strlist *ids)
 	return false;
 }
 
-static bool is_still_there(struct dataset *dataset, const struct version *version)
+static bool is_still_there(struct dataset *dataset, struct witness witness)
 {
 	SCOPED(record_release) struct record now = { 0 };
-	error_free(outcome_read(dataset, version->name, RECORD_HEADER, &now));
+	SCOPED(str_drop) char *key = dataset_outcome_key(witness.version);
+	error_free(record_read(dataset->store, key, RECORD_HEADER, &now));
 	return record_is(now.header, "manifest") &&
-	       str_equal(record_text(now.header, "token"), record_text(version->manifest, "token"));
+	       str_equal(record_text(now.header, "token"), witness.token);
 }
 
 /* If root made the directory of claims, the dataset's owner could not save any more. */
@@ -88,11 +89,10 @@ static struct error *write_record(size_t index, void *arg)
 	return store_touch(recording->store, recording->keys.items[index]);
 }
 
-void damage_record(struct dataset *dataset, const struct version *version,
-		   const struct strlist *keys)
+void damage_record(struct dataset *dataset, struct witness witness, const struct strlist *keys)
 {
-	if (!keys->count || !version->manifest || version->archive ||
-	    !is_still_there(dataset, version) || would_lock_owner_out(dataset->store))
+	if (!keys->count || !witness.token || !is_still_there(dataset, witness) ||
+	    would_lock_owner_out(dataset->store))
 		return;
 	struct recording recording = { dataset->store };
 	for (size_t i = 0; i < keys->count; i++) {
@@ -107,10 +107,10 @@ void damage_record(struct dataset *dataset, const struct version *version,
 	strlist_release(&recording.keys);
 }
 
-void damage_record_object(struct dataset *dataset, const struct version *version, const char *name)
+void damage_record_object(struct dataset *dataset, struct witness witness, const char *name)
 {
-	SCOPED(str_drop) char *key = path_join(OBJECTS_DIR, name);
-	damage_record(dataset, version, &(struct strlist){ &key, 1 });
+	SCOPED(str_drop) char *key = object_key(name);
+	damage_record(dataset, witness, &(struct strlist){ &key, 1 });
 }
 
 void damage_forget(struct dataset *dataset, const struct strlist *ids)

@@ -1,0 +1,38 @@
+/*
+ * The objects that one writer adds to the pool. An object is named after the token of the writer's
+ * claim, so no two writers ever write one key. All calls are thread-safe.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdatomic.h>
+
+#include "core/pool/objects.h"
+
+struct deposit {
+	struct dataset *dataset;
+	const char *token;
+	struct store *store; /* as from objects_in_place() */
+	atomic_size_t next_number;
+	struct strlist written; /* the names of those that were written, or begun */
+	json_t *ready_dirs;	/* with what each was last asked to withhold */
+	pthread_mutex_t lock;
+};
+
+void deposit_start(struct deposit *deposit, struct dataset *dataset, const char *token);
+/* With `discard`, deletes the objects. */
+void deposit_end(struct deposit *deposit, bool discard);
+
+/* As object_name(), with the next number. */
+char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suffix);
+/* Writes an object that is in no directory. */
+struct error *deposit_put(struct deposit *deposit, const char *name, struct span bytes,
+			  unsigned withheld, bool is_bulk) MUST_USE;
+
+/* A whole file goes into `store` directly. Its directory is prepared first, and its name noted. */
+struct error *deposit_prepare_dir(struct deposit *deposit, const char *dir, unsigned withheld)
+	MUST_USE;
+void deposit_note(struct deposit *deposit, const char *name);
+
+/* Makes all the objects durable. */
+struct error *deposit_flush(struct deposit *deposit) MUST_USE;

@@ -1,0 +1,70 @@
+#include "core/pool/objects.h"
+
+#include "base/path.h"
+
+char *object_name(const char *dir, const char *token, size_t number, const char *suffix)
+{
+	return str_format("%s%s%s.%zu%s", dir, *dir ? "/" : "", token, number, suffix);
+}
+
+char *object_key(const char *name)
+{
+	return path_join(OBJECTS_DIR, name);
+}
+
+const char *object_at_key(const char *key)
+{
+	return path_below(key, OBJECTS_DIR);
+}
+
+struct error *object_read(const struct dataset *dataset, const char *name, uint64_t offset,
+			  size_t length, struct buffer *out)
+{
+	SCOPED(str_drop) char *key = object_key(name);
+	return store_read_range(dataset->store, key, offset, length, out);
+}
+
+struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
+{
+	SCOPED(str_drop) char *key = object_key(name);
+	return store_stat(dataset->store, key, out);
+}
+
+struct store *objects_in_place(const struct dataset *dataset)
+{
+	return store_child(dataset->store, OBJECTS_DIR);
+}
+
+struct error *objects_find(const struct dataset *dataset)
+{
+	return store_find(dataset->store, OBJECTS_DIR, &(struct store_info){ 0 });
+}
+
+struct error *objects_list(struct dataset *dataset, struct inventory *inventory)
+{
+	return inventory_add(inventory, dataset, OBJECTS_DIR);
+}
+
+struct error *objects_check_own(const struct dataset *dataset)
+{
+	struct store_info info = { 0 };
+	if (store_traits(dataset->store)->directories)
+		TRY(error_ignore(store_stat(dataset->store, OBJECTS_DIR, &info), ERR_NOT_FOUND));
+	return info.symlinked ? error_new(ERR_CONFLICT, OBJECTS_DIR " is a symbolic link") : NULL;
+}
+
+struct error *objects_delete(const struct dataset *dataset, const struct strlist *keys)
+{
+	return store_remove_files(dataset->store, keys);
+}
+
+void objects_tidy(const struct dataset *dataset, struct strlist *dirs, struct strlist *except)
+{
+	strlist_sort(dirs);
+	strlist_sort(except);
+	for (size_t i = dirs->count; i--;) {
+		const char *dir = dirs->items[i];
+		if (object_at_key(dir) && strlist_find(except, dir) < 0)
+			store_tidy(dataset->store, dir);
+	}
+}
