@@ -296,6 +296,16 @@ static struct error *move_pin(const struct offer *offer, const char *version)
 			  "then goes back to the pinned version");
 }
 
+/* An overwrite leaves only the new files in a partition, also in one that it adds. */
+static void list_written(const struct partition_plan *plan, struct strlist *out)
+{
+	for (size_t i = 0; i < plan->replaced.count; i++)
+		strlist_add(out, plan->replaced.items[i]);
+	for (size_t i = 0; i < plan->added.count; i++)
+		strlist_add(out, plan->added.items[i]);
+	strlist_sort(out);
+}
+
 static struct error *save_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct save_args *args = line->args;
@@ -322,11 +332,14 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
 	advise_on_pin(offer, err);
 	err = present_result(line, &options, dataset, &result, err);
+	SCOPED(strlist_release) struct strlist written = { 0 };
+	if (options.merge == MERGE_PARTITIONS)
+		list_written(&result.plan, &written);
 	if (result.version.name && !options.dry_run)
-		offer->receipt = json_pack("{ss ss* sb so}", "version", result.version.name,
-					   "parent", record_text(result.version.manifest, "parent"),
-					   "latest", result.is_latest, "replaced",
-					   json_of_strings(&result.plan.replaced));
+		offer->receipt =
+			json_pack("{ss ss* sb so}", "version", result.version.name, "parent",
+				  record_text(result.version.manifest, "parent"), "latest",
+				  result.is_latest, "replaced", json_of_strings(&written));
 	version_move(&result.version, &offer->chosen);
 	return err;
 }

@@ -31,7 +31,8 @@ struct updater {
 	bool made_dir;
 	struct baseline baseline;
 	struct content *content, *own_content;
-	struct scope part; /* that this one update is limited to */
+	struct scope part;   /* that this one update is limited to */
+	struct reply passed; /* if that part goes back: what the baseline's version has in it */
 	struct changes changes;
 	struct filelist base, others, wanted; /* the sides: copies, with other entries excluded */
 	bool guesses; /* the baseline does not say what dsver has put there */
@@ -50,6 +51,7 @@ static void updater_release(struct updater *updater)
 	filelist_release(&updater->wanted);
 	changes_release(&updater->changes);
 	scope_release(&updater->part);
+	reply_release(&updater->passed);
 	content_drop(&updater->own_content);
 	baseline_release(&updater->baseline);
 	target_release(&updater->target);
@@ -97,9 +99,7 @@ static struct error *check_paths(const struct updater *updater)
 static struct error *read_baseline(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
-	struct update_source from = updater->from;
-	struct informant informant =
-		from.dataset ? informant_of(from.dataset) : updater->to.informant;
+	struct informant informant = updater->to.informant;
 	SCOPED(str_drop) char *mark = path_join(updater->target.path, UNFINISHED_MARK);
 	/* A pin has a scope of its own, and takes over what another dataset has left. */
 	if (destination_is_pin(&updater->to))
@@ -147,12 +147,24 @@ static struct error *check_digest(const struct updater *updater)
 	return digest_check(&pinned, updater->to.digest, updater->content->label);
 }
 
+static bool goes_back(const struct updater *updater)
+{
+	return scope_is_partial(&updater->part) &&
+	       strcmp(updater->to.version, updater->baseline.version) < 0;
+}
+
 /* Afterwards, what the folder is not to have is excluded from the content. */
 static struct error *open_version(struct updater *updater)
 {
 	struct update_source from = updater->from;
 	const struct baseline *baseline = &updater->baseline;
 	bool keeps_tracked = choose_scope(updater);
+	/* The part may be new to the folder, which then has no list of what a save would undo. */
+	if (goes_back(updater) && scope_is_partial(&baseline->scope))
+		TRY(inquire(updater->to.informant,
+			    (struct inquiry){ baseline->version, &updater->part,
+					      .needs_hashes = true, .needs_tree = true },
+			    &updater->passed));
 	if (!from.content) {
 		TRY(baseline_lend_pages(baseline, from.version));
 		baseline_want_pages(baseline, &from.version->pages);
@@ -512,10 +524,18 @@ static void record_part(struct updater *updater, struct baseline *new, struct fi
 {
 	const struct baseline *old = &updater->baseline;
 	const struct filelist *wanted = updater->content->files;
-	bool went_back = strcmp(updater->to.version, old->version) < 0;
-	for (size_t i = 0; i < old->files.count; i++)
-		if (went_back || !scope_takes(&updater->part, &old->files.items[i]))
-			ARRAY_PUSH(files, old->files.items[i]);
+	const struct filelist *passed = &updater->passed.files;
+	bool went_back = goes_back(updater);
+	for (const struct file *file = old->files.items; file < old->files.items + old->files.count;
+	     file++)
+		if (went_back ? !file->excluded || !filelist_find(passed, file->path)
+			      : !scope_takes(&updater->part, file))
+			ARRAY_PUSH(files, *file);
+	for (size_t i = 0; i < passed->count; i++) {
+		const struct file *known = filelist_find(&old->files, passed->items[i].path);
+		if (!known || known->excluded)
+			ARRAY_PUSH(files, passed->items[i]);
+	}
 	for (size_t i = 0; !went_back && i < wanted->count; i++)
 		if (scope_takes(&updater->part, &wanted->items[i]))
 			ARRAY_PUSH(files, wanted->items[i]);
@@ -660,6 +680,8 @@ struct error *update(struct update_source from, const struct destination *to,
 	if (!to->path && !destination_is_pin(to) && tree && access(to->name, F_OK) != 0 &&
 	    is_loaded_here(to))
 		updater.to.path = ".";
+	if (from.dataset)
+		updater.to.informant = informant_of(from.dataset);
 	TRY(destination_find_safe(&updater.to, tree, &updater.target));
 	return carry_out(&updater, tree, out);
 }

@@ -179,8 +179,22 @@ static char *pattern_for(const char *path)
 	return buffer_take(&pattern);
 }
 
+/* An empty directory that was saved may be one in which the rest of the version has files. */
+static struct error *has_files_below(const struct baseline *baseline, struct dataset *dataset,
+				     const char *dir, bool *out)
+{
+	SCOPED(strlist_release) struct strlist within = { 0 };
+	SCOPED(reply_release) struct reply reply = { 0 };
+	strlist_add(&within, dir);
+	TRY(inquire(informant_of(dataset), (struct inquiry){ baseline->version, .within = &within },
+		    &reply));
+	*out = filelist_below(&reply.files, dir).count > 0;
+	return NULL;
+}
+
 /* What the user has saved beside the part that was loaded belongs to the pin too. */
-static void take_saved_beside(const struct baseline *baseline, struct pin *pin)
+static struct error *take_saved_beside(const struct baseline *baseline, struct dataset *dataset,
+				       struct pin *pin)
 {
 	SCOPED(scope_release) struct scope pinned = { 0 }, unexcluded = { 0 };
 	scope_set(&pinned, &pin->selection);
@@ -191,6 +205,11 @@ static void take_saved_beside(const struct baseline *baseline, struct pin *pin)
 		if (file->excluded || scope_takes(&baseline->scope, file) ||
 		    scope_takes(&pinned, file))
 			continue;
+		bool is_others = false;
+		if (file->is_dir)
+			TRY(has_files_below(baseline, dataset, file->path, &is_others));
+		if (is_others)
+			continue;
 		if (scope_takes(&unexcluded, file) && added++ < MAX_ADDED_PATTERNS)
 			strlist_take(&pin->selection.include, pattern_for(file->path));
 		else
@@ -200,6 +219,7 @@ static void take_saved_beside(const struct baseline *baseline, struct pin *pin)
 		report_warning("the pin of %s leaves out files that were saved from there, such as "
 			       "%s; pin it again with other patterns to cover those",
 			       pin->dest, left_out);
+	return NULL;
 }
 
 static void count_change(enum change change, const struct file *file, void *count)
@@ -243,7 +263,7 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 	TRY(baseline_complete(&status.baseline, status.place.informant));
 	if (!selection_is_given(&pin->selection)) {
 		TRY(take_scope(&status.baseline.scope, pin));
-		take_saved_beside(&status.baseline, pin);
+		TRY(take_saved_beside(&status.baseline, member->dataset, pin));
 	}
 	if (status.baseline.listed)
 		TRY(status_against_baseline(&status));
@@ -379,7 +399,7 @@ struct error *pin_follow_save(const char *lock_path, const char *dest,
 	SCOPED(baseline_release) struct baseline baseline = { 0 };
 	if (selection_is_given(&pin->selection))
 		baseline_read((struct baseline_name){ real, id }, &baseline);
-	take_saved_beside(&baseline, pin);
+	TRY(take_saved_beside(&baseline, only->dataset, pin));
 	TRY(complete(&fresh, &set));
 	return lockfile_write(&lock);
 }

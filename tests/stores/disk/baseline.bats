@@ -161,3 +161,22 @@ elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
 	dsver load "$DS" part --update
 	same "$(ls part)" 1
 }
+
+@test "a part that joins a folder from an older version shows all that a save would undo" {
+	tree src 0/a=1 1/b=1 && dsver save "$DS" src
+	tree src 0/new=2 1/b=2 && dsver save "$DS" src
+	dsver load "$DS" part --include 1
+	dsver load "$DS" part --update --version latest~1 --include 0
+	same "$(dsver status "$DS" part)" $'D\t0/new'
+	dsver save part
+	same "$(dsver diff "$DS")" $'D\t0/new'
+}
+
+@test "an overwrite that adds a partition leaves no change behind in it" {
+	tree src day=0/a=1 day=1/b=2
+	dsver save "$DS" src && dsver load "$DS" out
+	rm -r src/day=1 && dsver save "$DS" src
+	mv out/day=1/b out/day=1/c
+	dsver save "$DS" out --overwrite-partitions
+	silent dsver status "$DS" out
+}

@@ -161,3 +161,12 @@ save_newer() {
 	saved=$(cd big/one && dsver save .)
 	same "$(dsver resolve big/one)" "$saved"
 }
+
+@test "an empty directory beside a pinned part joins the pin, but brings no files of the rest" {
+	dsver pin ../lake/one part --include a && dsver pull
+	mkdir part/d part/empty && tree part a=2
+	dsver save part
+	silent dsver status
+	rm -r part && dsver pull
+	same "$(ls part)" "$(lines a empty)"
+}
