@@ -139,7 +139,8 @@ class Baseline:
         pruned = plan.destroyed and self.origins - set(state.versions)
         return Verdict(bool(plan.conflicts or only_copy), bool(plan.conflicts or pruned))
 
-    def note_update(self, plan, name, content, limit, seen):
+    def note_update(self, plan, name, state, limit, seen):
+        content, covered = state.versions[name], self.part
         lags = limit and any(self.tracked.get(path) != content.get(path)
                              for path in {*self.tracked, *content}
                              if self.covers(path) and not takes(limit, path))
@@ -148,7 +149,11 @@ class Baseline:
         if not lags:
             self.tracked, self.origins = plan.tracked, {name}
             self.version, self.seen = name, Seen(seen, seen)
-        # A part that has gone back to an older version is a change of the user's.
         elif name >= self.version:
             self.tracked = plan.tracked
             self.origins.add(name)
+        else:
+            # A part that has gone back to an older version is a change of the user's.
+            joined = part_of(state.content(self.version) or {}, limit)
+            self.tracked = {**{path: data for path, data in joined.items()
+                               if not takes(covered, path)}, **self.tracked}

@@ -39,7 +39,7 @@ class Checkout(Folder):
         """The bytes that --force has moved out of the folder."""
         found = []
         for kept in self.place.parent.glob(".dsver-kept-*"):
-            found += files_below(kept).values()
+            found += files_below(kept / self.name).values()
             shutil.rmtree(kept)
         return found
 

@@ -224,7 +224,7 @@ def update(world, folder, name, limit=None, force=False):
         require(sorted(folder.take_set_aside()) == sorted(plan.set_aside),
                 "--force has not set aside just the added files that were in its way")
         folder.files = plan.files
-        base.note_update(plan, name, content, limit, seen)
+        base.note_update(plan, name, state, limit, seen)
         folder.cache_is_cold &= bool(limit)
     if folder.is_known(state):
         check_status(world, folder)
