@@ -22,7 +22,7 @@ $(BUILD)/tests/storetool $(BUILD)/tests/slowlink: $(BUILD)/tests/%: $(BUILD)/tes
 	@$(LINK)
 
 # The simulation brings its own base/clock.h, so the linker never takes the library's.
-WRAPPED = store_touch store_stat store_survey claims_list usage_mark settle_await writer_enter \
+WRAPPED = store_touch store_stat store_walk_dirs claims_list usage_mark settle_await writer_enter \
 	writer_take_base
 $(BUILD)/tests/sim-tests: $(SIM_OBJECTS) $(BUILD)/libdsver.a
 	@$(LINK) $(shell $(PKG_CONFIG) --libs check) $(addprefix -Wl$(,)--wrap=,$(WRAPPED))

@@ -253,7 +253,7 @@ struct error *store_walk(struct store *store, const char *key, store_visit_fn *v
 struct dirs_walk {
 	struct store *store;
 	const struct strlist *dirs;
-	store_survey_fn *visit;
+	store_visit_dirs_fn *visit;
 	void *arg;
 	size_t dir;
 };
@@ -288,7 +288,7 @@ static struct error *visit_if_in_dirs(const char *name, const struct store_info 
 }
 
 struct error *walk_stored_dirs(struct store *store, const struct strlist *dirs,
-			       store_survey_fn *visit, void *arg)
+			       store_visit_dirs_fn *visit, void *arg)
 {
 	struct backend *backend = store->backend;
 	struct dirs_walk walk = { .store = store, .dirs = dirs, .visit = visit, .arg = arg };
@@ -309,8 +309,8 @@ static struct error *visit_placeholder_in_dir(size_t dir, const char *name,
 					&(struct visitor){ .visit = visit_in_dir, .arg = &walk });
 }
 
-struct error *store_survey(struct store *store, const struct strlist *dirs, store_survey_fn *visit,
-			   void *arg)
+struct error *store_walk_dirs(struct store *store, const struct strlist *dirs,
+			      store_visit_dirs_fn *visit, void *arg)
 {
 	if (store_traits(store)->directories)
 		return walk_stored_dirs(store, dirs, visit, arg);

@@ -162,11 +162,11 @@ struct error *store_list_names(struct store *, const char *key, struct strlist *
 struct error *store_walk(struct store *, const char *key, store_visit_fn *visit, void *arg)
 	MUST_USE;
 
-typedef struct error *store_survey_fn(size_t dir, const char *name, const struct store_info *info,
-				      void *arg);
+typedef struct error *store_visit_dirs_fn(size_t dir, const char *name,
+					  const struct store_info *info, void *arg);
 /* Walks many top-level directories (sorted) in few requests. Two may be visited at once. */
-struct error *store_survey(struct store *, const struct strlist *dirs, store_survey_fn *visit,
-			   void *arg) MUST_USE;
+struct error *store_walk_dirs(struct store *, const struct strlist *dirs,
+			      store_visit_dirs_fn *visit, void *arg) MUST_USE;
 
 /* Reading and writing */
 

@@ -66,7 +66,7 @@ static void pause_by_chance(void)
 
 WRAP(store_touch, struct store *store, const char *key);
 WRAP(store_stat, struct store *store, const char *key, struct store_info *out);
-WRAP(store_survey, struct store *store, const struct strlist *dirs, store_survey_fn *visit,
+WRAP(store_walk_dirs, struct store *store, const struct strlist *dirs, store_visit_dirs_fn *visit,
      void *arg);
 WRAP(claims_list, struct dataset *dataset, struct claims *out);
 WRAP(usage_mark, struct usage *usage);
@@ -147,10 +147,10 @@ struct error *__wrap_usage_mark(struct usage *usage)
 									 : __real_usage_mark(usage);
 }
 
-struct error *__wrap_store_survey(struct store *store, const struct strlist *dirs,
-				  store_survey_fn *visit, void *arg)
+struct error *__wrap_store_walk_dirs(struct store *store, const struct strlist *dirs,
+				     store_visit_dirs_fn *visit, void *arg)
 {
-	return is_collector() ? NULL : __real_store_survey(store, dirs, visit, arg);
+	return is_collector() ? NULL : __real_store_walk_dirs(store, dirs, visit, arg);
 }
 
 struct error *__wrap_settle_await(struct dataset *dataset, struct claims *claims, const char *name,

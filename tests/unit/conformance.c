@@ -270,7 +270,7 @@ TEST(long_listings_page_seek_and_are_removed_in_bulk)
 	for (size_t i = 1; i < 1009; i++)
 		if (i != 500)
 			strlist_add(&most, names.items[i]);
-	OK(store_survey(store, &most, count_in_dir, counts));
+	OK(store_walk_dirs(store, &most, count_in_dir, counts));
 	for (size_t i = 0; i < most.count; i++)
 		ck_assert_int_eq(counts[i], 1);
 	OK(store_remove_dirs(store, &most));

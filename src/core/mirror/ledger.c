@@ -81,10 +81,10 @@ static void find_gone(const struct ledger *ledger, const struct listing *now, st
 	listing_names(ledger->entries, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *had = ledger_get(ledger, names.items[i]).ours;
-		const char *mark = record_text(now->marks, names.items[i]);
-		if (*had && !mark)
+		const char *fingerprint = record_text(now->fingerprints, names.items[i]);
+		if (*had && !fingerprint)
 			strlist_add(gone, names.items[i]);
-		if (!*untouched && str_equal(had, mark))
+		if (!*untouched && str_equal(had, fingerprint))
 			*untouched = str_copy(names.items[i]);
 	}
 }
@@ -101,7 +101,7 @@ struct error *ledger_account_for(struct ledger *ledger, const struct listing *no
 	find_gone(ledger, now, &gone, &untouched);
 	if (gone.count)
 		TRY(gaps_describe(ledger->dataset, gaps));
-	bool is_wiped = gone.count > 1 && !json_object_size(now->marks);
+	bool is_wiped = gone.count > 1 && !json_object_size(now->fingerprints);
 	for (size_t i = 0; i < gone.count; i++) {
 		const char *name = gone.items[i];
 		struct ledger_entry had = ledger_get(ledger, name);
@@ -121,7 +121,8 @@ static char *format_entry(struct ledger_entry entry)
 			  entry.digest);
 }
 
-/* An entry of release 2.0 lacks the three parts. Another source's marks say nothing of this one. */
+/* An entry of release 2.0 lacks the three parts. Another source's fingerprints say nothing of this
+ * one. */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);

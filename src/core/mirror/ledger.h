@@ -22,7 +22,7 @@ struct ledger {
 
 /* Each is "" if it is unknown. */
 struct ledger_entry {
-	/* The marks that the source's version and the mirror's had when they were equal. */
+	/* The fingerprints that the source's version and the mirror's had when they were equal. */
 	const char *theirs, *ours;
 	const char *digest; /* as ledger_digest() gives it */
 };

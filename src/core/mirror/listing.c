@@ -9,7 +9,7 @@
 
 void listing_release(struct listing *listing)
 {
-	json_decref(listing->marks);
+	json_decref(listing->fingerprints);
 	json_decref(listing->outcomes);
 	json_decref(listing->written);
 	*listing = (struct listing){ 0 };
@@ -33,34 +33,34 @@ uint64_t listing_hash_file(const char *name, const struct store_info *info)
 	return hash_short(facts, strlen(facts));
 }
 
-static char *format_mark(uint64_t hash)
+static char *format_fingerprint(uint64_t hash)
 {
 	return str_format("%016" PRIx64, hash);
 }
 
-static struct error *mark_file(const char *file, const struct store_info *info, void *arg)
+static struct error *note_record(const char *file, const struct store_info *info, void *arg)
 {
 	struct listing *listing = arg;
 	SCOPED(str_drop) char *name = name_leading(file);
-	SCOPED(str_drop) char *mark = format_mark(listing_hash_file(file, info));
+	SCOPED(str_drop) char *fingerprint = format_fingerprint(listing_hash_file(file, info));
 	const char *suffix = name && info->kind == STORE_FILE ? file + strlen(name) : NULL;
 	bool is_outcome = str_equal(suffix, OUTCOME_SUFFIX);
 	if (!is_outcome && !str_equal(suffix, ARCHIVE_SUFFIX) && !str_equal(suffix, POINTER_SUFFIX))
 		return NULL;
-	record_set(is_outcome ? listing->outcomes : listing->marks, name, mark);
+	record_set(is_outcome ? listing->outcomes : listing->fingerprints, name, fingerprint);
 	json_object_set_new(listing->written, name, json_integer(info->modified));
 	return NULL;
 }
 
-struct error *listing_mark_one(struct dataset *dataset, const char *name, bool is_archive,
-			       char **out)
+struct error *listing_fingerprint(struct dataset *dataset, const char *name, bool is_archive,
+				  char **out)
 {
 	SCOPED(str_drop)
 	char *key = is_archive ? str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name)
 			       : dataset_outcome_key(name);
 	struct store_info info;
 	struct error *err = store_stat(dataset->store, key, &info);
-	*out = err ? str_copy("") : format_mark(listing_hash_file(path_base(key), &info));
+	*out = err ? str_copy("") : format_fingerprint(listing_hash_file(path_base(key), &info));
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 
@@ -79,17 +79,17 @@ static struct error *add_file(size_t dir, const char *name, const struct store_i
 	return NULL;
 }
 
-static struct error *mark_foreign(struct dataset *dataset, const struct strlist *names,
-				  json_t *marks)
+static struct error *fingerprint_foreign(struct dataset *dataset, const struct strlist *names,
+					 json_t *fingerprints)
 {
 	if (!names->count)
 		return NULL;
 	SCOPED(memory_drop) _Atomic uint64_t *sums = memory_zeroed(names->count, sizeof(*sums));
-	TRY(store_survey(dataset->store, names, add_file,
-			 &(struct summing){ dataset->name, sums }));
+	TRY(store_walk_dirs(dataset->store, names, add_file,
+			    &(struct summing){ dataset->name, sums }));
 	for (size_t i = 0; i < names->count; i++) {
-		SCOPED(str_drop) char *mark = format_mark(sums[i]);
-		record_set(marks, names->items[i], mark);
+		SCOPED(str_drop) char *fingerprint = format_fingerprint(sums[i]);
+		record_set(fingerprints, names->items[i], fingerprint);
 	}
 	return NULL;
 }
@@ -124,15 +124,15 @@ struct error *listing_take(struct dataset *dataset, struct listing *out)
 	SCOPED(strlist_release) struct strlist versions = { 0 }, foreign = { 0 };
 	*out = (struct listing){ json_object(), json_object(), json_object() };
 	TRY(list_versions(dataset, &versions));
-	TRY(store_walk(dataset->store, ARCHIVE_DIR, mark_file, out));
-	TRY(store_walk(dataset->store, MANIFESTS_DIR, mark_file, out));
+	TRY(store_walk(dataset->store, ARCHIVE_DIR, note_record, out));
+	TRY(store_walk(dataset->store, MANIFESTS_DIR, note_record, out));
 	for (size_t i = 0; i < versions.count; i++) {
 		const char *name = versions.items[i];
-		const char *mark = record_text(out->outcomes, name);
-		if (mark)
-			record_set(out->marks, name, mark);
+		const char *fingerprint = record_text(out->outcomes, name);
+		if (fingerprint)
+			record_set(out->fingerprints, name, fingerprint);
 		else
 			strlist_add(&foreign, name);
 	}
-	return mark_foreign(dataset, &foreign, out->marks);
+	return fingerprint_foreign(dataset, &foreign, out->fingerprints);
 }

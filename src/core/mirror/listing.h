@@ -1,7 +1,7 @@
 /*
  * What listings show of a dataset's versions. To compare every version in every run would take too
- * many requests, so each gets a mark: a short hash that changes whenever its manifest or archive
- * does or, for a foreign version, any of its files.
+ * many requests, so each gets a fingerprint: a short hash that changes whenever its manifest or
+ * archive does or, for a foreign version, any of its files.
  */
 #pragma once
 
@@ -9,17 +9,17 @@
 #include "core/dataset/fields.h"
 
 struct listing {
-	json_t *marks;	  /* by name, for each version and archive */
-	json_t *outcomes; /* likewise for each outcome, whether or not its name is a version */
-	json_t *written;  /* by name: the store's time of the manifest or the archive */
+	json_t *fingerprints; /* by name, for each version and archive */
+	json_t *outcomes;     /* likewise for each outcome, whether or not its name is a version */
+	json_t *written;      /* by name: the store's time of the manifest or the archive */
 };
 
 struct error *listing_take(struct dataset *dataset, struct listing *out) MUST_USE;
 void listing_release(struct listing *listing);
 
-/* The mark of a version that dsver has just stored, or "" if it has gone again. */
-struct error *listing_mark_one(struct dataset *dataset, const char *name, bool is_archive,
-			       char **out) MUST_USE;
+/* The fingerprint of a version that dsver has just stored, or "" if it has gone again. */
+struct error *listing_fingerprint(struct dataset *dataset, const char *name, bool is_archive,
+				  char **out) MUST_USE;
 /* Changes whenever the file does. */
 uint64_t listing_hash_file(const char *name, const struct store_info *info);
 /* Adds those keys of an object that are versions' names, and sorts. */

@@ -25,7 +25,7 @@
 
 struct failure {
 	char *name;
-	char *marks; /* of both sides, at the time */
+	char *fingerprints; /* of both sides, at the time */
 	struct error *err;
 };
 
@@ -39,7 +39,7 @@ static void failures_release(struct failures *failures)
 {
 	for (size_t i = 0; i < failures->count; i++) {
 		free(failures->items[i].name);
-		free(failures->items[i].marks);
+		free(failures->items[i].fingerprints);
 		error_free(failures->items[i].err);
 	}
 	free(failures->items);
@@ -71,7 +71,7 @@ struct pass {
 	bool is_last;
 
 	json_t *survey;
-	json_t *theirs; /* the source's marks, which the survey owns */
+	json_t *theirs; /* the source's fingerprints, which the survey owns */
 	struct listing ours;
 	struct ledger ledger;
 	struct claims claims; /* the target's */
@@ -98,14 +98,14 @@ static void pass_release(struct pass *pass)
 struct item {
 	struct pass *pass;
 	const char *name;
-	const char *theirs, *ours; /* its marks; `ours` is NULL if the mirror lacks it */
+	const char *theirs, *ours; /* its fingerprints; `ours` is NULL if the mirror lacks it */
 	bool differs;		   /* the mirror has other data under the name */
 };
 
 static struct item item_at(struct pass *pass, const char *name)
 {
 	return (struct item){ pass, name, record_text(pass->theirs, name),
-			      record_text(pass->ours.marks, name) };
+			      record_text(pass->ours.fingerprints, name) };
 }
 
 /*
@@ -164,14 +164,16 @@ static struct error *copy(void *arg, const json_t *original, struct content *con
 	TRY(store_version(item, original, content));
 	INTERRUPT_HOLD_OFF();
 	strlist_add(pass->copied, item->name);
-	TRY(listing_mark_one(pass->target, item->name, record_flag(original, "archived"), &ours));
-	record_set(pass->ours.marks, item->name, ours);
+	TRY(listing_fingerprint(pass->target, item->name, record_flag(original, "archived"),
+				&ours));
+	record_set(pass->ours.fingerprints, item->name, ours);
 	SCOPED(str_drop) char *digest = ledger_digest(content->files);
 	return ledger_note(&pass->ledger, item->name,
 			   (struct ledger_entry){ item->theirs, ours, digest });
 }
 
-/* A mark changes also when a version is archived, or its dataset is moved. The digest does not. */
+/* A fingerprint changes also when a version is archived, or its dataset is moved. The digest does
+ * not. */
 static struct error *copy_unless_pruned(struct item *item, const json_t *original,
 					struct content *content)
 {
@@ -217,18 +219,18 @@ static struct error *take(void *arg, const json_t *original, struct content *con
 	return (item->ours ? compare : copy_unless_pruned)(item, original, content);
 }
 
-static char *join_marks(const struct item *item)
+static char *join_fingerprints(const struct item *item)
 {
 	return str_format("%s-%s", item->theirs, item->ours ? item->ours : "");
 }
 
 /*
- * What is in cold storage stays there, so that comparison is not tried again. Both marks go where
- * the mirror's belongs, since an entry with the source's would be proof of the same content.
+ * What is in cold storage stays there, so that comparison is not tried again. Both fingerprints go
+ * where the mirror's belongs, since an entry with the source's would be proof of the same content.
  */
 static struct error *do_without_comparing(const struct item *item, struct error *err)
 {
-	SCOPED(str_drop) char *both = join_marks(item);
+	SCOPED(str_drop) char *both = join_fingerprints(item);
 	report_warning("%s has a version %s, which cannot be compared with its source: %s",
 		       item->pass->target->url, item->name, err->message);
 	if (err->is_cold)
@@ -276,7 +278,7 @@ static struct error *examine(struct item *item)
 static bool is_settled(const struct item *item)
 {
 	struct ledger_entry had = ledger_get(&item->pass->ledger, item->name);
-	SCOPED(str_drop) char *both = join_marks(item);
+	SCOPED(str_drop) char *both = join_fingerprints(item);
 	if (!item->ours)
 		return str_equal(had.theirs, item->theirs) &&
 		       !record_text(item->pass->ours.outcomes, item->name);
@@ -301,8 +303,8 @@ static struct error *attempt(struct item item)
 {
 	struct pass *pass = item.pass;
 	struct failure *before = failures_find(pass->earlier, item.name);
-	SCOPED(str_drop) char *marks = join_marks(&item);
-	bool is_as_before = before && str_equal(before->marks, marks);
+	SCOPED(str_drop) char *fingerprints = join_fingerprints(&item);
+	bool is_as_before = before && str_equal(before->fingerprints, fingerprints);
 	struct error *err =
 		is_as_before && is_lasting(&item, before->err) ? TAKE(before->err) : examine(&item);
 	if (!err || !is_about_one_version(err))
@@ -315,11 +317,12 @@ static struct error *attempt(struct item item)
 	/* Without its entry, the version is copied once the user has removed the mirror's. */
 	if (is_as_before && is_lasting(&item, err))
 		ledger_forget(&pass->ledger, item.name);
-	failures_add(&pass->failures, (struct failure){ str_copy(item.name), TAKE(marks), err });
+	failures_add(&pass->failures,
+		     (struct failure){ str_copy(item.name), TAKE(fingerprints), err });
 	return NULL;
 }
 
-/* A tag vouches for its version, so that is compared whatever its marks. */
+/* A tag vouches for its version, so that is compared whatever its fingerprints. */
 static struct error *check_taggable(void *arg, const char *name)
 {
 	struct pass *pass = arg;
@@ -424,8 +427,8 @@ static struct error *bring_tags(struct pass *pass)
 static void find_awaited(struct pass *pass, struct strlist *out)
 {
 	const char *name;
-	json_t *mark;
-	json_object_foreach(pass->theirs, name, mark)
+	json_t *fingerprint;
+	json_object_foreach(pass->theirs, name, fingerprint)
 	{
 		struct item item = item_at(pass, name);
 		if (item.theirs && !item.ours && !is_settled(&item))
@@ -441,7 +444,7 @@ static struct error *record_progress(struct pass *pass)
 	SCOPED(strlist_release) struct strlist awaited = { 0 };
 	INTERRUPT_HOLD_OFF();
 	/* A place that has got no version is not to become a dataset. */
-	if (!json_object_size(pass->ours.marks) && !pass->ledger.stored.header)
+	if (!json_object_size(pass->ours.fingerprints) && !pass->ledger.stored.header)
 		return NULL;
 	find_awaited(pass, &awaited);
 	SCOPED(str_drop) char *names = strlist_join(&awaited, " ");
@@ -449,7 +452,7 @@ static struct error *record_progress(struct pass *pass)
 	SCOPED(str_drop) char *both = str_format("%s%s", names, listed ? listed : "");
 	json_object_set_new(pass->ledger.header, "gaps",
 			    json_sprintf("%016" PRIx64, hash_short(both, strlen(both))));
-	ledger_trim(&pass->ledger, pass->theirs, pass->ours.marks);
+	ledger_trim(&pass->ledger, pass->theirs, pass->ours.fingerprints);
 	if (!ledger_has_changed(&pass->ledger))
 		return NULL;
 	TRY(gaps_take_over(pass->target, gaps, &pass->parents, &awaited));
@@ -469,7 +472,7 @@ static struct error *look_at_both(struct pass *pass)
 				  "if it is on another host, upgrade dsver there");
 	TRY(publish_check(pass->target, pass->options));
 	TRY(listing_take(pass->target, &pass->ours));
-	if (!json_object_size(pass->ours.marks))
+	if (!json_object_size(pass->ours.fingerprints))
 		TRY(dataset_check_vacant(pass->target));
 	pass->examined = json_object();
 	pass->tags =

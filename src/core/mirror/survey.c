@@ -109,10 +109,10 @@ static struct error *account_for(struct dataset *dataset, json_t *missed,
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 		bool has_folder = json_object_get(folders, name);
-		if (!has_folder && !json_object_get(listing->marks, name))
-			TRY(check_pruned(dataset, name, listing->marks));
+		if (!has_folder && !json_object_get(listing->fingerprints, name))
+			TRY(check_pruned(dataset, name, listing->fingerprints));
 		else if (has_folder && !json_object_get(listing->outcomes, name))
-			drop_if_no_version(dataset, name, listing->marks);
+			drop_if_no_version(dataset, name, listing->fingerprints);
 	}
 	return NULL;
 }
@@ -127,7 +127,7 @@ static struct error *add_lost(struct dataset *dataset, struct listing *listing)
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 		SCOPED(version_release) struct version version = { 0 };
-		if (json_object_get(listing->marks, name))
+		if (json_object_get(listing->fingerprints, name))
 			continue;
 		if (!has_claims)
 			TRY(claims_list(dataset, &claims));
@@ -136,7 +136,8 @@ static struct error *add_lost(struct dataset *dataset, struct listing *listing)
 			TRY(version_look(dataset, name, (struct look){ .thorough = true },
 					 &version));
 		if (version.lost_payload)
-			record_set(listing->marks, name, record_text(listing->outcomes, name));
+			record_set(listing->fingerprints, name,
+				   record_text(listing->outcomes, name));
 	}
 	return NULL;
 }
@@ -169,9 +170,9 @@ struct error *mirror_survey(struct dataset *dataset, json_t *missed, json_t **ou
 	TRY(account_for(dataset, missed, &listing, folders.named));
 	const char *name;
 	json_t *mark;
-	json_object_foreach(listing.marks, name, mark) json_object_del(folders.named, name);
+	json_object_foreach(listing.fingerprints, name, mark) json_object_del(folders.named, name);
 	*out = memory_check(json_pack("{ss ss sO sO sO sO sO}", "source", id, "tags", tags, "marks",
-				      listing.marks, "written", listing.written, "undecided",
+				      listing.fingerprints, "written", listing.written, "undecided",
 				      folders.named, "custom", custom, "gaps", gaps));
 	return NULL;
 }

@@ -94,7 +94,8 @@ static struct error *mark_kept(struct collector *collector)
 		if (strlist_find(&collector->usage.outcomes, name) < 0)
 			strlist_add(&undecided.names, name);
 	}
-	return store_survey(collector->dataset->store, &undecided.names, refuse_marker, &undecided);
+	return store_walk_dirs(collector->dataset->store, &undecided.names, refuse_marker,
+			       &undecided);
 }
 
 /* Sets `undisturbed` if no writer has come since the claim was written. */

@@ -204,7 +204,7 @@ static struct error *choose(struct policy *policy)
 }
 
 /* What listings show of some versions' folders. */
-struct survey {
+struct inspection {
 	const struct policy *policy;
 	struct strlist names;
 	struct version_folder {
@@ -215,20 +215,20 @@ struct survey {
 	} * folders;
 };
 
-static void survey_release(struct survey *survey)
+static void inspection_release(struct inspection *inspection)
 {
-	for (size_t i = 0; i < survey->names.count; i++)
-		free(survey->folders[i].inner_records);
-	strlist_release(&survey->names);
-	free(survey->folders);
+	for (size_t i = 0; i < inspection->names.count; i++)
+		free(inspection->folders[i].inner_records);
+	strlist_release(&inspection->names);
+	free(inspection->folders);
 }
 
 static struct error *note_file(size_t dir, const char *name, const struct store_info *info,
 			       void *arg)
 {
-	const struct survey *survey = arg;
-	const struct policy *policy = survey->policy;
-	struct version_folder *folder = &survey->folders[dir];
+	const struct inspection *inspection = arg;
+	const struct policy *policy = inspection->policy;
+	struct version_folder *folder = &inspection->folders[dir];
 	const char *path = path_below(name, policy->dataset->name);
 	if (info->kind == STORE_DIR)
 		return NULL;
@@ -279,13 +279,13 @@ static struct error *keep_for_other_files(struct dataset *dataset, struct versio
 /* A folder with a marker says nothing of the version's size, so its manifest has to. */
 static struct error *size_by_manifest(size_t index, void *arg)
 {
-	const struct survey *survey = arg;
-	struct decision *decision = survey->folders[index].decision;
+	const struct inspection *inspection = arg;
+	struct decision *decision = inspection->folders[index].decision;
 	SCOPED(record_release) struct record outcome = { 0 };
-	if (!survey->folders[index].has_marker)
+	if (!inspection->folders[index].has_marker)
 		return NULL;
 	struct error *err =
-		outcome_read(survey->policy->dataset, decision->name, RECORD_HEADER, &outcome);
+		outcome_read(inspection->policy->dataset, decision->name, RECORD_HEADER, &outcome);
 	error_catch_cold(&err);
 	TRY(error_ignore(err, ERR_DAMAGED));
 	decision->bytes = record_is(outcome.header, "manifest")
@@ -294,40 +294,40 @@ static struct error *size_by_manifest(size_t index, void *arg)
 	return NULL;
 }
 
-static struct error *survey_folders(struct survey *survey, bool all)
+static struct error *inspect_folders(struct inspection *inspection, bool all)
 {
-	const struct policy *policy = survey->policy;
-	survey->folders = memory_zeroed(policy->decisions->count, sizeof(*survey->folders));
+	const struct policy *policy = inspection->policy;
+	inspection->folders = memory_zeroed(policy->decisions->count, sizeof(*inspection->folders));
 	for (size_t i = policy->decisions->count; i--;) {
 		struct decision *decision = &policy->decisions->items[i];
 		if (decision->reasons && !all)
 			continue;
 		decision->bytes = 0;
-		survey->folders[survey->names.count].decision = decision;
-		strlist_add(&survey->names, decision->name);
+		inspection->folders[inspection->names.count].decision = decision;
+		strlist_add(&inspection->names, decision->name);
 	}
-	TRY(store_survey(policy->dataset->store, &survey->names, note_file, survey));
-	for (size_t i = 0; i < survey->names.count; i++)
-		TRY(keep_for_other_files(policy->dataset, &survey->folders[i]));
-	return pool_for(survey->names.count, store_traits(policy->dataset->store)->width,
-			size_by_manifest, survey);
+	TRY(store_walk_dirs(policy->dataset->store, &inspection->names, note_file, inspection));
+	for (size_t i = 0; i < inspection->names.count; i++)
+		TRY(keep_for_other_files(policy->dataset, &inspection->folders[i]));
+	return pool_for(inspection->names.count, store_traits(policy->dataset->store)->width,
+			size_by_manifest, inspection);
 }
 
 struct error *policy_measure(struct dataset *dataset, struct decisions *decisions)
 {
 	struct policy policy = { dataset, .decisions = decisions, .now = clock_now() };
-	SCOPED(survey_release) struct survey survey = { &policy };
-	return survey_folders(&survey, true);
+	SCOPED(inspection_release) struct inspection inspection = { &policy };
+	return inspect_folders(&inspection, true);
 }
 
 static struct error *size_up(struct policy *policy, bool size_all)
 {
-	SCOPED(survey_release) struct survey survey = { policy };
-	TRY(survey_folders(&survey, size_all));
+	SCOPED(inspection_release) struct inspection inspection = { policy };
+	TRY(inspect_folders(&inspection, size_all));
 	bool affordable = store_traits(policy->dataset->store)->local || policy->rules->within ||
-			  survey.names.count <= MAX_DOOMED_INSPECTED;
-	for (size_t i = 0; i < survey.names.count; i++) {
-		const struct version_folder *folder = &survey.folders[i];
+			  inspection.names.count <= MAX_DOOMED_INSPECTED;
+	for (size_t i = 0; i < inspection.names.count; i++) {
+		const struct version_folder *folder = &inspection.folders[i];
 		bool doubtful = !folder->has_data || folder->maybe_unfinished ||
 				claims_have(&policy->claims, folder->decision->name, CLAIM_ANY);
 		if (!folder->decision->inspected && (affordable || doubtful))

@@ -63,7 +63,7 @@ static void list_doomed(const struct decisions *decisions, struct strlist *out)
 			strlist_add(out, decisions->items[i].name);
 }
 
-static void mark_removed(struct decisions *decisions, const struct strlist *removed)
+static void note_removed(struct decisions *decisions, const struct strlist *removed)
 {
 	for (size_t i = 0; i < decisions->count; i++)
 		decisions->items[i].removed |= strlist_find(removed, decisions->items[i].name) >= 0;
@@ -94,7 +94,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	}
 	if (!err)
 		err = removal_run(dataset, &doomed, how, &removed);
-	mark_removed(decisions, &removed);
+	note_removed(decisions, &removed);
 	return error_first(err, failure);
 }
 

@@ -31,7 +31,7 @@ struct tag_change {
 	const char *name, *version;
 	bool may_move;	      /* otherwise it is a conflict if the tag names another version */
 	const char *message;  /* for the log, or NULL */
-	const char *together; /* see read/together.h; or NULL */
+	const char *together; /* see write/together.h; or NULL */
 	const json_t *entry;  /* for a mirror: the original's, to be written as it is */
 };
 

@@ -36,13 +36,13 @@ struct error *tag_log_ensure(struct dataset *dataset, const char *name, json_t *
 	return logged.header ? NULL : tag_log_add(dataset, name, entry);
 }
 
-struct reading {
+struct log_reading {
 	struct store *dir;
 	struct strlist files;
 	struct tag_log *log;
 };
 
-static void reading_release(struct reading *reading)
+static void log_reading_release(struct log_reading *reading)
 {
 	store_free(reading->dir);
 	strlist_release(&reading->files);
@@ -50,7 +50,7 @@ static void reading_release(struct reading *reading)
 
 static struct error *read_entry(size_t index, void *arg)
 {
-	const struct reading *reading = arg;
+	const struct log_reading *reading = arg;
 	const char *file = reading->files.items[index];
 	SCOPED(record_release) struct record record = { 0 };
 	if (*file != '.')
@@ -148,8 +148,8 @@ struct error *tag_log_read(struct dataset *dataset, const char *name, struct tag
 {
 	SCOPED(str_drop) char *key = path_join(TAG_LOG_DIR, name);
 	SCOPED(tag_log_release) struct tag_log found = { 0 }, ordered = { 0 };
-	SCOPED(reading_release)
-	struct reading reading = { store_child(dataset->store, key), .log = &found };
+	SCOPED(log_reading_release)
+	struct log_reading reading = { store_child(dataset->store, key), .log = &found };
 	json_auto_t *current = NULL;
 	TRY(store_list_names(reading.dir, "", &reading.files));
 	while (found.count < reading.files.count)

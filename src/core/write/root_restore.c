@@ -1,9 +1,9 @@
 #include "core/write/root_restore.h"
 
 #include "base/report.h"
-#include "core/read/together.h"
 #include "core/version/tag.h"
 #include "core/write/restore.h"
+#include "core/write/together.h"
 
 struct restoring {
 	struct members *members;
@@ -13,7 +13,7 @@ struct restoring {
 	size_t count; /* of `latest`, since members may be dropped */
 	char name[NAME_SIZE], spare_name[NAME_SIZE];
 	json_t *origin;
-	json_t *done; /* the keys of those that have the mark of an unfinished rollback */
+	json_t *done; /* the keys of those that have the ticket of an unfinished rollback */
 };
 
 static void restoring_release(struct restoring *restoring)
@@ -164,8 +164,8 @@ static struct error *restore_all(struct members *members, struct root_restore re
 	if (!together.count)
 		warn_if_runs_mix(&restoring);
 	together.count = together.count ? together.count : changes;
-	SCOPED(str_drop) char *mark = together_mark(together);
-	restoring.origin = json_pack("{ss}", "together", mark);
+	SCOPED(str_drop) char *ticket = together_ticket(together);
+	restoring.origin = json_pack("{ss}", "together", ticket);
 	return pool_for_all(members->count, ROOT_WIDTH, change_member, &restoring);
 }
 

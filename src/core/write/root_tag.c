@@ -1,8 +1,8 @@
 #include "core/write/root_tag.h"
 
 #include "base/pool.h"
-#include "core/read/together.h"
 #include "core/version/tag_record.h"
+#include "core/write/together.h"
 
 struct tagging {
 	struct members *members;
@@ -108,8 +108,8 @@ static struct error *tag_all(struct tagging *tagging, const struct selector *sel
 		TRY(choose_versions(tagging, selector, true, &together, &changes));
 	TRY(pool_for_all(members->count, ROOT_WIDTH, check_member, tagging));
 	together.count = together.count ? together.count : changes;
-	SCOPED(str_drop) char *mark = together_mark(together);
-	tagging->change.together = mark;
+	SCOPED(str_drop) char *ticket = together_ticket(together);
+	tagging->change.together = ticket;
 	struct error *err = pool_for_all(members->count, ROOT_WIDTH, tag_member, tagging);
 	tagging->change.together = NULL;
 	return err;

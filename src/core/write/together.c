@@ -1,17 +1,17 @@
-#include "core/read/together.h"
+#include "core/write/together.h"
 
 #include <inttypes.h>
 
-char *together_mark(struct together together)
+char *together_ticket(struct together together)
 {
 	return str_format("%016" PRIx64 " %" PRId64 " %zu", together.what, together.time,
 			  together.count);
 }
 
-static struct together read_mark(const char *mark)
+static struct together read_ticket(const char *ticket)
 {
 	char *end;
-	struct together together = { strtoull(mark ? mark : "", &end, 16) };
+	struct together together = { strtoull(ticket ? ticket : "", &end, 16) };
 	together.time = strtoll(end, &end, 10);
 	together.count = strtoul(end, &end, 10);
 	return together;
@@ -19,8 +19,8 @@ static struct together read_mark(const char *mark)
 
 bool together_has_done(struct together together, struct last_change last)
 {
-	struct together marked = read_mark(last.mark);
-	return marked.what == together.what && marked.time == together.time;
+	struct together shown = read_ticket(last.ticket);
+	return shown.what == together.what && shown.time == together.time;
 }
 
 struct together together_find(const struct members *members, const struct selector *selector,
@@ -33,12 +33,12 @@ struct together together_find(const struct members *members, const struct select
 	struct together new = { hash_short(what, strlen(what)), clock_now() },
 			newest = { .time = TIME_NONE };
 	for (size_t i = 0; i < members->count; i++) {
-		struct together marked = read_mark(last[i].mark);
-		if (marked.what == new.what && marked.time > newest.time)
-			newest = marked;
+		struct together shown = read_ticket(last[i].ticket);
+		if (shown.what == new.what && shown.time > newest.time)
+			newest = shown;
 		new.time = GREATER(new.time, last[i].time + 1);
 	}
-	/* A dataset that has moved on since may have had the mark, so it counts as well. */
+	/* A dataset that has moved on since may have had the ticket, so it counts as well. */
 	size_t reached = 0;
 	for (size_t i = 0; i < members->count; i++)
 		reached += together_has_done(newest, last[i]) || last[i].time >= newest.time;

@@ -1,7 +1,7 @@
 /*
  * A change to all the datasets under a root, which may be cut short. Where it counts back, as with
- * latest~1, doing it again would undo what was done. So each changed dataset gets a mark, by which
- * the next run knows to finish that change and not to begin another.
+ * latest~1, doing it again would undo what was done. So each changed dataset gets a ticket, by
+ * which the next run knows to finish that change and not to begin another.
  */
 #pragma once
 
@@ -15,17 +15,17 @@ struct together {
 
 /* What a dataset shows of the last change of that kind, by anybody. */
 struct last_change {
-	const char *mark; /* or NULL */
-	int64_t time;	  /* or TIME_NONE */
+	const char *ticket; /* or NULL */
+	int64_t time;	    /* or TIME_NONE */
 };
 
 /*
  * Gives a new one, later than all those changes and with no count yet, or one that seems
- * unfinished. It also seems so if a mark has been deleted. The caller then finds nothing left to do
- * for it, or that its own part is to be done again, and asks `afresh`.
+ * unfinished. It also seems so if a ticket has been deleted. The caller then finds nothing left to
+ * do for it, or that its own part is to be done again, and asks `afresh`.
  */
 struct together together_find(const struct members *members, const struct selector *selector,
 			      const char *detail, const struct last_change last[], bool afresh);
 /* Is that dataset's part of an unfinished one done? */
 bool together_has_done(struct together together, struct last_change last);
-char *together_mark(struct together together);
+char *together_ticket(struct together together);
