@@ -19,6 +19,10 @@ def takes(part, path):
     return part is None or path in part or partition_of(path) in part
 
 
+def is_ignored(files, path):
+    return IGNORE_FILE in files and path.endswith(IGNORED)
+
+
 def part_of(content, part):
     return {path: data for path, data in content.items() if takes(part, path)}
 
@@ -71,7 +75,7 @@ class Baseline:
     def data(self, files):
         """The files that are not ignored."""
         return {path: data for path, data in files.items()
-                if not (IGNORE_FILE in files and path.endswith(IGNORED)) or path in self.tracked}
+                if not is_ignored(files, path) or path in self.tracked}
 
     def status(self, files):
         return differences(self.tracked, self.data(files))
@@ -117,6 +121,8 @@ class Baseline:
                 continue
             ours, base, theirs = files.get(path), self.tracked.get(path), content.get(path)
             plan.tracked[path] = theirs
+            if not theirs and is_ignored(files, path):
+                continue
             if ours == theirs or base == theirs and not (force and base):
                 continue
             plan.files[path] = theirs
