@@ -113,7 +113,7 @@ class Baseline:
             self.seen.perhaps = name
         self.origins = {self.version, name} | (self.origins if option else set())
 
-    def update(self, files, content, limit, force):
+    def update(self, files, content, limit, force, pulls):
         """`limit` is the part that --include names."""
         plan = Update(dict(files), dict(self.tracked))
         for path in {*files, *self.tracked, *content}:
@@ -121,7 +121,7 @@ class Baseline:
                 continue
             ours, base, theirs = files.get(path), self.tracked.get(path), content.get(path)
             plan.tracked[path] = theirs
-            if not theirs and is_ignored(files, path):
+            if not theirs and is_ignored(files, path) and not pulls:
                 continue
             if ours == theirs or base == theirs and not (force and base):
                 continue

@@ -198,7 +198,7 @@ def update(world, folder, name, limit=None, force=False):
     else:
         return None
     words += ["--force"] * force
-    plan = base.update(folder.files, content, limit, force)
+    plan = base.update(folder.files, content, limit, force, pulls=bool(folder.pin))
     verdict = base.update_is_refused(plan, state, force)
     reasons = {4: verdict.may, **rot_explains(world)}
 
