@@ -15,6 +15,8 @@
 #define TAGS_DIR RECORDS_DIR "/_tags"
 #define TAG_LOG_DIR RECORDS_DIR "/_tag-log"
 #define ARCHIVE_DIR RECORDS_DIR "/_archive"
+#define ARCHIVE_SUFFIX ".tar.zst"
+#define POINTER_SUFFIX ".json"
 #define OBJECTS_DIR RECORDS_DIR "/_objects"
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */
 #define MARKER "USE-DSVER-LOAD.gz"

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "core/dataset/name.h"
-#include "core/read/gap.h"
+#include "core/version/gap.h"
 
 #define LEDGER_PREFIX "_mirror."
 /* Between the parts of an entry's stamp, and of a note's name. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "core/read/archive.h"
 #include "core/read/catalog.h"
 #include "core/version/search.h"
 
@@ -98,18 +97,17 @@ static struct error *fingerprint_foreign(struct dataset *dataset, const struct s
 static struct error *list_versions(struct dataset *dataset, struct strlist *out)
 {
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
-	SCOPED(times_release) struct times folders = { 0 };
+	SCOPED(strlist_release) struct strlist folders = { 0 };
 	struct error *err = catalog_list(
 		dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX }, &catalog);
 	for (size_t i = catalog.count; !err && i--;)
 		strlist_add(out, catalog.items[i].name);
 	if (dataset->is_renamed || !error_catch(&err, ERR_DAMAGED))
 		return err;
-	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &folders));
+	TRY(history_names(dataset, &folders));
 	for (size_t i = 0; i < folders.count; i++) {
 		SCOPED(version_release) struct version version = { 0 };
-		char name[NAME_SIZE];
-		name_format(folders.items[i], name);
+		const char *name = folders.items[i];
 		err = version_look(dataset, name, (struct look){ .takes_cold = true }, &version);
 		if (error_catch(&err, ERR_DAMAGED) || version.state == VERSION_VISIBLE)
 			strlist_add(out, name);

@@ -12,8 +12,8 @@
 #include "core/mirror/tags.h"
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
-#include "core/read/gap.h"
 #include "core/read/verify.h"
+#include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/write/restore.h"
 

@@ -4,7 +4,7 @@
 #include "base/pool.h"
 #include "core/dataset/recognize.h"
 #include "core/mirror/listing.h"
-#include "core/read/gap.h"
+#include "core/version/gap.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
 

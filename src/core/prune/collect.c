@@ -84,16 +84,13 @@ static struct error *refuse_marker(size_t dir, const char *name, const struct st
 /* Keeps all objects if a version has lost its manifest, so that putting that back repairs it. */
 static struct error *mark_kept(struct collector *collector)
 {
-	SCOPED(times_release) struct times folders = { 0 };
+	SCOPED(strlist_release) struct strlist folders = { 0 };
 	SCOPED(undecided_release) struct undecided undecided = { collector->dataset };
-	TRY(history_between(collector->dataset, TIME_FIRST, TIME_LAST, &folders));
+	TRY(history_names(collector->dataset, &folders));
 	TRY(usage_mark(&collector->usage));
-	for (size_t i = 0; i < folders.count; i++) {
-		char name[NAME_SIZE];
-		name_format(folders.items[i], name);
-		if (strlist_find(&collector->usage.outcomes, name) < 0)
-			strlist_add(&undecided.names, name);
-	}
+	for (size_t i = 0; i < folders.count; i++)
+		if (strlist_find(&collector->usage.outcomes, folders.items[i]) < 0)
+			strlist_add(&undecided.names, folders.items[i]);
 	return store_walk_dirs(collector->dataset->store, &undecided.names, refuse_marker,
 			       &undecided);
 }

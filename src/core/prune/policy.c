@@ -360,13 +360,10 @@ struct error *policy_decide(struct dataset *dataset, const struct rules *rules, 
 			    struct decisions *out)
 {
 	SCOPED(policy_release) struct policy policy = { dataset, rules, out };
-	SCOPED(times_release) struct times times = { 0 };
-	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &times));
-	while (times.count) {
-		char name[NAME_SIZE];
-		name_format(times.items[--times.count], name);
-		decisions_add(out, name);
-	}
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(history_names(dataset, &names));
+	for (size_t i = names.count; i--;)
+		decisions_add(out, names.items[i]);
 	if (!out->count)
 		return NULL;
 	TRY(claims_list(dataset, &policy.claims));
@@ -397,7 +394,7 @@ struct error *policy_decide_archives(struct dataset *dataset, const struct rules
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	SCOPED(tags_release) struct tags tags = { 0 };
-	TRY(archive_list(dataset, &names));
+	TRY(history_archives(dataset, &names));
 	TRY(tags_read_strictly(dataset, &tags));
 	for (size_t i = names.count; i--;)
 		decisions_add(out, names.items[i]);

@@ -13,8 +13,8 @@
 #include "core/prune/removal.h"
 #include "core/read/archive.h"
 #include "core/read/footprint.h"
-#include "core/read/gap.h"
 #include "core/read/resolve.h"
+#include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/version/renamed.h"
 #include "core/version/tag.h"
@@ -98,6 +98,23 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	return error_first(err, failure);
 }
 
+/* A pointer is only a record, so what it points to must prove to be this version's archive. */
+static struct error *remove_pointed_to(struct dataset *dataset, const char *name)
+{
+	SCOPED(store_drop) struct store *file = NULL;
+	SCOPED(version_release) struct version version = { 0 };
+	TRY(archive_follow_pointer(dataset, name, &file));
+	if (!file)
+		return NULL;
+	struct error *err = archive_open(file, name, &version);
+	if (err)
+		return error_ignore(err, ERR_NOT_FOUND);
+	if (archive_is_own(dataset, &version))
+		return store_remove(file, "");
+	report_warning("%s was made for a dataset in another place, so it stays", store_url(file));
+	return NULL;
+}
+
 static struct error *remove_archive(size_t index, void *arg)
 {
 	const struct pruning *pruning = arg;
@@ -105,7 +122,11 @@ static struct error *remove_archive(size_t index, void *arg)
 	if (decision->reasons)
 		return NULL;
 	TRY(interrupt_check());
-	TRY(archive_remove(pruning->dataset, decision->name));
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, decision->name));
+	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, decision->name));
+	TRY(remove_pointed_to(pruning->dataset, decision->name));
+	TRY(store_remove_files(pruning->dataset->store, &keys));
 	decision->removed = true;
 	return NULL;
 }
@@ -267,9 +288,9 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	if (!decision->removed)
 		return needs_force(dataset, decision->name, "is in use");
 
-	SCOPED(strlist_release) struct strlist archives = { 0 };
-	TRY(archive_list(dataset, &archives));
-	if (!options->archive && strlist_find(&archives, decision->name) >= 0)
+	bool is_archived;
+	TRY(history_has_archive(dataset, decision->name, &is_archived));
+	if (is_archived && !options->archive)
 		report_warning("version %s still has an archive; --archived removes that",
 			       decision->name);
 	return NULL;
@@ -281,7 +302,7 @@ static struct error *prune_named_archive(struct dataset *dataset,
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	char name[NAME_SIZE];
-	TRY(archive_list(dataset, &names));
+	TRY(history_archives(dataset, &names));
 	if (!name_from_text(options->version, name) || strlist_find(&names, name) < 0)
 		return error_new(ERR_NOT_FOUND, "%s has no archive of %s", dataset->url,
 				 options->version);

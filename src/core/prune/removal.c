@@ -2,7 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
-#include "core/read/gap.h"
+#include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/version/tag.h"
 

@@ -7,7 +7,7 @@
 #include "core/job/job.h"
 #include "core/prune/permission.h"
 #include "core/prune/removal.h"
-#include "core/read/gap.h"
+#include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/write/abort.h"
 #include "core/write/settle.h"

@@ -1,26 +1,9 @@
-/* Finding, reading and removing archives. */
 #include "core/read/archive.h"
 
 #include "base/bounds.h"
 #include "base/path.h"
-#include "base/report.h"
 #include "core/version/manifest.h"
 #include "store/location.h"
-
-struct error *archive_list(struct dataset *dataset, struct strlist *out)
-{
-	SCOPED(strlist_release) struct strlist files = { 0 };
-	TRY(store_list_names(dataset->store, ARCHIVE_DIR, &files));
-	for (size_t i = 0; i < files.count; i++) {
-		const char *file = files.items[i];
-		SCOPED(str_drop) char *name = name_leading(file);
-		const char *suffix = name ? file + strlen(name) : "";
-		if (str_equal(suffix, ARCHIVE_SUFFIX) || str_equal(suffix, POINTER_SUFFIX))
-			strlist_take(out, TAKE(name));
-	}
-	strlist_sort(out);
-	return NULL;
-}
 
 struct archived {
 	struct content content;
@@ -78,8 +61,7 @@ struct error *archive_open(struct store *file, const char *name, struct version 
 	return NULL;
 }
 
-/* Gives NULL if the name has no archive in another place. */
-static struct error *follow_pointer(struct dataset *dataset, const char *name, struct store **out)
+struct error *archive_follow_pointer(struct dataset *dataset, const char *name, struct store **out)
 {
 	SCOPED(str_drop) char *key = str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name);
 	SCOPED(str_drop) char *file = str_format("/%s" ARCHIVE_SUFFIX, name);
@@ -106,7 +88,7 @@ struct error *archive_look(struct dataset *dataset, const char *name, struct ver
 	struct error *err = archive_open(inside, name, out);
 	if (!error_catch(&err, ERR_NOT_FOUND))
 		return err;
-	TRY(follow_pointer(dataset, name, &outside));
+	TRY(archive_follow_pointer(dataset, name, &outside));
 	err = outside ? archive_open(outside, name, out) : NULL;
 	if (!error_catch(&err, ERR_NOT_FOUND))
 		return err;
@@ -119,32 +101,6 @@ bool archive_is_own(const struct dataset *dataset, const struct version *archive
 	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
 	return store_contains(dataset->store, archived->archive) ||
 	       str_equal(record_text(archived->manifest, "owner"), url);
-}
-
-/* A pointer is only a record, so what it points to must prove to be this version's archive. */
-static struct error *remove_pointed_to(struct dataset *dataset, const char *name)
-{
-	SCOPED(store_drop) struct store *file = NULL;
-	SCOPED(version_release) struct version version = { 0 };
-	TRY(follow_pointer(dataset, name, &file));
-	if (!file)
-		return NULL;
-	struct error *err = archive_open(file, name, &version);
-	if (err)
-		return error_ignore(err, ERR_NOT_FOUND);
-	if (archive_is_own(dataset, &version))
-		return store_remove(file, "");
-	report_warning("%s was made for a dataset in another place, so it stays", store_url(file));
-	return NULL;
-}
-
-struct error *archive_remove(struct dataset *dataset, const char *name)
-{
-	SCOPED(strlist_release) struct strlist keys = { 0 };
-	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name));
-	strlist_take(&keys, str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name));
-	TRY(remove_pointed_to(dataset, name));
-	return store_remove_files(dataset->store, &keys);
 }
 
 static struct error *check_all_seen(const struct archived *archived)

@@ -6,15 +6,13 @@
 
 #include "core/content/content.h"
 
-/* Sorted. */
-struct error *archive_list(struct dataset *dataset, struct strlist *out) MUST_USE;
 /* If the name has an archive, replaces what `out` held with that version, files and all. */
 struct error *archive_look(struct dataset *dataset, const char *name, struct version *out) MUST_USE;
 struct content *archive_content(struct version *version);
-struct error *archive_remove(struct dataset *dataset, const char *name) MUST_USE;
 
-#define ARCHIVE_SUFFIX ".tar.zst"
-#define POINTER_SUFFIX ".json"
 /* One in another place may serve a dataset of the same name, or the original of a copied one. */
 bool archive_is_own(const struct dataset *dataset, const struct version *archived);
 struct error *archive_open(struct store *file, const char *name, struct version *out) MUST_USE;
+/* Gives the file of the name's archive if that lies outside the dataset, or else leaves NULL. */
+struct error *archive_follow_pointer(struct dataset *dataset, const char *name, struct store **out)
+	MUST_USE;

@@ -6,6 +6,7 @@
 #include "core/read/archive.h"
 #include "core/read/verify.h"
 #include "core/version/renamed.h"
+#include "core/version/search.h"
 
 static struct error *check_version(struct audit *audit, struct version *version)
 {
@@ -98,7 +99,7 @@ struct error *audit_all(struct audit *audit)
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(list_records(audit, &claims));
 	TRY(list_candidates(audit->dataset, &names));
-	TRY(archive_list(audit->dataset, &archives));
+	TRY(history_archives(audit->dataset, &archives));
 	SCOPED(known_objects_release) struct known_objects known = { 0 };
 	struct error *err = NULL;
 	audit->known = &known;

@@ -189,7 +189,7 @@ static struct error *list_archived(struct batch *batch)
 	const struct catalog_query *query = batch->query;
 	struct catalog *catalog = batch->catalog;
 	SCOPED(strlist_release) struct strlist names = { 0 };
-	TRY(archive_list(batch->dataset, &names));
+	TRY(history_archives(batch->dataset, &names));
 	for (size_t i = names.count; i-- && catalog->count < query->limit;) {
 		int64_t time = name_time(names.items[i]);
 		if (time >= query->since && time <= query->until)

@@ -6,8 +6,8 @@
 #include "base/report.h"
 #include "core/dataset/recognize.h"
 #include "core/read/archive.h"
-#include "core/read/gap.h"
 #include "core/version/foreign.h"
+#include "core/version/gap.h"
 #include "core/version/renamed.h"
 #include "core/version/tag.h"
 #include "core/version/tag_log.h"
@@ -123,7 +123,7 @@ void resolve_warn(struct history *history, const char *newest)
 static struct error *prefer_archived(struct dataset *dataset, int64_t until, struct version *found)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
-	TRY(archive_list(dataset, &names));
+	TRY(history_archives(dataset, &names));
 	for (size_t i = names.count; i--;) {
 		if (found->name && strcmp(names.items[i], found->name) <= 0)
 			break;

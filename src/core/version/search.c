@@ -304,3 +304,38 @@ void history_release(struct history *history)
 	times_release(&history->found);
 	strlist_release(&history->strays);
 }
+
+struct error *history_names(struct dataset *dataset, struct strlist *out)
+{
+	SCOPED(times_release) struct times times = { 0 };
+	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &times));
+	for (size_t i = 0; i < times.count; i++) {
+		char name[NAME_SIZE];
+		name_format(times.items[i], name);
+		strlist_add(out, name);
+	}
+	return NULL;
+}
+
+struct error *history_archives(struct dataset *dataset, struct strlist *out)
+{
+	SCOPED(strlist_release) struct strlist files = { 0 };
+	TRY(store_list_names(dataset->store, ARCHIVE_DIR, &files));
+	for (size_t i = 0; i < files.count; i++) {
+		const char *file = files.items[i];
+		SCOPED(str_drop) char *name = name_leading(file);
+		const char *suffix = name ? file + strlen(name) : "";
+		if (str_equal(suffix, ARCHIVE_SUFFIX) || str_equal(suffix, POINTER_SUFFIX))
+			strlist_take(out, TAKE(name));
+	}
+	strlist_sort(out);
+	return NULL;
+}
+
+struct error *history_has_archive(struct dataset *dataset, const char *name, bool *out)
+{
+	SCOPED(strlist_release) struct strlist archives = { 0 };
+	TRY(history_archives(dataset, &archives));
+	*out = strlist_find(&archives, name) >= 0;
+	return NULL;
+}

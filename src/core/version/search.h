@@ -41,3 +41,9 @@ struct error *history_between(struct dataset *dataset, int64_t since, int64_t un
 struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
 	MUST_USE;
 void times_release(struct times *times);
+
+/* The names of all the folders, oldest first. */
+struct error *history_names(struct dataset *dataset, struct strlist *out) MUST_USE;
+/* The names that have an archive, in the dataset or elsewhere, oldest first. */
+struct error *history_archives(struct dataset *dataset, struct strlist *out) MUST_USE;
+struct error *history_has_archive(struct dataset *dataset, const char *name, bool *out) MUST_USE;

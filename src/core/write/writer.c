@@ -1,15 +1,294 @@
-/* The last steps of a writer: building the payload, the commit point, and undoing. */
 #include "core/write/writer.h"
 
+#include <assert.h>
+
 #include "base/interrupt.h"
+#include "base/pool.h"
 #include "core/dataset/heartbeat.h"
+#include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
 #include "core/job/finish.h"
+#include "core/read/resolve.h"
 #include "core/version/outcome.h"
+#include "core/version/renamed.h"
 #include "core/write/settle.h"
 
+#define LONGEST_BACK_OFF 32
 #define CHECK_CLAIM_EVERY SECOND
+
+static void note_name(struct writer *writer, int64_t time)
+{
+	writer->newest = GREATER(writer->newest, time);
+}
+
+static struct error *list_claims(struct writer *writer)
+{
+	TRY(claims_list(writer->dataset, &writer->claims));
+	for (size_t i = 0; i < writer->claims.count; i++)
+		note_name(writer, name_time(writer->claims.items[i].version));
+	return NULL;
+}
+
+static struct error *search_versions(struct writer *writer, int64_t *newest)
+{
+	history_release(&writer->history);
+	history_start(&writer->history, writer->dataset, TIME_LAST);
+	writer->history.wants_one = true;
+	return history_peek(&writer->history, newest);
+}
+
+static struct error *scout_claims(void *writer)
+{
+	return list_claims(writer);
+}
+
+/* These first listings only suggest a name, so unlike the second ones they may overlap. */
+static struct error *list_both(struct writer *writer, int64_t *newest)
+{
+	if (store_traits(writer->dataset->store)->local) {
+		TRY(list_claims(writer));
+		return search_versions(writer, newest);
+	}
+	struct async claims;
+	async_start(&claims, scout_claims, writer);
+	struct error *err = search_versions(writer, newest);
+	return error_first(err, async_wait(&claims));
+}
+
+struct error *writer_scout(struct writer *writer, struct dataset *dataset)
+{
+	*writer = (struct writer){ .dataset = dataset,
+				   .newest = TIME_NONE,
+				   .claim_lock = PTHREAD_MUTEX_INITIALIZER };
+	int64_t newest = TIME_NONE;
+	TRY(list_both(writer, &newest));
+	note_name(writer, newest);
+	writer->saw_versions = newest != TIME_NONE;
+	if (writer->newest != TIME_NONE)
+		return NULL;
+	TRY(dataset_check_vacant(dataset));
+	return tidy_count_missing(dataset->store, &writer->missing_dirs);
+}
+
+static char *heartbeat_key(const struct writer *writer)
+{
+	return claim_key(writer->name, writer->heartbeat_token, writer->kind);
+}
+
+static struct error *write_claim(struct writer *writer)
+{
+	random_token(writer->token);
+	random_token(writer->heartbeat_token);
+	writer->claim = claim_key(writer->name, writer->token, writer->kind);
+	writer->claim_seen_at = clock_elapsed();
+	TRY(store_touch(writer->dataset->store, writer->claim));
+	SCOPED(str_drop) char *key = heartbeat_key(writer);
+	writer->heartbeat = heartbeat_start(writer->dataset, key, writer->claim_seen_at);
+	return NULL;
+}
+
+static struct error *delete_claim(struct writer *writer)
+{
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	if (writer->heartbeat && heartbeat_stop(TAKE(writer->heartbeat)))
+		strlist_take(&keys, heartbeat_key(writer));
+	strlist_take(&keys, TAKE(writer->claim));
+	return store_remove_files(writer->dataset->store, &keys);
+}
+
+/*
+ * Another claim on our name is a clash. So is a derived commit with a later name: it may not have
+ * seen our claim, and would then build on an older version and drop our changes.
+ */
+static bool claims_clash(const struct writer *writer, bool heed_derived)
+{
+	for (size_t i = 0; i < writer->claims.count; i++) {
+		const struct claim *claim = &writer->claims.items[i];
+		int order = strcmp(claim->version, writer->name);
+		bool ours = str_equal(claim->token, writer->token) ||
+			    str_equal(claim->token, writer->heartbeat_token);
+		if (!ours &&
+		    (order == 0 || (heed_derived && order > 0 && claim->kind == CLAIM_DERIVE)))
+			return true;
+	}
+	return false;
+}
+
+static struct error *versions_clash(struct writer *writer, bool *clash)
+{
+	int64_t time = name_time(writer->name), newest = TIME_NONE;
+	if (writer->kind == CLAIM_DERIVE || writer->heeds_derived) {
+		TRY(search_versions(writer, &newest));
+	} else {
+		SCOPED(times_release) struct times later = { 0 };
+		TRY(history_between(writer->dataset, time, TIME_LAST, &later));
+		if (later.count)
+			newest = later.items[later.count - 1];
+	}
+	note_name(writer, newest);
+	*clash = newest >= time;
+	return NULL;
+}
+
+/* The listing has shown our claim, and with it the time by the store's clock. */
+static void note_slow_clock(struct writer *writer)
+{
+	int64_t claimed = claims_last_heard(&writer->claims, writer->name, writer->kind);
+	writer->written = claimed > name_time(writer->name) + CLOCK_SLACK ? claimed : 0;
+}
+
+static struct error *try_next_name(struct writer *writer, bool *clash)
+{
+	if (writer->newest == TIME_LAST)
+		return error_new(ERR_FAILED, "%s has a version with the last possible name",
+				 writer->dataset->url);
+	name_format(GREATER(clock_now(), writer->newest + 1), writer->name);
+	TRY(write_claim(writer));
+	TRY(list_claims(writer));
+	note_slow_clock(writer);
+	TRY(versions_clash(writer, clash));
+	*clash |= claims_clash(writer, true);
+	return NULL;
+}
+
+static struct error *check_unused(struct writer *writer)
+{
+	struct dataset *dataset = writer->dataset;
+	SCOPED(strlist_release) struct strlist inside = { 0 };
+	SCOPED(record_release) struct record outcome = { 0 };
+	TRY(store_list_names(dataset->store, writer->name, &inside));
+	TRY(outcome_read(dataset, writer->name, RECORD_HEADER, &outcome));
+	bool claimed = !writer->claim && claims_have(&writer->claims, writer->name, CLAIM_ANY);
+	if (!inside.count && !outcome.header && !claimed)
+		return NULL;
+	if (inside.count && (outcome.header ? record_is(outcome.header, "manifest") : !claimed))
+		return error_new(ERR_CONFLICT, "%s already has a version %s", dataset->url,
+				 writer->name);
+	return error_hint(error_new(ERR_CONFLICT, "the name %s in %s is held by another writer",
+				    writer->name, dataset->url),
+			  "if that one has died, 'dsver prune %s --version %s --force' frees it",
+			  dataset->url, writer->name);
+}
+
+static struct error *check_not_archived(struct writer *writer)
+{
+	bool is_archived;
+	TRY(history_has_archive(writer->dataset, writer->name, &is_archived));
+	if (!is_archived)
+		return NULL;
+	return error_new(ERR_CONFLICT, "%s already has a version %s, in an archive",
+			 writer->dataset->url, writer->name);
+}
+
+static struct error *try_given_name(struct writer *writer, bool *clash)
+{
+	TRY(list_claims(writer));
+	TRY(check_unused(writer));
+	TRY(check_not_archived(writer));
+	TRY(write_claim(writer));
+	TRY(list_claims(writer));
+	*clash = claims_clash(writer, false);
+	return *clash ? NULL : check_unused(writer);
+}
+
+/*
+ * A collector that we can see may have listed the claims before ours, and so knows nothing of the
+ * objects that we are about to use. Without its claim it deletes nothing, and starts over.
+ */
+static struct error *cancel_collectors(struct writer *writer)
+{
+	TRY(store_remove_files(writer->dataset->store, &writer->claims.collectors));
+	writer->state = WRITER_CLAIMED;
+	return NULL;
+}
+
+struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name)
+{
+	writer->kind = kind;
+	if (name)
+		name_format(name_time(name), writer->name);
+	for (int64_t factor = 1;; factor = LESSER(2 * factor, LONGEST_BACK_OFF)) {
+		int64_t began = clock_elapsed();
+		bool clash = false;
+		TRY(interrupt_check());
+		TRY(name ? try_given_name(writer, &clash) : try_next_name(writer, &clash));
+		if (!clash)
+			return cancel_collectors(writer);
+		TRY(delete_claim(writer));
+		TRY(clock_sleep(random_below((clock_elapsed() - began + 1) * factor + 1)));
+		/* If the names run ahead of our clock, only a new listing gives a free one. */
+		if (!name && writer->newest >= clock_now()) {
+			int64_t newest = TIME_NONE;
+			TRY(list_both(writer, &newest));
+			note_name(writer, newest);
+		}
+	}
+}
+
+/* The newest name below `bound` that has a claim of these kinds, or TIME_NONE. */
+static int64_t claimed_below(const struct claims *claims, enum claim_kind kinds, int64_t bound)
+{
+	int64_t newest = TIME_NONE;
+	for (size_t i = 0; i < claims->count; i++) {
+		int64_t time = name_time(claims->items[i].version);
+		if (claims->items[i].kind & kinds && time < bound)
+			newest = GREATER(newest, time);
+	}
+	return newest;
+}
+
+static struct error *await_parent(struct writer *writer, int64_t deadline, struct version *parent)
+{
+	struct dataset *dataset = writer->dataset;
+	enum claim_kind awaited = writer->kind == CLAIM_DERIVE ? CLAIM_WRITERS : CLAIM_DERIVE;
+	for (int64_t time = name_time(writer->name);;) {
+		int64_t listed, claimed = claimed_below(&writer->claims, awaited, time);
+		TRY(history_peek(&writer->history, &listed));
+		time = GREATER(listed, claimed);
+		version_release(parent);
+		if (time == TIME_NONE)
+			return NULL;
+		if (time == listed)
+			TRY(history_next(&writer->history, &listed));
+		char name[NAME_SIZE];
+		name_format(time, name);
+		if (time == claimed) {
+			SCOPED(claims_release) struct claims current = { 0 };
+			TRY(claims_list(dataset, &current));
+			TRY(settle_await(dataset, &current, name, NULL, deadline));
+		}
+		TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE, .thorough = true },
+				 parent));
+		TRY(renamed_check_by(dataset, parent));
+		TRY(version_check_not_lost(dataset, parent));
+		if (parent->state == VERSION_VISIBLE)
+			return NULL;
+	}
+}
+
+/* A name can be used again after a prune, so it takes the token to tell that it is the same. */
+static struct error *look_again(struct dataset *dataset, struct version *base)
+{
+	SCOPED(record_release) struct record now = { 0 };
+	if (!base->manifest)
+		return NULL;
+	TRY(outcome_read(dataset, base->name, RECORD_HEADER, &now));
+	if (!record_is(now.header, "manifest") ||
+	    !str_equal(record_text(now.header, "token"), record_text(base->manifest, "token")))
+		base->state = VERSION_GONE;
+	return NULL;
+}
+
+struct error *writer_take_base(struct writer *writer, int64_t deadline, struct version *base)
+{
+	assert(writer->state == WRITER_CLAIMED);
+	if (base->name)
+		return look_again(writer->dataset, base);
+	if (writer->kind == CLAIM_DERIVE || writer->heeds_derived)
+		return await_parent(writer, deadline, base);
+	return resolve_newest(&writer->history, RECORD_WHOLE, base);
+}
 
 static char *payload_key(const struct writer *writer)
 {
@@ -224,7 +503,7 @@ static struct error *fence_and_discard(struct writer *writer)
 {
 	struct dataset *dataset = writer->dataset;
 	json_auto_t *outcome = NULL;
-	SCOPED(str_drop) char *second_claim = writer_heartbeat_key(writer);
+	SCOPED(str_drop) char *second_claim = heartbeat_key(writer);
 	/* A tombstone stays for the grace period only beside a claim. */
 	bool claimed;
 	SCOPED(error_drop) struct error *unknown = find_claim(writer, &claimed);
@@ -247,7 +526,7 @@ static struct error *abandon(struct writer *writer)
 		TRY(settle_discard(dataset, writer->name, writer->token));
 	else if (writer->state == WRITER_BUILDING_ASIDE)
 		TRY(store_remove_tree(dataset->store, work));
-	TRY(writer_delete_claim(writer));
+	TRY(delete_claim(writer));
 	tidy_dataset(dataset, writer->missing_dirs);
 	return NULL;
 }
@@ -258,7 +537,7 @@ void writer_release(struct writer *writer)
 	bool published = writer->state == WRITER_PUBLISHED;
 	if (writer->claim && (published || writer_has_failed(writer))) {
 		INTERRUPT_HOLD_OFF();
-		error_free(published ? writer_delete_claim(writer) : abandon(writer));
+		error_free(published ? delete_claim(writer) : abandon(writer));
 	}
 	heartbeat_drop(&writer->heartbeat);
 	free(writer->claim);

@@ -90,7 +90,3 @@ bool writer_has_failed(const struct writer *writer);
  * will. May be called on a zeroed writer.
  */
 void writer_release(struct writer *writer);
-
-/* Between enter.c and writer.c. */
-char *writer_heartbeat_key(const struct writer *writer);
-struct error *writer_delete_claim(struct writer *writer) MUST_USE;

@@ -1,9 +1,9 @@
-#include "core/read/gap.h"
+#include "core/version/gap.h"
 
 #include "base/path.h"
 #include "base/pool.h"
-#include "core/read/archive.h"
 #include "core/version/search.h"
+#include "core/version/version.h"
 
 /* Not a directory of its own: if root's prune made that, the owner's could not write to it. */
 #define GAP_PREFIX "_gap."
@@ -49,16 +49,12 @@ static struct error *gaps_list(struct dataset *dataset, struct gaps *out)
 static struct error *list_survivors(struct dataset *dataset, const struct strlist *removed,
 				    bool archives, struct strlist *out)
 {
-	SCOPED(times_release) struct times folders = { 0 };
-	SCOPED(strlist_release) struct strlist archived = { 0 };
-	TRY(history_between(dataset, TIME_FIRST, TIME_LAST, &folders));
-	TRY(archive_list(dataset, &archived));
-	for (size_t i = 0; i < folders.count; i++) {
-		char name[NAME_SIZE];
-		name_format(folders.items[i], name);
-		if (archives || strlist_find(removed, name) < 0)
-			strlist_add(out, name);
-	}
+	SCOPED(strlist_release) struct strlist folders = { 0 }, archived = { 0 };
+	TRY(history_names(dataset, &folders));
+	TRY(history_archives(dataset, &archived));
+	for (size_t i = 0; i < folders.count; i++)
+		if (archives || strlist_find(removed, folders.items[i]) < 0)
+			strlist_add(out, folders.items[i]);
 	for (size_t i = 0; i < archived.count; i++)
 		if (!archives || strlist_find(removed, archived.items[i]) < 0)
 			strlist_add(out, archived.items[i]);
@@ -257,16 +253,6 @@ static struct error *parent_of_next(struct dataset *dataset, int64_t until, int6
 	return NULL;
 }
 
-static struct error *is_archived(struct dataset *dataset, int64_t time, bool *out)
-{
-	SCOPED(strlist_release) struct strlist archived = { 0 };
-	char name[NAME_SIZE];
-	name_format(time, name);
-	TRY(archive_list(dataset, &archived));
-	*out = strlist_find(&archived, name) >= 0;
-	return NULL;
-}
-
 struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 			struct gap_finding *out)
 {
@@ -289,8 +275,11 @@ struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 		parent_accounted_for |= parent >= gap.first && parent <= gap.last;
 	}
 	/* A removal that left no record may have taken any number before that parent. */
-	if (!parent_accounted_for)
-		TRY(is_archived(dataset, parent, &parent_accounted_for));
+	if (!parent_accounted_for) {
+		char name[NAME_SIZE];
+		name_format(parent, name);
+		TRY(history_has_archive(dataset, name, &parent_accounted_for));
+	}
 	out->maybe_later |= !parent_accounted_for;
 	return NULL;
 }
