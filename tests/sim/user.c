@@ -9,7 +9,7 @@
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
 #include "core/version/tag.h"
-#include "core/write/abort.h"
+#include "core/write/commit.h"
 #include "core/write/restore.h"
 #include "core/write/settle.h"
 #include "sim/memory.h"

@@ -1,5 +1,5 @@
 /* The keep rules against an oracle that shares no arithmetic with them. */
-#include "core/prune/retention.h"
+#include "core/prune/policy.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
-#include "core/write/abort.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "core/write/commit.h"
 
 struct abort_args {
 	int64_t wait;

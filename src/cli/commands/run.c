@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/present.h"
-#include "core/write/run.h"
+#include "core/write/commit.h"
 
 struct run_args {
 	struct making making;

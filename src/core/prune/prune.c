@@ -8,8 +8,8 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
+#include "core/pool/objects.h"
 #include "core/prune/archive_make.h"
-#include "core/prune/permission.h"
 #include "core/prune/removal.h"
 #include "core/read/archive.h"
 #include "core/read/footprint.h"
@@ -20,11 +20,75 @@
 #include "core/version/tag.h"
 #include "core/write/settle.h"
 
+#define WALK_TRIES 3
 /* Each takes the memory of a transfer and of a compressor. */
 #define ARCHIVES_AT_ONCE 4
 /* For the manifest and the headers of a small archive. */
 #define ARCHIVE_OVERHEAD KIB
 #define BEATS_TO_MISS 3
+
+/* A directory that another prune removes during the walk looks like one that is protected. */
+static struct error *try_deleting_tree(struct store *store, const char *key)
+{
+	struct error *err = store_check_removable(store, key);
+	for (int tries = 1; tries < WALK_TRIES && error_catch(&err, ERR_DENIED); tries++)
+		err = store_check_removable(store, key);
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+/* A server refuses to delete a key that is protected, whether or not the key exists. */
+static struct error *try_deleting_in(struct store *store, const char *dir)
+{
+	char token[TOKEN_SIZE];
+	random_token(token);
+	SCOPED(str_drop) char *key = str_format("%s/%s", dir, token);
+	TRY(store_remove(store, key));
+	return try_deleting_tree(store, dir);
+}
+
+/* The folders of the versions are entries of the dataset's own directory. */
+static struct error *try_deleting_at_top(struct store *store)
+{
+	if (!store_traits(store)->directories)
+		return NULL;
+	/* A full disk may refuse the file, and is no reason to keep versions. */
+	struct error *err = store_touch(store, PERMISSION_PROBE);
+	if (error_catch(&err, ERR_FAILED) || error_catch(&err, ERR_NOT_FOUND) ||
+	    error_catch(&err, ERR_CONFLICT))
+		return NULL;
+	return error_first(err, store_remove(store, PERMISSION_PROBE));
+}
+
+static struct error *try_deleting(struct dataset *dataset, const struct strlist *names)
+{
+	struct store *store = dataset->store;
+	SCOPED(strlist_release) struct strlist absent = { 0 };
+	char token[TOKEN_SIZE];
+	random_token(token);
+	strlist_take(&absent, dataset_outcome_key(token));
+	/* Where each key takes a request, the oldest and the newest stand for all. */
+	for (size_t i = 0; i < names->count; i++)
+		if (!i || i == names->count - 1 || !store_removes_singly(store))
+			strlist_take(&absent,
+				     str_format("%s/%s.%s", names->items[i], dataset->name, token));
+	if (!store_traits(store)->local)
+		TRY(store_remove_files(store, &absent));
+	TRY(try_deleting_at_top(store));
+	struct error *err = objects_find(dataset);
+	SCOPED(str_drop) char *pool = object_key("");
+	return err ? error_ignore(err, ERR_NOT_FOUND) : try_deleting_in(store, pool);
+}
+
+/*
+ * Tries deleting what a removal of the versions would: folders, outcomes and objects. This comes
+ * before the commit point, or a user who may write but not delete would hide them and free nothing.
+ */
+static struct error *check_may_remove(struct dataset *dataset, const struct strlist *names)
+{
+	return error_wrap(names->count ? try_deleting(dataset, names) : NULL,
+			  "no version of %s was removed, since a trial of deleting failed",
+			  dataset->url);
+}
 
 void prune_result_release(struct prune_result *result)
 {
@@ -46,7 +110,9 @@ static struct error *prepare_doomed(size_t index, void *arg)
 	const struct decision *decision = &pruning->decisions->items[index];
 	if (decision->reasons)
 		return NULL;
-	struct error *err = permission_check_files(pruning->dataset, decision->name);
+	struct error *err =
+		error_wrap(try_deleting_tree(pruning->dataset->store, decision->name),
+			   "version %s of %s is kept", decision->name, pruning->dataset->url);
 	if (!err && pruning->options->archive)
 		err = archive_make(pruning->dataset, decision->name, pruning->options->archive_dir);
 	if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))
@@ -81,7 +147,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
 	TRY(err);
 	list_doomed(decisions, &doomed);
-	TRY(permission_check(dataset, &doomed));
+	TRY(check_may_remove(dataset, &doomed));
 	strlist_release(&doomed);
 	if (options->archive)
 		report_transfer("archiving", SIZE_UNKNOWN);
@@ -136,7 +202,9 @@ static struct error *remove_doomed_archives(struct dataset *dataset, struct deci
 	SCOPED(strlist_release) struct strlist doomed = { 0 };
 	list_doomed(decisions, &doomed);
 	if (doomed.count)
-		TRY(permission_check_archives(dataset));
+		TRY(error_wrap(try_deleting_in(dataset->store, ARCHIVE_DIR),
+			       "no archive of %s was removed, since a trial of deleting failed",
+			       dataset->url));
 	TRY(gaps_record(dataset, &doomed, true));
 	return pool_for(decisions->count, ARCHIVES_AT_ONCE, remove_archive,
 			&(struct pruning){ dataset, .decisions = decisions });

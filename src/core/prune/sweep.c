@@ -5,11 +5,10 @@
 #include "core/dataset/name.h"
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
-#include "core/prune/permission.h"
 #include "core/prune/removal.h"
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
-#include "core/write/abort.h"
+#include "core/write/commit.h"
 #include "core/write/settle.h"
 
 struct sweeper {

@@ -3,6 +3,9 @@
 
 #include "core/dataset/dataset.h"
 
+/* A prune makes and deletes this file at the top of a dataset. A killed prune leaves it behind. */
+#define PERMISSION_PROBE STORE_TEMP_PREFIX "dsver-prune"
+
 struct swept {
 	struct strlist leftovers; /* a few words on each */
 	struct strlist versions;  /* those whose removal another prune had left unfinished */

@@ -5,10 +5,58 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/job/staged.h"
-#include "core/write/abort.h"
+#include "core/write/settle.h"
 
 /* Two commits that fail for the same reason could otherwise follow each other for ever. */
 #define MAX_FAILURES 3
+
+/* Goes on to the end of the chain or its first free number, waiting for each binding's writer. */
+static struct error *job_follow(struct job *job, struct chain *chain, int64_t deadline)
+{
+	while (!chain->end) {
+		SCOPED(record_release) struct record next = { 0 };
+		SCOPED(claims_release) struct claims claims = { 0 };
+		TRY(chain_read(job, chain->passed + 1, RECORD_HEADER, &next));
+		if (!next.header)
+			return NULL;
+		if (chain_is_ended_by(next.header)) {
+			chain->end = TAKE(next.header);
+		} else {
+			TRY(claims_list(job->dataset, &claims));
+			TRY(settle_await(job->dataset, &claims, record_text(next.header, "version"),
+					 record_text(next.header, "token"), deadline));
+		}
+		chain->passed++;
+	}
+	return NULL;
+}
+
+struct error *job_end(struct job *job, struct chain *chain, int64_t deadline)
+{
+	TRY(store_put(job->store, JOB_SEAL, "", 0, WRITE_REPLACE));
+	for (;;) {
+		TRY(job_follow(job, chain, deadline));
+		if (chain->end)
+			return NULL;
+		json_auto_t *aborted = chain_ending("aborted", NULL, NULL);
+		bool won;
+		TRY(chain_extend(job, chain, &(struct record){ aborted }, &won));
+	}
+}
+
+struct error *job_abort(struct job *job, int64_t deadline)
+{
+	struct job_status status;
+	TRY(job_look(job, &status));
+	if (!status.exists)
+		return job_missing(job);
+	SCOPED(chain_release) struct chain chain = { 0 };
+	TRY(job_end(job, &chain, deadline));
+	if (record_is(chain.end, "done"))
+		return error_new(ERR_CONFLICT, "cannot abort %s: it was committed as version %s",
+				 job->url, record_text(chain.end, "version"));
+	return job_drop_staged(job);
+}
 
 struct committer {
 	struct job *job;
@@ -277,4 +325,43 @@ struct error *commit(struct job *job, const struct publish_options *options,
 	if (!status.exists && !status.chain_length)
 		return job_missing(job);
 	return error_wrap(carry_out(&committer, &status), "cannot commit %s", job->url);
+}
+
+static struct error *work(struct job *job, struct run_program program, bool *outlived)
+{
+	SCOPED(heartbeat_drop) struct heartbeat *heartbeat = job_keep_alive(job);
+	return program.launch(program.arg, job->url, outlived);
+}
+
+static void drop(struct job *job)
+{
+	INTERRUPT_HOLD_OFF();
+	SCOPED(error_drop) struct error *err = job_abort(job, settle_deadline(0));
+	if (!err)
+		err = job_delete(job);
+	if (err && err->kind != ERR_NOT_FOUND)
+		report_warning("the job is left for a prune: %s", err->message);
+}
+
+struct error *run_job(struct dataset *dataset, struct run_program program,
+		      const struct publish_options *options, struct commit_options checks,
+		      struct publish_result *out)
+{
+	SCOPED(job_drop) struct job *job = NULL;
+	TRY(publish_check(dataset, options));
+	TRY(job_begin(dataset, &job));
+	struct error *err = work(job, program, &checks.engine_lives);
+	if (err) {
+		drop(job);
+		return error_wrap(err, "nothing was published to %s", dataset->url);
+	}
+	err = commit(job, options, &checks, out);
+	if (options->dry_run) {
+		drop(job);
+	} else if (err && !out->version.name) {
+		SCOPED(str_drop) char *first = TAKE(err->hint);
+		err = error_hint(err, "%s%sthe job is kept, for 'dsver commit' or 'dsver abort'",
+				 first ? first : "", first ? "; " : "");
+	}
+	return err;
 }
