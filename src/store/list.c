@@ -109,7 +109,7 @@ struct error *store_check_bucket(struct store *store)
 		return NULL;
 	SCOPED(error_drop)
 	struct error *err = backend->ops->list(
-		backend, store->path, &(struct store_query){ .page = 1 }, note_any, &found);
+		backend, store->path, &(struct store_query){ .batch = 1 }, note_any, &found);
 	if (!error_is(err, ERR_NOT_FOUND))
 		return NULL;
 	return error_hint(error_new(ERR_NOT_FOUND, "there is no such bucket or container: %s",

@@ -133,16 +133,16 @@ struct error *store_check_bucket(struct store *) MUST_USE;
 struct store_query {
 	/* A hint, where the store seeks: names up to this one may be left out. */
 	const char *after;
-	/* If not 0, and where the store seeks: fetch one page only, of about so many names. */
-	unsigned page;
+	/* If not 0, and where the store seeks: fetch one batch only, of about so many names. */
+	unsigned batch;
 	/* Without this, an entry has a name and perhaps a kind, and costs no request of its own. */
 	bool details;
 	/*
 	 * The caller has another way. If the store cannot seek, it may answer with an empty,
-	 * truncated page.
+	 * truncated batch.
 	 */
 	bool shortcut;
-	bool truncated; /* the result: there is more after that page */
+	bool truncated; /* the result: there is more after that batch */
 };
 
 /* `name` is relative to the listed key. Any error ends the listing; ERR_STOP does so quietly. */

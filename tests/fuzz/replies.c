@@ -16,30 +16,30 @@ static struct error *visit(const char *name, const struct store_info *info, void
 static void read_xml(const struct buffer *body)
 {
 	SCOPED(xml_drop) struct xml *root = NULL;
-	SCOPED(wire_page_release) struct wire_page s3 = { 0 };
-	SCOPED(azure_page_release) struct azure_page azure = { 0 };
+	SCOPED(wire_batch_release) struct wire_batch s3 = { 0 };
+	SCOPED(azure_batch_release) struct azure_batch azure = { 0 };
 	SCOPED(credential_release) struct credential credential = { 0 };
 	if (accepted(xml_parse(body->data, body->size, &root))) {
-		accepted(wire_read_page(root, "p/", &s3));
+		accepted(wire_read_batch(root, "p/", &s3));
 		accepted(wire_read_xml_credential(root, &credential));
 	}
-	accepted(azure_read_page(body, "p/", &azure));
+	accepted(azure_read_batch(body, "p/", &azure));
 }
 
 static void read_json(const struct buffer *body)
 {
-	SCOPED(gcs_page_release) struct gcs_page gcs = { 0 };
+	SCOPED(gcs_batch_release) struct gcs_batch gcs = { 0 };
 	SCOPED(dir_entries_release) struct dir_entries hdfs = { 0 };
 	SCOPED(remote_exception_release) struct remote_exception exception = { 0 };
 	SCOPED(credential_release) struct credential credential = { 0 };
 	json_auto_t *object = json_parse_object(body);
-	accepted(gcs_read_page(body, "p/", &gcs));
+	accepted(gcs_read_batch(body, "p/", &gcs));
 	accepted(reply_read_listing(body, &hdfs));
 	accepted(reply_read_status(body, &(struct file_status){ 0 }));
 	reply_read_exception(body, &exception);
 	accepted(wire_read_json_credential(body, &credential));
 	accepted(dbfs_read_listing(object, "/p", visit, NULL));
-	accepted(volume_read_page(object, visit, NULL));
+	accepted(volume_read_batch(object, visit, NULL));
 }
 
 void fuzz(const struct buffer *input)

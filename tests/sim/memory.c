@@ -345,7 +345,7 @@ static struct error *memory_list(struct backend *backend, const char *path,
 		if ((deeper && (backend->traits.directories || str_equal(name, previous))) ||
 		    (setup.unlisted && strstr(name, setup.unlisted)))
 			continue;
-		query->truncated = seeks && query->page && shown++ == query->page;
+		query->truncated = seeks && query->batch && shown++ == query->batch;
 		if (query->truncated)
 			break;
 		struct store_info info =

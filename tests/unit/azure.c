@@ -210,14 +210,14 @@ TEST(a_request_is_signed_as_the_service_expects)
 #define DIRECTORY "<Properties><ResourceType>directory</ResourceType></Properties>"
 #define FOLDER "<Metadata><Hdi_IsFolder>True</Hdi_IsFolder></Metadata>"
 
-static struct error *read_page(const char *xml, struct azure_page *out)
+static struct error *read_batch(const char *xml, struct azure_batch *out)
 {
 	SCOPED(buffer_release) struct buffer reply = { 0 };
 	buffer_format(&reply, "%s", xml);
-	return azure_read_page(&reply, "p/", out);
+	return azure_read_batch(&reply, "p/", out);
 }
 
-TEST(a_page_tells_files_from_every_kind_of_folder)
+TEST(a_batch_tells_files_from_every_kind_of_folder)
 {
 	static const char *const entries[] = {
 		"<Blob><Name Encoded='true'>p/a%01+b</Name>" PROPERTIES("5000000000") "</Blob>",
@@ -235,20 +235,20 @@ TEST(a_page_tells_files_from_every_kind_of_folder)
 	SCOPED(str_drop)
 	char *xml =
 		str_format("\xef\xbb\xbf" LISTING("%s", "<NextMarker>2!x</NextMarker>"), all.data);
-	SCOPED(azure_page_release) struct azure_page page = { 0 };
-	OK(read_page(xml, &page));
-	ck_assert_uint_eq(page.count, COUNT_OF(names));
+	SCOPED(azure_batch_release) struct azure_batch batch = { 0 };
+	OK(read_batch(xml, &batch));
+	ck_assert_uint_eq(batch.count, COUNT_OF(names));
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		ck_assert_str_eq(page.items[i].name, names[i]);
-		ck_assert_int_eq(page.items[i].info.kind, i < 2 ? STORE_FILE : STORE_DIR);
+		ck_assert_str_eq(batch.items[i].name, names[i]);
+		ck_assert_int_eq(batch.items[i].info.kind, i < 2 ? STORE_FILE : STORE_DIR);
 	}
-	const struct store_info *first = &page.items[0].info;
+	const struct store_info *first = &batch.items[0].info;
 	ck_assert(first->size == 5000000000 && first->modified == 1704067200000);
 	ck_assert_str_eq(first->stamp.text, "0x8D");
-	ck_assert(page.hierarchical && str_equal(page.next_page, "2!x"));
+	ck_assert(batch.hierarchical && str_equal(batch.next_batch, "2!x"));
 }
 
-static const char *const bad_pages[] = {
+static const char *const bad_batches[] = {
 	"",
 	"<html><Blobs/></html>",
 	"<EnumerationResults/>",
@@ -260,8 +260,8 @@ static const char *const bad_pages[] = {
 	LISTING("<BlobPrefix><Name Encoded='true'>p/%00</Name></BlobPrefix>", ""),
 };
 
-TEST_LOOP(a_page_that_makes_no_sense_is_refused, COUNT_OF(bad_pages))
+TEST_LOOP(a_batch_that_makes_no_sense_is_refused, COUNT_OF(bad_batches))
 {
-	SCOPED(azure_page_release) struct azure_page page = { 0 };
-	FAILS(ERR_DAMAGED, read_page(bad_pages[_i], &page));
+	SCOPED(azure_batch_release) struct azure_batch batch = { 0 };
+	FAILS(ERR_DAMAGED, read_batch(bad_batches[_i], &batch));
 }

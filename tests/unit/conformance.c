@@ -242,20 +242,20 @@ static struct error *count_in_dir(size_t dir, const char *name, const struct sto
 
 static void assert_seeks(struct store *store)
 {
-	SCOPED(strlist_release) struct strlist page = { 0 };
-	struct store_query query = { .after = "v1007", .page = 100 };
-	OK(store_list(store, "", &query, note_name, &page));
-	strlist_sort(&page);
-	ck_assert(strlist_find(&page, "v1008") >= 0 && strlist_find(&page, "v1009") >= 0);
+	SCOPED(strlist_release) struct strlist batch = { 0 };
+	struct store_query query = { .after = "v1007", .batch = 100 };
+	OK(store_list(store, "", &query, note_name, &batch));
+	strlist_sort(&batch);
+	ck_assert(strlist_find(&batch, "v1008") >= 0 && strlist_find(&batch, "v1009") >= 0);
 	ck_assert(!query.truncated);
-	strlist_release(&page);
-	query = (struct store_query){ .page = 10 };
-	OK(store_list(store, "", &query, note_name, &page));
-	strlist_sort(&page);
-	ck_assert(strlist_find(&page, "v0000") == 0 && query.truncated == (page.count < 1010));
+	strlist_release(&batch);
+	query = (struct store_query){ .batch = 10 };
+	OK(store_list(store, "", &query, note_name, &batch));
+	strlist_sort(&batch);
+	ck_assert(strlist_find(&batch, "v0000") == 0 && query.truncated == (batch.count < 1010));
 }
 
-TEST(long_listings_page_seek_and_are_removed_in_bulk)
+TEST(long_listings_batch_seek_and_are_removed_in_bulk)
 {
 	STORE(store);
 	OK(pool_for(1010, store_traits(store)->width, put_numbered, store));

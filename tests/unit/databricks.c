@@ -33,7 +33,7 @@ static const struct listing {
 	{ "{\"files\":[7]}" },
 	{ "{\"files\":[{\"path\":\"/d/a\",\"file_size\":-1}]}" },
 	{ "{\"files\":[{\"path\":\"/d/a\\u0000b\"}]}" },
-}, volume_pages[] = {
+}, volume_batches[] = {
 	{ "{\"next_page_token\":\"x\"}", "" },
 	{ "{\"contents\":[{\"name\":\"a%20\",\"file_size\":3,\"last_modified\":1999},"
 	  "{\"name\":\"sub/\",\"is_directory\":true}]}",
@@ -63,11 +63,11 @@ TEST_LOOP(a_dbfs_listing_is_read_or_refused, COUNT_OF(dbfs_listings))
 		      &entries);
 }
 
-TEST_LOOP(a_page_of_a_volume_is_read_or_refused, COUNT_OF(volume_pages))
+TEST_LOOP(a_batch_of_a_volume_is_read_or_refused, COUNT_OF(volume_batches))
 {
-	json_auto_t *reply = parse(volume_pages[_i].reply);
+	json_auto_t *reply = parse(volume_batches[_i].reply);
 	SCOPED(buffer_release) struct buffer entries = { 0 };
-	assert_listed(&volume_pages[_i], volume_read_page(reply, describe, &entries), &entries);
+	assert_listed(&volume_batches[_i], volume_read_batch(reply, describe, &entries), &entries);
 }
 
 static const struct refusal {

@@ -5,46 +5,46 @@
 #define DETAILS \
 	"\"size\":\"5368709120\",\"generation\":\"17\",\"updated\":\"1970-01-01T00:00:01.5Z\""
 
-static struct error *read_page(const char *json, struct gcs_page *out)
+static struct error *read_batch(const char *json, struct gcs_batch *out)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	buffer_add(&text, json, strlen(json));
-	return gcs_read_page(&text, "p/", out);
+	return gcs_read_batch(&text, "p/", out);
 }
 
-TEST(a_page_has_objects_markers_and_prefixes)
+TEST(a_batch_has_objects_markers_and_prefixes)
 {
-	SCOPED(gcs_page_release) struct gcs_page page = { 0 };
-	OK(read_page("{\"prefixes\":[\"p/d/\"],\"nextPageToken\":\"t\",\"items\":["
-		     "{\"name\":\"p/\"," DETAILS "},{\"name\":\"p/a%20\\u00e9\"," DETAILS "}]}",
-		     &page));
-	ck_assert_uint_eq(page.count, 3);
-	ck_assert(str_equal(page.items[0].name, "") && page.items[0].info.kind == STORE_DIR);
-	ck_assert(str_equal(page.items[2].name, "d/") && page.items[2].info.kind == STORE_DIR);
-	const struct store_info *file = &page.items[1].info;
-	ck_assert_str_eq(page.items[1].name, "a%20é");
+	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	OK(read_batch("{\"prefixes\":[\"p/d/\"],\"nextPageToken\":\"t\",\"items\":["
+		      "{\"name\":\"p/\"," DETAILS "},{\"name\":\"p/a%20\\u00e9\"," DETAILS "}]}",
+		      &batch));
+	ck_assert_uint_eq(batch.count, 3);
+	ck_assert(str_equal(batch.items[0].name, "") && batch.items[0].info.kind == STORE_DIR);
+	ck_assert(str_equal(batch.items[2].name, "d/") && batch.items[2].info.kind == STORE_DIR);
+	const struct store_info *file = &batch.items[1].info;
+	ck_assert_str_eq(batch.items[1].name, "a%20é");
 	ck_assert(file->kind == STORE_FILE && file->size == 5ULL << 30 && file->modified == 1500);
 	ck_assert_str_eq(file->stamp.text, "17");
-	ck_assert_str_eq(page.next_token, "t");
+	ck_assert_str_eq(batch.next_token, "t");
 }
 
-static const char *const empty_pages[] = {
+static const char *const empty_batches[] = {
 	"{}",
 	"{\"kind\":\"storage#objects\"}",
 	"{\"items\":null,\"prefixes\":[],\"nextPageToken\":\"\"}",
 };
 
-TEST_LOOP(every_key_of_a_page_is_optional, COUNT_OF(empty_pages))
+TEST_LOOP(every_key_of_a_batch_is_optional, COUNT_OF(empty_batches))
 {
-	SCOPED(gcs_page_release) struct gcs_page page = { 0 };
-	OK(read_page(empty_pages[_i], &page));
-	ck_assert(!page.count && !page.next_token);
+	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	OK(read_batch(empty_batches[_i], &batch));
+	ck_assert(!batch.count && !batch.next_token);
 }
 
 static const struct {
 	const char *json;
 	enum error_kind kind;
-} bad_pages[] = {
+} bad_batches[] = {
 	{ "", ERR_TRANSIENT },
 	{ "[]", ERR_TRANSIENT },
 	{ "{\"items\":[", ERR_TRANSIENT },
@@ -63,10 +63,10 @@ static const struct {
 	  ERR_FAILED },
 };
 
-TEST_LOOP(a_bad_page_never_passes_for_a_short_one, COUNT_OF(bad_pages))
+TEST_LOOP(a_bad_batch_never_passes_for_a_short_one, COUNT_OF(bad_batches))
 {
-	SCOPED(gcs_page_release) struct gcs_page page = { 0 };
-	FAILS(bad_pages[_i].kind, read_page(bad_pages[_i].json, &page));
+	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	FAILS(bad_batches[_i].kind, read_batch(bad_batches[_i].json, &batch));
 }
 
 TEST(an_upload_has_stored_up_to_the_end_of_its_range)

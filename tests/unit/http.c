@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "store/http/crypto.h"
+#include "store/http/cursor.h"
 #include "store/http/date.h"
 #include "store/http/oauth.h"
-#include "store/http/pager.h"
 #include "store/http/proxy.h"
 #include "store/http/range.h"
 #include "store/http/retry.h"
@@ -135,16 +135,16 @@ TEST(xml_that_is_cut_deep_or_has_entities_is_refused)
 
 TEST_LOOP(a_circle_of_tokens_of_any_size_is_noticed, 20)
 {
-	SCOPED(pager_release) struct pager pager = { 0 };
+	SCOPED(cursor_release) struct cursor cursor = { 0 };
 	struct error *err = NULL;
-	int page = 0;
-	for (; !err && page < 200; page++) {
+	int batch = 0;
+	for (; !err && batch < 200; batch++) {
 		SCOPED(str_drop)
-		char *token = str_format("%d", page < 9 ? -page - 1 : page % (_i + 1));
-		err = pager_advance(&pager, token);
+		char *token = str_format("%d", batch < 9 ? -batch - 1 : batch % (_i + 1));
+		err = cursor_advance(&cursor, token);
 	}
 	FAILS(ERR_FAILED, err);
-	ck_assert_int_gt(page, 9 + _i + 1);
+	ck_assert_int_gt(batch, 9 + _i + 1);
 }
 
 static struct error *parse_token(const char *json, struct credential *out)

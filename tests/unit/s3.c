@@ -83,12 +83,12 @@ TEST(a_url_without_a_proper_bucket_is_refused_and_not_repeated)
 	}
 }
 
-static struct error *read_page(const char *inside, struct wire_page *out)
+static struct error *read_batch(const char *inside, struct wire_batch *out)
 {
 	SCOPED(str_drop) char *text = str_format("<ListBucketResult>%s</ListBucketResult>", inside);
 	SCOPED(xml_drop) struct xml *root = NULL;
 	TRY(xml_parse(text, strlen(text), &root));
-	return wire_read_page(root, "d/", out);
+	return wire_read_batch(root, "d/", out);
 }
 
 #define OBJECT(key, size)                                                             \
@@ -98,22 +98,22 @@ static struct error *read_page(const char *inside, struct wire_page *out)
 
 TEST(a_listing_is_decoded_only_if_it_says_so)
 {
-	SCOPED(wire_page_release) struct wire_page page = { 0 }, plain = { 0 };
-	OK(read_page(
+	SCOPED(wire_batch_release) struct wire_batch batch = { 0 }, plain = { 0 };
+	OK(read_batch(
 		OBJECT("d%2Fa+b%2B", "5") OBJECT(
 			"d/", "0") "<CommonPrefixes><Prefix>d/v%201/</Prefix></CommonPrefixes>"
 				   "<IsTruncated>true</IsTruncated>"
 				   "<NextContinuationToken>t+%2B</NextContinuationToken>" ENCODED,
-		&page));
-	ck_assert(page.count == 3 && page.truncated && str_equal(page.next_token, "t+%2B"));
-	const struct store_info *file = &page.items[0].info;
-	ck_assert_str_eq(page.items[0].name, "a b+");
+		&batch));
+	ck_assert(batch.count == 3 && batch.truncated && str_equal(batch.next_token, "t+%2B"));
+	const struct store_info *file = &batch.items[0].info;
+	ck_assert_str_eq(batch.items[0].name, "a b+");
 	ck_assert(file->kind == STORE_FILE && file->size == 5 && file->modified == 1500);
 	ck_assert_str_eq(file->stamp.text, "e");
-	ck_assert(page.items[1].info.kind == STORE_DIR && !*page.items[1].name);
-	ck_assert(page.items[2].info.kind == STORE_DIR && str_equal(page.items[2].name, "v 1/"));
+	ck_assert(batch.items[1].info.kind == STORE_DIR && !*batch.items[1].name);
+	ck_assert(batch.items[2].info.kind == STORE_DIR && str_equal(batch.items[2].name, "v 1/"));
 
-	OK(read_page(OBJECT("d/a+b%2B", "5"), &plain));
+	OK(read_batch(OBJECT("d/a+b%2B", "5"), &plain));
 	ck_assert(plain.count == 1 && str_equal(plain.items[0].name, "a+b%2B"));
 }
 
@@ -126,8 +126,8 @@ TEST_LOOP(a_listing_that_makes_no_sense_is_refused, 5)
 		"<Contents><Key>d/a</Key></Contents>",
 		"<CommonPrefixes/>",
 	};
-	SCOPED(wire_page_release) struct wire_page page = { 0 };
-	FAILS(ERR_DAMAGED, read_page(listings[_i], &page));
+	SCOPED(wire_batch_release) struct wire_batch batch = { 0 };
+	FAILS(ERR_DAMAGED, read_batch(listings[_i], &batch));
 }
 
 TEST(r2_and_scaleway_are_known_by_their_hosts)

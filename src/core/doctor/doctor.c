@@ -54,7 +54,8 @@ static struct error *stop_at_once(const char *name, const struct store_info *inf
 
 static struct error *check_list(struct patient *patient)
 {
-	TRY(store_list(patient->place, "", &(struct store_query){ .page = 1 }, stop_at_once, NULL));
+	TRY(store_list(patient->place, "", &(struct store_query){ .batch = 1 }, stop_at_once,
+		       NULL));
 	return store_check_bucket(patient->place);
 }
 

@@ -5,15 +5,15 @@
 #include "base/pool.h"
 
 #define MAX_LISTINGS 6
-#define FULL_PAGE 1000
-#define SHORT_PAGE 20
+#define FULL_BATCH 1000
+#define SHORT_BATCH 20
 #define MAX_STRAYS 100
 
 /* One listing, of the names from `since` on. */
 struct listing {
 	struct dataset *dataset;
 	int64_t since, until;
-	unsigned page;
+	unsigned batch;
 	char until_name[NAME_SIZE];
 
 	struct times found;
@@ -54,7 +54,7 @@ static struct error *note_name(const char *name, const struct store_info *info, 
 		listing->newest = GREATER(listing->newest, time);
 	}
 	bool in_order = store_traits(listing->dataset->store)->seeks;
-	return in_order && !listing->page && time > listing->until ? error_stop() : NULL;
+	return in_order && !listing->batch && time > listing->until ? error_stop() : NULL;
 }
 
 static struct error *listing_run(void *arg)
@@ -67,8 +67,8 @@ static struct error *listing_run(void *arg)
 	listing->oldest = TIME_LAST;
 	listing->newest = TIME_NONE;
 	struct store_query query = { .after = listing->since > TIME_FIRST ? after : NULL,
-				     .page = listing->page,
-				     .shortcut = listing->page && listing->since > TIME_FIRST };
+				     .batch = listing->batch,
+				     .shortcut = listing->batch && listing->since > TIME_FIRST };
 	TRY(store_list(listing->dataset->store, "", &query, note_name, listing));
 	listing->complete = !query.truncated || listing->passed_until;
 	return NULL;
@@ -102,7 +102,7 @@ struct error *history_between(struct dataset *dataset, int64_t since, int64_t un
 struct error *history_first_after(struct dataset *dataset, int64_t time, struct times *out)
 {
 	SCOPED(listing_release)
-	struct listing listing = { dataset, GREATER(time + 1, TIME_FIRST), TIME_LAST, SHORT_PAGE };
+	struct listing listing = { dataset, GREATER(time + 1, TIME_FIRST), TIME_LAST, SHORT_BATCH };
 	if (listing.since > listing.until)
 		return NULL;
 	TRY(listing_run(&listing));
@@ -116,7 +116,7 @@ struct error *history_first_after(struct dataset *dataset, int64_t time, struct 
 struct search {
 	struct history *history;
 	int64_t low, high;
-	double page_span; /* how much time a full page covers around `low` */
+	double batch_span; /* how much time a full batch covers around `low` */
 	bool saw_end;
 	struct listing listings[MAX_LISTINGS];
 	size_t count;
@@ -135,14 +135,14 @@ static void drop_search(struct history *history)
 	free(TAKE(history->search));
 }
 
-static void add_listing(struct search *search, int64_t since, unsigned page)
+static void add_listing(struct search *search, int64_t since, unsigned batch)
 {
 	since = GREATER(since, TIME_FIRST);
 	for (size_t i = 0; i < search->count; i++)
 		if (search->listings[i].since == since)
 			return;
 	search->listings[search->count++] = (struct listing){ search->history->dataset, since,
-							      search->history->unlisted, page };
+							      search->history->unlisted, batch };
 }
 
 /*
@@ -151,31 +151,31 @@ static void add_listing(struct search *search, int64_t since, unsigned page)
  */
 static void plan_first_round(struct search *search)
 {
-	add_listing(search, search->high - 3 * DAY, FULL_PAGE);
-	add_listing(search, TIME_FIRST, FULL_PAGE);
+	add_listing(search, search->high - 3 * DAY, FULL_BATCH);
+	add_listing(search, TIME_FIRST, FULL_BATCH);
 }
 
 /*
- * The page from `low` always gets somewhere. Two listings at growing distances find the end of a
- * burst, and three at even distances that of a steady history. Until a page has come back empty,
+ * The batch from `low` always gets somewhere. Two listings at growing distances find the end of a
+ * burst, and three at even distances that of a steady history. Until a batch has come back empty,
  * the history may go on to the present, so the last of them looks there.
  */
 static void plan_next_round(struct search *search)
 {
-	double range = (double)(search->high - search->low), pages = range / search->page_span;
-	add_listing(search, search->low, FULL_PAGE);
-	if (pages <= 1)
+	double range = (double)(search->high - search->low), batches = range / search->batch_span;
+	add_listing(search, search->low, FULL_BATCH);
+	if (batches <= 1)
 		return;
-	double last = search->saw_end ? range * 3 / 4 : range - search->page_span / 2;
-	const double offsets[] = { search->page_span * sqrt(sqrt(pages)),
-				   search->page_span * sqrt(pages), range / 4, range / 2, last };
+	double last = search->saw_end ? range * 3 / 4 : range - search->batch_span / 2;
+	const double offsets[] = { search->batch_span * sqrt(sqrt(batches)),
+				   search->batch_span * sqrt(batches), range / 4, range / 2, last };
 	for (size_t i = 0; i < COUNT_OF(offsets); i++)
-		if (offsets[i] >= search->page_span / 2)
-			add_listing(search, search->low + (int64_t)offsets[i], FULL_PAGE);
+		if (offsets[i] >= search->batch_span / 2)
+			add_listing(search, search->low + (int64_t)offsets[i], FULL_BATCH);
 }
 
 /*
- * A complete page is an answer if it shows a name, or that there is none. The best is the one that
+ * A complete batch is an answer if it shows a name, or that there is none. The best is the one that
  * reaches furthest back or, in haste, the first; the others then end while the caller goes on.
  */
 static struct error *run_round(struct search *search, struct listing **answer)
@@ -197,7 +197,7 @@ static struct error *run_round(struct search *search, struct listing **answer)
 	return NULL;
 }
 
-/* Returns false if the pages led nowhere: they held only strays, or did not start where asked. */
+/* Returns false if the batches led nowhere: they held only strays, or did not start where asked. */
 static bool narrow(struct search *search)
 {
 	int64_t low_before = search->low;
@@ -208,8 +208,8 @@ static bool narrow(struct search *search)
 			search->saw_end = true;
 		} else if (listing->newest > search->low) {
 			search->low = listing->newest;
-			search->page_span = (double)(listing->newest - listing->oldest + 1) *
-					    FULL_PAGE / (double)listing->found.count;
+			search->batch_span = (double)(listing->newest - listing->oldest + 1) *
+					     FULL_BATCH / (double)listing->found.count;
 		}
 	}
 	if (search->low >= search->high)

@@ -2,9 +2,9 @@
  * The names in a dataset, newest first, from as little listing as will do. These are only folders:
  * version.h says which of them count.
  *
- * Where a listing can start after a name, a few pages are asked for at once, from several times in
- * the past. A page that has names and runs to the end holds the newest; the others narrow the range
- * for the next round. So the cost follows how much is asked for, not how much there is.
+ * Where a listing can start after a name, a few batches are asked for at once, from several times
+ * in the past. A batch that has names and runs to the end holds the newest; the others narrow the
+ * range for the next round. So the cost follows how much is asked for, not how much there is.
  */
 #pragma once
 
@@ -34,7 +34,7 @@ struct error *history_next(struct history *history, int64_t *out) MUST_USE;
 struct error *history_peek(struct history *history, int64_t *out) MUST_USE;
 void history_release(struct history *history);
 
-/* All names from `since` to `until`, oldest first, by plain paging. */
+/* All names from `since` to `until`, oldest first, by plain listing. */
 struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
 			      struct times *out) MUST_USE;
 /* The first few names after a time, oldest first. */

@@ -1,18 +1,18 @@
-/* The request for a page of a listing, and what its entries stand for. */
+/* The request for a batch of a listing, and what its entries stand for. */
 #include "base/path.h"
 #include "store/azure/internal.h"
 #include "store/azure/wire.h"
 #include "store/http/listing.h"
 
-#define LARGEST_PAGE 5000
+#define LARGEST_BATCH 5000
 /* Many walks only want to know whether there is anything at all. */
-#define FIRST_PAGE_OF_WALK 1000
-/* Each blob of a page may have 8 KiB of metadata. */
-#define PAGE_LIMIT (64 * MIB)
+#define FIRST_BATCH_OF_WALK 1000
+/* Each blob of a batch may have 8 KiB of metadata. */
+#define BATCH_LIMIT (64 * MIB)
 
-struct pages {
+struct batches {
 	struct listing listing;
-	struct azure_page page;
+	struct azure_batch batch;
 	/*
 	 * For each placeholder "a" that has been visited, the prefix "a/" that may still come. It
 	 * is a stack, with the one that would come next on top.
@@ -20,22 +20,22 @@ struct pages {
 	struct strlist expected;
 };
 
-static void pages_release(struct pages *pages)
+static void batches_release(struct batches *batches)
 {
-	azure_page_release(&pages->page);
-	strlist_release(&pages->expected);
+	azure_batch_release(&batches->batch);
+	strlist_release(&batches->expected);
 }
 
-static struct error *read_page(struct azure_call *call)
+static struct error *read_batch(struct azure_call *call)
 {
 	struct listing *listing = call->http.arg;
-	struct azure_page *page = &((struct pages *)listing)->page;
-	azure_page_release(page);
-	TRY(error_recast(azure_read_page(&call->http.reply.body, listing->prefix, page),
+	struct azure_batch *batch = &((struct batches *)listing)->batch;
+	azure_batch_release(batch);
+	TRY(error_recast(azure_read_batch(&call->http.reply.body, listing->prefix, batch),
 			 ERR_DAMAGED, ERR_FAILED));
-	if (page->hierarchical)
+	if (batch->hierarchical)
 		call->azure->hierarchical = true;
-	return listing_goes_on(listing, page->next_page, page->next_page);
+	return listing_goes_on(listing, batch->next_batch, batch->next_batch);
 }
 
 static bool leads_through_file(struct backend *backend, const char *path)
@@ -56,9 +56,9 @@ static void add_name(struct buffer *query, const char *key, const char *path)
 	query_add(query, key, *stored ? stored : NULL);
 }
 
-static struct error *fetch_page(struct listing *listing, bool may_seek)
+static struct error *fetch_batch(struct listing *listing, bool may_seek)
 {
-	bool first = !listing->pager.token;
+	bool first = !listing->cursor.token;
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(listing->backend, "GET", "list", "");
 	query_add(&call.query, "restype", "container");
@@ -68,14 +68,14 @@ static struct error *fetch_page(struct listing *listing, bool may_seek)
 	bool seeks = may_seek && listing->start && first && !call.azure->lacks_start;
 	if (seeks)
 		add_name(&call.query, "startFrom", listing->start);
-	query_add(&call.query, "marker", listing->pager.token);
+	query_add(&call.query, "marker", listing->cursor.token);
 	query_add_number(&call.query, "maxresults",
-			 first && listing->recursive ? FIRST_PAGE_OF_WALK : listing->page_size);
+			 first && listing->recursive ? FIRST_BATCH_OF_WALK : listing->batch_size);
 	query_add(&call.query, "include", "metadata");
-	call.http.request.limit = PAGE_LIMIT;
+	call.http.request.limit = BATCH_LIMIT;
 	call.http.path = listing->path;
 	call.http.arg = listing;
-	call.check = read_page;
+	call.check = read_batch;
 	SCOPED(error_drop) struct error *err = azure_call_run(&call);
 	/* A hierarchical namespace refuses to list below a file, with no documented code. */
 	int status = call.http.reply.status;
@@ -85,7 +85,7 @@ static struct error *fetch_page(struct listing *listing, bool may_seek)
 	if (!seeks || status != 400 || !error_is(err, ERR_FAILED))
 		return TAKE(err);
 	/* The start is only a hint, and not every kind of account takes it. */
-	TRY(fetch_page(listing, false));
+	TRY(fetch_batch(listing, false));
 	call.azure->lacks_start = true;
 	return NULL;
 }
@@ -107,43 +107,44 @@ static int compare_entries(const void *a, const void *b)
 	return strcmp(((const struct azure_entry *)a)->name, ((const struct azure_entry *)b)->name);
 }
 
-static struct error *visit_level(struct pages *pages)
+static struct error *visit_level(struct batches *batches)
 {
-	/* Some servers put a page's folders before its blobs. */
-	ARRAY_SORT(&pages->page, compare_entries);
-	for (size_t i = 0; i < pages->page.count; i++) {
-		struct azure_entry *entry = &pages->page.items[i];
-		if (!*entry->name || is_second_mention(&pages->expected, entry))
+	/* Some servers put a batch's folders before its blobs. */
+	ARRAY_SORT(&batches->batch, compare_entries);
+	for (size_t i = 0; i < batches->batch.count; i++) {
+		struct azure_entry *entry = &batches->batch.items[i];
+		if (!*entry->name || is_second_mention(&batches->expected, entry))
 			continue;
 		if (str_ends_with(entry->name, "/"))
 			entry->name[strlen(entry->name) - 1] = '\0';
-		TRY(listing_visit(&pages->listing, entry->name, &entry->info));
+		TRY(listing_visit(&batches->listing, entry->name, &entry->info));
 	}
 	return NULL;
 }
 
-static struct error *next_page(struct listing *listing)
+static struct error *next_batch(struct listing *listing)
 {
-	struct pages *pages = (struct pages *)listing;
-	TRY(fetch_page(listing, true));
+	struct batches *batches = (struct batches *)listing;
+	TRY(fetch_batch(listing, true));
 	if (!listing->recursive)
-		return visit_level(pages);
-	for (size_t i = 0; i < pages->page.count; i++)
-		TRY(listing_visit(listing, pages->page.items[i].name, &pages->page.items[i].info));
+		return visit_level(batches);
+	for (size_t i = 0; i < batches->batch.count; i++)
+		TRY(listing_visit(listing, batches->batch.items[i].name,
+				  &batches->batch.items[i].info));
 	return NULL;
 }
 
 struct error *azure_list(struct backend *backend, const char *path, struct store_query *query,
 			 store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, false, visit, arg } };
-	return listing_run(&pages.listing, query, LARGEST_PAGE, next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, false, visit, arg } };
+	return listing_run(&batches.listing, query, LARGEST_BATCH, next_batch);
 }
 
 struct error *azure_walk(struct backend *backend, const char *path, const char *after,
 			 store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, true, visit, arg } };
-	return listing_run(&pages.listing, &(struct store_query){ .after = after }, LARGEST_PAGE,
-			   next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, true, visit, arg } };
+	return listing_run(&batches.listing, &(struct store_query){ .after = after }, LARGEST_BATCH,
+			   next_batch);
 }

@@ -103,7 +103,7 @@ static char *read_name(const struct xml *name, const char *prefix)
 }
 
 static struct error *read_entry(const struct xml *element, const char *prefix,
-				struct azure_page *page)
+				struct azure_batch *batch)
 {
 	SCOPED(str_drop) char *name = read_name(xml_child(element, "Name"), prefix);
 	if (!name)
@@ -114,12 +114,13 @@ static struct error *read_entry(const struct xml *element, const char *prefix,
 	if (!*name || str_ends_with(name, "/"))
 		info.kind = STORE_DIR;
 	if (xml_child(xml_child(element, "Properties"), "ResourceType"))
-		page->hierarchical = true;
-	ARRAY_PUSH(page, (struct azure_entry){ TAKE(name), info });
+		batch->hierarchical = true;
+	ARRAY_PUSH(batch, (struct azure_entry){ TAKE(name), info });
 	return NULL;
 }
 
-struct error *azure_read_page(const struct buffer *xml, const char *prefix, struct azure_page *out)
+struct error *azure_read_batch(const struct buffer *xml, const char *prefix,
+			       struct azure_batch *out)
 {
 	SCOPED(xml_drop) struct xml *root = NULL;
 	TRY(xml_parse(xml->data, xml->size, &root));
@@ -131,15 +132,15 @@ struct error *azure_read_page(const struct buffer *xml, const char *prefix, stru
 		if (xml_is(at, "Blob") || xml_is(at, "BlobPrefix"))
 			TRY(read_entry(at, stored_prefix, out));
 	const char *next = xml_child_text(root, "NextMarker");
-	out->next_page = next && *next ? str_copy(next) : NULL;
+	out->next_batch = next && *next ? str_copy(next) : NULL;
 	return NULL;
 }
 
-void azure_page_release(struct azure_page *page)
+void azure_batch_release(struct azure_batch *batch)
 {
-	for (size_t i = 0; i < page->count; i++)
-		free(page->items[i].name);
-	free(page->items);
-	free(page->next_page);
-	*page = (struct azure_page){ 0 };
+	for (size_t i = 0; i < batch->count; i++)
+		free(batch->items[i].name);
+	free(batch->items);
+	free(batch->next_batch);
+	*batch = (struct azure_batch){ 0 };
 }

@@ -18,17 +18,17 @@ struct azure_entry {
 };
 
 /* Starts zeroed. */
-struct azure_page {
+struct azure_batch {
 	struct azure_entry *items;
 	size_t count, capacity;
-	char *next_page;   /* NULL on the last page */
+	char *next_batch;  /* NULL on the last batch */
 	bool hierarchical; /* it shows signs of a hierarchical namespace */
 };
 
 /* Reads a reply to List Blobs. One that makes no sense, or strays from `prefix`, is ERR_DAMAGED. */
-struct error *azure_read_page(const struct buffer *xml, const char *prefix, struct azure_page *out)
-	MUST_USE;
-void azure_page_release(struct azure_page *page);
+struct error *azure_read_batch(const struct buffer *xml, const char *prefix,
+			       struct azure_batch *out) MUST_USE;
+void azure_batch_release(struct azure_batch *batch);
 
 /* Reads the headers of a reply to Get Blob Properties. */
 bool azure_read_properties(const struct strlist *headers, struct store_info *out);

@@ -3,8 +3,8 @@
 
 #include "base/path.h"
 #include "store/databricks/internal.h"
+#include "store/http/cursor.h"
 #include "store/http/date.h"
-#include "store/http/pager.h"
 #include "store/http/range.h"
 
 static struct api_call volume_call(struct backend *backend, const char *method, const char *kind,
@@ -67,19 +67,19 @@ struct error *volume_list(struct backend *backend, const char *path, struct stor
 			  store_visit_fn *visit, void *arg)
 {
 	(void)query;
-	SCOPED(pager_release) struct pager pager = { 0 };
+	SCOPED(cursor_release) struct cursor cursor = { 0 };
 	for (;;) {
 		SCOPED(api_call_release)
 		struct api_call call = volume_call(backend, "GET", "directories", "list", path);
-		query_add(&call.query, "page_token", pager.token);
+		query_add(&call.query, "page_token", cursor.token);
 		call.wants_json = true;
 		TRY(api_call_run(&call));
-		TRY(volume_read_page(call.reply, visit, arg));
-		/* A page may be short, or even empty, and yet not be the last. */
+		TRY(volume_read_batch(call.reply, visit, arg));
+		/* A batch may be short, or even empty, and yet not be the last. */
 		const char *token = json_member_text(call.reply, "next_page_token");
 		if (!token)
 			return NULL;
-		TRY(error_wrap(pager_advance(&pager, token), "cannot list %s%s",
+		TRY(error_wrap(cursor_advance(&cursor, token), "cannot list %s%s",
 			       backend->url_prefix, path));
 	}
 }

@@ -126,7 +126,7 @@ struct store_info volume_file_info(uint64_t size, int64_t modified)
 	return info;
 }
 
-struct error *volume_read_page(const json_t *reply, store_visit_fn *visit, void *arg)
+struct error *volume_read_batch(const json_t *reply, store_visit_fn *visit, void *arg)
 {
 	const json_t *entries;
 	TRY(entries_of(reply, "contents", &entries));

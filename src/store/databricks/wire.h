@@ -16,4 +16,4 @@ struct error *dbfs_read_listing(const json_t *reply, const char *dir, store_visi
 
 /* The details of a file in a volume, which a listing and a HEAD give with different precision. */
 struct store_info volume_file_info(uint64_t size, int64_t modified);
-struct error *volume_read_page(const json_t *reply, store_visit_fn *visit, void *arg) MUST_USE;
+struct error *volume_read_batch(const json_t *reply, store_visit_fn *visit, void *arg) MUST_USE;

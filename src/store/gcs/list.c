@@ -1,32 +1,32 @@
-/* The request for a page of a listing, and what its entries stand for. */
+/* The request for a batch of a listing, and what its entries stand for. */
 #include "store/gcs/internal.h"
 #include "store/gcs/wire.h"
 #include "store/http/listing.h"
 
-#define LARGEST_PAGE 1000
+#define LARGEST_BATCH 1000
 
-struct pages {
+struct batches {
 	struct listing listing;
-	struct gcs_page page;
+	struct gcs_batch batch;
 	char *last_dir;
 };
 
-static void pages_release(struct pages *pages)
+static void batches_release(struct batches *batches)
 {
-	gcs_page_release(&pages->page);
-	free(pages->last_dir);
+	gcs_batch_release(&batches->batch);
+	free(batches->last_dir);
 }
 
-static struct error *read_page(struct gcs_call *call)
+static struct error *read_batch(struct gcs_call *call)
 {
 	struct listing *listing = call->http.arg;
-	struct gcs_page *page = &((struct pages *)listing)->page;
-	gcs_page_release(page);
-	TRY(gcs_read_page(&call->http.reply.body, listing->prefix, page));
-	return listing_goes_on(listing, page->next_token, page->next_token);
+	struct gcs_batch *batch = &((struct batches *)listing)->batch;
+	gcs_batch_release(batch);
+	TRY(gcs_read_batch(&call->http.reply.body, listing->prefix, batch));
+	return listing_goes_on(listing, batch->next_token, batch->next_token);
 }
 
-static struct error *fetch_page(struct listing *listing)
+static struct error *fetch_batch(struct listing *listing)
 {
 	struct backend *backend = listing->backend;
 	SCOPED(gcs_call_release)
@@ -35,48 +35,48 @@ static struct error *fetch_page(struct listing *listing)
 	query_add(&call.query, "prefix", listing->prefix);
 	query_add(&call.query, "delimiter", listing->recursive ? NULL : "/");
 	query_add(&call.query, "startOffset", listing->start);
-	query_add(&call.query, "pageToken", listing->pager.token);
-	query_add_number(&call.query, "maxResults", listing->page_size);
-	query_add(&call.query, "fields", GCS_PAGE_FIELDS);
+	query_add(&call.query, "pageToken", listing->cursor.token);
+	query_add_number(&call.query, "maxResults", listing->batch_size);
+	query_add(&call.query, "fields", GCS_BATCH_FIELDS);
 	call.http.arg = listing;
-	call.check = read_page;
+	call.check = read_batch;
 	return gcs_call_run(&call);
 }
 
-/* A page can end within a directory, and the next then names it again. */
-static struct error *visit_entry(struct pages *pages, const struct gcs_entry *entry)
+/* A batch can end within a directory, and the next then names it again. */
+static struct error *visit_entry(struct batches *batches, const struct gcs_entry *entry)
 {
 	const char *name = entry->name;
-	if (!pages->listing.recursive && entry->info.kind == STORE_DIR) {
+	if (!batches->listing.recursive && entry->info.kind == STORE_DIR) {
 		SCOPED(str_drop) char *dir = str_slice(name, *name ? strlen(name) - 1 : 0);
-		if (!*dir || str_equal(dir, pages->last_dir))
+		if (!*dir || str_equal(dir, batches->last_dir))
 			return NULL;
-		str_replace(&pages->last_dir, TAKE(dir));
-		name = pages->last_dir;
+		str_replace(&batches->last_dir, TAKE(dir));
+		name = batches->last_dir;
 	}
-	return listing_visit(&pages->listing, name, &entry->info);
+	return listing_visit(&batches->listing, name, &entry->info);
 }
 
-static struct error *next_page(struct listing *listing)
+static struct error *next_batch(struct listing *listing)
 {
-	struct pages *pages = (struct pages *)listing;
-	TRY(fetch_page(listing));
-	for (size_t i = 0; i < pages->page.count; i++)
-		TRY(visit_entry(pages, &pages->page.items[i]));
+	struct batches *batches = (struct batches *)listing;
+	TRY(fetch_batch(listing));
+	for (size_t i = 0; i < batches->batch.count; i++)
+		TRY(visit_entry(batches, &batches->batch.items[i]));
 	return NULL;
 }
 
 struct error *gcs_list(struct backend *backend, const char *path, struct store_query *query,
 		       store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, false, visit, arg } };
-	return listing_run(&pages.listing, query, LARGEST_PAGE, next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, false, visit, arg } };
+	return listing_run(&batches.listing, query, LARGEST_BATCH, next_batch);
 }
 
 struct error *gcs_walk(struct backend *backend, const char *path, const char *after,
 		       store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, true, visit, arg } };
-	return listing_run(&pages.listing, &(struct store_query){ .after = after }, LARGEST_PAGE,
-			   next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, true, visit, arg } };
+	return listing_run(&batches.listing, &(struct store_query){ .after = after }, LARGEST_BATCH,
+			   next_batch);
 }

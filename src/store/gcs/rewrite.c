@@ -3,10 +3,10 @@
 #include "base/interrupt.h"
 #include "store/gcs/internal.h"
 #include "store/gcs/wire.h"
-#include "store/http/pager.h"
+#include "store/http/cursor.h"
 
 struct rewrite {
-	struct pager pager;
+	struct cursor cursor;
 	uint64_t copied;
 	bool done, restarted;
 	struct store_info copy;
@@ -14,7 +14,7 @@ struct rewrite {
 
 static void rewrite_release(struct rewrite *rewrite)
 {
-	pager_release(&rewrite->pager);
+	cursor_release(&rewrite->cursor);
 }
 
 static struct error *read_progress(struct gcs_call *call)
@@ -30,11 +30,11 @@ static struct error *read_progress(struct gcs_call *call)
 	uint64_t copied;
 	if (gcs_number(reply, "totalBytesRewritten", &copied) && copied > rewrite->copied) {
 		rewrite->copied = copied;
-		pager_release(&rewrite->pager);
+		cursor_release(&rewrite->cursor);
 	}
 	SCOPED(error_drop)
 	struct error *stuck =
-		pager_advance(&rewrite->pager, json_member_text(reply, "rewriteToken"));
+		cursor_advance(&rewrite->cursor, json_member_text(reply, "rewriteToken"));
 	return stuck ? error_new(ERR_FAILED, "the server's copy makes no progress") : NULL;
 }
 
@@ -46,7 +46,7 @@ static struct error *advance(struct rewrite *rewrite, struct backend *backend, c
 	struct gcs_call call = gcs_call_new(backend, "POST", gcs_resource(backend, original, path),
 					    "copy to", path);
 	TRY(gcs_pin(&call, "ifSourceGenerationMatch", stamp));
-	query_add(&call.query, "rewriteToken", rewrite->pager.token);
+	query_add(&call.query, "rewriteToken", rewrite->cursor.token);
 	query_add(&call.query, "fields",
 		  "done,rewriteToken,totalBytesRewritten,resource(" GCS_OBJECT_FIELDS ")");
 	call.http.request.patience = MINUTE;

@@ -31,7 +31,7 @@ struct error *gcs_read_object(const json_t *object, struct store_info *out)
 	return NULL;
 }
 
-static struct error *add_entry(struct gcs_page *page, const char *prefix, const char *whole,
+static struct error *add_entry(struct gcs_batch *batch, const char *prefix, const char *whole,
 			       struct store_info info)
 {
 	const char *name = whole ? str_after(whole, prefix) : NULL;
@@ -41,7 +41,7 @@ static struct error *add_entry(struct gcs_page *page, const char *prefix, const 
 		info.kind = STORE_DIR;
 	else if (info.kind == STORE_DIR)
 		return error_new(ERR_FAILED, "the listing has a prefix without a slash");
-	ARRAY_PUSH(page, (struct gcs_entry){ str_copy(name), info });
+	ARRAY_PUSH(batch, (struct gcs_entry){ str_copy(name), info });
 	return NULL;
 }
 
@@ -50,17 +50,17 @@ static bool is_missing_or(const json_t *value, json_type type)
 	return !value || json_is_null(value) || json_typeof(value) == type;
 }
 
-struct error *gcs_read_page(const struct buffer *text, const char *prefix, struct gcs_page *out)
+struct error *gcs_read_batch(const struct buffer *text, const char *prefix, struct gcs_batch *out)
 {
-	json_auto_t *page = json_parse_object(text);
-	if (!page)
+	json_auto_t *batch = json_parse_object(text);
+	if (!batch)
 		return not_json();
-	const json_t *items = json_object_get(page, "items");
-	const json_t *prefixes = json_object_get(page, "prefixes");
+	const json_t *items = json_object_get(batch, "items");
+	const json_t *prefixes = json_object_get(batch, "prefixes");
 	/* Every key is optional, so a reply of another shape would pass for an empty directory. */
 	if (!is_missing_or(items, JSON_ARRAY) || !is_missing_or(prefixes, JSON_ARRAY) ||
-	    !is_missing_or(json_object_get(page, "nextPageToken"), JSON_STRING) ||
-	    json_object_get(page, "error"))
+	    !is_missing_or(json_object_get(batch, "nextPageToken"), JSON_STRING) ||
+	    json_object_get(batch, "error"))
 		return error_new(ERR_FAILED, "the reply is not a listing");
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		struct store_info info;
@@ -71,17 +71,17 @@ struct error *gcs_read_page(const struct buffer *text, const char *prefix, struc
 	for (size_t i = 0; i < json_array_size(prefixes); i++)
 		TRY(add_entry(out, prefix, json_string_value(json_array_get(prefixes, i)),
 			      (struct store_info){ .kind = STORE_DIR }));
-	out->next_token = str_copy(json_member_text(page, "nextPageToken"));
+	out->next_token = str_copy(json_member_text(batch, "nextPageToken"));
 	return NULL;
 }
 
-void gcs_page_release(struct gcs_page *page)
+void gcs_batch_release(struct gcs_batch *batch)
 {
-	for (size_t i = 0; i < page->count; i++)
-		free(page->items[i].name);
-	free(page->items);
-	free(page->next_token);
-	*page = (struct gcs_page){ 0 };
+	for (size_t i = 0; i < batch->count; i++)
+		free(batch->items[i].name);
+	free(batch->items);
+	free(batch->next_token);
+	*batch = (struct gcs_batch){ 0 };
 }
 
 bool gcs_read_stored(const char *range, uint64_t *out)

@@ -20,18 +20,18 @@ struct gcs_entry {
 	struct store_info info;
 };
 
-/* The objects of a page in order, and then its prefixes in order. Zeroed, it is empty. */
-struct gcs_page {
+/* The objects of a batch in order, and then its prefixes in order. Zeroed, it is empty. */
+struct gcs_batch {
 	struct gcs_entry *items;
 	size_t count, capacity;
-	char *next_token; /* NULL on the last page */
+	char *next_token; /* NULL on the last batch */
 };
 
-#define GCS_PAGE_FIELDS "items(name," GCS_OBJECT_FIELDS "),prefixes,nextPageToken"
+#define GCS_BATCH_FIELDS "items(name," GCS_OBJECT_FIELDS "),prefixes,nextPageToken"
 /* A name outside the prefix that was asked for is an error. */
-struct error *gcs_read_page(const struct buffer *text, const char *prefix, struct gcs_page *out)
+struct error *gcs_read_batch(const struct buffer *text, const char *prefix, struct gcs_batch *out)
 	MUST_USE;
-void gcs_page_release(struct gcs_page *page);
+void gcs_batch_release(struct gcs_batch *batch);
 
 /* The status of an upload that is not finished. */
 #define GCS_RESUME_INCOMPLETE 308

@@ -1,9 +1,9 @@
 #include "store/http/listing.h"
 
-struct error *listing_run(struct listing *listing, struct store_query *query, unsigned largest_page,
-			  struct error *(*next_page)(struct listing *))
+struct error *listing_run(struct listing *listing, struct store_query *query,
+			  unsigned largest_batch, struct error *(*next_batch)(struct listing *))
 {
-	bool seeks = listing->backend->traits.seeks, one_page = seeks && query->page;
+	bool seeks = listing->backend->traits.seeks, one_batch = seeks && query->batch;
 	SCOPED(str_drop)
 	char *prefix = str_format("%s%s", listing->path, *listing->path ? "/" : "");
 	listing->prefix = prefix;
@@ -12,22 +12,22 @@ struct error *listing_run(struct listing *listing, struct store_query *query, un
 	/* The caller may have shortened a name to make `after`, and so cut a character in two. */
 	while (listing->start && !str_is_utf8(listing->start))
 		listing->start[strlen(listing->start) - 1] = '\0';
-	listing->page_size = one_page ? LESSER(query->page, largest_page) : largest_page;
-	/* A page can be empty without being the last, and would tell the caller nothing. */
+	listing->batch_size = one_batch ? LESSER(query->batch, largest_batch) : largest_batch;
+	/* A batch can be empty without being the last, and would tell the caller nothing. */
 	struct error *err;
 	do
-		err = next_page(listing);
-	while (!err && listing->more && !(one_page && listing->visited));
+		err = next_batch(listing);
+	while (!err && listing->more && !(one_batch && listing->visited));
 	query->truncated = !err && listing->more;
 	free(TAKE(listing->start));
-	pager_release(&listing->pager);
+	cursor_release(&listing->cursor);
 	return err;
 }
 
 struct error *listing_goes_on(struct listing *listing, bool more, const char *token)
 {
 	listing->more = more;
-	return more ? pager_advance(&listing->pager, token) : NULL;
+	return more ? cursor_advance(&listing->cursor, token) : NULL;
 }
 
 struct error *listing_visit(struct listing *listing, const char *name,

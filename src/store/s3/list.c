@@ -1,51 +1,51 @@
-/* The request for a page of a listing, and what its entries stand for. */
+/* The request for a batch of a listing, and what its entries stand for. */
 #include "store/http/listing.h"
 #include "store/s3/internal.h"
 #include "store/s3/wire.h"
 
-#define LARGEST_PAGE 1000
+#define LARGEST_BATCH 1000
 
-struct pages {
+struct batches {
 	struct listing listing;
-	struct wire_page page;
+	struct wire_batch batch;
 	bool real_folders;
 	char *last_name;
 };
 
-static void pages_release(struct pages *pages)
+static void batches_release(struct batches *batches)
 {
-	wire_page_release(&pages->page);
-	free(pages->last_name);
+	wire_batch_release(&batches->batch);
+	free(batches->last_name);
 }
 
-static struct error *read_page(struct s3_call *call)
+static struct error *read_batch(struct s3_call *call)
 {
-	struct pages *pages = call->http.arg;
-	struct wire_page *page = &pages->page;
-	wire_page_release(page);
-	TRY(error_recast(wire_read_page(call->document, pages->listing.prefix, page), ERR_DAMAGED,
-			 ERR_FAILED));
+	struct batches *batches = call->http.arg;
+	struct wire_batch *batch = &batches->batch;
+	wire_batch_release(batch);
+	TRY(error_recast(wire_read_batch(call->document, batches->listing.prefix, batch),
+			 ERR_DAMAGED, ERR_FAILED));
 	const char *server = http_call_header(&call->http, "Server");
-	pages->real_folders = server && str_after(server, "SeaweedFS");
-	return listing_goes_on(&pages->listing, page->truncated, page->next_token);
+	batches->real_folders = server && str_after(server, "SeaweedFS");
+	return listing_goes_on(&batches->listing, batch->truncated, batch->next_token);
 }
 
-static struct error *fetch_page(struct listing *listing)
+static struct error *fetch_batch(struct listing *listing)
 {
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(listing->backend, "GET", "list", "");
-	const char *token = listing->pager.token;
+	const char *token = listing->cursor.token;
 	query_add(&call.query, "list-type", "2");
 	query_add(&call.query, "prefix", listing->prefix);
 	query_add(&call.query, "delimiter", listing->recursive ? NULL : "/");
 	query_add(&call.query, "start-after", token ? NULL : listing->start);
 	query_add(&call.query, "continuation-token", token);
-	query_add_number(&call.query, "max-keys", listing->page_size);
+	query_add_number(&call.query, "max-keys", listing->batch_size);
 	query_add(&call.query, "encoding-type", "url");
 	call.http.path = listing->path;
 	call.http.arg = listing;
 	call.root = "ListBucketResult";
-	call.check = read_page;
+	call.check = read_batch;
 	return s3_call_run(&call);
 }
 
@@ -54,32 +54,32 @@ static struct error *fetch_page(struct listing *listing)
  * there still. A walk therefore reports each folder that it enters, and removing a tree then
  * removes those too.
  */
-static struct error *visit_folders_above(struct pages *pages, const char *name)
+static struct error *visit_folders_above(struct batches *batches, const char *name)
 {
-	const char *last = pages->last_name ? pages->last_name : "";
+	const char *last = batches->last_name ? batches->last_name : "";
 	for (const char *end = strchr(name, '/'); end && end[1]; end = strchr(end + 1, '/')) {
 		size_t length = (size_t)(end - name);
 		SCOPED(str_drop) char *folder = str_slice(name, length);
 		if (length && strncmp(name, last, length + 1) != 0)
-			TRY(listing_visit(&pages->listing, folder,
+			TRY(listing_visit(&batches->listing, folder,
 					  &(struct store_info){ STORE_DIR }));
 	}
-	str_replace(&pages->last_name, str_copy(name));
+	str_replace(&batches->last_name, str_copy(name));
 	return NULL;
 }
 
-static struct error *next_page(struct listing *listing)
+static struct error *next_batch(struct listing *listing)
 {
-	struct pages *pages = (struct pages *)listing;
-	TRY(fetch_page(listing));
-	for (size_t i = 0; i < pages->page.count; i++) {
-		struct wire_entry *entry = &pages->page.items[i];
+	struct batches *batches = (struct batches *)listing;
+	TRY(fetch_batch(listing));
+	for (size_t i = 0; i < batches->batch.count; i++) {
+		struct wire_entry *entry = &batches->batch.items[i];
 		if (!listing->recursive && str_ends_with(entry->name, "/"))
 			entry->name[strlen(entry->name) - 1] = '\0';
 		if (!listing->recursive && !*entry->name)
 			continue;
-		if (listing->recursive && pages->real_folders)
-			TRY(visit_folders_above(pages, entry->name));
+		if (listing->recursive && batches->real_folders)
+			TRY(visit_folders_above(batches, entry->name));
 		TRY(listing_visit(listing, entry->name, &entry->info));
 	}
 	return NULL;
@@ -88,14 +88,14 @@ static struct error *next_page(struct listing *listing)
 struct error *s3_list(struct backend *backend, const char *path, struct store_query *query,
 		      store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, false, visit, arg } };
-	return listing_run(&pages.listing, query, LARGEST_PAGE, next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, false, visit, arg } };
+	return listing_run(&batches.listing, query, LARGEST_BATCH, next_batch);
 }
 
 struct error *s3_walk(struct backend *backend, const char *path, const char *after,
 		      store_visit_fn *visit, void *arg)
 {
-	SCOPED(pages_release) struct pages pages = { { backend, path, true, visit, arg } };
-	return listing_run(&pages.listing, &(struct store_query){ .after = after }, LARGEST_PAGE,
-			   next_page);
+	SCOPED(batches_release) struct batches batches = { { backend, path, true, visit, arg } };
+	return listing_run(&batches.listing, &(struct store_query){ .after = after }, LARGEST_BATCH,
+			   next_batch);
 }

@@ -1,7 +1,7 @@
 /* Removing objects, and the unfinished uploads that no listing of objects shows. */
 #include "base/path.h"
 #include "base/timestamp.h"
-#include "store/http/pager.h"
+#include "store/http/cursor.h"
 #include "store/http/secret.h"
 #include "store/s3/internal.h"
 
@@ -80,7 +80,7 @@ struct sweep {
 	const char *path;
 	int64_t before;
 	char *after_key, *after_id;
-	struct pager pager;
+	struct cursor cursor;
 	bool ended;
 };
 
@@ -88,7 +88,7 @@ static void sweep_release(struct sweep *sweep)
 {
 	free(sweep->after_key);
 	free(sweep->after_id);
-	pager_release(&sweep->pager);
+	cursor_release(&sweep->cursor);
 }
 
 static struct error *abort_if_due(const struct sweep *sweep, const struct xml *upload)
@@ -104,7 +104,7 @@ static struct error *abort_if_due(const struct sweep *sweep, const struct xml *u
 	return s3_abort_upload(sweep->backend, key, id);
 }
 
-static struct error *turn_page(struct sweep *sweep, const struct xml *result)
+static struct error *turn_batch(struct sweep *sweep, const struct xml *result)
 {
 	sweep->ended = !str_equal(xml_child_text(result, "IsTruncated"), "true");
 	if (sweep->ended)
@@ -114,11 +114,11 @@ static struct error *turn_page(struct sweep *sweep, const struct xml *result)
 	str_replace(&sweep->after_key, str_copy(key));
 	str_replace(&sweep->after_id, str_copy(id));
 	SCOPED(str_drop) char *both = str_format("%s%s", key ? key : "", id ? id : "");
-	return error_wrap(pager_advance(&sweep->pager, both), "cannot list the uploads in %s%s",
+	return error_wrap(cursor_advance(&sweep->cursor, both), "cannot list the uploads in %s%s",
 			  sweep->backend->url_prefix, sweep->path);
 }
 
-static struct error *sweep_page(struct sweep *sweep)
+static struct error *sweep_batch(struct sweep *sweep)
 {
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(sweep->backend, "GET", "list the uploads in", "");
@@ -134,7 +134,7 @@ static struct error *sweep_page(struct sweep *sweep)
 	for (const struct xml *upload = xml_child(call.document, "Upload"); upload;
 	     upload = xml_next(upload))
 		TRY(abort_if_due(sweep, upload));
-	return turn_page(sweep, call.document);
+	return turn_batch(sweep, call.document);
 }
 
 struct error *s3_abort_uploads(struct backend *backend, const char *path, int64_t before)
@@ -142,7 +142,7 @@ struct error *s3_abort_uploads(struct backend *backend, const char *path, int64_
 	SCOPED(sweep_release) struct sweep sweep = { backend, path, before };
 	struct error *err = NULL;
 	while (!err && !sweep.ended)
-		err = sweep_page(&sweep);
+		err = sweep_batch(&sweep);
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 

@@ -11,7 +11,7 @@ struct wire_entry {
 };
 
 /* Starts zeroed. */
-struct wire_page {
+struct wire_batch {
 	struct wire_entry *items;
 	size_t count, capacity;
 	bool truncated;
@@ -19,9 +19,9 @@ struct wire_page {
 };
 
 /* Reads a ListBucketResult. One that makes no sense, or strays from `prefix`, is ERR_DAMAGED. */
-struct error *wire_read_page(const struct xml *result, const char *prefix, struct wire_page *out)
+struct error *wire_read_batch(const struct xml *result, const char *prefix, struct wire_batch *out)
 	MUST_USE;
-void wire_page_release(struct wire_page *page);
+void wire_batch_release(struct wire_batch *batch);
 /* The class may be NULL. A restored copy lapses, so it leaves its object as cold as before. */
 bool wire_is_cold_class(const char *storage_class);
 

@@ -4,7 +4,7 @@
  */
 #include "base/path.h"
 #include "base/unicode.h"
-#include "store/http/pager.h"
+#include "store/http/cursor.h"
 #include "store/webhdfs/internal.h"
 
 /* Room for the million entries that a directory may have. */
@@ -14,7 +14,7 @@ struct listing {
 	struct webhdfs *hdfs;
 	const char *path;
 	const char *after; /* or NULL */
-	bool one_page;
+	bool one_batch;
 	struct dir_entries entries;
 };
 
@@ -46,20 +46,20 @@ static struct error *fetch(struct listing *listing, bool batch, const char *afte
 
 static struct error *fetch_batches(struct listing *listing)
 {
-	SCOPED(pager_release) struct pager pager = { 0 };
+	SCOPED(cursor_release) struct cursor cursor = { 0 };
 	const struct dir_entries *entries = &listing->entries;
 	TRY(fetch(listing, true, listing->after));
-	while (entries->more && !(listing->one_page && entries->count)) {
+	while (entries->more && !(listing->one_batch && entries->count)) {
 		const char *last = entries->count ? entries->items[entries->count - 1].name : NULL;
-		TRY(error_wrap(pager_advance(&pager, last), "cannot list %s%s",
+		TRY(error_wrap(cursor_advance(&cursor, last), "cannot list %s%s",
 			       listing->hdfs->backend.url_prefix, listing->path));
-		TRY(fetch(listing, true, pager.token));
+		TRY(fetch(listing, true, cursor.token));
 	}
 	return NULL;
 }
 
 /*
- * HDFS sorts names by signed bytes, so its order is ours only for ASCII. After a page that ends
+ * HDFS sorts names by signed bytes, so its order is ours only for ASCII. After a batch that ends
  * with any other name, names that we would sort earlier may still come. Other servers promise no
  * order at all.
  */
@@ -79,7 +79,7 @@ static bool is_in_order(const struct listing *listing)
 static struct error *list_in_batches(struct listing *listing)
 {
 	struct webhdfs *hdfs = listing->hdfs;
-	bool seeking = listing->after || listing->one_page;
+	bool seeking = listing->after || listing->one_batch;
 	if (hdfs->lacks_batches || (seeking && hdfs->lists_out_of_order))
 		return error_new(ERR_UNSUPPORTED, "the server cannot seek");
 	struct error *err = fetch_batches(listing);
@@ -146,7 +146,7 @@ struct error *webhdfs_list(struct backend *backend, const char *path, struct sto
 	bool can_seek = query->after && *query->after && unicode_is_ascii(query->after);
 	SCOPED(listing_release)
 	struct listing listing = { webhdfs_of(backend), path, can_seek ? query->after : NULL,
-				   query->page != 0 };
+				   query->batch != 0 };
 	if (query->shortcut)
 		TRY(try_seeking_once(listing.hdfs, path));
 	struct error *err = list_in_batches(&listing);
