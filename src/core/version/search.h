@@ -34,7 +34,7 @@ struct error *history_next(struct history *history, int64_t *out) MUST_USE;
 struct error *history_peek(struct history *history, int64_t *out) MUST_USE;
 void history_release(struct history *history);
 
-/* All names from `since` to `until`, oldest first, by plain listing. */
+/* All names from `since` to `until`, oldest first, however many there are. */
 struct error *history_between(struct dataset *dataset, int64_t since, int64_t until,
 			      struct times *out) MUST_USE;
 /* The first few names after a time, oldest first. */

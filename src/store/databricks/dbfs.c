@@ -55,22 +55,22 @@ struct error *dbfs_list(struct backend *backend, const char *path, struct store_
 	return dbfs_read_listing(call.reply, absolute, visit, arg);
 }
 
-struct reading {
+struct block_read {
 	struct buffer *out;
 	size_t length;
 };
 
 static struct error *decode_bytes(struct api_call *call)
 {
-	const struct reading *reading = call->http.arg;
+	const struct block_read *block_read = call->http.arg;
 	const char *data = json_member_text(call->reply, "data");
 	const json_t *count = json_object_get(call->reply, "bytes_read");
-	size_t kept = reading->out->size;
-	if (base64_decode(data ? data : "", reading->out) &&
-	    reading->out->size - kept == (size_t)json_integer_value(count) &&
-	    reading->out->size - kept <= reading->length)
+	size_t kept = block_read->out->size;
+	if (base64_decode(data ? data : "", block_read->out) &&
+	    block_read->out->size - kept == (size_t)json_integer_value(count) &&
+	    block_read->out->size - kept <= block_read->length)
 		return NULL;
-	buffer_truncate(reading->out, kept);
+	buffer_truncate(block_read->out, kept);
 	return error_new(ERR_TRANSIENT, "the reply is not the range that was asked for");
 }
 
@@ -81,7 +81,7 @@ static struct error *read_piece(struct backend *backend, const char *path, uint6
 	query_add_number(&call.query, "offset", offset);
 	query_add_number(&call.query, "length", length);
 	call.check = decode_bytes;
-	call.http.arg = &(struct reading){ out, length };
+	call.http.arg = &(struct block_read){ out, length };
 	struct error *err = api_call_run_queued(&call);
 	if (!api_call_failed_with(&call, "INVALID_PARAMETER_VALUE"))
 		return err;
@@ -91,7 +91,7 @@ static struct error *read_piece(struct backend *backend, const char *path, uint6
 
 /*
  * A reply has no stamp or size, so pieces of two files could pass for one if the file is replaced
- * meanwhile. The file must at least end where the reading did.
+ * meanwhile. The file must at least end where the block_read did.
  */
 static struct error *check_end(struct backend *backend, const char *path, uint64_t end)
 {

@@ -84,7 +84,7 @@ struct error *volume_list(struct backend *backend, const char *path, struct stor
 	}
 }
 
-struct reading {
+struct range_read {
 	struct backend_range *range;
 	size_t kept; /* what the buffer held before */
 };
@@ -101,8 +101,8 @@ static struct error *check_extent(const struct api_call *call, struct backend_ra
 
 static struct error *check_range(struct api_call *call)
 {
-	const struct reading *reading = call->http.arg;
-	struct backend_range *range = reading->range;
+	const struct range_read *range_read = call->http.arg;
+	struct backend_range *range = range_read->range;
 	int64_t modified;
 	if (!http_date_parse(http_call_header(&call->http, "Last-Modified"), &modified))
 		return error_new(ERR_TRANSIENT,
@@ -110,7 +110,7 @@ static struct error *check_range(struct api_call *call)
 	range->file_stamp = volume_file_info(0, modified).stamp;
 	if (range->stamp && !str_equal(range->stamp, range->file_stamp.text))
 		return error_new(ERR_CHANGED, "it changed while it was being read");
-	return check_extent(call, range, call->http.request.into->size - reading->kept);
+	return check_extent(call, range, call->http.request.into->size - range_read->kept);
 }
 
 struct error *volume_get(struct backend *backend, const char *path, struct backend_range *range,
@@ -125,7 +125,7 @@ struct error *volume_get(struct backend *backend, const char *path, struct backe
 	http_add_header(request, "Range", "bytes=%" PRIu64 "-%" PRIu64, range->offset,
 			range->offset + range->length - 1);
 	call.check = check_range;
-	call.http.arg = &(struct reading){ range, out->size };
+	call.http.arg = &(struct range_read){ range, out->size };
 	SCOPED(error_drop) struct error *err = api_call_run_queued(&call);
 	if (call.http.reply.status != 416)
 		return TAKE(err);

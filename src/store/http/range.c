@@ -41,7 +41,7 @@ struct error *http_range_check(const char *header, size_t received, struct backe
 	return NULL;
 }
 
-struct reading {
+struct range_read {
 	struct backend_range *range;
 	size_t kept; /* what the buffer held before */
 	struct error *(*judge)(struct http_call *);
@@ -62,11 +62,11 @@ static bool is_empty_at_end(const char *header, uint64_t offset)
  */
 static struct error *judge_range(struct http_call *call)
 {
-	const struct reading *reading = call->arg;
-	TRY(reading->judge(call));
+	const struct range_read *range_read = call->arg;
+	TRY(range_read->judge(call));
 	const struct strlist *headers = &call->reply.headers;
-	struct backend_range *range = reading->range;
-	size_t received = call->request.into->size - reading->kept;
+	struct backend_range *range = range_read->range;
+	size_t received = call->request.into->size - range_read->kept;
 	range->file_stamp = http_etag_parse(http_header(headers, "ETag"));
 	if (range->stamp && *range->file_stamp.text &&
 	    !str_equal(range->stamp, range->file_stamp.text))
@@ -93,7 +93,7 @@ struct error *http_call_run_range(struct http_call *call, struct backend_range *
 			range->offset + range->length - 1);
 	if (range->stamp)
 		http_add_header(request, "If-Match", "\"%s\"", range->stamp);
-	call->arg = &(struct reading){ range, out->size, call->judge };
+	call->arg = &(struct range_read){ range, out->size, call->judge };
 	call->judge = judge_range;
 	SCOPED(error_drop) struct error *err = http_call_run(call);
 	call->arg = NULL;
