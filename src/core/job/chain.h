@@ -1,14 +1,14 @@
 /*
- * What becomes of a job is decided by a chain of records numbered 1, 2, and so on. Each is created
- * only if absent, so of all who try for a number exactly one gets it. A `binding` gives one writer
- * the sole right to publish the job, until that writer's claim is gone. `done` and `aborted` end
- * the chain.
+ * What becomes of a job is decided by a chain of records numbered 1, 2, and so on. Each record is
+ * created only if absent, so exactly one command wins each number. A `binding` gives one writer the
+ * sole right to publish the job, until that writer's claim is gone. `done` and `aborted` end the
+ * chain.
  */
 #pragma once
 
 #include "core/job/job.h"
 
-/* How far along the chain someone has come. Zeroed, it is at the start. */
+/* How far a command has followed the chain. Zeroed, it is at the start. */
 struct chain {
 	unsigned passed;
 	json_t *end; /* `done` or `aborted`, once one is reached */
@@ -19,12 +19,12 @@ bool chain_is_ended_by(const json_t *header);
 
 struct error *chain_read(struct job *job, unsigned number, enum record_depth depth,
 			 struct record *out) MUST_USE;
-/* Reads the last record, and gives it if that ends the chain. */
+/* Gives the header of the last record if that record ends the chain, or else NULL. */
 struct error *chain_read_end(struct job *job, const struct job_status *status, json_t **out)
 	MUST_USE;
 /* Is the next number taken? */
 struct error *chain_has_next(struct job *job, const struct chain *chain, bool *out) MUST_USE;
-/* Tries for the next number. The record needs a token. If it is `won`, the chain moves past it. */
+/* Tries to create the record, which needs a token, as the next number. If `won`, moves past it. */
 struct error *chain_extend(struct job *job, struct chain *chain, const struct record *record,
 			   bool *won) MUST_USE;
 /* A `done` or an `aborted` header to extend a chain with. */

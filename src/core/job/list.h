@@ -5,7 +5,7 @@
 
 struct job_summary {
 	struct job *job;
-	size_t tasks, unfinished; /* those that are done, and those that have only begun */
+	size_t tasks, unfinished; /* how many tasks are done, and how many have only begun */
 	bool open, sealed;
 };
 

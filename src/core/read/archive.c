@@ -29,7 +29,7 @@ static struct error *blame(struct store *file, struct error *err)
 	return error_wrap(err, "cannot use the archive %s", store_url(file));
 }
 
-/* Leaves the archive at the bytes of its manifest. */
+/* Leaves the unpacker at the first byte of the manifest. */
 static struct error *start_reading(struct archived *archived, struct store *file, const char *name)
 {
 	struct tar_entry first;

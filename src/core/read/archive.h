@@ -1,6 +1,7 @@
 /*
  * An archive is a version in one .tar.zst file: its manifest and then its payload, under the paths
- * that they have in the dataset. One that lies elsewhere leaves a record that points to it.
+ * that they have in the dataset. For an archive outside the dataset, the dataset has a pointer: a
+ * record with the archive's URL.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 struct error *archive_look(struct dataset *dataset, const char *name, struct version *out) MUST_USE;
 struct content *archive_content(struct version *version);
 
-/* One in another place may serve a dataset of the same name, or the original of a copied one. */
+/* An archive outside may belong to a dataset of the same name, or to the original of a copy. */
 bool archive_is_own(const struct dataset *dataset, const struct version *archived);
 struct error *archive_open(struct store *file, const char *name, struct version *out) MUST_USE;
 /* Gives the file of the name's archive if that lies outside the dataset, or else leaves NULL. */

@@ -13,7 +13,7 @@ static struct error *check_version(struct audit *audit, struct version *version)
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	if (audit->enrol && !version->manifest) {
 		TRY(audit->enrol(audit->dataset, version));
-		/* It has just been read. */
+		/* Enrolling has read every byte, so the version counts as checked. */
 		audit->versions++;
 		audit->enrolled++;
 		totals_add(&audit->checked, record_totals(version->manifest));
@@ -33,7 +33,7 @@ static struct error *check_version(struct audit *audit, struct version *version)
 	return NULL;
 }
 
-/* A reader may have leave to read a version by its name, and none to list. */
+/* A user may be allowed to read a version by its name, but not to list the claims. */
 static struct error *list_records(struct audit *audit, struct claims *claims)
 {
 	audit->recorded = &claims->damaged;
@@ -81,7 +81,7 @@ static struct error *list_candidates(struct dataset *dataset, struct strlist *ou
 	return NULL;
 }
 
-/* The record of a plain file stands for that path in every version. */
+/* A plain file's record of damage covers its path in every version, so all must be sound. */
 static void acquit_files(const struct audit *audit)
 {
 	SCOPED(strlist_release) struct strlist ids = { 0 };

@@ -9,7 +9,9 @@ struct audit {
 	/* `problem` is one word, and `key` is below the dataset. */
 	void (*report)(void *arg, const char *version, const char *problem, const char *key);
 	void *arg;
-	/* Optional: gives a manifest to each version that has none, in place of checking it. */
+	/*
+	 * Optional: the caller's way to give a foreign version a manifest, in place of checking it.
+	 */
 	struct error *(*enrol)(struct dataset *, struct version *);
 	size_t enrolled;
 
@@ -21,5 +23,5 @@ struct audit {
 };
 
 struct error *audit_version(struct audit *audit, struct version *version) MUST_USE;
-/* Every version and every archive, newest first. One that cannot be read counts as damaged. */
+/* Checks all versions and archives, newest first. An unreadable version counts as damaged. */
 struct error *audit_all(struct audit *audit) MUST_USE;

@@ -6,9 +6,9 @@
 #include "core/version/search.h"
 
 /*
- * A folder with neither claim nor manifest is a foreign version, unless it is empty. That is rare,
- * and takes a request to find out. So in a remote store with more folders than these limits, only
- * the newest is inspected, and the others are assumed to be versions.
+ * A folder with neither claim nor manifest is a foreign version, unless it is empty. An empty
+ * folder is rare, and takes a request to detect. So in a remote store with more folders than these
+ * limits, only the newest is inspected, and the others are assumed to be versions.
  */
 #define MAX_MANIFESTS_LISTED 4000
 #define MAX_FOLDERS_INSPECTED 100
@@ -21,7 +21,9 @@ void catalog_release(struct catalog *catalog)
 	*catalog = (struct catalog){ 0 };
 }
 
-/* The entries from `first` on are new. Those that are not yet taken for visible get inspected. */
+/*
+ * The catalog's entries from `first` on are new. Each is inspected unless it is taken for visible.
+ */
 struct batch {
 	struct dataset *dataset;
 	const struct catalog_query *query;
@@ -75,7 +77,9 @@ static struct error *inspect(size_t index, void *arg)
 	return err;
 }
 
-/* An entry that was taken for visible without a look has shown nothing of its payload. */
+/*
+ * Checks for a renamed dataset. An entry that was assumed visible has not shown its payload's name.
+ */
 static struct error *check_name(struct dataset *dataset, const struct version *newest)
 {
 	bool is_unseen = newest->state == VERSION_VISIBLE && !newest->listed && !newest->tree &&
@@ -104,8 +108,8 @@ static struct error *inspect_batch(struct batch *batch)
 }
 
 /*
- * Marks entries as visible without asking the store about each: those that have no claim and are
- * among the `manifests`, or all with no claim if that is NULL. Returns how many remain in doubt.
+ * Takes the entries that have no claim for visible, without a request for each. If `manifests` is
+ * not NULL, an entry must also be among them. Returns how many unclaimed entries remain in doubt.
  */
 static size_t assume_visible(struct batch *batch, const struct strlist *manifests)
 {
@@ -131,7 +135,7 @@ static struct error *spare_requests(struct batch *batch)
 		TRY(store_list_names(batch->dataset->store, MANIFESTS_DIR, &manifests));
 	if (assume_visible(batch, &manifests) <= MAX_FOLDERS_INSPECTED || local)
 		return NULL;
-	/* The first line must be what `load` would fetch. */
+	/* The newest entry must be the version that `load` would fetch. */
 	for (size_t i = 0; i < catalog->count; i++) {
 		TRY(inspect(i, batch));
 		if (catalog->items[i].state == VERSION_VISIBLE) {

@@ -7,7 +7,7 @@ struct catalog_query {
 	int64_t since, until;
 	uint64_t limit; /* UINT64_MAX for none */
 	bool details;	/* otherwise a version may have no more than its name */
-	bool archived;	/* list the archives instead */
+	bool archived;	/* list the archives and not the versions */
 };
 
 struct catalog {

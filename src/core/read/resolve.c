@@ -29,9 +29,9 @@ struct descent {
 	int64_t until;
 	uint64_t steps; /* how many visible versions to pass over */
 	enum record_depth depth;
-	bool knows_name;     /* the dataset has been seen not to be renamed */
+	bool knows_name;     /* the check for a renamed dataset has been made */
 	struct strlist gone; /* the names that were listed, and turned out to be gone */
-	int64_t removed;     /* the newest of them that a prune is removing, or TIME_NONE */
+	int64_t removed;     /* the newest name that a prune is removing, or TIME_NONE */
 };
 
 static void descent_release(struct descent *descent)
@@ -68,7 +68,9 @@ static struct error *descend(struct history *history, struct descent *descent, s
 	}
 }
 
-/* A name that has gone may have been pruned because a newer one came, so we list again. */
+/*
+ * A version may have been pruned because a newer version came, so a name that is gone means relist.
+ */
 static struct error *count_back(struct history *history, struct descent *descent,
 				struct version *out)
 {
@@ -119,7 +121,7 @@ void resolve_warn(struct history *history, const char *newest)
 	}
 }
 
-/* What was current at a time may since have been archived, while something older was kept. */
+/* The version in force at a time may have been archived, while an older version was kept. */
 static struct error *prefer_archived(struct dataset *dataset, int64_t until, struct version *found)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
@@ -133,7 +135,7 @@ static struct error *prefer_archived(struct dataset *dataset, int64_t until, str
 	return NULL;
 }
 
-/* The version that was found may only be the newest that has outlived the one in force. */
+/* Fails if the version in force at the time was removed, so that `found` is an older version. */
 static struct error *check_in_force(struct dataset *dataset, const char *as_of,
 				    const struct descent *descent, const struct version *found)
 {
@@ -202,7 +204,7 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 	if (!selector->or_older)
 		TRY(check_in_force(dataset, selector->as_of, &descent, out));
 	if (steps) {
-		/* The way down does not meet an archive, so leaving one is a step already. */
+		/* The history has no archives, so going back from an archive is one step. */
 		descent.steps = out->archive ? steps - 1 : steps;
 		history_release(&history);
 		history_start(&history, dataset, descent.until);
@@ -267,7 +269,7 @@ static struct error *not_in_log(const struct dataset *dataset, const struct sele
 			  "'dsver tag --log' shows where the tag is known to have pointed");
 }
 
-/* For TAG~N, and for a tag as of a time. A folder may have such a name too, if no tag ever had. */
+/* For TAG~N, and for a tag as of a time. If the tag has no log, TAG~N may be a folder's name. */
 static struct error *resolve_by_log(struct dataset *dataset, const struct selector *selector,
 				    enum record_depth depth, struct version *out)
 {
@@ -311,7 +313,10 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 		return error_new(ERR_NOT_FOUND,
 				 "version %s of %s has no time in its name, so no age",
 				 version->name, dataset->url);
-	/* A name may be a day in another time zone, but must not keep a monitor quiet for long. */
+	/*
+	 * A name may be a little ahead, as from another time zone, but must not silence a monitor
+	 * for long.
+	 */
 	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
 		return error_hint(error_new(ERR_NOT_FOUND,
 					    "version %s of %s is dated in the future, so --max-age "
@@ -364,7 +369,9 @@ struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bo
 	return NULL;
 }
 
-/* A whole name that is gone stays an error, since an older version would pass for it. */
+/*
+ * The full name of a removed version is not read as a time, or an older version would pass for it.
+ */
 struct error *resolve_operand(struct dataset *dataset, const char *word, enum record_depth depth,
 			      struct version *out)
 {

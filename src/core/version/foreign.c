@@ -4,15 +4,17 @@
 #include "core/dataset/scan.h"
 #include "core/dataset/side_file.h"
 
-/* About one page of a listing. Engines' own files sort before most data, and are in each folder. */
+/*
+ * About one batch of a listing. Engines' own files sort before most data, and are in each folder.
+ */
 #define ENTRIES_TO_JUDGE_BY 990
 
 struct sample {
 	bool sorted;
 	size_t limit, seen;
 	bool has_data, has_bytes, has_marker;
-	struct strlist unfinished; /* files that are signs of unfinished work, unless... */
-	struct strlist finished;   /* ...the file that says otherwise is among these */
+	struct strlist unfinished; /* files that show work under way */
+	struct strlist finished;   /* receipts, which may show that such work has ended */
 };
 
 static void sample_release(struct sample *sample)

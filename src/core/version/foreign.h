@@ -8,7 +8,7 @@
 
 /* Decides the state of a name that has a payload, no outcome and no writer's claim. */
 struct error *foreign_look(struct dataset *dataset, struct version *version, bool cursory) MUST_USE;
-/* Lists the whole tree. ERR_NOT_FOUND if only that shows it to be unfinished. */
+/* Lists the whole tree. ERR_NOT_FOUND if the full listing shows the version to be unfinished. */
 struct error *foreign_list_files(struct dataset *dataset, struct version *version) MUST_USE;
 struct error *foreign_is_unfinished(const struct dataset *dataset, const char *name,
 				    const char *sign);

@@ -5,7 +5,7 @@
 #include "core/version/search.h"
 #include "core/version/version.h"
 
-/* Not a directory of its own: if root's prune made that, the owner's could not write to it. */
+/* Gaps have no directory: if root's prune made one, the owner's prune could not write to it. */
 #define GAP_PREFIX "_gap."
 
 struct gap {
@@ -91,7 +91,7 @@ static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct
 		struct gap gap = gaps->items[i];
 		size_t before = survivors_until(survivors, gap.first - 1);
 		if (before != survivors_until(survivors, gap.last)) {
-			/* It has a survivor within: one that was copied back, or was archived. */
+			/* A version within the gap has been copied back, or was archived. */
 			if (gap.first != gap.last)
 				strlist_take(out, gap_key(gap));
 		} else if (before > previous) {
@@ -124,7 +124,7 @@ static struct error *write_gap(size_t index, void *arg)
 	return store_touch(writing->store, writing->keys.items[index]);
 }
 
-/* New records come before the old ones go, so that a prune may be killed anywhere. */
+/* New records are written before old records go, so that a prune may be killed anywhere. */
 static struct error *replace_records(struct store *store, const struct strlist *old,
 				     const struct strlist *new)
 {
@@ -141,7 +141,7 @@ static struct error *replace_records(struct store *store, const struct strlist *
 	return store_remove_files(store, &outdated);
 }
 
-/* Brings the store's records, which `gaps` lists, up to date with the `added` ones. */
+/* Adds the `added` gaps to the store's records, which `gaps` lists. */
 static struct error *add_records(struct store *store, struct gaps *gaps, const struct gaps *added,
 				 const struct strlist *survivors)
 {
@@ -164,7 +164,7 @@ static void note_removed(struct gaps *gaps, const struct strlist *names)
 	}
 }
 
-/* The records are listed first, or we might join two across a version that we have not seen. */
+/* The records are listed before the versions, or two gaps might be joined across a new version. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
 {
 	SCOPED(gaps_release) struct gaps gaps = { 0 }, added = { 0 };
@@ -231,7 +231,7 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 	return add_records(dataset->store, &gaps, &added, &survivors);
 }
 
-/* What the first version after `until` says came before it, or TIME_NONE. */
+/* The parent of the first version after `until`, or TIME_NONE. */
 static struct error *parent_of_next(struct dataset *dataset, int64_t until, int64_t *out)
 {
 	SCOPED(times_release) struct times later = { 0 };
@@ -242,7 +242,7 @@ static struct error *parent_of_next(struct dataset *dataset, int64_t until, int6
 		name_format(later.items[i], name);
 		struct look look = { RECORD_HEADER, .in_listing = true, .cursory = true };
 		struct error *err = version_look(dataset, name, look, &next);
-		/* What is wrong with a later version is no reason to refuse an earlier one. */
+		/* A fault in a later version is no reason to refuse an earlier version. */
 		if (error_catch(&err, ERR_DAMAGED) || error_catch(&err, ERR_UNSUPPORTED) ||
 		    error_catch(&err, ERR_DENIED))
 			break;
@@ -274,7 +274,7 @@ struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 		out->maybe_later |= gap.first < until && gap.last > until;
 		parent_accounted_for |= parent >= gap.first && parent <= gap.last;
 	}
-	/* A removal that left no record may have taken any number before that parent. */
+	/* If the parent went without a record, any number of versions may have gone before it. */
 	if (!parent_accounted_for) {
 		char name[NAME_SIZE];
 		name_format(parent, name);

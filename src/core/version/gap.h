@@ -1,9 +1,9 @@
 /*
- * Where versions have been removed. Without this, the version that was in force at a time could
- * not be told from an older one that merely outlived it.
+ * Where versions have been removed. Without these records, the version that was in force at a time
+ * could not be told from an older version that merely outlived it.
  *
- * A gap is a stretch of removed versions between two that stay. Its record is an empty file that is
- * named after the first and the last of them, so there are no more records than versions.
+ * A gap is a stretch of removed versions between two that stay. A gap's record is an empty file
+ * named after its first and last version, so there are never more records than versions.
  */
 #pragma once
 
@@ -11,25 +11,26 @@
 
 #include "core/dataset/dataset.h"
 
-/* Call it before the data of the `removed` versions, or `archives`, is deleted. They are sorted. */
+/* Call it before deleting the sorted `removed`, which are versions or else `archives`. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
 	MUST_USE;
 
 /* Adds the names of a dataset's records to an array. */
 struct error *gaps_describe(struct dataset *dataset, json_t *names) MUST_USE;
-/* Does the version lie in one of those gaps? */
+/* Does the version lie in a gap? `names` are as gaps_describe() gives them. */
 bool gaps_span(const json_t *names, const char *version);
 /*
- * For a mirror: takes over those gaps and the `removed` names, unless it has such versions. The
- * `awaited` ones count as if it had them already, so that no gap is made to span one.
+ * Gives a mirror its source's gaps, and a gap for each `removed` name, unless the mirror has the
+ * version at which the gap ends. The `awaited` versions count as present, so no gap is joined
+ * across them.
  */
 struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 			     const struct strlist *removed, const struct strlist *awaited) MUST_USE;
 
 /* What is known of removed versions after one time and up to another. */
 struct gap_finding {
-	int64_t removed;  /* the newest such version that can be named, or TIME_NONE */
-	bool maybe_later; /* there may be later ones, whose names are not recorded */
+	int64_t removed;  /* the newest that can be named, or TIME_NONE */
+	bool maybe_later; /* later versions may have been removed without a record */
 };
 
 /* Goes by the records, and by the parent of the first version after `until`. */

@@ -36,9 +36,10 @@ struct error *outcome_revoke(struct dataset *dataset, const char *name, bool lea
 }
 
 /*
- * On some stores a record can be seen half-written, and then the claims say whose it is. A writer's
- * does not count yet. A prune's counts as a tombstone already, because it may be replacing the
- * tombstone of another prune that has begun to delete the payload.
+ * On some stores a record can be seen half-written, and then the claims say who is writing it. A
+ * writer's half-written manifest is no outcome yet. A prune's half-written tombstone counts
+ * already, because it may replace the tombstone of another prune that has begun to delete the
+ * payload.
  */
 static struct error *judge_torn(struct dataset *dataset, const char *name, enum record_depth depth,
 				struct record *out)
@@ -59,7 +60,7 @@ static struct error *judge_torn(struct dataset *dataset, const char *name, enum 
 	return NULL;
 }
 
-/* Its size can still be had, and no manifest is as short as a tombstone. */
+/* An outcome in cold storage still shows its size, and no manifest is as short as a tombstone. */
 static struct error *judge_cold(struct dataset *dataset, const char *key, struct error *err,
 				struct record *out)
 {

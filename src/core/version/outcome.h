@@ -1,6 +1,6 @@
 /*
- * Each name has at most one outcome, which decides what it stands for: a manifest makes it a
- * version, and a tombstone says that it is none. Every tombstone is made here.
+ * Each name has at most one outcome: a manifest makes the name a version, and a tombstone says that
+ * it is no version. Every tombstone is made here.
  */
 #pragma once
 

@@ -5,10 +5,10 @@
 #include "core/version/outcome.h"
 #include "core/version/search.h"
 
-/* The newest folders decide. One of them with a payload of the right name clears the dataset. */
+/* If any of the newest folders has a payload of the right name, the dataset was not renamed. */
 #define FOLDERS_TO_TRY 8
 
-/* Sets `other` if the folder holds one thing only, and that is not the payload. */
+/* Sets `other` to the folder's only entry, if the folder has one entry and no payload. */
 static struct error *look_inside(struct dataset *dataset, const char *name, bool *has_payload,
 				 char **other)
 {
@@ -33,7 +33,7 @@ static struct error *look_inside(struct dataset *dataset, const char *name, bool
 	return NULL;
 }
 
-/* A version may have lost its payload and kept a stranger's file. Its manifest can tell. */
+/* The entry may be a stranger's file in a version that has lost its payload. The manifest tells. */
 static struct error *can_be_payload(struct dataset *dataset, const char *name, const char *entry,
 				    bool *out)
 {
@@ -93,7 +93,7 @@ static struct error *add_hint(struct error *err, struct dataset *dataset, const 
 	SCOPED(error_drop)
 	struct error *missing =
 		parent ? store_find(parent, former, &(struct store_info){ 0 }) : NULL;
-	/* As after cp -r. Moving it there would mix it with what has that name now. */
+	/* The former name is taken, as after cp -r, and moving back would mix two datasets. */
 	if (parent && !missing)
 		return error_hint(err,
 				  "to rename a dataset, move it to DIR/%s, where DIR is a new "
@@ -121,8 +121,7 @@ struct error *renamed_check(struct dataset *dataset)
 
 struct error *renamed_check_by(struct dataset *dataset, const struct version *listed)
 {
-	/* Where directories are not real, a name with a manifest is visible without a look inside.
-	 */
+	/* Without real directories, a name with a manifest is visible without a look inside. */
 	const char *recorded = record_text(listed->manifest, "payload");
 	bool is_doubtful = listed->state == VERSION_GONE
 				   ? !listed->removed

@@ -1,6 +1,6 @@
 /*
- * A payload is called after its dataset, so a dataset that has been renamed seems to have lost them
- * all. Nothing may be read from it or written to it: a new version would fit only the new name.
+ * A payload is called after its dataset, so a renamed dataset seems to have lost every payload.
+ * Such a dataset may not be read or written: a new version would fit only the new name.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 /* ERR_DAMAGED, saying how to rename, if the dataset had another name. Sets `is_renamed`. */
 struct error *renamed_check(struct dataset *dataset) MUST_USE;
-/* The same, but sends no request unless a name that was listed has given cause for doubt. */
+/* As renamed_check(), but sends no request unless the `listed` version gives cause for doubt. */
 struct error *renamed_check_by(struct dataset *dataset, const struct version *listed) MUST_USE;
-/* The same for a name that was listed and not looked at. One request, if it has its payload. */
+/* As renamed_check(), for a listed name not yet looked at. One request if its payload is there. */
 struct error *renamed_check_at(struct dataset *dataset, const char *name) MUST_USE;

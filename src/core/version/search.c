@@ -62,7 +62,7 @@ static struct error *listing_run(void *arg)
 	struct listing *listing = arg;
 	char after[NAME_SIZE];
 	name_format(listing->since, after);
-	after[NAME_SIZE - 2] = '\0'; /* without its Z, this sorts just before the name */
+	after[NAME_SIZE - 2] = '\0'; /* without the Z, the text sorts just before the name */
 	name_format(listing->until, listing->until_name);
 	listing->oldest = TIME_LAST;
 	listing->newest = TIME_NONE;
@@ -112,7 +112,7 @@ struct error *history_first_after(struct dataset *dataset, int64_t time, struct 
 	return NULL;
 }
 
-/* The newest name is known to lie from `low`, which exists, to before `high`. */
+/* The newest name lies at `low`, which is a name that exists, or later, but before `high`. */
 struct search {
 	struct history *history;
 	int64_t low, high;
@@ -146,8 +146,8 @@ static void add_listing(struct search *search, int64_t since, unsigned batch)
 }
 
 /*
- * One of these is enough for a dataset that is small, or is saved anywhere from every five minutes
- * to every third day. More would only load the server. The quicker one goes first.
+ * One of these two listings is enough for a dataset that is small, or is saved anywhere from every
+ * five minutes to every third day. More would only load the server. The quicker goes first.
  */
 static void plan_first_round(struct search *search)
 {
@@ -156,9 +156,9 @@ static void plan_first_round(struct search *search)
 }
 
 /*
- * The batch from `low` always gets somewhere. Two listings at growing distances find the end of a
- * burst, and three at even distances that of a steady history. Until a batch has come back empty,
- * the history may go on to the present, so the last of them looks there.
+ * The batch from `low` always makes progress. Two listings at growing distances find the end of a
+ * burst, and three at even distances find the end of a steady history. Until a batch has come back
+ * empty, the history may go on to the present, so the last listing looks there.
  */
 static void plan_next_round(struct search *search)
 {
@@ -175,8 +175,8 @@ static void plan_next_round(struct search *search)
 }
 
 /*
- * A complete batch is an answer if it shows a name, or that there is none. The best is the one that
- * reaches furthest back or, in haste, the first; the others then end while the caller goes on.
+ * A complete batch is an answer if it shows a name, or shows that there is none. The best answer
+ * reaches furthest back. A caller that wants one name gets the first answer, and does not wait.
  */
 static struct error *run_round(struct search *search, struct listing **answer)
 {
@@ -252,7 +252,7 @@ static struct error *list_more(struct history *history)
 	}
 }
 
-/* Usually one name is wanted of very many, and that takes no sort. */
+/* Most callers want only the newest of very many names, and finding that takes no sort. */
 static void move_newest_last(struct history *history)
 {
 	struct times *found = &history->found;

@@ -1,10 +1,11 @@
 /*
- * The names in a dataset, newest first, from as little listing as will do. These are only folders:
- * version.h says which of them count.
+ * The names in a dataset, newest first, from as little listing as will do. A name is only a folder:
+ * version.h says whether it is a version.
  *
  * Where a listing can start after a name, a few batches are asked for at once, from several times
- * in the past. A batch that has names and runs to the end holds the newest; the others narrow the
- * range for the next round. So the cost follows how much is asked for, not how much there is.
+ * in the past. A batch that has names and runs to the end holds the newest name; the other batches
+ * narrow the range for the next round. So the cost follows how much is asked for, not how much
+ * there is.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ struct history {
 	struct times found; /* listed, but not yet handed out */
 	size_t taken;
 	bool sorted;
-	struct strlist strays; /* other folders that the listings showed */
+	struct strlist strays; /* the listed folders whose names are not times */
 	bool wants_one;	       /* set by a caller that expects to need only the first name */
 	struct search *search;
 };

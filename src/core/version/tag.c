@@ -30,7 +30,7 @@ struct tag_reading {
 	bool strictly;
 };
 
-/* A record that is half-written is no damage while some tagger may be writing it. */
+/* A half-written record is not damage while a tagger may still be writing it. */
 static struct error *judge_torn(struct dataset *dataset, struct tag *tag)
 {
 	SCOPED(claims_release) struct claims claims = { 0 };
@@ -72,7 +72,7 @@ static void tag_listing_release(struct tag_listing *listing)
 	strlist_release(&listing->dirs);
 }
 
-/* Any name counts, also one that dsver would not give: whoever made it meant to keep a version. */
+/* Even a name that dsver would refuse counts as a tag: its maker meant to keep a version. */
 static struct error *note_tag(const char *name, const struct store_info *info, void *arg)
 {
 	struct tag_listing *listing = arg;
@@ -209,8 +209,8 @@ static struct error *is_live(struct dataset *dataset, const struct claim *claim,
 }
 
 /*
- * A forced prune reads the tags and then deletes those of its version, and would take along one
- * that was moved in between. So while it has an `untag` claim, taggers stand back.
+ * A forced prune reads the tags and then deletes those of its version, so it would also delete a
+ * tag that was moved in between. Taggers therefore wait while a prune has an `untag` claim.
  */
 static struct error *find_untagging(struct dataset *dataset, const char *name,
 				    const struct claims *claims, bool *out)
@@ -269,7 +269,7 @@ static struct error *make_entry(struct tag_change change, const json_t *old, jso
 	return NULL;
 }
 
-/* Looking first keeps a tag in place also where the server ignores create-if-absent. */
+/* Reading the tag first protects it even where the server ignores create-if-absent. */
 static struct error *write_tag(struct dataset *dataset, struct tag_change change, char **before)
 {
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, change.name);
@@ -283,7 +283,7 @@ static struct error *write_tag(struct dataset *dataset, struct tag_change change
 	if (old && !change.may_move)
 		return tag_already_names(dataset, change.name, record_text(old, "version"));
 	TRY(make_entry(change, old, &entry));
-	/* Whoever set it may have been killed before it was logged, or been dsver 1.0. */
+	/* The old tag may be missing from the log, if its tagger was killed or was dsver 1.0. */
 	TRY(tag_log_ensure(dataset, change.name, old));
 	if (change.may_move)
 		TRY(record_write(dataset->store, key, &(struct record){ entry }, WRITE_REPLACE));
@@ -374,7 +374,7 @@ struct error *tag_delete(struct dataset *dataset, const char *name, const char *
 	return err ? err : remove_tag(dataset, name, message);
 }
 
-/* A tagger that listed the claims before ours was written has not seen it, and must end first. */
+/* A tagger that listed the claims before our `untag` claim existed will not wait, so we must. */
 static struct error *await_taggers(struct dataset *dataset)
 {
 	for (;;) {

@@ -13,7 +13,7 @@ struct tag {
 struct tags {
 	struct tag *items;
 	size_t count, capacity;
-	struct tag *by_version; /* the same again, in that order */
+	struct tag *by_version; /* the same tags, sorted by version */
 };
 
 struct error *tag_check_name(const struct dataset *dataset, const char *name) MUST_USE;
@@ -24,15 +24,15 @@ struct error *tag_check_version(const struct dataset *dataset, const struct vers
 	MUST_USE;
 struct error *tag_already_names(const struct dataset *dataset, const char *name,
 				const char *version);
-/* Gives NULL if there is no such tag, as for any name that a tag cannot have. */
+/* Gives NULL if there is no such tag, or if no tag can have the name. */
 struct error *tag_read(struct dataset *dataset, const char *name, char **version) MUST_USE;
 
 struct tag_change {
 	const char *name, *version;
-	bool may_move;	      /* otherwise it is a conflict if the tag names another version */
+	bool may_move;	      /* if false, a tag that names another version is a conflict */
 	const char *message;  /* for the log, or NULL */
-	const char *together; /* see write/together.h; or NULL */
-	const json_t *entry;  /* for a mirror: the original's, to be written as it is */
+	const char *together; /* the ticket of write/together.h, or NULL */
+	const json_t *entry;  /* for a mirror: the source's entry, to be written as it is */
 };
 
 /* If `before` is not NULL, it gets the version that the tag named, or NULL. */
@@ -41,12 +41,12 @@ struct error *tag_delete(struct dataset *dataset, const char *name, const char *
 
 /* The message with which tags_delete_on() logs a deletion. */
 #define TAG_WENT_WITH_VERSION "its version was pruned"
-/* For a prune that holds a `remove` claim on the version. Spares a tag that is being moved. */
+/* Deletes a version's tags, for a prune with a `remove` claim. Spares a tag that is being moved. */
 struct error *tags_delete_on(struct dataset *dataset, const char *version) MUST_USE;
 
 /* Passes over a tag that cannot be understood, with a warning. */
 struct error *tags_read(struct dataset *dataset, struct tags *out) MUST_USE;
-/* For whoever removes what has no tag: one that cannot be understood is ERR_DAMAGED. */
+/* For a prune, which must not miss a tag: a tag that cannot be understood is ERR_DAMAGED. */
 struct error *tags_read_strictly(struct dataset *dataset, struct tags *out) MUST_USE;
 /* Adds the names of the version's tags to `out`, which may be NULL. Returns whether it has any. */
 bool tags_on(const struct tags *tags, const char *version, struct strlist *out);

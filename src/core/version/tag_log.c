@@ -72,7 +72,7 @@ static int compare_events(const void *a, const void *b)
 					: strcmp(token_of(one), token_of(other));
 }
 
-/* Moves the event with this token, if it comes before `place`, to just before that. */
+/* If the event with this token comes before `place`, moves the event to just before `place`. */
 static void move_up_to(struct tag_log *log, const char *token, size_t place)
 {
 	for (size_t i = place; token && i--;) {
@@ -86,8 +86,9 @@ static void move_up_to(struct tag_log *log, const char *token, size_t place)
 }
 
 /*
- * Writers that race may land in another order than their times say. But the tag shows which landed
- * last, and so does the next change. If two changes both name one, they raced, and prove nothing.
+ * Taggers that race may land in another order than their times say. But the tag shows which change
+ * landed last, and each change names the change that it replaced. If two changes name the same
+ * change, they raced, and prove nothing about the order.
  */
 static void put_in_order(struct tag_log *log, const json_t *current)
 {
@@ -113,8 +114,8 @@ static void put_in_order(struct tag_log *log, const json_t *current)
 }
 
 /*
- * A tagger names what it replaces. One that found no tag follows a deletion, unless it raced with
- * whoever made the tag, and was slow. Any number of others may have moved the tag meanwhile.
+ * A tagger names the entry that it replaces. A tagger that found no tag came after a deletion,
+ * unless it was slow and raced with the tag's maker. Others may have moved the tag meanwhile.
  */
 static bool follows_deletion(const struct tag_event *event, const struct tag_event *before,
 			     int64_t race_ends)

@@ -66,9 +66,9 @@ struct committer {
 	int64_t deadline;
 	struct staged staged;
 	struct chain chain;
-	bool closed;	 /* to tasks, before this commit began */
-	bool has_sealed; /* so any attempt that it has not seen will find the seal, and stop */
-	bool published;	 /* by us, tags and all */
+	bool closed;	 /* the job was closed to tasks before this commit began */
+	bool has_sealed; /* so an attempt that this commit has not seen finds the seal, and stops */
+	bool published;	 /* this commit has made the version, and tried its tags */
 };
 
 static void committer_release(struct committer *committer)
@@ -128,7 +128,7 @@ static struct error *gather(struct committer *committer)
 	return check_tasks(committer);
 }
 
-/* Named partitions are replaced even by nothing, and that is a change. */
+/* An empty job is a change if it names partitions, because it empties them. */
 static bool is_empty(const struct committer *committer)
 {
 	return !filelist_totals(&committer->staged.files).data_files &&
@@ -154,7 +154,7 @@ static struct error *bind(void *arg, const char *name, const char *token, bool *
 	TRY(chain_extend(job, &committer->chain, &binding, won));
 	if (!*won)
 		return NULL;
-	/* A prune may have deleted the job and its chain, so that we got a number a second time. */
+	/* A prune may have deleted the job and its chain, so that our number was free again. */
 	struct job_status status;
 	TRY(job_look(job, &status));
 	if (!status.exists)
@@ -189,7 +189,7 @@ static struct error *publish_staged(struct committer *committer)
 			   committer->result);
 }
 
-/* Succeeds also if somebody else got the next number of the chain. */
+/* Succeeds also if another commit has won the next number of the chain. */
 static struct error *try_commit(struct committer *committer)
 {
 	publish_result_release(committer->result);
@@ -225,8 +225,8 @@ static struct error *reach_end(struct committer *committer)
 
 /*
  * A task may have begun since the last listing, and must then be able to finish or run again. So
- * the job is first closed by a seal of this commit's own, which no other commit relies on, and
- * which can therefore be lifted.
+ * this commit first closes the job with a seal of its own. No other commit relies on that seal, so
+ * it can be lifted if the check fails.
  */
 static struct error *close_to_tasks(struct committer *committer)
 {
@@ -246,7 +246,7 @@ static struct error *close_to_tasks(struct committer *committer)
 	return err ? error_first(err, store_remove(store, key)) : NULL;
 }
 
-/* What can be seen to fail is refused before the seal, while the job can still be mended. */
+/* Checks the staged files before sealing, while tasks can still be run again to mend the job. */
 static struct error *seal(struct committer *committer)
 {
 	struct error *err = gather(committer);
@@ -255,7 +255,7 @@ static struct error *seal(struct committer *committer)
 	return err && was_overtaken(committer, err) ? error_ignore(err, err->kind) : err;
 }
 
-/* Fills in the result of a job that an earlier commit, or one beside us, has brought to `done`. */
+/* Fills in the result for a job that another commit has brought to `done`. */
 static struct error *report_done(struct committer *committer)
 {
 	struct dataset *dataset = committer->job->dataset;

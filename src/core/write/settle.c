@@ -17,7 +17,7 @@ struct error *settle_discard(struct dataset *dataset, const char *name, const ch
 
 /*
  * On a server that ignores create-if-absent, a fence could overwrite the manifest of a writer that
- * was only slow. There we wait for the whole grace period, and not just for the lease.
+ * was only slow. On such a server a writer has the whole grace period, and not just the lease.
  */
 static struct error *is_overdue(struct dataset *dataset, const struct claims *claims,
 				const char *name, bool *out)
@@ -25,7 +25,7 @@ static struct error *is_overdue(struct dataset *dataset, const struct claims *cl
 	int64_t now;
 	TRY(trial_store_time(dataset, &now));
 	int64_t cut_off = now - (dataset->create_holds ? dataset->lease : dataset->grace);
-	/* Our listing may be old, and the writer may have beaten since. So list again. */
+	/* The listing may be older than the writer's last heartbeat, so list again. */
 	SCOPED(claims_release) struct claims fresh = { 0 };
 	if (claims_last_heard(claims, name, CLAIM_WRITERS) < cut_off)
 		TRY(claims_list(dataset, &fresh));
@@ -63,9 +63,9 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 	}
 	*out = SETTLED_PUBLISHED;
 	/*
-	 * If the manifest's own claim is gone, either its job has been finished already, or its
-	 * name had been cleared before it landed. Finishing that job would throw its staged files
-	 * away.
+	 * If the claim of the manifest's writer is gone, either the job is finished already, or the
+	 * name was cleared before the manifest landed. Finishing the job of a cleared name would
+	 * throw its staged files away.
 	 */
 	if (claims_have_writer(claims, name, record_text(outcome.header, "token")))
 		TRY(job_finish(dataset, name, outcome.header));

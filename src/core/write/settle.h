@@ -9,7 +9,7 @@
 #include "core/dataset/record.h"
 
 enum settlement {
-	SETTLED_NOT_YET, /* its writer may still be at work */
+	SETTLED_NOT_YET, /* the writer may still be at work */
 	SETTLED_PUBLISHED,
 	SETTLED_DEAD, /* claim and tombstone stay, so that a late write cannot pass for a version */
 };
@@ -18,7 +18,7 @@ enum settlement {
 struct error *settle(struct dataset *dataset, const struct claims *claims, const char *name,
 		     enum settlement *out) MUST_USE;
 
-/* Removes what the writer with this token has put in place or aside. */
+/* Removes the payload of the writer with this token, whether it is in place or built aside. */
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token) MUST_USE;
 
 #define WAIT_FOREVER INT64_MAX
@@ -26,9 +26,9 @@ struct error *settle_discard(struct dataset *dataset, const char *name, const ch
 int64_t settle_deadline(int64_t wait);
 
 /*
- * Waits until the name has no writer's claim (with this token, if not NULL) or has a tombstone,
- * settling what it can, and keeps `claims` current. At the deadline, by clock_elapsed(), it gives
- * ERR_CONFLICT.
+ * Waits until the name has a tombstone, or has no writer's claim (with this token, if not NULL).
+ * Settles the name if its writer is dead, and keeps `claims` current. Gives ERR_CONFLICT at the
+ * deadline, which is by clock_elapsed().
  */
 struct error *settle_await(struct dataset *dataset, struct claims *claims, const char *name,
 			   const char *token, int64_t deadline) MUST_USE;

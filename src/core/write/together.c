@@ -38,7 +38,7 @@ struct together together_find(const struct members *members, const struct select
 			newest = shown;
 		new.time = GREATER(new.time, last[i].time + 1);
 	}
-	/* A dataset that has moved on since may have had the ticket, so it counts as well. */
+	/* A dataset that has changed again since may have had the ticket, so it counts too. */
 	size_t reached = 0;
 	for (size_t i = 0; i < members->count; i++)
 		reached += together_has_done(newest, last[i]) || last[i].time >= newest.time;

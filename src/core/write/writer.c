@@ -43,7 +43,7 @@ static struct error *scout_claims(void *writer)
 	return list_claims(writer);
 }
 
-/* These first listings only suggest a name, so unlike the second ones they may overlap. */
+/* These listings only suggest a name, so they may overlap, unlike those that follow the claim. */
 static struct error *list_both(struct writer *writer, int64_t *newest)
 {
 	if (store_traits(writer->dataset->store)->local) {
@@ -98,8 +98,8 @@ static struct error *delete_claim(struct writer *writer)
 }
 
 /*
- * Another claim on our name is a clash. So is a derived commit with a later name: it may not have
- * seen our claim, and would then build on an older version and drop our changes.
+ * Another claim on our name is a clash. So is a derived commit with a later name: that commit may
+ * not have seen our claim, and would then build on an older version and drop our changes.
  */
 static bool claims_clash(const struct writer *writer, bool heed_derived)
 {
@@ -131,7 +131,7 @@ static struct error *versions_clash(struct writer *writer, bool *clash)
 	return NULL;
 }
 
-/* The listing has shown our claim, and with it the time by the store's clock. */
+/* Our own claim in the listing shows the time by the store's clock. */
 static void note_slow_clock(struct writer *writer)
 {
 	int64_t claimed = claims_last_heard(&writer->claims, writer->name, writer->kind);
@@ -194,7 +194,8 @@ static struct error *try_given_name(struct writer *writer, bool *clash)
 
 /*
  * A collector that we can see may have listed the claims before ours, and so knows nothing of the
- * objects that we are about to use. Without its claim it deletes nothing, and starts over.
+ * objects that we are about to use. A collector whose claim is deleted starts over, and deletes
+ * nothing.
  */
 static struct error *cancel_collectors(struct writer *writer)
 {
@@ -267,7 +268,7 @@ static struct error *await_parent(struct writer *writer, int64_t deadline, struc
 	}
 }
 
-/* A name can be used again after a prune, so it takes the token to tell that it is the same. */
+/* A name can be used again after a prune, so only the token shows that the base is the same. */
 static struct error *look_again(struct dataset *dataset, struct version *base)
 {
 	SCOPED(record_release) struct record now = { 0 };
@@ -376,7 +377,7 @@ static struct error *outcome_unknown(const struct writer *writer, struct error *
 			  writer->name);
 }
 
-/* With no answer about our manifest, a fence makes the outcome certain one way or the other. */
+/* If the manifest's write has had no answer, a fence decides the outcome one way or the other. */
 static struct error *force_outcome(struct writer *writer, struct error *err, json_t **outcome)
 {
 	struct dataset *dataset = writer->dataset;
@@ -392,7 +393,9 @@ static struct error *force_outcome(struct writer *writer, struct error *err, jso
 	return err;
 }
 
-/* A full disk refuses a fence too. But nothing can land late if every request had its answer. */
+/*
+ * A full disk refuses a fence too. None is needed if every request had an answer: none lands late.
+ */
 static bool manifest_was_refused(struct writer *writer, const struct error *err)
 {
 	struct store *store = writer->dataset->store;

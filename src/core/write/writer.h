@@ -2,8 +2,8 @@
  * The steps of the Writing protocol. write/publish.c takes them in their order.
  *
  * A prune that is forced, or has a short grace period, may clear the name of a writer that still
- * lives, and leave no tombstone to stop it. The writer finds out by its claim, which it writes once
- * and never again: the heartbeat touches a second claim, under another token.
+ * lives, and leave no tombstone to stop it. The writer finds out when its claim is missing, so the
+ * claim is written only once. The heartbeat touches a second claim, under another token.
  */
 #pragma once
 
@@ -11,14 +11,14 @@
 #include "core/version/search.h"
 #include "core/version/version.h"
 
-/* How far a writer has come, which decides what it has to undo if it stops there. */
+/* How far a writer has come, which decides what has to be undone if it stops there. */
 enum writer_state {
 	WRITER_SCOUTING,
 	WRITER_CLAIMED,
 	WRITER_BUILDING_ASIDE,
 	WRITER_IN_PLACE, /* the version's folder has something in it */
 	WRITER_IN_DOUBT, /* the manifest has been sent, and nobody may know yet whether it landed */
-	WRITER_FENCED,	 /* it has been sent, and a tombstone has won */
+	WRITER_FENCED,	 /* the manifest has been sent, and a tombstone has won */
 	WRITER_UNFINISHED, /* the version exists, but its job is yet to be finished */
 	WRITER_PUBLISHED,
 };
@@ -29,35 +29,34 @@ struct writer {
 	char name[NAME_SIZE];
 	char token[TOKEN_SIZE];
 	enum claim_kind kind;
-	/* Set before entering: it builds on nothing, but has to see every derived commit before it.
-	 */
+	/* Set before entering: the writer is not derived, but must see earlier derived commits. */
 	bool heeds_derived;
-	/* The latest listings. */
+	/* As last listed. */
 	struct claims claims;
 	struct history history;
-	int64_t newest; /* of all names seen */
+	int64_t newest; /* the time of the newest name seen */
 	bool saw_versions;
 	unsigned missing_dirs;
-	int64_t written; /* by the store's clock, if ours has given far too old a name; or 0 */
+	int64_t written; /* the store's time, if a slow clock has given too old a name; or 0 */
 
-	char *claim; /* its key, from the moment it may exist */
+	char *claim; /* the key, from the moment that the claim may exist */
 	char heartbeat_token[TOKEN_SIZE];
 	struct heartbeat *heartbeat;
 	int64_t claim_seen_at; /* by clock_elapsed() */
 	pthread_mutex_t claim_lock;
-	unsigned unanswered; /* the store's count when building began */
+	unsigned unanswered; /* store_unanswered() when building began */
 };
 
 /* Lists the claims and the newest names. Fails if the place is no dataset and cannot become one. */
 struct error *writer_scout(struct writer *writer, struct dataset *dataset) MUST_USE;
 /*
- * Claims a name and lists again, so that of two writers who want the same one at least one sees the
- * other. `name` is NULL for the next one. A given name that is taken is ERR_CONFLICT.
+ * Claims a name and lists again, so that of two writers who want the same name at least one sees
+ * the other. A NULL `name` takes the next free name. A given name that is taken is ERR_CONFLICT.
  */
 struct error *writer_enter(struct writer *writer, enum claim_kind kind, const char *name) MUST_USE;
 /*
- * The one way to a version whose bytes the new one may use. It needs the claim, because what was
- * seen before that may have been pruned by someone who could not know of this writer.
+ * The only way to a version whose bytes the new version may use. Call it after writer_enter(): a
+ * prune that ran before the claim could not know of this writer, and may have taken the base.
  *
  * If `base` is a version that was seen earlier, this looks again, and makes it VERSION_GONE unless
  * it is still the same. If `base` is zeroed, this finds the latest, if any. A derived commit waits
@@ -68,7 +67,7 @@ struct error *writer_take_base(struct writer *writer, int64_t deadline, struct v
 /* Gives the key at which to build the payload. From now on, there may be something to undo. */
 char *writer_start_payload(struct writer *writer);
 /*
- * Comes before anything appears in the version's folder, where with no claim it would pass for a
+ * Call it before anything appears in the version's folder, since an unclaimed folder passes for a
  * foreign version. Fails if the name has been cleared. Thread-safe; asks at most once a second.
  */
 struct error *writer_check_claim(struct writer *writer) MUST_USE;
@@ -79,14 +78,16 @@ struct error *writer_place(struct writer *writer) MUST_USE;
  * outcome yet. That is the commit point.
  */
 struct error *writer_decide(struct writer *writer, const struct record *manifest) MUST_USE;
-/* Follows writer_decide(). Until this succeeds, the claim stays, and others will do it for us. */
+/* Follows writer_decide(). If this fails, the claim stays, so that others finish the job. */
 struct error *writer_finish_job(struct writer *writer, const json_t *manifest) MUST_USE;
-/* Writing fails in odd ways once whoever has fenced the writer removes its files. This says so. */
+/*
+ * Replaces `err` with the true cause if another command has fenced the writer and taken its files.
+ */
 struct error *writer_explain(struct writer *writer, struct error *err) MUST_USE;
 /* Is it certain that this writer's manifest does not exist, and never will? */
 bool writer_has_failed(const struct writer *writer);
 /*
- * Deletes the claim and, short of the commit point, undoes everything. What it cannot undo, a prune
- * will. May be called on a zeroed writer.
+ * Deletes the claim and, short of the commit point, undoes everything. A prune removes what cannot
+ * be undone. May be called on a zeroed writer.
  */
 void writer_release(struct writer *writer);
