@@ -1,4 +1,4 @@
-/* Who is doing this, as versions and the log of tags record it. Nothing proves it. */
+/* The author that manifests and the logs of tags record. Anyone can claim to be any author. */
 #pragma once
 
 #include "base/error.h"

@@ -26,7 +26,7 @@ char *claim_key_of_damage(const char *id)
 	return str_format(CLAIMS_DIR "/" DAMAGE_PREFIX "%s", id);
 }
 
-/* Read from the right, because a version has dots of its own. */
+/* Parses from the right, because a version's name has dots of its own. */
 static bool claim_parse(const char *name, struct claim *out)
 {
 	const char *kind = strrchr(name, '.');
@@ -35,7 +35,7 @@ static bool claim_parse(const char *name, struct claim *out)
 	for (unsigned bit = 1; bit < COUNT_OF(kind_names); bit *= 2)
 		if (str_equal(kind + 1, kind_names[bit]))
 			out->kind = (enum claim_kind)bit;
-	/* What is claimed may get deleted, so it must not be ".", ".." or ".dsver". */
+	/* A claimed folder may get deleted, so it must not be ".", ".." or ".dsver". */
 	if (!out->kind || *name == '.')
 		return false;
 	memcpy(out->token, kind - TOKEN_SIZE + 1, TOKEN_SIZE - 1);

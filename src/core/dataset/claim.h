@@ -28,7 +28,7 @@ struct claim {
 struct claims {
 	struct claim *items;
 	size_t count, capacity;
-	struct strlist collectors; /* the keys of their claims, which are on no version */
+	struct strlist collectors; /* the keys of the collectors' claims, which name no version */
 	struct strlist damaged;	   /* the ids of the records of damage, sorted: pool/damage.h */
 };
 
@@ -43,10 +43,10 @@ void claims_release(struct claims *claims);
 /* The claims on one version, as a view that is not to be released. */
 struct claims claims_on(const struct claims *claims, const char *version);
 bool claims_have(const struct claims *claims, const char *version, enum claim_kind kinds);
-/* Is a writer's claim with this token among them? A NULL token stands for any. */
+/* Has the version a writer's claim with this token? A NULL token stands for any. */
 bool claims_have_writer(const struct claims *claims, const char *version, const char *token);
-/* When the last of these claims was touched, or TIME_NONE. */
+/* When a claim of these kinds on the version was last touched, or TIME_NONE. */
 int64_t claims_last_heard(const struct claims *claims, const char *version, enum claim_kind kinds);
-/* Adds their keys to a list. */
+/* Adds the keys of the version's claims of these kinds to `out`. */
 void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
 		 struct strlist *out);

@@ -58,7 +58,9 @@ struct error *dataset_at(struct store *store, struct dataset **out)
 	TRY(period_from_env("DSVER_GRACE", &dataset->grace));
 	if (!dataset->lease)
 		return error_new(ERR_USAGE, "DSVER_LEASE cannot be 0");
-	/* Whoever has not yet lost the lease may still be at work. */
+	/*
+	 * A writer within its lease may be at work, so the lease must not outlast the grace period.
+	 */
 	dataset->lease = LESSER(dataset->lease, GREATER(dataset->grace, SECOND));
 	*out = TAKE(dataset);
 	return NULL;

@@ -5,7 +5,7 @@
 #include "store/store.h"
 
 #define RECORDS_DIR ".dsver"
-/* Beside a place that is being adopted, a folder that starts so holds its data. */
+/* While a place is being adopted, its data lies beside it in a folder with this prefix. */
 #define ADOPTION_PREFIX RECORDS_DIR "-adopt-"
 #define MANIFESTS_DIR RECORDS_DIR "/_manifests"
 #define OUTCOME_SUFFIX ".jsonl"
@@ -21,7 +21,7 @@
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */
 #define MARKER "USE-DSVER-LOAD.gz"
 
-/* Two clocks that are roughly right differ by less. */
+/* Two clocks that are roughly right differ by less than this. */
 #define CLOCK_SLACK (5 * MINUTE)
 
 struct dataset {
@@ -30,10 +30,10 @@ struct dataset {
 	const char *url;
 	int64_t lease;	 /* a writer that is silent for this long may be fenced */
 	int64_t grace;	 /* nothing is still under way after this long */
-	bool is_renamed; /* as renamed_check() has found: no writer may pass over that damage */
-	/* If it lies in a stranger's repository: that, which no record may lead out of. */
+	bool is_renamed; /* set by renamed_check(); no writer may pass over that damage */
+	/* The stranger's repository that holds the dataset, or NULL. No record may lead outside. */
 	char *bounds;
-	/* What a trial of the store has shown, once there was one. */
+	/* The findings of trial.h, which are valid once `tried` is set. */
 	bool tried, create_holds;
 	int64_t clock_offset;
 };
@@ -50,6 +50,6 @@ char *dataset_marker_key(const struct dataset *dataset, const char *version);
 char *dataset_outcome_key(const char *version);
 /* Where a writer builds its payload, in a store that can rename it into place. */
 char *dataset_work_key(const char *version, const char *token);
-/* Renames what was built there to the version's payload. */
+/* Renames the payload from its work key into the version's folder. */
 struct error *dataset_place_work(struct dataset *dataset, const char *name, const char *token)
 	MUST_USE;

@@ -10,11 +10,11 @@
 
 struct discovery {
 	struct store *root;
-	bool thorough; /* for discover_within(): any dataset will do, however well it is hidden */
-	bool names_left_out; /* for discover_for_copy() */
+	bool thorough;	     /* for discover_within(): hidden datasets count too */
+	bool names_left_out; /* for discover_for_copy(): warn of what is skipped */
 	struct strlist level, next_level;
-	struct strlist datasets;       /* those above this level, sorted */
-	struct strlist level_datasets; /* those found in this level so far */
+	struct strlist datasets;       /* found above this level, sorted */
+	struct strlist level_datasets; /* found in this level so far */
 	struct strlist candidates;     /* directories that have an entry such as v1/NAME */
 	size_t failures;
 	enum error_kind first_failure;
@@ -45,7 +45,7 @@ struct directory {
 	const struct discovery *discovery;
 	const char *key;
 	const char *parent_name; /* NULL for the root */
-	bool is_in_dataset;	 /* directly, so that it may be a custom-named version */
+	bool is_in_dataset;	 /* the parent is a dataset, so this may be a custom version */
 	struct strlist children; /* the keys to explore next */
 	bool is_dataset, holds_parent_name;
 };
@@ -55,7 +55,9 @@ static const char *name_of(const struct discovery *discovery, const char *key)
 	return *key ? path_base(key) : store_name(discovery->root);
 }
 
-/* What a link leads to within the root is found there, though a dataset then has another name. */
+/*
+ * Warns of a link, unless its target is found within the root anyway and is not itself a dataset.
+ */
 static void name_link(struct store *root, const char *key, bool leads_nowhere)
 {
 	SCOPED(store_drop) struct store *link = store_child(root, key);
@@ -96,7 +98,7 @@ static struct error *note_child(const char *name, const struct store_info *info,
 static struct error *may_enter(const struct directory *dir, const char *key, bool *out)
 {
 	const char *name = path_base(key);
-	/* A dataset may have a file system to itself, where only root can list this. */
+	/* A dataset may have a file system to itself, where only root can list lost+found. */
 	*out = !dir->is_dataset || (!dir->discovery->thorough && !str_equal(name, "lost+found"));
 	if (*out && dir->is_in_dataset && str_equal(name, dir->parent_name))
 		return dataset_is_at(dir->discovery->root, key, out);
@@ -248,8 +250,9 @@ struct error *discover_for_copy(struct store *root, discover_fn *visit, void *ar
 }
 
 /*
- * A path such as data/raw/data also looks like this, and may well be a dataset, or hold some. So
- * among other things it counts only for whoever is `replacing` it, which is the costlier mistake.
+ * A path such as data/raw/data also looks like a custom version, but may be a dataset or hold some.
+ * So a folder with other things beside it counts as a version only for a caller that is `replacing`
+ * it, since replacing a version is the costlier mistake.
  */
 static struct error *is_custom_version(struct store *level, const char *payload_key, bool is_dir,
 				       bool replacing, bool *out)
@@ -269,7 +272,7 @@ static struct error *is_custom_version(struct store *level, const char *payload_
 	return NULL;
 }
 
-/* The way down from a dataset leads through its records, or through a folder with a payload. */
+/* Does `below` lead into a dataset's records at `level`, or into a folder with a payload? */
 static bool leads_into(struct store *level, const char *below, bool replacing)
 {
 	SCOPED(str_drop) char *folder = str_slice(below, strcspn(below, "/"));

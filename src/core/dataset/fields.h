@@ -1,19 +1,19 @@
-/* The fields of a record's lines. Getting one takes a NULL line, and a field of any type. */
+/* The fields of a record's lines. The getters accept a NULL line, and a field of the wrong type. */
 #pragma once
 
 #include <jansson.h>
 
 #include "core/dataset/filelist.h"
 
-/* Text, or NULL. */
+/* NULL if the field is missing or is not text. */
 const char *record_text(const json_t *line, const char *field);
 /* Sets nothing if `value` is NULL. */
 void record_set(json_t *line, const char *field, const char *value);
 bool record_is(const json_t *line, const char *type);
-/* A count, or 0. */
+/* 0 if the field is missing, negative or not an integer. */
 uint64_t record_number(const json_t *line, const char *field);
 void record_set_number(json_t *line, const char *field, uint64_t number);
-/* A flag is there only if it is true. */
+/* A flag that is false is left out of the line. */
 bool record_flag(const json_t *line, const char *field);
 void record_set_flag(json_t *line, const char *field, bool flag);
 bool record_hash(const json_t *line, struct hash *out);

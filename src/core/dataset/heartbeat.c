@@ -22,7 +22,7 @@ bool heartbeat_lapsed(struct heartbeat *heartbeat)
 	return heartbeat->lapsed;
 }
 
-/* A failed beat is no failure of the work: at worst someone fences it, and that it will notice. */
+/* A failed beat does not fail the work: at worst the owner is fenced, and then notices that. */
 static void beat(void *arg)
 {
 	struct heartbeat *heartbeat = arg;

@@ -10,6 +10,6 @@ int64_t heartbeat_period(const struct dataset *dataset);
 struct heartbeat *heartbeat_start(struct dataset *dataset, const char *key, int64_t touched_at);
 /* Might anyone have seen the key silent for a lease? */
 bool heartbeat_lapsed(struct heartbeat *heartbeat);
-/* Returns whether it has ever tried to touch the key. */
+/* Returns whether the heartbeat has ever tried to touch the key. */
 bool heartbeat_stop(struct heartbeat *heartbeat);
 DEFINE_DROP(heartbeat_drop, struct heartbeat, heartbeat_stop)

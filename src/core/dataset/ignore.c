@@ -11,10 +11,10 @@
 struct ignore_rule {
 	char *glob;
 	size_t length;
-	bool ends_plainly; /* its last byte is no wildcard */
-	bool takes_back;   /* it began with "!" */
+	bool ends_plainly; /* the glob's last byte is no wildcard */
+	bool takes_back;   /* the line began with "!" */
 	bool only_dirs;
-	bool anchored; /* it is matched with the whole path, and not with the last name in it */
+	bool anchored;	      /* matched with the whole path, and not with the last name in it */
 	atomic_bool *matched; /* or NULL */
 };
 
@@ -118,7 +118,7 @@ static void add_line(struct ignore_dir *dir, const char *line, size_t length)
 
 static struct error *parse(struct ignore_dir *dir, struct span text)
 {
-	/* Its patterns would match nothing, and what they name would be saved. */
+	/* Patterns in UTF-16 would match nothing, so the files that they name would be saved. */
 	if (memchr(text.data, '\0', text.size))
 		return error_hint(error_new(ERR_FAILED, "it has NUL bytes, as UTF-16 does"),
 				  "save it as UTF-8");
@@ -200,8 +200,7 @@ struct error *ignore_read_towards(struct ignore *ignore, struct store *tree, con
 	return NULL;
 }
 
-/* Anybody can make a .git in a place like /tmp, and could then keep a user's files from being
- * saved. */
+/* Another user's .git in a place like /tmp does not count: it could keep files out of a save. */
 static char *find_work_tree(const char *path)
 {
 	SCOPED(str_drop) char *dir = str_copy(path);
@@ -263,7 +262,7 @@ void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
 		add_exclude(ignore, excludes->items[i], matched ? matched + i : NULL);
 }
 
-/* The pattern for `rest` below a directory of the tree, whose own name is no pattern. */
+/* The pattern for `rest` below a directory of the tree. Wildcards in `dir` are escaped. */
 static char *pattern_below(const char *dir, const char *rest)
 {
 	struct buffer pattern = { 0 };
@@ -274,7 +273,7 @@ static char *pattern_below(const char *dir, const char *rest)
 	return buffer_take(&pattern);
 }
 
-/* For data/.env and the tree in data, that is /.env. NULL if the path does not enter the tree. */
+/* Turns data/.env into /.env, for the tree in data. NULL if the path does not enter the tree. */
 static char *read_as_path(const char *tree, const char *typed)
 {
 	const char *rest = typed, *slash = strchr(typed, '/');
@@ -330,7 +329,7 @@ static struct span as_seen_from(struct ignore *ignore, const struct ignore_dir *
 	return (struct span){ ignore->long_path.data, ignore->long_path.size };
 }
 
-/* For the first `length` bytes of the path, of which the last name begins at `start`. */
+/* Do the rules leave out the path's first `length` bytes, whose last name begins at `start`? */
 static bool is_matched(struct ignore *ignore, const char *path, size_t start, size_t length,
 		       bool is_dir)
 {

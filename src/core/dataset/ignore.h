@@ -1,6 +1,6 @@
 /*
  * What to leave out of a tree: patterns as in git's ignore files. A directory's patterns are about
- * what lies below it. Of those that match, the deepest directory's last one wins.
+ * what lies below it. If several match, the last pattern of the deepest directory wins.
  */
 #pragma once
 
@@ -29,7 +29,9 @@ struct ignore {
 	struct buffer long_path;     /* room for a path as a directory above sees it */
 };
 
-/* If a local tree lies in a git work tree: adds the ignore files from there down to its parent. */
+/*
+ * For a local tree in a git work tree: adds the ignore files above it, up to the work tree's top.
+ */
 struct error *ignore_read_above(struct ignore *ignore, const char *tree) MUST_USE;
 /* Adds the ignore files of the tree's directories on the way to `path`. */
 struct error *ignore_read_towards(struct ignore *ignore, struct store *tree, const char *path)
@@ -54,7 +56,9 @@ struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
  */
 void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
 			 atomic_bool *matched);
-/* The same, but a pattern also counts as a path that leads from the current directory to `dir`. */
+/*
+ * As ignore_add_excludes(), but a pattern may also be a path from the current directory into `dir`.
+ */
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
 			    struct store *dir, atomic_bool *matched);
 /* Is this path left out, or a directory above it in the tree? Not thread-safe. */

@@ -9,7 +9,7 @@
 #define TIME_FIRST (-62135596800 * SECOND)
 #define TIME_LAST (253402300800 * SECOND - 1)
 
-/* The time of 2026-03-01T02.00.00.000Z, or TIME_NONE for anything but a valid name. */
+/* The time that a name such as 2026-03-01T02.00.00.000Z stands for. TIME_NONE for other text. */
 int64_t name_time(const char *name);
 /* A copy of the valid name that `text` starts with, or NULL. */
 char *name_leading(const char *text);

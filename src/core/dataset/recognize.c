@@ -5,7 +5,7 @@
 #include "core/dataset/name.h"
 #include "core/dataset/side_file.h"
 
-/* A place that holds a few custom-named versions shows one among its first entries. */
+/* A place with custom-named versions shows one of them among its first entries. */
 #define ENTRIES_TO_TRY 20
 
 bool dataset_is_shown_by(const char *name, const struct store_info *info)
@@ -28,7 +28,7 @@ static struct error *note_entry(const char *name, const struct store_info *info,
 {
 	struct entries *entries = arg;
 	entries->ours = dataset_is_shown_by(name, info);
-	/* Such as .gitkeep, and what a fresh file system has at its top. */
+	/* Files such as .gitkeep, and a fresh file system's lost+found, leave a place vacant. */
 	bool harmless = *name == '.' || str_equal(name, "lost+found") ||
 			side_file_kind(name, false, 0) == SIDE_RECEIPT;
 	if (!harmless)
@@ -66,7 +66,7 @@ static struct error *classify(struct store *place, enum place_kind *out, char **
 		const char *name = entries.names.items[i];
 		SCOPED(entries_release) struct entries inside = { 0 };
 		TRY(list_entries(place, name, &inside));
-		/* A project's code lies in src/NAME, which looks just the same. */
+		/* A project's code lies in src/NAME, which looks like a custom version. */
 		bool has_payload = !inside.ours && !str_equal(name, "src") &&
 				   strlist_find(&inside.names, store_name(place)) >= 0;
 		payloads += has_payload;
@@ -77,7 +77,7 @@ static struct error *classify(struct store *place, enum place_kind *out, char **
 			str_replace(other, str_copy(name));
 		strangers |= is_folder;
 	}
-	/* Among other folders, one such as raw/NAME may be chance. Two are not. */
+	/* Among other folders, one payload such as raw/NAME may be chance, but two are not. */
 	*out = payloads <= strangers ? PLACE_OTHER
 	       : *other		     ? PLACE_CUSTOM_AND_MORE
 				     : PLACE_CUSTOM_VERSIONS;
@@ -102,7 +102,7 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 					    info.problem ? info.problem : "a plain file"),
 				  "check the order of the operands; to version this file in place, "
 				  "use 'dsver adopt'");
-	/* Leave to use a prefix need not cover the key of the same name. */
+	/* A user who may use a prefix may still be denied the key of the same name. */
 	TRY(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED));
 	SCOPED(str_drop) char *other = NULL;
 	enum place_kind kind;
@@ -116,7 +116,7 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 			  "use 'dsver adopt'");
 }
 
-/* Then it is no dataset, whatever the key of the same name is, which we may not look at. */
+/* An empty prefix is no dataset, even if the user is denied a look at the key of the same name. */
 static bool is_empty_prefix(struct store *place)
 {
 	SCOPED(entries_release) struct entries entries = { 0 };

@@ -24,8 +24,8 @@ static const struct pattern {
 	{ SUCCESS, NOTHING, "", SIDE_RECEIPT },
 	{ ".", ANYTHING, ".crc", SIDE_RECEIPT },
 	{ "", ANYTHING, "_$folder$", SIDE_RECEIPT, .must_be_empty = true }, /* EMR and s3n */
-	{ ".DS_Store", NOTHING, "", SIDE_RECEIPT }, /* the Finder leaves it wherever it looks */
-	{ STARTED, DIGITS, "", SIDE_STARTED },	    /* Databricks */
+	{ ".DS_Store", NOTHING, "", SIDE_RECEIPT },			    /* the Finder's */
+	{ STARTED, DIGITS, "", SIDE_STARTED },				    /* Databricks */
 	{ COMMITTED, DIGITS, "", SIDE_RECEIPT },
 	{ COMMITTED "vacuum", DIGITS, "", SIDE_RECEIPT },
 	{ "_temporary", NOTHING, "", SIDE_SCRATCH, .is_dir = true },
@@ -64,7 +64,7 @@ static enum side_kind kind_of_name(const char *name, size_t length, bool is_dir,
 	return SIDE_NONE;
 }
 
-/* The first component that matches decides. Sets `end` to where that one ends. */
+/* The first component that matches decides the kind. `end` gets the end of that component. */
 static enum side_kind classify(const char *path, bool is_dir, uint64_t size, const char **end)
 {
 	for (;; path = *end + 1) {

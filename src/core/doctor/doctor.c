@@ -20,23 +20,23 @@
 
 struct patient {
 	struct store *place;
-	struct store *scratch; /* a folder below that; NULL if nothing may be written */
+	struct store *scratch; /* a folder below `place`; NULL if nothing may be written */
 	/* A file that can be read, once there is one. */
 	char *sample_key;
 	struct buffer sample_start;
 	bool was_written_to, can_be_read;
 	int64_t first_beat, first_beat_at; /* by the store's clock, and by clock_elapsed() */
-	char *detail;			   /* a check may leave something to say here */
-	bool skipped;			   /* or say that it does not apply */
+	char *detail;			   /* what the current check has to say, or NULL */
+	bool skipped;			   /* the current check does not apply */
 };
 
 /* An error of the kind ERR_STOP from `run` is only a warning. */
 struct check {
 	const char *name;
 	struct error *(*run)(struct patient *);
-	const char *consequence; /* of its failure */
+	const char *consequence; /* what will not work if the check fails */
 	bool writes;
-	bool is_vital; /* if it fails, the later ones cannot be tried */
+	bool is_vital; /* if this check fails, the later checks cannot be tried */
 };
 
 static struct error *skip(struct patient *patient, const char *why)
@@ -245,7 +245,7 @@ static struct error *check_create(struct patient *patient)
 	return NULL;
 }
 
-/* A fault in reading has been reported, and must not be blamed on the writing too. */
+/* Passes if reading has failed its own check, so that the fault is not blamed on writing too. */
 static struct error *has_bytes(const struct patient *patient, const char *key, struct span expected)
 {
 	if (!patient->can_be_read)
@@ -288,7 +288,7 @@ static struct error *check_abort(struct patient *patient)
 	SCOPED(sink_drop) struct sink *sink = NULL;
 	TRY(store_write(patient->scratch, "unfinished",
 			&(struct store_write){ WRITE_DATA, SIZE_UNKNOWN }, &sink));
-	/* The check before this one has told of any failure. */
+	/* check_parts() has already reported any failure to write. */
 	TRY(error_ignore(error_ignore(sink_write(sink, zeros, size), ERR_FAILED), ERR_DENIED));
 	sink_free(TAKE(sink));
 	struct error *err = store_abort_uploads_strictly(patient->scratch, "", INT64_MAX);
@@ -389,7 +389,7 @@ struct visit {
 	struct patient patient;
 	diagnosis_fn *tell;
 	void *arg;
-	unsigned missing_dirs; /* of the place and those above it, before anything was written */
+	unsigned missing_dirs; /* how many levels of the place did not exist at the start */
 	size_t failures;
 	enum error_kind first_failure;
 };
@@ -449,7 +449,7 @@ static void tell_fact(const char *name, const char *value, void *arg)
 	visit->tell((struct diagnosis){ name, HEALTH_FACT, value }, visit->arg);
 }
 
-/* Reports how the check has ended. Gives ERR_STOP if the later ones cannot be tried. */
+/* Reports how the check has ended. Gives ERR_STOP if the later checks cannot be tried. */
 static struct error *conclude(struct visit *visit, const struct check *check, struct error *err)
 {
 	if (error_is(err, ERR_INTERRUPTED))
@@ -459,7 +459,7 @@ static struct error *conclude(struct visit *visit, const struct check *check, st
 	return ends ? error_stop() : NULL;
 }
 
-/* The first request may find another region, or another way to log in, so the facts follow it. */
+/* The first request may find another region or login, so the facts are told only after it. */
 static struct error *make_contact(struct visit *visit)
 {
 	struct patient *patient = &visit->patient;

@@ -20,5 +20,5 @@ struct diagnosis {
 
 typedef void diagnosis_fn(struct diagnosis diagnosis, void *arg);
 
-/* Goes on as far as it can. The error is of the kind of the first failure. */
+/* Runs every check that can still be tried. The error has the kind of the first failure. */
 struct error *doctor(const char *location, bool read_only, diagnosis_fn *tell, void *arg) MUST_USE;

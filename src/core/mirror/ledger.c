@@ -5,7 +5,7 @@
 #include "core/version/gap.h"
 
 #define LEDGER_PREFIX "_mirror."
-/* Between the parts of an entry's stamp, and of a note's name. */
+/* Between the three parts of an entry, in the record and in a note's name. */
 #define SEPARATOR "_"
 
 void ledger_release(struct ledger *ledger)
@@ -72,8 +72,7 @@ void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours
 	}
 }
 
-/* Finds the versions that have gone since their entries were made, and the oldest that is as it
- * was. */
+/* Finds the versions that have left the mirror, and the oldest version that is unchanged there. */
 static void find_gone(const struct ledger *ledger, const struct listing *now, struct strlist *gone,
 		      char **untouched)
 {
@@ -90,8 +89,8 @@ static void find_gone(const struct ledger *ledger, const struct listing *now, st
 }
 
 /*
- * A prune records a gap wherever an older version stays. It leaves a dataset empty only if it is
- * forced to take the last version by its name.
+ * Two signs tell a loss from a prune. A prune records a gap wherever an older version stays. And a
+ * prune empties a dataset only if it is forced to take the last version by name.
  */
 struct error *ledger_account_for(struct ledger *ledger, const struct listing *now)
 {
@@ -121,8 +120,9 @@ static char *format_entry(struct ledger_entry entry)
 			  entry.digest);
 }
 
-/* An entry of release 2.0 lacks the three parts. Another source's fingerprints say nothing of this
- * one. */
+/*
+ * An entry of release 2.0 lacks the three parts. Of another source's entry, only the digest holds.
+ */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);

@@ -14,42 +14,42 @@ struct ledger {
 	struct dataset *dataset;
 	char *key;
 	struct record stored;
-	struct strlist notes; /* their keys */
+	struct strlist notes; /* the keys of the notes */
 	json_t *entries;
-	int64_t written; /* by the mirror's store's clock */
-	json_t *header;	 /* the caller's to add to */
+	int64_t written; /* when the ledger was written, by the clock of the mirror's store */
+	json_t *header;	 /* the caller may add fields */
 };
 
-/* Each is "" if it is unknown. */
+/* A field is "" if its value is unknown. */
 struct ledger_entry {
-	/* The fingerprints that the source's version and the mirror's had when they were equal. */
+	/* The fingerprints of the source's version and the mirror's, when the two were equal. */
 	const char *theirs, *ours;
 	const char *digest; /* as ledger_digest() gives it */
 };
 
-/* For a source with no ledger, as after a move, this takes the digests from those of others. */
+/* A source with no ledger yet, as after a move, takes the digests of other sources' ledgers. */
 struct error *ledger_open(struct dataset *mirror, const char *source_id, struct ledger *out)
 	MUST_USE;
 void ledger_release(struct ledger *ledger);
 
-/* The same for the same paths and bytes, wherever they lie. "" if a checksum is unknown. */
+/* A hash of the paths and bytes, wherever they are stored. "" if a checksum is unknown. */
 char *ledger_digest(const struct filelist *files);
 
 /* Valid until the name's entry changes. */
 struct ledger_entry ledger_get(const struct ledger *ledger, const char *name);
 /*
- * Release 2.0 stamped the entry of a version that it saw on both sides, but noted nothing of the
- * content. That is proof only if the source's version was `written` before the ledger was.
+ * Release 2.0 made an entry for a version that it saw on both sides, but noted nothing of the
+ * content. Such an entry is proof only if the source's version was `written` before the ledger was.
  */
 bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t written);
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry);
-/* The same, with a note in the store. */
+/* As ledger_set(), and leaves a note in the store. */
 struct error *ledger_note(struct ledger *ledger, const char *name, struct ledger_entry entry)
 	MUST_USE;
 void ledger_forget(struct ledger *ledger, const char *name);
 /* Forgets the versions that the mirror has lost, rather than pruned, since the last run. */
 struct error *ledger_account_for(struct ledger *ledger, const struct listing *now) MUST_USE;
-/* Forgets the names that neither side has. Both objects are by name. */
+/* Forgets the names that neither side has. The keys of both objects are names. */
 void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours);
 
 bool ledger_has_changed(const struct ledger *ledger);

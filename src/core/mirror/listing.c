@@ -23,7 +23,9 @@ void listing_names(json_t *object, struct strlist *out)
 	strlist_sort(out);
 }
 
-/* A listing and a look at one file may round its time differently, so the stamp comes first. */
+/*
+ * A listing and a stat may round a file's time differently, so the time counts only with no stamp.
+ */
 uint64_t listing_hash_file(const char *name, const struct store_info *info)
 {
 	SCOPED(str_drop)
@@ -65,7 +67,7 @@ struct error *listing_fingerprint(struct dataset *dataset, const char *name, boo
 
 struct summing {
 	const char *payload;
-	_Atomic uint64_t *sums; /* one for each version, so that the order does not matter */
+	_Atomic uint64_t *sums; /* of the files' hashes, for each version; a sum ignores order */
 };
 
 static struct error *add_file(size_t dir, const char *name, const struct store_info *info,
@@ -93,7 +95,7 @@ static struct error *fingerprint_foreign(struct dataset *dataset, const struct s
 	return NULL;
 }
 
-/* One damaged version fails the catalog. It counts as a version here, and holds up no other. */
+/* One damaged version fails the whole catalog, so then each folder is looked at by itself. */
 static struct error *list_versions(struct dataset *dataset, struct strlist *out)
 {
 	SCOPED(catalog_release) struct catalog catalog = { 0 };

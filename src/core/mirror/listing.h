@@ -10,7 +10,7 @@
 
 struct listing {
 	json_t *fingerprints; /* by name, for each version and archive */
-	json_t *outcomes;     /* likewise for each outcome, whether or not its name is a version */
+	json_t *outcomes;     /* by name, the fingerprint of each outcome, version or not */
 	json_t *written;      /* by name: the store's time of the manifest or the archive */
 };
 
@@ -20,7 +20,7 @@ void listing_release(struct listing *listing);
 /* The fingerprint of a version that dsver has just stored, or "" if it has gone again. */
 struct error *listing_fingerprint(struct dataset *dataset, const char *name, bool is_archive,
 				  char **out) MUST_USE;
-/* Changes whenever the file does. */
+/* A hash that changes whenever the file does. */
 uint64_t listing_hash_file(const char *name, const struct store_info *info);
-/* Adds those keys of an object that are versions' names, and sorts. */
+/* Adds the object's keys that are names of versions to `out`, and sorts `out`. */
 void listing_names(json_t *object, struct strlist *out);

@@ -25,7 +25,7 @@
 
 struct failure {
 	char *name;
-	char *fingerprints; /* of both sides, at the time */
+	char *fingerprints; /* of both sides, when the version failed */
 	struct error *err;
 };
 
@@ -67,17 +67,17 @@ struct pass {
 	const struct mirror_source *source;
 	const struct publish_options *options;
 	struct strlist *copied;
-	struct failures *earlier; /* those of the pass before */
+	struct failures *earlier; /* the failures of the pass before */
 	bool is_last;
 
 	json_t *survey;
 	json_t *theirs; /* the source's fingerprints, which the survey owns */
 	struct listing ours;
 	struct ledger ledger;
-	struct claims claims; /* the target's */
+	struct claims claims; /* the claims in the target */
 	struct tag_copying tags;
-	json_t *examined;	/* by name: what this pass has copied or compared */
-	struct strlist parents; /* of what was copied */
+	json_t *examined;	/* by name: the versions that this pass has copied or compared */
+	struct strlist parents; /* the parents of the copied versions */
 	struct failures failures;
 	bool needs_another;
 };
@@ -98,8 +98,9 @@ static void pass_release(struct pass *pass)
 struct item {
 	struct pass *pass;
 	const char *name;
-	const char *theirs, *ours; /* its fingerprints; `ours` is NULL if the mirror lacks it */
-	bool differs;		   /* the mirror has other data under the name */
+	/* fingerprints; `ours` is NULL if the mirror lacks the version */
+	const char *theirs, *ours;
+	bool differs; /* the mirror has other data under the name */
 };
 
 static struct item item_at(struct pass *pass, const char *name)
@@ -109,8 +110,8 @@ static struct item item_at(struct pass *pass, const char *name)
 }
 
 /*
- * A run that was killed has left its claim on the name. That writer may only be stalled, so its
- * tombstone has to stay for the grace period: a late manifest would name objects that are gone.
+ * Frees a name that a killed run has claimed. The run may only be stalled, so its tombstone has to
+ * stay for the grace period: a late manifest would name objects that are gone.
  */
 static struct error *free_name(struct pass *pass, const char *name)
 {
@@ -172,8 +173,7 @@ static struct error *copy(void *arg, const json_t *original, struct content *con
 			   (struct ledger_entry){ item->theirs, ours, digest });
 }
 
-/* A fingerprint changes also when a version is archived, or its dataset is moved. The digest does
- * not. */
+/* Goes by the digest, since a fingerprint also changes when a version is archived or moved. */
 static struct error *copy_unless_pruned(struct item *item, const json_t *original,
 					struct content *content)
 {
@@ -225,8 +225,8 @@ static char *join_fingerprints(const struct item *item)
 }
 
 /*
- * What is in cold storage stays there, so that comparison is not tried again. Both fingerprints go
- * where the mirror's belongs, since an entry with the source's would be proof of the same content.
+ * A version in cold storage stays there, so the comparison is not tried again. Both fingerprints go
+ * into the entry's `ours`, since a fingerprint in `theirs` would be proof of the same content.
  */
 static struct error *do_without_comparing(const struct item *item, struct error *err)
 {
@@ -292,7 +292,7 @@ static bool is_about_one_version(const struct error *err)
 	       err->kind == ERR_NOT_FOUND || err->kind == ERR_CHANGED || err->is_cold;
 }
 
-/* To read such a version once more would only give the same result. */
+/* Would reading the version once more only give the same error? */
 static bool is_lasting(const struct item *item, const struct error *err)
 {
 	return err->kind == ERR_DAMAGED || (err->kind == ERR_CONFLICT && item->ours);
@@ -314,7 +314,7 @@ static struct error *attempt(struct item item)
 		err->kind = ERR_CONFLICT;
 		err = error_wrap(err, "the datasets keep changing");
 	}
-	/* Without its entry, the version is copied once the user has removed the mirror's. */
+	/* Forget the entry, so that the version is copied once the user removes the bad copy. */
 	if (is_as_before && is_lasting(&item, err))
 		ledger_forget(&pass->ledger, item.name);
 	failures_add(&pass->failures,
@@ -322,7 +322,7 @@ static struct error *attempt(struct item item)
 	return NULL;
 }
 
-/* A tag vouches for its version, so that is compared whatever its fingerprints. */
+/* A tag vouches for its version, so the version is compared whatever its fingerprints say. */
 static struct error *check_taggable(void *arg, const char *name)
 {
 	struct pass *pass = arg;
@@ -342,7 +342,7 @@ static struct error *check_taggable(void *arg, const char *name)
 	return NULL;
 }
 
-/* Stands for the mirror's records of damage, and for when each was last made. NULL for none. */
+/* Hashes the mirror's records of damage and their times. Gives NULL if there are none. */
 static struct error *hash_damage(const struct pass *pass, char **out)
 {
 	const struct strlist *ids = &pass->claims.damaged;
@@ -370,7 +370,7 @@ static struct error *find_if_damaged(const struct item *item, bool *out)
 	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
 }
 
-/* Copies oldest first, so that each shares bytes with the one before it, as in the source. */
+/* Copies oldest first, so that each version shares bytes with the one before, as in the source. */
 static struct error *bring_versions(struct pass *pass)
 {
 	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
@@ -423,7 +423,7 @@ static struct error *bring_tags(struct pass *pass)
 	return err;
 }
 
-/* What the source has, or is writing, and the mirror may yet get. */
+/* Finds the versions that the source has or is writing, and that the mirror may yet get. */
 static void find_awaited(struct pass *pass, struct strlist *out)
 {
 	const char *name;
@@ -437,13 +437,13 @@ static void find_awaited(struct pass *pass, struct strlist *out)
 	listing_names(json_object_get(pass->survey, "undecided"), out);
 }
 
-/* Without the source's gaps, --as-of would quietly give an older version here. */
+/* Without the source's gaps, --as-of would quietly give an older version in the mirror. */
 static struct error *record_progress(struct pass *pass)
 {
 	const json_t *gaps = json_object_get(pass->survey, "gaps");
 	SCOPED(strlist_release) struct strlist awaited = { 0 };
 	INTERRUPT_HOLD_OFF();
-	/* A place that has got no version is not to become a dataset. */
+	/* A place that has received no version must not become a dataset. */
 	if (!json_object_size(pass->ours.fingerprints) && !pass->ledger.stored.header)
 		return NULL;
 	find_awaited(pass, &awaited);
@@ -501,7 +501,7 @@ static void name_custom_versions(const struct pass *pass)
 				       json_string_value(json_array_get(urls, i)));
 }
 
-/* Returns one error, damage before all else, and warns of the others. */
+/* Returns one error, preferring damage, and warns of the other failures. */
 static struct error *sum_up(struct failures *failures, struct error *err)
 {
 	struct failure *end = failures->items + failures->count;

@@ -1,6 +1,6 @@
 /*
- * Giving a dataset all that another has. A version is known by its name and its content. It is left
- * out only on proof, in the ledger, that the mirror had that very version and has pruned it.
+ * Giving a dataset all that another has. A version is known by its name and its content. A version
+ * is left out only if the ledger proves that the mirror had that very version and has pruned it.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ struct mirror_source {
 };
 
 /*
- * Adds the names of what it has copied to `copied`, also if it fails. Of the options, it takes the
- * layout. It goes on past a version that is damaged or in conflict, and then gives that error.
+ * Adds the names of the copied versions to `copied`, even on failure. `options` gives the layout. A
+ * version that is damaged or in conflict does not stop the others, but its error is returned.
  */
 struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		     const struct publish_options *options, struct strlist *copied) MUST_USE;

@@ -6,7 +6,7 @@
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
 
-/* What comes from another host becomes a part of a key. */
+/* The name, the token and the version may come from another host, and become parts of keys. */
 static bool is_sound(const struct dataset *target, const char *name, const json_t *entry)
 {
 	const char *token = record_text(entry, "token"), *version = record_text(entry, "version");
@@ -15,8 +15,8 @@ static bool is_sound(const struct dataset *target, const char *name, const json_
 }
 
 /*
- * What the mirror's own user has done to the tag since then stands. A tag that a forced prune took
- * along comes back with its version, since such a prune is how a bad copy is replaced.
+ * A later change to the tag in the mirror stands. But a tag that a forced prune took along comes
+ * back with its version, since such a prune is how a bad copy is replaced.
  */
 static struct error *check_not_changed_later(struct dataset *target, const char *name,
 					     const json_t *ours, const json_t *entry)

@@ -3,7 +3,7 @@
 
 #include "core/mirror/mirror.h"
 
-/* Starts with the first five set. */
+/* The caller sets every field but `theirs`. */
 struct tag_copying {
 	struct dataset *target;
 	const struct mirror_source *source;
@@ -16,13 +16,14 @@ struct tag_copying {
 
 /*
  * Sets the tags that name any of these sorted versions. A version gets its tags before the next is
- * copied, so that no prune of the mirror finds it unprotected. What fails is left to mirror_tags().
+ * copied, so that no prune of the mirror finds it unprotected. A tag that fails is left to
+ * mirror_tags().
  */
 struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions) MUST_USE;
 /*
- * All of them, and the logs. `state` stands for the tags of both as they were after the last time,
- * and spares reading them if they still are. It may be NULL. `out` gets the new one, unless a tag
- * is left behind. `left` gets a warning for each such tag.
+ * Copies all tags and their logs. `state` is NULL, or the hashes of both sides' tags after the last
+ * run; while those hold, no tag is read. `out` gets the new state, unless a tag is left behind.
+ * `left` gets a warning for each such tag.
  */
 struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out,
 			  struct strlist *left) MUST_USE;

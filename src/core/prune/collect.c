@@ -13,7 +13,7 @@
 #define WAIT_FOR_WRITERS (5 * SECOND)
 #define DELETE_AT_ONCE 16000
 
-/* The state of an item that stands for an object which only a record of damage tells of. */
+/* The state of an item whose object is missing, but has a record of damage. */
 #define MISSING 1
 
 struct collector {
@@ -31,7 +31,7 @@ static void collector_release(struct collector *collector)
 	claims_release(&collector->claims);
 }
 
-/* What lies behind a link is somebody else's. */
+/* An object behind a symbolic link may belong to another dataset. */
 static bool is_garbage(const struct inventory_item *item)
 {
 	return !item->users.last && !item->symlinked && !item->placeholder;
@@ -81,7 +81,7 @@ static struct error *refuse_marker(size_t dir, const char *name, const struct st
 	return foreign_is_marker(undecided->dataset->url, undecided->names.items[dir]);
 }
 
-/* Keeps all objects if a version has lost its manifest, so that putting that back repairs it. */
+/* Fails if a version has lost its manifest, so that its objects stay until the manifest is back. */
 static struct error *mark_kept(struct collector *collector)
 {
 	SCOPED(strlist_release) struct strlist folders = { 0 };
@@ -110,7 +110,7 @@ static struct error *mark_under_claim(struct collector *collector, const char *c
 	if (err && err->kind != ERR_DAMAGED)
 		return TAKE(err);
 
-	/* A writer that has come also explains a marker that has no manifest yet. */
+	/* A marker without a manifest is no damage if a new writer has cancelled the claim. */
 	struct error *gone = store_stat(store, claim, &(struct store_info){ 0 });
 	if (gone)
 		return error_ignore(gone, ERR_NOT_FOUND);
@@ -172,7 +172,7 @@ static char *key_of_damaged(const char *id)
 	return damage_is_of_object(id) ? object_key(id) : NULL;
 }
 
-/* A record of damage goes with its object, so an object that is missing has to be marked too. */
+/* A record of damage goes once its object is unused, so missing objects are marked too. */
 static struct error *list_objects(struct collector *collector)
 {
 	const struct strlist *ids = &collector->claims.damaged;
@@ -194,7 +194,7 @@ static struct error *note_oldest(const char *name, const struct store_info *info
 	return NULL;
 }
 
-/* The record of a plain file is of no more use once every version is younger than the record. */
+/* A plain file's record of damage is of no more use once every version is younger than it. */
 static struct error *forget_damage(struct collector *collector)
 {
 	struct store *store = collector->dataset->store;
@@ -220,7 +220,7 @@ static struct error *forget_damage(struct collector *collector)
 
 static struct error *take_steps(struct collector *collector, struct collected *out)
 {
-	/* The objects are listed first: a later one may belong to a writer that we never see. */
+	/* List the objects first: a later object may belong to a writer that we never see. */
 	TRY(list_objects(collector));
 	/* Most of the reading is done ahead, so that the claim has to last only for a moment. */
 	if (has_garbage(&collector->objects))
@@ -240,7 +240,7 @@ struct error *collect(struct dataset *dataset, struct collected *out)
 	SCOPED(collector_release)
 	struct collector collector = { dataset, .usage = { dataset, &collector.objects } };
 	struct error *err = take_steps(&collector, out);
-	/* A manifest in cold storage might name any of them. */
+	/* A manifest in cold storage might name any object. */
 	if (err && err->is_cold)
 		err->kind = ERR_CONFLICT;
 	if (error_is(err, ERR_CONFLICT))

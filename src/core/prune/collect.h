@@ -1,6 +1,6 @@
 /*
- * The collector deletes the objects that no version names. Writers never wait for it: one that
- * comes meanwhile deletes its claim, and it starts over.
+ * The collector deletes the objects that no version names. Writers never wait for the collector: a
+ * writer that comes meanwhile deletes the collector's claim, and the collector starts over.
  */
 #pragma once
 
@@ -10,5 +10,7 @@ struct collected {
 	uint64_t objects, bytes;
 };
 
-/* If writers keep it from its work, it warns and succeeds. No failure costs a version an object. */
+/*
+ * Warns and succeeds if writers keep the collector from its work. No failure deletes a used object.
+ */
 struct error *collect(struct dataset *dataset, struct collected *out) MUST_USE;

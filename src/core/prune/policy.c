@@ -9,8 +9,8 @@
 #include "core/version/tag.h"
 
 /*
- * Rules such as --keep-last have only so many places. If a folder that is no version took one, a
- * good version would be removed in its stead, so whatever is kept for these reasons is inspected.
+ * Rules such as --keep-last have only so many places. If a folder that is no version took a place,
+ * a good version would be removed in its stead, so whatever is kept for these reasons is inspected.
  */
 #define SCARCE_REASONS (~(unsigned)(KEEP_WITHIN | KEEP_TAGGED | KEEP_BUSY))
 /* Past this many doomed versions, a remote store is asked for listings alone. */
@@ -103,7 +103,7 @@ void decisions_release(struct decisions *decisions)
 	*decisions = (struct decisions){ 0 };
 }
 
-/* An empty version must not push a good one out, so the rules that count do not see it. */
+/* The rules that count versions skip an empty version, which must not push a good version out. */
 static void apply_rules(const struct rules *rules, int64_t now, struct decisions *decisions)
 {
 	SCOPED(memory_drop) int64_t *times = memory_zeroed(decisions->count, sizeof(*times));
@@ -135,7 +135,7 @@ static void keep_newest_until(struct decisions *decisions, int64_t until, enum r
 	}
 }
 
-/* The latest may be dated in the future, or be empty. Then the newest that is neither stays too. */
+/* If the latest version is empty or dated in the future, the newest that is neither stays too. */
 static void keep_current(struct decisions *decisions, int64_t now)
 {
 	for (size_t i = 0; i < decisions->count; i++) {
@@ -186,8 +186,8 @@ static void give_reasons(struct policy *policy)
 }
 
 /*
- * A damaged manifest stops the prune if its version is to be kept, since it would stand in for a
- * good one. If the version is to go anyway, the damage does not matter.
+ * A damaged manifest stops the prune if its version is to be kept, since that version would take a
+ * good version's place. If the version is to go anyway, the damage does not matter.
  */
 static struct error *inspect(size_t index, void *arg)
 {
@@ -223,8 +223,8 @@ static struct error *resolve_doubts(struct policy *policy)
 
 /*
  * Applies the rules, inspects what they keep, drops the folders that are no versions, and repeats.
- * A long run of such folders would cost a pass each, so every pass inspects twice as many of the
- * next older ones as the pass before.
+ * A long run of such folders would cost a pass each, so every pass inspects twice as many older
+ * folders as the pass before.
  */
 static struct error *choose(struct policy *policy)
 {
@@ -297,8 +297,8 @@ static struct error *note_file(size_t dir, const char *name, const struct store_
 }
 
 /*
- * Removing a version deletes its whole folder, so that must hold nothing else: no file beside the
- * payload, and no dataset that was made within the payload afterwards.
+ * Removing a version deletes its whole folder, so the folder must hold nothing else: no file beside
+ * the payload, and no dataset that was made within the payload afterwards.
  */
 static struct error *keep_for_other_files(struct dataset *dataset, struct version_folder *folder)
 {
@@ -315,14 +315,14 @@ static struct error *keep_for_other_files(struct dataset *dataset, struct versio
 	}
 	if (!decision->other_file)
 		return NULL;
-	/* Of a folder that is a link, only the link is deleted. */
+	/* If the folder is a link, only the link is deleted, so other files are safe. */
 	struct store_info info = { 0 };
 	TRY(error_ignore(store_stat(dataset->store, decision->name, &info), ERR_NOT_FOUND));
 	decision->reasons |= info.symlinked ? 0 : KEEP_OTHER_FILES;
 	return NULL;
 }
 
-/* A folder with a marker says nothing of the version's size, so its manifest has to. */
+/* A folder with a marker does not show the version's size, so the manifest is read. */
 static struct error *size_by_manifest(size_t index, void *arg)
 {
 	const struct inspection *inspection = arg;
@@ -399,8 +399,8 @@ static struct error *find_deriving(struct policy *policy)
 }
 
 /*
- * The versions are listed before the claims. So if we miss the claim of a derived commit, it came
- * later, and builds on the newest version that we saw or a newer one. Neither gets removed.
+ * The versions are listed before the claims. So a derived commit whose claim we miss began later,
+ * and builds on the newest version that we saw or on a newer version. Neither gets removed.
  */
 struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool dry_run,
 			    struct decisions *out)

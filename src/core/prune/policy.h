@@ -16,10 +16,10 @@ enum period {
 struct rules {
 	uint64_t last;
 	int64_t within;
-	uint64_t periods[PERIODS]; /* the newest of each of the last N that have a version */
+	uint64_t periods[PERIODS]; /* keep the newest version of each of the last N periods */
 };
 
-/* Bits. */
+/* Why a version stays. Several may apply, so they are bits. */
 enum reason {
 	KEEP_HOURLY = 1 << PERIOD_HOUR,
 	KEEP_DAILY = 1 << PERIOD_DAY,
@@ -29,15 +29,15 @@ enum reason {
 	KEEP_LAST = 1 << 5,
 	KEEP_WITHIN = 1 << 6,
 	KEEP_LATEST = 1 << 7,
-	KEEP_CURRENT = 1 << 8, /* the newest that is not dated in the future */
+	KEEP_CURRENT = 1 << 8, /* the newest version that is not dated in the future */
 	KEEP_TAGGED = 1 << 9,
-	KEEP_PARENT = 1 << 10, /* a commit under way may be building on it */
+	KEEP_PARENT = 1 << 10, /* a commit under way may be building on the version */
 	KEEP_BUSY = 1 << 11,
 	KEEP_OTHER_FILES = 1 << 12, /* its folder holds more than the version */
 };
 
 bool rules_keep_any(const struct rules *rules);
-/* `times` are newest first. Sets the reasons that the rules give for each. */
+/* `times` are newest first. Sets the reasons that the rules give for keeping each version. */
 void rules_apply(const struct rules *rules, int64_t now, const int64_t *times, size_t count,
 		 unsigned *reasons);
 /* The name of one reason, or NULL past the last. */
@@ -45,15 +45,15 @@ const char *reason_name(unsigned bit_number);
 
 struct decision {
 	char *name;
-	unsigned reasons; /* to keep it; 0 if there are none */
+	unsigned reasons; /* to keep the version; with none, the version is *doomed* */
 	uint64_t bytes;	  /* or SIZE_UNKNOWN */
-	uint64_t frees;	  /* in a dry run, if it is to go: what the store would gain */
-	uint64_t takes;	  /* in a dry run, if it is to be archived: about the most that this adds */
-	int64_t written;  /* by the store's clock, if its writer's clock was far behind; or 0 */
-	bool inspected;	  /* it is known to be visible */
-	bool void_name;	  /* it has turned out to be no version */
-	bool empty; /* a foreign one with no bytes, as a save of Kedro's leaves when it fails */
-	char *other_file; /* something in its folder that is no part of it, or NULL */
+	uint64_t frees;	  /* in a dry run: what removing the version would free */
+	uint64_t takes;	  /* in a dry run: about the most that its archive would take */
+	int64_t written;  /* the store's time, if the writer's clock was far behind; or 0 */
+	bool inspected;	  /* the version is known to be visible */
+	bool void_name;	  /* the name has turned out to be no version */
+	bool empty;	  /* a foreign version with no bytes, as a failed save of Kedro's leaves */
+	char *other_file; /* a file in the folder that is no part of the version, or NULL */
 	bool removed;
 };
 
@@ -63,7 +63,7 @@ struct decisions {
 	size_t count, capacity;
 };
 
-/* Removes nothing. Sizes are given for those that are to go or, in a dry run, for all. */
+/* Removes nothing. Gives the sizes of the doomed versions or, in a dry run, of all versions. */
 struct error *policy_decide(struct dataset *dataset, const struct rules *rules, bool dry_run,
 			    struct decisions *out) MUST_USE;
 struct error *policy_decide_archives(struct dataset *dataset, const struct rules *rules,

@@ -21,13 +21,13 @@
 #include "core/write/settle.h"
 
 #define WALK_TRIES 3
-/* Each takes the memory of a transfer and of a compressor. */
+/* Each archive takes the memory of a transfer and of a compressor. */
 #define ARCHIVES_AT_ONCE 4
 /* For the manifest and the headers of a small archive. */
 #define ARCHIVE_OVERHEAD KIB
 #define BEATS_TO_MISS 3
 
-/* A directory that another prune removes during the walk looks like one that is protected. */
+/* Tries again, since a directory that another prune removes during the walk looks protected. */
 static struct error *try_deleting_tree(struct store *store, const char *key)
 {
 	struct error *err = store_check_removable(store, key);
@@ -51,7 +51,7 @@ static struct error *try_deleting_at_top(struct store *store)
 {
 	if (!store_traits(store)->directories)
 		return NULL;
-	/* A full disk may refuse the file, and is no reason to keep versions. */
+	/* A full disk may refuse the probe, and that is no reason to keep versions. */
 	struct error *err = store_touch(store, PERMISSION_PROBE);
 	if (error_catch(&err, ERR_FAILED) || error_catch(&err, ERR_NOT_FOUND) ||
 	    error_catch(&err, ERR_CONFLICT))
@@ -66,7 +66,7 @@ static struct error *try_deleting(struct dataset *dataset, const struct strlist 
 	char token[TOKEN_SIZE];
 	random_token(token);
 	strlist_take(&absent, dataset_outcome_key(token));
-	/* Where each key takes a request, the oldest and the newest stand for all. */
+	/* Where each key takes a request, the oldest and the newest version stand for all. */
 	for (size_t i = 0; i < names->count; i++)
 		if (!i || i == names->count - 1 || !store_removes_singly(store))
 			strlist_take(&absent,
@@ -121,7 +121,7 @@ static struct error *prepare_doomed(size_t index, void *arg)
 	return NULL;
 }
 
-/* Sorted, since the decisions are newest first. */
+/* The names come out sorted, since the decisions are newest first. */
 static void list_doomed(const struct decisions *decisions, struct strlist *out)
 {
 	for (size_t i = decisions->count; i--;)
@@ -141,7 +141,9 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	SCOPED(memory_drop)
 	struct error **failures = memory_zeroed(decisions->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
-	/* A dataset that is all another program's is left without any record of ours. */
+	/*
+	 * A dataset that only other programs have written gets no record of ours, not even a gap.
+	 */
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
 		     *failure = NULL;
 	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
@@ -164,7 +166,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	return error_first(err, failure);
 }
 
-/* A pointer is only a record, so what it points to must prove to be this version's archive. */
+/* A pointer could name any file, so that file must prove to be this version's archive. */
 static struct error *remove_pointed_to(struct dataset *dataset, const char *name)
 {
 	SCOPED(store_drop) struct store *file = NULL;
@@ -225,7 +227,7 @@ static struct error *needs_force(struct dataset *dataset, const char *name, cons
 			  "--force removes it all the same");
 }
 
-/* The user says that the writer is dead. A few missed beats are enough to believe it. */
+/* With --force the user says that the writer is dead, so a few missed beats are proof enough. */
 static struct error *check_silent(struct dataset *dataset, struct claims *claims, const char *name)
 {
 	int64_t now, last_heard = claims_last_heard(claims, name, CLAIM_WRITERS);
@@ -239,7 +241,9 @@ static struct error *check_silent(struct dataset *dataset, struct claims *claims
 	return NULL;
 }
 
-/* Frees a name that a writer holds, unless that has published it, which leaves a plain version. */
+/*
+ * Frees a name that a writer holds. If the writer has published, the version stays for carry_out().
+ */
 static struct error *take_from_writer(struct dataset *dataset, struct claims *claims,
 				      struct decision *decision)
 {
@@ -254,7 +258,9 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
 	if (!outcome_is_tombstone(outcome)) {
-		/* Its manifest or job is damaged. With the claim gone, it is removed as usual. */
+		/*
+		 * The manifest or the job is damaged. Unclaimed, the version is removed as usual.
+		 */
 		SCOPED(strlist_release) struct strlist keys = { 0 };
 		claims_keys(claims, decision->name, CLAIM_WRITERS, &keys);
 		return store_remove_files(dataset->store, &keys);
@@ -345,7 +351,7 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	decision->reasons = 0;
 	if (!options->force)
 		TRY(check_unprotected(dataset, &claims, decision->name));
-	/* This is only for a remark, and the version may be going because it is damaged. */
+	/* The figure is only for a remark, and the version may be going because it is damaged. */
 	error_free(footprint_shared(dataset, decision->name, &out->bytes_kept));
 	if (options->dry_run)
 		return NULL;
@@ -390,7 +396,7 @@ static void warn_of_other_files(const struct dataset *dataset, const struct deci
 static struct error *prune_by_rules(struct dataset *dataset, const struct prune_options *options,
 				    struct prune_result *out)
 {
-	/* Leftovers that cannot be swept must not let the disk fill up. */
+	/* A damaged leftover must not stop the prune, or the disk would fill up. */
 	struct error *unswept = sweep(dataset, options->dry_run, &out->swept);
 	if (options->leftovers || (unswept && unswept->kind != ERR_DAMAGED))
 		return unswept;
@@ -424,8 +430,8 @@ static struct error *foresee_gain(struct dataset *dataset, struct prune_result *
 }
 
 /*
- * An archive shares nothing, and only making it would show how well it compresses. Archives within
- * the dataset use up what the removals free.
+ * Estimates each archive's size as if it did not compress, since only making it would tell.
+ * Archives within the dataset use up the space that the removals free.
  */
 static void foresee_archives(const struct prune_options *options, struct decisions *decisions)
 {
@@ -481,7 +487,7 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 		err = foresee_gain(dataset, out);
 	if (!err && options->archive && options->dry_run)
 		foresee_archives(options, &out->decisions);
-	/* A version that has failed to be archived or removed must not keep the others' bytes. */
+	/* One version that could not be archived or removed must not keep the others' objects. */
 	if (!options->archived && !options->dry_run && (!err || has_removed(&out->decisions)) &&
 	    !error_is(err, ERR_TRANSIENT))
 		err = error_first(err, collect(dataset, &out->collected));

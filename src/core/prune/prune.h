@@ -7,7 +7,7 @@
 
 struct prune_options {
 	struct rules rules;
-	const char *version; /* remove this one rather than go by the rules; a selector */
+	const char *version; /* a selector of the one version to remove, in place of the rules */
 	bool force;
 	bool leftovers; /* only sweep */
 	bool archive;
@@ -19,9 +19,9 @@ struct prune_options {
 struct prune_result {
 	struct decisions decisions;
 	struct swept swept;
-	struct collected collected; /* or what would be */
+	struct collected collected; /* in a dry run, what would be collected */
 	bool has_objects;	    /* known only after a dry run */
-	uint64_t bytes_kept;	    /* of the version that was named, by other versions */
+	uint64_t bytes_kept;	    /* the named version's bytes that other versions share */
 };
 
 /* The result says what was removed even if something then failed. */

@@ -10,7 +10,7 @@ struct removal {
 	struct dataset *dataset;
 	const struct strlist *names;
 	struct removal_options options;
-	unsigned unanswered;	   /* the store's count at the start */
+	unsigned unanswered;	   /* store_unanswered() at the start */
 	struct strlist own_claims; /* one for each name */
 	struct claims claims;
 	struct tags tags;
@@ -101,7 +101,7 @@ static struct error *withdraw_unused(const struct removal *removal)
 	return store_remove_files(removal->dataset->store, &keys);
 }
 
-/* The gaps come first, but on a full disk there may be room for them only afterwards. */
+/* Gaps are recorded before clearing, but a full disk may have room for them only afterwards. */
 static struct error *record_and_clear(const struct removal *removal, const struct strlist *names)
 {
 	struct dataset *dataset = removal->dataset;
@@ -140,15 +140,15 @@ struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 	}
 	if (err && err->kind != ERR_FAILED)
 		return err;
-	/* On a full disk, clearing the first few is what makes room for the next try. */
+	/* On a full disk, clearing the versions revoked so far makes room for the next try. */
 	err = error_hint(err, "a removal needs a little room for its records; free some, and "
 			      "prune again");
 	return error_first(err, record_and_clear(&removal, &revoked));
 }
 
 /*
- * A writer's claim goes first. Should that writer still live, then by the time that the tombstone
- * no longer stops it, it can see that its claim is gone, and no part of its payload is left.
+ * A writer's claim goes first, and its tombstone after the payload. So by the time that the
+ * tombstone no longer stops a writer that still lives, the writer finds claim and payload gone.
  */
 struct error *removal_clear(struct dataset *dataset, const struct strlist *names,
 			    const struct claims *claims)

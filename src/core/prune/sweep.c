@@ -47,7 +47,7 @@ static bool is_past_grace(struct sweeper *sweeper, int64_t last_heard)
 	       silence_since(sweeper, last_heard) >= sweeper->dataset->grace;
 }
 
-/* Notes a leftover, and says whether it is to be taken away in earnest. */
+/* Notes a leftover, and returns whether to delete it, which a dry run does not. */
 static bool take(struct sweeper *sweeper, const char *what, const char *name)
 {
 	strlist_take(&sweeper->swept->leftovers, str_format("%s %s", what, name));
@@ -142,7 +142,7 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 	return removal_clear(sweeper->dataset, &to_clear, claims);
 }
 
-/* The work was listed before the claims, and a writer claims before it works. */
+/* `work` was listed before the claims, and a writer claims first, so unclaimed work is dead. */
 static struct error *sweep_work(struct sweeper *sweeper, const struct strlist *work)
 {
 	for (size_t i = 0; i < work->count; i++) {
@@ -222,8 +222,8 @@ static struct error *sweep_temps(struct sweeper *sweeper, const char *dir, struc
 }
 
 /*
- * Where a job's files are moved, anyone may finish its commit. One who is late makes the folder of
- * a version that has since been removed, and may die before seeing that.
+ * Where a job's files are moved, any command may finish the job's commit. A late command can make
+ * the folder of a version that has since been removed, and die before it notices.
  */
 static void sweep_empty_folders(struct sweeper *sweeper, const struct strlist *folders,
 				const struct strlist *outcomes)
@@ -239,7 +239,9 @@ static void sweep_empty_folders(struct sweeper *sweeper, const struct strlist *f
 	}
 }
 
-/* Two who settle or remove one name can leave a tombstone after the other has cleared it. */
+/*
+ * If two commands settle or remove one name, one may write a tombstone after the other cleared it.
+ */
 static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strlist *folders,
 				      const struct strlist *outcomes)
 {
@@ -275,7 +277,7 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	if (store_traits(dataset->store)->renames)
 		TRY(store_list_names(dataset->store, WORK_DIR, &work));
 	TRY(claims_list(dataset, &sweeper->claims));
-	/* A collector that still lives only starts over. */
+	/* Deleting a collector's claim is safe: a collector that still lives only starts over. */
 	if (!sweeper->dry_run)
 		TRY(store_remove_files(dataset->store, &sweeper->claims.collectors));
 	TRY(store_list_names(dataset->store, "", &folders));
@@ -288,7 +290,7 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	TRY(sweep_jobs(sweeper));
 	if (sweeper->live_work || sweeper->dry_run)
 		return NULL;
-	/* Leave to list uploads is often not granted, and a bucket's own rules can end them too. */
+	/* Listing uploads is often not allowed, and a bucket's own rules can end them too. */
 	return error_ignore(store_abort_uploads(dataset->store, "", sweeper->now - dataset->grace),
 			    ERR_DENIED);
 }

@@ -1,4 +1,4 @@
-/* Taking away what dead writers, killed prunes and abandoned jobs have left, and no live work. */
+/* Removing what dead writers, killed prunes and abandoned jobs have left. Live work stays. */
 #pragma once
 
 #include "core/dataset/dataset.h"
@@ -7,8 +7,8 @@
 #define PERMISSION_PROBE STORE_TEMP_PREFIX "dsver-prune"
 
 struct swept {
-	struct strlist leftovers; /* a few words on each */
-	struct strlist versions;  /* those whose removal another prune had left unfinished */
+	struct strlist leftovers; /* a few words on each leftover */
+	struct strlist versions;  /* the versions that another prune had left half removed */
 };
 
 struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out) MUST_USE;
