@@ -58,9 +58,7 @@ struct error *dataset_at(struct store *store, struct dataset **out)
 	TRY(period_from_env("DSVER_GRACE", &dataset->grace));
 	if (!dataset->lease)
 		return error_new(ERR_USAGE, "DSVER_LEASE cannot be 0");
-	/*
-	 * A writer within its lease may be at work, so the lease must not outlast the grace period.
-	 */
+	/* A writer may be at work for its whole lease, so the grace period caps the lease. */
 	dataset->lease = LESSER(dataset->lease, GREATER(dataset->grace, SECOND));
 	*out = TAKE(dataset);
 	return NULL;

@@ -55,9 +55,7 @@ static const char *name_of(const struct discovery *discovery, const char *key)
 	return *key ? path_base(key) : store_name(discovery->root);
 }
 
-/*
- * Warns of a link, unless its target is found within the root anyway and is not itself a dataset.
- */
+/* Warns of a link, unless its target is found within the root anyway and is not a dataset. */
 static void name_link(struct store *root, const char *key, bool leads_nowhere)
 {
 	SCOPED(store_drop) struct store *link = store_child(root, key);

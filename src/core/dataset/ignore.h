@@ -29,9 +29,7 @@ struct ignore {
 	struct buffer long_path;     /* room for a path as a directory above sees it */
 };
 
-/*
- * For a local tree in a git work tree: adds the ignore files above it, up to the work tree's top.
- */
+/* For a local tree in a git work tree: adds the ignore files above, up to the work tree's top. */
 struct error *ignore_read_above(struct ignore *ignore, const char *tree) MUST_USE;
 /* Adds the ignore files of the tree's directories on the way to `path`. */
 struct error *ignore_read_towards(struct ignore *ignore, struct store *tree, const char *path)
@@ -56,9 +54,7 @@ struct error *ignore_parse(struct ignore *ignore, struct span text) MUST_USE;
  */
 void ignore_add_excludes(struct ignore *ignore, const struct strlist *excludes,
 			 atomic_bool *matched);
-/*
- * As ignore_add_excludes(), but a pattern may also be a path from the current directory into `dir`.
- */
+/* As ignore_add_excludes(), but a pattern may also be a path from the current folder into `dir`. */
 void ignore_add_excludes_in(struct ignore *ignore, const struct strlist *excludes,
 			    struct store *dir, atomic_bool *matched);
 /* Is this path left out, or a directory above it in the tree? Not thread-safe. */

@@ -1,8 +1,7 @@
 /*
- * What becomes of a job is decided by a chain of records numbered 1, 2, and so on. Each record is
- * created only if absent, so exactly one command wins each number. A `binding` gives one writer the
- * sole right to publish the job, until that writer's claim is gone. `done` and `aborted` end the
- * chain.
+ * A chain of records numbered 1, 2, and so on decides what becomes of a job. Each is created only
+ * if absent, so exactly one command wins each number. A `binding` gives one writer the sole right
+ * to publish the job, until that writer's claim is gone. `done` and `aborted` end the chain.
  */
 #pragma once
 

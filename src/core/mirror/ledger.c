@@ -120,9 +120,7 @@ static char *format_entry(struct ledger_entry entry)
 			  entry.digest);
 }
 
-/*
- * An entry of release 2.0 lacks the three parts. Of another source's entry, only the digest holds.
- */
+/* An entry of release 2.0 lacks the three parts. Of another source's, only the digest holds. */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);

@@ -23,9 +23,7 @@ void listing_names(json_t *object, struct strlist *out)
 	strlist_sort(out);
 }
 
-/*
- * A listing and a stat may round a file's time differently, so the time counts only with no stamp.
- */
+/* A listing and a stat may round a time differently, so the time counts only with no stamp. */
 uint64_t listing_hash_file(const char *name, const struct store_info *info)
 {
 	SCOPED(str_drop)

@@ -98,7 +98,7 @@ static void pass_release(struct pass *pass)
 struct item {
 	struct pass *pass;
 	const char *name;
-	/* fingerprints; `ours` is NULL if the mirror lacks the version */
+	/* The version's fingerprints. `ours` is NULL if the mirror lacks the version. */
 	const char *theirs, *ours;
 	bool differs; /* the mirror has other data under the name */
 };

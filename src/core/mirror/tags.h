@@ -15,9 +15,8 @@ struct tag_copying {
 };
 
 /*
- * Sets the tags that name any of these sorted versions. A version gets its tags before the next is
- * copied, so that no prune of the mirror finds it unprotected. A tag that fails is left to
- * mirror_tags().
+ * Sets the tags that name any of these sorted versions, so that a prune of the mirror never finds a
+ * newly copied version unprotected. A tag that fails is left to mirror_tags().
  */
 struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions) MUST_USE;
 /*

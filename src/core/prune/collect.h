@@ -10,7 +10,5 @@ struct collected {
 	uint64_t objects, bytes;
 };
 
-/*
- * Warns and succeeds if writers keep the collector from its work. No failure deletes a used object.
- */
+/* Only warns if writers keep the collector from its work. No failure deletes a used object. */
 struct error *collect(struct dataset *dataset, struct collected *out) MUST_USE;

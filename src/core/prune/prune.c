@@ -141,9 +141,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	SCOPED(memory_drop)
 	struct error **failures = memory_zeroed(decisions->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
-	/*
-	 * A dataset that only other programs have written gets no record of ours, not even a gap.
-	 */
+	/* A dataset that only other programs wrote gets no record of ours, not even a gap. */
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
 		     *failure = NULL;
 	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
@@ -241,9 +239,7 @@ static struct error *check_silent(struct dataset *dataset, struct claims *claims
 	return NULL;
 }
 
-/*
- * Frees a name that a writer holds. If the writer has published, the version stays for carry_out().
- */
+/* Frees a name that a writer holds. If the writer has published, carry_out() must do the rest. */
 static struct error *take_from_writer(struct dataset *dataset, struct claims *claims,
 				      struct decision *decision)
 {
@@ -258,9 +254,7 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
 	if (!outcome_is_tombstone(outcome)) {
-		/*
-		 * The manifest or the job is damaged. Unclaimed, the version is removed as usual.
-		 */
+		/* The manifest or job is damaged. Unclaimed, the version is removed as usual. */
 		SCOPED(strlist_release) struct strlist keys = { 0 };
 		claims_keys(claims, decision->name, CLAIM_WRITERS, &keys);
 		return store_remove_files(dataset->store, &keys);

@@ -239,9 +239,7 @@ static void sweep_empty_folders(struct sweeper *sweeper, const struct strlist *f
 	}
 }
 
-/*
- * If two commands settle or remove one name, one may write a tombstone after the other cleared it.
- */
+/* Of two commands that settle or remove a name, the slower may leave a tombstone behind. */
 static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strlist *folders,
 				      const struct strlist *outcomes)
 {

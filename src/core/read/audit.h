@@ -9,9 +9,7 @@ struct audit {
 	/* `problem` is one word, and `key` is below the dataset. */
 	void (*report)(void *arg, const char *version, const char *problem, const char *key);
 	void *arg;
-	/*
-	 * Optional: the caller's way to give a foreign version a manifest, in place of checking it.
-	 */
+	/* Optional: gives each foreign version a manifest, in place of checking the version. */
 	struct error *(*enrol)(struct dataset *, struct version *);
 	size_t enrolled;
 

@@ -21,9 +21,7 @@ void catalog_release(struct catalog *catalog)
 	*catalog = (struct catalog){ 0 };
 }
 
-/*
- * The catalog's entries from `first` on are new. Each is inspected unless it is taken for visible.
- */
+/* The catalog's entries from `first` on are new. Each is inspected unless taken for visible. */
 struct batch {
 	struct dataset *dataset;
 	const struct catalog_query *query;
@@ -77,9 +75,7 @@ static struct error *inspect(size_t index, void *arg)
 	return err;
 }
 
-/*
- * Checks for a renamed dataset. An entry that was assumed visible has not shown its payload's name.
- */
+/* Checks for a renamed dataset. An entry that was assumed visible has not shown its payload. */
 static struct error *check_name(struct dataset *dataset, const struct version *newest)
 {
 	bool is_unseen = newest->state == VERSION_VISIBLE && !newest->listed && !newest->tree &&

@@ -68,9 +68,7 @@ static struct error *descend(struct history *history, struct descent *descent, s
 	}
 }
 
-/*
- * A version may have been pruned because a newer version came, so a name that is gone means relist.
- */
+/* A listed version may have been pruned because a newer version came, so then list again. */
 static struct error *count_back(struct history *history, struct descent *descent,
 				struct version *out)
 {
@@ -314,8 +312,7 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 				 "version %s of %s has no time in its name, so no age",
 				 version->name, dataset->url);
 	/*
-	 * A name may be a little ahead, as from another time zone, but must not silence a monitor
-	 * for long.
+	 * A name may be ahead, as from another time zone, but must not silence a monitor for long.
 	 */
 	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
 		return error_hint(error_new(ERR_NOT_FOUND,
@@ -369,9 +366,7 @@ struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bo
 	return NULL;
 }
 
-/*
- * The full name of a removed version is not read as a time, or an older version would pass for it.
- */
+/* A removed version's full name is not read as a time, or an older version would pass for it. */
 struct error *resolve_operand(struct dataset *dataset, const char *word, enum record_depth depth,
 			      struct version *out)
 {

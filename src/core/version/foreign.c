@@ -4,9 +4,7 @@
 #include "core/dataset/scan.h"
 #include "core/dataset/side_file.h"
 
-/*
- * About one batch of a listing. Engines' own files sort before most data, and are in each folder.
- */
+/* Nearly a batch of a listing. Engines' own files sort before most data, and are in each folder. */
 #define ENTRIES_TO_JUDGE_BY 990
 
 struct sample {

@@ -37,9 +37,8 @@ struct error *outcome_revoke(struct dataset *dataset, const char *name, bool lea
 
 /*
  * On some stores a record can be seen half-written, and then the claims say who is writing it. A
- * writer's half-written manifest is no outcome yet. A prune's half-written tombstone counts
- * already, because it may replace the tombstone of another prune that has begun to delete the
- * payload.
+ * writer's manifest is no outcome yet. A prune's tombstone counts already, because it may replace
+ * the tombstone of another prune that has begun to delete the payload.
  */
 static struct error *judge_torn(struct dataset *dataset, const char *name, enum record_depth depth,
 				struct record *out)

@@ -12,9 +12,7 @@ const char *tag_fault_of_name(const struct dataset *dataset, const char *name);
 /* Gives NULL if there is no such tag. The "version" is spelled as the version's folder is. */
 struct error *tag_record_read(struct dataset *dataset, const char *name, json_t **out, bool *torn)
 	MUST_USE;
-/*
- * As tag_record_read(), but a record from dsver 1.0 or a person gets a token and its file's time.
- */
+/* As tag_record_read(), but a record by dsver 1.0 or a person gets a token and its file's time. */
 struct error *tag_record_read_as_entry(struct dataset *dataset, const char *name, json_t **out)
 	MUST_USE;
 

@@ -194,8 +194,7 @@ static struct error *try_given_name(struct writer *writer, bool *clash)
 
 /*
  * A collector that we can see may have listed the claims before ours, and so knows nothing of the
- * objects that we are about to use. A collector whose claim is deleted starts over, and deletes
- * nothing.
+ * objects that we are about to use. Deleting its claim makes the collector start over.
  */
 static struct error *cancel_collectors(struct writer *writer)
 {
@@ -393,9 +392,7 @@ static struct error *force_outcome(struct writer *writer, struct error *err, jso
 	return err;
 }
 
-/*
- * A full disk refuses a fence too. None is needed if every request had an answer: none lands late.
- */
+/* A full disk refuses a fence too. But if every request had an answer, nothing can land late. */
 static bool manifest_was_refused(struct writer *writer, const struct error *err)
 {
 	struct store *store = writer->dataset->store;

@@ -80,9 +80,7 @@ struct error *writer_place(struct writer *writer) MUST_USE;
 struct error *writer_decide(struct writer *writer, const struct record *manifest) MUST_USE;
 /* Follows writer_decide(). If this fails, the claim stays, so that others finish the job. */
 struct error *writer_finish_job(struct writer *writer, const json_t *manifest) MUST_USE;
-/*
- * Replaces `err` with the true cause if another command has fenced the writer and taken its files.
- */
+/* Replaces `err` with the true cause if another command has fenced the writer and removed files. */
 struct error *writer_explain(struct writer *writer, struct error *err) MUST_USE;
 /* Is it certain that this writer's manifest does not exist, and never will? */
 bool writer_has_failed(const struct writer *writer);

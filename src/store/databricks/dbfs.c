@@ -91,7 +91,7 @@ static struct error *read_piece(struct backend *backend, const char *path, uint6
 
 /*
  * A reply has no stamp or size, so pieces of two files could pass for one if the file is replaced
- * meanwhile. The file must at least end where the block_read did.
+ * meanwhile. The file must at least end where the reading did.
  */
 static struct error *check_end(struct backend *backend, const char *path, uint64_t end)
 {
