@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "cli/offer.h"
-#include "cli/operand.h"
 
 struct error *command_run(struct cmdline *line)
 {
@@ -16,19 +15,6 @@ struct error *command_run(struct cmdline *line)
 	if (command->conclude)
 		command->conclude(&offer, err);
 	return error_first(err, TAKE(offer.late_failure));
-}
-
-struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,
-			   void *arg)
-{
-	SCOPED(store_drop) struct store *store = NULL;
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	if (recursive) {
-		TRY(store_connect(line->operands[0], &store));
-		return discover(store, visit, arg);
-	}
-	TRY(operand_open(line, &dataset));
-	return visit(dataset, "", arg);
 }
 
 static void add_group(struct option_list *list, struct option_group group)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/options.h"
-#include "core/dataset/discover.h"
 
 struct cmdline;
 struct offer;
@@ -74,10 +73,6 @@ struct error *cmdline_tell_changes(const struct cmdline *line, size_t changes) M
 
 /* Carries it out, all in this process. */
 struct error *command_run(struct cmdline *line) MUST_USE;
-
-/* Visits the dataset that the first operand names or, if `recursive`, each one under it. */
-struct error *each_dataset(const struct cmdline *line, bool recursive, discover_fn *visit,
-			   void *arg) MUST_USE;
 
 /* The options of a command, or of none, with the general ones last. */
 struct option_list {

@@ -29,7 +29,7 @@ struct offer {
 
 	/*
 	 * An offer of many things has `facts` that tell of them. The other half asks for one at a
-	 * time, or for several at once if it is on this host. See root_offer.h.
+	 * time, or for several at once if it is on this host. See root.h.
 	 */
 	json_t *facts;
 	struct error *(*ask)(struct offer *, const json_t *question, struct offer *answer);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/present.h"
-#include "cli/root_offer.h"
+#include "cli/root.h"
 
 /* One of the "changes" among the facts of an offer, which also name the "old" and "new" version. */
 json_t *patch_describe(struct shown_change shown, const uint64_t sizes[2]);

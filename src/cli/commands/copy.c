@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/offer.h"
 #include "cli/present.h"
-#include "cli/root_offer.h"
+#include "cli/root.h"
 #include "core/mirror/mirror.h"
 #include "core/write/restore.h"
 

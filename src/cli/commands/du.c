@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
@@ -137,7 +138,7 @@ static struct error *du_run(struct cmdline *line)
 	size_t first = !args->recursive;
 	memcpy(report.versions.headings, headings + first,
 	       (COUNT_OF(headings) - first) * sizeof(*headings));
-	struct error *err = each_dataset(line, args->recursive, measure_dataset, &report);
+	struct error *err = root_stream(line, args->recursive, measure_dataset, &report);
 	bool has_versions = report.versions.cells.count;
 	table_print(&report.versions);
 	if (has_versions)

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/operand.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
@@ -86,7 +87,7 @@ static struct error *list_versions_run(struct cmdline *line)
 	memcpy(listing.table.headings, headings + first, (end - first) * sizeof(*headings));
 	if (!args->recursive)
 		TRY(operand_take_pinned(line, NULL));
-	struct error *err = each_dataset(line, args->recursive, list_dataset, &listing);
+	struct error *err = root_stream(line, args->recursive, list_dataset, &listing);
 	table_print(&listing.table);
 	return err;
 }

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
-#include "cli/root_offer.h"
+#include "cli/root.h"
 #include "cli/text.h"
 #include "core/local/load.h"
 #include "core/local/status.h"

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/pool/objects.h"
@@ -178,7 +179,7 @@ static struct error *prune_run(struct cmdline *line)
 	       (COUNT_OF(headings) - first) * sizeof(*headings));
 	if (args->archive_to)
 		TRY(store_connect(args->archive_to, &report.archive_root));
-	struct error *err = each_dataset(line, args->recursive, prune_dataset, &report);
+	struct error *err = root_stream(line, args->recursive, prune_dataset, &report);
 	table_print(&report.table);
 	for (size_t i = 0; i < report.notes.count; i++)
 		console_line("%s", report.notes.items[i]);

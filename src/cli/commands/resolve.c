@@ -3,9 +3,9 @@
 #include "cli/console.h"
 #include "cli/operand.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "core/layout/layouts.h"
 #include "core/read/open.h"
-#include "core/read/root.h"
 #include "core/version/manifest.h"
 
 struct resolve_args {
@@ -77,50 +77,36 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 	return NULL;
 }
 
-static struct error *resolve_root(const struct cmdline *line)
+static struct error *print_member(const struct cmdline *line, struct member *member)
 {
 	const struct resolve_args *args = line->args;
-	SCOPED(members_release) struct members members = { 0 };
-	TRY(root_discover(line->operands[0], &members));
-	TRY(root_resolve(&members, &args->selector));
-	for (size_t i = 0; i < members.count; i++)
-		TRY(check_in_place(args, members.items[i].dataset, &members.items[i].version));
-	for (struct member *member = members.items; member < members.items + members.count;
-	     member++) {
-		SCOPED(str_drop) char *path = present_path(line, member->dataset, &member->version);
-		json_t *object = NULL;
-		if (line->json)
-			TRY(present_in_full(line, member->dataset, &member->version, &object));
-		if (object)
-			console_json(object);
-		else
-			present_keyed(member->key, args->path ? path : member->version.name);
-	}
+	json_auto_t *object = NULL;
+	if (line->json)
+		TRY(present_in_full(line, member->dataset, &member->version, &object));
+	if (args->files)
+		return print_files(line, member->dataset, &member->version, object);
+	SCOPED(str_drop) char *path = present_path(line, member->dataset, &member->version);
+	if (line->json)
+		console_json(TAKE(object));
+	else if (args->recursive)
+		present_keyed(member->key, args->path ? path : member->version.name);
+	else
+		console_path(args->path ? path : member->version.name);
 	return NULL;
 }
 
 static struct error *resolve_run(struct cmdline *line)
 {
 	struct resolve_args *args = line->args;
-	if (args->recursive)
-		return resolve_root(line);
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	SCOPED(version_release) struct version version = { 0 };
-	json_auto_t *object = NULL;
-	TRY(operand_take_pinned(line, &args->selector));
-	TRY(operand_open(line, &dataset));
-	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
-		    &version));
-	TRY(check_in_place(args, dataset, &version));
-	if (line->json)
-		TRY(present_in_full(line, dataset, &version, &object));
-	if (args->files)
-		return print_files(line, dataset, &version, object);
-	SCOPED(str_drop) char *path = present_path(line, dataset, &version);
-	if (line->json)
-		console_json(TAKE(object));
-	else
-		console_path(args->path ? path : version.name);
+	SCOPED(members_release) struct members members = { 0 };
+	if (!args->recursive)
+		TRY(operand_take_pinned(line, &args->selector));
+	TRY(root_open(line, args->recursive, &members));
+	TRY(members_resolve(&members, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER));
+	for (size_t i = 0; i < members.count; i++)
+		TRY(check_in_place(args, members.items[i].dataset, &members.items[i].version));
+	for (size_t i = 0; i < members.count; i++)
+		TRY(print_member(line, &members.items[i]));
 	return NULL;
 }
 

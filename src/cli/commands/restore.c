@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "core/write/root_restore.h"
 
 struct restore_args {
@@ -14,15 +15,12 @@ static struct error *print_member(const struct cmdline *line, const struct membe
 				  struct publish_result *result)
 {
 	json_t *object = NULL;
-	if (!result->version.name || (result->unchanged && !line->json))
-		return NULL;
-	if (!line->json)
-		present_keyed(member->key, result->version.name);
-	else
+	if (result->version.name && line->json) {
 		TRY(present_in_full(line, member->dataset, &result->version, &object));
-	if (object) {
 		json_object_set_new(object, "unchanged", json_boolean(result->unchanged));
 		console_json(object);
+	} else if (result->version.name && !result->unchanged) {
+		present_keyed(member->key, result->version.name);
 	}
 	return NULL;
 }
@@ -31,7 +29,7 @@ static struct error *restore_root(const struct cmdline *line)
 {
 	const struct restore_args *args = line->args;
 	SCOPED(members_release) struct members members = { 0 };
-	TRY(root_discover(line->operands[0], &members));
+	TRY(root_open(line, true, &members));
 	SCOPED(memory_drop)
 	struct publish_result *results = memory_zeroed(members.count, sizeof(*results));
 	struct error *err = root_restore(

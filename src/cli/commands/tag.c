@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
@@ -109,7 +110,7 @@ static struct error *list(const struct cmdline *line)
 	memcpy(listing.table.headings, (args->log ? of_log : of_tags) + first,
 	       (MAX_COLUMNS - first) * sizeof(*of_tags));
 	struct error *err =
-		each_dataset(line, args->recursive, args->log ? list_log : list_tags, &listing);
+		root_stream(line, args->recursive, args->log ? list_log : list_tags, &listing);
 	table_print(&listing.table);
 	return err || listing.count || !line->operands[1]
 		       ? err
@@ -120,7 +121,7 @@ static struct error *change_root(const struct cmdline *line, struct tag_change c
 {
 	const struct tag_args *args = line->args;
 	SCOPED(members_release) struct members members = { 0 };
-	TRY(root_discover(line->operands[0], &members));
+	TRY(root_open(line, true, &members));
 	struct error *err = args->delete ? root_untag(&members, change)
 					 : root_tag(&members, &args->selector, change);
 	for (const struct member *member = members.items; member < members.items + members.count;

@@ -4,9 +4,9 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
+#include "cli/root.h"
 #include "cli/text.h"
 #include "core/read/audit.h"
-#include "core/read/root.h"
 #include "core/write/enrol.h"
 
 struct verify_args {
@@ -14,7 +14,7 @@ struct verify_args {
 	bool all, record, recursive;
 };
 
-/* One dataset's part. With -r its findings wait, so that they come out dataset by dataset. */
+/* The check of one dataset. With -r its findings are held back, to be printed in order. */
 struct checker {
 	const struct cmdline *line;
 	struct member *member;
@@ -43,16 +43,16 @@ static void note_finding(void *arg, const char *version, const char *problem, co
 		console_print("%s\n", text);
 }
 
-static struct error *check_dataset(size_t index, void *arg)
+static struct error *check_dataset(struct member *member, size_t index, void *arg)
 {
 	struct checker *checker = (struct checker *)arg + index;
 	const struct verify_args *args = checker->line->args;
-	struct dataset *dataset = checker->member->dataset;
+	struct dataset *dataset = member->dataset;
 	struct audit *audit = &checker->audit;
 	SCOPED(version_release) struct version version = { 0 };
 	*audit = (struct audit){ dataset, note_finding, checker, args->record ? enrol : NULL };
 	if (!args->all)
-		TRY(args->recursive ? member_read(checker->member, &version)
+		TRY(args->recursive ? member_read(member, &version)
 				    : resolve(dataset, &args->selector, RECORD_WHOLE, &version));
 	TRY(args->all ? audit_all(audit) : audit_version(audit, &version));
 	if (audit->damaged && !args->all)
@@ -85,14 +85,14 @@ static struct error *verify_run(struct cmdline *line)
 {
 	const struct verify_args *args = line->args;
 	SCOPED(members_release) struct members members = { 0 };
-	TRY((args->recursive ? root_discover : root_of_one)(line->operands[0], &members));
+	TRY(root_open(line, args->recursive, &members));
 	if (args->recursive && !args->all)
-		TRY(root_resolve(&members, &args->selector));
+		TRY(members_resolve(&members, &args->selector, RECORD_HEADER));
 	SCOPED(memory_drop)
 	struct checker *checkers = memory_zeroed(members.count, sizeof(*checkers));
 	for (size_t i = 0; i < members.count; i++)
 		checkers[i] = (struct checker){ line, &members.items[i] };
-	struct error *err = pool_for_all(members.count, ROOT_WIDTH, check_dataset, checkers);
+	struct error *err = members_each(&members, check_dataset, checkers);
 	struct audit sum = { 0 };
 	for (struct checker *checker = checkers; checker < checkers + members.count; checker++) {
 		console_print("%s", buffer_text(&checker->output));

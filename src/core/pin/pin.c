@@ -313,15 +313,9 @@ struct error *pin_datasets(struct lockfile *lock, const struct pin_request *requ
 			   struct strlist *set)
 {
 	SCOPED(fresh_pins_release) struct fresh_pins fresh = { lock };
-	if (request->recursive) {
-		TRY(root_discover(request->location, &fresh.members));
-		TRY(root_resolve(&fresh.members, &request->selector));
-		TRY(members_check_apart(&fresh.members));
-	} else {
-		TRY(root_of_one(request->location, &fresh.members));
-		struct member *only = fresh.members.items;
-		TRY(resolve(only->dataset, &request->selector, RECORD_HEADER, &only->version));
-	}
+	TRY(members_find(request->location, request->recursive, &fresh.members));
+	TRY(members_resolve(&fresh.members, &request->selector, RECORD_HEADER));
+	TRY(members_check_apart(&fresh.members));
 	for (size_t i = 0; i < fresh.members.count; i++)
 		TRY(add_pin(&fresh, request, &fresh.members.items[i]));
 	return complete(&fresh, set);

@@ -21,31 +21,24 @@ void members_release(struct members *members)
 	*members = (struct members){ 0 };
 }
 
-static struct error *add_member(struct dataset *dataset, const char *key, void *arg)
+struct error *members_add(struct dataset *dataset, const char *key, void *arg)
 {
 	struct members *members = arg;
 	ARRAY_PUSH(members, (struct member){ str_copy(key), dataset_clone(dataset) });
 	return NULL;
 }
 
-struct error *root_discover(const char *root, struct members *out)
+struct error *members_find(const char *location, bool recursive, struct members *out)
 {
 	SCOPED(store_drop) struct store *store = NULL;
-	TRY(store_connect(root, &store));
-	out->root = store_canonical_url(store);
-	return (out->names_left_out ? discover_for_copy : discover)(store, add_member, out);
-}
-
-struct error *root_of_one(const char *location, struct members *out)
-{
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(dataset_open(location, &dataset));
-	return root_of_open(dataset, out);
-}
-
-struct error *root_of_open(struct dataset *dataset, struct members *out)
-{
-	return add_member(dataset, "", out);
+	if (!recursive) {
+		TRY(dataset_open(location, &dataset));
+		return members_add(dataset, "", out);
+	}
+	TRY(store_connect(location, &store));
+	out->root = store_canonical_url(store);
+	return (out->names_left_out ? discover_for_copy : discover)(store, members_add, out);
 }
 
 void members_keep(struct members *members, const bool wanted[])
@@ -59,20 +52,85 @@ void members_keep(struct members *members, const bool wanted[])
 	members->count = kept;
 }
 
-struct resolving {
-	struct members *members;
-	const struct selector *selector;
+/* The members are visited in rounds. */
+struct turn {
+	const struct turn *outer; /* of the member that has to succeed first, or NULL */
+	size_t round;
+	bool succeeded;
 };
 
-static struct error *resolve_member(size_t index, void *arg)
+struct walk {
+	struct members *members;
+	member_fn *visit;
+	void *arg;
+	struct turn *turns; /* one for each member */
+	size_t round, last_round;
+};
+
+static struct error *take_turn(size_t index, void *arg)
 {
+	const struct walk *walk = arg;
+	struct member *member = &walk->members->items[index];
+	struct turn *turn = &walk->turns[index];
+	if (turn->round != walk->round)
+		return NULL;
+	if (turn->outer && !turn->outer->succeeded) {
+		report_warning("%s is left out: the dataset that it lies in has failed",
+			       member->key);
+		return NULL;
+	}
+	TRY(walk->visit(member, index, walk->arg));
+	turn->succeeded = true;
+	return NULL;
+}
+
+static struct error *run_rounds(struct walk *walk, unsigned width)
+{
+	struct error *err = NULL;
+	for (; walk->round <= walk->last_round && !error_is(err, ERR_INTERRUPTED); walk->round++) {
+		struct error *failure = pool_for_all(walk->members->count, width, take_turn, walk);
+		if (err && failure)
+			report_warning("%s", failure->message);
+		err = error_first(err, failure);
+	}
+	return err;
+}
+
+struct error *members_each(struct members *members, member_fn *visit, void *arg)
+{
+	SCOPED(memory_drop) struct turn *turns = memory_zeroed(members->count, sizeof(*turns));
+	return run_rounds(&(struct walk){ members, visit, arg, turns }, ROOT_WIDTH);
+}
+
+struct error *members_each_outer_first(struct members *members, unsigned width, member_fn *visit,
+				       void *arg)
+{
+	SCOPED(memory_drop) struct turn *turns = memory_zeroed(members->count, sizeof(*turns));
+	struct walk walk = { members, visit, arg, turns };
+	/* The keys are sorted, so the last match is the nearest dataset that holds the member. */
+	for (size_t i = 0; i < members->count; i++) {
+		for (size_t j = 0; j < i; j++)
+			if (path_below(members->items[i].key, members->items[j].key))
+				turns[i] = (struct turn){ &turns[j], turns[j].round + 1 };
+		walk.last_round = GREATER(walk.last_round, turns[i].round);
+	}
+	return run_rounds(&walk, width);
+}
+
+struct resolving {
+	const struct selector *selector;
+	enum record_depth depth;
+};
+
+static struct error *resolve_member(struct member *member, size_t index, void *arg)
+{
+	(void)index;
 	const struct resolving *resolving = arg;
 	const struct selector *selector = resolving->selector;
-	struct member *member = &resolving->members->items[index];
 	if (member->version.name)
 		return NULL;
 	SCOPED(error_drop)
-	struct error *err = resolve(member->dataset, selector, RECORD_HEADER, &member->version);
+	struct error *err = resolve(member->dataset, selector, resolving->depth, &member->version);
 	if (!error_is(err, ERR_NOT_FOUND) || !selector->as_of)
 		return TAKE(err);
 	bool began_after;
@@ -82,10 +140,12 @@ static struct error *resolve_member(size_t index, void *arg)
 	return began_after ? NULL : TAKE(err);
 }
 
-struct error *root_resolve(struct members *members, const struct selector *selector)
+struct error *members_resolve(struct members *members, const struct selector *selector,
+			      enum record_depth depth)
 {
-	TRY(pool_for_all(members->count, ROOT_WIDTH, resolve_member,
-			 &(struct resolving){ members, selector }));
+	if (!members->root)
+		return resolve(members->items->dataset, selector, depth, &members->items->version);
+	TRY(members_each(members, resolve_member, &(struct resolving){ selector, depth }));
 	SCOPED(memory_drop) bool *found = memory_zeroed(members->count, sizeof(bool));
 	for (size_t i = 0; i < members->count; i++) {
 		found[i] = members->items[i].version.name != NULL;

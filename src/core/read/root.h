@@ -1,42 +1,56 @@
-/* All the datasets under a root, each with the version that one selector chooses. */
+/*
+ * The datasets that a command works on, its members: all those under a root, or a single dataset.
+ * Find them, choose their versions with members_resolve(), and then visit them with members_each().
+ */
 #pragma once
 
 #include "core/read/resolve.h"
 
-/* How many datasets are worked on at once. Each has requests of its own under way. */
+/* How many datasets are worked on at once. Each dataset has requests of its own under way. */
 #define ROOT_WIDTH 8
 
 struct member {
-	char *key; /* below the root; "" for the root itself */
-	struct dataset *dataset;
-	struct version version; /* with RECORD_HEADER */
+	char *key;		 /* below the root; "" for the root itself, or a single dataset */
+	struct dataset *dataset; /* NULL if the dataset is on another host */
+	struct version version;
 };
 
 /* Sorted by key. */
 struct members {
 	struct member *items;
 	size_t count, capacity;
-	char *root;	     /* its canonical URL */
-	bool names_left_out; /* set by the caller, to find them with discover_for_copy() */
+	char *root;	     /* the root's canonical URL; NULL for a single dataset */
+	bool names_left_out; /* set by the caller, to search with discover_for_copy() */
 };
 
-/* Finds them, with no version yet. */
-struct error *root_discover(const char *root, struct members *out) MUST_USE;
-
-/* The same for one dataset, which has the key "". Sends no request. */
-struct error *root_of_one(const char *location, struct members *out) MUST_USE;
-struct error *root_of_open(struct dataset *dataset, struct members *out) MUST_USE;
-/* Drops those that are no longer `wanted`. */
+/* Finds the datasets under `location` or, unless `recursive`, takes that one dataset. */
+struct error *members_find(const char *location, bool recursive, struct members *out) MUST_USE;
+/* Adds a clone of the dataset to `arg`, a struct members. It has the form of a discover_fn. */
+struct error *members_add(struct dataset *dataset, const char *key, void *arg);
+/* Drops each member that is not `wanted`. */
 void members_keep(struct members *members, const bool wanted[]);
-/*
- * For those that have no version yet. Fails if any has no such version. One that began after
- * `as_of` is dropped, with a warning.
- */
-struct error *root_resolve(struct members *members, const struct selector *selector) MUST_USE;
-/* The same version again, with RECORD_WHOLE. Lists are read only while they are needed. */
-struct error *member_read(const struct member *member, struct version *out) MUST_USE;
-/* Its key or, for the root itself, its name. */
-const char *member_name(const struct member *member);
-/* For whoever gives each a place on disk by that name: ERR_CONFLICT if one lies in another. */
-struct error *members_check_apart(const struct members *members) MUST_USE;
 void members_release(struct members *members);
+
+/*
+ * Gives a version to each member that has none yet, and fails if a member has no such version.
+ * Under a root, a dataset that began after `as_of` is dropped with a warning instead.
+ */
+struct error *members_resolve(struct members *members, const struct selector *selector,
+			      enum record_depth depth) MUST_USE;
+/* Reads the member's version again with its files, so that few such lists are held at a time. */
+struct error *member_read(const struct member *member, struct version *out) MUST_USE;
+/* The member's key or, for the root itself, the dataset's name. */
+const char *member_name(const struct member *member);
+/* For putting each member on disk under that name: ERR_CONFLICT if one would lie in another. */
+struct error *members_check_apart(const struct members *members) MUST_USE;
+
+typedef struct error *member_fn(struct member *member, size_t index, void *arg);
+
+/* Visits several members at once, and goes on past failures as pool_for_all() does. */
+struct error *members_each(struct members *members, member_fn *visit, void *arg) MUST_USE;
+/*
+ * As members_each(), for making copies. A folder that holds a dataset cannot become one, so a
+ * member waits for the member that it lies in, and is left out with a warning if that has failed.
+ */
+struct error *members_each_outer_first(struct members *members, unsigned width, member_fn *visit,
+				       void *arg) MUST_USE;

@@ -13,7 +13,7 @@ struct restoring {
 	size_t count; /* of `latest`, since members may be dropped */
 	char name[NAME_SIZE], spare_name[NAME_SIZE];
 	json_t *origin;
-	json_t *done; /* the keys of those that have the ticket of an unfinished rollback */
+	json_t *done; /* by key: the members that an unfinished rollback has changed */
 };
 
 static void restoring_release(struct restoring *restoring)
@@ -26,16 +26,18 @@ static void restoring_release(struct restoring *restoring)
 }
 
 /* A latest version that is damaged may be the very reason for the rollback. */
-static struct error *read_latest(size_t index, void *arg)
+static struct error *read_latest(struct member *member, size_t index, void *arg)
 {
 	const struct restoring *restoring = arg;
-	struct error *err =
-		resolve(restoring->members->items[index].dataset, &(struct selector){ 0 },
-			RECORD_HEADER, &restoring->latest[index]);
+	struct error *err = resolve(member->dataset, &(struct selector){ 0 }, RECORD_HEADER,
+				    &restoring->latest[index]);
 	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED);
 }
 
-/* With a selector that counts back, a dataset whose part is done keeps its latest version. */
+/*
+ * With a selector such as latest~1, a second step back would go too far for a member that an
+ * unfinished rollback has already changed. Such a member keeps its latest version.
+ */
 static struct together find_unfinished(struct restoring *restoring, bool afresh)
 {
 	const struct members *members = restoring->members;
@@ -90,49 +92,52 @@ static void warn_if_runs_mix(const struct restoring *restoring)
 	}
 }
 
-static struct error *restore_member(const struct restoring *restoring, size_t index,
-				    const struct publish_options *options)
+static struct error *restore_member(const struct restoring *restoring, const struct member *member,
+				    const struct publish_options *options,
+				    struct publish_result *out)
 {
-	const struct member *member = &restoring->members->items[index];
 	const char *prefix = restoring->request.path_prefix, *url = member->dataset->url;
 	SCOPED(str_drop) char *home = str_format("%s%s", prefix && *url == '/' ? prefix : "", url);
 	SCOPED(version_release) struct version version = { 0 };
-	publish_result_release(&restoring->results[index]);
+	publish_result_release(out);
 	TRY(member_read(member, &version));
-	return restore(member->dataset, home, &version, options, &restoring->results[index]);
+	return restore(member->dataset, home, &version, options, out);
 }
 
-static struct error *compare_member(size_t index, void *arg)
+static struct error *compare_member(struct member *member, size_t index, void *arg)
 {
 	const struct restoring *restoring = arg;
 	struct publish_options options = *restoring->request.options;
 	options.if_changed = options.dry_run = true;
-	return restore_member(restoring, index, &options);
+	return restore_member(restoring, member, &options, &restoring->results[index]);
 }
 
-/* The name of a run that was cut short may be held by its dead writer, or be the latest no more. */
-static struct error *change_member(size_t index, void *arg)
+/*
+ * A rollback that was cut short is finished under its own name. If a dead writer holds that name,
+ * or the dataset has a later version, the member takes the spare name or a new name.
+ */
+static struct error *change_member(struct member *member, size_t index, void *arg)
 {
 	const struct restoring *restoring = arg;
-	struct dataset *dataset = restoring->members->items[index].dataset;
 	struct publish_options options = *restoring->request.options;
+	struct publish_result *result = &restoring->results[index];
 	SCOPED(times_release) struct times later = { 0 };
-	if (restoring->results[index].unchanged)
-		return publish_tags(dataset, &options, &restoring->results[index]);
-	TRY(history_between(dataset, name_time(restoring->name), TIME_LAST, &later));
+	if (result->unchanged)
+		return publish_tags(member->dataset, &options, result);
+	TRY(history_between(member->dataset, name_time(restoring->name), TIME_LAST, &later));
 	options.origin = restoring->origin;
 	options.version = restoring->name;
-	struct error *err = later.count ? NULL : restore_member(restoring, index, &options);
-	if (!later.count &&
-	    (restoring->results[index].version.name || !error_catch(&err, ERR_CONFLICT)))
+	struct error *err =
+		later.count ? NULL : restore_member(restoring, member, &options, result);
+	if (!later.count && (result->version.name || !error_catch(&err, ERR_CONFLICT)))
 		return err;
 	bool is_passed =
 		later.count && later.items[later.count - 1] >= name_time(restoring->spare_name);
 	options.version = is_passed ? NULL : restoring->spare_name;
-	return restore_member(restoring, index, &options);
+	return restore_member(restoring, member, &options, result);
 }
 
-/* Sets `is_over`, and changes nothing, if a rollback that seemed unfinished is not. */
+/* Sets `is_over`, and changes nothing, if a rollback seemed unfinished but had finished. */
 static struct error *restore_all(struct members *members, struct root_restore request, bool afresh,
 				 struct publish_result out[], bool *is_over)
 {
@@ -143,10 +148,10 @@ static struct error *restore_all(struct members *members, struct root_restore re
 				       memory_zeroed(members->count, sizeof(struct version)),
 				       members->count,
 				       .done = json_object() };
-	TRY(pool_for_all(members->count, ROOT_WIDTH, read_latest, &restoring));
+	TRY(members_each(members, read_latest, &restoring));
 	struct together together = find_unfinished(&restoring, afresh);
-	TRY(root_resolve(members, request.selector));
-	struct error *err = pool_for_all(members->count, ROOT_WIDTH, compare_member, &restoring);
+	TRY(members_resolve(members, request.selector, RECORD_HEADER));
+	struct error *err = members_each(members, compare_member, &restoring);
 	size_t changes = 0;
 	bool redoes = false;
 	for (size_t i = 0; i < members->count; i++) {
@@ -166,7 +171,7 @@ static struct error *restore_all(struct members *members, struct root_restore re
 	together.count = together.count ? together.count : changes;
 	SCOPED(str_drop) char *ticket = together_ticket(together);
 	restoring.origin = json_pack("{ss}", "together", ticket);
-	return pool_for_all(members->count, ROOT_WIDTH, change_member, &restoring);
+	return members_each(members, change_member, &restoring);
 }
 
 struct error *root_restore(struct members *members, struct root_restore request,

@@ -11,8 +11,9 @@ struct root_restore {
 };
 
 /*
- * Changes none unless all have such a version. `out` has a place for each member, in the order that
- * they have afterwards. One that has that data already is `unchanged`.
+ * Changes no member unless every member has such a version. `out` has a result for each member, in
+ * the order of `members` afterwards. A member whose latest version has that data already is
+ * `unchanged`.
  */
 struct error *root_restore(struct members *members, struct root_restore request,
 			   struct publish_result out[]) MUST_USE;

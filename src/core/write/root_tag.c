@@ -1,13 +1,14 @@
 #include "core/write/root_tag.h"
 
-#include "base/pool.h"
+#include <pthread.h>
+
 #include "core/version/tag_record.h"
 #include "core/write/together.h"
 
 struct tagging {
 	struct members *members;
 	struct tag_change change;
-	json_t *records; /* by key: the tag as it is */
+	json_t *records; /* by key: the tag's record before the change */
 	bool *done;
 	pthread_mutex_t lock;
 };
@@ -23,10 +24,10 @@ static const json_t *record_of(const struct tagging *tagging, const struct membe
 	return json_object_get(tagging->records, member->key);
 }
 
-static struct error *read_tag(size_t index, void *arg)
+static struct error *read_tag(struct member *member, size_t index, void *arg)
 {
+	(void)index;
 	struct tagging *tagging = arg;
-	const struct member *member = &tagging->members->items[index];
 	json_t *record = NULL;
 	bool torn;
 	TRY(tag_check_name(member->dataset, tagging->change.name));
@@ -37,7 +38,10 @@ static struct error *read_tag(size_t index, void *arg)
 	return tagging->change.may_move ? error_ignore(err, ERR_DAMAGED) : err;
 }
 
-/* Those whose part is done keep the version that they have. */
+/*
+ * In a selector such as TAG~1, a second step back would go too far for a member that an unfinished
+ * run has already moved. Such a member keeps the version that its tag names.
+ */
 static struct error *find_unfinished(const struct tagging *tagging, const struct selector *selector,
 				     bool afresh, struct together *out)
 {
@@ -60,10 +64,10 @@ static struct error *find_unfinished(const struct tagging *tagging, const struct
 	return NULL;
 }
 
-static struct error *check_member(size_t index, void *arg)
+static struct error *check_member(struct member *member, size_t index, void *arg)
 {
+	(void)index;
 	const struct tagging *tagging = arg;
-	const struct member *member = &tagging->members->items[index];
 	const char *tagged = record_text(record_of(tagging, member), "version");
 	TRY(tag_check_version(member->dataset, &member->version));
 	return tagged && !tagging->change.may_move && !str_equal(tagged, member->version.name)
@@ -71,10 +75,9 @@ static struct error *check_member(size_t index, void *arg)
 		       : NULL;
 }
 
-static struct error *tag_member(size_t index, void *arg)
+static struct error *tag_member(struct member *member, size_t index, void *arg)
 {
 	const struct tagging *tagging = arg;
-	const struct member *member = &tagging->members->items[index];
 	struct tag_change change = tagging->change;
 	change.version = member->version.name;
 	TRY(tag_set(member->dataset, change, NULL));
@@ -89,7 +92,7 @@ static struct error *choose_versions(struct tagging *tagging, const struct selec
 	for (size_t i = 0; i < members->count; i++)
 		version_release(&members->items[i].version);
 	TRY(find_unfinished(tagging, selector, afresh, together));
-	TRY(root_resolve(members, selector));
+	TRY(members_resolve(members, selector, RECORD_HEADER));
 	for (const struct member *member = members->items; member < members->items + members->count;
 	     member++)
 		*changes += !str_equal(record_text(record_of(tagging, member), "version"),
@@ -102,15 +105,15 @@ static struct error *tag_all(struct tagging *tagging, const struct selector *sel
 	struct members *members = tagging->members;
 	struct together together;
 	size_t changes = 0;
-	TRY(pool_for_all(members->count, ROOT_WIDTH, read_tag, tagging));
+	TRY(members_each(members, read_tag, tagging));
 	TRY(choose_versions(tagging, selector, false, &together, &changes));
 	if (together.count && !changes)
 		TRY(choose_versions(tagging, selector, true, &together, &changes));
-	TRY(pool_for_all(members->count, ROOT_WIDTH, check_member, tagging));
+	TRY(members_each(members, check_member, tagging));
 	together.count = together.count ? together.count : changes;
 	SCOPED(str_drop) char *ticket = together_ticket(together);
 	tagging->change.together = ticket;
-	struct error *err = pool_for_all(members->count, ROOT_WIDTH, tag_member, tagging);
+	struct error *err = members_each(members, tag_member, tagging);
 	tagging->change.together = NULL;
 	return err;
 }
@@ -127,11 +130,11 @@ struct error *root_tag(struct members *members, const struct selector *selector,
 	return err;
 }
 
-static struct error *untag_member(size_t index, void *arg)
+static struct error *untag_member(struct member *member, size_t index, void *arg)
 {
 	const struct tagging *tagging = arg;
-	struct error *err = tag_delete(tagging->members->items[index].dataset, tagging->change.name,
-				       tagging->change.message);
+	struct error *err =
+		tag_delete(member->dataset, tagging->change.name, tagging->change.message);
 	tagging->done[index] = !err;
 	return error_ignore(err, ERR_NOT_FOUND);
 }
@@ -141,7 +144,7 @@ struct error *root_untag(struct members *members, struct tag_change change)
 	SCOPED(tagging_release)
 	struct tagging tagging = { members, change,
 				   .done = memory_zeroed(members->count, sizeof(bool)) };
-	struct error *err = pool_for_all(members->count, ROOT_WIDTH, untag_member, &tagging);
+	struct error *err = members_each(members, untag_member, &tagging);
 	members_keep(members, tagging.done);
 	return err || members->count
 		       ? err

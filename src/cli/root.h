@@ -11,6 +11,16 @@
 #pragma once
 
 #include "cli/offer.h"
+#include "core/dataset/discover.h"
+
+/* Finds the dataset that the first operand names or, if `recursive`, all datasets under it. */
+struct error *root_open(const struct cmdline *line, bool recursive, struct members *out) MUST_USE;
+/*
+ * Visits the same datasets one by one, for a command that can do without some of them: unlike
+ * root_open(), this goes on past a directory that cannot be listed.
+ */
+struct error *root_stream(const struct cmdline *line, bool recursive, discover_fn *visit, void *arg)
+	MUST_USE;
 
 struct root_request {
 	bool recursive; /* otherwise the one member is the dataset that the first operand names */

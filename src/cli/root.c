@@ -1,11 +1,29 @@
-#include "cli/root_offer.h"
+#include "cli/root.h"
 
 #include "base/path.h"
-#include "base/report.h"
 #include "cli/console.h"
+#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/mirror/survey.h"
 #include "core/read/open.h"
+
+struct error *root_open(const struct cmdline *line, bool recursive, struct members *out)
+{
+	return line->dataset ? members_add(line->dataset, "", out)
+			     : members_find(line->operands[0], recursive, out);
+}
+
+struct error *root_stream(const struct cmdline *line, bool recursive, discover_fn *visit, void *arg)
+{
+	SCOPED(store_drop) struct store *store = NULL;
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	if (recursive) {
+		TRY(store_connect(line->operands[0], &store));
+		return discover(store, visit, arg);
+	}
+	TRY(operand_open(line, &dataset));
+	return visit(dataset, "", arg);
+}
 
 static struct error *answer_with_version(const struct offer *root, const struct dataset *dataset,
 					 const json_t *question, struct offer *out)
@@ -44,11 +62,9 @@ struct error *offer_root(const struct cmdline *line, struct root_request request
 {
 	struct members *members = &out->members;
 	members->names_left_out = request.names_left_out;
-	TRY(line->dataset ? root_of_open(line->dataset, members)
-			  : (request.recursive ? root_discover : root_of_one)(line->operands[0],
-									      members));
+	TRY(root_open(line, request.recursive, members));
 	if (request.selector)
-		TRY(root_resolve(members, request.selector));
+		TRY(members_resolve(members, request.selector, RECORD_HEADER));
 	json_t *listed = json_array();
 	out->facts = json_pack("{so}", "members", listed);
 	for (const struct member *member = members->items; member < members->items + members->count;
@@ -70,55 +86,19 @@ struct error *offered_ask(const struct offered *member, json_t *question, struct
 	return member->root->ask(member->root, owned, out);
 }
 
-/*
- * A folder that holds another dataset cannot become one. So the copy of an outer dataset has to be
- * there before that of an inner one begins, and the members are visited in rounds.
- */
-struct turn {
-	const struct turn *outer; /* of the nearest dataset that this one lies in, or NULL */
-	size_t round;
-	bool succeeded;
-};
-
 struct visiting {
 	const struct cmdline *line;
 	offered_fn *visit;
-	struct offered *members;
-	struct turn *turns; /* one for each member */
-	size_t round;
+	struct offered *offered; /* one for each member */
 };
 
-/* Returns the last round. The members are sorted, so an outer one comes before its inner ones. */
-static size_t plan_turns(const struct offered members[], size_t count, struct turn out[])
-{
-	size_t last = 0;
-	for (size_t i = 0; i < count; i++) {
-		for (size_t j = 0; members[i].key && j < i; j++)
-			if (members[j].key && path_below(members[i].key, members[j].key))
-				out[i] = (struct turn){ &out[j], out[j].round + 1 };
-		last = GREATER(last, out[i].round);
-	}
-	return last;
-}
-
-static struct error *visit_member(size_t index, void *arg)
+static struct error *visit_offered(struct member *member, size_t index, void *arg)
 {
 	const struct visiting *visiting = arg;
-	const struct offered *member = &visiting->members[index];
-	struct turn *turn = &visiting->turns[index];
-	if (turn->round != visiting->round)
-		return NULL;
-	if (!member->key || (*member->key && !path_is_contained(member->key)))
+	if (*member->key && !path_is_contained(member->key))
 		return error_new(ERR_FAILED,
 				 "a dataset was offered that does not lie under the root");
-	if (turn->outer && !turn->outer->succeeded) {
-		report_warning("%s is left out: the dataset that it lies in has failed",
-			       member->key);
-		return NULL;
-	}
-	TRY(visiting->visit(visiting->line, member));
-	turn->succeeded = true;
-	return NULL;
+	return visiting->visit(visiting->line, &visiting->offered[index]);
 }
 
 static void print_member(const struct offered *member, bool keyed)
@@ -137,28 +117,25 @@ static void print_member(const struct offered *member, bool keyed)
 struct error *offered_each(const struct cmdline *line, struct offer *root, bool keyed,
 			   offered_fn *visit)
 {
+	struct members *members = &root->members;
 	const json_t *listed = json_object_get(root->facts, "members");
-	size_t count = json_array_size(listed);
-	SCOPED(memory_drop) struct offered *members = memory_zeroed(count, sizeof(*members));
-	for (size_t i = 0; i < count; i++)
-		members[i] =
-			(struct offered){ root, i, record_text(json_array_get(listed, i), "key"),
-					  record_text(json_array_get(listed, i), "version"),
-					  json_array() };
-	SCOPED(memory_drop) struct turn *turns = memory_zeroed(count, sizeof(*turns));
-	struct visiting visiting = { line, visit, members, turns };
-	struct error *err = NULL;
-	for (size_t last = plan_turns(members, count, turns);
-	     visiting.round <= last && !error_is(err, ERR_INTERRUPTED); visiting.round++) {
-		struct error *failure =
-			pool_for_all(count, root->is_far ? 1 : ROOT_WIDTH, visit_member, &visiting);
-		if (err && failure)
-			report_warning("%s", failure->message);
-		err = error_first(err, failure);
+	for (size_t i = members->count; i < json_array_size(listed); i++) {
+		const char *key = record_text(json_array_get(listed, i), "key");
+		char *version = str_copy(record_text(json_array_get(listed, i), "version"));
+		ARRAY_PUSH(members,
+			   (struct member){ str_copy(key ? key : ".."), NULL, { version } });
 	}
-	for (size_t i = 0; i < count; i++) {
-		print_member(&members[i], keyed);
-		json_decref(members[i].printed);
+	SCOPED(memory_drop)
+	struct offered *offered = memory_zeroed(members->count, sizeof(*offered));
+	for (size_t i = 0; i < members->count; i++)
+		offered[i] = (struct offered){ root, i, members->items[i].key,
+					       members->items[i].version.name, json_array() };
+	struct error *err =
+		members_each_outer_first(members, root->is_far ? 1 : ROOT_WIDTH, visit_offered,
+					 &(struct visiting){ line, visit, offered });
+	for (size_t i = 0; i < members->count; i++) {
+		print_member(&offered[i], keyed);
+		json_decref(offered[i].printed);
 	}
 	return err;
 }
