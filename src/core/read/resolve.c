@@ -311,9 +311,7 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 		return error_new(ERR_NOT_FOUND,
 				 "version %s of %s has no time in its name, so no age",
 				 version->name, dataset->url);
-	/*
-	 * A name may be ahead, as from another time zone, but must not silence a monitor for long.
-	 */
+	/* Another time zone may put a name ahead, but that must not silence a monitor for long. */
 	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
 		return error_hint(error_new(ERR_NOT_FOUND,
 					    "version %s of %s is dated in the future, so --max-age "
