@@ -1,11 +1,8 @@
 /* The command line, parsed. Text is borrowed from argv. */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/error.h"
-#include "base/str.h"
 #include "cli/command.h"
+#include "core/pin/lookup.h"
 
 #define MAX_OPERANDS 3
 
@@ -40,3 +37,24 @@ struct cmdline {
 	const char *path_prefix; /* what that host puts before a path of ours */
 	struct error *(*launch)(const struct cmdline *line, const char *job);
 };
+
+/* ERR_USAGE, with a pointer to the command's help. */
+struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...) PRINTF_LIKE(2, 3);
+/* How a comparison ends: with ERR_DIFFERENT if there are changes, and --exit-code was given. */
+struct error *cmdline_tell_changes(const struct cmdline *line, size_t changes) MUST_USE;
+
+/* A dataset that a lock file has named is opened with the care that this calls for. */
+struct error *operand_open(const struct cmdline *line, struct dataset **out) MUST_USE;
+struct error *operand_connect(const struct cmdline *line, struct store **out) MUST_USE;
+
+/* Makes `dataset` the first operand, and takes it. */
+void operand_replace(struct cmdline *line, struct dataset *dataset);
+
+/* Gives no pin if the operand is a dataset, or on another host. */
+struct error *operand_find_pin(const struct cmdline *line, bool names_version, struct lookup *out)
+	MUST_USE;
+/*
+ * Puts its dataset in place of a pinned folder. A `selector` that chooses no version then chooses
+ * the pinned one; it may be NULL.
+ */
+struct error *operand_take_pinned(struct cmdline *line, struct selector *selector) MUST_USE;

@@ -66,11 +66,6 @@ struct listed_command {
 	bool is_hidden;	     /* the help does not list it */
 };
 
-/* ERR_USAGE, with a pointer to the command's help. */
-struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...) PRINTF_LIKE(2, 3);
-/* How a comparison ends: with ERR_DIFFERENT if there are changes, and --exit-code was given. */
-struct error *cmdline_tell_changes(const struct cmdline *line, size_t changes) MUST_USE;
-
 /* Carries it out, all in this process. */
 struct error *command_run(struct cmdline *line) MUST_USE;
 

@@ -1,7 +1,8 @@
 #include "cli/commands.h"
 
+#include "base/process.h"
 #include "base/suggest.h"
-#include "cli/help.h"
+#include "cli/console.h"
 
 const struct listed_command commands[] = {
 	{ &save_command, "Save and load" },
@@ -70,14 +71,93 @@ struct error *command_find(const char *name, const struct command **out)
 			       : error_hint(err, "'dsver help' lists them");
 }
 
+/* A topic is a page of the manual that is about no command. */
+static const char *const topics[] = { "tutorial", "recipes",	"layouts", "stores",
+				      "hdfs",	  "databricks", "azure",   "gcs",
+				      "via",	  "guarantees", "changes", "format" };
+
+static bool is_topic(const char *word)
+{
+	for (size_t i = 0; i < COUNT_OF(topics); i++)
+		if (str_equal(word, topics[i]))
+			return true;
+	return false;
+}
+
+static struct error *open_topic(const char *topic)
+{
+	SCOPED(str_drop) char *page = str_format("dsver-%s", topic);
+	char man[] = "man";
+	pid_t child;
+	struct error *err = process_start((char *[]){ man, page, NULL },
+					  (struct process_streams){ -1, -1, -1 }, &child);
+	return error_hint(err ? err : process_finish(child, man),
+			  "the page is %s; 'make install' installs the manual, and man shows it",
+			  page);
+}
+
+static void print_options(const struct command *command)
+{
+	SCOPED(option_list_release) struct option_list options = { 0 };
+	command_options(command, &options);
+	for (size_t i = 0; i < options.count; i++) {
+		const struct cli_option *option = options.items[i].option;
+		SCOPED(str_drop)
+		char *letter = option->letter ? str_format("-%c,", option->letter) : NULL;
+		SCOPED(str_drop)
+		char *form =
+			str_format("--%s %s", option->name, option->value ? option->value : "");
+		if (!i || option == general_options)
+			console_print("\n%s:\n", option == general_options
+							 ? "Options of every command"
+							 : "Options");
+		console_print("  %-3s %-24s %s\n", letter ? letter : "", form, option->help);
+	}
+}
+
+static void print_overview(void)
+{
+	console_print("dsver keeps timestamped versions of a dataset.\n\n"
+		      "Usage: dsver COMMAND [OPTION...] OPERAND...\n");
+	for (const struct listed_command *listed = commands; listed->command; listed++) {
+		if (listed->heading)
+			console_print("\n%s:\n", listed->heading);
+		if (!listed->is_hidden)
+			console_print("  %-14s %s\n", listed->command->name,
+				      listed->command->summary);
+	}
+	print_options(NULL);
+	console_print(
+		"\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
+		"Start with 'man dsver-tutorial'. See also 'dsver help COMMAND' and 'man dsver'.\n"
+		"'dsver help TOPIC' opens one of:\n ");
+	for (size_t i = 0; i < COUNT_OF(topics); i++)
+		console_print(" %s", topics[i]);
+	console_print("\n");
+}
+
+void help_print(const struct command *command)
+{
+	if (!command || !command->example) {
+		print_overview();
+		return;
+	}
+	console_print("%s.\n\n", command->summary);
+	for (size_t i = 0; i < COUNT_OF(command->usage) && command->usage[i]; i++)
+		console_print("%-6s dsver %s %s\n", i ? "" : "Usage:", command->name,
+			      command->usage[i]);
+	print_options(command);
+	console_print("\nExample:\n  %s\n\nSee 'man dsver-%s'.\n", command->example, command->name);
+}
+
 static struct error *help_run(struct cmdline *line)
 {
 	const struct command *command = NULL;
-	if (line->operand_count && help_is_topic(line->operands[0]))
-		return help_open_topic(line->operands[0]);
+	if (line->operand_count && is_topic(line->operands[0]))
+		return open_topic(line->operands[0]);
 	if (line->operand_count)
 		TRY(command_find(line->operands[0], &command));
-	help_print(command, commands);
+	help_print(command);
 	return NULL;
 }
 

@@ -1,7 +1,7 @@
 /* All the commands. Each but `help` is defined in its own file in commands/. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/cmdline.h"
 
 extern const struct command save_command, load_command, list_versions_command, resolve_command,
 	show_command, diff_command, verify_command, tag_command, restore_command, copy_command,
@@ -14,5 +14,7 @@ extern const struct listed_command commands[];
 
 /* ERR_USAGE, with a suggestion, if there is none. */
 struct error *command_find(const char *name, const struct command **out) MUST_USE;
+/* Prints the help of one command or, given NULL, the overview of all commands. */
+void help_print(const struct command *command);
 /* Runs the program of `run` in a job. `outlived` is as for process_run(), or NULL. */
 struct error *run_launch(const struct cmdline *line, const char *job, bool *outlived) MUST_USE;

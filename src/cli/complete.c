@@ -1,6 +1,5 @@
 #include "cli/complete.h"
 
-#include "cli/command.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/text.h"

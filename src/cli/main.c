@@ -8,11 +8,9 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/report.h"
-#include "cli/command.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
 #include "cli/console.h"
-#include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/via/via.h"
@@ -92,7 +90,7 @@ static struct error *dispatch(char **argv, bool *exit_code)
 		return NULL;
 	}
 	if (line.help) {
-		help_print(line.command, commands);
+		help_print(line.command);
 		return NULL;
 	}
 	if (!line.command)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "cli/cmdline.h"
 #include "core/version/manifest.h"
 
 static struct error *not_a(const char *text, const char *what)

@@ -1,7 +1,6 @@
 /* Options as data: the kinds of value that they take, and the groups that commands share. */
 #pragma once
 
-#include "cli/cmdline.h"
 #include "core/read/resolve.h"
 #include "core/write/commit.h"
 

@@ -3,7 +3,6 @@
 #include <getopt.h>
 
 #include "base/suggest.h"
-#include "cli/command.h"
 #include "cli/commands.h"
 
 /* What getopt_long() returns for an operand, and adds to the number of a long option. */

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "cli/console.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/mirror/survey.h"
 #include "core/read/open.h"

@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/lock_diff.h"
-#include "cli/operand.h"
 #include "cli/patch.h"
 #include "cli/text.h"
 #include "core/read/open.h"

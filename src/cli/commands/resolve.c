@@ -1,7 +1,6 @@
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "cli/root.h"
 #include "core/layout/layouts.h"

@@ -10,7 +10,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/job/attempt.h"
 #include "core/local/sqlite.h"

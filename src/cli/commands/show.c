@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "cli/text.h"
 #include "core/dataset/entry.h"

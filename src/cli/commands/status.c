@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/offer.h"
-#include "cli/operand.h"
 #include "cli/present.h"
 #include "core/pin/pull.h"
 #include "core/read/open.h"

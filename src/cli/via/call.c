@@ -4,7 +4,6 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/report.h"
-#include "cli/command.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/progress.h"

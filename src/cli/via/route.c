@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "cli/command.h"
 #include "cli/via/via.h"
 #include "store/location.h"
 

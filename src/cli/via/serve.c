@@ -4,9 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/report.h"
-#include "cli/command.h"
 #include "cli/console.h"
-#include "cli/operand.h"
 #include "cli/parse.h"
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
