@@ -37,7 +37,11 @@ void operand_replace(struct cmdline *line, struct dataset *dataset)
 	line->operands[0] = dataset->url;
 }
 
-/* Data such as data/train/data looks like one of Kedro's custom versions, which go by name. */
+/*
+ * A folder of data such as data/train/data looks like a dataset with Kedro's custom versions. Such
+ * versions can only be chosen by name, so the folder counts as a dataset only if the user names a
+ * version.
+ */
 static struct error *is_dataset(const char *folder, bool names_version, bool *out)
 {
 	SCOPED(store_drop) struct store *store = NULL;

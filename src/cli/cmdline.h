@@ -1,4 +1,7 @@
-/* The command line, parsed. Text is borrowed from argv. */
+/*
+ * The parsed command line, and the dataset that its first operand stands for, which may be a pinned
+ * folder. Text is borrowed from argv.
+ */
 #pragma once
 
 #include "cli/command.h"
@@ -8,53 +11,55 @@
 
 struct cmdline {
 	const struct command *command; /* NULL if none was named */
-	void *args;		       /* that command's own options, in its own struct */
+	void *args;		       /* the command's options, in a struct of its own */
 	const char *operands[MAX_OPERANDS];
 	size_t operand_count;
-	/* If a folder was given for the first operand: its dataset, and any version to choose. */
+	/* Set if the first operand was a folder: its dataset, and the version of its pin. */
 	struct dataset *dataset;
 	char *pinned_version;
 	bool exec;		/* a program takes the place of an operand */
 	struct strlist program; /* CMD and its arguments, as an argv */
 
 	bool json, quiet, verbose, help, show_release;
-	bool exit_code;	  /* the status 1 is to mean that something differs */
-	bool passes_over; /* it loads a version that may not be the latest, and has to know which is
-			   */
+	bool exit_code;	  /* exit status 1 means that something differs */
+	bool passes_over; /* a load that may skip the latest version */
 	uint64_t threads;
 	const char *via;
 	struct inputs {
 		const char *lockfile;
-		json_t *pins; /* an array, filled on the caller's machine, where the file is */
+		json_t *pins; /* an array, filled by the caller, who has the lock file */
 	} inputs;
 
-	/* Optional: runs where the dataset is, and does not wait for the offer, which may fail. */
+	/* Optional: runs on the dataset's host, without waiting for the offer, which may fail. */
 	struct error *(*announce)(struct cmdline *line);
 
-	/* Set where two hosts share the command. */
-	bool elsewhere[2];	 /* that operand is not on the caller's machine */
-	const char *host;	 /* with its port, if that was given */
-	const char *path_prefix; /* what that host puts before a path of ours */
+	/* These are set only if the command runs through ssh. */
+	bool elsewhere[2];	 /* by operand: it is not on the caller's machine */
+	const char *host;	 /* with its port, if the user gave one */
+	const char *path_prefix; /* ssh://HOST, which the user puts before the host's paths */
 	struct error *(*launch)(const struct cmdline *line, const char *job);
 };
 
 /* ERR_USAGE, with a pointer to the command's help. */
 struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...) PRINTF_LIKE(2, 3);
-/* How a comparison ends: with ERR_DIFFERENT if there are changes, and --exit-code was given. */
+/* Ends a comparison: ERR_DIFFERENT if there are changes and --exit-code was given. */
 struct error *cmdline_tell_changes(const struct cmdline *line, size_t changes) MUST_USE;
 
-/* A dataset that a lock file has named is opened with the care that this calls for. */
+/*
+ * These open the first operand. Use them and not dataset_open(), because a location from a lock
+ * file is not trusted with secrets.
+ */
 struct error *operand_open(const struct cmdline *line, struct dataset **out) MUST_USE;
 struct error *operand_connect(const struct cmdline *line, struct store **out) MUST_USE;
 
-/* Makes `dataset` the first operand, and takes it. */
+/* Makes `dataset` the first operand. The line then owns the dataset. */
 void operand_replace(struct cmdline *line, struct dataset *dataset);
 
-/* Gives no pin if the operand is a dataset, or on another host. */
+/* Finds the first operand's pin. There is none if the operand is a dataset, or on another host. */
 struct error *operand_find_pin(const struct cmdline *line, bool names_version, struct lookup *out)
 	MUST_USE;
 /*
- * Puts its dataset in place of a pinned folder. A `selector` that chooses no version then chooses
- * the pinned one; it may be NULL.
+ * If the first operand is a pinned folder, puts the pin's dataset in its place. A `selector` that
+ * chooses no version then chooses the pinned version. `selector` may be NULL.
  */
 struct error *operand_take_pinned(struct cmdline *line, struct selector *selector) MUST_USE;

@@ -6,7 +6,7 @@
 struct cmdline;
 struct offer;
 
-/* What an operand is, a letter each. */
+/* The letters of `operands` in struct command, which say what each operand is. */
 #define OPERAND_DATASET 'D' /* or a job, or a root */
 #define OPERAND_SOURCE 'S'
 #define OPERAND_DESTINATION 'P'
@@ -14,7 +14,7 @@ struct offer;
 #define OPERAND_TAG 'T'
 #define OPERAND_COMMAND 'C'
 
-/* A table of options, and where the struct that it is for lies within the command's own. */
+/* A table of options, and the offset of that table's struct within the command's arguments. */
 struct option_group {
 	const struct cli_option *options;
 	size_t offset; /* or IN_CMDLINE */
@@ -38,22 +38,23 @@ struct command {
 	const char *example;
 	const char *operands;
 	size_t required;
-	const char *extra_advice; /* optional: ends the complaint about an operand too many */
+	const char *extra_advice; /* optional: added to the error for an operand too many */
 	size_t args_size;
 	const void *defaults;
 	struct option_group options[8];
-	bool stays_here;    /* it works on a lock file, and cannot be run on another host */
+	bool stays_here;    /* works on a lock file, so it cannot run on another host */
 	bool takes_program; /* what follows "--" is always a command to run */
 
 	/*
-	 * Either `run`, or two halves that may be on different hosts: one offers the data that is
-	 * named by operand number `from`, and the other puts it where the other operand says.
+	 * A command has either `run`, or two halves that may run on different hosts. `offer` opens
+	 * the data that operand number `from` names, and `accept` puts that data where the other
+	 * operand says.
 	 */
 	struct error *(*run)(struct cmdline *);
 	struct error *(*offer)(struct cmdline *, struct offer *out);
 	struct error *(*accept)(struct cmdline *, struct offer *);
 	size_t from;
-	/* Optional: runs where the offer was made, once the other half has ended with `err`. */
+	/* Optional: runs where the offer was made, after `accept` has ended with `err`. */
 	void (*conclude)(struct offer *, const struct error *err);
 	/* Optional: refuses options that do not go together, before anything is done. */
 	struct error *(*check)(struct cmdline *);
@@ -62,14 +63,14 @@ struct command {
 /* A row in the list of all commands. */
 struct listed_command {
 	const struct command *command;
-	const char *heading; /* if it is the first of a group in the help */
-	bool is_hidden;	     /* the help does not list it */
+	const char *heading; /* set on the first command of each group in the help */
+	bool is_hidden;	     /* left out of the help */
 };
 
-/* Carries it out, all in this process. */
+/* Runs the whole command in this process. */
 struct error *command_run(struct cmdline *line) MUST_USE;
 
-/* The options of a command, or of none, with the general ones last. */
+/* A command's options, and then the general ones. With no command: the options of dsver itself. */
 struct option_list {
 	struct listed_option {
 		const struct cli_option *option;

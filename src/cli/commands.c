@@ -161,7 +161,7 @@ static struct error *help_run(struct cmdline *line)
 	return NULL;
 }
 
-/* It is here because it needs the list that it is in. */
+/* This command is defined here because it needs the list of commands, which includes it. */
 const struct command help_command = {
 	.name = "help",
 	.summary = "Show how a command is used",

@@ -9,12 +9,12 @@ extern const struct command save_command, load_command, list_versions_command, r
 	jobs_command, run_command, doctor_command, status_command, pin_command, pull_command,
 	help_command;
 
-/* In the order of the help. Ends with one that has no command. */
+/* In the order of the help. The last row has no command. */
 extern const struct listed_command commands[];
 
-/* ERR_USAGE, with a suggestion, if there is none. */
+/* ERR_USAGE, with a suggestion, if there is no such command. */
 struct error *command_find(const char *name, const struct command **out) MUST_USE;
 /* Prints the help of one command or, given NULL, the overview of all commands. */
 void help_print(const struct command *command);
-/* Runs the program of `run` in a job. `outlived` is as for process_run(), or NULL. */
+/* Runs the program that `dsver run` was given. `outlived` is as for process_run(), or NULL. */
 struct error *run_launch(const struct cmdline *line, const char *job, bool *outlived) MUST_USE;

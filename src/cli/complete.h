@@ -1,6 +1,7 @@
 /*
- * What the scripts in completions/ ask for. Given the words after "dsver" up to the one that is
- * being typed, it prints the candidates, each with a tab and a description, or ":files".
+ * The hidden command that the scripts in completions/ call. It takes the words after "dsver", up to
+ * the word that is being typed. It prints ":files", or the candidates, each with a tab and a
+ * description.
  */
 #pragma once
 

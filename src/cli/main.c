@@ -16,7 +16,7 @@
 #include "cli/via/via.h"
 #include "core/pin/pin.h"
 
-/* With --exit-code, 1 is taken, so a failure that has no status of its own gives 2, as in diff. */
+/* With --exit-code, 1 means a difference, so a general failure gives 2, as in diff(1). */
 static int exit_status(enum error_kind kind, bool exit_code)
 {
 	switch (kind) {
@@ -53,7 +53,7 @@ static void prepare_process(void)
 	console_open();
 }
 
-/* Each thread may hold a connection, its resolver and two files. */
+/* Each thread may hold a connection, a resolver and two files: up to six descriptors. */
 static void limit_threads(const struct cmdline *line)
 {
 	struct rlimit files;
@@ -112,7 +112,7 @@ static bool reader_has_left(void)
 	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
 }
 
-/* The shell that waits for us stops its loop only if it sees that the signal was fatal. */
+/* A shell breaks out of its loop only if it sees that the signal killed dsver. */
 static void die_by(int number)
 {
 	signal(number, SIG_DFL);

@@ -7,7 +7,7 @@
 struct cli_option {
 	const char *name;
 	char letter;
-	const char *value; /* what the help calls it; NULL for a flag */
+	const char *value; /* the value's name in the help; NULL for a flag */
 	const char *help;
 	struct error *(*take)(void *field, const char *text);
 	size_t offset; /* of the field, within the struct that the option's table is for */
@@ -28,16 +28,16 @@ struct error *take_count(void *count, const char *text);
 struct error *take_duration(void *duration, const char *text);
 struct error *take_time(void *time, const char *text);
 
-/* An empty one is none. */
+/* An empty message counts as no message. */
 struct error *take_message(void *slot, const char *text);
-/* Adds KEY=VALUE to an object, which it makes if need be. */
+/* Adds KEY=VALUE to a JSON object, and creates the object on first use. */
 struct error *take_meta(void *slot, const char *text);
-/* Does each use of the option add to its field, and not replace what is there? */
+/* True if each use of the option adds to its field, instead of replacing the value. */
 bool option_is_repeatable(const struct cli_option *option);
 /* Frees what the option has put in its field. */
 void option_release(const struct cli_option *option, void *field);
 
-/* For the commands that make a version. */
+/* The options of the commands that make a version. */
 struct making {
 	struct publish_options publish;
 	char given_name[NAME_SIZE], expected_latest[NAME_SIZE];

@@ -5,7 +5,9 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 
-/* What getopt_long() returns for an operand, and adds to the number of a long option. */
+/*
+ * Getopt_long() returns OPERAND for an operand, and LONG_OPTION plus its index for a long option.
+ */
 #define OPERAND 1
 #define LONG_OPTION 256
 
@@ -24,7 +26,7 @@ void cmdline_release(struct cmdline *line)
 
 struct parser {
 	struct cmdline *line;
-	json_t *given; /* the value of each option so far, if it takes only one */
+	json_t *given; /* by name: the value of each option that cannot be repeated */
 	struct option_list options;
 	struct option *longs;
 	struct buffer letters;
@@ -79,7 +81,7 @@ static struct error *unknown_option(const struct parser *parser, const char *nam
 	return err;
 }
 
-/* The same value again drops nothing, so it passes. */
+/* A second value would silently replace the first, so only a repeat of the same value passes. */
 static struct error *note_value(const struct parser *parser, const struct cli_option *option,
 				bool *is_repeat)
 {
@@ -134,7 +136,7 @@ static struct error *take_operand(struct cmdline *line, const char *word)
 {
 	if (!line->command)
 		return take_command(line, word);
-	/* Were CMD taken for SOURCE, its options would be taken for ours. */
+	/* With --exec, CMD must not pass for SOURCE, or its options would be parsed as dsver's. */
 	if (line->operand_count < (line->exec ? 1 : strlen(line->command->operands))) {
 		line->operands[line->operand_count++] = word;
 		return NULL;

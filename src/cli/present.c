@@ -23,7 +23,7 @@ char *present_path(const struct cmdline *line, struct dataset *dataset,
 	return present_url(line, version->archive ? store_url(version->archive) : url);
 }
 
-/* Takes the value. What is missing, or cannot be said in JSON, is null. */
+/* Takes the reference. A NULL value, as from text that is not UTF-8, becomes null. */
 static void put(json_t *object, const char *field, json_t *value)
 {
 	json_object_set_new(object, field, value ? value : json_null());

@@ -1,4 +1,4 @@
-/* Versions and their like, as the commands print them. */
+/* How the commands print versions, changes and results. */
 #pragma once
 
 #include "cli/cmdline.h"
@@ -8,14 +8,14 @@
 
 /* A path or URL as the user would type it, which may be on another host. */
 char *present_url(const struct cmdline *line, const char *url);
-/* Where a version's payload is, or else its archive. NULL if its bytes are in objects. */
+/* The location of a version's payload or archive. NULL if the version's bytes are in objects. */
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version);
 
-/* The object that --json prints for a version, which may have no name. */
+/* The object that --json prints for a version. The version may have no name, as in a dry run. */
 json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 			const struct version *version, const struct tags *tags);
-/* The same, after fetching what only --json needs. */
+/* As present_version(), but first reads the tags, and lists the files of a foreign version. */
 struct error *present_in_full(const struct cmdline *line, struct dataset *dataset,
 			      struct version *version, json_t **out) MUST_USE;
 
@@ -35,7 +35,7 @@ void present_change(const struct cmdline *line, struct shown_change shown, json_
 void present_keyed(const char *key, const char *text);
 /* Says on a terminal where a tag was before it was moved. */
 void present_moved_tag(const char *tag, const char *before, const char *now);
-/* Prints what a command that makes a version has come to, and passes its error on. */
+/* Prints the result of a command that makes a version, and returns `err` or a failure to print. */
 struct error *present_result(const struct cmdline *line, const struct publish_options *options,
 			     struct dataset *dataset, struct publish_result *result,
 			     struct error *err) MUST_USE;

@@ -23,7 +23,7 @@ void table_release(struct table *table)
 	strlist_release(&table->cells);
 }
 
-/* The columns that the text takes, or as much of it as fits `limit`, which has `*bytes`. */
+/* Returns the width on screen of as much of the text as fits `limit`, and its size in `bytes`. */
 static size_t measure(const char *text, size_t limit, size_t *bytes)
 {
 	size_t width = 0, size = strlen(text);
@@ -50,7 +50,7 @@ struct grid {
 	bool to_right[MAX_COLUMNS], aligned;
 };
 
-/* The last cell is free text, and is cut rather than wrapped. Names and paths never are. */
+/* The last cell is free text, so it is cut to fit the terminal. No other cell is ever cut. */
 static void print_row(const struct grid *grid, const char *const *cells)
 {
 	SCOPED(buffer_release) struct buffer line = { 0 };

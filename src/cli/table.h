@@ -1,4 +1,4 @@
-/* Rows of text. On a terminal they are aligned under a heading, and cut to its width. */
+/* Rows of text. On a terminal the rows are aligned under headings, and cut to its width. */
 #pragma once
 
 #include "base/str.h"
@@ -8,13 +8,13 @@
 struct table {
 	/* Ends with NULL. A heading that starts with '>' has its column aligned to the right. */
 	const char *headings[MAX_COLUMNS];
-	bool aligned; /* also where the output is no terminal, in place of tabs */
+	bool aligned; /* align with spaces, not tabs, even if the output is no terminal */
 	struct strlist cells;
 };
 
 /* Adds the next cell, row by row. */
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The same, and frees the text. */
+/* Adds the next cell, and frees the text. */
 void table_take(struct table *table, char *owned);
 /* Prints the rows, if there are any, and empties the table. */
 void table_print(struct table *table);

@@ -129,7 +129,7 @@ static struct error *copy_member(const struct cmdline *line, const struct offere
 	return error_first(err, note_copied(&copier));
 }
 
-/* The next run would find the copies among the originals, and copy those too. */
+/* If the copies lay under the root, the next run would find them and copy them too. */
 static struct error *check_outside_root(const struct cmdline *line, const struct offer *offer)
 {
 	SCOPED(store_drop) struct store *target = NULL;

@@ -50,7 +50,7 @@ static void note_change(enum change change, const struct file *file, void *arg)
 		present_change(comparison->line, shown, NULL);
 }
 
-/* By default OLD is the version before that very NEW, even if a save comes between. */
+/* The default OLD is counted back from NEW, so that a save meanwhile cannot shift the pair. */
 static struct error *resolve_pair(const struct cmdline *line, struct dataset *dataset,
 				  struct version *old, struct version *new)
 {
@@ -126,7 +126,7 @@ static const struct cli_option diff_options[] = {
 	{ 0 },
 };
 
-/* With a tool to run, the command has two halves, since that is on the caller's machine. */
+/* A patch needs two halves, since the tool runs on the caller's machine. */
 static const struct command patch_command = {
 	.name = "diff",
 	.operands = "DVV",
@@ -143,7 +143,9 @@ static struct error *diff_check(struct cmdline *line)
 	if (!args->lock && !line->operand_count)
 		return cmdline_refuse(line, "an operand is missing: dsver diff %s",
 				      line->command->usage[0]);
-	/* The shell completes a directory as prod/, and whoever typed that did not mean the tag. */
+	/*
+	 * The shell completes a directory as prod/. Whoever typed that did not mean the tag prod.
+	 */
 	for (size_t i = 1; i < line->operand_count; i++) {
 		const char *word = line->operands[i];
 		SCOPED(str_drop) char *name = path_tidy(word);

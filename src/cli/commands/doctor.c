@@ -29,7 +29,7 @@ static void print_diagnosis(struct diagnosis diagnosis, void *arg)
 static struct error *doctor_run(struct cmdline *line)
 {
 	const struct doctor_args *args = line->args;
-	/* The answer is wanted in seconds, and a need for many tries is itself a finding. */
+	/* The user wants an answer in seconds, and a need for many retries is itself a finding. */
 	setenv("DSVER_RETRIES", "3", 0);
 	setenv("DSVER_TIMEOUT", "10s", 0);
 	print_diagnosis((struct diagnosis){ "dsver", HEALTH_FACT, DSVER_VERSION }, line);

@@ -44,8 +44,8 @@ static struct error *load_offer(struct cmdline *line, struct offer *out)
 {
 	struct load_args *args = line->args;
 	/*
-	 * An update chooses the files itself, by the folder's baseline. On this host it lists them
-	 * too, as the baseline may know most of them.
+	 * An update chooses its files itself, by the folder's baseline. If the dataset is on this
+	 * host, the update also does the listing, since the baseline may know most of the files.
 	 */
 	static const struct selection everything;
 	const struct selection *selection = !args->update	 ? &args->selection
@@ -117,7 +117,7 @@ static void print_change(enum change change, const struct file *file, void *arg)
 		       NULL);
 }
 
-/* `to` is NULL for standard output. `dir` goes in front of each path. */
+/* A dry run. `to` is NULL for standard output. `dir` is printed in front of each path. */
 static struct error *rehearse(const struct cmdline *line, struct offer *offer,
 			      const struct destination *to, const char *dir, const char *name)
 {
@@ -202,7 +202,7 @@ static struct error *load_member(const struct cmdline *line, const struct offere
 	if (args->dry_run)
 		return rehearse(line, &offer, &to, name ? name : member->key, "");
 	struct error *err = fetch_to(line, &offer, &to, &summary);
-	/* A run that was cut short has got that far. */
+	/* An earlier run, which was cut short, may have loaded this dataset already. */
 	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
 		error_catch(&err, ERR_CONFLICT);
 	if (!err)
@@ -211,7 +211,7 @@ static struct error *load_member(const struct cmdline *line, const struct offere
 	return err;
 }
 
-/* One file of a tree is a thing of its own, with its own name and its own baseline. */
+/* A file that is loaded out of a tree has its own name and its own baseline. */
 static void narrow_to_file(const char *typed, char **name, char **dataset_id)
 {
 	SCOPED(str_drop) char *path = selection_glob(typed);

@@ -23,7 +23,7 @@ struct report {
 	struct table table;
 	size_t removed, swept;
 	uint64_t frees, takes;
-	struct strlist notes; /* for after the table */
+	struct strlist notes; /* printed after the table */
 	bool hides_paths;     /* in this dataset, a version's folder may hold only a marker */
 	bool shows_frees;     /* in this dataset, a version's size does not tell what it frees */
 };
@@ -216,7 +216,7 @@ static struct error *prune_check(struct cmdline *line)
 	return NULL;
 }
 
-/* To restic, whose rules these are, 6m is six months. Six minutes would remove nearly all. */
+/* These rules follow restic, where 6m is six months. Six minutes would remove nearly everything. */
 static struct error *take_window(void *duration, const char *text)
 {
 	const char *unit = text + strspn(text, "0123456789");

@@ -33,7 +33,7 @@ static struct error *check_in_place(const struct resolve_args *args, const struc
 			  layout->keeps_files_whole ? "--files lists its files, " : "");
 }
 
-/* Objects have names of dsver's, by which an engine could not tell a side file from data. */
+/* Side files are left out, since an engine could not tell them from data by an object's name. */
 static struct error *list_data_files(const struct cmdline *line, const struct content *content,
 				     struct strlist *out)
 {

@@ -20,7 +20,7 @@ static char *with_job(const char *word, const char *job)
 	return buffer_take(&filled);
 }
 
-/* Standard output is for the version alone, so the program's goes to standard error. */
+/* The program's output goes to standard error, so that standard output has only the version. */
 struct error *run_launch(const struct cmdline *line, const char *job, bool *outlived)
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
@@ -36,7 +36,7 @@ struct error *run_launch(const struct cmdline *line, const char *job, bool *outl
 		TRY(process_start(argv.items, streams, &child));
 		TRY(process_finish(child, argv.items[0]));
 	}
-	/* A program that ends cleanly on a signal has not therefore written everything. */
+	/* A program that exits with 0 after a signal may still not have written everything. */
 	return interrupt_check();
 }
 

@@ -75,7 +75,7 @@ static struct error *compare_pin(const struct cmdline *line, const struct lookup
 	return cmdline_tell_changes(line, printer.changes);
 }
 
-/* On this host nothing is offered yet, since a folder with a baseline needs no store. */
+/* A dataset on this host is not opened yet, since a folder with a baseline needs no store. */
 static struct error *status_offer(struct cmdline *line, struct offer *out)
 {
 	const struct status_args *args = line->args;

@@ -17,9 +17,9 @@ struct call {
 	char **argv;
 	struct ssh ssh;
 	bool started;
-	bool inquires; /* of the host, while the offer is prepared */
+	bool inquires; /* the offer has asked the host about the dataset */
 	struct offer offer;
-	bool offers, accepts; /* that half of the command runs here */
+	bool offers, accepts; /* which halves of the command run on this machine */
 	struct async sending;
 	bool sent;
 };
@@ -44,12 +44,14 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 static struct error *prepare_offer(struct call *call)
 {
 	struct cmdline *line = call->line;
-	/* The host reports the progress, of the bytes that have arrived. */
+	/* Progress is not reported here: the host reports the bytes that have arrived. */
 	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
 	return line->command->offer(line, &call->offer);
 }
 
-/* The host is to announce the command even if the offer fails, and then reports that failure. */
+/*
+ * The host runs `announce` even if the offer fails, so the failure is sent for the host to report.
+ */
 static struct error *describe_offer(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;
@@ -83,7 +85,7 @@ static struct error *send_command(struct call *call)
 	return call->offers && !call->inquires ? describe_offer(call) : NULL;
 }
 
-/* A failure here is the host's to act on, and comes back as its answer. */
+/* A failure to read the data is sent to the host, which cleans up and sends the error back. */
 static struct error *send_offer(void *arg)
 {
 	struct call *call = arg;
@@ -94,7 +96,7 @@ static struct error *send_offer(void *arg)
 static struct error *launch(struct call *call, const char *job)
 {
 	SCOPED(error_drop) struct error *err = run_launch(call->line, job, NULL);
-	/* The host must still be told to drop the job, and be heard out. */
+	/* Even after an interrupt, tell the host to drop the job, and wait for its answer. */
 	if (err)
 		interrupt_hold_off();
 	return channel_conclude(&call->ssh.channel, err);
@@ -134,14 +136,14 @@ static struct error *start(struct call *call)
 	TRY(ssh_start(&call->ssh, call->route));
 	call->started = true;
 	channel->aside = relay_console;
-	/* If the host has hung up, what it has said or left unsaid tells why. */
+	/* If the host has hung up, its greeting or the lack of one gives a better error. */
 	TRY(error_ignore(send_command(call), ERR_TRANSIENT));
 	TRY(channel_await_greeting(channel));
 	call->ssh.greeted = true;
 	return NULL;
 }
 
-/* Most offers need nothing of the host, and then fail without a login. */
+/* Connects only at the first inquiry, so that most bad sources fail without a login. */
 static struct error *inquire_of_host(void *arg, const json_t *question, struct record *out)
 {
 	struct call *call = arg;

@@ -7,7 +7,7 @@
 #define MAX_NOISE (64 * KIB)
 #define GREETING "\001dsver protocol "
 
-/* Kinds travel by their place here, so this order is part of the protocol. */
+/* An error's kind is sent as its index here, so this order is part of the protocol. */
 static const enum error_kind kinds[] = { ERR_FAILED, ERR_USAGE,	  ERR_NOT_FOUND, ERR_CONFLICT,
 					 ERR_DENIED, ERR_DAMAGED, ERR_TRANSIENT, ERR_DIFFERENT };
 

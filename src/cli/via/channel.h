@@ -1,6 +1,6 @@
 /*
- * Frames over a pair of descriptors: a type, a length of three bytes, and the payload. Each side
- * ends what it has to say with FRAME_DONE or FRAME_FAILED, so the end of input is always a failure.
+ * Frames over a pair of descriptors. A frame is a type, a length of three bytes, and the payload.
+ * Each side ends its turn with FRAME_DONE or FRAME_FAILED, so the end of input is always a failure.
  */
 #pragma once
 
@@ -22,17 +22,17 @@ enum frame_type {
 	FRAME_PROGRESS = 'P',
 	/* From the host, for `run`. */
 	FRAME_LAUNCH = 'L',
-	/* From the host, once it has made a version of what was offered. */
+	/* From the host, once it has made a version of the caller's offer. */
 	FRAME_RECEIPT = 'C',
-	/* To the host, before FRAME_WANT: which of the files that follow does the dataset lack? */
+	/* To the host, before FRAME_WANT: a list of files follows. Which does the dataset lack? */
 	FRAME_QUESTION = 'Q',
-	/* To the host, before FRAME_WANT or an offer to it: as in inquiry.h. */
+	/* To the host, before FRAME_WANT or the caller's offer: a struct inquiry follows. */
 	FRAME_INQUIRY = 'N',
-	/* Either way: for one of the things on offer, by the question that follows. */
+	/* Either way: a struct question about a member of the offer follows. */
 	FRAME_ASK = 'K',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
-	FRAME_WANT_HASHES = 'X', /* of the files that the stream after it picks */
-	FRAME_WANT = 'W',	 /* likewise, their bytes */
+	FRAME_WANT_HASHES = 'X', /* a stream follows, which picks the files to hash */
+	FRAME_WANT = 'W',	 /* a stream follows, which picks the files to send */
 	FRAME_FILE = 'I',
 	FRAME_BYTES = 'B',
 	FRAME_HASH = 'H',
@@ -49,9 +49,9 @@ struct frame {
 struct channel {
 	struct source *in;
 	struct sink *out;
-	/* Optional: deals with the frames that may come at any time, and says whether it did. */
+	/* Optional: handles the frames that may come at any time, and sets `handled` for them. */
 	struct error *(*aside)(const struct frame *frame, bool *handled);
-	uint64_t conclusions; /* how many of FRAME_DONE and FRAME_FAILED have come */
+	uint64_t conclusions; /* counts the FRAME_DONE and FRAME_FAILED received */
 	bool cut;	      /* the input has ended early */
 
 	struct span unread;
@@ -64,11 +64,11 @@ struct channel {
 void channel_open(struct channel *channel, struct source *in, struct sink *out);
 void channel_release(struct channel *channel);
 
-/* Each side starts with a greeting. What a login script prints before it is passed over. */
+/* Each side starts with a greeting. Whatever a login script prints before that is skipped. */
 struct error *channel_greet(struct channel *channel) MUST_USE;
 struct error *channel_await_greeting(struct channel *channel) MUST_USE;
 
-/* Thread-safe. Queued frames leave with the next one that is sent, or when there are many. */
+/* Thread-safe. Queued frames leave with the next frame that is sent, or once there are many. */
 struct error *channel_send(struct channel *, enum frame_type, const void *data, size_t size)
 	MUST_USE;
 struct error *channel_queue(struct channel *, enum frame_type, const void *data, size_t size)
@@ -76,11 +76,11 @@ struct error *channel_queue(struct channel *, enum frame_type, const void *data,
 /* Sends FRAME_DONE, or the error as FRAME_FAILED. */
 struct error *channel_conclude(struct channel *channel, const struct error *err) MUST_USE;
 
-/* A FRAME_FAILED comes as the error that it carries. */
+/* A FRAME_FAILED is returned as the error that it carries. */
 struct error *channel_receive(struct channel *channel, struct frame *out) MUST_USE;
 struct error *channel_expect(struct channel *channel, enum frame_type, struct frame *out) MUST_USE;
 struct error *channel_garbled(void);
 
-/* One stream, checked end to end by a hash. Finishing the sink ends it. */
+/* A stream of bytes, checked end to end by a hash. sink_finish() ends the stream. */
 struct sink *channel_sink(struct channel *channel);
 struct source *channel_source(struct channel *channel);

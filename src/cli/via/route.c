@@ -21,7 +21,7 @@ static bool is_ssh(const char *location)
 	return location && !strncasecmp(location, SCHEME, strlen(SCHEME));
 }
 
-/* ssh hands a host's name to the user's ProxyCommand, so it must be plain to a shell as well. */
+/* ssh hands the host's name to the user's ProxyCommand, so the name must be safe in a shell. */
 static bool is_plain_host(const char *host)
 {
 	const char *at = strrchr(host, '@');
@@ -54,7 +54,7 @@ static struct error *take_authority(const char *authority, struct route *out)
 	return NULL;
 }
 
-/* Leaves the path on the host, where /~/ stands for the home directory. */
+/* Turns an ssh:// URL into the path on the host, where /~/ stands for the home directory. */
 static struct error *strip_host(const char **location, struct route *route)
 {
 	const char *authority = *location + strlen(SCHEME),
@@ -74,7 +74,10 @@ static struct error *strip_host(const char **location, struct route *route)
 	return NULL;
 }
 
-/* A URL is the host's business, as it has the credentials. A path is by --via, but for the data. */
+/*
+ * The host opens every URL, since the host has the credentials. With --via, a dataset's path is on
+ * the host too, but any other path stays with the caller.
+ */
 static struct error *place_operands(struct cmdline *line, struct route *route)
 {
 	const char *kinds = line->command->operands;
@@ -132,7 +135,7 @@ static struct error *check_sensible(const struct cmdline *line)
 	return NULL;
 }
 
-/* To pass over the host would be to look for the data in the wrong place. */
+/* A lock file cannot be used through ssh, and ignoring the host would look in the wrong place. */
 static struct error *check_no_host(const struct cmdline *line, const char *default_host)
 {
 	if (!line->via && !default_host && !is_ssh(line->operands[0]))

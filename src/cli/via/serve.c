@@ -12,7 +12,7 @@
 #define MAX_ARGUMENT_BYTES (16 * MIB)
 #define PULSE_EVERY (SECOND / 4)
 
-/* The console and the reporter have no argument to carry these in. */
+/* These are global because the callbacks of the console and the reporter take no argument. */
 static struct channel caller;
 static _Atomic uint64_t unreported;
 
@@ -34,7 +34,7 @@ static void note_progress(uint64_t bytes)
 	unreported += bytes;
 }
 
-/* With no terminal there is no SIGHUP, so a failed write tells us that the caller has gone. */
+/* Without a terminal there is no SIGHUP, so only a failed write shows that the caller has gone. */
 static void pulse(void *unused)
 {
 	(void)unused;
@@ -101,7 +101,7 @@ static struct error *accept_from_caller(struct cmdline *line, struct offer *offe
 				   : NULL);
 }
 
-/* The caller may need to know of the dataset before it can tell what its folder holds. */
+/* Answers the caller's inquiries about the dataset, which decide what its folder offers. */
 static struct error *inform_caller(const struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;

@@ -18,7 +18,7 @@ static const char *remote_program(void)
 	return str_env("DSVER_REMOTE") ? str_env("DSVER_REMOTE") : "dsver";
 }
 
-/* Single quotes mean the same to sh, csh and fish, but for the characters that are refused. */
+/* Single quotes mean the same to sh, csh and fish, except around the characters refused here. */
 static struct error *add_remote_command(struct strlist *argv)
 {
 	const char *program = remote_program(), *in_home = str_after(program, "~/");
@@ -44,7 +44,10 @@ static bool program_exists(const char *name)
 	return false;
 }
 
-/* Quotes around the whole either hold a program's name together, or come from an env file. */
+/*
+ * Quotes around all of DSVER_SSH either hold a program's name together, or were left by an env
+ * file. If no program has that name, the text in the quotes is split into words.
+ */
 static struct error *split_carrier(struct strlist *argv)
 {
 	const char *line = getenv("DSVER_SSH");
@@ -62,7 +65,7 @@ static struct error *compose(const struct route *route, struct strlist *argv)
 {
 	struct error *err = split_carrier(argv);
 	TRY(error_wrap(error_recast(err, ERR_FAILED, ERR_USAGE), "DSVER_SSH"));
-	/* Nothing may prompt. The first value of an option wins, so the user's own come first. */
+	/* ssh must not prompt. An option's first value wins, so the user's options come first. */
 	if (str_equal(path_base(argv->items[0]), "ssh")) {
 		strlist_add(argv, "-T");
 		strlist_add(argv, "-oBatchMode=yes");
@@ -83,7 +86,10 @@ static void close_ends(struct ssh *ssh)
 	fd_drop(&ssh->from_fd);
 }
 
-/* Its complaints go to a file: a shared connection's master would hold a pipe open for hours. */
+/*
+ * The standard error of ssh goes to a file, because the master of a shared connection would hold a
+ * pipe open for hours.
+ */
 static struct error *spawn(struct ssh *ssh, char *const argv[])
 {
 	int to[2] = { -1, -1 }, from[2] = { -1, -1 };
@@ -94,7 +100,7 @@ static struct error *spawn(struct ssh *ssh, char *const argv[])
 	ssh->from_fd = from[0];
 	if (!ready)
 		return error_new(ERR_FAILED, "cannot run %s: %s", argv[0], strerror(errno));
-	/* So that a write to a stalled connection can be interrupted. */
+	/* A write to a stalled connection can be interrupted only if it does not block. */
 	fcntl(ssh->to_fd, F_SETFL, O_NONBLOCK);
 	return process_start(
 		argv, (struct process_streams){ its_input, its_output, fileno(ssh->complaints) },
@@ -118,7 +124,7 @@ struct error *ssh_start(struct ssh *ssh, const struct route *route)
 	return err;
 }
 
-/* The end of what it has said, which is where the reason stands. */
+/* Reads only the end of the file, since ssh gives its reason last. */
 static char *read_complaints(FILE *file)
 {
 	char text[COMPLAINT_BYTES] = "";

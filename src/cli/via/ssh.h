@@ -12,11 +12,11 @@ struct ssh {
 	struct channel channel;
 	pid_t child;
 	int to_fd, from_fd;
-	FILE *complaints; /* its standard error */
+	FILE *complaints; /* the standard error of ssh */
 	bool greeted;
 };
 
-/* After a success here, ssh_finish() must follow. */
+/* If this succeeds, ssh_finish() must follow. */
 struct error *ssh_start(struct ssh *ssh, const struct route *route) MUST_USE;
-/* Hangs up, and explains `err` if that came of the connection. */
+/* Hangs up. If the connection caused `err`, returns an error that explains the cause. */
 struct error *ssh_finish(struct ssh *ssh, struct error *err) MUST_USE;

@@ -1,7 +1,8 @@
 /*
- * Running a command on another host, through ssh. The remote command line is always the same, so
- * no shell there ever sees a user's text: the arguments, the output and any data that belongs on
- * the caller's machine all travel as frames over the one connection.
+ * Running a command on another host, through ssh. The *caller* is the user's machine, and the
+ * *host* is the other. The command line that ssh runs is always the same, so no shell on the host
+ * ever sees a user's text. The arguments, the output and any data all travel as frames over the one
+ * connection.
  */
 #pragma once
 
@@ -12,18 +13,19 @@
 struct route {
 	char *host;	 /* [user@]host; NULL if the command runs here */
 	char *port;	 /* or NULL */
-	char *authority; /* both, as they were typed */
+	char *authority; /* the host and the port, as they were typed */
 	char *prefix;	 /* ssh://..., if that is how the host was named */
 };
 
 /*
- * Both ends call this on the same arguments. It turns ssh:// operands into the host's paths, and
- * marks those that are `elsewhere` than on the caller's machine.
+ * The caller and the host both call this, on the same arguments. It turns ssh:// operands into the
+ * host's paths, and sets `elsewhere` for each operand that is not on the caller's machine.
  */
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 	MUST_USE;
 void route_release(struct route *route);
 
+/* The caller's end. */
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv) MUST_USE;
-/* The other end. `prepare` sees the arguments before the command does. */
+/* The host's end. `prepare` sees the parsed line before the command runs. */
 struct error *via_serve(void (*prepare)(const struct cmdline *)) MUST_USE;

@@ -15,7 +15,7 @@ struct replacing {
 	void *arg;
 	struct version old;
 	atomic_bool differs;
-	char *digest; /* of the source's version, once that is known to hold all of the old one */
+	char *digest; /* of the source's version, once that is known to contain the old copy */
 };
 
 static void replacing_release(struct replacing *replacing)
@@ -88,8 +88,7 @@ static struct error *check_grown(void *arg, const json_t *original, struct conte
 	return NULL;
 }
 
-/* As a prune removes a version, but the tags stay, since the name is about to be a version again.
- */
+/* Removes the version as a prune does, but keeps its tags, since the name is about to be reused. */
 static struct error *remove_old(struct dataset *target, const char *name)
 {
 	SCOPED(claims_release) struct claims claims = { 0 };
@@ -124,10 +123,10 @@ static struct error *swap(void *arg, const json_t *original, struct content *con
 	char *spare_key = str_format(RECORDS_DIR "/_outgrown.%s", name),
 	     *pointer = str_format(ARCHIVE_DIR "/%s" POINTER_SUFFIX, name);
 	SCOPED(store_drop) struct store *spare = store_child(target->store, spare_key);
-	/* A spare that an earlier run has left holds no more than the copy that followed it. */
+	/* An earlier run's spare can go, since the present copy has all that the spare has. */
 	TRY(store_remove_tree(target->store, spare_key));
 	TRY(archive_make(target, name, spare));
-	/* An archive that the dataset knows of would keep the name taken. */
+	/* The dataset's pointer to the spare would keep the name taken. */
 	TRY(store_remove(target->store, pointer));
 	TRY(remove_old(target, name));
 	TRY(error_wrap(replacing->copy(replacing->arg, original, content),

@@ -17,7 +17,7 @@ json_t *restore_describe(const char *dataset, const struct version *version)
 				      version->manifest));
 }
 
-/* The original's metadata describes the data, so it goes along unless the user overrules it. */
+/* The original's metadata describes the data, so it is kept unless the user overrules it. */
 static struct publish_options options_for(const json_t *original, const char *how,
 					  struct publish_options options)
 {
@@ -80,11 +80,11 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 	if (differs)
 		return error_new(ERR_CONFLICT, "%s already has a version %s, with other data",
 				 target->url, there->name);
-	/* The user may well delete the original next. */
+	/* The user may delete the original next, so the existing copy has to be sound. */
 	TRY(check_sound(target, there, &soundness));
 	if (soundness != VERSION_IS_DAMAGED)
 		return NULL;
-	/* Files are missing too where a prune has taken the version meanwhile. */
+	/* A version that a prune has just removed also looks damaged. */
 	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
 			 ERR_DAMAGED));
 	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
@@ -94,8 +94,8 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 }
 
 /*
- * A rollback shares all its bytes with an old version, and not with the one before it. So that its
- * copy does too, this finds the copy of that old version.
+ * A rollback shares all its bytes with an old version, and not with its parent. This finds the
+ * target's copy of that old version, so that the copy of the rollback can share bytes too.
  */
 static struct error *find_rolled_back_to(struct dataset *target, const json_t *original,
 					 const struct content *content, struct version *out)
