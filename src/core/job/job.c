@@ -109,7 +109,8 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	TRY(discover_check_outside(dataset->store));
 	TRY(dataset_check_vacant(dataset));
 	TRY(tidy_count_missing(dataset->store, &made_dirs));
-	if (!made_dirs)
+	/* In a flat Azure account, even a directory that holds versions counts as missing. */
+	if (!made_dirs || !store_traits(dataset->store)->directories)
 		TRY(renamed_check(dataset));
 	char now[NAME_SIZE], token[TOKEN_SIZE];
 	name_format(clock_now(), now);
