@@ -63,13 +63,8 @@ static struct error *await_writers(struct collector *collector)
 
 struct undecided {
 	const struct dataset *dataset;
-	struct strlist names;
+	const struct strlist *names;
 };
-
-static void undecided_release(struct undecided *undecided)
-{
-	strlist_release(&undecided->names);
-}
 
 static struct error *refuse_marker(size_t dir, const char *name, const struct store_info *info,
 				   void *arg)
@@ -78,21 +73,20 @@ static struct error *refuse_marker(size_t dir, const char *name, const struct st
 	const struct undecided *undecided = arg;
 	if (path_depth(name) != 2 || !str_equal(path_base(name), MARKER))
 		return NULL;
-	return foreign_is_marker(undecided->dataset->url, undecided->names.items[dir]);
+	return foreign_is_marker(undecided->dataset->url, undecided->names->items[dir]);
 }
 
 /* Fails if a version has lost its manifest, so that its objects stay until the manifest is back. */
 static struct error *mark_kept(struct collector *collector)
 {
-	SCOPED(strlist_release) struct strlist folders = { 0 };
-	SCOPED(undecided_release) struct undecided undecided = { collector->dataset };
+	SCOPED(strlist_release) struct strlist folders = { 0 }, names = { 0 };
 	TRY(history_names(collector->dataset, &folders));
 	TRY(usage_mark(&collector->usage));
 	for (size_t i = 0; i < folders.count; i++)
 		if (strlist_find(&collector->usage.outcomes, folders.items[i]) < 0)
-			strlist_add(&undecided.names, folders.items[i]);
-	return store_walk_dirs(collector->dataset->store, &undecided.names, refuse_marker,
-			       &undecided);
+			strlist_add(&names, folders.items[i]);
+	return store_walk_dirs(collector->dataset->store, &names, refuse_marker,
+			       &(struct undecided){ collector->dataset, &names });
 }
 
 /* Sets `undisturbed` if no writer has come since the claim was written. */

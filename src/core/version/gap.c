@@ -110,34 +110,29 @@ static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct
 
 struct writing {
 	struct store *store;
-	struct strlist keys;
+	const struct strlist *keys;
 };
-
-static void writing_release(struct writing *writing)
-{
-	strlist_release(&writing->keys);
-}
 
 static struct error *write_gap(size_t index, void *arg)
 {
 	const struct writing *writing = arg;
-	return store_touch(writing->store, writing->keys.items[index]);
+	return store_touch(writing->store, writing->keys->items[index]);
 }
 
 /* New records are written before old records go, so that a prune may be killed anywhere. */
 static struct error *replace_records(struct store *store, const struct strlist *old,
 				     const struct strlist *new)
 {
-	SCOPED(writing_release) struct writing writing = { store };
-	SCOPED(strlist_release) struct strlist outdated = { 0 };
+	SCOPED(strlist_release) struct strlist missing = { 0 }, outdated = { 0 };
 	for (size_t i = 0; i < new->count; i++)
 		if (strlist_find(old, new->items[i]) < 0)
-			strlist_add(&writing.keys, new->items[i]);
+			strlist_add(&missing, new->items[i]);
 	for (size_t i = 0; i < old->count; i++)
 		if (strlist_find(new, old->items[i]) < 0)
 			strlist_add(&outdated, old->items[i]);
-	TRY(pool_for(writing.keys.count, store_traits(store)->width, write_gap, &writing));
-	TRY(store_flush(store, writing.keys.items, writing.keys.count));
+	TRY(pool_for(missing.count, store_traits(store)->width, write_gap,
+		     &(struct writing){ store, &missing }));
+	TRY(store_flush(store, missing.items, missing.count));
 	return store_remove_files(store, &outdated);
 }
 
