@@ -1,6 +1,7 @@
 #include "cli/cmdline.h"
 
 #include "core/dataset/recognize.h"
+#include "store/location.h"
 
 struct error *cmdline_refuse(const struct cmdline *line, const char *format, ...)
 {
@@ -56,7 +57,8 @@ static struct error *is_dataset(const char *folder, bool names_version, bool *ou
 struct error *operand_find_pin(const struct cmdline *line, bool names_version, struct lookup *out)
 {
 	bool keeps_meaning = false;
-	if (line->host)
+	/* The search for a lock file would go through a cluster's mount, which may be slow. */
+	if (line->host || location_is_alias(line->operands[0]))
 		return NULL;
 	lookup_pin(line->operands[0], out);
 	if (out->pin)

@@ -48,6 +48,11 @@ static struct error *connect_with_hint(const char *location, bool trusted, struc
 	return has_settings || error_is(err, ERR_DENIED) ? backend_point_to_doctor(err) : err;
 }
 
+bool location_is_alias(const char *location)
+{
+	return *location == '/' && databricks_claims(location);
+}
+
 struct error *store_connect(const char *location, struct store **out)
 {
 	return connect_with_hint(location, true, out);

@@ -17,6 +17,8 @@ enum location_kind {
 enum location_kind location_kind_of(const char *location);
 /* Does the text start with a scheme other than file://? */
 bool location_is_remote(const char *location);
+/* Is it an absolute path that stands for a URL, as /dbfs/p does on a Databricks cluster? */
+bool location_is_alias(const char *location);
 
 /* A URL taken apart. Paths are literal, so nothing is decoded, and ? and # are plain bytes. */
 struct location {
