@@ -28,7 +28,7 @@ static void print_change(enum change change, const struct file *file, void *arg)
 		const struct content *content = sides->files[i].content;
 		const struct file *side =
 			content ? filelist_find(content->files, file->path) : NULL;
-		sizes[i] = side && !side->is_dir && !side->excluded ? side->size : SIZE_UNKNOWN;
+		sizes[i] = side && !side->is_dir ? side->size : SIZE_UNKNOWN;
 	}
 	present_change(sides->line,
 		       (struct shown_change){ change, file->path, file->is_dir, sides->dest, "",

@@ -57,7 +57,9 @@ struct error *offer_version_of(const struct cmdline *line, const struct dataset 
 struct error *offer_files(struct offer *offer, const struct selection *selection)
 {
 	TRY(content_of_matching(offer->dataset, &offer->chosen, selection, &offer->content));
-	return privacy_on_leaving(offer->dataset, &offer->chosen);
+	TRY(privacy_on_leaving(offer->dataset, &offer->chosen));
+	content_update_privacy(offer->content);
+	return NULL;
 }
 
 struct error *offer_check_files(const struct offer *offer)
@@ -112,6 +114,7 @@ void offer_release(struct offer *offer)
 {
 	if (offer->content != offer->saving.changes.folder.content)
 		content_drop(&offer->content);
+	subset_release(&offer->wanted);
 	saving_release(&offer->saving);
 	if (offer->answer)
 		offer_release(offer->answer);

@@ -10,9 +10,10 @@
 struct offer {
 	struct source *stream;
 	struct content *content;
-	char *label;	  /* for messages */
-	json_t *original; /* if the content is a version: see restore_describe() */
-	json_t *printed;  /* and what --json prints for it, if that was asked for */
+	struct subset wanted; /* the files whose bytes the other host has asked for */
+	char *label;	      /* for messages */
+	json_t *original;     /* if the content is a version: see restore_describe() */
+	json_t *printed;      /* and what --json prints for it, if that was asked for */
 
 	struct store *store; /* where the data lies, if that is known on this host */
 

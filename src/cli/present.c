@@ -16,9 +16,9 @@ char *present_url(const struct cmdline *line, const char *url)
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version)
 {
-	if (layout_of(version)->has_objects)
+	SCOPED(str_drop) char *key = layout_payload_key(dataset, version);
+	if (!key)
 		return NULL;
-	SCOPED(str_drop) char *key = dataset_payload_key(dataset, version->name);
 	SCOPED(str_drop) char *url = store_key_url(dataset->store, key);
 	return present_url(line, version->archive ? store_url(version->archive) : url);
 }

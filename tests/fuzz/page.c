@@ -13,7 +13,7 @@ static void decode_page(struct span object, const struct page *described)
 		return;
 	assert(files.count == page.entries);
 	for (size_t i = 0; i < files.count; i++)
-		assert(!files.items[i].at || path_is_contained(files.items[i].at));
+		assert(!files.items[i].at.text || path_is_contained(files.items[i].at.text));
 }
 
 static void decode_manifest(const struct buffer *entries, bool paged)

@@ -2,7 +2,7 @@
 #include "cli/via/relay.h"
 #include "fuzz/fuzz.h"
 
-static struct error *take_file(struct content *content, struct file *file, void *arg)
+static struct error *take_file(struct content *content, const struct file *file, void *arg)
 {
 	(void)arg;
 	assert(content->tree ? path_is_contained(file->path) : !*file->path);
@@ -20,7 +20,7 @@ static void receive(const struct buffer *frames)
 	channel_open(&channel, source_from_memory(frames->data, frames->size),
 		     sink_to_buffer(&answers));
 	if (accepted(channel_await_greeting(&channel)) && accepted(relay_receive(&channel, &offer)))
-		accepted(offer.content ? content_each(offer.content, 1, take_file, NULL)
+		accepted(offer.content ? content_each(offer.content, NULL, 1, take_file, NULL)
 				       : source_pump(offer.stream, NULL));
 }
 
@@ -52,7 +52,7 @@ static void unpack(const struct buffer *input)
 	if (accepted(content_of_tar(
 		    (struct stream_origin){ source_from_memory(input->data, input->size), "it" },
 		    (struct unpack_options){ 0 }, "", &content)))
-		accepted(content_each(content, 1, take_file, NULL));
+		accepted(content_each(content, NULL, 1, take_file, NULL));
 }
 
 void fuzz(const struct buffer *input)

@@ -158,7 +158,7 @@ struct error *user_tag(const char *tag, const char *selector)
 	return tag_set(dataset, (struct tag_change){ tag, version.name, .may_move = true }, NULL);
 }
 
-static struct error *read_file(struct content *content, struct file *file, void *arg)
+static struct error *read_file(struct content *content, const struct file *file, void *arg)
 {
 	struct buffer *text = arg;
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
@@ -174,7 +174,7 @@ struct error *user_read(struct dataset *dataset, struct version *version, char *
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	TRY(content_of_version(dataset, version, &content));
-	TRY(content_each(content, 1, read_file, &text));
+	TRY(content_each(content, NULL, 1, read_file, &text));
 	*tree = buffer_take(&text);
 	return NULL;
 }

@@ -31,10 +31,13 @@ TEST_LOOP(a_path_stays_inside_its_tree, (int)COUNT_OF(bad_paths))
 	FAILS(ERR_FAILED, filelist_check_path(bad_paths[_i]));
 }
 
-TEST(totals_leave_out_directories_and_what_is_excluded)
+TEST(totals_leave_out_directories_and_what_was_dropped)
 {
 	LIST(list, "_SUCCESS a b c/");
-	filelist_find(&list, "b")->excluded = true;
+	SUBSET(others, &list);
+	EACH_FILE (file, &list)
+		subset_set(&others, file, !str_equal(file->path, "b"));
+	filelist_keep_only(&list, &others);
 	struct totals totals = filelist_totals(&list);
 	ck_assert(totals.files == 2 && totals.bytes == 2 && totals.data_files == 1);
 }

@@ -18,14 +18,12 @@ static inline struct filelist list_of(const char *text)
 	return list;
 }
 
-/* Leaves out what is excluded. */
 static inline void expect_list(const struct filelist *list, const char *expected)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	for (size_t i = 0; i < list->count; i++)
-		if (!list->items[i].excluded)
-			buffer_format(&text, "%s%s%s", text.size ? " " : "", list->items[i].path,
-				      list->items[i].is_dir ? "/" : "");
+		buffer_format(&text, "%s%s%s", text.size ? " " : "", list->items[i].path,
+			      list->items[i].is_dir ? "/" : "");
 	ck_assert_str_eq(buffer_text(&text), expected);
 }
 

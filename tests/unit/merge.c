@@ -36,10 +36,12 @@ TEST_LOOP(a_merge_keeps_what_it_does_not_replace_or_is_refused, (int)COUNT_OF(ca
 	LIST(fresh, example.fresh);
 	SCOPED(partition_plan_release) struct partition_plan plan = { 0 };
 	struct strlist named = { &example.named, example.named != NULL };
+	SCOPED(subset_release) struct subset kept = { 0 };
 	SCOPED(error_drop)
 	struct error *err = partition_merge(&parent, &(struct pages){ 0 }, &fresh, example.mode,
-					    &named, false, &plan);
+					    &named, false, &kept, &plan);
 	ck_assert_int_eq(err != NULL, example.kept == NULL);
+	filelist_keep_only(&parent, &kept);
 	if (example.kept)
 		expect_list(&parent, example.kept);
 }
@@ -49,8 +51,9 @@ TEST(the_plan_sorts_partitions_by_what_happens_to_them)
 	LIST(parent, "d=1/a d=2/a");
 	LIST(fresh, "d=2/b d=3/a");
 	SCOPED(partition_plan_release) struct partition_plan plan = { 0 };
+	SCOPED(subset_release) struct subset kept = { 0 };
 	OK(partition_merge(&parent, &(struct pages){ 0 }, &fresh, MERGE_PARTITIONS,
-			   &(struct strlist){ 0 }, false, &plan));
+			   &(struct strlist){ 0 }, false, &kept, &plan));
 	ck_assert(plan.kept.count == 1 && plan.replaced.count == 1 && plan.added.count == 1);
 	ck_assert_str_eq(plan.kept.items[0], "d=1");
 	ck_assert_str_eq(plan.replaced.items[0], "d=2");

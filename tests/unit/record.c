@@ -19,25 +19,29 @@ static char *encode(const char *type, struct filelist files)
 TEST(a_record_comes_back_as_it_was)
 {
 	LIST(files, "a\"\n\\b dir/ z");
-	files.items[0] = (struct file){
-		files.items[0].path,	 "stamp",	 "_files/1",	     7,
-		.hash = hash_of("x", 1), .hashed = true, .executable = true, .withheld = 077,
-		.dir_withheld = 007
-	};
+	files.items[0] = (struct file){ files.items[0].path,
+					"stamp",
+					{ "_files/1", ADDRESS_STAGED },
+					7,
+					.hash = hash_of("x", 1),
+					.hashed = true,
+					.executable = true,
+					.withheld = 077,
+					.dir_withheld = 007 };
 	SCOPED(str_drop) char *text = encode("task", files);
 	SCOPED(record_release) struct record record = { 0 };
 	bool torn;
 	OK(decode(text, strlen(text), &record, &torn));
 	const struct file *first = record.files.items;
 	ck_assert(filelist_equal(&files, &record.files, true));
-	ck_assert(str_equal(first->stamp, "stamp") && str_equal(first->at, "_files/1"));
+	ck_assert(str_equal(first->stamp, "stamp") && str_equal(first->at.text, "_files/1"));
 	ck_assert(first->withheld == 077 && first->dir_withheld == 007);
 }
 
 TEST(a_plain_manifest_does_not_say_where_bytes_once_lay)
 {
 	LIST(files, "a");
-	files.items[0].at = "secret";
+	files.items[0].at = (struct address){ "secret", ADDRESS_OBJECT };
 	SCOPED(str_drop) char *text = encode("manifest", files);
 	ck_assert_ptr_null(strstr(text, "secret"));
 }

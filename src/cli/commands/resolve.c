@@ -13,16 +13,17 @@ struct resolve_args {
 	bool path, files, recursive;
 };
 
-static struct error *check_in_place(const struct resolve_args *args, const struct dataset *dataset,
-				    const struct version *version)
+static struct error *check_in_place(const struct resolve_args *args, struct dataset *dataset,
+				    struct version *version)
 {
-	const struct layout *layout = layout_of(version);
 	if ((args->path || args->files) && version->archive)
 		return error_hint(error_new(ERR_NOT_FOUND,
 					    "version %s of %s has no path: it is archived",
 					    version->name, dataset->url),
 				  "'dsver load' and 'dsver restore' read the archive");
-	if (!(args->path && layout->has_objects) && !(args->files && !layout->keeps_files_whole))
+	SCOPED(str_drop) char *key = layout_payload_key(dataset, version);
+	SCOPED(content_drop) struct content *content = layout_open(dataset, version);
+	if ((!args->path || key) && (!args->files || content->place.store))
 		return NULL;
 	return error_hint(error_new(ERR_FAILED, "version %s of %s has no %s: its layout is %s",
 				    version->name, dataset->url,
@@ -30,7 +31,7 @@ static struct error *check_in_place(const struct resolve_args *args, const struc
 				    layout_name(version->layout)),
 			  "%s'dsver load' fetches it, and 'dsver restore --layout plain' makes a "
 			  "version that has a path",
-			  layout->keeps_files_whole ? "--files lists its files, " : "");
+			  content->place.store ? "--files lists its files, " : "");
 }
 
 /* Side files are left out, since an engine could not tell them from data by an object's name. */
@@ -39,7 +40,7 @@ static struct error *list_data_files(const struct cmdline *line, const struct co
 {
 	for (size_t i = 0; i < content->files->count; i++) {
 		const struct file *file = &content->files->items[i];
-		if (file->excluded || !file_is_table_data(file))
+		if (!file_is_table_data(file))
 			continue;
 		SCOPED(str_drop) char *key = place_key(&content->place, file);
 		SCOPED(str_drop) char *url = store_key_url(content->place.store, key);
@@ -66,8 +67,8 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 	if (!object)
 		return NULL;
 	SCOPED(str_drop)
-	char *dir = version->tree || layout_of(version)->has_objects ? str_copy(content->place.key)
-								     : path_dir(content->place.key);
+	char *dir = version->tree || !*content->place.key ? str_copy(content->place.key)
+							  : path_dir(content->place.key);
 	SCOPED(str_drop)
 	char *url = store_key_url(content->place.store, dir), *root = present_url(line, url);
 	json_object_set_new(object, "files", json_of_strings(&urls));

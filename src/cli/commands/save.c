@@ -254,8 +254,6 @@ static void advise_on_pin(const struct offer *offer, struct error *err)
 {
 	SCOPED(lookup_release) struct lookup lookup = { 0 };
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	if (!error_is(err, ERR_CONFLICT) || !err->hint || !strstr(err->hint, "load --update"))
-		return;
 	find_own_pin(offer, &lookup, &dataset);
 	if (!lookup.pin)
 		return;
@@ -322,14 +320,16 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	if (args->if_current)
 		options.if_latest = offer->basis ? offer->basis->version : "none";
 	struct error *err = publish(dataset, offer->content, &options, &result);
-	if (args->if_current && error_is(err, ERR_CONFLICT))
+	bool is_behind = args->if_current && error_is(err, ERR_CONFLICT) && !err->hint;
+	if (is_behind)
 		err = error_hint(
 			err,
 			"%s'dsver load --update DATASET SOURCE' brings it up to date and keeps "
 			"your "
 			"changes, as 'dsver pull' does once its pin has moved",
 			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
-	advise_on_pin(offer, err);
+	if (err && (is_behind || result.is_stale))
+		advise_on_pin(offer, err);
 	err = present_result(line, &options, dataset, &result, err);
 	SCOPED(strlist_release) struct strlist written = { 0 };
 	if (options.merge == MERGE_PARTITIONS)
@@ -340,6 +340,8 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 				  record_text(result.version.manifest, "parent"), "latest",
 				  result.is_latest, "replaced", json_of_strings(&written));
 	version_move(&result.version, &offer->chosen);
+	offer->saving.placings = result.placings;
+	result.placings = (struct placings){ 0 };
 	return err;
 }
 

@@ -86,7 +86,7 @@ static void print_file(const struct cmdline *line, const struct dataset *dataset
 	if (file.hashed)
 		hash_format(file.hash, hash);
 	if (line->json)
-		console_json(entry_of_file(&file, NULL));
+		console_json(entry_of_file(&file, ADDRESS_NONE));
 	else
 		console_line("%-32s %12" PRIu64 " %s%s", hash, file.size, file.path,
 			     file.is_dir ? "/" : "");

@@ -89,8 +89,7 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	for (size_t i = 0; content && i < content->files->count; i++) {
 		struct file file = content->files->items[i];
 		file.stamp = NULL;
-		if (!file.excluded)
-			ARRAY_PUSH(&files, file);
+		ARRAY_PUSH(&files, file);
 	}
 	json_auto_t *header = record_header("offer", NULL);
 	record_set(header, "kind",
@@ -129,9 +128,10 @@ static struct error *ask_what_is_stored(void *channel, struct filelist *files, c
 	TRY(channel_queue(channel, FRAME_QUESTION, "", 0));
 	TRY(send_record(channel, header, files));
 	TRY(receive_record(channel, &answer));
-	for (size_t i = 0; i < files->count; i++)
-		files->items[i].excluded = !filelist_find(&answer.files, files->items[i].path);
-	filelist_drop_excluded(files);
+	SUBSET(missing, files);
+	EACH_FILE (file, files)
+		subset_set(&missing, file, filelist_find(&answer.files, file->path));
+	filelist_keep_only(files, &missing);
 	return NULL;
 }
 
@@ -169,33 +169,28 @@ static struct error *receive_exactly(struct channel *channel, size_t size, struc
 	return out->size == size ? NULL : channel_garbled();
 }
 
-/* A pick has a byte for each file that was described. This spares those that it leaves out. */
-static struct error *receive_pick(struct channel *channel, struct filelist *files)
+/* A pick has a byte for each file that was described. */
+static struct error *receive_pick(struct channel *channel, const struct filelist *files,
+				  struct subset *out)
 {
 	SCOPED(buffer_release) struct buffer pick = { 0 };
-	size_t described = 0;
+	TRY(receive_exactly(channel, files->count, &pick));
+	subset_release(out);
+	*out = subset_none(files);
 	for (size_t i = 0; i < files->count; i++)
-		described += !files->items[i].excluded;
-	TRY(receive_exactly(channel, described, &pick));
-	for (size_t i = 0, at = 0; i < files->count; i++)
-		files->items[i].spared = files->items[i].excluded || !pick.data[at++];
+		out->has[i] = pick.data[i];
 	return NULL;
 }
 
 static struct error *answer_with_hashes(struct channel *channel, struct content *content)
 {
-	struct filelist *files = content->files;
-	TRY(receive_pick(channel, files));
-	SCOPED(memory_drop) bool *picked = memory_zeroed(files->count, sizeof(bool));
-	for (size_t i = 0; i < files->count; i++)
-		picked[i] = !files->items[i].spared;
-	TRY(content_hash_all(content));
-	filelist_spare_none(files);
-
+	SCOPED(subset_release) struct subset picked = { 0 };
 	SCOPED(buffer_release) struct buffer hashes = { 0 };
-	for (size_t i = 0; i < files->count; i++)
-		if (picked[i])
-			buffer_add(&hashes, &files->items[i].hash, sizeof(struct hash));
+	TRY(receive_pick(channel, content->files, &picked));
+	TRY(content_hash_some(content, &picked));
+	EACH_FILE (file, content->files)
+		if (subset_has(&picked, file))
+			buffer_add(&hashes, &file->hash, sizeof(struct hash));
 	return send_bytes(channel, hashes.data, hashes.size);
 }
 
@@ -209,7 +204,8 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 	if (!offer->content && !offer->stream)
 		return channel_garbled();
 	if (*wanted)
-		return offer->content ? receive_pick(channel, offer->content->files) : NULL;
+		return offer->content ? receive_pick(channel, offer->content->files, &offer->wanted)
+				      : NULL;
 	if (frame_type == FRAME_INQUIRY && offer->dataset)
 		return relay_inform(channel, offer->informant);
 	if (frame_type == FRAME_WANT_HASHES && offer->content)
@@ -234,7 +230,8 @@ struct channel_framing {
 	struct sink *sink;
 };
 
-static struct error *announce_file(struct framing *framing, struct file *file, struct sink **out)
+static struct error *announce_file(struct framing *framing, const struct file *file,
+				   struct sink **out)
 {
 	struct channel_framing *to = (struct channel_framing *)framing;
 	sink_drop(&to->sink);
@@ -247,7 +244,7 @@ struct error *relay_send(struct channel *channel, struct offer *offer)
 	struct channel_framing to = { { announce_file }, channel };
 	offer = offer->answer ? offer->answer : offer;
 	if (offer->content) {
-		struct error *err = serialize(offer->content, &to.framing);
+		struct error *err = serialize(offer->content, &offer->wanted, &to.framing);
 		sink_drop(&to.sink);
 		return err;
 	}
@@ -261,8 +258,8 @@ struct incoming {
 	struct source stream;
 	struct channel *channel;
 	struct record description;
-	struct source *bytes; /* of the stream, or of the current file */
-	bool *seen;
+	struct source *bytes;  /* of the stream, or of the current file */
+	struct subset awaited; /* of the files that were described */
 	bool wanted, ended;
 	bool more_may_follow; /* so what is left unread must not be taken for the next answer */
 	uint64_t conclusions; /* the channel's, when the bytes were asked for */
@@ -278,66 +275,58 @@ static void incoming_free(struct incoming *incoming)
 	}
 	record_release(&incoming->description);
 	source_drop(&incoming->bytes);
-	free(incoming->seen);
+	subset_release(&incoming->awaited);
 	free(incoming);
 }
 DEFINE_DROP(incoming_drop, struct incoming, incoming_free)
 
+/* The content may have been narrowed since it was described. */
 static struct error *send_pick(struct incoming *incoming, enum frame_type type,
-			       const struct buffer *pick)
+			       const struct subset *subset, const struct subset *out)
 {
+	const struct filelist *described = &incoming->description.files;
+	EACH_FILE (file, incoming->content.files)
+		subset_set(out, filelist_find(described, file->path),
+			   content_wants(subset, file) && (type == FRAME_WANT || !file->hashed));
 	TRY(channel_queue(incoming->channel, type, "", 0));
-	return send_bytes(incoming->channel, pick->data, pick->size);
+	return send_bytes(incoming->channel, out->has, described->count);
 }
 
-static struct error *files_ask_hashes(struct content *content)
+static struct error *files_ask_hashes(struct content *content, const struct subset *subset)
 {
 	struct incoming *incoming = (struct incoming *)content;
-	struct filelist *files = content->files;
-	SCOPED(buffer_release) struct buffer pick = { 0 }, hashes = { 0 };
+	SCOPED(buffer_release) struct buffer hashes = { 0 };
+	SUBSET(picked, &incoming->description.files);
 	size_t count = 0;
-	for (size_t i = 0; i < files->count; i++) {
-		uint8_t picked =
-			content_wants(content, &files->items[i]) && !files->items[i].hashed;
-		buffer_add(&pick, &picked, 1);
-		count += picked != 0;
-	}
-	if (!count)
-		return NULL;
-	TRY(send_pick(incoming, FRAME_WANT_HASHES, &pick));
+	EACH_FILE (file, content->files)
+		count += content_wants(subset, file) && !file->hashed;
+	TRY(send_pick(incoming, FRAME_WANT_HASHES, subset, &picked));
 	TRY(receive_exactly(incoming->channel, count * sizeof(struct hash), &hashes));
-	for (size_t i = 0, at = 0; i < files->count; i++) {
-		if (!pick.data[i])
+	for (size_t i = 0, at = 0; at < count; i++) {
+		struct file *file = &content->files->items[i];
+		if (!content_wants(subset, file) || file->hashed)
 			continue;
-		memcpy(&files->items[i].hash, hashes.data + at++ * sizeof(struct hash),
-		       sizeof(struct hash));
-		files->items[i].hashed = true;
+		memcpy(&file->hash, hashes.data + at++ * sizeof(struct hash), sizeof(struct hash));
+		file->hashed = true;
 	}
 	return NULL;
 }
 
-static struct error *want(struct incoming *incoming)
+static struct error *want(struct incoming *incoming, const struct subset *subset)
 {
-	const struct content *content = &incoming->content;
-	SCOPED(buffer_release) struct buffer pick = { 0 };
 	if (incoming->wanted)
 		return NULL;
 	incoming->wanted = true;
 	incoming->conclusions = incoming->channel->conclusions;
-	if (!content->files)
-		return channel_send(incoming->channel, FRAME_WANT, "", 0);
-	for (size_t i = 0; i < content->files->count; i++) {
-		incoming->seen[i] = !content_wants(content, &content->files->items[i]);
-		buffer_add(&pick, &(uint8_t){ !incoming->seen[i] }, 1);
-	}
-	return send_pick(incoming, FRAME_WANT, &pick);
+	return incoming->content.files ? send_pick(incoming, FRAME_WANT, subset, &incoming->awaited)
+				       : channel_send(incoming->channel, FRAME_WANT, "", 0);
 }
 
 static struct error *stream_read(struct source *source, struct span *out)
 {
 	struct incoming *incoming = CONTAINER_OF(source, struct incoming, stream);
 	struct frame frame;
-	TRY(want(incoming));
+	TRY(want(incoming, NULL));
 	TRY(source_read(incoming->bytes, out));
 	if (out->size || incoming->ended)
 		return NULL;
@@ -350,25 +339,27 @@ static void stream_free(struct source *source)
 	incoming_free(CONTAINER_OF(source, struct incoming, stream));
 }
 
-static struct error *files_next(struct content *content, struct file **out)
+static struct error *files_next(struct content *content, const struct subset *wanted,
+				const struct file **out)
 {
 	struct incoming *incoming = (struct incoming *)content;
 	struct frame frame;
-	TRY(want(incoming));
+	TRY(want(incoming, wanted));
 	if (incoming->bytes)
 		TRY(source_pump(incoming->bytes, NULL));
 	TRY(channel_receive(incoming->channel, &frame));
+	const struct filelist *described = &incoming->description.files;
 	if (frame.type == FRAME_DONE)
-		return memchr(incoming->seen, false, content->files->count) ? channel_garbled()
-									    : NULL;
-	struct file *file =
-		frame.type == FRAME_FILE ? filelist_find(content->files, frame.text) : NULL;
-	if (!file || incoming->seen[file - content->files->items])
+		return memchr(incoming->awaited.has, true, described->count) ? channel_garbled()
+									     : NULL;
+	const struct file *file =
+		frame.type == FRAME_FILE ? filelist_find(described, frame.text) : NULL;
+	if (!file || !subset_has(&incoming->awaited, file))
 		return channel_garbled();
-	incoming->seen[file - content->files->items] = true;
+	subset_set(&incoming->awaited, file, false);
 	source_drop(&incoming->bytes);
 	incoming->bytes = channel_source(incoming->channel);
-	*out = file;
+	*out = filelist_find(content->files, file->path);
 	return NULL;
 }
 
@@ -377,7 +368,8 @@ static struct error *borrowed_read(struct source *source, struct span *out)
 	return source_read(CONTAINER_OF(source, struct incoming, stream)->bytes, out);
 }
 
-static struct error *files_open(struct content *content, struct file *file, struct source **out)
+static struct error *files_open(struct content *content, const struct file *file,
+				struct source **out)
 {
 	(void)file;
 	*out = &((struct incoming *)content)->stream;
@@ -398,7 +390,7 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 	if (tree ? nameless : !nameless || files->count > 1)
 		return channel_garbled();
 	TRY(filelist_normalize(files, NULL));
-	incoming->seen = memory_zeroed(files->count, sizeof(bool));
+	incoming->awaited = subset_none(files);
 	for (size_t i = 0; i < files->count; i++)
 		files->items[i].stamp = NULL;
 	incoming->stream = (struct source){ borrowed_read };

@@ -1,7 +1,7 @@
 /* Reading any content: visiting its files, and checking their bytes on the way. */
 #include "core/content/content.h"
 
-#include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/interrupt.h"
 #include "base/path.h"
@@ -17,62 +17,88 @@
 
 void content_free(struct content *content)
 {
+	filelist_release(&content->narrowed);
 	content->ops->free(content);
+}
+
+void content_narrow(struct content *content, const struct subset *subset)
+{
+	if (subset && (!subset->has || !memchr(subset->has, false, content->files->count)))
+		return;
+	if (content->whole) {
+		filelist_keep_only(content->files, subset);
+		return;
+	}
+	filelist_pick(content->files, subset, &content->narrowed);
+	content->whole = content->files;
+	content->files = &content->narrowed;
+}
+
+void content_update_privacy(struct content *content)
+{
+	for (size_t i = 0; i < content->narrowed.count; i++) {
+		struct file *file = &content->narrowed.items[i];
+		const struct file *original = filelist_find(content->whole, file->path);
+		file->withheld = original->withheld;
+		file->dir_withheld = original->dir_withheld;
+	}
 }
 
 char *place_key(const struct place *place, const struct file *file)
 {
-	if (file->at)
-		return str_copy(file->at);
+	if (file->at.text)
+		return str_copy(file->at.text);
 	return path_join(place->key, path_below(file->path, place->prefix ? place->prefix : ""));
 }
 
 struct pass {
 	struct content *content;
+	const struct subset *subset;
 	content_visit_fn *visit;
 	void *arg;
 	struct {
-		struct file **items;
+		const struct file **items;
 		size_t count, capacity;
 	} chosen;
+	atomic_bool has_failed;
 };
 
-bool content_wants(const struct content *content, const struct file *file)
-{
-	return !file->is_dir && !file->spared && (!file->excluded || content->with_excluded);
-}
+/* The pass for which this thread works, so that a long read can stop when another file fails. */
+static _Thread_local const struct pass *current_pass;
 
-static struct error *visit_file(const struct pass *pass, struct file *file)
+static struct error *visit_file(struct content *content, const struct file *file, void *arg)
 {
+	struct pass *pass = arg;
+	const struct pass *outer = current_pass;
+	current_pass = pass;
 	struct error *err = interrupt_check();
 	if (!err)
-		err = pass->visit(pass->content, file, pass->arg);
+		err = pass->visit(content, file, pass->arg);
+	current_pass = outer;
 	if (err)
-		pass->content->cancelled = true;
+		pass->has_failed = true;
 	/* ERR_STOP only says that another file has failed, and that one's error is reported. */
 	return error_ignore(err, ERR_STOP);
 }
 
 static struct error *visit_index(size_t index, void *arg)
 {
-	const struct pass *pass = arg;
-	return visit_file(pass, pass->chosen.items[index]);
+	struct pass *pass = arg;
+	return visit_file(pass->content, pass->chosen.items[index], pass);
 }
 
 static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t largest,
 				 unsigned width)
 {
-	const struct filelist *files = pass->content->files;
+	struct content *content = pass->content;
 	pass->chosen.count = 0;
-	for (size_t i = 0; i < files->count; i++) {
-		struct file *file = &files->items[i];
-		if (content_wants(pass->content, file) && file->size >= smallest &&
+	EACH_FILE (file, content->files)
+		if (content_wants(pass->subset, file) && file->size >= smallest &&
 		    file->size <= largest)
 			ARRAY_PUSH(&pass->chosen, file);
-	}
-	if (pass->content->ops->each)
-		return pass->content->ops->each(pass->content, pass->chosen.items,
-						pass->chosen.count, width, visit_index, pass);
+	if (content->ops->each)
+		return content->ops->each(content, pass->chosen.items, pass->chosen.count, width,
+					  visit_file, pass);
 	size_t worthwhile = FREE_WIDTH + pass->chosen.count / FILES_PER_CONNECTION;
 	return pool_for(pass->chosen.count, (unsigned)LESSER(width, worthwhile), visit_index, pass);
 }
@@ -87,16 +113,16 @@ static struct error *visit_by_size(struct pass *pass, unsigned width)
 	return visit_sizes(pass, 0, LARGE_FILE, width);
 }
 
-static struct error *visit_streamed(const struct pass *pass)
+static struct error *visit_streamed(struct pass *pass)
 {
 	struct content *content = pass->content;
 	for (;;) {
-		struct file *file = NULL;
-		TRY(content->ops->next(content, &file));
+		const struct file *file = NULL;
+		TRY(content->ops->next(content, pass->subset, &file));
 		if (!file)
 			break;
-		if (content_wants(pass->content, file))
-			TRY(visit_file(pass, file));
+		if (content_wants(pass->subset, file))
+			TRY(visit_file(content, file, pass));
 	}
 	if (content->listed)
 		return NULL;
@@ -104,16 +130,13 @@ static struct error *visit_streamed(const struct pass *pass)
 	return error_wrap(filelist_normalize(content->files, NULL), "in %s", content->label);
 }
 
-struct error *content_each(struct content *content, unsigned width, content_visit_fn *visit,
-			   void *arg)
+struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
+			   content_visit_fn *visit, void *arg)
 {
-	struct pass pass = { content, visit, arg };
-	content->cancelled = false;
+	struct pass pass = { content, subset, visit, arg };
 	struct error *err =
 		content->rereadable ? visit_by_size(&pass, width) : visit_streamed(&pass);
 	free(pass.chosen.items);
-	filelist_spare_none(content->files);
-	content->cancelled = false;
 	if (content->ops->conclude)
 		err = content->ops->conclude(content, err);
 	return content->version ? version_confirm(content->dataset, content->version, err) : err;
@@ -124,8 +147,9 @@ static char *describe(const struct content *content, const struct file *file)
 	SCOPED(str_drop) char *key = content->place.store ? place_key(&content->place, file) : NULL;
 	SCOPED(str_drop) char *url = key ? store_key_url(content->place.store, key) : NULL;
 	if (url)
-		return file->at && *file->path ? str_format("%s, which holds %s,", url, file->path)
-					       : TAKE(url);
+		return file->at.text && *file->path
+			       ? str_format("%s, which holds %s,", url, file->path)
+			       : TAKE(url);
 	return *file->path ? str_format("%s in %s", file->path, content->label)
 			   : str_copy(content->label);
 }
@@ -163,7 +187,7 @@ static struct error *check_so_far(struct content *content, const struct file *fi
 	return NULL;
 }
 
-static struct error *read_checked(struct content *content, struct file *file, struct sink *to,
+static struct error *read_checked(struct content *content, const struct file *file, struct sink *to,
 				  bool counted)
 {
 	SCOPED(source_drop) struct source *source = NULL;
@@ -172,7 +196,7 @@ static struct error *read_checked(struct content *content, struct file *file, st
 	uint64_t size = 0;
 	struct span span;
 	do {
-		TRY(content->cancelled ? error_stop() : interrupt_check());
+		TRY(current_pass && current_pass->has_failed ? error_stop() : interrupt_check());
 		TRY(explain(content, file, source_read(source, &span)));
 		hasher_add(hasher, span.data, span.size);
 		size += span.size;
@@ -182,45 +206,57 @@ static struct error *read_checked(struct content *content, struct file *file, st
 		if (counted)
 			report_progress(span.size);
 	} while (span.size);
-	file->size = size;
-	file->hash = hasher_result(hasher);
-	file->hashed = true;
+	if (file->hashed)
+		return NULL;
+	struct file *entry = &content->files->items[file - content->files->items];
+	entry->size = size;
+	entry->hash = hasher_result(hasher);
+	entry->hashed = true;
 	return NULL;
 }
 
-struct error *content_read(struct content *content, struct file *file, struct sink *to)
+struct error *content_read(struct content *content, const struct file *file, struct sink *to)
 {
 	return read_checked(content, file, to, true);
 }
 
-struct error *content_hash(struct content *content, struct file *file)
+struct error *content_hash(struct content *content, const struct file *file)
 {
 	return read_checked(content, file, NULL, false);
 }
 
-static struct error *hash_if_unhashed(struct content *content, struct file *file, void *arg)
+struct error *content_read_at(struct content *content, const struct file *file, uint64_t offset,
+			      size_t length, struct buffer *out)
+{
+	if (!content->rereadable)
+		return error_new(ERR_UNSUPPORTED, "%s can only be read through", content->label);
+	if (offset >= file->size || !length)
+		return NULL;
+	length = (size_t)LESSER(length, file->size - offset);
+	size_t end = out->size + length;
+	struct error *err =
+		explain(content, file, content->ops->read_at(content, file, offset, length, out));
+	if (!err && out->size < end)
+		err = mismatch(content, file, "it is cut short");
+	return err && content->version ? version_confirm(content->dataset, content->version, err)
+				       : err;
+}
+
+static struct error *hash_if_unhashed(struct content *content, const struct file *file, void *arg)
 {
 	(void)arg;
 	return file->hashed ? NULL : content_hash(content, file);
 }
 
-struct error *content_hash_all(struct content *content)
+struct error *content_hash_some(struct content *content, const struct subset *subset)
 {
-	if (content->listed && !filelist_totals(content->files).unhashed)
+	bool any = !content->listed;
+	EACH_FILE (file, content->files)
+		any |= content_wants(subset, file) && !file->hashed;
+	if (!any)
 		return NULL;
-	return content_is_far(content) ? content->ops->ask_hashes(content)
-				       : content_each(content, 2, hash_if_unhashed, NULL);
-}
-
-struct error *content_hash_unspared(struct content *content)
-{
-	bool any = false;
-	for (size_t i = 0; !any && i < content->files->count; i++)
-		any = content_wants(content, &content->files->items[i]) &&
-		      !content->files->items[i].hashed;
-	struct error *err = any ? content_hash_all(content) : NULL;
-	filelist_spare_none(content->files);
-	return err;
+	return content_is_far(content) ? content->ops->ask_hashes(content, subset)
+				       : content_each(content, subset, 2, hash_if_unhashed, NULL);
 }
 
 bool content_can_hash(const struct content *content)

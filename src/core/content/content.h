@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "base/pool.h"
 #include "base/unpack.h"
 #include "core/dataset/scan.h"
@@ -16,24 +14,31 @@
 
 struct content;
 
+typedef struct error *content_visit_fn(struct content *content, const struct file *file, void *arg);
+
 struct content_ops {
-	struct error *(*open)(struct content *, struct file *file, struct source **out);
+	struct error *(*open)(struct content *, const struct file *file, struct source **out);
 	void (*free)(struct content *);
 	/*
 	 * Only for content that streams by: the next file, or NULL at the end. That file alone can
-	 * be opened, and it is valid until the next call.
+	 * be opened, and it is valid until the next call. Files that are not `wanted` may come too.
 	 */
-	struct error *(*next)(struct content *, struct file **out);
+	struct error *(*next)(struct content *, const struct subset *wanted,
+			      const struct file **out);
 	/* Optional: may change the error, if any, with which a pass over the files ended. */
 	struct error *(*conclude)(struct content *, struct error *err);
-	/* Optional: takes the place of pool_for() over these files, to fetch them together. */
-	struct error *(*each)(struct content *, struct file *const files[], size_t count,
-			      unsigned width, pool_fn *visit, void *arg);
-	/* Only for content from another host: has that host hash the files that are not spared. */
-	struct error *(*ask_hashes)(struct content *);
+	/* Only for content that is `rereadable`: appends a range that lies within the file. */
+	struct error *(*read_at)(struct content *, const struct file *file, uint64_t offset,
+				 size_t length, struct buffer *out);
+	/* Optional: visits these files, so that it can fetch them together. */
+	struct error *(*each)(struct content *, const struct file *const files[], size_t count,
+			      unsigned width, content_visit_fn *visit, void *arg);
+	/* Only for content from another host: as content_hash_some(), done by that host. */
+	struct error *(*ask_hashes)(struct content *, const struct subset *);
 };
 
-/* Files in a store. One has the key <key>/<its path less prefix>, unless its `at` gives the key. */
+/* Files in a store. One has the key <key>/<its path less prefix>, unless its address gives the key.
+ */
 struct place {
 	struct store *store;
 	const char *key, *prefix;
@@ -58,36 +63,60 @@ struct content {
 	void (*blame)(struct content *, const struct file *);
 	/* Set by a writer: the ids of what is known to be damaged in that dataset; or NULL. */
 	const struct strlist *shunned;
+	/* Once it has been narrowed: the list that it had at first, and its own. */
+	const struct filelist *whole;
+	struct filelist narrowed;
 	bool stays_apart; /* it is another dataset's, so a copy of it must not be a hard link */
 
 	/* Set by the consumer of streamed content: where it puts the files that it takes. */
 	struct place taken;
 	bool taken_is_whole_tree; /* that place will hold this content and no other */
-	bool with_excluded;	  /* visit the excluded files too */
-	atomic_bool cancelled;
 };
 
 void content_free(struct content *content);
 DEFINE_DROP(content_drop, struct content, content_free)
+/*
+ * Leaves listed content with only these files. The list that it has borrowed stays as it is.
+ * With NULL it leaves all the files, but in a list of the content's own.
+ */
+void content_narrow(struct content *content, const struct subset *subset);
+/* Passes on to the files that are left what those of the first list have since come to withhold. */
+void content_update_privacy(struct content *content);
+
+static inline const struct filelist *content_whole(const struct content *content)
+{
+	return content->whole ? content->whole : content->files;
+}
+
 char *place_key(const struct place *place, const struct file *file);
 
-typedef struct error *content_visit_fn(struct content *content, struct file *file, void *arg);
-
 /*
- * Visits each file that is not a directory, excluded or spared, up to `width` at once. A width of 1
- * keeps to the list's order. Afterwards the content is listed, and no file is spared.
+ * Visits the files in the subset that are no directories, up to `width` at once. A width of 1 keeps
+ * to the list's order. Content that is not `listed` takes no subset, and is listed afterwards.
  */
-struct error *content_each(struct content *content, unsigned width, content_visit_fn *visit,
-			   void *arg) MUST_USE;
-/* Reads a file into `to`, or nowhere if that is NULL. Does not finish the sink. */
-struct error *content_read(struct content *content, struct file *file, struct sink *to) MUST_USE;
+struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
+			   content_visit_fn *visit, void *arg) MUST_USE;
+/*
+ * Reads a file into `to`, or nowhere if that is NULL. Does not finish the sink. A file that has no
+ * hash must be an entry of the content's own list, and gains its hash there.
+ */
+struct error *content_read(struct content *content, const struct file *file, struct sink *to)
+	MUST_USE;
 /* Only checks or learns the file's hash, which does not count as progress. */
-struct error *content_hash(struct content *content, struct file *file) MUST_USE;
-/* Gives every file a hash. Unless content_can_hash(), this uses the content up. */
-struct error *content_hash_all(struct content *content) MUST_USE;
+struct error *content_hash(struct content *content, const struct file *file) MUST_USE;
+/*
+ * Appends up to `length` bytes of a file from `offset` on, and fewer only at the file's end. The
+ * file's hash cannot vouch for a part, so the bytes are checked only as far as their layout does.
+ */
+struct error *content_read_at(struct content *content, const struct file *file, uint64_t offset,
+			      size_t length, struct buffer *out) MUST_USE;
 
-/* The same for the files that are not spared. Afterwards none is. */
-struct error *content_hash_unspared(struct content *content) MUST_USE;
+/* Gives the files in the subset a hash. Unless content_can_hash(), this uses the content up. */
+struct error *content_hash_some(struct content *content, const struct subset *subset) MUST_USE;
+static inline struct error *content_hash_all(struct content *content)
+{
+	return content_hash_some(content, NULL);
+}
 
 bool content_can_hash(const struct content *content);
 static inline bool content_is_far(const struct content *content)
@@ -95,8 +124,12 @@ static inline bool content_is_far(const struct content *content)
 	return content->ops->ask_hashes != NULL;
 }
 
-/* Is this file to be visited? */
-bool content_wants(const struct content *content, const struct file *file);
+/* Does a pass over this subset visit the file? */
+static inline bool content_wants(const struct subset *subset, const struct file *file)
+{
+	return !file->is_dir && subset_has(subset, file);
+}
+
 /* Announces a transfer of all the content. */
 void content_announce(const struct content *content, const char *verb);
 
@@ -124,7 +157,7 @@ struct error *content_of_tar(struct stream_origin from, struct unpack_options op
 /* Has the content of a tar file pass over what --exclude names. Borrows the list. */
 void content_of_tar_exclude(struct content *content, const struct strlist *excludes);
 /* One file of a tree, as a payload of its own. Takes the tree. */
-struct content *content_of_one(struct content *tree, struct file *file);
+struct content *content_of_one(struct content *tree, const struct file *file);
 
 /* Files that dsver holds. Borrows the list. */
 struct content *content_of_place(struct place place, struct filelist *files, bool tree);

@@ -21,26 +21,18 @@ static bool look_alike(const struct file *a, const struct file *b)
 static bool is_in_doubt(const struct content *content, const struct file *file,
 			const struct content *other)
 {
-	if (file->hashed || file->is_dir || file->excluded)
+	if (file->hashed || file->is_dir)
 		return false;
 	const struct file *twin = filelist_find(other->files, file->path);
-	return twin && !twin->excluded && look_alike(file, twin) &&
-	       !is_carried_over(content, file, other, twin);
+	return twin && look_alike(file, twin) && !is_carried_over(content, file, other, twin);
 }
 
 static struct error *hash_doubtful(struct content *content, const struct content *other)
 {
-	for (size_t i = 0; i < content->files->count; i++)
-		content->files->items[i].spared =
-			!is_in_doubt(content, &content->files->items[i], other);
-	return content_hash_unspared(content);
-}
-
-static size_t next_included(const struct filelist *files, size_t index)
-{
-	while (index < files->count && files->items[index].excluded)
-		index++;
-	return index;
+	SUBSET(doubtful, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&doubtful, file, is_in_doubt(content, file, other));
+	return content_hash_some(content, &doubtful);
 }
 
 bool file_change(const struct file *old, const struct file *new, enum change *out)
@@ -56,8 +48,7 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 	TRY(hash_doubtful(old, new));
 	TRY(hash_doubtful(new, old));
 	const struct filelist *before = old->files, *after = new->files;
-	for (size_t i = next_included(before, 0), j = next_included(after, 0);
-	     i < before->count || j < after->count;) {
+	for (size_t i = 0, j = 0; i < before->count || j < after->count;) {
 		enum change change;
 		int order = i == before->count ? 1
 			    : j == after->count
@@ -69,15 +60,14 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 			visit(CHANGE_ADDED, &after->items[j], arg);
 		else if (file_change(&before->items[i], &after->items[j], &change))
 			visit(change, &after->items[j], arg);
-		i = next_included(before, i + (order <= 0));
-		j = next_included(after, j + (order >= 0));
+		i += order <= 0;
+		j += order >= 0;
 	}
 	return NULL;
 }
 
 void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg)
 {
-	for (size_t i = 0; i < files->count; i++)
-		if (!files->items[i].excluded)
-			visit(change, &files->items[i], arg);
+	EACH_FILE (file, files)
+		visit(change, file, arg);
 }

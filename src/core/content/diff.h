@@ -16,10 +16,10 @@ bool file_change(const struct file *old, const struct file *new, enum change *ou
 typedef void diff_fn(enum change change, const struct file *file, void *arg);
 
 /*
- * Visits the differences in order of path, passing over what is excluded. Both are listed.
+ * Visits the differences in order of path. Both are listed.
  * Streamed content may get used up.
  */
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg) MUST_USE;
 
-/* Visits each entry that is not excluded, as added or as removed. */
+/* Visits each entry, as added or as removed. */
 void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg);

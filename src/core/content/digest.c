@@ -7,7 +7,7 @@ void digest_of(const struct filelist *files, char out[DIGEST_SIZE])
 	for (size_t i = 0; i < files->count; i++) {
 		const struct file *file = &files->items[i];
 		char hash[HASH_TEXT_SIZE];
-		if (file->is_dir || file->excluded)
+		if (file->is_dir)
 			continue;
 		hash_format(file->hash, hash);
 		buffer_add(&lines, hash, HASH_TEXT_SIZE - 1);

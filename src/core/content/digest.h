@@ -6,7 +6,7 @@
 #define DIGEST_PREFIX "sha256:"
 #define DIGEST_SIZE (sizeof(DIGEST_PREFIX) + 64)
 
-/* Of the files that are not excluded, each of which has a hash. Modes and empty directories do not
+/* Each file has to have a hash. Modes and empty directories do not
  * count, since some stores lose them. */
 void digest_of(const struct filelist *files, char out[DIGEST_SIZE]);
 /* ERR_DAMAGED if they have another. `what` names them. Passes if `expected` is NULL. */

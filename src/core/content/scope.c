@@ -88,3 +88,11 @@ bool scope_equal(const struct scope *a, const struct scope *b)
 	json_auto_t *one = scope_to_json(a), *other = scope_to_json(b);
 	return json_equal(one, other);
 }
+
+void scope_narrow(const struct scope *scope, struct content *content)
+{
+	SUBSET(taken, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&taken, file, scope_takes(scope, file));
+	content_narrow(content, &taken);
+}

@@ -32,3 +32,5 @@ void scope_want_pages(const struct scope *scope, struct pages *pages);
 json_t *scope_to_json(const struct scope *scope);
 void scope_from_json(const json_t *parts, struct scope *out);
 bool scope_equal(const struct scope *a, const struct scope *b);
+/* Leaves the content with the files that the scope takes. */
+void scope_narrow(const struct scope *scope, struct content *content);

@@ -89,8 +89,8 @@ static struct error *nothing_is_left(const struct content *content,
 			 selection->include.count ? ", with --include " : "", include);
 }
 
-struct error *content_select(struct content *content, const struct selection *selection,
-			     const char *name)
+struct error *selection_match(const struct selection *selection, const struct content *content,
+			      const char *name, struct subset *out)
 {
 	if (!selection_is_given(selection))
 		return NULL;
@@ -103,11 +103,11 @@ struct error *content_select(struct content *content, const struct selection *se
 	sieve_start(&sieve,
 		    &(struct selection){ selection->include, selection->exclude, unmatched });
 	bool any = !content->files->count && !selection->include.count;
-	for (size_t i = 0; i < content->files->count; i++) {
-		struct file *file = &content->files->items[i];
-		file->excluded =
-			!sieve_passes(&sieve, content->tree ? file->path : name, file->is_dir);
-		any |= !file->excluded;
+	*out = subset_none(content->files);
+	EACH_FILE (file, content->files) {
+		subset_set(out, file,
+			   sieve_passes(&sieve, content->tree ? file->path : name, file->is_dir));
+		any |= subset_has(out, file);
 	}
 	if (!any)
 		return nothing_is_left(content, selection);

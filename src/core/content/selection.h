@@ -38,8 +38,9 @@ bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir);
 void sieve_release(struct sieve *sieve);
 
 /*
- * Excludes the rest. A single file goes by `name`. It is an error if nothing is left. Warns of the
- * patterns that match nothing, or counts as one pass if the selection has `unmatched`.
+ * Gives the files that are selected. A single file goes by `name`. It is an error if nothing is
+ * left. Warns of the patterns that match nothing, or counts as one pass if the selection has
+ * `unmatched`.
  */
-struct error *content_select(struct content *content, const struct selection *selection,
-			     const char *name) MUST_USE;
+struct error *selection_match(const struct selection *selection, const struct content *content,
+			      const char *name, struct subset *out) MUST_USE;

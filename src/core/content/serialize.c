@@ -10,6 +10,7 @@
 
 struct serializer {
 	struct content *content;
+	const struct subset *subset;
 	struct framing *framing;
 	/* The small ones among `count` files of the list, from `first` on, have been fetched. */
 	struct buffer fetched[AHEAD_FILES];
@@ -22,16 +23,17 @@ static void serializer_release(struct serializer *serializer)
 		buffer_release(&serializer->fetched[i]);
 }
 
-static bool is_fetched_ahead(const struct content *content, const struct file *file)
+static bool is_fetched_ahead(const struct serializer *serializer, const struct file *file)
 {
-	return content->slow_to_open && content_wants(content, file) && file->size <= SMALL_FILE;
+	return serializer->content->slow_to_open && content_wants(serializer->subset, file) &&
+	       file->size <= SMALL_FILE;
 }
 
 static struct error *fetch_one(size_t index, void *arg)
 {
 	struct serializer *serializer = arg;
 	struct file *file = &serializer->content->files->items[serializer->first + index];
-	if (!is_fetched_ahead(serializer->content, file))
+	if (!is_fetched_ahead(serializer, file))
 		return NULL;
 	buffer_reserve(&serializer->fetched[index], (size_t)file->size);
 	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&serializer->fetched[index]);
@@ -51,16 +53,16 @@ static struct error *fetch_from(struct serializer *serializer, size_t index)
 				 bytes <= LESSER(AHEAD_BYTES, affordable);
 	     index++, serializer->count++) {
 		const struct file *file = &content->files->items[index];
-		bytes += is_fetched_ahead(content, file) ? file->size : 0;
+		bytes += is_fetched_ahead(serializer, file) ? file->size : 0;
 	}
 	return pool_for(serializer->count, AHEAD_WIDTH, fetch_one, serializer);
 }
 
-static struct error *serialize_file(struct content *content, struct file *file, void *arg)
+static struct error *serialize_file(struct content *content, const struct file *file, void *arg)
 {
 	struct serializer *serializer = arg;
 	size_t index = (size_t)(file - content->files->items);
-	bool ahead = is_fetched_ahead(content, file);
+	bool ahead = is_fetched_ahead(serializer, file);
 	struct sink *sink = NULL;
 	if (ahead)
 		TRY(fetch_from(serializer, index));
@@ -73,10 +75,11 @@ static struct error *serialize_file(struct content *content, struct file *file, 
 	return sink_finish(sink);
 }
 
-struct error *serialize(struct content *content, struct framing *framing)
+struct error *serialize(struct content *content, const struct subset *subset,
+			struct framing *framing)
 {
-	SCOPED(serializer_release) struct serializer serializer = { content, framing };
-	return content_each(content, 1, serialize_file, &serializer);
+	SCOPED(serializer_release) struct serializer serializer = { content, subset, framing };
+	return content_each(content, subset, 1, serialize_file, &serializer);
 }
 
 struct tar_framing {
@@ -86,7 +89,7 @@ struct tar_framing {
 	int64_t modified;
 };
 
-static struct error *open_entry(struct framing *framing, struct file *file, struct sink **out)
+static struct error *open_entry(struct framing *framing, const struct file *file, struct sink **out)
 {
 	const struct tar_framing *frames = (struct tar_framing *)framing;
 	SCOPED(str_drop) char *path = path_join(frames->top, file->path);
@@ -122,11 +125,10 @@ struct error *serialize_as_tar(struct content *content, struct tar_writer *tar, 
 	if (content->tree && *top && !content->files->count)
 		TRY(open_entry(&frames.framing, &(struct file){ .path = "", .is_dir = true },
 			       &unused));
-	TRY(filelist_each_private_dir(content->files, add_private_dir, &frames));
-	for (size_t i = 0; i < content->files->count; i++) {
-		struct file *file = &content->files->items[i];
-		if (file->is_dir && !file->excluded && !file->dir_withheld)
+	TRY(filelist_each_private_dir(content->files, content_whole(content), add_private_dir,
+				      &frames));
+	EACH_FILE (file, content->files)
+		if (file->is_dir && !file->dir_withheld)
 			TRY(open_entry(&frames.framing, file, &unused));
-	}
-	return serialize(content, &frames.framing);
+	return serialize(content, NULL, &frames.framing);
 }

@@ -6,11 +6,12 @@
 
 struct framing {
 	/* Announces a file, and lends the sink for its bytes, which is then finished. */
-	struct error *(*open)(struct framing *, struct file *file, struct sink **out);
+	struct error *(*open)(struct framing *, const struct file *file, struct sink **out);
 };
 
 /* Small files are fetched ahead, so that latency does not add up. */
-struct error *serialize(struct content *content, struct framing *framing) MUST_USE;
+struct error *serialize(struct content *content, const struct subset *subset,
+			struct framing *framing) MUST_USE;
 /* Adds the payload to a tar file, at `top`, which may be "" for a tree. */
 struct error *serialize_as_tar(struct content *content, struct tar_writer *tar, const char *top,
 			       int64_t modified) MUST_USE;

@@ -9,12 +9,23 @@ struct placed {
 	const char *if_changed; /* the hint for ERR_CHANGED, or NULL */
 };
 
-static struct error *placed_open(struct content *content, struct file *file, struct source **out)
+static struct error *placed_open(struct content *content, const struct file *file,
+				 struct source **out)
 {
 	SCOPED(str_drop) char *key = place_key(&content->place, file);
 	/* With a hash to check, the stamp is not needed, and it changes when a dataset is moved. */
 	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
 			  out);
+}
+
+static struct error *placed_read_at(struct content *content, const struct file *file,
+				    uint64_t offset, size_t length, struct buffer *out)
+{
+	SCOPED(str_drop) char *key = place_key(&content->place, file);
+	for (size_t done = 0; done < length; done += STORE_MAX_RANGE)
+		TRY(store_read_range(content->place.store, key, offset + done,
+				     LESSER(length - done, STORE_MAX_RANGE), out));
+	return NULL;
 }
 
 static struct error *placed_conclude(struct content *content, struct error *err)
@@ -37,7 +48,7 @@ static void placed_free(struct content *content)
 struct content *content_of_place(struct place place, struct filelist *files, bool tree)
 {
 	static const struct content_ops ops = { placed_open, placed_free,
-						.conclude = placed_conclude };
+						.conclude = placed_conclude, placed_read_at };
 	struct placed *placed = NEW(struct placed);
 	placed->key = str_copy(place.key);
 	placed->prefix = str_copy(place.prefix);
@@ -78,8 +89,6 @@ struct error *content_of_source(struct store *store, const struct store_info *in
 		if (!err)
 			err = filelist_normalize(content->files, NULL);
 		err = error_wrap(err, "cannot save %s", content->label);
-		/* As in git, a directory goes the way of all that it held. */
-		filelist_drop_excluded(content->files);
 	}
 	TRY(err);
 	*out = TAKE(content);

@@ -23,9 +23,11 @@ static struct error *rest_read(struct source *source, struct span *out)
 	return NULL;
 }
 
-static struct error *streamed_next(struct content *content, struct file **out)
+static struct error *streamed_next(struct content *content, const struct subset *wanted,
+				   const struct file **out)
 {
 	struct streamed *streamed = (struct streamed *)content;
+	(void)wanted;
 	if (streamed->started)
 		return NULL;
 	streamed->started = streamed->first_pending = true;
@@ -39,7 +41,8 @@ static struct error *streamed_next(struct content *content, struct file **out)
 	return NULL;
 }
 
-static struct error *streamed_open(struct content *content, struct file *file, struct source **out)
+static struct error *streamed_open(struct content *content, const struct file *file,
+				   struct source **out)
 {
 	(void)file;
 	*out = &((struct streamed *)content)->rest;

@@ -1,18 +1,10 @@
-/*
- * Putting one file of some content at a key, by the cheapest sound means: a link or a copy on the
- * server where the bytes are in the store already, and sending them where they are not.
- */
+/* Putting one file of some content at a key, and noting where each file has gone. */
 #pragma once
 
 #include "core/content/content.h"
 
 struct transfer {
 	struct store *store;
-	/* The version whose files may be linked or copied in place of equal ones, or NULL. */
-	struct content *base;
-	/* Read a file that is linked to, where that is cheap, rather than go by its stamp. */
-	bool recheck;
-	bool no_links; /* the file must not share its storage with any other */
 	bool exported; /* as for store_write() */
 	/* Optional: asked once a file has been read, and may have it dropped. */
 	struct error *(*is_needless)(void *arg, const struct file *file, bool *out);
@@ -21,23 +13,34 @@ struct transfer {
 	void *arg;
 };
 
-/* Afterwards the file has the stamp of its new copy. Makes no directory but the key's parents. */
-struct error *transfer_file(const struct transfer *transfer, const char *key,
-			    struct content *content, struct file *file) MUST_USE;
-/* The same, but always sends the bytes. */
+/* Makes no directory but the key's parents. `out` is NULL if the new stamp is of no use. */
 struct error *transfer_send(const struct transfer *transfer, const char *key,
-			    struct content *content, struct file *file) MUST_USE;
+			    struct content *content, const struct file *file, struct stamp *out)
+	MUST_USE;
+/*
+ * The same by a link or a copy on the server, or else ERR_UNSUPPORTED. A file that still has its
+ * stamp is taken to be intact, unless damage is on record. `rereads` distrusts the stamp where
+ * reading is cheap.
+ */
+struct error *transfer_copy(const struct transfer *transfer, const char *key,
+			    struct content *content, const struct file *file, bool rereads,
+			    struct stamp *out) MUST_USE;
 
 /*
- * The same, from the base alone, for a file that is dear to fetch and has the hash of the base's.
- * If something is wrong with the base's, it is not `done`.
+ * What a writer returns: a placing for each file of some content, which itself stays as it was.
+ *
+ * A stream is the exception. Its list grows and is then sorted, and a link in a tar file needs to
+ * know where an earlier member went. So a stream's entries take their placings, and `items` is
+ * NULL.
  */
-struct error *transfer_from_base(const struct transfer *transfer, const char *key,
-				 struct content *content, struct file *file, bool *done) MUST_USE;
+struct placings {
+	struct filelist *files;
+	struct placing *items;
+	struct filelist strings;
+};
 
-/*
- * Is the base's file a hard link to the file of content that `stays_apart`? Release 2.0 made such
- * copies, and a version that shared the base's file would share the inode too.
- */
-bool transfer_would_tie(const struct content *content, const struct file *file,
-			const struct content *base, const struct file *old);
+struct placings placings_for(const struct content *content);
+/* Keeps the strings. Thread-safe. */
+void placings_set(struct placings *placings, const struct file *file, const char *stamp,
+		  struct address at);
+void placings_release(struct placings *placings);

@@ -21,7 +21,8 @@ static struct error *make_private_dir(const char *dir, unsigned withheld, void *
 	return store_make_private_dir(target->store, key, withheld);
 }
 
-struct error *tree_make_dirs(struct place target, const struct filelist *files)
+struct error *tree_make_dirs(struct place target, const struct filelist *files,
+			     const struct filelist *whole)
 {
 	const struct store_traits *traits = store_traits(target.store);
 	/* Without directories, a payload that has no file needs a placeholder to exist at all. */
@@ -29,14 +30,14 @@ struct error *tree_make_dirs(struct place target, const struct filelist *files)
 		return store_make_dir(target.store, target.key, false);
 	if (!traits->directories)
 		return NULL;
-	TRY(filelist_each_private_dir(files, make_private_dir, &target));
+	TRY(filelist_each_private_dir(files, whole, make_private_dir, &target));
 	struct dirs dirs = { target.store };
 	SCOPED(str_drop) char *previous = NULL;
 	for (size_t i = 0; i < files->count; i++) {
 		const struct file *file = &files->items[i];
 		SCOPED(str_drop)
 		char *dir = file->is_dir ? str_copy(file->path) : path_dir(file->path);
-		if (file->excluded || str_equal(dir, previous))
+		if (str_equal(dir, previous))
 			continue;
 		strlist_take(&dirs.keys, path_join(target.key, dir));
 		str_replace(&previous, TAKE(dir));
@@ -77,13 +78,11 @@ static struct error *check_names_below(struct place target, const struct file *f
 	for (size_t i = 0, next; i < count; i = next) {
 		const char *path = files[i].path;
 		size_t end = length + strcspn(path + length, "/");
-		bool wanted = !files[i].excluded;
 		for (next = i + 1;
-		     path[end] && next < count && !strncmp(files[next].path, path, end + 1); next++)
-			wanted |= !files[next].excluded;
-		if (wanted)
-			strlist_take(&names, str_slice(path + length, end - length));
-		if (wanted && path[end])
+		     path[end] && next < count && !strncmp(files[next].path, path, end + 1);)
+			next++;
+		strlist_take(&names, str_slice(path + length, end - length));
+		if (path[end])
 			TRY(check_names_below(target, files + i, next - i, end + 1));
 	}
 	SCOPED(str_drop) char *dir = str_slice(length ? files->path : "", length - (length > 0));

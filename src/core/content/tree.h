@@ -3,7 +3,8 @@
 
 #include "core/content/content.h"
 
-/* Makes each directory once, where directories are real. */
-struct error *tree_make_dirs(struct place target, const struct filelist *files) MUST_USE;
+/* Makes each directory once, where directories are real. `files` is `whole`, or a part of it. */
+struct error *tree_make_dirs(struct place target, const struct filelist *files,
+			     const struct filelist *whole) MUST_USE;
 /* Once the files are there: fails if the store has taken two of their names for one. */
 struct error *tree_check_names(struct place target, const struct filelist *files) MUST_USE;

@@ -13,7 +13,7 @@
 
 struct unpacking {
 	struct content content;
-	struct filelist files; /* those that a later member has replaced are `excluded` */
+	struct filelist files;
 	struct links links;
 	char *label, *prefix;
 	struct source *input;
@@ -22,9 +22,12 @@ struct unpacking {
 	struct index members;	/* by path, until the end */
 	struct filelist sorted; /* after the end: a view of the files that are no copies */
 	struct {
-		uint32_t *items; /* for each file: 1 + the last hard link to it, or 0 */
+		struct member {
+			uint32_t last_link; /* 1 + the last hard link to it, or 0 */
+			bool is_replaced;   /* by a later member */
+		} * items;
 		size_t count, capacity;
-	} hard_links;
+	} of_files; /* until the end */
 	unsigned top_withheld;
 	bool has_private_dirs;
 
@@ -71,11 +74,11 @@ static struct error *take_path(struct unpacking *unpacking, const char *path, ui
 		free(TAKE(unpacking->links.items[old & ~IS_LINK].path));
 		return NULL;
 	}
-	struct file *file = &unpacking->files.items[old];
-	file->excluded = true;
+	const struct file *file = &unpacking->files.items[old];
+	unpacking->of_files.items[old].is_replaced = true;
 	/* Only a file that lies under its path is in the way. Another may be an older version's. */
 	SCOPED(str_drop)
-	char *key = taken->store && !file->is_dir && !file->at ? place_key(taken, file) : NULL;
+	char *key = taken->store && !file->is_dir && !file->at.text ? place_key(taken, file) : NULL;
 	return key ? store_remove(taken->store, key) : NULL;
 }
 
@@ -102,7 +105,8 @@ static struct error *make_private(struct unpacking *unpacking, const char *path,
 	return store_make_private_dir(content->taken.store, key, withheld);
 }
 
-static struct error *add_file(struct unpacking *unpacking, struct file file, struct file **out)
+static struct error *add_file(struct unpacking *unpacking, struct file file,
+			      const struct file **out)
 {
 	struct filelist *files = &unpacking->files;
 	file_withhold_by_dir(&file, withheld_above(unpacking, file.path));
@@ -110,7 +114,7 @@ static struct error *add_file(struct unpacking *unpacking, struct file file, str
 	*out = &files->items[files->count - 1];
 	if (unpacking->ended)
 		return NULL;
-	ARRAY_PUSH(&unpacking->hard_links, 0);
+	ARRAY_PUSH(&unpacking->of_files, (struct member){ 0 });
 	return take_path(unpacking, file.path, (uint32_t)files->count - 1);
 }
 
@@ -128,7 +132,8 @@ static struct error *note_link(struct unpacking *unpacking, const char *path)
 		return NULL;
 	}
 	if (original && !original->is_dir) {
-		uint32_t *last = &unpacking->hard_links.items[original - unpacking->files.items];
+		uint32_t *last =
+			&unpacking->of_files.items[original - unpacking->files.items].last_link;
 		link->previous = *last;
 		*last = (uint32_t)links->count;
 	}
@@ -139,7 +144,7 @@ static struct error *note_link(struct unpacking *unpacking, const char *path)
 static struct error *copy_hard_links(struct unpacking *unpacking, const struct file *file)
 {
 	size_t original = (size_t)(file - unpacking->files.items);
-	for (uint32_t *last = &unpacking->hard_links.items[original]; *last;) {
+	for (uint32_t *last = &unpacking->of_files.items[original].last_link; *last;) {
 		struct link *link = &unpacking->links.items[*last - 1];
 		*last = link->previous;
 		if (link->path)
@@ -193,7 +198,7 @@ static unsigned withheld_by(const struct tar_entry *entry)
 		       : withheld;
 }
 
-static struct error *note_entry(struct unpacking *unpacking, struct file **out)
+static struct error *note_entry(struct unpacking *unpacking, const struct file **out)
 {
 	struct tar_entry *entry = &unpacking->entry;
 	SCOPED(str_drop)
@@ -239,7 +244,10 @@ static struct error *plan_links(struct unpacking *unpacking)
 	struct filelist *files = &unpacking->files;
 	unpacking->ended = true;
 	index_release(&unpacking->members);
-	filelist_drop_excluded(files);
+	SUBSET(last, files);
+	for (size_t i = 0; i < files->count; i++)
+		last.has[i] = !unpacking->of_files.items[i].is_replaced;
+	filelist_keep_only(files, &last);
 	filelist_sort(files);
 	filelist_spread_privacy(files, unpacking->top_withheld);
 	unpacking->sorted.count = files->count;
@@ -259,15 +267,16 @@ static void drop_thinned(struct unpacking *unpacking)
 	if (!unpacking->thinned.count)
 		return;
 	filelist_sort(files);
-	scan_exclude_dirs(files, &unpacking->thinned);
+	strlist_sort(&unpacking->thinned);
 	/* A private directory has been made already. */
-	for (size_t i = files->count; content->taken_is_whole_tree && i--;) {
-		const struct file *dir = &files->items[i];
-		SCOPED(str_drop) char *key = path_join(content->taken.key, dir->path);
-		if (dir->excluded && dir->dir_withheld)
+	for (size_t i = unpacking->thinned.count; content->taken_is_whole_tree && i--;) {
+		const struct file *dir = filelist_find(files, unpacking->thinned.items[i]);
+		SCOPED(str_drop)
+		char *key = path_join(content->taken.key, unpacking->thinned.items[i]);
+		if (dir && dir->is_dir && dir->dir_withheld)
 			store_tidy(content->taken.store, key);
 	}
-	filelist_drop_excluded(files);
+	scan_drop_dirs(files, &unpacking->thinned);
 	strlist_release(&unpacking->thinned);
 }
 
@@ -283,28 +292,31 @@ static bool find_next_copy(struct unpacking *unpacking)
 	return false;
 }
 
-static struct error *next_copy(struct unpacking *unpacking, struct file **out)
+static struct error *next_copy(struct unpacking *unpacking, const struct file **out)
 {
 	unpacking->copying = &unpacking->links.copies.items[unpacking->copied++];
 	struct file copy = unpacking->files.items[unpacking->copying->original];
 	copy.path = unpacking->copying->path;
-	/* With no place to read it back from, what was noted of the original holds for both. */
-	copy.spared = !unpacking->content.taken.store;
-	copy.at = copy.spared ? copy.at : NULL;
+	/* With no place to read it back from, the original's hash and address hold for both. */
+	bool is_read = unpacking->content.taken.store;
+	const struct file *added = NULL;
+	copy.at = is_read ? (struct address){ 0 } : copy.at;
 	copy.stamp = NULL;
 	unpacking->sorted.items = unpacking->files.items;
-	return add_file(unpacking, copy, out);
+	return add_file(unpacking, copy, is_read ? out : &added);
 }
 
-static struct error *next_file(struct unpacking *unpacking, struct file **out)
+static struct error *next_file(struct unpacking *unpacking, const struct file **out)
 {
-	unpacking->copying = NULL;
 	if (!unpacking->started)
 		TRY(make_private(unpacking, unpacking->prefix, unpacking->top_withheld));
 	unpacking->started = true;
 	while (!*out) {
-		if (find_next_copy(unpacking))
-			return next_copy(unpacking, out);
+		unpacking->copying = NULL;
+		if (find_next_copy(unpacking)) {
+			TRY(next_copy(unpacking, out));
+			continue;
+		}
 		if (unpacking->ended) {
 			drop_thinned(unpacking);
 			return NULL;
@@ -323,12 +335,15 @@ static struct error *refusal(const struct content *content, struct error *err)
 			  content->label);
 }
 
-static struct error *unpacking_next(struct content *content, struct file **out)
+static struct error *unpacking_next(struct content *content, const struct subset *wanted,
+				    const struct file **out)
 {
+	(void)wanted;
 	return refusal(content, next_file((struct unpacking *)content, out));
 }
 
-static struct error *unpacking_open(struct content *content, struct file *file, struct source **out)
+static struct error *unpacking_open(struct content *content, const struct file *file,
+				    struct source **out)
 {
 	struct unpacking *unpacking = (struct unpacking *)content;
 	if (!unpacking->copying) {
@@ -357,7 +372,7 @@ static void unpacking_free(struct content *content)
 	strlist_release(&unpacking->thinned);
 	index_release(&unpacking->members);
 	filelist_release(&unpacking->files);
-	free(unpacking->hard_links.items);
+	free(unpacking->of_files.items);
 	free(unpacking->label);
 	free(unpacking->prefix);
 	free(unpacking);

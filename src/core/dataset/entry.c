@@ -27,7 +27,12 @@ static uint8_t get_mask(const json_t *entry, const char *field)
 	return (uint8_t)withheld;
 }
 
-json_t *entry_of_file(const struct file *file, const char *location)
+static const char *address_field(enum address_kind kind)
+{
+	return kind == ADDRESS_STAGED ? "staged" : "at";
+}
+
+json_t *entry_of_file(const struct file *file, enum address_kind kind)
 {
 	json_t *entry = memory_check(json_pack("{ss}", "path", file->path));
 	set_mask(entry, "umask", file->withheld);
@@ -43,18 +48,19 @@ json_t *entry_of_file(const struct file *file, const char *location)
 		record_set_hash(entry, file->hash);
 	record_set(entry, "mode", file->executable ? "755" : "644");
 	record_set(entry, "stamp", file->stamp);
-	if (location)
-		record_set(entry, location, file->at);
+	if (kind)
+		record_set(entry, address_field(kind), file->at.text);
 	return entry;
 }
 
-bool entry_to_file(const json_t *entry, const char *location, struct file *out)
+bool entry_to_file(const json_t *entry, enum address_kind kind, struct file *out)
 {
 	const json_t *size = json_object_get(entry, "size");
+	const char *at = kind ? record_text(entry, address_field(kind)) : NULL;
 	*out = (struct file){
 		.path = record_text(entry, "path"),
 		.stamp = record_text(entry, "stamp"),
-		.at = location ? record_text(entry, location) : NULL,
+		.at = { at, at ? kind : ADDRESS_NONE },
 		.size = (uint64_t)json_integer_value(size),
 		.hashed = json_object_get(entry, "xxh128") != NULL,
 		.is_dir = record_is(entry, "dir"),
@@ -62,13 +68,13 @@ bool entry_to_file(const json_t *entry, const char *location, struct file *out)
 		.withheld = get_mask(entry, "umask"),
 	};
 	file_withhold_by_dir(out, get_mask(entry, "dir_umask"));
-	if (!out->path || (out->at && !path_is_contained(out->at)) ||
+	if (!out->path || (at && !path_is_contained(at)) ||
 	    (out->hashed && !record_hash(entry, &out->hash)))
 		return false;
 	if (out->is_dir)
 		return true;
 	return json_is_integer(size) && json_integer_value(size) >= 0 &&
-	       (out->at || !out->size || !location || !str_equal(location, "at"));
+	       (at || !out->size || kind != ADDRESS_OBJECT);
 }
 
 json_t *entry_of_page(const struct page *page)

@@ -5,9 +5,9 @@
 
 #include "core/dataset/pages.h"
 
-/* `location` names the field that says where the bytes lie. With NULL, that is left out. */
-json_t *entry_of_file(const struct file *file, const char *location);
+/* `kind` is that of the addresses in the record. With ADDRESS_NONE, the address is left out. */
+json_t *entry_of_file(const struct file *file, enum address_kind kind);
 json_t *entry_of_page(const struct page *page);
 /* The strings of `out` are borrowed from the entry. */
-bool entry_to_file(const json_t *entry, const char *location, struct file *out);
+bool entry_to_file(const json_t *entry, enum address_kind kind, struct file *out);
 bool entry_to_page(const json_t *entry, struct page *out);

@@ -76,7 +76,7 @@ struct error *filelist_add_any(struct filelist *list, struct file file)
 		return filelist_too_long();
 	file.path = filelist_keep(list, file.path);
 	file.stamp = filelist_keep(list, file.stamp && *file.stamp ? file.stamp : NULL);
-	file.at = filelist_keep(list, file.at);
+	file.at.text = filelist_keep(list, file.at.text);
 	ARRAY_PUSH(list, file);
 	return NULL;
 }
@@ -109,19 +109,31 @@ void filelist_sort(struct filelist *list)
 		ARRAY_SORT(list, compare_paths);
 }
 
-void filelist_drop_excluded(struct filelist *list)
+void filelist_keep_only(struct filelist *list, const struct subset *subset)
 {
 	size_t kept = 0;
-	for (size_t i = 0; i < list->count; i++)
-		if (!list->items[i].excluded)
-			list->items[kept++] = list->items[i];
+	EACH_FILE (file, list)
+		if (subset_has(subset, file))
+			list->items[kept++] = *file;
 	list->count = kept;
 }
 
-void filelist_spare_none(struct filelist *list)
+void filelist_pick(const struct filelist *list, const struct subset *subset, struct filelist *out)
 {
-	for (size_t i = 0; i < list->count; i++)
-		list->items[i].spared = false;
+	EACH_FILE (file, list)
+		if (subset_has(subset, file))
+			ARRAY_PUSH(out, *file);
+}
+
+struct file filelist_placed(const struct filelist *list, const struct placing *placings,
+			    const struct file *file)
+{
+	struct file entry = *file;
+	if (placings) {
+		entry.stamp = placings[file - list->items].stamp;
+		entry.at = placings[file - list->items].at;
+	}
+	return entry;
 }
 
 size_t filelist_lower_bound(const struct filelist *list, const char *path)
@@ -129,7 +141,7 @@ size_t filelist_lower_bound(const struct filelist *list, const char *path)
 	return STR_LOWER_BOUND(list->items, list->count, path, path);
 }
 
-struct file *filelist_find(const struct filelist *list, const char *path)
+const struct file *filelist_find(const struct filelist *list, const char *path)
 {
 	size_t index = filelist_lower_bound(list, path);
 	return index < list->count && str_equal(list->items[index].path, path) ? &list->items[index]
@@ -175,12 +187,22 @@ struct error *filelist_normalize(struct filelist *list, const char *clash[2])
 	return NULL;
 }
 
+bool file_same_size(const struct file *a, const struct file *b)
+{
+	return a && b && !a->is_dir && !b->is_dir && a->size == b->size;
+}
+
+bool file_same_bytes(const struct file *a, const struct file *b)
+{
+	return file_same_size(a, b) && a->hashed && b->hashed && hash_equal(a->hash, b->hash);
+}
+
 bool file_equal(const struct file *a, const struct file *b)
 {
 	return str_equal(a->path, b->path) && a->is_dir == b->is_dir && a->size == b->size &&
 	       a->hashed == b->hashed && (!a->hashed || hash_equal(a->hash, b->hash)) &&
 	       a->executable == b->executable && a->withheld == b->withheld &&
-	       a->dir_withheld == b->dir_withheld && str_equal(a->at, b->at) &&
+	       a->dir_withheld == b->dir_withheld && str_equal(a->at.text, b->at.text) &&
 	       str_equal(a->stamp, b->stamp);
 }
 
@@ -203,7 +225,7 @@ struct totals filelist_totals(const struct filelist *list)
 	struct totals totals = { 0 };
 	for (size_t i = 0; i < list->count; i++) {
 		const struct file *file = &list->items[i];
-		if (file->is_dir || file->excluded)
+		if (file->is_dir)
 			continue;
 		totals.files++;
 		totals.bytes += file->size;
@@ -265,20 +287,20 @@ static struct error *visit_if_private(const struct filelist *list, const char *d
 	return withheld ? visit(dir, withheld, arg) : NULL;
 }
 
-struct error *filelist_each_private_dir(const struct filelist *list, filelist_dir_fn *visit,
-					void *arg)
+struct error *filelist_each_private_dir(const struct filelist *list, const struct filelist *whole,
+					filelist_dir_fn *visit, void *arg)
 {
 	const char *previous = NULL;
 	for (size_t i = 0; i < list->count; i++) {
 		const struct file *file = &list->items[i];
-		if (!file->dir_withheld || file->excluded || !*file->path)
+		if (!file->dir_withheld || !*file->path)
 			continue;
 		for (size_t end = 0, length = strlen(file->path); end <= length; end++) {
 			if (end && (end < length ? file->path[end] != '/' : !file->is_dir))
 				continue;
 			SCOPED(str_drop) char *dir = str_slice(file->path, end);
 			if (!previous || !path_below(previous, dir))
-				TRY(visit_if_private(list, dir, file->dir_withheld, visit, arg));
+				TRY(visit_if_private(whole, dir, file->dir_withheld, visit, arg));
 		}
 		previous = file->path;
 	}

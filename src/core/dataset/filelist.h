@@ -11,10 +11,34 @@
 #define MAX_PATH_BYTES 3072
 #define MAX_PATH_DEPTH 128
 
+enum address_kind {
+	ADDRESS_NONE,	 /* the file lies under its path, or has no bytes */
+	ADDRESS_STAGED,	 /* a key in a job's folder */
+	ADDRESS_OBJECT,	 /* the name of an object that is the file itself */
+	ADDRESS_EXTENTS, /* a row of extents, as in packed/extent.h */
+	ADDRESS_CHUNKS,	 /* only while a packer runs: two places in its sequence of chunks */
+};
+
+/* Where a file's bytes lie. */
+struct address {
+	const char *text; /* NULL for ADDRESS_NONE */
+	enum address_kind kind;
+};
+
+/* The text of an address, or NULL if it is of another kind. */
+static inline const char *address_as(struct address address, enum address_kind kind)
+{
+	return address.kind == kind ? address.text : NULL;
+}
+
+/*
+ * An entry is constant once its list is made, but for a hash that is learned later. A pass over
+ * the files takes a struct subset, and a writer returns a struct placing for each file.
+ */
 struct file {
 	const char *path;  /* within the payload; "" if the payload is this one file */
 	const char *stamp; /* the store's, or NULL */
-	const char *at;	   /* where its bytes lie, if the path does not say; or NULL */
+	struct address at;
 	uint64_t size;
 	struct hash hash;
 	uint64_t signature; /* as in store_info */
@@ -25,8 +49,6 @@ struct file {
 	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
 	/* As in store_info. The first includes the second, which is by the directories above it. */
 	uint8_t withheld, dir_withheld;
-	bool excluded; /* it is no part of what is being moved */
-	bool spared; /* it is a part, but the next pass over the content has no use for its bytes */
 };
 
 static inline void file_withhold_by_dir(struct file *file, unsigned withheld)
@@ -54,6 +76,51 @@ struct filelist {
 	struct string_block *strings;
 };
 
+#define EACH_FILE(name, list) \
+	for (const struct file *name = (list)->items; name < (list)->items + (list)->count; name++)
+
+/*
+ * Some of a list's entries. It is valid until the list changes. A NULL pointer, or a zeroed
+ * subset, stands for all of them.
+ */
+struct subset {
+	const struct file *first;
+	bool *has;
+};
+
+static inline struct subset subset_none(const struct filelist *list)
+{
+	return (struct subset){ list->items, memory_zeroed(list->count, sizeof(bool)) };
+}
+
+static inline void subset_set(const struct subset *subset, const struct file *file, bool has)
+{
+	subset->has[file - subset->first] = has;
+}
+
+static inline bool subset_has(const struct subset *subset, const struct file *file)
+{
+	return !subset || !subset->has || subset->has[file - subset->first];
+}
+
+static inline void subset_release(struct subset *subset)
+{
+	free(TAKE(subset->has));
+}
+
+/* Declares a subset that has none of a list's entries yet. */
+#define SUBSET(name, list) SCOPED(subset_release) struct subset name = subset_none(list)
+
+/* Where a writer has put a file. */
+struct placing {
+	const char *stamp;
+	struct address at;
+};
+
+/* An entry as a new record is to have it. `placings` has one for each entry, or is NULL. */
+struct file filelist_placed(const struct filelist *list, const struct placing *placings,
+			    const struct file *file);
+
 void filelist_release(struct filelist *list);
 /* A copy that lives as long as the list; NULL for NULL. Thread-safe. */
 const char *filelist_keep(struct filelist *list, const char *text);
@@ -72,21 +139,29 @@ struct error *filelist_normalize(struct filelist *list, const char *clash[2]) MU
 /* Moves all entries to the end of another list, with their strings. */
 void filelist_absorb(struct filelist *into, struct filelist *from);
 void filelist_sort(struct filelist *list);
-void filelist_drop_excluded(struct filelist *list);
-void filelist_spare_none(struct filelist *list);
+/* Drops the entries that are not in the subset. */
+void filelist_keep_only(struct filelist *list, const struct subset *subset);
+/* Adds the entries in the subset to `out`, which borrows their strings. */
+void filelist_pick(const struct filelist *list, const struct subset *subset, struct filelist *out);
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
-struct file *filelist_find(const struct filelist *list, const char *path);
+const struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);
 /* A view of what lies below a directory, which is all of it for "". */
 struct filelist filelist_below(const struct filelist *list, const char *dir);
 
-/* Compares all that a record would say of them. */
+/*
+ * The one meaning of "the same bytes". Two files may have them if they have the same size, and do
+ * have them if both have the same hash as well. Either may be NULL.
+ */
+bool file_same_size(const struct file *a, const struct file *b);
+bool file_same_bytes(const struct file *a, const struct file *b);
+/* Compares all that a record would say of two entries. */
 bool file_equal(const struct file *a, const struct file *b);
 
 /* Of two sorted lists, with hashes if they are to be compared too. */
 bool filelist_equal(const struct filelist *a, const struct filelist *b, bool by_hash);
 
-/* Over the files that are not excluded. Directories do not count. */
+/* Directories do not count. */
 struct totals {
 	uint64_t files, bytes, unhashed;
 	uint64_t data_files;
@@ -106,6 +181,9 @@ void filelist_spread_privacy(struct filelist *list, unsigned top_withheld);
 unsigned filelist_withheld(const struct filelist *list);
 
 typedef struct error *filelist_dir_fn(const char *dir, unsigned withheld, void *arg);
-/* Visits each directory that withholds something, a parent before what it holds. */
-struct error *filelist_each_private_dir(const struct filelist *list, filelist_dir_fn *visit,
-					void *arg) MUST_USE;
+/*
+ * Visits each directory that withholds something, a parent before what it holds. `whole` is the
+ * list that `list` is a part of, by which a directory is judged.
+ */
+struct error *filelist_each_private_dir(const struct filelist *list, const struct filelist *whole,
+					filelist_dir_fn *visit, void *arg) MUST_USE;

@@ -42,12 +42,6 @@ void pages_want_prefix(struct pages *pages, const char *prefix)
 		pages->items[at].wanted = true;
 }
 
-void pages_outdate_path(const struct pages *pages, const char *path)
-{
-	if (pages->count)
-		pages->items[page_of(pages, path)].outdated = true;
-}
-
 unsigned pages_withheld(const struct pages *pages)
 {
 	unsigned withheld = 0;

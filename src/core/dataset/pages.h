@@ -20,8 +20,7 @@ struct page {
 
 	bool wanted;	/* see version_list_wanted() */
 	bool listed;	/* its entries are among the version's files */
-	bool outdated;	/* a writer has stored one of its files anew, and must not name it again */
-	uint8_t layout; /* of the versions that name it, where pages of many are kept together */
+	uint8_t layout; /* of the versions that name it */
 };
 
 /* Sorted. Zeroed, it is empty. */
@@ -38,7 +37,6 @@ void pages_release(struct pages *pages);
 /* Wants the page on which a path would be, or those for all that start with a prefix. */
 void pages_want_path(struct pages *pages, const char *path);
 void pages_want_prefix(struct pages *pages, const char *prefix);
-void pages_outdate_path(const struct pages *pages, const char *path);
 
 /* As filelist_withheld(), for the entries on all the pages. */
 unsigned pages_withheld(const struct pages *pages);

@@ -21,12 +21,13 @@ static bool is_format_2(const json_t *header)
 	return record_number(header, "format") == FORMAT_2;
 }
 
-/* The field that says where an entry's bytes lie, or NULL for a record that must not say. */
-static const char *location_field(const json_t *header)
+/* Whether the objects of format 2 are whole files or packs is for the manifest to tell. */
+static enum address_kind kind_of_addresses(const json_t *header)
 {
 	if (is_format_2(header))
-		return "at";
-	return record_is(header, "task") || record_is(header, "binding") ? "staged" : NULL;
+		return ADDRESS_OBJECT;
+	return record_is(header, "task") || record_is(header, "binding") ? ADDRESS_STAGED
+									 : ADDRESS_NONE;
 }
 
 /* A collector deletes what these do not name, so one wrong letter must not go unnoticed. */
@@ -51,13 +52,14 @@ static void add_line(struct buffer *text, const json_t *object)
 static struct error *encode_entries(const struct record *record, struct buffer *text,
 				    struct sink *to)
 {
-	const char *location = location_field(record->header);
+	enum address_kind kind = kind_of_addresses(record->header);
 	for (size_t i = 0; i < record->pages.count; i++) {
 		json_auto_t *entry = entry_of_page(&record->pages.items[i]);
 		add_line(text, entry);
 	}
-	for (size_t i = 0; i < record->files.count; i++) {
-		json_auto_t *entry = entry_of_file(&record->files.items[i], location);
+	EACH_FILE (file, &record->files) {
+		struct file placed = filelist_placed(&record->files, record->placings, file);
+		json_auto_t *entry = entry_of_file(&placed, kind);
 		add_line(text, entry);
 		if (to && text->size >= 256 * KIB) {
 			TRY(sink_write(to, text->data, text->size));
@@ -128,7 +130,7 @@ static struct error *decode_entry(struct decoder *decoder, const json_t *entry)
 {
 	struct filelist *files = &decoder->record->files;
 	struct file file;
-	if (!entry_to_file(entry, location_field(decoder->record->header), &file))
+	if (!entry_to_file(entry, kind_of_addresses(decoder->record->header), &file))
 		return damaged_line(decoder, "does not describe a file");
 	if (files->count && strcmp(files->items[files->count - 1].path, file.path) >= 0)
 		return damaged_line(decoder, "is out of order");

@@ -17,7 +17,8 @@
 struct record {
 	json_t *header; /* NULL if there is no such record */
 	struct filelist files;
-	struct pages pages; /* in place of files, in a manifest whose list is long */
+	struct pages pages;		/* in place of files, in a manifest whose list is long */
+	const struct placing *placings; /* for writing: as for filelist_placed() */
 };
 
 enum record_depth {

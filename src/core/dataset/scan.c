@@ -29,9 +29,7 @@ static struct error *scan_entry(const char *name, const struct store_info *info,
 	if (scan->review.ignore && ignore_is_file(name))
 		TRY(ignore_add_file(scan->review.ignore,
 				    (struct ignore_file){ name, scan->store, name, info }));
-	if (scan->review.see)
-		scan->review.see(scan->review.arg, name, info, &file);
-	if (file.excluded) {
+	if (scan->review.see && !scan->review.see(scan->review.arg, name, info, &file)) {
 		path_add_parents(&scan->thinned, file.path);
 		return file.is_dir ? error_new(ERR_SKIP, "left out") : NULL;
 	}
@@ -62,7 +60,7 @@ struct error *scan_read_ignore_files(const struct filelist *list, struct store *
 	ARRAY_SORT(&found, compare_depths);
 	for (const struct file *file = found.items; file < found.items + found.count; file++) {
 		SCOPED(str_drop)
-		char *at = file->at ? str_copy(file->at) : path_join(key, file->path);
+		char *at = file->at.text ? str_copy(file->at.text) : path_join(key, file->path);
 		struct store_info info = { STORE_FILE, file->size };
 		TRY(ignore_add_file(ignore, (struct ignore_file){ file->path, store, at, &info }));
 	}
@@ -123,13 +121,13 @@ struct error *scan_files(struct filelist *list, struct store *store, const char 
 	return run_scan(&(struct scan){ list, store, key, prefix }, top);
 }
 
-void scan_exclude_dirs(struct filelist *sorted, const struct strlist *dirs)
+void scan_drop_dirs(struct filelist *list, struct strlist *dirs)
 {
-	for (size_t i = 0; i < dirs->count; i++) {
-		struct file *dir = filelist_find(sorted, dirs->items[i]);
-		if (dir && dir->is_dir)
-			dir->excluded = true;
-	}
+	SUBSET(others, list);
+	strlist_sort(dirs);
+	EACH_FILE (file, list)
+		subset_set(&others, file, !file->is_dir || strlist_find(dirs, file->path) < 0);
+	filelist_keep_only(list, &others);
 }
 
 struct error *scan_reviewed(struct filelist *list, struct store *store,
@@ -138,8 +136,12 @@ struct error *scan_reviewed(struct filelist *list, struct store *store,
 {
 	struct scan scan = { list, store, "", prefix, review };
 	struct error *err = run_scan(&scan, top);
-	if (!err)
-		scan_exclude_dirs(list, &scan.thinned);
+	if (review.thinned) {
+		strlist_sort(&scan.thinned);
+		*review.thinned = scan.thinned;
+		return err;
+	}
+	scan_drop_dirs(list, &scan.thinned);
 	strlist_release(&scan.thinned);
 	return err;
 }
@@ -147,13 +149,14 @@ struct error *scan_reviewed(struct filelist *list, struct store *store,
 void scan_drop_ignored(struct filelist *list, struct ignore *ignore)
 {
 	SCOPED(strlist_release) struct strlist thinned = { 0 };
-	for (struct file *file = list->items; file < list->items + list->count; file++) {
-		file->excluded = ignore_leaves_out(ignore, file->path, file->is_dir);
-		if (file->excluded)
+	SUBSET(held, list);
+	EACH_FILE (file, list) {
+		subset_set(&held, file, !ignore_leaves_out(ignore, file->path, file->is_dir));
+		if (!subset_has(&held, file))
 			path_add_parents(&thinned, file->path);
 	}
-	scan_exclude_dirs(list, &thinned);
-	filelist_drop_excluded(list);
+	filelist_keep_only(list, &held);
+	scan_drop_dirs(list, &thinned);
 }
 
 static const char *find_unfinished(const struct filelist *list, bool trust_success)

@@ -13,26 +13,30 @@ struct error *scan_files(struct filelist *list, struct store *store, const char 
 
 /* A say in a scan of a user's own files. */
 struct scan_review {
-	/* Sees each entry first. If it is then `excluded`, it is not listed, nor entered. */
-	void (*see)(void *arg, const char *name, const struct store_info *info, struct file *file);
+	/* Sees each entry first. If it returns false, the entry is not listed, nor entered. */
+	bool (*see)(void *arg, const char *name, const struct store_info *info, struct file *file);
 	void *arg;
 	/* Lists what no version could hold too. What is no file or directory has SIZE_UNKNOWN. */
 	bool takes_anything;
 	/* Optional: gains each ignore file, before `see` sees an entry that the file is about. */
 	struct ignore *ignore;
+	/* Optional: gets the directories from which something was left out, which then stay listed.
+	 */
+	struct strlist *thinned;
 };
 
-/* Adds the ignore files in a list. One has the key `key`/<its path>, unless its `at` gives that. */
+/* Adds the ignore files in a list. One has the key `key`/<its path>, unless its address gives that.
+ */
 struct error *scan_read_ignore_files(const struct filelist *list, struct store *store,
 				     const char *key, struct ignore *ignore) MUST_USE;
 
-/* As scan_files(). The directories from which something was left out are marked `excluded`. */
+/* As scan_files(), but for what the review leaves out. */
 struct error *scan_reviewed(struct filelist *list, struct store *store,
 			    const struct store_info *top, const char *prefix,
 			    struct scan_review review) MUST_USE;
 
 /* As in git, a directory from which something was left out goes the way of all that it held. */
-void scan_exclude_dirs(struct filelist *sorted, const struct strlist *dirs);
+void scan_drop_dirs(struct filelist *list, struct strlist *dirs);
 /* Drops from a sorted list what is ignored, and the entries of the directories above that. */
 void scan_drop_ignored(struct filelist *list, struct ignore *ignore);
 

@@ -80,32 +80,36 @@ struct attempt {
 	struct job *job;
 	char token[TOKEN_SIZE];
 	struct strlist keys; /* of the files that it has staged, or begun to */
+	struct placings placings;
 	pthread_mutex_t lock;
 };
 
 static void attempt_release(struct attempt *attempt)
 {
+	placings_release(&attempt->placings);
 	strlist_release(&attempt->keys);
 }
 
-static struct error *stage_file(struct content *content, struct file *file, void *arg)
+static struct error *stage_file(struct content *content, const struct file *file, void *arg)
 {
 	struct attempt *attempt = arg;
 	pthread_mutex_lock(&attempt->lock);
 	char *key = str_format(JOB_FILES "/%s.%zu", attempt->token, attempt->keys.count);
 	strlist_take(&attempt->keys, key);
 	pthread_mutex_unlock(&attempt->lock);
-	TRY(transfer_send(&(struct transfer){ attempt->job->store }, key, content, file));
-	file->at = filelist_keep(content->files, key);
+	struct stamp stamp = { 0 };
+	TRY(transfer_send(&(struct transfer){ attempt->job->store }, key, content, file, &stamp));
+	placings_set(&attempt->placings, file, stamp.text, (struct address){ key, ADDRESS_STAGED });
 	return NULL;
 }
 
 static struct error *stage(struct attempt *attempt, struct content *content)
 {
 	struct store *store = attempt->job->store;
+	attempt->placings = placings_for(content);
 	content->taken = (struct place){ store, "" };
 	content_announce(content, "staging");
-	TRY(content_each(content, store_traits(store)->width, stage_file, attempt));
+	TRY(content_each(content, NULL, store_traits(store)->width, stage_file, attempt));
 	TRY(store_flush(store, attempt->keys.items, attempt->keys.count));
 	return interrupt_check();
 }
@@ -131,8 +135,10 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 	SCOPED(str_drop) char *key = job_key(job, record);
 	json_auto_t *header = record_header("task", attempt.token), *standing = NULL;
 	record_set(header, "task", task);
-	TRY(record_create(job->dataset, key, &(struct record){ header, *content->files },
-			  &standing));
+	TRY(record_create(
+		job->dataset, key,
+		&(struct record){ header, *content->files, .placings = attempt.placings.items },
+		&standing));
 	*won = standing == header;
 	/* A commit that has sealed the job may have seen our record, so a winner's files stay. */
 	return *won ? confirm(job) : discard(&attempt, NULL);
@@ -156,7 +162,7 @@ static bool describes_task(const struct record *record)
 {
 	for (size_t i = 0; i < record->files.count; i++) {
 		const struct file *file = &record->files.items[i];
-		if (!*file->path || (!file->is_dir && !file->at))
+		if (!*file->path || (!file->is_dir && !file->at.text))
 			return false;
 	}
 	return record_is(record->header, "task") && record_text(record->header, "task");

@@ -35,7 +35,7 @@ static struct error *move_file(size_t index, void *arg)
 	SCOPED(str_drop) char *dir = path_dir(to);
 	for (int tries = 0; tries < MOVE_TRIES; tries++) {
 		struct error *err = store_rename(store, from, to);
-		if (!error_catch(&err, ERR_NOT_FOUND) || !moves->layout->has_objects)
+		if (!error_catch(&err, ERR_NOT_FOUND) || !object_at_key(to))
 			return error_ignore(err, ERR_CONFLICT);
 		err = store_stat(store, from, &(struct store_info){ 0 });
 		if (err)

@@ -13,11 +13,10 @@ void staged_release(struct staged *staged)
 }
 
 /* The files by which an engine shows that it has not finished must be seen, even if ignored. */
-static void see(void *ignore, const char *name, const struct store_info *info, struct file *file)
+static bool see(void *ignore, const char *name, const struct store_info *info, struct file *file)
 {
 	(void)info;
-	file->excluded =
-		ignore_leaves_out(ignore, name, file->is_dir) && file_side_kind(file) == SIDE_NONE;
+	return !ignore_leaves_out(ignore, name, file->is_dir) || file_side_kind(file) != SIDE_NONE;
 }
 
 static struct error *scan_once(struct job *job, struct ignore *ignore, struct filelist *files,
@@ -33,10 +32,8 @@ static struct error *scan_once(struct job *job, struct ignore *ignore, struct fi
 	*tree = top.kind == STORE_DIR;
 	filelist_release(files);
 	ignore_release(ignore);
-	TRY(scan_reviewed(files, folder, &top, "",
-			  (struct scan_review){ see, ignore, .ignore = ignore }));
-	filelist_drop_excluded(files);
-	return NULL;
+	return scan_reviewed(files, folder, &top, "",
+			     (struct scan_review){ see, ignore, .ignore = ignore });
 }
 
 static const struct file *find_open(struct job *job, const struct filelist *files)
@@ -156,7 +153,7 @@ struct error *staged_check_present(struct job *job, const struct staged *staged)
 	TRY(store_list_names(job->store, JOB_FILES, &present));
 	for (size_t i = 0; i < staged->files.count; i++) {
 		const struct file *file = &staged->files.items[i];
-		if (file->at && strlist_find(&present, path_base(file->at)) < 0)
+		if (file->at.text && strlist_find(&present, path_base(file->at.text)) < 0)
 			return error_new(ERR_DAMAGED, "the staged file for %s is missing",
 					 file->path);
 	}

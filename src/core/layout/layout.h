@@ -1,36 +1,47 @@
 /*
  * A layout is a way to keep a version's bytes in its dataset. The protocol is the same for all of
- * them, and reaches them only through this table.
+ * them, and reaches them only through this table. Only this folder reads the table's flags.
  */
 #pragma once
 
-#include "core/content/content.h"
+#include "core/content/transfer.h"
 
-/* What a layout needs to know of the version that it writes. */
+/* A version whose bytes the new one may use. Only writer_take_base() gives such a version. */
+struct base {
+	struct content *content;
+	bool is_shared;		   /* the new version may name the base's objects */
+	bool is_suspect;	   /* it may be damaged in ways that only reading shows */
+	const struct subset *kept; /* its files that stay in the new version; NULL if none do */
+};
+
+/* The first is the likeliest to have a given file. */
+struct bases {
+	struct base *items;
+	size_t count, capacity;
+};
+
+static inline const struct base *bases_first_shared(const struct bases *bases)
+{
+	for (size_t i = 0; i < bases->count; i++)
+		if (bases->items[i].is_shared)
+			return &bases->items[i];
+	return NULL;
+}
+
+/* The version that is being written. */
 struct layout_target {
 	struct dataset *dataset;
 	const char *token;   /* of the writer's claim */
 	const char *payload; /* the key at which to build it */
-	/* The version to share bytes with, or NULL. Only writer_take_base() gives one. */
-	struct content *base;
-	bool shares_base; /* it has this layout, and the new version may name its objects */
-	bool rewrite;	  /* the new version is to share nothing */
-	bool keeps_base;  /* the base's files that are not `excluded` are part of the new version */
-	bool rechecks;	  /* the base may be damaged in ways that only reading its objects shows */
-	bool staged;	  /* the new files are a job's */
-	bool moved_later; /* and job_finish() will rename them into place */
-	/* These two are as in struct transfer. */
-	struct error *(*is_needless)(void *arg, const struct file *file, bool *out);
-	struct error *(*may_write)(void *arg);
+	const struct bases *bases;
+	struct error *(*may_write)(void *arg); /* as in struct transfer */
 	void *arg;
 };
 
 /* The first member of each layout's own struct. */
 struct layout_writer {
 	struct layout_target to;
-	/*
-	 * For the manifest, if not 0: the store's time when the objects that it keeps were last
-	 * looked at.
+	/* For the manifest, if not 0: the store's time when the kept objects were last looked at.
 	 */
 	int64_t checked;
 };
@@ -39,7 +50,7 @@ struct layout_writer {
 struct stored {
 	const char *key; /* below the dataset */
 	uint64_t size;
-	bool may_be_larger;
+	bool may_be_larger;	 /* the version uses only a part of it, which ends at `size` */
 	const struct file *file; /* whose bytes it holds; NULL for a page or a marker */
 	const char *damage;	 /* if it names other objects, and could not be read: why not */
 };
@@ -53,36 +64,33 @@ enum object_health {
 	OBJECT_GENUINE,
 };
 
+struct plan;
+
 struct layout {
 	enum layout_id id;
-	/* The bytes are in OBJECTS_DIR, where versions share them, and the payload is a marker. */
-	bool has_objects;
+	bool has_objects;	/* the bytes are in the pool, and the payload is a marker */
 	bool keeps_files_whole; /* so that other programs can read them where they lie */
 	/* Content for as many of the version's files as are listed. */
 	struct content *(*open)(struct dataset *, struct version *);
 	/* Visits what these files of a version are kept in. */
 	struct error *(*each_stored)(struct dataset *, const char *version, const struct filelist *,
 				     stored_fn *, void *arg);
-
-	/*
-	 * Optional: reads an object that several files share, to see whether it is as it was
-	 * written.
+	/* Optional: reads an object that `may_be_larger`, to see whether it is as it was written.
 	 */
-	struct error *(*check_object)(struct dataset *, const char *key, uint64_t size,
+	struct error *(*check_object)(struct dataset *, const char *name, uint64_t size,
 				      enum object_health *out);
 
-	/* Writing. After `begin` come `put`, `keep` if the base is kept, and `finish`. */
+	/* After `begin` come `put` for the new files, `put` for the kept ones, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);
 	/* Optional: learns the new list, before `put` if it is known by then, and else after. */
 	struct error *(*expect)(struct layout_writer *, const struct filelist *);
-	/* Stores the content's files, and notes in each where and how. */
-	struct error *(*put)(struct layout_writer *, struct content *);
-	struct error *(*keep)(struct layout_writer *);
+	/* Carries out a plan, and returns where each of its files lies. */
+	struct error *(*put)(struct layout_writer *, const struct plan *, struct placings *out);
 	/*
-	 * Gets the final list, but for the base's pages that are not listed, and may give pages for
-	 * the manifest. Afterwards only the payload remains to be flushed and placed.
+	 * Gets the final list, but for the base's pages that are not listed, and may give the
+	 * manifest pages. Afterwards only the payload remains to be flushed and placed.
 	 */
-	struct error *(*finish)(struct layout_writer *, const struct filelist *, struct pages *out);
+	struct error *(*finish)(struct layout_writer *, struct record *manifest);
 	/* Always follows. With `discard`, deletes what it has written outside the payload. */
 	void (*end)(struct layout_writer *, bool discard);
 	/*

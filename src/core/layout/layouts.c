@@ -1,7 +1,8 @@
 #include "core/layout/layouts.h"
 
 #include "base/path.h"
-#include "core/pool/damage.h"
+#include "core/dataset/trial.h"
+#include "core/version/manifest.h"
 
 const struct layout *layout_get(enum layout_id id)
 {
@@ -10,9 +11,47 @@ const struct layout *layout_get(enum layout_id id)
 	return layouts[id];
 }
 
-const struct layout *layout_of(const struct version *version)
+static const struct layout *layout_of(const struct version *version)
 {
 	return layout_get(version->layout);
+}
+
+/* A collector takes a fenced writer for dead, so objects are safe only where fences hold. */
+struct error *layout_check(const struct layout *layout, struct dataset *dataset)
+{
+	if (!layout->has_objects)
+		return NULL;
+	SCOPED(str_drop) char *what = str_format("the %s layout", layout_name(layout->id));
+	SCOPED(str_drop) char *pool = object_key("");
+	if (str_equal(dataset->name, path_base(pool)))
+		return error_new(ERR_USAGE, "%s cannot have %s: dsver uses that name itself",
+				 dataset->url, what);
+	return trial_require_create(dataset, what);
+}
+
+bool layout_can_share(const struct layout *layout, const struct version *version)
+{
+	return layout->has_objects && version->layout == layout->id;
+}
+
+uint64_t layout_stored_again(const struct layout *layout, const struct dataset *dataset,
+			     const struct filelist *files, const struct filelist *base)
+{
+	uint64_t bytes = 0;
+	if (layout->has_objects || store_traits(dataset->store)->local)
+		return 0;
+	EACH_FILE (file, files) {
+		const struct file *old = filelist_find(base, file->path);
+		/* A kept file has the very string of the base's entry, and may have no hash. */
+		if (old && (old->path == file->path || file_same_bytes(old, file)))
+			bytes += file->size;
+	}
+	return bytes;
+}
+
+char *layout_payload_key(const struct dataset *dataset, const struct version *version)
+{
+	return layout_of(version)->has_objects ? NULL : dataset_payload_key(dataset, version->name);
 }
 
 static struct error *add_key(const struct stored *stored, void *keys)
@@ -53,4 +92,27 @@ struct error *layout_each_stored(struct dataset *dataset, const struct version *
 		TRY(visit(&(struct stored){ key, version->pages.items[i].size }, arg));
 	}
 	return layout->each_stored(dataset, version->name, &version->files, visit, arg);
+}
+
+struct error *layout_each_object(struct dataset *dataset, const struct version *version,
+				 stored_fn *visit, void *arg)
+{
+	return layout_of(version)->has_objects ? layout_each_stored(dataset, version, visit, arg)
+					       : NULL;
+}
+
+struct error *layout_each_in_page(struct dataset *dataset, const struct page *page,
+				  const struct filelist *files, stored_fn *visit, void *arg)
+{
+	return layout_get(page->layout)->each_stored(dataset, NULL, files, visit, arg);
+}
+
+struct error *layout_check_object(struct dataset *dataset, const struct version *version,
+				  const struct inventory_item *item, enum object_health *out)
+{
+	const struct layout *layout = layout_of(version);
+	*out = OBJECT_WHOLE;
+	return layout->check_object
+		       ? layout->check_object(dataset, object_at_key(item->key), item->size, out)
+		       : NULL;
 }

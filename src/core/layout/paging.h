@@ -6,6 +6,6 @@
 
 /* As a layout's `finish`. Gives no pages if the list is short enough for the manifest itself. */
 struct error *paging_write(const struct layout_target *to, struct deposit *deposit,
-			   const struct filelist *files, struct pages *out) MUST_USE;
+			   struct record *manifest) MUST_USE;
 /* Makes the objects durable, and then writes what stands in for the payload. */
 struct error *marker_write(const struct layout_target *to, struct deposit *deposit) MUST_USE;

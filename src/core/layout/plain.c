@@ -1,9 +1,7 @@
 /* The plain layout, which is Kedro's: the payload is the file or the tree itself. */
 #include "base/path.h"
-#include "core/content/transfer.h"
 #include "core/content/tree.h"
-#include "core/layout/base.h"
-#include "core/layout/layout.h"
+#include "core/layout/whole.h"
 
 static struct content *plain_open(struct dataset *dataset, struct version *version)
 {
@@ -25,16 +23,22 @@ static struct error *plain_each_stored(struct dataset *dataset, const char *vers
 	return NULL;
 }
 
+static struct error *plain_key(struct whole_writer *whole, const struct file *file, char **out)
+{
+	*out = path_join(whole->place.key, file->path);
+	return NULL;
+}
+
 static struct layout_writer *plain_begin(const struct layout_target *to)
 {
-	struct layout_writer *writer = NEW(struct layout_writer);
-	writer->to = *to;
-	return writer;
+	struct whole_writer *whole = NEW(struct whole_writer);
+	*whole = (struct whole_writer){ { *to }, { to->dataset->store, to->payload }, plain_key };
+	return &whole->writer;
 }
 
 static struct place payload_of(const struct layout_writer *writer)
 {
-	return (struct place){ writer->to.dataset->store, writer->to.payload };
+	return ((const struct whole_writer *)writer)->place;
 }
 
 static bool is_one_file(const struct filelist *files)
@@ -44,76 +48,23 @@ static bool is_one_file(const struct filelist *files)
 
 static struct error *plain_expect(struct layout_writer *writer, const struct filelist *files)
 {
-	return is_one_file(files) ? NULL : tree_make_dirs(payload_of(writer), files);
+	return is_one_file(files) ? NULL : tree_make_dirs(payload_of(writer), files, files);
 }
 
-struct putting {
-	struct transfer transfer;
-	const char *payload;
-};
-
-static struct error *put_file(struct content *content, struct file *file, void *arg)
+static struct error *plain_put(struct layout_writer *writer, const struct plan *plan,
+			       struct placings *out)
 {
-	const struct putting *putting = arg;
-	SCOPED(str_drop) char *key = path_join(putting->payload, file->path);
-	TRY(transfer_file(&putting->transfer, key, content, file));
-	file->at = NULL;
+	plan->content->taken_is_whole_tree = !plan->request.is_merged;
+	if (plan->means != MEANS_MOVE)
+		return whole_put((struct whole_writer *)writer, plan, out);
+	EACH_FILE (file, plan->content->files)
+		placings_set(out, file, file->stamp, (struct address){ 0 });
 	return NULL;
 }
 
-static struct transfer transfer_into(const struct layout_target *to)
+static struct error *plain_finish(struct layout_writer *writer, struct record *manifest)
 {
-	return (struct transfer){ .store = to->dataset->store,
-				  .no_links = to->rewrite,
-				  .may_write = to->may_write,
-				  .arg = to->arg };
-}
-
-static struct error *put_all(const struct layout_target *to, struct content *content,
-			     struct transfer transfer)
-{
-	return content_each(content, store_traits(transfer.store)->width, put_file,
-			    &(struct putting){ transfer, to->payload });
-}
-
-static struct error *copy_from_base(struct layout_writer *writer, struct content *content,
-				    struct file *file, bool *done)
-{
-	SCOPED(str_drop) char *key = path_join(writer->to.payload, file->path);
-	struct transfer transfer = transfer_into(&writer->to);
-	transfer.base = writer->to.base;
-	transfer.recheck = true;
-	return transfer_from_base(&transfer, key, content, file, done);
-}
-
-static struct error *plain_put(struct layout_writer *writer, struct content *content)
-{
-	const struct layout_target *to = &writer->to;
-	if (to->moved_later)
-		return NULL;
-	content->taken = payload_of(writer);
-	content->taken_is_whole_tree = !to->keeps_base;
-	TRY(base_ask_hashes(to, content));
-	if (content_is_far(content))
-		TRY(base_spare_equal(writer, content, copy_from_base));
-	struct transfer transfer = transfer_into(to);
-	transfer.base = to->rewrite ? NULL : to->base;
-	transfer.recheck = !to->staged;
-	transfer.no_links &= content->custody != CUSTODY_STAGED;
-	transfer.is_needless = to->is_needless;
-	return put_all(to, content, transfer);
-}
-
-static struct error *plain_keep(struct layout_writer *writer)
-{
-	content_announce(writer->to.base, "keeping");
-	return put_all(&writer->to, writer->to.base, transfer_into(&writer->to));
-}
-
-static struct error *plain_finish(struct layout_writer *writer, const struct filelist *files,
-				  struct pages *out)
-{
-	(void)out;
+	const struct filelist *files = &manifest->files;
 	return is_one_file(files) ? NULL : tree_check_names(payload_of(writer), files);
 }
 
@@ -138,7 +89,6 @@ const struct layout plain_layout = {
 	.begin = plain_begin,
 	.expect = plain_expect,
 	.put = plain_put,
-	.keep = plain_keep,
 	.finish = plain_finish,
 	.end = plain_end,
 	.moved_key = plain_moved_key,

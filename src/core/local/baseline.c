@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "core/content/diff.h"
 #include "core/dataset/fields.h"
+#include "core/version/page.h"
 
 #define CARD_ATTRIBUTE "user.dsver"
 
@@ -15,7 +16,7 @@ enum {
 	IS_DIR = 1,
 	EXECUTABLE = 2,
 	HASHED = 4,
-	EXCLUDED = 8
+	UNTRACKED = 8
 };
 
 /* Which dataset was last loaded into a folder. The token changes whenever that does. */
@@ -62,19 +63,21 @@ static void take_strings(struct note *note, struct strlist *out)
 		strlist_add(out, note_take_text(note));
 }
 
-static void put_files(struct buffer *body, const struct filelist *files)
+static void put_files(struct buffer *body, const struct filelist *files,
+		      const struct placing *placings)
 {
 	note_put_number(body, files->count);
 	for (const struct file *file = files->items; file < files->items + files->count; file++) {
 		uint8_t bits[] = { (uint8_t)(file->is_dir * IS_DIR | file->executable * EXECUTABLE |
-					     file->hashed * HASHED | file->excluded * EXCLUDED),
+					     file->hashed * HASHED),
 				   file->withheld, file->dir_withheld };
 		buffer_add(body, bits, sizeof(bits));
 		buffer_add(body, &file->hash, sizeof(file->hash));
 		note_put_number(body, file->size);
 		note_put_text(body, file->path);
-		note_put_text(body, file->stamp);
-		note_put_text(body, file->at);
+		struct file placed = filelist_placed(files, placings, file);
+		note_put_text(body, placed.stamp);
+		note_put_text(body, placed.at.text);
 	}
 }
 
@@ -92,15 +95,16 @@ static void take_files(struct note *note, struct filelist *out)
 		struct file file = { .is_dir = bits[0] & IS_DIR,
 				     .executable = bits[0] & EXECUTABLE,
 				     .hashed = bits[0] & HASHED,
-				     .excluded = bits[0] & EXCLUDED,
 				     .withheld = bits[1],
 				     .dir_withheld = bits[2] };
 		note_take(note, &file.hash, sizeof(file.hash));
 		file.size = note_take_number(note);
 		file.path = note_take_text(note);
 		file.stamp = take_text_or_null(note);
-		file.at = take_text_or_null(note);
-		ARRAY_PUSH(out, file);
+		file.at.text = take_text_or_null(note);
+		file.at.kind = file.at.text ? ADDRESS_OBJECT : ADDRESS_NONE;
+		if (!(bits[0] & UNTRACKED))
+			ARRAY_PUSH(out, file);
 	}
 }
 
@@ -350,9 +354,9 @@ struct error *baseline_write(struct baseline_name name, const struct baseline *b
 	note_put_number(&body, baseline->unfinished);
 	put_strings(&body, &first->include);
 	put_strings(&body, &first->exclude);
-	put_files(&body, &baseline->files);
+	put_files(&body, &baseline->files, baseline->placings);
 	put_pages(&body, &baseline->pages);
-	put_files(&body, &baseline->others);
+	put_files(&body, &baseline->others, NULL);
 	note_put_text(&body, text);
 	return note_write((struct note_name){ name.folder, name.dataset }, &body);
 }
@@ -384,39 +388,45 @@ void baseline_release(struct baseline *baseline)
 
 bool baseline_covers(const struct baseline *baseline, const struct file *file)
 {
-	if (scope_takes(&baseline->scope, file))
-		return true;
-	const struct file *tracked = filelist_find(&baseline->files, file->path);
-	return tracked && !tracked->excluded;
+	return scope_takes(&baseline->scope, file) || filelist_find(&baseline->files, file->path);
+}
+
+void baseline_narrow(const struct baseline *baseline, struct content *content)
+{
+	SUBSET(covered, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&covered, file, baseline_covers(baseline, file));
+	content_narrow(content, &covered);
 }
 
 void baseline_want_pages(const struct baseline *baseline, struct pages *pages)
 {
 	scope_want_pages(&baseline->scope, pages);
 	for (size_t i = 0; scope_is_partial(&baseline->scope) && i < baseline->files.count; i++)
-		if (!baseline->files.items[i].excluded)
-			pages_want_path(pages, baseline->files.items[i].path);
+		pages_want_path(pages, baseline->files.items[i].path);
 }
 
 struct error *baseline_lend_pages(const struct baseline *baseline, struct version *version)
 {
+	const struct filelist *files = &baseline->files;
 	const struct page *known = baseline->pages.items, *end = known + baseline->pages.count;
 	for (size_t i = 0; i < version->pages.count; i++) {
 		struct page *page = &version->pages.items[i];
 		while (known < end && strcmp(known->first, page->first) < 0)
 			known++;
-		size_t first = filelist_lower_bound(&baseline->files, page->first);
 		if (page->listed || known == end || !str_equal(known->at, page->at) ||
-		    !hash_equal(known->hash, page->hash) ||
-		    page->entries > baseline->files.count - first)
+		    !hash_equal(known->hash, page->hash))
 			continue;
-		for (size_t j = first; j < first + page->entries; j++) {
-			struct file file = baseline->files.items[j];
-			file.excluded = false;
-			TRY(filelist_add_any(&version->files, file));
-		}
+		size_t first = filelist_lower_bound(files, page->first);
+		size_t past = known + 1 < end ? filelist_lower_bound(files, known[1].first)
+					      : files->count;
+		if (past - first != page->entries)
+			continue;
+		for (size_t j = first; j < past; j++)
+			TRY(filelist_add_any(&version->files, files->items[j]));
 		page->listed = page->wanted = true;
 	}
+	page_type_addresses(version->layout, &version->files);
 	return NULL;
 }
 

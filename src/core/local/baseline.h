@@ -35,15 +35,16 @@ struct baseline {
 
 	bool listed; /* otherwise only the card is known, and the lists below are empty */
 	/*
-	 * A file that is here and not excluded is *tracked*: the folder has had it. That is all
+	 * A file that is here is *tracked*: the folder has had it. That is all
 	 * within the scope, and what the user has saved beside it.
 	 */
 	struct filelist files;
-	struct pages pages; /* of the version; `files` has all of those that are listed */
+	struct pages pages; /* of the version; `files` has the tracked entries of those listed */
 	/* What an unfinished update may have put there or taken away. Sorted; paths may repeat. */
 	struct filelist others;
 
-	struct note note; /* holds the lists' strings, if it was read */
+	const struct placing *placings; /* for writing `files`: as for filelist_placed() */
+	struct note note;		/* holds the lists' strings, if it was read */
 };
 
 /* Leaves it empty if there is none, or if the folder has since been replaced or loaded over. */
@@ -69,6 +70,8 @@ void baseline_release(struct baseline *baseline);
 
 /* Is this file of some version one that the folder is to have? */
 bool baseline_covers(const struct baseline *baseline, const struct file *file);
+/* Leaves the content with such files only. */
+void baseline_narrow(const struct baseline *baseline, struct content *content);
 /* Wants the pages of a version that can have such files. */
 void baseline_want_pages(const struct baseline *baseline, struct pages *pages);
 

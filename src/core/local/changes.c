@@ -19,12 +19,7 @@ static bool is_scratch(const char *name)
 
 static bool tracks_any_at(const struct filelist *base, const char *path)
 {
-	const struct file *file = filelist_find(base, path);
-	struct filelist below = file ? (struct filelist){ 0 } : filelist_below(base, path);
-	for (size_t i = 0; i < below.count; i++)
-		if (!below.items[i].excluded)
-			return true;
-	return file && !file->excluded;
+	return filelist_find(base, path) || filelist_below(base, path).count;
 }
 
 static bool can_read(struct store *store, const char *path)
@@ -88,24 +83,25 @@ bool changes_exclude(struct changes *changes, const struct file *file)
 }
 
 /* Of the directories, only the empty ones are listed in a version, so only those are compared. */
-static void hide_dirs(struct filelist *local, const struct filelist *base)
+static bool is_compared(const struct folder *folder, const struct content *base, const char *dir)
 {
-	for (struct file *dir = local->items; dir < local->items + local->count; dir++) {
-		if (!dir->is_dir)
-			continue;
-		const struct file *listed = filelist_find(base, dir->path);
-		if (listed && listed->is_dir)
-			dir->excluded = listed->excluded;
-		else
-			dir->excluded |= filelist_below(local, dir->path).count ||
-					 filelist_below(base, dir->path).count;
-	}
+	const struct file *listed = filelist_find(content_whole(base), dir);
+	if (listed && listed->is_dir)
+		return filelist_find(base->files, dir);
+	return strlist_find(&folder->thinned, dir) < 0 &&
+	       !filelist_below(folder->content->files, dir).count &&
+	       !filelist_below(content_whole(base), dir).count;
 }
 
 struct error *changes_visit(struct changes *changes, struct content *base, diff_fn *visit,
 			    void *arg)
 {
-	hide_dirs(changes->folder.content->files, base->files);
+	struct filelist *local = changes->folder.content->files;
+	SUBSET(compared, local);
+	EACH_FILE (file, local)
+		subset_set(&compared, file,
+			   !file->is_dir || is_compared(&changes->folder, base, file->path));
+	filelist_keep_only(local, &compared);
 	TRY(diff(base, changes->folder.content, visit, arg));
 	folder_remember(&changes->folder);
 	return NULL;

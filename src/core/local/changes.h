@@ -22,7 +22,7 @@
 #define KEPT_PREFIX RECORDS_DIR "-kept-"
 
 struct changes_request {
-	/* The files that are tracked, and perhaps others that are `excluded`. Sorted. */
+	/* The files that are tracked. Sorted. */
 	const struct filelist *base;
 	const struct strlist *excludes; /* or NULL */
 	struct unmatched *unmatched;	/* or NULL */

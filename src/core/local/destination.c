@@ -135,11 +135,8 @@ static bool has_entry(const char *dir, const char *name)
 
 static bool brings(const struct content *content, const char *path)
 {
-	const struct filelist *files = content->files;
 	SCOPED(str_drop) char *head = path_join(path, "HEAD");
-	const struct file *file = filelist_find(files, path) ? filelist_find(files, path)
-							     : filelist_find(files, head);
-	return file && !file->excluded;
+	return filelist_find(content->files, path) || filelist_find(content->files, head);
 }
 
 /* All that a repository has of its own is in its objects. A linked worktree has only a file. */
@@ -150,9 +147,10 @@ static struct error *list_history(const struct target *target, const char *withi
 	TRY(store_stat(target->store, within, &info));
 	SCOPED(str_drop) char *key = path_join(within, info.kind == STORE_DIR ? "objects" : "");
 	TRY(scan_files(out, target->store, key, &info, key));
-	for (size_t i = 0; i < out->count; i++)
-		out->items[i].excluded = out->items[i].is_dir;
-	filelist_drop_excluded(out);
+	SUBSET(files, out);
+	EACH_FILE (file, out)
+		subset_set(&files, file, !file->is_dir);
+	filelist_keep_only(out, &files);
 	SCOPED(content_drop)
 	struct content *content = content_of_place((struct place){ target->store, "" }, out, true);
 	return info.kind == STORE_DIR ? NULL : content_hash_all(content);

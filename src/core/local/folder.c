@@ -34,27 +34,27 @@ static bool has_sound_times(struct reviewer *reviewer, const char *name, uint64_
 	return reviewer->has_sound_times;
 }
 
-static void see(void *arg, const char *name, const struct store_info *info, struct file *file)
+static bool see(void *arg, const char *name, const struct store_info *info, struct file *file)
 {
 	struct reviewer *reviewer = arg;
 	const struct folder_request *request = reviewer->request;
-	file->excluded = request->ignore && ignore_leaves_out(request->ignore, name, file->is_dir);
+	bool is_out = request->ignore && ignore_leaves_out(request->ignore, name, file->is_dir);
 	if (request->leaves_out && *name)
-		file->excluded =
-			request->leaves_out(request->arg, name, file->is_dir, file->excluded);
+		is_out = request->leaves_out(request->arg, name, file->is_dir, is_out);
 	sqlite_note_entry(&reviewer->folder->journaled, name, info);
 	file->signature = info->signature;
-	if (file->excluded || info->kind != STORE_FILE || !reviewer->folder->path ||
+	if (is_out || info->kind != STORE_FILE || !reviewer->folder->path ||
 	    !has_sound_times(reviewer, name, info->device))
-		return;
+		return !is_out;
 	if (known_hashes_recall(&reviewer->known, name, file)) {
 		file->settled = true;
 		reviewer->folder->recalled++;
-		return;
+		return true;
 	}
 	int64_t moment = info->changed % SECOND ? MOMENT : COARSE_MOMENT;
 	file->settled = info->changed < reviewer->began - moment;
 	reviewer->unhashed += file->settled;
+	return true;
 }
 
 static struct error *settle(size_t index, void *arg)
@@ -82,11 +82,12 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 	struct error *err =
 		out->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
 	if (!err)
-		err = content_of_source(store, &fresh, request->placement,
-					(struct scan_review){ see, &reviewer,
-							      request->takes_anything,
-							      request->ignore },
-					&out->content);
+		err = content_of_source(
+			store, &fresh, request->placement,
+			(struct scan_review){ see, &reviewer, request->takes_anything,
+					      request->ignore,
+					      request->takes_anything ? &out->thinned : NULL },
+			&out->content);
 	known_hashes_release(&reviewer.known);
 	/* Only a file that is still to be hashed gives the threads anything to do. */
 	if (err || request->is_private || !reviewer.unhashed)
@@ -141,5 +142,6 @@ void folder_release(struct folder *folder)
 	free(folder->path);
 	content_drop(&folder->content);
 	strlist_release(&folder->journaled);
+	strlist_release(&folder->thinned);
 	*folder = (struct folder){ 0 };
 }

@@ -17,6 +17,7 @@ struct folder_request {
 
 struct folder {
 	char *path; /* absolute and with no symbolic link in it; NULL if it is not on local disk */
+	struct strlist thinned; /* if it `takes_anything`: as in struct scan_review */
 	struct content *content;
 	size_t recalled;	  /* how many of the hashes were known */
 	struct strlist journaled; /* see sqlite_note_entry() */

@@ -36,15 +36,16 @@ static struct error *list_files(struct dataset *dataset, struct version *version
 	TRY(version_list_wanted(dataset, version));
 
 	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
-	const struct filelist *files = content->files;
-	for (struct file *file = files->items; file < files->items + files->count; file++)
-		file->excluded = !scope_takes(&scope, file) ||
-				 (within.count && !path_lies_in(&within, file->path));
+	SUBSET(asked, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&asked, file,
+			   scope_takes(&scope, file) &&
+				   (!within.count || path_lies_in(&within, file->path)));
 	if (record_flag(question, "hashes"))
-		TRY(content_hash_all(content));
-	for (size_t i = 0; i < files->count; i++)
-		if (!files->items[i].excluded)
-			TRY(filelist_add_any(out, files->items[i]));
+		TRY(content_hash_some(content, &asked));
+	EACH_FILE (file, content->files)
+		if (subset_has(&asked, file))
+			TRY(filelist_add_any(out, *file));
 	return NULL;
 }
 

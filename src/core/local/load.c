@@ -14,7 +14,7 @@
 #include "core/local/landing.h"
 #include "core/local/sqlite.h"
 
-static struct error *read_into(struct content *content, struct file *file, void *sink)
+static struct error *read_into(struct content *content, const struct file *file, void *sink)
 {
 	return content_read(content, file, sink);
 }
@@ -23,26 +23,31 @@ struct error *load_to_sink(struct content *content, int64_t modified, struct sin
 {
 	content_announce(content, "loading");
 	if (!content->tree)
-		return content_each(content, 1, read_into, to);
+		return content_each(content, NULL, 1, read_into, to);
 	SCOPED(tar_drop) struct tar_writer *tar = NULL;
 	TRY(tar_open(to, false, &tar));
 	TRY(serialize_as_tar(content, tar, "", modified));
 	return tar_finish(tar);
 }
 
-static struct error *write_file(struct content *content, struct file *file, void *store)
+static struct error *write_file(struct content *content, const struct file *file, void *store)
 {
 	return transfer_send(&(struct transfer){ store, .exported = true }, file->path, content,
-			     file);
+			     file, NULL);
+}
+
+struct error *load_files(struct content *content, const struct subset *subset, struct store *store)
+{
+	return content_each(content, subset, store_traits(store)->width, write_file, store);
 }
 
 struct error *load_to_store(struct content *content, struct store *store)
 {
 	struct place place = { store, "" };
 	if (content->tree)
-		TRY(tree_make_dirs(place, content->files));
+		TRY(tree_make_dirs(place, content->files, content_whole(content)));
 	content_announce(content, "loading");
-	TRY(content_each(content, store_traits(store)->width, write_file, store));
+	TRY(load_files(content, NULL, store));
 	if (content->tree)
 		TRY(tree_check_names(place, content->files));
 	return interrupt_check();
@@ -50,7 +55,7 @@ struct error *load_to_store(struct content *content, struct store *store)
 
 unsigned load_withheld_at_top(const struct content *content)
 {
-	const struct filelist *files = content->files;
+	const struct filelist *files = content_whole(content);
 	unsigned withheld = files->count ? WITHHELD_FROM_ALL : 0;
 	for (size_t i = 0; i < files->count; i++)
 		withheld &= content->tree ? files->items[i].dir_withheld : files->items[i].withheld;
@@ -141,8 +146,6 @@ struct error *load_preview(struct content *content, const struct destination *to
 	TRY(store_stat(target.store, "", &info));
 	TRY(content_of_source(target.store, &info, (struct placement){ 0 },
 			      (struct scan_review){ .takes_anything = true }, &old));
-	for (struct file *file = old->files->items; file < old->files->items + old->files->count;
-	     file++)
-		file->excluded = file->is_dir && filelist_below(old->files, file->path).count;
+	TRY(filelist_normalize(old->files, NULL));
 	return diff(old, content, visit, arg);
 }

@@ -9,8 +9,11 @@ struct error *load_to_path(struct content *content, const struct destination *to
 /* The same, for whoever has found the target and decided that it may be replaced. */
 struct error *load_to_target(struct content *content, const struct destination *to,
 			     const struct target *target) MUST_USE;
-/* Writes the files that are not excluded into a store of their own. A tree's must be there. */
+/* Writes the files into a store of their own. A tree's must be there. */
 struct error *load_to_store(struct content *content, struct store *store) MUST_USE;
+/* Only the step of that which writes files, once their directories are there. */
+struct error *load_files(struct content *content, const struct subset *subset, struct store *store)
+	MUST_USE;
 /* What the one file, or the top of the tree, has to withhold. */
 unsigned load_withheld_at_top(const struct content *content);
 /* A file's bytes, or a tree as tar. */

@@ -157,8 +157,6 @@ static struct error *make_basis(struct saving *saving, bool overwrites)
 	scope_from_json(scope, &basis->scope);
 	for (size_t i = 0; i < baseline->files.count; i++) {
 		const struct file *file = &baseline->files.items[i];
-		if (file->excluded)
-			continue;
 		if (keeps_rest && scope_takes(&basis->scope, file) == is_held_back(saving, file))
 			strlist_add(&basis->exceptions, file->path);
 		if (overwrites)
@@ -203,7 +201,7 @@ static void add_unsaved(struct saving *saving, struct saved saved, struct fileli
 		SCOPED(str_drop) char *dir = saved.replaced->count ? path_dir(file->path) : NULL;
 		bool stays = saving->merges ? !dir || !path_lies_in(saved.replaced, dir)
 					    : is_held_back(saving, file);
-		if (stays && !file->excluded && !filelist_find(fresh, file->path) &&
+		if (stays && !filelist_find(fresh, file->path) &&
 		    !(file->is_dir && filelist_below(fresh, file->path).count))
 			ARRAY_PUSH(files, *file);
 	}
@@ -249,6 +247,8 @@ static void record(struct saving *saving, struct saved saved)
 		/* An unchanged save has the old version's pages, so take its entries too. */
 		if (saved.details->listed)
 			new.files = saved.details->files;
+		else
+			new.placings = saving->placings.items;
 		new.pages = saved.details->pages;
 		for (size_t i = 0; i < new.pages.count; i++)
 			new.pages.items[i].listed = true;
@@ -275,6 +275,7 @@ void saving_release(struct saving *saving)
 {
 	changes_release(&saving->changes);
 	unmatched_drop(&saving->unmatched);
+	placings_release(&saving->placings);
 	basis_release(&saving->basis);
 	free(saving->folder);
 	free(saving->dataset_id);

@@ -1,6 +1,7 @@
 /* A save from the side of its source: what that holds, and the baseline that it has afterwards. */
 #pragma once
 
+#include "core/content/transfer.h"
 #include "core/local/baseline.h"
 #include "core/local/basis.h"
 #include "core/local/changes.h"
@@ -25,6 +26,7 @@ struct saving {
 	char *dataset_id; /* NULL unless there can be a baseline */
 	struct baseline baseline;
 	bool merges;
+	struct placings placings; /* where the save has put the files, if that was on this host */
 };
 
 struct error *saving_begin(struct store *source, const struct store_info *top,

@@ -64,8 +64,10 @@ static struct error *compare(const struct status *status, struct store *store, s
 			 &(struct changes_request){ files, status->excludes, status->unmatched,
 						    .reads_all = status->reads_all },
 			 &changes));
-	for (struct file *file = files->items; file < files->items + files->count; file++)
-		file->excluded |= changes_exclude(&changes, file) && !shows_dropped;
+	SUBSET(shown, files);
+	EACH_FILE (file, files)
+		subset_set(&shown, file, !changes_exclude(&changes, file) || shows_dropped);
+	content_narrow(base, &shown);
 	TRY(changes_visit(&changes, base, status->visit, status->arg));
 	unmatched_end_pass(status->unmatched);
 	if (status->baseline.unfinished || changes.unfinished)
@@ -95,11 +97,11 @@ struct error *status_against(struct status *status, struct content *content, con
 	TRY(destination_find(status->folder ? &(struct destination){ NULL, status->folder } : place,
 			     content->tree, &target));
 	baseline_lend_hashes(&status->baseline, version, files);
-	for (size_t i = 0; !destination_is_pin(place) && i < files->count; i++)
-		files->items[i].excluded |= !baseline_covers(&status->baseline, &files->items[i]);
 	if (destination_is_pin(place)) {
 		TRY(content_hash_all(content));
 		TRY(digest_check(files, place->digest, content->label));
+	} else {
+		baseline_narrow(&status->baseline, content);
 	}
 	return compare(status, target.store, content, false);
 }

@@ -54,11 +54,10 @@ void tighten_plan(const struct update_sides *sides, const struct update_plan *pl
 			continue;
 		}
 		const struct file *wanted = filelist_find(sides->wanted, local->path);
-		if (!wanted || wanted->excluded || !wanted->withheld)
+		if (!wanted || !wanted->withheld)
 			continue;
 		const struct file *before = filelist_find(sides->base, local->path);
-		plan_entry(sides, local, wanted->withheld,
-			   before && !before->excluded ? before->withheld : 0, out);
+		plan_entry(sides, local, wanted->withheld, before ? before->withheld : 0, out);
 	}
 }
 

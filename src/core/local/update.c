@@ -34,7 +34,7 @@ struct updater {
 	struct scope part;   /* that this one update is limited to */
 	struct reply passed; /* if that part goes back: what the baseline's version has in it */
 	struct changes changes;
-	struct filelist base, others, wanted; /* the sides: copies, with other entries excluded */
+	struct filelist base, others, wanted; /* the sides, which are copies */
 	bool guesses; /* the baseline does not say what dsver has put there */
 	struct update_sides sides;
 	struct update_plan plan;
@@ -83,10 +83,8 @@ static struct error *check_paths(const struct updater *updater)
 {
 	const struct filelist *files = updater->content->files;
 	for (const struct file *file = files->items; file < files->items + files->count; file++)
-		if (!file->excluded &&
-		    (path_below(file->path, UPDATE_DIR) ||
-		     path_below(file->path, UNFINISHED_MARK) ||
-		     (destination_is_pin(&updater->to) && path_enters_git(file->path))))
+		if (path_below(file->path, UPDATE_DIR) || path_below(file->path, UNFINISHED_MARK) ||
+		    (destination_is_pin(&updater->to) && path_enters_git(file->path)))
 			return error_hint(error_new(ERR_CONFLICT,
 						    "cannot update %s: the version has %s, which "
 						    "is no place for data",
@@ -153,7 +151,7 @@ static bool goes_back(const struct updater *updater)
 	       strcmp(updater->to.version, updater->baseline.version) < 0;
 }
 
-/* Afterwards, what the folder is not to have is excluded from the content. */
+/* Afterwards, the content has only what the folder is to have. */
 static struct error *open_version(struct updater *updater)
 {
 	struct update_source from = updater->from;
@@ -174,12 +172,14 @@ static struct error *open_version(struct updater *updater)
 	struct content *content = updater->content =
 		from.content ? from.content : updater->own_content;
 	/* This is for what it says of patterns that match nothing. */
+	SCOPED(subset_release) struct subset matches = { 0 };
 	if (!destination_is_pin(&updater->to))
-		TRY(content_select(content, &updater->to.selection, path_base(updater->to.name)));
-	for (struct file *file = content->files->items;
-	     file < content->files->items + content->files->count; file++)
-		file->excluded = !(keeps_tracked ? baseline_covers(baseline, file)
-						 : scope_takes(&baseline->scope, file));
+		TRY(selection_match(&updater->to.selection, content, path_base(updater->to.name),
+				    &matches));
+	if (keeps_tracked)
+		baseline_narrow(baseline, content);
+	else
+		scope_narrow(&baseline->scope, content);
 	baseline_lend_hashes(baseline, updater->to.version, content->files);
 	if (!filelist_totals(content->files).unhashed)
 		TRY(check_digest(updater));
@@ -191,8 +191,7 @@ static struct error *keep_held(const char *location, const char *likely, struct 
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(filelist_release) struct filelist unheld = { 0 };
-	for (size_t i = 0; i < files->count; i++)
-		ARRAY_PUSH(&unheld, files->items[i]);
+	filelist_pick(files, NULL, &unheld);
 	SCOPED(store_drop) struct store *store = NULL;
 	/* The location may have come from a lock file. */
 	struct error *err = store_connect_untrusted(location, &store);
@@ -200,9 +199,10 @@ static struct error *keep_held(const char *location, const char *likely, struct 
 		err = dataset_at(store, &dataset);
 	if (!err)
 		err = holdings_drop_stored(dataset, &unheld, likely);
-	for (size_t i = 0; i < unheld.count; i++)
-		filelist_find(files, unheld.items[i].path)->excluded = true;
-	filelist_drop_excluded(files);
+	SUBSET(held, files);
+	EACH_FILE (file, files)
+		subset_set(&held, file, !filelist_find(&unheld, file->path));
+	filelist_keep_only(files, &held);
 	return error_ignore(err, ERR_DENIED);
 }
 
@@ -221,8 +221,8 @@ static struct error *take_over_last_load(struct updater *updater)
 	baseline_read((struct baseline_name){ updater->target.path, dataset }, &last);
 	for (size_t i = 0; (location || last.as_loaded) && i < last.files.count; i++) {
 		const struct file *file = &last.files.items[i];
-		if (!file->excluded && (destination_is_pin(&updater->to) ||
-					filelist_find(updater->content->files, file->path)))
+		if (destination_is_pin(&updater->to) ||
+		    filelist_find(content_whole(updater->content), file->path))
 			TRY(filelist_add_any(&files, *file));
 	}
 	if (location && files.count)
@@ -232,15 +232,13 @@ static struct error *take_over_last_load(struct updater *updater)
 	return NULL;
 }
 
-/* A copy in which what lies outside the part that is updated is excluded. */
+/* Copies what lies in the part that is updated. */
 static void copy_side(const struct updater *updater, const struct filelist *files,
 		      struct filelist *out)
 {
-	out->count = 0;
-	for (size_t i = 0; i < files->count; i++) {
-		ARRAY_PUSH(out, files->items[i]);
-		out->items[i].excluded |= !scope_takes(&updater->part, &files->items[i]);
-	}
+	EACH_FILE (file, files)
+		if (scope_takes(&updater->part, file))
+			ARRAY_PUSH(out, *file);
 }
 
 /* An ignored file that the version has dropped, such as a secret, is the user's from then on. */
@@ -263,9 +261,7 @@ static struct error *scan(struct updater *updater)
 						    .reads_all = updater->from.reads_all,
 						    .concerns = concerns, updater },
 			 &updater->changes));
-	struct filelist *local = updater->sides.local = updater->changes.folder.content->files;
-	for (size_t i = 0; i < local->count; i++)
-		local->items[i].excluded = false;
+	updater->sides.local = updater->changes.folder.content->files;
 	return NULL;
 }
 
@@ -309,14 +305,10 @@ static struct error *make_plan(struct updater *updater, bool becomes_file)
 	updater->guesses = !updater->baseline.listed;
 	copy_side(updater, &updater->baseline.files, &updater->base);
 	copy_side(updater, &updater->baseline.others, &updater->others);
-	filelist_drop_excluded(&updater->others);
 	if (updater->guesses)
 		TRY(take_over_last_load(updater));
 	TRY(scan(updater));
-	update_spare_local(sides);
-	TRY(content_hash_unspared(updater->changes.folder.content));
-	update_spare_wanted(sides);
-	TRY(content_hash_unspared(updater->content));
+	TRY(update_hash_sides(sides, updater->changes.folder.content, updater->content));
 	copy_side(updater, updater->content->files, &updater->wanted);
 	sides->wanted = &updater->wanted;
 	TRY(guess(updater));
@@ -332,7 +324,7 @@ static struct error *check_forced(const struct updater *updater)
 	for (const struct file *dir = local->items; dir < local->items + local->count; dir++) {
 		const struct file *wanted =
 			dir->is_dir ? filelist_find(&updater->wanted, dir->path) : NULL;
-		if (!wanted || wanted->is_dir || wanted->excluded)
+		if (!wanted || wanted->is_dir)
 			continue;
 		SCOPED(str_drop) char *path = path_join(updater->target.path, dir->path);
 		SCOPED(target_release) struct target target = { 0 };
@@ -350,6 +342,7 @@ static struct error *check_held(struct updater *updater)
 	if (updater->guesses)
 		return NULL;
 	update_drop_moved(updater->content->files, &updater->plan);
+	update_drop_moved(content_whole(updater->content), &updater->plan);
 	if (doomed->count)
 		TRY(updater->to.drop_stored(updater->to.arg, doomed, updater->baseline.version));
 	for (size_t i = 0; i < doomed->count; i++)
@@ -399,33 +392,43 @@ static struct error *explain_refusal(struct updater *updater, struct error *err)
 static struct error *learn_privacy(const struct updater *updater)
 {
 	struct update_source from = updater->from;
-	return from.content ? NULL : privacy_on_leaving(from.dataset, from.version);
+	if (from.content)
+		return NULL;
+	TRY(privacy_on_leaving(from.dataset, from.version));
+	content_update_privacy(updater->content);
+	return NULL;
+}
+
+static bool is_fetched(const struct updater *updater, const char *path)
+{
+	const struct file *wanted = filelist_find(&updater->wanted, path);
+	return wanted && updater->plan.fetches[wanted - updater->wanted.items];
 }
 
 static struct error *fetch(struct updater *updater, struct store *staged)
 {
-	struct filelist *wanted = updater->content->files;
-	SCOPED(memory_drop) bool *excluded = memory_zeroed(wanted->count, sizeof(bool));
+	struct content *content = updater->content;
+	struct place place = { staged, "" };
 	TRY(learn_privacy(updater));
 	if (updater->made_dir)
 		TRY(store_make_private_dir(updater->target.store, "",
 					   load_withheld_at_top(updater->content)));
 	TRY(store_make_private_dir(updater->target.store, UPDATE_DIR, WITHHELD_FROM_ALL));
 	TRY(store_make_dir(staged, "", false));
-	for (size_t i = 0; i < wanted->count; i++) {
-		excluded[i] = wanted->items[i].excluded;
-		wanted->items[i].excluded = !updater->plan.fetches[i];
-	}
-	struct error *err = tree_make_dirs((struct place){ staged, "" }, wanted);
-	if (!err)
-		err = update_reuse(updater->changes.folder.content, wanted, &updater->plan, staged);
-	if (!err)
-		err = load_to_store(updater->content, staged);
-	for (size_t i = 0; i < wanted->count; i++)
-		wanted->items[i].excluded = excluded[i];
-	if (!err)
-		folder_remember_staged(updater->target.path, staged, wanted);
-	return err;
+	SCOPED(filelist_release) struct filelist fetched = { 0 };
+	SUBSET(left, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&left, file, is_fetched(updater, file->path));
+	filelist_pick(content->files, &left, &fetched);
+	TRY(tree_make_dirs(place, &fetched, content_whole(content)));
+	TRY(update_reuse(updater->changes.folder.content, content->files, &left, staged,
+			 &updater->plan.fetched));
+	report_transfer("loading", updater->plan.fetched.bytes);
+	TRY(load_files(content, &left, staged));
+	TRY(tree_check_names(place, &fetched));
+	TRY(interrupt_check());
+	folder_remember_staged(updater->target.path, staged, content->files);
+	return NULL;
 }
 
 /* If we are killed, the next update, to whichever version, must tell our work from the user's. */
@@ -436,7 +439,7 @@ static struct error *announce_changes(struct updater *updater)
 	struct baseline *baseline = &updater->baseline;
 	for (size_t i = 0; i < wanted->count; i++) {
 		const struct file *old = filelist_find(local, wanted->items[i].path);
-		if (plan->fetches[i] ||
+		if (is_fetched(updater, wanted->items[i].path) ||
 		    (old && plan->actions[old - local->items] == ACTION_SET_MODE))
 			TRY(filelist_add_any(&baseline->others, wanted->items[i]));
 	}
@@ -495,7 +498,7 @@ static bool lags_behind(const struct updater *updater)
 			const struct file *file = &sides[side]->items[i];
 			const struct file *twin = filelist_find(sides[!side], file->path);
 			enum change change;
-			if (!file->excluded && !scope_takes(&updater->part, file) &&
+			if (!scope_takes(&updater->part, file) &&
 			    (!twin || !(file->hashed || file->is_dir) ||
 			     file_change(file, twin, &change)))
 				return true;
@@ -526,16 +529,12 @@ static void record_part(struct updater *updater, struct baseline *new, struct fi
 	const struct filelist *wanted = updater->content->files;
 	const struct filelist *passed = &updater->passed.files;
 	bool went_back = goes_back(updater);
-	for (const struct file *file = old->files.items; file < old->files.items + old->files.count;
-	     file++)
-		if (went_back ? !file->excluded || !filelist_find(passed, file->path)
-			      : !scope_takes(&updater->part, file))
+	EACH_FILE (file, &old->files)
+		if (went_back || !scope_takes(&updater->part, file))
 			ARRAY_PUSH(files, *file);
-	for (size_t i = 0; i < passed->count; i++) {
-		const struct file *known = filelist_find(&old->files, passed->items[i].path);
-		if (!known || known->excluded)
-			ARRAY_PUSH(files, passed->items[i]);
-	}
+	EACH_FILE (file, passed)
+		if (!filelist_find(&old->files, file->path))
+			ARRAY_PUSH(files, *file);
 	for (size_t i = 0; !went_back && i < wanted->count; i++)
 		if (scope_takes(&updater->part, &wanted->items[i]))
 			ARRAY_PUSH(files, wanted->items[i]);

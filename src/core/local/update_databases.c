@@ -21,9 +21,9 @@ static bool is_updated_too(void *arg, const char *suffix)
 {
 	const struct database *database = arg;
 	SCOPED(str_drop) char *path = str_format("%s%s", database->path, suffix);
-	const struct file *wanted = filelist_find(database->sides->wanted, path);
 	enum action action = action_at(database, path);
-	return wanted && !wanted->excluded ? action != ACTION_KEEP_EDIT : action == ACTION_REMOVE;
+	return filelist_find(database->sides->wanted, path) ? action != ACTION_KEEP_EDIT
+							    : action == ACTION_REMOVE;
 }
 
 struct error *update_check_databases(const struct update_sides *sides,
@@ -37,12 +37,11 @@ struct error *update_check_databases(const struct update_sides *sides,
 		char *path = path_join(folder->path, database.path),
 		     *fetched = path_join(staged, database.path);
 		const struct file *wanted = filelist_find(sides->wanted, database.path);
-		bool is_wanted = wanted && !wanted->excluded;
-		if (is_wanted && plan->fetches[wanted - sides->wanted->items])
+		if (wanted && plan->fetches[wanted - sides->wanted->items])
 			TRY(sqlite_check_replaced(path, fetched, company));
 		/* Commits in a journal are an edit: --force is to undo it, and a removal would lose
 		 * it. */
-		else if (sides->force ? is_wanted
+		else if (sides->force ? wanted != NULL
 				      : action_at(&database, database.path) == ACTION_REMOVE)
 			TRY(sqlite_check_settled(path, company));
 	}

@@ -1,17 +1,10 @@
 #include "core/local/update_plan.h"
-#include "core/content/diff.h"
 
 #define PATHS_LISTED 1000
 
-static const struct file *included_at(const struct filelist *files, const char *path)
-{
-	const struct file *file = filelist_find(files, path);
-	return file && !file->excluded ? file : NULL;
-}
-
 static const struct file *file_at(const struct filelist *files, const char *path)
 {
-	const struct file *file = included_at(files, path);
+	const struct file *file = filelist_find(files, path);
 	return file && !file->is_dir ? file : NULL;
 }
 
@@ -35,9 +28,9 @@ static bool needs_dir_at(const struct filelist *files, const char *path)
 {
 	struct filelist below = filelist_below(files, path);
 	for (size_t i = 0; i < below.count; i++)
-		if (!below.items[i].excluded && *below.items[i].path)
+		if (*below.items[i].path)
 			return true;
-	return included_at(files, path) && !file_at(files, path);
+	return filelist_find(files, path) && !file_at(files, path);
 }
 
 bool update_concerns(const struct update_sides *sides, const char *path)
@@ -47,16 +40,6 @@ bool update_concerns(const struct update_sides *sides, const char *path)
 }
 
 typedef bool likeness_fn(const struct file *a, const struct file *b);
-
-static bool same_size(const struct file *a, const struct file *b)
-{
-	return a && b && !a->is_dir && !b->is_dir && a->size == b->size;
-}
-
-static bool same_bytes(const struct file *a, const struct file *b)
-{
-	return same_size(a, b) && a->hashed && b->hashed && hash_equal(a->hash, b->hash);
-}
 
 static bool was_put_there(const struct update_sides *sides, const struct file *local,
 			  likeness_fn *alike)
@@ -69,36 +52,35 @@ static bool was_put_there(const struct update_sides *sides, const struct file *l
 	return alike(file_at(sides->base, local->path), local);
 }
 
-void update_spare_local(const struct update_sides *sides)
+struct error *update_hash_sides(const struct update_sides *sides, struct content *local,
+				struct content *version)
 {
-	for (size_t i = 0; i < sides->local->count; i++) {
-		struct file *local = &sides->local->items[i];
-		local->spared =
-			local->hashed || !(same_size(file_at(sides->wanted, local->path), local) ||
-					   was_put_there(sides, local, same_size));
-	}
-}
-
-void update_spare_wanted(const struct update_sides *sides)
-{
-	for (size_t i = 0; i < sides->wanted->count; i++) {
-		struct file *wanted = &sides->wanted->items[i];
-		wanted->spared = wanted->hashed ||
-				 !(same_size(file_at(sides->local, wanted->path), wanted) ||
-				   same_size(file_at(sides->base, wanted->path), wanted));
-	}
+	SUBSET(ours, local->files);
+	SUBSET(theirs, version->files);
+	EACH_FILE (file, local->files)
+		subset_set(&ours, file,
+			   !file->hashed &&
+				   (file_same_size(file_at(version->files, file->path), file) ||
+				    was_put_there(sides, file, file_same_size)));
+	EACH_FILE (file, version->files)
+		subset_set(&theirs, file,
+			   !file->hashed &&
+				   (file_same_size(file_at(sides->local, file->path), file) ||
+				    file_same_size(file_at(sides->base, file->path), file)));
+	TRY(content_hash_some(local, &ours));
+	return content_hash_some(version, &theirs);
 }
 
 bool update_recognizes(const struct update_sides *sides, const struct file *local)
 {
-	return same_bytes(file_at(sides->wanted, local->path), local) ||
-	       was_put_there(sides, local, same_bytes);
+	return file_same_bytes(file_at(sides->wanted, local->path), local) ||
+	       was_put_there(sides, local, file_same_bytes);
 }
 
 /* Did the user take this away, and not an update that was cut short? */
 static bool was_deleted(const struct update_sides *sides, const char *path)
 {
-	const struct file *old = included_at(sides->base, path),
+	const struct file *old = filelist_find(sides->base, path),
 			  *local = filelist_find(sides->local, path);
 	return old && (!local || local->is_dir != old->is_dir) &&
 	       !filelist_find(sides->others, path);
@@ -107,33 +89,34 @@ static bool was_deleted(const struct update_sides *sides, const char *path)
 /* As in git, a change of the user's stays if the version has nothing new to put in its place. */
 static bool brings_nothing_new(const struct update_sides *sides, const struct file *wanted)
 {
-	const struct file *old = included_at(sides->base, wanted->path);
+	const struct file *old = filelist_find(sides->base, wanted->path);
 	enum change change;
 	return !sides->force && old && (old->is_dir || (old->hashed && wanted->hashed)) &&
 	       !file_change(old, wanted, &change) && !filelist_find(sides->others, wanted->path);
 }
 
-/* Excludes the files that stay deleted. To bring back any other would undo the deletion. */
+/* To bring back a deleted file would undo the deletion, so that is a conflict. */
 static void keep_deletions(const struct update_sides *sides, struct update_plan *plan)
 {
-	for (size_t i = 0; !sides->force && i < sides->wanted->count; i++) {
-		struct file *wanted = &sides->wanted->items[i];
-		if (wanted->excluded || !was_deleted(sides, wanted->path))
-			continue;
-		const struct file *local = filelist_find(sides->local, wanted->path);
-		wanted->excluded = brings_nothing_new(sides, wanted);
-		plan->kept_edits += wanted->excluded && !wanted->is_dir;
-		if (!wanted->excluded && !local && !wanted->is_dir &&
-		    file_at(sides->base, wanted->path))
+	SUBSET(staying, sides->wanted);
+	EACH_FILE (wanted, sides->wanted) {
+		bool is_deleted = !sides->force && was_deleted(sides, wanted->path);
+		subset_set(&staying, wanted, !is_deleted || !brings_nothing_new(sides, wanted));
+		if (!subset_has(&staying, wanted))
+			ARRAY_PUSH(&plan->deleted, *wanted);
+		else if (is_deleted && !filelist_find(sides->local, wanted->path) &&
+			 !wanted->is_dir && file_at(sides->base, wanted->path))
 			strlist_add(&plan->conflicts, wanted->path);
 	}
+	plan->kept_edits = filelist_totals(&plan->deleted).files;
+	filelist_keep_only(sides->wanted, &staying);
 }
 
 static enum action judge_file(const struct update_sides *sides, const struct file *local)
 {
 	const char *path = local->path;
 	const struct file *wanted = file_at(sides->wanted, path);
-	if (same_bytes(wanted, local)) {
+	if (file_same_bytes(wanted, local)) {
 		if (local->executable == wanted->executable || local->symlinked)
 			return ACTION_KEEP;
 		return brings_nothing_new(sides, wanted) ? ACTION_KEEP_EDIT : ACTION_SET_MODE;
@@ -146,23 +129,15 @@ static enum action judge_file(const struct update_sides *sides, const struct fil
 		       : ACTION_KEEP;
 }
 
-/* Does the version still have a file below it that the user has deleted? */
-static bool holds_deletion(const struct update_sides *sides, const char *dir)
-{
-	struct filelist below = filelist_below(sides->wanted, dir);
-	for (size_t i = 0; i < below.count; i++)
-		if (included_at(sides->base, below.items[i].path))
-			return true;
-	return false;
-}
-
-static enum action judge_dir(const struct update_sides *sides, const char *path)
+/* A directory stays while the version has a file in it that the user has deleted. */
+static enum action judge_dir(const struct update_sides *sides, const struct filelist *deleted,
+			     const char *path)
 {
 	if (file_at(sides->wanted, path) || is_below_wanted_file(sides, path))
 		return ACTION_REMOVE;
 	bool is_dropped = !needs_dir_at(sides->wanted, path) &&
 			  (needs_dir_at(sides->base, path) || mentions(sides->others, path)) &&
-			  !holds_deletion(sides, path);
+			  !filelist_below(deleted, path).count;
 	return is_dropped ? ACTION_REMOVE : ACTION_KEEP;
 }
 
@@ -170,7 +145,7 @@ static enum action judge_dir(const struct update_sides *sides, const char *path)
 static void note_loss(const struct update_sides *sides, const struct file *local,
 		      struct update_plan *plan)
 {
-	if (!local->symlinked && was_put_there(sides, local, same_bytes)) {
+	if (!local->symlinked && was_put_there(sides, local, file_same_bytes)) {
 		ARRAY_PUSH(&plan->doomed, *local);
 		return;
 	}
@@ -179,14 +154,16 @@ static void note_loss(const struct update_sides *sides, const struct file *local
 		strlist_add(&plan->added, local->path);
 }
 
-static void plan_once(const struct update_sides *sides, struct update_plan *plan)
+static void plan_once(const struct update_sides *sides, const struct filelist *deleted,
+		      struct update_plan *plan)
 {
 	plan->actions = memory_zeroed(sides->local->count, sizeof(*plan->actions));
 	plan->fetches = memory_zeroed(sides->wanted->count, sizeof(*plan->fetches));
 	for (size_t i = 0; i < sides->local->count; i++) {
 		const struct file *local = &sides->local->items[i];
 		enum action action = plan->actions[i] =
-			local->is_dir ? judge_dir(sides, local->path) : judge_file(sides, local);
+			local->is_dir ? judge_dir(sides, deleted, local->path)
+				      : judge_file(sides, local);
 		if (local->is_dir)
 			continue;
 		plan->kept_edits += action == ACTION_KEEP_EDIT;
@@ -198,9 +175,8 @@ static void plan_once(const struct update_sides *sides, struct update_plan *plan
 	for (size_t i = 0; i < sides->wanted->count; i++) {
 		const struct file *wanted = &sides->wanted->items[i],
 				  *local = filelist_find(sides->local, wanted->path);
-		plan->fetches[i] = !wanted->excluded &&
-				   (!local || local->is_dir != wanted->is_dir ||
-				    plan->actions[local - sides->local->items] == ACTION_REPLACE);
+		plan->fetches[i] = !local || local->is_dir != wanted->is_dir ||
+				   plan->actions[local - sides->local->items] == ACTION_REPLACE;
 		plan->changes_files |= plan->fetches[i];
 		if (plan->fetches[i] && !wanted->is_dir)
 			totals_add(&plan->fetched, (struct totals){ 1, wanted->size });
@@ -224,18 +200,20 @@ static bool writes_through(const struct update_sides *sides, const struct update
 static bool cut_links(const struct update_sides *sides, const struct update_plan *plan)
 {
 	bool any = false;
+	SUBSET(outside, sides->local);
+	memset(outside.has, true, sides->local->count);
 	for (size_t i = 0; i < sides->local->count; i++) {
 		struct file *link = &sides->local->items[i];
-		if (!link->is_dir || !link->symlinked || link->excluded ||
+		if (!link->is_dir || !link->symlinked || !outside.has[i] ||
 		    !writes_through(sides, plan, link))
 			continue;
 		struct filelist below = filelist_below(sides->local, link->path);
-		for (size_t j = 0; j < below.count; j++)
-			below.items[j].excluded = true;
+		EACH_FILE (file, &below)
+			subset_set(&outside, file, false);
 		*link = (struct file){ link->path, .size = SIZE_UNKNOWN, .symlinked = true };
 		any = true;
 	}
-	filelist_drop_excluded(sides->local);
+	filelist_keep_only(sides->local, &outside);
 	return any;
 }
 
@@ -243,10 +221,10 @@ void update_plan(const struct update_sides *sides, struct update_plan *out)
 {
 	SCOPED(update_plan_release) struct update_plan deletions = { 0 };
 	keep_deletions(sides, &deletions);
-	plan_once(sides, out);
+	plan_once(sides, &deletions.deleted, out);
 	if (cut_links(sides, out)) {
 		update_plan_release(out);
-		plan_once(sides, out);
+		plan_once(sides, &deletions.deleted, out);
 	}
 	out->kept_edits += deletions.kept_edits;
 	for (size_t i = 0; i < deletions.conflicts.count; i++)
@@ -282,6 +260,7 @@ void update_plan_release(struct update_plan *plan)
 	strlist_release(&plan->conflicts);
 	strlist_release(&plan->added);
 	filelist_release(&plan->doomed);
+	filelist_release(&plan->deleted);
 	*plan = (struct update_plan){ 0 };
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/content/diff.h"
 
-/* In `base` and `wanted`, what lies outside the part that is updated is excluded. */
+/* `base`, `others` and `wanted` have only what lies in the part that is updated. */
 struct update_sides {
 	struct filelist *local;	 /* the folder as it is, with its directories */
 	struct filelist *base;	 /* the baseline's files */
@@ -16,9 +16,9 @@ struct update_sides {
 /* Can what is at this path in the folder, or below it, make any difference? */
 bool update_concerns(const struct update_sides *sides, const char *path);
 
-/* These two spare the files whose hashes the plan can do without. */
-void update_spare_local(const struct update_sides *sides);
-void update_spare_wanted(const struct update_sides *sides);
+/* Hashes the files that the plan has to compare, in the folder and in the version. */
+struct error *update_hash_sides(const struct update_sides *sides, struct content *local,
+				struct content *version) MUST_USE;
 
 /* Is it what the version has there, or something that dsver has put there? */
 bool update_recognizes(const struct update_sides *sides, const struct file *local);
@@ -37,15 +37,16 @@ struct update_plan {
 	bool *fetches; /* for each wanted one */
 	/* The paths, sorted, at which the plan would undo a change of the user's. */
 	struct strlist conflicts;
-	struct strlist added;	/* those of them where the file is not the dataset's at all */
-	struct filelist doomed; /* the other local files that it replaces or removes */
+	struct strlist added;	 /* those of them where the file is not the dataset's at all */
+	struct filelist doomed;	 /* the other local files that it replaces or removes */
+	struct filelist deleted; /* what has left `wanted` */
 	struct totals fetched;
 	size_t removed, kept_edits;
 	bool changes_files;
 };
 
 /*
- * The files that the user has deleted, and that stay deleted, become excluded in `wanted`. A linked
+ * The files that the user has deleted, and that stay deleted, leave `wanted`. A linked
  * directory that the plan would write to becomes a mere link in `local`, and is in the way.
  */
 void update_plan(const struct update_sides *sides, struct update_plan *out);

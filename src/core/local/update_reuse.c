@@ -28,12 +28,12 @@ static int compare_bytes(const void *a, const void *b)
 	return order ? order : memcmp(&one->hash, &other->hash, sizeof(one->hash));
 }
 
-/* `chosen` is NULL for all of them. */
-static void sort_hashed(const struct filelist *files, const bool *chosen, struct by_bytes *out)
+static void sort_hashed(const struct filelist *files, const struct subset *chosen,
+			struct by_bytes *out)
 {
-	for (size_t i = 0; i < files->count; i++)
-		if (files->items[i].hashed && (!chosen || chosen[i]))
-			ARRAY_PUSH(out, &files->items[i]);
+	EACH_FILE (file, files)
+		if (file->hashed && subset_has(chosen, file))
+			ARRAY_PUSH(out, file);
 	ARRAY_SORT(out, compare_bytes);
 }
 
@@ -49,8 +49,8 @@ static const struct file *find(const struct by_bytes *files, const struct file *
 struct reusing {
 	struct content *folder;
 	struct by_bytes local;
-	struct filelist *wanted;
-	const bool *fetches;
+	const struct filelist *version;
+	const struct subset *left;
 	struct store *staged;
 };
 
@@ -63,55 +63,56 @@ static void reusing_release(struct reusing *reusing)
 static struct error *copy_if_held(size_t index, void *arg)
 {
 	const struct reusing *reusing = arg;
-	struct file *wanted = &reusing->wanted->items[index];
-	const struct file *held = reusing->fetches[index] && wanted->hashed && wanted->size
-					  ? find(&reusing->local, wanted, compare_bytes)
-					  : NULL;
+	const struct file *wanted = &reusing->version->items[index];
+	const struct file *held =
+		subset_has(reusing->left, wanted) && wanted->hashed && wanted->size
+			? find(&reusing->local, wanted, compare_bytes)
+			: NULL;
 	if (!held)
 		return NULL;
 	struct file copy = *held;
 	copy.executable = wanted->executable;
 	copy.withheld = wanted->withheld;
 	struct error *err = transfer_send(&(struct transfer){ reusing->staged, .exported = true },
-					  wanted->path, reusing->folder, &copy);
-	wanted->spared = !err;
+					  wanted->path, reusing->folder, &copy, NULL);
+	subset_set(reusing->left, wanted, err != NULL);
 	return error_ignore(error_ignore(err, ERR_CHANGED), ERR_DENIED);
 }
 
-static struct error *hash_candidates(struct content *folder, const struct filelist *wanted,
-				     const bool *fetches)
+static struct error *hash_candidates(struct content *folder, const struct filelist *version,
+				     const struct subset *left)
 {
 	SCOPED(by_bytes_release) struct by_bytes needed = { 0 };
-	sort_hashed(wanted, fetches, &needed);
-	for (size_t i = 0; i < folder->files->count; i++) {
-		struct file *file = &folder->files->items[i];
-		file->spared = !file->size || !find(&needed, file, compare_sizes);
-	}
-	return error_ignore(error_ignore(content_hash_unspared(folder), ERR_CHANGED), ERR_DENIED);
+	SUBSET(candidates, folder->files);
+	sort_hashed(version, left, &needed);
+	EACH_FILE (file, folder->files)
+		subset_set(&candidates, file, file->size && find(&needed, file, compare_sizes));
+	return error_ignore(error_ignore(content_hash_some(folder, &candidates), ERR_CHANGED),
+			    ERR_DENIED);
 }
 
-struct error *update_reuse(struct content *folder, struct filelist *wanted,
-			   struct update_plan *plan, struct store *staged)
+struct error *update_reuse(struct content *folder, const struct filelist *version,
+			   const struct subset *left, struct store *staged, struct totals *fetched)
 {
 	SCOPED(reusing_release)
-	struct reusing reusing = { folder, .wanted = wanted, plan->fetches, staged };
-	TRY(hash_candidates(folder, wanted, plan->fetches));
+	struct reusing reusing = { folder, .version = version, left, staged };
+	TRY(hash_candidates(folder, version, left));
 	sort_hashed(folder->files, NULL, &reusing.local);
-	TRY(pool_for(wanted->count, store_traits(staged)->width, copy_if_held, &reusing));
-	for (size_t i = 0; i < wanted->count; i++) {
-		plan->fetched.files -= wanted->items[i].spared;
-		plan->fetched.bytes -= wanted->items[i].spared ? wanted->items[i].size : 0;
-	}
+	TRY(pool_for(version->count, store_traits(staged)->width, copy_if_held, &reusing));
+	*fetched = (struct totals){ 0 };
+	EACH_FILE (file, version)
+		if (content_wants(left, file))
+			totals_add(fetched, (struct totals){ 1, file->size });
 	return NULL;
 }
 
 void update_drop_moved(const struct filelist *wanted, struct update_plan *plan)
 {
 	SCOPED(by_bytes_release) struct by_bytes held = { 0 };
+	SUBSET(lost, &plan->doomed);
 	if (plan->doomed.count)
 		sort_hashed(wanted, NULL, &held);
-	for (struct file *file = plan->doomed.items; file < plan->doomed.items + plan->doomed.count;
-	     file++)
-		file->excluded = find(&held, file, compare_bytes) != NULL;
-	filelist_drop_excluded(&plan->doomed);
+	EACH_FILE (file, &plan->doomed)
+		subset_set(&lost, file, !find(&held, file, compare_bytes));
+	filelist_keep_only(&plan->doomed, &lost);
 }

@@ -39,7 +39,7 @@ static struct error *hash_prefix(struct sink *sink, struct span span)
 	return NULL;
 }
 
-static struct error *compare_start(struct content *content, struct file *file, void *arg)
+static struct error *compare_start(struct content *content, const struct file *file, void *arg)
 {
 	struct replacing *replacing = arg;
 	const struct file *old = filelist_find(&replacing->old.files, file->path);
@@ -83,7 +83,7 @@ static struct error *check_grown(void *arg, const json_t *original, struct conte
 	if (!has_room_for(content->files, old->files))
 		return NULL;
 	TRY(content_hash_all(old));
-	TRY(content_each(content, 2, compare_start, replacing));
+	TRY(content_each(content, NULL, 2, compare_start, replacing));
 	replacing->digest = replacing->differs ? NULL : ledger_digest(content->files);
 	return NULL;
 }

@@ -72,14 +72,12 @@ static struct error *take_version(size_t index, void *arg)
 		return error_new(ERR_FAILED, "cannot pin version %s of %s: its name is not UTF-8",
 				 version.name, member->dataset->url);
 	TRY(content_of_matching(member->dataset, &version, &pin->selection, &content));
-	for (size_t i = 0; i < version.files.count; i++)
-		if (!version.files.items[i].excluded &&
-		    path_enters_git(version.files.items[i].path))
+	EACH_FILE (file, content->files)
+		if (path_enters_git(file->path))
 			return error_hint(error_new(ERR_FAILED,
 						    "cannot pin version %s of %s: it has %s, and a "
 						    "pull never writes to a .git",
-						    version.name, member->dataset->url,
-						    version.files.items[i].path),
+						    version.name, member->dataset->url, file->path),
 					  "save it again with --exclude .git");
 	TRY(content_hash_all(content));
 	digest_of(content->files, digest);
@@ -196,21 +194,20 @@ static struct error *has_files_below(const struct baseline *baseline, struct dat
 static struct error *take_saved_beside(const struct baseline *baseline, struct dataset *dataset,
 				       struct pin *pin)
 {
-	SCOPED(scope_release) struct scope pinned = { 0 }, unexcluded = { 0 };
+	SCOPED(scope_release) struct scope pinned = { 0 }, allowed = { 0 };
 	scope_set(&pinned, &pin->selection);
-	scope_set(&unexcluded, &(struct selection){ .exclude = pin->selection.exclude });
+	scope_set(&allowed, &(struct selection){ .exclude = pin->selection.exclude });
 	const char *left_out = NULL;
 	for (size_t i = 0, added = 0; i < baseline->files.count; i++) {
 		const struct file *file = &baseline->files.items[i];
-		if (file->excluded || scope_takes(&baseline->scope, file) ||
-		    scope_takes(&pinned, file))
+		if (scope_takes(&baseline->scope, file) || scope_takes(&pinned, file))
 			continue;
 		bool is_others = false;
 		if (file->is_dir)
 			TRY(has_files_below(baseline, dataset, file->path, &is_others));
 		if (is_others)
 			continue;
-		if (scope_takes(&unexcluded, file) && added++ < MAX_ADDED_PATTERNS)
+		if (scope_takes(&allowed, file) && added++ < MAX_ADDED_PATTERNS)
 			strlist_take(&pin->selection.include, pattern_for(file->path));
 		else
 			left_out = file->path;

@@ -118,9 +118,8 @@ static struct error *open_files(const struct lockfile *lock, const struct pin *p
 	scope_want_pages(&scope, &version->pages);
 	TRY(version_list_wanted(out->dataset, version));
 	out->content = content_of_listed(out->dataset, version);
+	scope_narrow(&scope, out->content);
 	struct filelist *files = out->content->files;
-	for (size_t i = 0; i < files->count; i++)
-		files->items[i].excluded = !scope_takes(&scope, &files->items[i]);
 	baseline_lend_hashes(hints, version->name, files);
 	TRY(content_hash_all(out->content));
 	return digest_check(files, pin->digest, out->content->label);

@@ -28,7 +28,7 @@ void pulled_release(struct pulled *pulled);
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 		   struct pull_options options, struct pulled out[]) MUST_USE;
 
-/* The files that a pin names. The rest of the version is excluded, or left out. */
+/* The files that a pin names. */
 struct pinned_files {
 	struct dataset *dataset;
 	struct version version;

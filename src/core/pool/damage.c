@@ -43,6 +43,12 @@ bool damage_covers(const struct strlist *ids, const char *key)
 	return id && strlist_find(ids, id) >= 0;
 }
 
+bool damage_covers_object(const struct strlist *ids, const char *name)
+{
+	SCOPED(str_drop) char *key = ids && ids->count ? object_key(name) : NULL;
+	return key && damage_covers(ids, key);
+}
+
 bool damage_covers_path(const struct strlist *ids, const char *path)
 {
 	SCOPED(str_drop) char *id = ids && ids->count ? id_of_path(path) : NULL;

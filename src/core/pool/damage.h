@@ -18,6 +18,7 @@ bool damage_is_of_object(const char *id);
 
 /* `ids` may be NULL. */
 bool damage_covers(const struct strlist *ids, const char *key);
+bool damage_covers_object(const struct strlist *ids, const char *name);
 /* Is a plain file of this path on record? A shared object may be a link to it, or a copy. */
 bool damage_covers_path(const struct strlist *ids, const char *path);
 bool damage_covers_any_object(const struct strlist *ids);

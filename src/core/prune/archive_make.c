@@ -51,7 +51,7 @@ static struct error *write_archive(struct dataset *dataset, struct version *vers
 	return sink_finish(sink);
 }
 
-static struct error *read_file(struct content *content, struct file *file, void *arg)
+static struct error *read_file(struct content *content, const struct file *file, void *arg)
 {
 	(void)arg;
 	return content_hash(content, file);
@@ -71,7 +71,7 @@ static struct error *read_back(struct dataset *dataset, struct store *file,
 				  store_url(file)),
 			"give each dataset its own --archive-to");
 	content = archive_content(&archived);
-	return content_each(content, 1, read_file, NULL);
+	return content_each(content, NULL, 1, read_file, NULL);
 }
 
 /* Where a file can be seen half-written, a bad archive may be one that another prune is writing. */

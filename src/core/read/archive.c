@@ -105,7 +105,7 @@ bool archive_is_own(const struct dataset *dataset, const struct version *archive
 
 static struct error *check_all_seen(const struct archived *archived)
 {
-	const struct filelist *files = archived->content.files;
+	const struct filelist *files = &archived->version->files;
 	for (size_t i = 0; i < files->count; i++)
 		if (!files->items[i].is_dir && !archived->seen[i])
 			return error_new(ERR_DAMAGED, "it lacks %s", files->items[i].path);
@@ -113,39 +113,46 @@ static struct error *check_all_seen(const struct archived *archived)
 }
 
 static struct error *match_entry(struct archived *archived, const struct tar_entry *entry,
-				 struct file **out)
+				 const struct file **out)
 {
-	const struct filelist *files = archived->content.files;
+	const struct filelist *files = &archived->version->files;
 	const char *within = path_below(entry->path, archived->version->name);
 	if (within && !archived->payload)
 		archived->payload = str_slice(entry->path, (size_t)(within - entry->path) +
 								   strcspn(within, "/"));
 	const char *path = within ? path_below(entry->path, archived->payload) : NULL;
-	struct file *file = path ? filelist_find(files, path) : NULL;
+	const struct file *file = path ? filelist_find(files, path) : NULL;
 	if (!file || file->is_dir || entry->kind != TAR_FILE || archived->seen[file - files->items])
 		return error_new(ERR_DAMAGED, "%s is not in its manifest", entry->path);
 	archived->seen[file - files->items] = true;
-	*out = file;
+	*out = filelist_find(archived->content.files, path);
 	return NULL;
 }
 
-static struct error *next_entry(struct archived *archived, struct file **out)
+static struct error *next_entry(struct archived *archived, const struct file **out)
 {
 	if (!archived->unpacker)
 		TRY(start_reading(archived, archived->version->archive, archived->version->name));
-	struct tar_entry entry;
-	do
+	while (!*out) {
+		struct tar_entry entry;
 		TRY(unpacker_next(archived->unpacker, &entry));
-	while (entry.path && entry.kind == TAR_DIR);
-	return entry.path ? match_entry(archived, &entry, out) : check_all_seen(archived);
+		if (!entry.path)
+			return check_all_seen(archived);
+		if (entry.kind != TAR_DIR)
+			TRY(match_entry(archived, &entry, out));
+	}
+	return NULL;
 }
 
-static struct error *archived_next(struct content *content, struct file **out)
+static struct error *archived_next(struct content *content, const struct subset *wanted,
+				   const struct file **out)
 {
+	(void)wanted;
 	return next_entry((struct archived *)content, out);
 }
 
-static struct error *archived_open(struct content *content, struct file *file, struct source **out)
+static struct error *archived_open(struct content *content, const struct file *file,
+				   struct source **out)
 {
 	(void)file;
 	*out = unpacker_source(((struct archived *)content)->unpacker);

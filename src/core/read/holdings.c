@@ -9,17 +9,16 @@
 
 struct error *holdings_drop_found(struct content *content, struct filelist *files)
 {
-	for (size_t i = 0; i < files->count; i++) {
-		struct file *wanted = &files->items[i],
-			    *file = filelist_find(content->files, wanted->path);
-		if (!file || file->size != wanted->size)
-			continue;
-		if (wanted->hashed && !file->hashed && content->rereadable)
+	SUBSET(missing, files);
+	EACH_FILE (wanted, files) {
+		const struct file *file = filelist_find(content->files, wanted->path);
+		bool may_be_it = file && file->size == wanted->size;
+		if (may_be_it && wanted->hashed && !file->hashed && content->rereadable)
 			TRY(content_hash(content, file));
-		wanted->excluded =
-			!wanted->hashed || (file->hashed && hash_equal(file->hash, wanted->hash));
+		subset_set(&missing, wanted,
+			   !may_be_it || (wanted->hashed && !file_same_bytes(file, wanted)));
 	}
-	filelist_drop_excluded(files);
+	filelist_keep_only(files, &missing);
 	return NULL;
 }
 

@@ -5,7 +5,11 @@
 
 struct content *content_of_listed(struct dataset *dataset, struct version *version)
 {
-	return version->archive ? archive_content(version) : layout_open(dataset, version);
+	struct content *content =
+		version->archive ? archive_content(version) : layout_open(dataset, version);
+	if (!version->listed)
+		content_narrow(content, NULL);
+	return content;
 }
 
 struct error *content_of_version(struct dataset *dataset, struct version *version,
@@ -22,7 +26,10 @@ struct error *content_of_matching(struct dataset *dataset, struct version *versi
 	selection_want_pages(selection, &version->pages);
 	TRY(version_list_wanted(dataset, version));
 	*out = content_of_listed(dataset, version);
-	return content_select(*out, selection, dataset->name);
+	SCOPED(subset_release) struct subset selected = { 0 };
+	TRY(selection_match(selection, *out, dataset->name, &selected));
+	content_narrow(*out, &selected);
+	return NULL;
 }
 
 struct error *content_of_paths(struct dataset *dataset, struct version *version,
@@ -31,10 +38,11 @@ struct error *content_of_paths(struct dataset *dataset, struct version *version,
 	for (size_t i = 0; i < paths->count; i++)
 		pages_want_path(&version->pages, paths->items[i]);
 	TRY(version_list_wanted(dataset, version));
-	for (size_t i = 0; i < version->files.count; i++)
-		version->files.items[i].excluded =
-			strlist_find(paths, version->files.items[i].path) < 0;
 	*out = content_of_listed(dataset, version);
+	SUBSET(named, (*out)->files);
+	EACH_FILE (file, (*out)->files)
+		subset_set(&named, file, strlist_find(paths, file->path) >= 0);
+	content_narrow(*out, &named);
 	return NULL;
 }
 
@@ -45,9 +53,10 @@ struct error *content_of_file(struct dataset *dataset, struct version *version, 
 		return content_of_version(dataset, version, out);
 	pages_want_path(&version->pages, path);
 	TRY(version_list_wanted(dataset, version));
-	struct file *file = filelist_find(&version->files, path);
+	const struct file *file = filelist_find(&version->files, path);
 	if (file && !file->is_dir) {
-		*out = content_of_one(content_of_listed(dataset, version), file);
+		struct content *tree = content_of_listed(dataset, version);
+		*out = content_of_one(tree, filelist_find(tree->files, path));
 		return NULL;
 	}
 	bool is_dir = file || filelist_below(&version->files, path).count;

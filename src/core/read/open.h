@@ -8,16 +8,15 @@
 struct error *content_of_version(struct dataset *dataset, struct version *version,
 				 struct content **out) MUST_USE;
 
-/* The same for as many of its files as have been listed. */
+/* The same for the files that are listed by now. More may be listed while it is being read. */
 struct content *content_of_listed(struct dataset *dataset, struct version *version);
 
 /* These take versions that were resolved with RECORD_WHOLE, and read only the pages that matter. */
 
-/* What is not selected is excluded, or left out. */
 struct error *content_of_matching(struct dataset *dataset, struct version *version,
 				  const struct selection *selection, struct content **out) MUST_USE;
 
-/* All but these sorted paths is excluded, or left out. */
+/* `paths` is sorted. */
 struct error *content_of_paths(struct dataset *dataset, struct version *version,
 			       const struct strlist *paths, struct content **out) MUST_USE;
 

@@ -52,11 +52,11 @@ static struct error *read_part(size_t index, void *arg)
 				 listed->name, sifter->dataset->url);
 	pages_want_prefix(&version->pages, path);
 	TRY(version_list_wanted(sifter->dataset, version));
-	for (struct file *file = version->files.items;
-	     file < version->files.items + version->files.count; file++)
-		file->excluded =
-			!path_below(version->tree ? file->path : sifter->dataset->name, path);
-	filelist_drop_excluded(&version->files);
+	SUBSET(below, &version->files);
+	EACH_FILE (file, &version->files)
+		subset_set(&below, file,
+			   path_below(version->tree ? file->path : sifter->dataset->name, path));
+	filelist_keep_only(&version->files, &below);
 	return NULL;
 }
 

@@ -88,22 +88,20 @@ static struct error *mark(const struct stored *stored, void *arg)
 	return NULL;
 }
 
-static void note_page(struct usage *usage, const struct page *page, enum layout_id layout,
-		      struct labels labels)
+static void note_page(struct usage *usage, const struct page *page, struct labels labels)
 {
 	uint64_t hash = index_hash(page->at, strlen(page->at));
 	const uint32_t *at;
 	for (size_t tried = 0; (at = index_next(&usage->page_index, hash, &tried));) {
 		const struct page *known = &usage->pages.items[*at];
 		if (str_equal(known->at, page->at) && hash_equal(known->hash, page->hash) &&
-		    known->layout == layout) {
+		    known->layout == page->layout) {
 			labels_add(&usage->page_labels.items[*at], labels);
 			return;
 		}
 	}
 	index_add(&usage->page_index, hash, (uint32_t)usage->pages.count);
 	pages_add(&usage->pages, *page);
-	usage->pages.items[usage->pages.count - 1].layout = (uint8_t)layout;
 	ARRAY_PUSH(&usage->page_labels, labels);
 }
 
@@ -134,11 +132,10 @@ static struct error *mark_by_outcome(size_t index, void *arg)
 
 	uint32_t label = usage->label ? usage->label(usage->arg, listed->name) : 1;
 	struct marking marking = { pass, { label, label } };
-	if (layout_of(&version)->has_objects)
-		TRY(layout_each_stored(usage->dataset, &version, mark, &marking));
+	TRY(layout_each_object(usage->dataset, &version, mark, &marking));
 	pthread_mutex_lock(&pass->lock);
 	for (size_t i = 0; i < version.pages.count; i++)
-		note_page(usage, &version.pages.items[i], version.layout, marking.labels);
+		note_page(usage, &version.pages.items[i], marking.labels);
 	record_set(usage->stamps, listed->name, listed->info.stamp.text);
 	pthread_mutex_unlock(&pass->lock);
 	return NULL;
@@ -153,9 +150,8 @@ static struct error *mark_by_page(size_t index, void *arg)
 	if (page->listed)
 		return NULL;
 	TRY(page_read(usage->dataset, page, &files));
-	TRY(layout_get(page->layout)
-		    ->each_stored(usage->dataset, NULL, &files, mark,
-				  &(struct marking){ pass, usage->page_labels.items[index] }));
+	TRY(layout_each_in_page(usage->dataset, page, &files, mark,
+				&(struct marking){ pass, usage->page_labels.items[index] }));
 	page->listed = true;
 	return NULL;
 }

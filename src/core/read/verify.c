@@ -4,11 +4,10 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/content.h"
-#include "core/layout/base.h"
 #include "core/layout/layouts.h"
 #include "core/pool/damage.h"
 #include "core/pool/inventory.h"
-#include "core/read/open.h"
+#include "core/read/archive.h"
 
 /* From best to worst. A file is as bad as the worst thing that it is kept in. */
 enum presence {
@@ -34,13 +33,15 @@ struct check {
 	struct known_objects *known; /* NULL until it is set to `own` */
 	struct known_objects own;
 	bool has_old_listing;
+	/* Optional: finds `last_check` once a pack turns up, and is then set to NULL. */
+	struct error *(*find_last_check)(struct dataset *, const struct version *, int64_t *out);
 	struct inventory folder;
 	const struct strlist *shunned; /* or NULL */
 	int64_t last_check;	       /* a pack that is newer is in doubt */
 	struct strlist lost, cold;     /* keys */
 	struct checked_file {
 		enum presence presence;
-		bool is_cold;
+		bool is_cold, is_whole;
 	} * files;
 	pthread_mutex_t lock;
 };
@@ -97,14 +98,14 @@ static void note_file(struct check *check, enum finding_kind kind, const struct 
 static struct hash proof_of(const struct file *file)
 {
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
-	hasher_add(hasher, file->at, strlen(file->at));
+	hasher_add(hasher, file->at.text, strlen(file->at.text));
 	hasher_add(hasher, &file->hash, file->hashed ? sizeof(file->hash) : 0);
 	return hasher_result(hasher);
 }
 
 static bool is_proven(const struct known_objects *known, const struct file *file)
 {
-	if (!file->at || !known->proofs.count)
+	if (!file->at.text || !known->proofs.count)
 		return false;
 	struct hash proof = proof_of(file);
 	uint64_t hash = index_hash(&proof, sizeof(proof));
@@ -125,7 +126,7 @@ static bool is_newer(const struct check *check, int64_t modified)
 static bool is_on_record(const struct check *check, const struct stored *stored)
 {
 	return damage_covers(check->shunned, stored->key) ||
-	       (stored->file && layout_of(check->version)->keeps_files_whole &&
+	       (stored->file && !stored->may_be_larger &&
 		damage_covers_path(check->shunned, stored->file->path));
 }
 
@@ -166,10 +167,23 @@ static void add_key(struct strlist *keys, const char *key)
 		strlist_add(keys, key);
 }
 
+static struct error *list_objects(const struct check *check)
+{
+	if (check->known->listed)
+		return NULL;
+	check->known->listed = check->known->inventory.with_stamps = true;
+	return objects_list(check->dataset, &check->known->inventory);
+}
+
 static struct error *look_up(const struct stored *stored, void *arg)
 {
 	struct check *check = arg;
 	bool is_object = object_at_key(stored->key);
+	if (is_object)
+		TRY(list_objects(check));
+	if (stored->file && stored->may_be_larger && check->find_last_check)
+		TRY(TAKE(check->find_last_check)(check->dataset, check->version,
+						 &check->last_check));
 	struct inventory_item *item =
 		inventory_find(is_object ? &check->known->inventory : &check->folder, stored->key);
 	enum presence found = judge(check, stored, item);
@@ -189,6 +203,7 @@ static struct error *look_up(const struct stored *stored, void *arg)
 	}
 	struct checked_file *checked = &check->files[stored->file - check->version->files.items];
 	checked->presence = GREATER(checked->presence, found);
+	checked->is_whole = !stored->may_be_larger;
 	checked->is_cold |= item && item->cold;
 	return NULL;
 }
@@ -204,17 +219,6 @@ static bool is_extra(const struct check *check, const struct inventory_item *ite
 	return path ? check->version->manifest || side != SIDE_SCRATCH : side != SIDE_RECEIPT;
 }
 
-static struct error *list_objects(struct check *check)
-{
-	if (!check->known)
-		check->known = &check->own;
-	check->has_old_listing = check->known->listed;
-	if (check->known->listed || !layout_of(check->version)->has_objects)
-		return NULL;
-	check->known->listed = check->known->inventory.with_stamps = true;
-	return objects_list(check->dataset, &check->known->inventory);
-}
-
 #define OBJECTS_AT_ONCE 8
 
 struct checking {
@@ -226,10 +230,11 @@ struct checking {
 static struct error *choose_unchecked(const struct stored *stored, void *arg)
 {
 	struct checking *checking = arg;
+	if (!stored->file || !stored->may_be_larger || stored->damage)
+		return NULL;
+	TRY(list_objects(checking->check));
 	struct inventory_item *item =
-		stored->file && !stored->damage
-			? inventory_find(&checking->check->known->inventory, stored->key)
-			: NULL;
+		inventory_find(&checking->check->known->inventory, stored->key);
 	if (item && !item->special && item->state <= NAMED) {
 		item->state = CHECKED;
 		ARRAY_PUSH(checking, item);
@@ -244,8 +249,7 @@ static struct error *check_object(size_t index, void *arg)
 	struct inventory_item *item = checking->items[index];
 	enum object_health health;
 	TRY(interrupt_check());
-	TRY(layout_of(check->version)
-		    ->check_object(check->dataset, item->key, item->size, &health));
+	TRY(layout_check_object(check->dataset, check->version, item, &health));
 	if (health == OBJECT_GENUINE)
 		item->state = GENUINE;
 	if (health != OBJECT_DAMAGED)
@@ -259,10 +263,10 @@ static struct error *check_object(size_t index, void *arg)
 static struct error *check_objects(const struct check *check)
 {
 	struct checking checking = { check };
-	if (check->known == &check->own || !layout_of(check->version)->check_object)
+	if (check->known == &check->own)
 		return NULL;
 	struct error *err =
-		layout_each_stored(check->dataset, check->version, choose_unchecked, &checking);
+		layout_each_object(check->dataset, check->version, choose_unchecked, &checking);
 	if (!err)
 		err = pool_for(checking.count, OBJECTS_AT_ONCE, check_object, &checking);
 	free(checking.items);
@@ -279,7 +283,9 @@ static struct error *list_stored(struct check *check)
 		return NULL;
 	check->folder.with_stamps = true;
 	TRY(inventory_add(&check->folder, check->dataset, version->name));
-	TRY(list_objects(check));
+	if (!check->known)
+		check->known = &check->own;
+	check->has_old_listing = check->known->listed;
 	TRY(check_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
 	damage_record(check->dataset, version_witness(version), &check->lost);
@@ -320,11 +326,11 @@ struct error *verify_listing(struct dataset *dataset, struct version *version, s
 	return conclude(&check);
 }
 
-static struct error *read_present(struct content *content, struct file *file, void *arg)
+static struct error *read_present(struct content *content, const struct file *file, void *arg)
 {
 	struct check *check = arg;
 	struct known_objects *known = check->known;
-	bool is_kept = file->at && known && known != &check->own;
+	bool is_kept = file->at.text && known && known != &check->own;
 	struct hash proof = is_kept ? proof_of(file) : (struct hash){ 0 };
 	struct error *err = content_read(content, file, NULL);
 	if (!err && is_kept) {
@@ -350,19 +356,18 @@ static struct error *add_if_recorded(const struct stored *stored, void *arg)
 /* For a version that is sound. It may use only a part of a pack, so all of that is read. */
 static struct error *acquit_objects(struct check *check, const struct strlist *recorded)
 {
-	const struct layout *layout = layout_of(check->version);
 	SCOPED(strlist_release) struct strlist sound = { 0 };
-	if (!layout->has_objects || !damage_covers_any_object(recorded))
+	if (!damage_covers_any_object(recorded))
 		return NULL;
 	check->shunned = recorded;
-	TRY(layout_each_stored(check->dataset, check->version, add_if_recorded, check));
+	TRY(layout_each_object(check->dataset, check->version, add_if_recorded, check));
 	strlist_sort(&check->lost);
 	for (size_t i = 0; i < check->lost.count; i++) {
 		const char *key = check->lost.items[i];
 		const struct inventory_item *item = inventory_find(&check->known->inventory, key);
-		enum object_health health = item ? OBJECT_WHOLE : OBJECT_DAMAGED;
-		if (item && layout->check_object)
-			TRY(layout->check_object(check->dataset, key, item->size, &health));
+		enum object_health health = OBJECT_DAMAGED;
+		if (item)
+			TRY(layout_check_object(check->dataset, check->version, item, &health));
 		if (health != OBJECT_DAMAGED)
 			strlist_take(&sound, damage_id(key));
 	}
@@ -370,32 +375,50 @@ static struct error *acquit_objects(struct check *check, const struct strlist *r
 	return NULL;
 }
 
+/* Hashes that are learned go into the version's own list. */
+static struct content *open_listed(struct dataset *dataset, struct version *version)
+{
+	return version->archive ? archive_content(version) : layout_open(dataset, version);
+}
+
+static const struct checked_file *checked(const struct check *check, const struct file *file)
+{
+	return &check->files[file - check->version->files.items];
+}
+
 struct error *verify_version(struct dataset *dataset, struct version *version,
 			     const struct strlist *recorded, struct known_objects *known,
 			     struct verdict *out)
 {
 	SCOPED(check_release) struct check check = check_of(dataset, version, out);
-	SCOPED(content_drop) struct content *content = NULL;
 	check.known = known;
-	TRY(content_of_version(dataset, version, &content));
+	TRY(version_list_files(dataset, version));
+	SCOPED(content_drop) struct content *content = open_listed(dataset, version);
 	TRY(list_stored(&check));
 	out->checked = filelist_totals(&version->files);
 	content_announce(content, "verifying");
-	for (size_t i = 0; i < version->files.count; i++) {
-		struct file *file = &version->files.items[i];
-		enum presence presence = check.files[i].presence;
-		file->spared = presence == PROVEN || presence >= WRONG_SIZE ||
-			       (known && is_proven(known, file));
-		report_progress(file->spared ? file->size : 0);
+	SUBSET(unread, &version->files);
+	EACH_FILE (file, &version->files) {
+		enum presence presence = checked(&check, file)->presence;
+		bool is_settled = presence == PROVEN || presence >= WRONG_SIZE ||
+				  (known && is_proven(known, file));
+		subset_set(&unread, file, !is_settled);
+		report_progress(is_settled ? file->size : 0);
 	}
-	TRY(content_each(content, 2, read_present, &check));
+	TRY(content_each(content, &unread, 2, read_present, &check));
 	return out->count ? conclude(&check) : acquit_objects(&check, recorded);
 }
 
-static struct error *read_doubtful(struct content *content, struct file *file, void *unused)
+static struct error *hash_file(struct content *content, const struct file *file, void *unused)
 {
 	(void)unused;
 	return content_hash(content, file);
+}
+
+static struct error *read_doubtful(struct check *check, const struct subset *doubtful)
+{
+	SCOPED(content_drop) struct content *content = open_listed(check->dataset, check->version);
+	return content_each(content, doubtful, 2, hash_file, NULL);
 }
 
 struct error *verify_compared(struct dataset *dataset, struct version *version, struct trust trust,
@@ -403,61 +426,63 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
-	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
 	bool reads_all = trust.reads_all || store_traits(dataset->store)->local, is_cold = false;
 	check.shunned = trust.shunned;
-	if (!reads_all && layout_of(version)->check_object)
-		TRY(base_find_checked(dataset, version, &check.last_check));
+	check.find_last_check = reads_all ? NULL : version_find_checked;
 	TRY(list_stored(&check));
 	*out = VERSION_IS_DAMAGED;
 	for (size_t i = 0; i < verdict.count; i++)
 		if (verdict.items[i].kind != FINDING_EXTRA)
 			return NULL;
-	for (size_t i = 0; i < version->files.count; i++) {
-		struct file *file = &version->files.items[i];
-		bool matters = filelist_find(trust.compared, file->path);
-		bool is_trusted = !reads_all && check.files[i].presence <= AS_LISTED;
-		is_cold |= matters && check.files[i].is_cold;
-		file->spared = !matters || check.files[i].is_cold || (file->hashed && is_trusted);
+	SUBSET(doubtful, &version->files);
+	EACH_FILE (file, &version->files) {
+		const struct checked_file *found = checked(&check, file);
+		bool is_trusted = file->hashed && !reads_all && found->presence <= AS_LISTED;
+		if (!filelist_find(trust.compared, file->path))
+			continue;
+		is_cold |= found->is_cold;
+		subset_set(&doubtful, file, !found->is_cold && !is_trusted);
 	}
-	/* The files that a derived commit replaces are the very ones to read. */
-	content->with_excluded = true;
-	struct error *err = content_each(content, 2, read_doubtful, NULL);
+	struct error *err = read_doubtful(&check, &doubtful);
 	if (!err)
 		*out = is_cold ? VERSION_IS_COLD : VERSION_IS_SOUND;
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }
 
-struct error *verify_kept(struct dataset *dataset, struct version *version, struct strlist *shunned)
+struct error *verify_kept(struct dataset *dataset, struct version *version,
+			  const struct subset *kept, struct strlist *shunned)
 {
 	SCOPED(verdict_release) struct verdict verdict = { 0 };
 	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
-	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
-	bool is_whole = layout_of(version)->keeps_files_whole;
-	if (layout_of(version)->check_object)
-		TRY(base_find_written(dataset, version, &check.last_check));
+	check.find_last_check = version_find_written;
 	TRY(list_stored(&check));
-	for (size_t i = 0; i < version->files.count; i++) {
-		struct file *file = &version->files.items[i];
+	SUBSET(doubtful, &version->files);
+	EACH_FILE (file, &version->files) {
+		const struct checked_file *found = checked(&check, file);
 		/* A file that was moved into place has no stamp to go by. */
-		bool is_unstamped = is_whole && !file->stamp;
-		enum presence presence = check.files[i].presence;
-		file->spared = presence <= AS_LISTED || (presence == DOUBTFUL && is_unstamped);
-		if (is_whole && !check.files[i].is_cold && damage_covers_path(shunned, file->path))
-			file->spared = false;
+		bool is_trusted = found->presence <= AS_LISTED ||
+				  (found->presence == DOUBTFUL && found->is_whole && !file->stamp);
+		bool is_on_record = found->is_whole && !found->is_cold &&
+				    damage_covers_path(shunned, file->path);
+		subset_set(&doubtful, file,
+			   subset_has(kept, file) && (!is_trusted || is_on_record));
 	}
 	for (size_t i = 0; i < check.cold.count; i++)
 		strlist_take(shunned, damage_id(check.cold.items[i]));
 	strlist_sort(shunned);
-	return content_each(content, 2, read_doubtful, NULL);
+	return read_doubtful(&check, &doubtful);
 }
 
-static struct error *want_if_on_record(const struct stored *stored, void *arg)
+struct recorded_files {
+	struct check *check;
+	const struct subset *subset;
+};
+
+static struct error *add_if_on_record(const struct stored *stored, void *arg)
 {
-	const struct check *check = arg;
-	struct file *files = check->version->files.items;
-	if (stored->file && is_on_record(check, stored))
-		files[stored->file - files].spared = false;
+	const struct recorded_files *files = arg;
+	if (stored->file && is_on_record(files->check, stored))
+		subset_set(files->subset, stored->file, true);
 	return NULL;
 }
 
@@ -465,11 +490,10 @@ struct error *verify_recorded(struct dataset *dataset, struct version *version,
 			      const struct strlist *recorded)
 {
 	SCOPED(check_release) struct check check = check_of(dataset, version, NULL);
-	SCOPED(content_drop) struct content *content = NULL;
 	check.shunned = recorded;
-	TRY(content_of_version(dataset, version, &content));
-	for (size_t i = 0; i < version->files.count; i++)
-		version->files.items[i].spared = true;
-	TRY(layout_each_stored(dataset, version, want_if_on_record, &check));
-	return content_each(content, 2, read_doubtful, NULL);
+	TRY(version_list_files(dataset, version));
+	SUBSET(doubtful, &version->files);
+	TRY(layout_each_stored(dataset, version, add_if_on_record,
+			       &(struct recorded_files){ &check, &doubtful }));
+	return read_doubtful(&check, &doubtful);
 }

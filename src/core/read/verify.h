@@ -71,12 +71,12 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
 			      enum soundness *out) MUST_USE;
 
 /*
- * For a writer that is about to name the objects of a listed version's files, other than the
- * excluded ones. It lists the objects, and reads only those that have been written to since.
+ * For a writer that is about to name the objects of the `kept` files of a listed version.
+ * It lists the objects, and reads only those that have been written to since.
  * ERR_DAMAGED if a file is lost. Adds the objects that are in cold storage to `shunned`.
  */
-struct error *verify_kept(struct dataset *dataset, struct version *version, struct strlist *shunned)
-	MUST_USE;
+struct error *verify_kept(struct dataset *dataset, struct version *version,
+			  const struct subset *kept, struct strlist *shunned) MUST_USE;
 
 /* Reads only those files of a version that the records of damage may concern. */
 struct error *verify_recorded(struct dataset *dataset, struct version *version,

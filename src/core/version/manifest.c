@@ -72,6 +72,9 @@ struct error *manifest_take(struct dataset *dataset, struct version *version, st
 		err = error_new(ERR_DAMAGED, "it names objects, which an archive cannot have");
 	TRY(error_wrap(err, "cannot use the manifest of %s", version->name));
 	record_drop_stamps_from_elsewhere(record, dataset);
+	page_type_addresses(version->layout, &record->files);
+	for (size_t i = 0; i < record->pages.count; i++)
+		record->pages.items[i].layout = (uint8_t)version->layout;
 	json_decref(version->manifest);
 	filelist_release(&version->files);
 	pages_release(&version->pages);

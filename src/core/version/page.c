@@ -9,6 +9,13 @@
 /* Hashes are most of a page and do not shrink, so a higher level would gain little. */
 #define LEVEL 6
 
+void page_type_addresses(enum layout_id layout, struct filelist *files)
+{
+	for (size_t i = 0; layout == LAYOUT_PACKED && i < files->count; i++)
+		if (files->items[i].at.text)
+			files->items[i].at.kind = ADDRESS_EXTENTS;
+}
+
 static bool is_decomposed(const char *path)
 {
 	SCOPED(str_drop) char *composed = unicode_is_ascii(path) ? NULL : unicode_compose(path);
@@ -67,6 +74,7 @@ struct error *page_decode(const struct dataset *dataset, const struct page *page
 	if (!is_as_described(&record, page))
 		return error_new(ERR_DAMAGED, "it is not what the manifest says");
 	record_drop_stamps_from_elsewhere(&record, dataset);
+	page_type_addresses(page->layout, &record.files);
 	filelist_absorb(out, &record.files);
 	return NULL;
 }

@@ -18,7 +18,8 @@ static struct error *note_stored(const char *name, const struct store_info *info
 {
 	const struct walk *walk = arg;
 	const char *path = info->withheld ? path_below(name, walk->payload) : NULL;
-	struct file *file = path ? filelist_find(walk->files, path) : NULL;
+	const struct file *found = path ? filelist_find(walk->files, path) : NULL;
+	struct file *file = found ? &walk->files->items[found - walk->files->items] : NULL;
 	struct filelist below = { 0 };
 	if (path && info->kind == STORE_DIR)
 		below = filelist_below(walk->files, path);

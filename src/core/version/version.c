@@ -146,6 +146,23 @@ struct error *version_confirm(struct dataset *dataset, const struct version *ver
 	return removed_meanwhile(dataset, version);
 }
 
+struct error *version_find_written(struct dataset *dataset, const struct version *version,
+				   int64_t *out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
+	struct store_info manifest = { .modified = INT64_MAX };
+	struct error *err = store_stat(dataset->store, key, &manifest);
+	*out = manifest.modified;
+	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+}
+
+struct error *version_find_checked(struct dataset *dataset, const struct version *version,
+				   int64_t *out)
+{
+	*out = (int64_t)record_number(version->manifest, "checked");
+	return *out ? NULL : version_find_written(dataset, version, out);
+}
+
 bool version_totals(const struct version *version, struct totals *out)
 {
 	*out = version->manifest ? record_totals(version->manifest)

@@ -64,6 +64,12 @@ struct error *version_list_wanted(struct dataset *dataset, struct version *versi
  */
 struct error *version_confirm(struct dataset *dataset, const struct version *version,
 			      struct error *err) MUST_USE;
+/* When the version's manifest was written, by the store's clock. INT64_MAX if that is not known. */
+struct error *version_find_written(struct dataset *dataset, const struct version *version,
+				   int64_t *out) MUST_USE;
+/* The same for the time at which the objects that it names were last looked at. */
+struct error *version_find_checked(struct dataset *dataset, const struct version *version,
+				   int64_t *out) MUST_USE;
 /* Returns false where they are unknown: for a foreign version that has not been listed. */
 bool version_totals(const struct version *version, struct totals *out);
 void version_release(struct version *version);

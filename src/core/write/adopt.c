@@ -54,11 +54,12 @@ static struct error *publish_adopted(const struct adoption *adoption, struct dat
 	return publish(target, content, &options, out);
 }
 
-static void note_entry(void *journaled, const char *name, const struct store_info *info,
+static bool note_entry(void *journaled, const char *name, const struct store_info *info,
 		       struct file *file)
 {
 	(void)file;
 	sqlite_note_entry(journaled, name, info);
+	return true;
 }
 
 static struct error *scan_originals(struct dataset *dataset, struct scan_review review,

@@ -63,17 +63,17 @@ static struct error *check_named(const struct strlist *named, const struct strli
 	return NULL;
 }
 
-static void exclude_partitions(struct filelist *parent, const struct strlist *replaced)
+static void keep_other_partitions(const struct filelist *parent, const struct strlist *replaced,
+				  const struct subset *kept)
 {
 	SCOPED(str_drop) char *previous = NULL;
 	bool inside = false;
-	for (size_t i = 0; i < parent->count; i++) {
-		struct file *file = &parent->items[i];
+	EACH_FILE (file, parent) {
 		SCOPED(str_drop)
 		char *dir = file->is_dir ? str_copy(file->path) : path_dir(file->path);
 		if (!str_equal(dir, previous))
 			inside = path_lies_in(replaced, dir);
-		file->excluded = inside;
+		subset_set(kept, file, !inside);
 		str_replace(&previous, TAKE(dir));
 	}
 }
@@ -89,17 +89,17 @@ struct error *partition_path_taken(const struct file *file)
 			  "replace it in that folder, and save the folder");
 }
 
-static struct error *exclude_same_paths(struct filelist *parent, const struct filelist *fresh,
-					bool may_replace)
+static struct error *drop_same_paths(const struct filelist *parent, const struct filelist *fresh,
+				     bool may_replace, const struct subset *kept)
 {
 	for (size_t i = 0; i < fresh->count; i++) {
 		const struct file *file = &fresh->items[i];
-		struct file *old = filelist_find(parent, file->path);
+		const struct file *old = filelist_find(parent, file->path);
 		if (!old || file->is_dir)
 			continue;
 		if (!may_replace && !old->is_dir && file_side_kind(file) != SIDE_RECEIPT)
 			return partition_path_taken(file);
-		old->excluded = true;
+		subset_set(kept, old, false);
 	}
 	return NULL;
 }
@@ -128,9 +128,9 @@ static void add_samples(const struct pages *pages, struct strlist *partitions)
 	strlist_sort(partitions);
 }
 
-struct error *partition_merge(struct filelist *parent, const struct pages *pages,
+struct error *partition_merge(const struct filelist *parent, const struct pages *pages,
 			      const struct filelist *fresh, enum merge_mode mode,
-			      const struct strlist *named, bool may_repeat,
+			      const struct strlist *named, bool may_repeat, struct subset *kept,
 			      struct partition_plan *out)
 {
 	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
@@ -141,9 +141,12 @@ struct error *partition_merge(struct filelist *parent, const struct pages *pages
 	if (mode == MERGE_PARTITIONS) {
 		TRY(check_depths(&old, &new));
 		TRY(check_named(named, &new));
-		exclude_partitions(parent, replaced);
 	}
-	TRY(exclude_same_paths(parent, fresh, mode != MERGE_APPEND || may_repeat));
+	subset_release(kept);
+	*kept = subset_none(parent);
+	keep_other_partitions(parent, mode == MERGE_PARTITIONS ? replaced : &(struct strlist){ 0 },
+			      kept);
+	TRY(drop_same_paths(parent, fresh, mode != MERGE_APPEND || may_repeat, kept));
 
 	partition_plan_release(out);
 	for (size_t i = 0; i < old.count; i++) {
@@ -159,9 +162,9 @@ struct error *partition_merge(struct filelist *parent, const struct pages *pages
 		strlist_release(&new);
 		partitions_of(fresh, parent, &new);
 	}
-	TRY(merge_check_twins(parent, fresh, named));
+	TRY(merge_check_twins(parent, kept, fresh, named));
 	TRY(check_keys(out, &new));
-	return merge_check_indexes(parent, fresh);
+	return merge_check_indexes(parent, kept, fresh);
 }
 
 static void want_below(struct pages *pages, const char *dir)

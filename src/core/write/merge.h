@@ -20,16 +20,16 @@ struct partition_plan {
 };
 
 /*
- * Excludes from `parent` what `fresh` replaces, or refuses the combination. Both are sorted.
+ * Gives the files of `parent` that `fresh` leaves, or refuses the combination. Both are sorted.
  * `named` are the only partitions that may be replaced, if there are any. With `may_repeat`, an
  * append may bring a path that is there, and the caller sees that it has the same bytes.
  *
  * The parent may be listed only as far as merge_want_pages() says. The first paths of its other
  * pages then serve as samples of the table's shape, and the plan is incomplete.
  */
-struct error *partition_merge(struct filelist *parent, const struct pages *pages,
+struct error *partition_merge(const struct filelist *parent, const struct pages *pages,
 			      const struct filelist *fresh, enum merge_mode mode,
-			      const struct strlist *named, bool may_repeat,
+			      const struct strlist *named, bool may_repeat, struct subset *kept,
 			      struct partition_plan *out) MUST_USE;
 /* Wants the pages of the parent that the merge changes, or has to see for its checks. */
 void merge_want_pages(struct pages *pages, const struct filelist *fresh, enum merge_mode mode,

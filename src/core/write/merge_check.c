@@ -97,13 +97,15 @@ struct error *merge_check_keys(const struct strlist *kept_partitions,
 	return NULL;
 }
 
-/* The first data file below a directory that is, or is not, excluded. */
-static const struct file *data_below(const struct filelist *files, const char *dir, bool excluded)
+/* The first data file below a directory that is, or is not, in the subset. */
+static const struct file *data_below(const struct filelist *files, const char *dir,
+				     const struct subset *subset, bool is_in)
 {
 	SCOPED(str_drop) char *prefix = *dir ? str_format("%s/", dir) : str_copy("");
 	for (size_t i = filelist_lower_bound(files, prefix);
 	     i < files->count && str_after(files->items[i].path, prefix); i++)
-		if (files->items[i].excluded == excluded && file_is_table_data(&files->items[i]))
+		if (subset_has(subset, &files->items[i]) == is_in &&
+		    file_is_table_data(&files->items[i]))
 			return &files->items[i];
 	return NULL;
 }
@@ -120,13 +122,13 @@ static bool continues_log(const struct filelist *parent, const struct filelist *
 	       strcmp(parent->items[past_old - 1].path, fresh->items[first_new].path) < 0;
 }
 
-static struct error *check_index(const struct filelist *parent, const struct filelist *fresh,
-				 const char *index, bool is_new)
+static struct error *check_index(const struct filelist *parent, const struct subset *staying,
+				 const struct filelist *fresh, const char *index, bool is_new)
 {
 	SCOPED(str_drop) char *dir = path_dir(index);
-	const struct file *kept = is_new ? data_below(parent, dir, false) : NULL;
-	const struct file *added = is_new ? NULL : data_below(fresh, dir, false);
-	const struct file *dropped = is_new ? NULL : data_below(parent, dir, true);
+	const struct file *kept = is_new ? data_below(parent, dir, staying, true) : NULL;
+	const struct file *added = is_new ? NULL : data_below(fresh, dir, NULL, true);
+	const struct file *dropped = is_new ? NULL : data_below(parent, dir, staying, false);
 	if ((!kept && !added && !dropped) || continues_log(parent, fresh, index))
 		return NULL;
 	struct error *err =
@@ -141,26 +143,28 @@ static struct error *check_index(const struct filelist *parent, const struct fil
 }
 
 static struct error *check_indexes_of(const struct filelist *side, const struct filelist *parent,
-				      const struct filelist *fresh)
+				      const struct subset *kept, const struct filelist *fresh)
 {
 	SCOPED(str_drop) char *previous = NULL;
 	for (size_t i = 0; i < side->count; i++) {
 		const struct file *file = &side->items[i];
-		if (file->excluded || file->is_dir || file_side_kind(file) != SIDE_INDEX)
+		if ((side == parent && !subset_has(kept, file)) || file->is_dir ||
+		    file_side_kind(file) != SIDE_INDEX)
 			continue;
 		SCOPED(str_drop)
 		char *index = str_slice(file->path, side_file_index_length(file->path));
 		if (!str_equal(index, previous))
-			TRY(check_index(parent, fresh, index, side == fresh));
+			TRY(check_index(parent, kept, fresh, index, side == fresh));
 		str_replace(&previous, TAKE(index));
 	}
 	return NULL;
 }
 
-struct error *merge_check_indexes(const struct filelist *parent, const struct filelist *fresh)
+struct error *merge_check_indexes(const struct filelist *parent, const struct subset *kept,
+				  const struct filelist *fresh)
 {
-	TRY(check_indexes_of(fresh, parent, fresh));
-	return check_indexes_of(parent, parent, fresh);
+	TRY(check_indexes_of(fresh, parent, kept, fresh));
+	return check_indexes_of(parent, parent, kept, fresh);
 }
 
 /* The paths that are not ASCII, with each directory above them that is not either. */
@@ -172,11 +176,12 @@ static void add_spellings(struct strlist *out, const char *path, const char *pre
 		strlist_add(out, part);
 }
 
-static void list_spellings(const struct filelist *files, struct strlist *out)
+static void list_spellings(const struct filelist *files, const struct subset *subset,
+			   struct strlist *out)
 {
 	const char *previous = "";
 	for (size_t i = 0; i < files->count; i++) {
-		if (files->items[i].excluded || unicode_is_ascii(files->items[i].path))
+		if (!subset_has(subset, &files->items[i]) || unicode_is_ascii(files->items[i].path))
 			continue;
 		add_spellings(out, files->items[i].path, previous);
 		previous = files->items[i].path;
@@ -184,16 +189,17 @@ static void list_spellings(const struct filelist *files, struct strlist *out)
 	strlist_sort(out);
 }
 
-struct error *merge_check_twins(const struct filelist *parent, const struct filelist *fresh,
+struct error *merge_check_twins(const struct filelist *parent, const struct subset *kept,
+				const struct filelist *fresh,
 				const struct strlist *named_partitions)
 {
 	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
 	json_auto_t *unmatched = json_object();
-	list_spellings(fresh, &new);
+	list_spellings(fresh, NULL, &new);
 	for (size_t i = 0; i < named_partitions->count; i++)
 		add_spellings(&new, named_partitions->items[i], "");
 	if (new.count)
-		list_spellings(parent, &old);
+		list_spellings(parent, kept, &old);
 	for (size_t i = 0; old.count && i < new.count; i++) {
 		SCOPED(str_drop) char *composed = unicode_compose(new.items[i]);
 		if (strlist_find(&old, new.items[i]) < 0)

@@ -1,6 +1,6 @@
 /*
- * Merges that would leave a table that readers get wrong, and without an error. In each of these
- * the parent's files that are to be replaced have been marked `excluded`. Both lists are sorted.
+ * Merges that would leave a table that readers get wrong, and without an error. `kept` has the
+ * parent's files that are not replaced. Both lists are sorted.
  */
 #pragma once
 
@@ -10,8 +10,9 @@
 struct error *merge_check_keys(const struct strlist *kept_partitions,
 			       const struct strlist *new_partitions) MUST_USE;
 /* An index such as _delta_log lists the files of one side only, and so hides the other's. */
-struct error *merge_check_indexes(const struct filelist *parent, const struct filelist *fresh)
-	MUST_USE;
+struct error *merge_check_indexes(const struct filelist *parent, const struct subset *kept,
+				  const struct filelist *fresh) MUST_USE;
 /* A name that is another's in a different Unicode composition would land beside it. */
-struct error *merge_check_twins(const struct filelist *parent, const struct filelist *fresh,
+struct error *merge_check_twins(const struct filelist *parent, const struct subset *kept,
+				const struct filelist *fresh,
 				const struct strlist *named_partitions) MUST_USE;

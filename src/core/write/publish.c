@@ -1,25 +1,43 @@
 #include "core/write/publish.h"
 
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "base/report.h"
 #include "core/dataset/author.h"
-#include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
 #include "core/layout/layouts.h"
+#include "core/layout/plan.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
+#include "core/read/verify.h"
 #include "core/version/manifest.h"
 #include "core/version/privacy.h"
-#include "core/version/tag.h"
-#include "core/write/draft.h"
-#include "core/write/settle.h"
+#include "core/write/footing.h"
+#include "core/write/stale.h"
 
-#define MAX_DESCRIPTION_BYTES (64 * KIB)
+/* A version in the making. */
+struct draft {
+	struct dataset *dataset;
+	const struct publish_options *options;
+	struct publish_result *result;
+	const struct publish_job *job; /* or NULL */
+	struct version *original;      /* the version that is being restored, or NULL */
+	bool repeats_original;	       /* by naming all of its objects again */
+	bool parent_is_damaged;
+
+	struct writer writer;
+	struct lineup lineup;
+	struct footing footing;
+	struct bases bases;
+	char *payload; /* the key at which it is built */
+	struct layout_writer *layout_writer;
+	struct placings kept;
+	struct record manifest; /* borrows its files */
+};
 
 void publish_result_release(struct publish_result *result)
 {
 	version_release(&result->version);
+	placings_release(&result->placings);
 	partition_plan_release(&result->plan);
 	strlist_release(&result->moved_tags);
 	filelist_release(&result->changed);
@@ -27,113 +45,96 @@ void publish_result_release(struct publish_result *result)
 	*result = (struct publish_result){ 0 };
 }
 
-static bool is_derived(const struct publish_options *options)
-{
-	return options->merge != MERGE_NONE || options->if_latest;
-}
-
-static void describe(json_t *header, const struct publish_options *options)
-{
-	record_set(header, "message", options->message);
-	if (json_object_size(options->meta))
-		json_object_set(header, "meta", options->meta);
-	if (json_array_size(options->inputs))
-		json_object_set(header, "inputs", options->inputs);
-	if (options->origin)
-		json_object_set(header, "origin", options->origin);
-}
-
-struct error *publish_check(const struct dataset *dataset, const struct publish_options *options)
-{
-	if (options->version && options->merge == MERGE_PART)
-		return error_new(ERR_USAGE,
-				 "--version cannot go with a folder that holds only a part of "
-				 "its dataset, since the rest comes from the latest version");
-	if (options->version && is_derived(options))
-		return error_new(ERR_USAGE, "--version cannot go with --append, --if-latest or a "
-					    "partition overwrite, which follow the latest version");
-	if (options->message && !str_is_utf8(options->message))
-		return error_new(ERR_USAGE, "the message is not UTF-8");
-	SCOPED(str_drop) char *author = NULL;
-	TRY(author_get(&author));
-	json_auto_t *description = json_object();
-	describe(description, options);
-	if (json_dumpb(description, NULL, 0, JSON_COMPACT) > MAX_DESCRIPTION_BYTES)
-		return error_new(ERR_USAGE,
-				 "the message, metadata and inputs are over the limit of %zu KiB",
-				 MAX_DESCRIPTION_BYTES / KIB);
-	for (size_t i = 0; i < options->tags.count; i++)
-		TRY(tag_check_name(dataset, options->tags.items[i]));
-	enum layout_id layout;
-	if (options->layout && !layout_parse(options->layout, &layout))
-		return error_new(ERR_USAGE, "there is no layout '%s'", options->layout);
-	TRY(discover_check_outside(dataset->store));
-	return options->origin ? NULL : discover_check_no_partition(dataset->store);
-}
-
-struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
-			   struct publish_result *result)
-{
-	const char *version = result->version.name;
-	for (size_t i = 0; version && !options->dry_run && i < options->tags.count; i++) {
-		const char *tag = options->tags.items[i];
-		SCOPED(str_drop) char *before = NULL;
-		TRY(error_wrap(tag_set(dataset,
-				       (struct tag_change){ tag, version, true, options->message },
-				       &before),
-			       "version %s is there, but did not get the tag %s", version, tag));
-		if (before && !str_equal(before, version)) {
-			strlist_add(&result->moved_tags, tag);
-			strlist_take(&result->moved_tags, TAKE(before));
-		}
-	}
-	return NULL;
-}
-
 /* A save that builds on nothing must work even if the version before it cannot be read. */
 static struct error *do_without_parent(struct draft *draft, struct error *err)
 {
 	const struct publish_options *options = draft->options;
-	if (is_derived(options) || draft->dataset->is_renamed)
+	if (publish_is_derived(options) || draft->dataset->is_renamed)
 		return err;
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);
 	bool compares = options->if_changed || options->max_shrink.given ||
 			(options->basis && options->basis->loaded && !options->force);
 	if (error_catch(&err, ERR_DAMAGED) || (!compares && error_catch(&err, ERR_DENIED)))
-		version_release(&draft->parent);
+		version_release(&draft->lineup.parent);
 	return err;
 }
 
 static struct error *open_original(struct draft *draft)
 {
-	if (draft->content)
+	if (draft->lineup.content)
 		return NULL;
-	TRY(content_of_version(draft->dataset, draft->original, &draft->content));
-	draft->content->shunned = &draft->shunned;
+	TRY(content_of_version(draft->dataset, draft->original, &draft->lineup.content));
+	draft->lineup.content->shunned = &draft->footing.shunned;
 	/* If its objects are named again, they keep the permissions that they have. */
-	return draft_can_share(draft, draft->original)
+	return footing_can_share(&draft->footing, draft->original)
 		       ? NULL
 		       : privacy_of_version(draft->dataset, draft->original);
 }
 
-/* With the parent known, plans the version and sees whether it would be any different. */
+/* A parent that is damaged or in cold storage is not the same, whatever its manifest says. */
+static struct error *compare(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	struct lineup *lineup = &draft->lineup;
+	/* Whoever asks for another layout, or for new bytes, is asking for a change. */
+	bool converts = options->rewrite ||
+			(options->layout && draft->footing.layout->id != lineup->parent.layout);
+	bool same = !draft->result->unchanged && options->if_changed && lineup->old && !converts;
+	if (same)
+		TRY(lineup_matches_parent(lineup, false, &same));
+	if (!same)
+		return NULL;
+	if (content_can_hash(lineup->content))
+		TRY(content_hash_all(lineup->content));
+	enum soundness soundness;
+	struct trust trust = { lineup->content->files, &draft->footing.shunned, options->rechecks };
+	TRY(verify_compared(draft->dataset, &lineup->parent, trust, &soundness));
+	if (soundness == VERSION_IS_SOUND)
+		return lineup_matches_parent(lineup, true, &draft->result->unchanged);
+	if (soundness == VERSION_IS_COLD)
+		return NULL;
+	if (!draft->parent_is_damaged)
+		report_warning("version %s of %s is damaged, so a new one is made",
+			       lineup->parent.name, draft->dataset->url);
+	draft->parent_is_damaged = draft->footing.base.is_suspect = true;
+	return NULL;
+}
+
+/* For --if-changed: sets the result's `unchanged`, if that can be told yet. */
+static struct error *compare_if_known(struct draft *draft)
+{
+	const struct content *content = draft->lineup.content;
+	return content && content->listed && content_can_hash(content) ? compare(draft) : NULL;
+}
+
+static struct error *compare_stream(void *draft, bool *unchanged)
+{
+	TRY(compare(draft));
+	*unchanged = ((struct draft *)draft)->result->unchanged;
+	return NULL;
+}
+
+/* With the parent known, lines the version up and sees whether it would be any different. */
 static struct error *review(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
-	if (draft_has_parent(draft) && (!is_derived(options) || options->dry_run))
-		resolve_warn(&draft->writer.history, draft->parent.name);
-	TRY(draft_open_parent(draft));
+	struct lineup *lineup = &draft->lineup;
+	if (lineup_has_parent(lineup) && (!publish_is_derived(options) || options->dry_run))
+		resolve_warn(&draft->writer.history, lineup->parent.name);
+	TRY(footing_choose(&draft->footing, &draft->writer, &lineup->parent, draft->original));
+	lineup->old =
+		draft->footing.version == &lineup->parent ? draft->footing.base.content : NULL;
 	if (options->if_changed)
 		TRY(open_original(draft));
-	if (options->dry_run && !draft->content->listed)
-		TRY(content_hash_all(draft->content));
-	TRY(draft_plan(draft));
-	TRY(draft_check_stale(draft));
-	TRY(draft_check_shrink(draft));
+	if (options->dry_run && !lineup->content->listed)
+		TRY(content_hash_all(lineup->content));
+	TRY(lineup_make(lineup, draft->job, draft->result));
+	TRY(stale_check(lineup, &draft->result->is_stale));
+	TRY(lineup_check_shrink(lineup, draft->result->whole.bytes));
 	if (options->dry_run && options->lists_changes)
-		TRY(draft_list_changes(draft));
-	return draft_compare(draft);
+		TRY(lineup_list_changes(lineup, draft->result));
+	return compare_if_known(draft);
 }
 
 /* The records of damage come with each listing of the claims. */
@@ -141,23 +142,25 @@ static void note_damage(struct draft *draft)
 {
 	const struct strlist *ids = &draft->writer.claims.damaged;
 	for (size_t i = 0; i < ids->count; i++)
-		strlist_add(&draft->shunned, ids->items[i]);
-	strlist_sort(&draft->shunned);
+		strlist_add(&draft->footing.shunned, ids->items[i]);
+	strlist_sort(&draft->footing.shunned);
 }
 
 /* A dry run, and a save that finds nothing changed, write nothing at all: not even a claim. */
 static bool looks_before_claiming(const struct publish_options *options)
 {
-	return options->dry_run || (options->if_changed && !is_derived(options));
+	return options->dry_run || (options->if_changed && !publish_is_derived(options));
 }
 
 static struct error *preview(struct draft *draft)
 {
 	note_damage(draft);
 	if (!looks_before_claiming(draft->options))
-		return is_derived(draft->options) ? NULL : draft_plan(draft);
-	TRY(do_without_parent(
-		draft, resolve_newest(&draft->writer.history, RECORD_WHOLE, &draft->parent)));
+		return publish_is_derived(draft->options)
+			       ? NULL
+			       : lineup_make(&draft->lineup, draft->job, draft->result);
+	TRY(do_without_parent(draft, resolve_newest(&draft->writer.history, RECORD_WHOLE,
+						    &draft->lineup.parent)));
 	return review(draft);
 }
 
@@ -169,9 +172,9 @@ static struct error *choose_kind(struct draft *draft, enum claim_kind *out)
 {
 	const struct publish_options *options = draft->options;
 	bool is_guarded = options->basis && !options->version;
-	*out = is_derived(options) ? CLAIM_DERIVE : CLAIM_WRITE;
+	*out = publish_is_derived(options) ? CLAIM_DERIVE : CLAIM_WRITE;
 	draft->writer.heeds_derived = is_guarded && !options->force;
-	if (is_derived(options) || !is_guarded || !options->basis->loaded)
+	if (publish_is_derived(options) || !is_guarded || !options->basis->loaded)
 		return NULL;
 	struct error *err = trial_require_create(draft->dataset, "waiting");
 	*out = err ? CLAIM_WRITE : CLAIM_DERIVE;
@@ -181,7 +184,7 @@ static struct error *choose_kind(struct draft *draft, enum claim_kind *out)
 static struct error *claim(struct draft *draft, bool *won)
 {
 	struct writer *writer = &draft->writer;
-	bool derived = is_derived(draft->options);
+	bool derived = publish_is_derived(draft->options);
 	enum claim_kind kind;
 	TRY(choose_kind(draft, &kind));
 	TRY(writer_enter(writer, kind, draft->options->version));
@@ -198,16 +201,15 @@ static struct error *claim(struct draft *draft, bool *won)
 
 static void drop_base(struct draft *draft)
 {
-	content_drop(&draft->base_content);
-	draft->base_content = NULL;
-	draft->base = NULL;
+	footing_set_base(&draft->footing, NULL);
+	draft->lineup.old = NULL;
 }
 
 /* A restore in the original's own layout names all of its objects again. */
 static struct error *take_original(struct draft *draft)
 {
 	struct version *original = draft->original;
-	if (!draft_can_share(draft, original))
+	if (!footing_can_share(&draft->footing, original))
 		return open_original(draft);
 	drop_base(draft);
 	TRY(writer_take_base(&draft->writer, 0, original));
@@ -215,8 +217,8 @@ static struct error *take_original(struct draft *draft)
 		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
 				 original->name, draft->dataset->url);
 	TRY(version_list_files(draft->dataset, original));
-	draft_set_base(draft, original);
-	draft->repeats_base = true;
+	footing_set_base(&draft->footing, original);
+	draft->repeats_original = true;
 	return NULL;
 }
 
@@ -225,11 +227,11 @@ static struct error *take_parent_again(struct draft *draft, int64_t deadline)
 {
 	SCOPED(version_release) struct version latest = { 0 };
 	struct error *err = writer_take_base(&draft->writer, deadline, &latest);
-	if (!err && str_equal(latest.name, draft->parent.name) &&
-	    json_equal(latest.manifest, draft->parent.manifest))
+	if (!err && str_equal(latest.name, draft->lineup.parent.name) &&
+	    json_equal(latest.manifest, draft->lineup.parent.manifest))
 		return NULL;
 	drop_base(draft);
-	version_move(&latest, &draft->parent);
+	version_move(&latest, &draft->lineup.parent);
 	TRY(do_without_parent(draft, err));
 	return review(draft);
 }
@@ -239,54 +241,152 @@ static struct error *take_base(struct draft *draft, int64_t deadline)
 	bool reviewed = looks_before_claiming(draft->options);
 	if (reviewed && draft->options->basis && !draft->options->version)
 		return take_parent_again(draft, deadline);
-	if (!reviewed || draft->base)
-		TRY(do_without_parent(draft,
-				      writer_take_base(&draft->writer, deadline, &draft->parent)));
-	if (!draft_has_parent(draft))
+	if (!reviewed || draft->footing.version)
+		TRY(do_without_parent(
+			draft, writer_take_base(&draft->writer, deadline, &draft->lineup.parent)));
+	if (!lineup_has_parent(&draft->lineup))
 		drop_base(draft);
 	if (!reviewed)
 		TRY(review(draft));
 	return draft->original && !draft->result->unchanged ? take_original(draft) : NULL;
 }
 
-/* A collector takes a fenced writer for dead, so objects are safe only where fences hold. */
-static struct error *check_layout(const struct draft *draft)
+static struct error *check_claim(void *draft)
 {
-	if (!draft->layout->has_objects)
-		return NULL;
-	SCOPED(str_drop) char *what = str_format("the %s layout", layout_name(draft->layout->id));
-	if (str_equal(draft->dataset->name, path_base(OBJECTS_DIR)))
-		return error_new(ERR_USAGE, "%s cannot have %s: dsver uses that name itself",
-				 draft->dataset->url, what);
-	return trial_require_create(draft->dataset, what);
+	return writer_check_claim(&((struct draft *)draft)->writer);
 }
 
-static struct error *decide(struct draft *draft, const struct filelist *files)
+static struct plan_request begin_payload(struct draft *draft)
+{
+	const struct publish_options *options = draft->options;
+	struct footing *footing = &draft->footing;
+	bool merges = options->merge != MERGE_NONE;
+	footing->base.is_suspect |= options->rechecks;
+	footing->base.kept = merges || draft->repeats_original ? &draft->lineup.kept : NULL;
+	draft->bases = (struct bases){ &footing->base, footing->version && !options->rewrite };
+	draft->payload = writer_start_payload(&draft->writer);
+	draft->layout_writer = footing->layout->begin(
+		&(struct layout_target){ draft->dataset, draft->writer.token, draft->payload,
+					 &draft->bases, check_claim, draft });
+	return (struct plan_request){ footing->layout,
+				      draft->dataset,
+				      &draft->bases,
+				      .rewrites = options->rewrite,
+				      .is_job = draft->job != NULL,
+				      .can_move = draft->job && draft->job->can_move,
+				      .is_merged = merges,
+				      .is_unchanged = compare_stream,
+				      draft };
+}
+
+static struct error *announce_files(struct draft *draft)
+{
+	const struct layout *layout = draft->footing.layout;
+	const struct filelist *files;
+	if (!layout->expect)
+		return NULL;
+	TRY(lineup_files(&draft->lineup, &files));
+	return layout->expect(draft->layout_writer, files);
+}
+
+/* A stream can be lined up and compared only once it has been read, and so stored. */
+static struct error *put_new_files(struct draft *draft, struct plan_request request, bool *is_moved)
+{
+	struct content *content = draft->lineup.content;
+	struct publish_result *result = draft->result;
+	SCOPED(plan_release) struct plan plan = { 0 };
+	bool is_stream = !content->listed;
+	if (!is_stream)
+		TRY(announce_files(draft));
+	content_announce(content, draft->job ? "committing" : "saving");
+	TRY(plan_new_files(request, content, &plan));
+	*is_moved = plan.means == MEANS_MOVE;
+	result->placings = placings_for(content);
+	TRY(request.layout->put(draft->layout_writer, &plan, &result->placings));
+	if (!is_stream)
+		return NULL;
+	TRY(lineup_make(&draft->lineup, draft->job, result));
+	TRY(lineup_check_shrink(&draft->lineup, result->whole.bytes));
+	TRY(compare_if_known(draft));
+	return result->unchanged ? NULL : announce_files(draft);
+}
+
+/*
+ * Listing the objects costs more the larger the table is, so a merge does it only while damage is
+ * on record. A restore always does: its objects may not have been needed for a long time.
+ */
+static struct error *put_kept_files(struct draft *draft, struct plan_request request)
+{
+	struct footing *footing = &draft->footing;
+	SCOPED(plan_release) struct plan plan = { 0 };
+	if (footing->base.is_shared &&
+	    (draft->repeats_original || (footing->version->listed && footing->shunned.count)))
+		TRY(verify_kept(draft->dataset, footing->version, footing->base.kept,
+				&footing->shunned));
+	TRY(plan_kept_files(request, &footing->base, &plan));
+	draft->kept = placings_for(plan.content);
+	return request.layout->put(draft->layout_writer, &plan, &draft->kept);
+}
+
+static struct error *explain_kept(const struct version *base, struct error *err)
+{
+	if (!error_is(err, ERR_DAMAGED))
+		return err;
+	return error_hint(error_wrap(err, "cannot keep the files of version %s", base->name),
+			  "'dsver verify --all' shows what is damaged; save the whole from a good "
+			  "copy, or restore a version that is sound");
+}
+
+/* Stops early if a stream turns out to be unchanged. */
+static struct error *write_payload(struct draft *draft, bool *is_moved)
+{
+	struct plan_request request = begin_payload(draft);
+	const struct version *base = draft->footing.version;
+	struct record *manifest = &draft->manifest;
+	if (!draft->repeats_original)
+		TRY(put_new_files(draft, request, is_moved));
+	if (draft->result->unchanged)
+		return NULL;
+	if (base && draft->footing.base.kept)
+		TRY(explain_kept(base, put_kept_files(draft, request)));
+	if (draft->repeats_original)
+		*manifest = (struct record){ .files = base->files, .placings = draft->kept.items };
+	else
+		TRY(lineup_place(&draft->lineup, draft->result->placings.items, draft->kept.items,
+				 manifest));
+	if (base)
+		draft->result->stored_again = layout_stored_again(request.layout, draft->dataset,
+								  &manifest->files, &base->files);
+	return request.layout->finish(draft->layout_writer, manifest);
+}
+
+static struct error *decide(struct draft *draft, bool is_moved)
 {
 	struct writer *writer = &draft->writer;
-	bool tree = draft->original ? draft->original->tree : draft->content->tree;
-	struct record manifest = { .pages = draft->pages };
-	if (!manifest.pages.count)
-		manifest.files = *files;
-	manifest_complete(&manifest, draft->dataset, writer->token, tree, draft->layout->id);
+	const struct lineup *lineup = &draft->lineup;
+	enum layout_id layout = draft->footing.layout->id;
+	bool tree = draft->original ? draft->original->tree : lineup->content->tree;
+	struct record manifest = draft->manifest;
+	if (manifest.pages.count)
+		manifest.files.count = 0;
+	manifest_complete(&manifest, draft->dataset, writer->token, tree, layout);
 	json_auto_t *header = manifest.header;
-	bool follows = draft_has_parent(draft) && strcmp(draft->parent.name, writer->name) < 0;
+	bool follows = lineup_has_parent(lineup) && strcmp(lineup->parent.name, writer->name) < 0;
 	record_set(header, "parent",
-		   follows		  ? draft->parent.name
+		   follows		  ? lineup->parent.name
 		   : writer->saw_versions ? NULL
 					  : draft->options->first_parent);
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);
-	record_set(header, "edited", draft_last_edit(draft, files));
-	describe(header, draft->options);
-	draft->result->is_latest = follows || !draft_has_parent(draft);
+	record_set(header, "edited", stale_last_edit(lineup, writer->name, &draft->manifest.files));
+	publish_describe(header, draft->options);
+	draft->result->is_latest = follows || !lineup_has_parent(lineup);
 	draft->result->is_first = !writer->saw_versions;
 	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)
 		record_set_number(header, "checked", (uint64_t)draft->layout_writer->checked);
 	if (draft->job) {
-		json_object_set_new(draft->job->account, "moves",
-				    json_boolean(draft->layout_writer->to.moved_later));
+		json_object_set_new(draft->job->account, "moves", json_boolean(is_moved));
 		json_object_set(header, "job", draft->job->account);
 	}
 	TRY(interrupt_check());
@@ -294,10 +394,10 @@ static struct error *decide(struct draft *draft, const struct filelist *files)
 	draft->result->version = (struct version){ .name = str_copy(writer->name),
 						   .state = VERSION_VISIBLE,
 						   .tree = tree,
-						   .layout = draft->layout->id,
+						   .layout = layout,
 						   .manifest = json_incref(header),
-						   .pages = draft->pages };
-	draft->pages = (struct pages){ 0 };
+						   .pages = manifest.pages };
+	draft->manifest.pages = (struct pages){ 0 };
 	for (size_t i = 0; i < manifest.pages.count; i++)
 		manifest.pages.items[i].listed = false;
 	return error_hint(writer_finish_job(writer, header),
@@ -310,8 +410,7 @@ static struct error *take_steps(struct draft *draft)
 	struct writer *writer = &draft->writer;
 	const bool *unchanged = &draft->result->unchanged;
 	int64_t deadline = settle_deadline(draft->options->wait);
-	const struct filelist *files = NULL;
-	bool won = false;
+	bool won = false, is_moved = false;
 
 	TRY(writer_scout(writer, draft->dataset));
 	TRY(preview(draft));
@@ -322,37 +421,37 @@ static struct error *take_steps(struct draft *draft)
 		TRY(take_base(draft, deadline));
 	if (!won || *unchanged)
 		return NULL;
-	TRY(check_layout(draft));
-	TRY(writer_explain(writer, draft_write_payload(draft, &files)));
+	TRY(layout_check(draft->footing.layout, draft->dataset));
+	TRY(writer_explain(writer, write_payload(draft, &is_moved)));
 	if (*unchanged)
 		return NULL;
-	if (!draft->layout_writer->to.moved_later)
+	if (!is_moved)
 		TRY(writer_explain(writer, writer_place(writer)));
-	return decide(draft, files);
+	return decide(draft, is_moved);
 }
 
 static void draft_release(struct draft *draft)
 {
 	if (draft->layout_writer)
-		draft->layout->end(draft->layout_writer, writer_has_failed(&draft->writer));
+		draft->footing.layout->end(draft->layout_writer, writer_has_failed(&draft->writer));
 	writer_release(&draft->writer);
-	drop_base(draft);
+	footing_release(&draft->footing);
 	if (draft->original)
-		content_drop(&draft->content);
-	pages_release(&draft->pages);
-	version_release(&draft->parent);
-	version_release(&draft->neighbour);
-	strlist_release(&draft->shunned);
-	filelist_release(&draft->merged);
+		content_drop(&draft->lineup.content);
+	lineup_release(&draft->lineup);
+	placings_release(&draft->kept);
+	pages_release(&draft->manifest.pages);
 	free(draft->payload);
 }
 
-static struct error *carry_out(struct draft *draft)
+static struct error *carry_out(struct draft *draft, struct content *content)
 {
 	struct publish_result *result = draft->result;
+	draft->lineup = (struct lineup){ draft->dataset, draft->options, content };
+	draft->footing = (struct footing){ draft->dataset, draft->options };
 	TRY(take_steps(draft));
 	if (result->unchanged)
-		version_move(&draft->parent, &result->version);
+		version_move(&draft->lineup.parent, &result->version);
 	result->is_latest |= result->unchanged;
 	if (result->unchanged && json_array_size(draft->options->inputs) &&
 	    !json_equal(draft->options->inputs,
@@ -371,17 +470,17 @@ struct error *publish_job(struct dataset *dataset, struct content *content,
 			  const struct publish_options *options, const struct publish_job *job,
 			  struct publish_result *out)
 {
-	SCOPED(draft_release) struct draft draft = { dataset, content, options, out, job };
-	return carry_out(&draft);
+	SCOPED(draft_release) struct draft draft = { dataset, options, out, job };
+	return carry_out(&draft, content);
 }
 
 struct error *publish_again(struct dataset *dataset, struct version *original,
 			    const struct publish_options *options, struct publish_result *out)
 {
 	SCOPED(draft_release)
-	struct draft draft = { dataset, NULL, options, out, .original = original };
+	struct draft draft = { dataset, options, out, .original = original };
 	TRY(publish_check(dataset, options));
-	return carry_out(&draft);
+	return carry_out(&draft, NULL);
 }
 
 struct error *publish(struct dataset *dataset, struct content *content,

@@ -1,8 +1,8 @@
 /* Making a version out of content. */
 #pragma once
 
-#include "core/content/content.h"
 #include "core/content/diff.h"
+#include "core/content/transfer.h"
 #include "core/local/basis.h"
 #include "core/write/merge.h"
 #include "core/write/settle.h"
@@ -42,6 +42,15 @@ struct publish_options {
 	bool rewrite;	       /* share nothing with any other version */
 };
 
+/* Does the commit build on the latest version, and so wait for earlier writers? */
+static inline bool publish_is_derived(const struct publish_options *options)
+{
+	return options->merge != MERGE_NONE || options->if_latest;
+}
+
+/* Adds the message, metadata, inputs and origin to a manifest's header. */
+void publish_describe(json_t *header, const struct publish_options *options);
+
 struct publish_result {
 	/*
 	 * The new version, or the latest if nothing has changed. Its name is printed even beside an
@@ -50,9 +59,11 @@ struct publish_result {
 	 */
 	struct version version;
 	bool unchanged;
+	bool is_stale;		   /* it was refused, as it would undo a later version */
 	bool is_latest;		   /* no version with a later name was seen */
 	bool is_first;		   /* the dataset had no version */
 	struct strlist moved_tags; /* each tag that named another version, and then that version */
+	struct placings placings;  /* of the new files */
 	struct totals fresh;	   /* of the new data alone */
 	uint64_t stored_again; /* the bytes that the parent has too, and that take space twice */
 	/* For a dry run: what the version would have been. */

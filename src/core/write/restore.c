@@ -107,7 +107,8 @@ static struct error *find_rolled_back_to(struct dataset *target, const json_t *o
 		return NULL;
 	bool same = false;
 	struct error *err = version_look(target, name, (struct look){ RECORD_WHOLE }, out);
-	if (!err && out->state == VERSION_VISIBLE && layout_of(out)->has_objects &&
+	if (!err && out->state == VERSION_VISIBLE &&
+	    layout_can_share(layout_get(out->layout), out) &&
 	    str_equal(layout_name(out->layout), record_text(original, "layout"))) {
 		err = version_list_files(target, out);
 		same = !err && out->tree == content->tree &&

@@ -75,8 +75,8 @@ bool extent_parse(const char **row, struct extent *out)
 void extent_walk_start(struct extent_walk *walk, const struct dataset *dataset,
 		       const struct file *file)
 {
-	*walk = (struct extent_walk){ dataset, file->at ? file->at : "", "", file->size,
-				      .list = walk->list };
+	const char *row = address_as(file->at, ADDRESS_EXTENTS);
+	*walk = (struct extent_walk){ dataset, row ? row : "", "", file->size, .list = walk->list };
 }
 
 void extent_walk_release(struct extent_walk *walk)

@@ -1,5 +1,5 @@
 /*
- * Where a packed file's bytes are. Its `at` is a row of extents with commas between them:
+ * Where a packed file's bytes are. Its address is a row of extents with commas between them:
  *
  *     OBJECT OFFSET LENGTH SIZE [OBJECT OFFSET LENGTH]
  *
@@ -35,7 +35,7 @@ bool extent_is_list(const struct extent *extent);
 /* Going through a file's extents. It holds one list at a time. */
 struct extent_walk {
 	const struct dataset *dataset;
-	const char *row, *listed; /* what is left of `at`, and of the list */
+	const char *row, *listed; /* what is left of the address, and of the list */
 	uint64_t bytes_left, bytes_left_in_list;
 	struct buffer list;
 };

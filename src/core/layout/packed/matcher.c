@@ -38,8 +38,7 @@ void matcher_release(struct matcher *matcher)
 void matcher_begin_file(struct matcher *matcher, const char *path)
 {
 	const struct survey *survey = matcher->survey;
-	struct surveyed_file old =
-		survey_of(survey, survey->files ? filelist_find(survey->files, path) : NULL);
+	struct surveyed_file old = survey_find(survey, path, &(const struct file *){ NULL });
 	matcher->expected = old.count ? old.first : survey->sequence.count;
 	matcher->misses = 0;
 }

@@ -2,9 +2,7 @@
  * The packed layout: files are cut into chunks, which are compressed and kept in packs. A chunk
  * that the base has is named again, and one that is an edit of the base's is stored as a delta.
  */
-#include "base/path.h"
 #include "base/report.h"
-#include "core/layout/base.h"
 #include "core/layout/packed/label.h"
 #include "core/layout/packed/packer.h"
 #include "core/layout/packed/reader.h"
@@ -63,21 +61,20 @@ static enum object_health judge_pack(const char *name, struct span pack)
 						     : OBJECT_WHOLE;
 }
 
-static struct error *packed_check_object(struct dataset *dataset, const char *key, uint64_t size,
+static struct error *packed_check_object(struct dataset *dataset, const char *name, uint64_t size,
 					 enum object_health *out)
 {
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	*out = OBJECT_DAMAGED;
 	if (!size || size > MAX_PACK_SIZE)
 		return NULL;
-	TRY(error_ignore(object_read(dataset, object_at_key(key), 0, (size_t)size, &bytes),
-			 ERR_NOT_FOUND));
+	TRY(error_ignore(object_read(dataset, name, 0, (size_t)size, &bytes), ERR_NOT_FOUND));
 	struct span object = { bytes.data, bytes.size };
 	/* A list or a page has just been decoded, or nobody would know of what it names. */
-	if (str_ends_with(key, PACK_SUFFIX))
-		*out = judge_pack(path_base(key), object);
+	if (str_ends_with(name, PACK_SUFFIX))
+		*out = judge_pack(name, object);
 	else
-		*out = label_ends(path_base(key), object) ? OBJECT_GENUINE : OBJECT_WHOLE;
+		*out = label_ends(name, object) ? OBJECT_GENUINE : OBJECT_WHOLE;
 	return NULL;
 }
 
@@ -98,53 +95,43 @@ static struct layout_writer *packed_begin(const struct layout_target *to)
 	return &packed->writer;
 }
 
-static struct error *name_again(struct layout_writer *writer, struct content *content,
-				struct file *file, bool *done)
+struct naming {
+	const struct survey *survey;
+	struct placings *placings;
+};
+
+static struct error *name_again(void *arg, const struct file *file, struct choice choice,
+				bool *done)
 {
-	const struct file *old = base_counterpart(&writer->to, file);
-	struct surveyed_file known = survey_of(&((struct packed_writer *)writer)->survey, old);
+	const struct naming *naming = arg;
+	struct surveyed_file known = survey_of(naming->survey, choice.base, choice.twin);
 	*done = known.usable && !known.in_doubt;
 	if (*done) {
-		file->at = filelist_keep(content->files, old->at);
-		file->stamp = NULL;
+		placings_set(naming->placings, file, NULL, choice.twin->at);
 		report_progress(file->size);
 	}
 	return NULL;
 }
 
-static struct error *packed_put(struct layout_writer *writer, struct content *content)
+static struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
+				struct placings *out)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
-	const struct layout_target *to = &writer->to;
-	if (to->shares_base) {
-		TRY(base_ask_hashes(to, content));
-		TRY(survey_base(to, content->files, &packed->stock, &packed->survey));
-		TRY(base_spare_equal(writer, content, name_again));
-	}
-	return packer_run(&packed->packs, &packed->survey, content);
+	SCOPED(subset_release) struct subset left = { 0 };
+	if (!plan->keeps)
+		TRY(survey_bases(plan, &packed->stock, &packed->survey));
+	else if (plan->keeps->is_shared)
+		TRY(version_find_checked(writer->to.dataset, plan->content->version,
+					 &writer->checked));
+	TRY(plan_carry_out(plan, name_again, &(struct naming){ &packed->survey, out }, out, &left));
+	return packer_run(&packed->packs, &packed->survey, plan->content, &left, out);
 }
 
-static struct error *packed_keep(struct layout_writer *writer)
-{
-	struct packed_writer *packed = (struct packed_writer *)writer;
-	const struct layout_target *to = &writer->to;
-	bool stores_any = true;
-	if (to->shares_base) {
-		TRY(base_find_checked(to->dataset, to->base->version, &writer->checked));
-		TRY(base_spare_sound(to, &packed_layout, &stores_any));
-	}
-	if (!stores_any)
-		return NULL;
-	content_announce(writer->to.base, "keeping");
-	return packer_run(&packed->packs, &packed->survey, writer->to.base);
-}
-
-static struct error *packed_finish(struct layout_writer *writer, const struct filelist *files,
-				   struct pages *out)
+static struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	TRY(packs_finish(&packed->packs));
-	TRY(paging_write(&writer->to, &packed->deposit, files, out));
+	TRY(paging_write(&writer->to, &packed->deposit, manifest));
 	TRY(packs_wait(&packed->packs));
 	return marker_write(&writer->to, &packed->deposit);
 }
@@ -167,7 +154,6 @@ const struct layout packed_layout = {
 	.check_object = packed_check_object,
 	.begin = packed_begin,
 	.put = packed_put,
-	.keep = packed_keep,
 	.finish = packed_finish,
 	.end = packed_end,
 };

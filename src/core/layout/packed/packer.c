@@ -9,23 +9,18 @@
 #define BATCH_ITEMS 2048
 /* With more, the one thread that reads and cuts could not keep up. */
 #define MOST_BATCHES RING_WIDEST
-/*
- * Until a file's chunks are all in packs, its `at` is this, and their places in the sequence. A
- * stream's list may yet be sorted, so nothing but the entry itself can say which file they are of.
- */
-#define UNPLACED '#'
 
 struct packer {
 	struct framing framing;
 	struct sink sink;
 	struct packs *packs;
 	const struct survey *survey;
-	struct content *content;
+	struct placings *placings;
 	struct cutter cutter;
 	struct matcher matcher;
 
-	struct file *file; /* that is being read */
-	size_t file_start; /* its first place in the sequence */
+	const struct file *file; /* that is being read */
+	size_t file_start;	 /* its first place in the sequence */
 	size_t chunks_cut;
 	uint32_t chunk_size;	       /* so far */
 	struct chunk_numbers sequence; /* the chunks of the batches that are done, in order */
@@ -108,14 +103,14 @@ static struct error *end_file(struct sink *sink)
 	if (packer->chunk_size)
 		TRY(end_chunk(packer, NO_MARK));
 	SCOPED(str_drop)
-	char *places = str_format("%c%zu %zu", UNPLACED, packer->file_start, packer->chunks_cut);
-	packer->file->at =
-		packer->file->size ? filelist_keep(packer->content->files, places) : NULL;
-	packer->file->stamp = NULL;
+	char *places = str_format("%zu %zu", packer->file_start, packer->chunks_cut);
+	placings_set(packer->placings, packer->file, NULL,
+		     packer->file->size ? (struct address){ places, ADDRESS_CHUNKS }
+					: (struct address){ 0 });
 	return NULL;
 }
 
-static struct error *begin_file(struct framing *framing, struct file *file, struct sink **out)
+static struct error *begin_file(struct framing *framing, const struct file *file, struct sink **out)
 {
 	struct packer *packer = (struct packer *)framing;
 	packer->file = file;
@@ -125,47 +120,46 @@ static struct error *begin_file(struct framing *framing, struct file *file, stru
 	return NULL;
 }
 
-/* A file with the same chunks as in the base keeps its `at`, and so its lists and its page. */
-static struct error *place_file(struct packer *packer, struct file *file)
+/* A file with the same chunks as in a base keeps its address, and so its lists and its page. */
+static struct error *place_file(struct packer *packer, const struct file *file, const char *places)
 {
 	char *rest;
-	size_t start = strtoull(file->at + 1, &rest, 10), end = strtoull(rest, NULL, 10);
+	size_t start = strtoull(places, &rest, 10), end = strtoull(rest, NULL, 10);
 	struct chunk_numbers chunks = { packer->sequence.items + start, end - start };
 
-	const struct survey *survey = packer->survey;
-	const struct file *old = survey->files ? filelist_find(survey->files, file->path) : NULL;
-	struct surveyed_file known = survey_of(survey, old);
-	if (old && known.usable && known.count == chunks.count &&
-	    !memcmp(survey->sequence.items + known.first, chunks.items,
-		    chunks.count * sizeof(uint32_t))) {
-		file->at = filelist_keep(packer->content->files, old->at);
-		return NULL;
-	}
+	const struct file *old;
+	struct surveyed_file known = survey_find(packer->survey, file->path, &old);
 	SCOPED(buffer_release) struct buffer row = { 0 };
-	TRY(row_write(packer->packs->deposit, packer->packs->stock, &chunks, file->withheld, &row));
-	file->at = filelist_keep(packer->content->files, row.data);
+	if (!known.usable || known.count != chunks.count ||
+	    memcmp(packer->survey->sequence.items + known.first, chunks.items,
+		   chunks.count * sizeof(uint32_t)) != 0)
+		TRY(row_write(packer->packs->deposit, packer->packs->stock, &chunks, file->withheld,
+			      &row));
+	placings_set(packer->placings, file, NULL,
+		     row.size ? (struct address){ row.data, ADDRESS_EXTENTS } : old->at);
 	return NULL;
 }
 
-struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content)
+struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content,
+			 const struct subset *subset, struct placings *out)
 {
 	SCOPED(packer_release)
-	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, content };
+	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out };
 	bool reads_network = survey->sequence.count && !store_traits(packs->deposit->store)->local;
 	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
 	cutter_start(&packer.cutter);
 	matcher_start(&packer.matcher, survey, packs->stock);
 
-	TRY(serialize(content, &packer.framing));
+	TRY(serialize(content, subset, &packer.framing));
 	if (filling(&packer)->count)
 		TRY(start_batch(&packer));
 	while (ring_busy(&packer.ring))
 		TRY(land_oldest(&packer));
 
-	for (size_t i = 0; i < content->files->count; i++) {
-		struct file *file = &content->files->items[i];
-		if (!file->excluded && file->at && *file->at == UNPLACED)
-			TRY(place_file(&packer, file));
+	EACH_FILE (file, content->files) {
+		struct address at = filelist_placed(content->files, out->items, file).at;
+		if (at.kind == ADDRESS_CHUNKS)
+			TRY(place_file(&packer, file, at.text));
 	}
 	return NULL;
 }

@@ -7,6 +7,6 @@
 #include "core/layout/packed/packs.h"
 #include "core/layout/packed/survey.h"
 
-/* Stores the chunks that the stock lacks, and gives each file that it reads its `at`. */
-struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content)
-	MUST_USE;
+/* Stores the chunks that the stock lacks, and places each file of the subset. */
+struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content,
+			 const struct subset *subset, struct placings *out) MUST_USE;

@@ -6,14 +6,14 @@
 struct reader {
 	struct content content;
 	char *label;
-	struct windows *pass; /* or NULL */
+	struct windows *pass; /* in the copy of a reader that one pass has to itself; or NULL */
 };
 
 /* One file, from the windows of the pass or from some of its own. */
-struct reading {
+struct file_source {
 	struct source source;
 	const struct reader *reader;
-	struct file *file;
+	const struct file *file;
 	struct windows *windows, *own_windows;
 	size_t piece; /* the next one in the current window */
 };
@@ -24,9 +24,9 @@ static bool has_ended(const struct windows *windows, const struct file *file)
 	return ended == windows->file_count || file < windows->files[ended];
 }
 
-static struct error *reading_read(struct source *source, struct span *out)
+static struct error *file_read(struct source *source, struct span *out)
 {
-	struct reading *reading = (struct reading *)source;
+	struct file_source *reading = (struct file_source *)source;
 	struct windows *windows = reading->windows;
 	const struct file *file = reading->file;
 	if (!windows->current ||
@@ -44,14 +44,14 @@ static struct error *reading_read(struct source *source, struct span *out)
 				     piece->culprit);
 	if (piece->damage)
 		return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
-				 *file->path ? " in " : "", reading->reader->label, piece->damage);
+				 *file->path ? " in " : "", content->label, piece->damage);
 	*out = piece->bytes;
 	return NULL;
 }
 
-static void reading_free(struct source *source)
+static void file_free(struct source *source)
 {
-	windows_drop(&((struct reading *)source)->own_windows);
+	windows_drop(&((struct file_source *)source)->own_windows);
 	free(source);
 }
 
@@ -71,25 +71,49 @@ static bool find_start(const struct window *window, const struct file *file, siz
 	       window->items[low].starts_file;
 }
 
-static struct error *reader_open(struct content *content, struct file *file, struct source **out)
+static struct file_source *open_file(const struct reader *reader, const struct file *file)
 {
-	const struct reader *reader = (struct reader *)content;
-	if (!file->size) {
-		*out = source_from_memory("", 0);
-		return NULL;
-	}
-	struct reading *reading = NEW(struct reading);
-	*reading = (struct reading){ { reading_read, reading_free }, reader, file, reader->pass };
+	struct file_source *reading = NEW(struct file_source);
+	*reading = (struct file_source){ { file_read, file_free }, reader, file, reader->pass };
 	if (!reader->pass || !reader->pass->current ||
 	    !find_start(reader->pass->current, file, &reading->piece))
 		reading->windows = reading->own_windows =
-			windows_new(content->dataset, &reading->file, 1);
-	*out = &reading->source;
+			windows_new(reader->content.dataset, &reading->file, 1);
+	return reading;
+}
+
+static struct error *reader_open(struct content *content, const struct file *file,
+				 struct source **out)
+{
+	*out = file->size ? &open_file((struct reader *)content, file)->source
+			  : source_from_memory("", 0);
+	return NULL;
+}
+
+static struct error *reader_read_at(struct content *content, const struct file *file,
+				    uint64_t offset, size_t length, struct buffer *out)
+{
+	struct reader alone = { *content };
+	struct file_source *reading = open_file(&alone, file);
+	SCOPED(source_drop) struct source *source = &reading->source;
+	reading->windows->from = offset;
+	reading->windows->to = offset + length;
+	for (uint64_t taken = 0; length;) {
+		struct span span;
+		TRY(source_read(source, &span));
+		if (!span.size)
+			break;
+		size_t skipped = taken++ ? 0 : (size_t)(offset - reading->windows->start);
+		size_t size = LESSER(span.size - skipped, length);
+		buffer_add(out, (const char *)span.data + skipped, size);
+		length -= size;
+	}
 	return NULL;
 }
 
 struct visiting {
-	pool_fn *visit;
+	struct reader *reader;
+	content_visit_fn *visit;
 	void *arg;
 	size_t first;
 };
@@ -97,7 +121,9 @@ struct visiting {
 static struct error *visit_one(size_t index, void *arg)
 {
 	const struct visiting *visiting = arg;
-	return visiting->visit(visiting->first + index, visiting->arg);
+	return visiting->visit(&visiting->reader->content,
+			       visiting->reader->pass->files[visiting->first + index],
+			       visiting->arg);
 }
 
 static bool has_begun(const struct windows *windows, size_t file)
@@ -121,14 +147,12 @@ static struct error *visit_all(struct windows *windows, unsigned width, struct v
 	return NULL;
 }
 
-static struct error *reader_each(struct content *content, struct file *const files[], size_t count,
-				 unsigned width, pool_fn *visit, void *arg)
+static struct error *reader_each(struct content *content, const struct file *const files[],
+				 size_t count, unsigned width, content_visit_fn *visit, void *arg)
 {
-	struct reader *reader = (struct reader *)content;
-	reader->pass = windows_new(content->dataset, files, count);
-	struct error *err = visit_all(reader->pass, width, (struct visiting){ visit, arg });
-	windows_free(TAKE(reader->pass));
-	return err;
+	SCOPED(windows_drop) struct windows *windows = windows_new(content->dataset, files, count);
+	struct reader reader = { *content, .pass = windows };
+	return visit_all(windows, width, (struct visiting){ &reader, visit, arg });
 }
 
 static void reader_free(struct content *content)
@@ -140,7 +164,8 @@ static void reader_free(struct content *content)
 
 struct content *packed_open(struct dataset *dataset, struct version *version)
 {
-	static const struct content_ops ops = { reader_open, reader_free, .each = reader_each };
+	static const struct content_ops ops = { reader_open, reader_free, .read_at = reader_read_at,
+						reader_each };
 	struct reader *reader = NEW(struct reader);
 	reader->label = str_format("version %s of %s", version->name, dataset->url);
 	reader->content = (struct content){ &ops,	   reader->label,  &version->files,

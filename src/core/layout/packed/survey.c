@@ -1,17 +1,16 @@
 #include "core/layout/packed/survey.h"
 
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "base/pool.h"
 #include "base/report.h"
-#include "core/layout/base.h"
-#include "core/pool/damage.h"
 
 #define NO_PACK UINT32_MAX
 #define WHOLE_PACKS_AT_ONCE 6
 
 struct pack {
-	uint32_t first, count; /* its chunks in the stock; none if it cannot be read */
+	const struct base *base; /* the first that names it */
+	uint32_t first, count;	 /* its chunks in the stock; none if it cannot be read */
+	int64_t trusted_until;	 /* a pack that is newer than this has been written to */
 	uint64_t size, used;
 	unsigned withheld;
 	bool in_doubt; /* all of it is to be read */
@@ -19,19 +18,21 @@ struct pack {
 	bool damaged;
 };
 
-/* An extent of one of the base's files, with its packs by number. */
+/* An extent of a base's file, with its packs by number. */
 struct use {
-	uint32_t file, size;
+	struct surveyed_file *file;
+	uint32_t size;
 	struct spot {
 		uint32_t pack, offset, length;
 	} frames, anchor;
 };
 
 struct surveying {
-	const struct layout_target *to;
+	struct dataset *dataset;
+	const struct plan *plan;
+	const struct base *base; /* that is being surveyed */
 	struct stock *stock;
 	struct survey *survey;
-	int64_t base_written;
 	struct {
 		struct pack *items;
 		size_t count, capacity;
@@ -62,7 +63,8 @@ static uint32_t number_pack(struct surveying *surveying, const char *name)
 			return *known;
 	uint32_t number = stock_add_pack(surveying->stock, name);
 	index_add(&surveying->pack_index, hash, number);
-	ARRAY_PUSH(&surveying->packs, (struct pack){ .withheld = WITHHELD_FROM_ALL });
+	ARRAY_PUSH(&surveying->packs,
+		   (struct pack){ surveying->base, .withheld = WITHHELD_FROM_ALL });
 	return number;
 }
 
@@ -83,51 +85,41 @@ static struct error *unless_unreadable(struct error *err)
 			    ERR_DENIED);
 }
 
-static bool is_shunned(const struct surveying *surveying, const char *name)
-{
-	SCOPED(str_drop) char *key = object_key(name);
-	return damage_covers(surveying->to->base->shunned, key);
-}
-
 /* On disk, a save that reads a file anyway can afford to read the base's copy of it too. */
-static bool is_worth_checking(const struct surveying *surveying, const struct file *old,
-			      const struct filelist *fresh)
+static bool is_worth_checking(const struct surveying *surveying, const struct file *old)
 {
-	const struct file *file = filelist_find(fresh, old->path);
-	if (surveying->to->rechecks)
-		return true;
-	return store_traits(surveying->to->dataset->store)->local &&
-	       !(file && file->hashed && hash_equal(file->hash, old->hash));
+	const struct file *file = filelist_find(surveying->plan->content->files, old->path);
+	return surveying->base->is_suspect ||
+	       (store_traits(surveying->dataset->store)->local && !file_same_bytes(file, old));
 }
 
-static struct error *note_file(struct surveying *surveying, uint32_t number,
-			       const struct filelist *fresh)
+static struct error *note_file(struct surveying *surveying, const struct file *file,
+			       struct surveyed_file *out)
 {
-	const struct file *file = &surveying->survey->files->items[number];
-	bool in_doubt = is_worth_checking(surveying, file, fresh);
+	const struct content *base = surveying->base->content;
+	bool in_doubt = is_worth_checking(surveying, file);
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
-	extent_walk_start(&walk, surveying->to->dataset, file);
+	extent_walk_start(&walk, surveying->dataset, file);
 	bool usable = true;
 	for (;;) {
 		struct extent extent;
 		struct error *err = extent_walk_next(&walk, &extent);
 		if (error_is(err, ERR_DAMAGED) && extent_is_list(&extent))
-			damage_record_object(surveying->to->dataset,
-					     version_witness(surveying->to->base->version),
+			damage_record_object(surveying->dataset, version_witness(base->version),
 					     extent.frames.object);
 		TRY(err);
 		if (!extent.size)
 			break;
 		if (extent_is_list(&extent)) {
-			usable &= !is_shunned(surveying, extent.frames.object);
+			usable &= !damage_covers_object(base->shunned, extent.frames.object);
 			continue;
 		}
-		struct use use = { number, (uint32_t)extent.size };
+		struct use use = { out, (uint32_t)extent.size };
 		use.frames = note_range(surveying, &extent.frames, file, in_doubt);
 		use.anchor = note_range(surveying, &extent.anchor, file, in_doubt);
 		ARRAY_PUSH(&surveying->uses, use);
 	}
-	surveying->survey->stretches[number].usable = usable;
+	out->usable = usable;
 	return NULL;
 }
 
@@ -139,11 +131,11 @@ static struct error *read_toc(size_t index, void *arg)
 	SCOPED(toc_release) struct toc toc = { 0 };
 	struct store_info info = { 0 };
 	TRY(interrupt_check());
-	if (is_shunned(surveying, name))
+	if (damage_covers_object(pack->base->content->shunned, name))
 		return NULL;
-	struct error *err = object_stat(surveying->to->dataset, name, &info);
+	struct error *err = object_stat(surveying->dataset, name, &info);
 	if (!err && !info.cold)
-		err = toc_read(surveying->to->dataset, name, info.size, &toc);
+		err = toc_read(surveying->dataset, name, info.size, &toc);
 	enum toc_label label = toc_check_label(&toc, name);
 	if (label == TOC_OTHER_LABEL)
 		toc_release(&toc);
@@ -155,7 +147,7 @@ static struct error *read_toc(size_t index, void *arg)
 	pack->size = info.size;
 	pack->damaged = !toc.count && !info.cold && !error_is(err, ERR_DENIED);
 	/* It was there before the base was, so somebody has written to it since. */
-	pack->in_doubt |= info.modified > surveying->base_written;
+	pack->in_doubt |= info.modified > pack->trusted_until;
 	return unless_unreadable(err);
 }
 
@@ -167,9 +159,8 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 	if (!pack->in_doubt || !pack->count)
 		return NULL;
 	TRY(interrupt_check());
-	TRY(unless_unreadable(object_read(surveying->to->dataset,
-					  surveying->stock->packs.items[index], 0,
-					  (size_t)pack->size, &bytes)));
+	TRY(unless_unreadable(object_read(surveying->dataset, surveying->stock->packs.items[index],
+					  0, (size_t)pack->size, &bytes)));
 	for (uint32_t i = pack->first; i < pack->first + pack->count; i++)
 		pack->damaged |= !toc_matches(&surveying->stock->items[i].entry,
 					      (struct span){ bytes.data, bytes.size });
@@ -178,12 +169,7 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 
 static struct error *read_packs(struct surveying *surveying)
 {
-	const struct layout_target *to = surveying->to;
-	/* A merge would otherwise read the packs of all the merges before it, again and again. */
-	if (surveying->packs.count)
-		TRY((to->keeps_base ? base_find_written : base_find_checked)(
-			to->dataset, to->base->version, &surveying->base_written));
-	TRY(pool_for(surveying->packs.count, store_traits(surveying->to->dataset->store)->width,
+	TRY(pool_for(surveying->packs.count, store_traits(surveying->dataset->store)->width,
 		     read_toc, surveying));
 	surveying->used = memory_zeroed(surveying->stock->count, sizeof(bool));
 	return pool_for(surveying->packs.count, pool_busy_width(WHOLE_PACKS_AT_ONCE, false),
@@ -256,7 +242,7 @@ static void follow_all(struct surveying *surveying)
 	struct survey *survey = surveying->survey;
 	for (size_t i = 0; i < surveying->uses.count; i++) {
 		const struct use *use = &surveying->uses.items[i];
-		struct surveyed_file *file = &survey->stretches[use->file];
+		struct surveyed_file *file = use->file;
 		if (!i || use->file != use[-1].file)
 			file->first = (uint32_t)survey->sequence.count;
 		file->usable &= follow(surveying, use);
@@ -272,7 +258,7 @@ static void follow_all(struct surveying *surveying)
 static bool is_sound(const struct surveying *surveying, uint32_t number)
 {
 	const struct pack *pack = &surveying->packs.items[surveying->stock->items[number].pack];
-	return !pack->damaged && (surveying->to->keeps_base || 2 * pack->used >= pack->size);
+	return !pack->damaged && (pack->base->kept || 2 * pack->used >= pack->size);
 }
 
 static void offer_chunks(struct surveying *surveying)
@@ -285,57 +271,88 @@ static void offer_chunks(struct surveying *surveying)
 		if (is_sound(surveying, i) && (!chunk->entry.age || has_anchor))
 			stock_offer(stock, i);
 	}
-	const struct survey *survey = surveying->survey;
-	for (struct surveyed_file *file = survey->stretches;
-	     file < survey->stretches + survey->files->count; file++)
-		for (uint32_t i = 0; i < file->count; i++)
-			file->usable &=
-				stock->items[survey->sequence.items[file->first + i]].usable;
+	for (size_t i = 0; i < surveying->uses.count; i++) {
+		struct surveyed_file *file = surveying->uses.items[i].file;
+		bool is_new = !i || file != surveying->uses.items[i - 1].file;
+		for (uint32_t at = file->first; is_new && at < file->first + file->count; at++)
+			file->usable &= stock->items[surveying->survey->sequence.items[at]].usable;
+	}
 }
 
-static void report_damage(const struct surveying *surveying)
+static void report_damage(const struct surveying *surveying, const struct base *base)
 {
-	const struct layout_target *to = surveying->to;
 	SCOPED(strlist_release) struct strlist keys = { 0 };
 	for (size_t i = 0; i < surveying->packs.count; i++)
-		if (surveying->packs.items[i].damaged)
+		if (surveying->packs.items[i].damaged && surveying->packs.items[i].base == base)
 			strlist_take(&keys, object_key(surveying->stock->packs.items[i]));
-	damage_record(to->dataset, version_witness(to->base->version), &keys);
+	damage_record(surveying->dataset, version_witness(base->content->version), &keys);
 	if (keys.count)
 		report_warning("%zu of the packs of %s cannot be used, so this version stores "
 			       "their bytes anew; 'dsver verify --all' tells what is damaged",
-			       keys.count, to->base->label);
+			       keys.count, base->content->label);
 }
 
-struct error *survey_base(const struct layout_target *to, const struct filelist *fresh,
-			  struct stock *stock, struct survey *out)
+/* What a merge keeps is named again as it is. Only what it replaces can serve its new files. */
+static struct error *note_base(struct surveying *surveying, const struct base *base,
+			       struct surveyed_file **out)
 {
-	const struct filelist *files = out->files = to->base->files;
-	SCOPED(surveying_release)
-	struct surveying surveying = { to, stock, out };
-	out->stretches = memory_zeroed(files->count, sizeof(*out->stretches));
-	/*
-	 * What a merge keeps is named again as it is. Only what it replaces can serve its new
-	 * files.
-	 */
-	for (uint32_t i = 0; i < files->count; i++)
-		if (!to->keeps_base || files->items[i].excluded)
-			TRY(unless_unreadable(note_file(&surveying, i, fresh)));
-	TRY(read_packs(&surveying));
-	follow_all(&surveying);
-	offer_chunks(&surveying);
-	report_damage(&surveying);
+	const struct filelist *files = base->content->files;
+	size_t first_pack = surveying->packs.count;
+	int64_t trusted_until = 0;
+	surveying->base = base;
+	*out = memory_zeroed(files->count, sizeof(**out));
+	EACH_FILE (file, files)
+		if (!base->kept || !subset_has(base->kept, file))
+			TRY(unless_unreadable(
+				note_file(surveying, file, *out + (file - files->items))));
+	/* A merge would otherwise read the packs of all the merges before it, again and again. */
+	if (surveying->packs.count > first_pack)
+		TRY((base->kept ? version_find_written : version_find_checked)(
+			surveying->dataset, base->content->version, &trusted_until));
+	for (size_t i = first_pack; i < surveying->packs.count; i++)
+		surveying->packs.items[i].trusted_until = trusted_until;
 	return NULL;
 }
 
-struct surveyed_file survey_of(const struct survey *survey, const struct file *old)
+struct error *survey_bases(const struct plan *plan, struct stock *stock, struct survey *out)
 {
-	return old && survey->files ? survey->stretches[old - survey->files->items]
-				    : (struct surveyed_file){ 0 };
+	const struct bases *bases = out->bases = plan->request.bases;
+	SCOPED(surveying_release)
+	struct surveying surveying = { plan->request.dataset, plan, .stock = stock, out };
+	out->files = memory_zeroed(bases->count, sizeof(struct surveyed_file *));
+	for (size_t i = 0; i < bases->count; i++)
+		if (bases->items[i].is_shared)
+			TRY(note_base(&surveying, &bases->items[i], &out->files[i]));
+	TRY(read_packs(&surveying));
+	follow_all(&surveying);
+	offer_chunks(&surveying);
+	for (size_t i = 0; i < bases->count; i++)
+		report_damage(&surveying, &bases->items[i]);
+	return NULL;
+}
+
+struct surveyed_file survey_of(const struct survey *survey, const struct base *base,
+			       const struct file *old)
+{
+	return survey->files[base - survey->bases->items][old - base->content->files->items];
+}
+
+struct surveyed_file survey_find(const struct survey *survey, const char *path,
+				 const struct file **old)
+{
+	for (size_t i = 0; survey->bases && i < survey->bases->count; i++) {
+		const struct base *base = &survey->bases->items[i];
+		*old = survey->files[i] ? filelist_find(base->content->files, path) : NULL;
+		if (*old)
+			return survey_of(survey, base, *old);
+	}
+	return (struct surveyed_file){ 0 };
 }
 
 void survey_release(struct survey *survey)
 {
+	for (size_t i = 0; survey->bases && i < survey->bases->count; i++)
+		free(survey->files[i]);
+	free(survey->files);
 	free(survey->sequence.items);
-	free(survey->stretches);
 }

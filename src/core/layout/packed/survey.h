@@ -1,27 +1,31 @@
 /*
- * Learning what a writer's base is made of, from its extents and the tables of contents of its
- * packs. What is missing or damaged is left out, so that the writer stores it anew.
+ * Learning what a writer's shared bases are made of, from their extents and the tables of contents
+ * of their packs. What is missing or damaged is left out, so that the writer stores it anew.
  */
 #pragma once
 
-#include "core/layout/layout.h"
 #include "core/layout/packed/stock.h"
+#include "core/layout/plan.h"
+
+struct surveyed_file {
+	uint32_t first, count; /* its stretch of the sequence */
+	bool usable;	       /* all of it is known, and may be named again */
+	bool in_doubt; /* but only once the new file's chunks have been found in the tables */
+};
 
 /* Zeroed, it knows no file. */
 struct survey {
-	const struct filelist *files;  /* the base's */
+	const struct bases *bases;
+	struct surveyed_file **files;  /* for each file of each base; NULL if that is not shared */
 	struct chunk_numbers sequence; /* the chunks of all those files, in order */
-	struct surveyed_file {
-		uint32_t first, count; /* its stretch of the sequence */
-		bool usable;	       /* all of it is known, and may be named again */
-		bool in_doubt; /* but only once the new file's chunks have been found in the tables
-				*/
-	} * stretches;
 };
 
-/* Fills an empty stock. `fresh` is the new version's list, as far as it is known. */
-struct error *survey_base(const struct layout_target *to, const struct filelist *fresh,
-			  struct stock *stock, struct survey *out) MUST_USE;
-/* What is known of one of the base's files. Takes NULL. */
-struct surveyed_file survey_of(const struct survey *survey, const struct file *old);
+/* Fills an empty stock, for the plan of the new files. */
+struct error *survey_bases(const struct plan *plan, struct stock *stock, struct survey *out)
+	MUST_USE;
+struct surveyed_file survey_of(const struct survey *survey, const struct base *base,
+			       const struct file *old);
+/* The same for the first shared base that has a file at this path, which is then `old`. */
+struct surveyed_file survey_find(const struct survey *survey, const char *path,
+				 const struct file **old);
 void survey_release(struct survey *survey);

@@ -5,12 +5,14 @@
 #define MOST_FETCHED (6 * MIB)
 #define MOST_PIECES 4096
 
-struct windows *windows_new(const struct dataset *dataset, struct file *const files[], size_t count)
+struct windows *windows_new(const struct dataset *dataset, const struct file *const files[],
+			    size_t count)
 {
 	struct windows *windows = NEW(struct windows);
 	windows->dataset = dataset;
 	windows->files = files;
 	windows->file_count = count;
+	windows->to = UINT64_MAX;
 	size_t width = pool_busy_width(RING_WIDEST, !store_traits(dataset->store)->local);
 	windows->ring = RING_OVER(windows->slots, width);
 	return windows;
@@ -76,8 +78,11 @@ static struct error *step(struct windows *windows, struct window *window)
 	if (!windows->walking) {
 		extent_walk_start(&windows->walk, windows->dataset, file);
 		windows->walking = windows->next_starts_file = true;
+		windows->passed = 0;
 	}
-	struct error *err = extent_walk_next(&windows->walk, &windows->next);
+	struct error *err = windows->passed < windows->to
+				    ? extent_walk_next(&windows->walk, &windows->next)
+				    : NULL;
 	if (error_is(err, ERR_DAMAGED))
 		ARRAY_PUSH(window,
 			   (struct piece){ file, windows->next_starts_file,
@@ -91,6 +96,11 @@ static struct error *step(struct windows *windows, struct window *window)
 	}
 	if (err || extent_is_list(&windows->next))
 		windows->next.size = 0;
+	windows->passed += windows->next.size;
+	if (windows->passed <= windows->from) {
+		windows->start = windows->passed;
+		windows->next.size = 0;
+	}
 	return error_ignore(err, ERR_DAMAGED);
 }
 

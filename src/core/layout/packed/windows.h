@@ -32,8 +32,11 @@ struct window {
 
 struct windows {
 	const struct dataset *dataset;
-	struct file *const *files;
+	const struct file *const *files;
 	size_t file_count;
+	/* Only the extents that overlap this range of each file are read. The first starts there.
+	 */
+	uint64_t from, to, start;
 	struct window *current; /* NULL before the first */
 
 	struct window slots[RING_WIDEST];
@@ -43,11 +46,12 @@ struct windows {
 	size_t planned;
 	struct extent_walk walk;
 	struct extent next;
+	uint64_t passed; /* the bytes of the file up to the end of `next` */
 	bool walking, next_starts_file;
 };
 
 /* Borrows its arguments, and reads nothing yet. */
-struct windows *windows_new(const struct dataset *dataset, struct file *const files[],
+struct windows *windows_new(const struct dataset *dataset, const struct file *const files[],
 			    size_t count);
 /* Makes the next one current. Some file must not have ended yet. */
 struct error *windows_advance(struct windows *windows) MUST_USE;

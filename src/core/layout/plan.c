@@ -1,0 +1,199 @@
+#include "core/layout/plan.h"
+
+#include "base/interrupt.h"
+#include "base/report.h"
+
+/* A choice, small enough for a million files. */
+struct step {
+	uint8_t fate, base;
+	uint32_t twin;
+};
+
+static const struct store_traits *traits_of(const struct plan *plan)
+{
+	return store_traits(plan->request.dataset->store);
+}
+
+/*
+ * A shared base's file is named again, and so has to be just as private as the new one. Another
+ * base's is linked or copied, which is no gain over a copy of the content's own file. For content
+ * from another host, even sending the base's bytes is a gain.
+ */
+static bool can_serve(const struct plan *plan, const struct base *base, const struct file *old,
+		      const struct file *file)
+{
+	if (!file_same_size(old, file) || !old->hashed)
+		return false;
+	if (base->is_shared)
+		return old->withheld == file->withheld;
+	return plan->request.layout->keeps_files_whole && plan->means == MEANS_SEND &&
+	       (content_is_far(plan->content) ||
+		(base->content->place.store && traits_of(plan)->copies));
+}
+
+/* Of a file that has no hash yet, this finds a twin that may turn out to have other bytes. */
+static struct choice find_twin(const struct plan *plan, const struct file *file)
+{
+	const struct bases *bases = plan->request.bases;
+	for (const struct base *base = bases->items; base < bases->items + bases->count; base++) {
+		const struct file *old = filelist_find(base->content->files, file->path);
+		if (can_serve(plan, base, old, file) &&
+		    (!file->hashed || file_same_bytes(old, file)))
+			return (struct choice){ FATE_REUSED, base, old };
+	}
+	return (struct choice){ FATE_WRITTEN };
+}
+
+static enum means choose_means(const struct plan *plan)
+{
+	const struct plan_request *request = &plan->request;
+	const struct content *content = plan->content;
+	if (!plan->keeps && request->can_move && request->layout->moved_key)
+		return MEANS_MOVE;
+	/* On disk a copy is a hard link. A job's staged files are about to lose their other name.
+	 */
+	bool must_not_link =
+		content->stays_apart || (request->rewrites && content->custody != CUSTODY_STAGED);
+	if (!content->stored || !content->place.store || !traits_of(plan)->copies ||
+	    (traits_of(plan)->local && must_not_link))
+		return MEANS_SEND;
+	/* A commit, and a merge into a plain table, must not cost a reading of all the files. */
+	return request->is_job || (plan->keeps && !request->layout->has_objects)
+		       ? MEANS_COPY
+		       : MEANS_READ_AND_COPY;
+}
+
+static bool is_worth_hashing(const struct plan *plan)
+{
+	const struct content *content = plan->content;
+	/* An engine's file would have to be downloaded to be compared, which a commit avoids. */
+	return content_is_far(content) ||
+	       (plan->request.layout->keeps_files_whole && content->rereadable &&
+		!(plan->request.is_job && content->slow_to_open));
+}
+
+static struct error *hash_candidates(const struct plan *plan)
+{
+	SUBSET(candidates, plan->content->files);
+	EACH_FILE (file, plan->content->files)
+		subset_set(&candidates, file, !file->hashed && find_twin(plan, file).twin);
+	return content_hash_some(plan->content, &candidates);
+}
+
+struct error *plan_new_files(struct plan_request request, struct content *content, struct plan *out)
+{
+	*out = (struct plan){ request, content };
+	out->means = choose_means(out);
+	if (!content->listed)
+		return NULL;
+	out->steps = memory_zeroed(content->files->count, sizeof(struct step));
+	if (out->means == MEANS_MOVE)
+		return NULL;
+	if (is_worth_hashing(out))
+		TRY(hash_candidates(out));
+	EACH_FILE (file, content->files) {
+		struct choice choice = file->hashed ? find_twin(out, file) : (struct choice){ 0 };
+		if (!choice.twin)
+			continue;
+		out->steps[file - content->files->items] = (struct step){
+			FATE_REUSED, (uint8_t)(choice.base - request.bases->items),
+			(uint32_t)(choice.twin - choice.base->content->files->items)
+		};
+		out->reused++;
+	}
+	return NULL;
+}
+
+static struct error *write_if_shunned(const struct stored *stored, void *arg)
+{
+	const struct plan *plan = arg;
+	struct step *step = &plan->steps[stored->file - plan->content->files->items];
+	if (step->fate == FATE_KEPT && damage_covers(plan->content->shunned, stored->key))
+		step->fate = FATE_WRITTEN;
+	return NULL;
+}
+
+struct error *plan_kept_files(struct plan_request request, const struct base *base,
+			      struct plan *out)
+{
+	const struct filelist *files = base->content->files;
+	*out = (struct plan){ request, base->content, base,
+			      .steps = memory_zeroed(files->count, sizeof(struct step)) };
+	out->means = choose_means(out);
+	EACH_FILE (file, files)
+		out->steps[file - files->items].fate = !subset_has(base->kept, file) ? FATE_DROPPED
+						       : base->is_shared	     ? FATE_KEPT
+										     : FATE_WRITTEN;
+	if (base->is_shared && damage_covers_any_object(base->content->shunned))
+		TRY(request.layout->each_stored(request.dataset, NULL, files, write_if_shunned,
+						out));
+	uint64_t written = 0;
+	EACH_FILE (file, files)
+		written += plan_choice(out, file).fate == FATE_WRITTEN ? file->size : 0;
+	if (written)
+		report_transfer("keeping", written);
+	return NULL;
+}
+
+void plan_release(struct plan *plan)
+{
+	free(TAKE(plan->steps));
+}
+
+struct choice plan_choice(const struct plan *plan, const struct file *file)
+{
+	struct step step =
+		plan->steps ? plan->steps[file - plan->content->files->items] : (struct step){ 0 };
+	if (step.fate != FATE_REUSED)
+		return (struct choice){ step.fate };
+	const struct base *base = &plan->request.bases->items[step.base];
+	return (struct choice){ FATE_REUSED, base, &base->content->files->items[step.twin] };
+}
+
+struct error *plan_late(const struct plan *plan, const struct file *file, struct choice *out)
+{
+	bool is_unchanged = false;
+	if (!plan->content->tree && plan->request.is_unchanged)
+		TRY(plan->request.is_unchanged(plan->request.arg, &is_unchanged));
+	*out = is_unchanged ? (struct choice){ FATE_DROPPED } : find_twin(plan, file);
+	return NULL;
+}
+
+struct reusing {
+	const struct plan *plan;
+	plan_reuse_fn *reuse;
+	void *arg;
+	const struct subset *left;
+};
+
+static struct error *reuse_file(size_t index, void *arg)
+{
+	const struct reusing *reusing = arg;
+	const struct file *file = &reusing->plan->content->files->items[index];
+	struct choice choice = plan_choice(reusing->plan, file);
+	bool done = false;
+	if (choice.fate != FATE_REUSED)
+		return NULL;
+	TRY(interrupt_check());
+	TRY(reusing->reuse(reusing->arg, file, choice, &done));
+	subset_set(reusing->left, file, !done);
+	return NULL;
+}
+
+struct error *plan_carry_out(const struct plan *plan, plan_reuse_fn *reuse, void *arg,
+			     struct placings *placings, struct subset *left)
+{
+	const struct filelist *files = plan->content->files;
+	if (!plan->steps)
+		return NULL;
+	*left = subset_none(files);
+	EACH_FILE (file, files) {
+		enum fate fate = plan_choice(plan, file).fate;
+		subset_set(left, file, fate == FATE_WRITTEN);
+		if (fate == FATE_KEPT)
+			placings->items[file - files->items] =
+				(struct placing){ file->stamp, file->at };
+	}
+	return pool_for(plan->reused ? files->count : 0, traits_of(plan)->width, reuse_file,
+			&(struct reusing){ plan, reuse, arg, left });
+}

@@ -1,0 +1,19 @@
+/* Carrying out a plan, for the layouts that keep each file whole. */
+#pragma once
+
+#include "core/layout/plan.h"
+
+struct whole_writer {
+	struct layout_writer writer;
+	struct place place; /* where the files go */
+	/* Makes ready for one more file, and gives its key in that store. */
+	struct error *(*new_key)(struct whole_writer *, const struct file *, char **out);
+	/* Optional: notes that a key may have been written, and gives the address for its entry. */
+	struct address (*note_key)(struct whole_writer *, const char *key);
+	/* Optional: names a shared base's object again. If that will not do, `at` stays zeroed. */
+	struct error *(*name_again)(struct whole_writer *, struct choice, struct address *at,
+				    struct stamp *stamp);
+};
+
+struct error *whole_put(struct whole_writer *whole, const struct plan *plan, struct placings *out)
+	MUST_USE;

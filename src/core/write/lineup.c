@@ -1,0 +1,267 @@
+#include "core/write/lineup.h"
+
+#include <inttypes.h>
+
+#include "core/layout/layouts.h"
+
+void lineup_release(struct lineup *lineup)
+{
+	version_release(&lineup->parent);
+	subset_release(&lineup->kept);
+	filelist_release(&lineup->merged);
+}
+
+/* The merged list borrows the strings of the two that it is made from. */
+static struct error *merge_lists(struct lineup *lineup, const struct placing *fresh_placings,
+				 const struct placing *kept_placings)
+{
+	const struct filelist *fresh = lineup->content->files, *old = &lineup->parent.files;
+	struct filelist *merged = &lineup->merged;
+	merged->count = 0;
+	for (size_t i = 0, j = 0; i < fresh->count || j < old->count;) {
+		if (j == old->count ||
+		    (i < fresh->count && strcmp(fresh->items[i].path, old->items[j].path) < 0))
+			ARRAY_PUSH(merged,
+				   filelist_placed(fresh, fresh_placings, &fresh->items[i++]));
+		else if (subset_has(&lineup->kept, &old->items[j++]))
+			ARRAY_PUSH(merged, filelist_placed(old, kept_placings, &old->items[j - 1]));
+	}
+	return merged->count > MAX_FILES ? filelist_too_long() : filelist_normalize(merged, NULL);
+}
+
+struct error *lineup_files(struct lineup *lineup, const struct filelist **out)
+{
+	bool merges = lineup->options->merge != MERGE_NONE;
+	*out = merges ? &lineup->merged : lineup->content->files;
+	return merges ? merge_lists(lineup, NULL, NULL) : NULL;
+}
+
+struct error *lineup_place(struct lineup *lineup, const struct placing *fresh,
+			   const struct placing *kept, struct record *manifest)
+{
+	bool merges = lineup->options->merge != MERGE_NONE;
+	if (merges)
+		TRY(merge_lists(lineup, fresh, kept));
+	manifest->files = merges ? lineup->merged : *lineup->content->files;
+	manifest->placings = merges ? NULL : fresh;
+	return NULL;
+}
+
+static struct error *is_repeat(struct lineup *lineup, const struct file *file,
+			       const struct file *old, bool *out)
+{
+	enum change change;
+	*out = false;
+	if (file_change(old, file, &change))
+		return NULL;
+	if (!file->hashed)
+		TRY(content_hash_all(lineup->content));
+	if (!old->hashed)
+		TRY(content_hash(lineup->old, old));
+	*out = !file_change(old, file, &change);
+	return NULL;
+}
+
+/* An append with --if-changed may bring files that are there already, but only the same ones. */
+static struct error *check_repeats(struct lineup *lineup)
+{
+	EACH_FILE (file, lineup->content->files) {
+		const struct file *old = filelist_find(&lineup->parent.files, file->path);
+		bool repeats;
+		if (!old || old->is_dir || file->is_dir || file_side_kind(file) == SIDE_RECEIPT)
+			continue;
+		TRY(is_repeat(lineup, file, old, &repeats));
+		if (!repeats)
+			return partition_path_taken(file);
+	}
+	return NULL;
+}
+
+/* A file of the user's own may happen to have the path of one that the folder never had. */
+static struct error *replace_namesake(struct lineup *lineup, const struct file *file)
+{
+	const struct file *old = filelist_find(&lineup->parent.files, file->path);
+	bool may_replace = lineup->options->force;
+	if (!old || !subset_has(&lineup->kept, old) || file->is_dir || old->is_dir)
+		return NULL;
+	if (!may_replace)
+		TRY(is_repeat(lineup, file, old, &may_replace));
+	subset_set(&lineup->kept, old, !may_replace);
+	return may_replace
+		       ? NULL
+		       : error_hint(error_new(ERR_CONFLICT,
+					      "it has another %s, which was never loaded into %s",
+					      file->path, lineup->content->label),
+				    "give yours another name; --force replaces the dataset's");
+}
+
+/* Keeps what the folder does not stand for. */
+static struct error *merge_part(struct lineup *lineup)
+{
+	const struct basis *basis = lineup->options->basis;
+	struct version *parent = &lineup->parent;
+	struct filelist *fresh = lineup->content->files;
+	if (!lineup_has_parent(lineup))
+		return NULL;
+	scope_want_pages(&basis->scope, &parent->pages);
+	for (size_t i = 0; i < basis->exceptions.count; i++)
+		pages_want_path(&parent->pages, basis->exceptions.items[i]);
+	merge_want_pages(&parent->pages, fresh, MERGE_PART, &(struct strlist){ 0 });
+	TRY(version_list_wanted(lineup->dataset, parent));
+	lineup->kept = subset_none(&parent->files);
+	EACH_FILE (file, &parent->files)
+		subset_set(&lineup->kept, file, !basis_covers(basis, file));
+	EACH_FILE (file, fresh)
+		TRY(replace_namesake(lineup, file));
+	return NULL;
+}
+
+static struct error *try_merge(struct lineup *lineup, struct partition_plan *plan)
+{
+	const struct publish_options *options = lineup->options;
+	struct version *parent = &lineup->parent;
+	if (lineup_has_parent(lineup))
+		TRY(version_list_wanted(lineup->dataset, parent));
+	return partition_merge(&parent->files, &parent->pages, lineup->content->files,
+			       options->merge, &options->partitions, options->if_changed,
+			       &lineup->kept, plan);
+}
+
+/* A sample of the table is enough to accept a merge. To refuse one takes the whole list. */
+static struct error *merge_with_parent(struct lineup *lineup, struct partition_plan *plan)
+{
+	const struct publish_options *options = lineup->options;
+	struct pages *pages = &lineup->parent.pages;
+	if (pages->count && !options->whole_plan && !options->dry_run) {
+		merge_want_pages(pages, lineup->content->files, options->merge,
+				 &options->partitions);
+		struct error *err = try_merge(lineup, plan);
+		if (!error_catch(&err, ERR_FAILED))
+			return err;
+	}
+	pages_want_prefix(pages, "");
+	return try_merge(lineup, plan);
+}
+
+static struct error *make_merge(struct lineup *lineup, struct publish_result *result)
+{
+	const struct publish_options *options = lineup->options;
+	if (!lineup->content->tree)
+		return error_new(ERR_FAILED, "the new data is one file with no path in the tree");
+	if (lineup_has_parent(lineup) && !lineup->parent.tree)
+		return error_new(ERR_FAILED, "its version %s is one file, not a tree",
+				 lineup->parent.name);
+	TRY(options->merge == MERGE_PART ? merge_part(lineup)
+					 : merge_with_parent(lineup, &result->plan));
+	if (options->merge == MERGE_APPEND && options->if_changed)
+		TRY(check_repeats(lineup));
+	const struct filelist *merged;
+	TRY(lineup_files(lineup, &merged));
+	result->whole = filelist_totals(merged);
+	for (size_t i = 0; i < lineup->parent.pages.count; i++)
+		if (!lineup->parent.pages.items[i].listed)
+			totals_add(&result->whole, lineup->parent.pages.items[i].totals);
+	if (!result->whole.files && !options->allow_empty)
+		return error_hint(error_new(ERR_FAILED, "no file would be left"),
+				  "--allow-empty makes the version all the same");
+	return NULL;
+}
+
+struct error *lineup_make(struct lineup *lineup, bool may_be_empty, struct publish_result *result)
+{
+	const struct publish_options *options = lineup->options;
+	struct content *content = lineup->content;
+	if (lineup->is_made || !content || !content->listed)
+		return NULL;
+	lineup->is_made = true;
+	result->whole = result->fresh = filelist_totals(content->files);
+	result->tree = content->tree;
+	if (!result->fresh.files && !options->allow_empty && !may_be_empty &&
+	    options->merge != MERGE_PART)
+		return error_hint(
+			error_new(ERR_FAILED, "nothing to save: %s is empty", content->label),
+			"--allow-empty saves it all the same");
+	if (options->merge == MERGE_NONE)
+		return NULL;
+	return error_wrap(make_merge(lineup, result), "cannot %s %s",
+			  options->merge == MERGE_APPEND ? "append to"
+			  : options->merge == MERGE_PART ? "save to"
+							 : "overwrite partitions of",
+			  lineup->dataset->url);
+}
+
+struct error *lineup_check_shrink(struct lineup *lineup, uint64_t bytes)
+{
+	struct shrink_limit limit = lineup->options->max_shrink;
+	struct version *parent = &lineup->parent;
+	struct totals old;
+	if (!limit.given || !lineup->is_made || !lineup_has_parent(lineup))
+		return NULL;
+	if (!parent->manifest)
+		TRY(version_list_files(lineup->dataset, parent));
+	version_totals(parent, &old);
+	if (bytes >= old.bytes)
+		return NULL;
+	double lost = (double)(old.bytes - bytes);
+	if (lost * 100 <= limit.percent * (double)old.bytes)
+		return NULL;
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "the new version of %s would have %" PRIu64 " bytes, and %s has %" PRIu64
+			  ": it would shrink by more than %g%%",
+			  lineup->dataset->url, bytes, parent->name, old.bytes, limit.percent),
+		"if that is meant, leave out --max-shrink this once");
+}
+
+struct listing {
+	const struct lineup *lineup;
+	struct publish_result *result;
+};
+
+static void note_change(enum change change, const struct file *file, void *arg)
+{
+	const struct lineup *lineup = ((struct listing *)arg)->lineup;
+	struct publish_result *result = ((struct listing *)arg)->result;
+	struct filelist below = { 0 };
+	/* An empty directory is no change where a merge keeps files. */
+	if (file->is_dir && change == CHANGE_ADDED && lineup->options->merge != MERGE_NONE)
+		below = filelist_below(&lineup->parent.files, file->path);
+	EACH_FILE (old, &below)
+		if (subset_has(&lineup->kept, old))
+			return;
+	ARRAY_PUSH(&result->changes, change);
+	ARRAY_PUSH(&result->changed, (struct file){ filelist_keep(&result->changed, file->path),
+						    .is_dir = file->is_dir });
+}
+
+/* Of a merge's parent, only the files that it replaces can differ. */
+struct error *lineup_list_changes(struct lineup *lineup, struct publish_result *result)
+{
+	struct version *parent = &lineup->parent;
+	struct listing listing = { lineup, result };
+	bool merges = lineup->options->merge != MERGE_NONE;
+	if (!lineup_has_parent(lineup)) {
+		diff_with_nothing(lineup->content->files, CHANGE_ADDED, note_change, &listing);
+		return NULL;
+	}
+	if (!merges)
+		TRY(version_list_files(lineup->dataset, parent));
+	SUBSET(replaced, &parent->files);
+	EACH_FILE (file, &parent->files)
+		subset_set(&replaced, file, !merges || !subset_has(&lineup->kept, file));
+	SCOPED(content_drop) struct content *old = layout_open(lineup->dataset, parent);
+	content_narrow(old, &replaced);
+	return diff(old, lineup->content, note_change, &listing);
+}
+
+struct error *lineup_matches_parent(struct lineup *lineup, bool by_hash, bool *out)
+{
+	const struct filelist *files, *old = &lineup->parent.files;
+	TRY(lineup_files(lineup, &files));
+	*out = lineup->content->tree == lineup->parent.tree && filelist_equal(files, old, by_hash);
+	/* Whoever has closed a file wants a version that is closed too. */
+	for (size_t i = 0; *out && i < files->count; i++)
+		*out = !(files->items[i].withheld & ~old->items[i].withheld) &&
+		       !(files->items[i].dir_withheld & ~old->items[i].dir_withheld);
+	return NULL;
+}

@@ -1,0 +1,42 @@
+/* Which files a new version will have: the new ones, and what a merge keeps of the parent. */
+#pragma once
+
+#include "core/write/publish.h"
+
+struct lineup {
+	struct dataset *dataset;
+	const struct publish_options *options;
+	struct content *content; /* the new files; in a restore, NULL until they are needed */
+	struct version parent;	 /* the latest version; VERSION_GONE if there is none */
+	struct content *old;	 /* the parent's files, if the parent is the base; borrowed */
+
+	bool is_made;
+	struct subset kept;	/* in a merge: those of the parent's listed files that stay */
+	struct filelist merged; /* see lineup_files() */
+};
+
+static inline bool lineup_has_parent(const struct lineup *lineup)
+{
+	return lineup->parent.state == VERSION_VISIBLE;
+}
+
+void lineup_release(struct lineup *lineup);
+
+/*
+ * Decides what is kept of the parent, or refuses, and gives the result its totals and partitions.
+ * Does nothing before the content is listed, and nothing a second time.
+ */
+struct error *lineup_make(struct lineup *lineup, bool may_be_empty, struct publish_result *result)
+	MUST_USE;
+/* The new version's list as it stands. It is valid until the next call. */
+struct error *lineup_files(struct lineup *lineup, const struct filelist **out) MUST_USE;
+/* The same for the manifest, once the new files and the kept ones have been placed. */
+struct error *lineup_place(struct lineup *lineup, const struct placing *fresh,
+			   const struct placing *kept, struct record *manifest) MUST_USE;
+
+/* Refuses a version of so many bytes if it has shrunk too much. */
+struct error *lineup_check_shrink(struct lineup *lineup, uint64_t bytes) MUST_USE;
+/* Fills in the result's `changed`. */
+struct error *lineup_list_changes(struct lineup *lineup, struct publish_result *result) MUST_USE;
+/* Would the version be the same as its parent, going by sizes or by hashes too? */
+struct error *lineup_matches_parent(struct lineup *lineup, bool by_hash, bool *out) MUST_USE;
