@@ -7,7 +7,6 @@
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
-#include "core/write/restore.h"
 #include "store/location.h"
 
 static struct error *drop_stored(void *dataset, struct filelist *files, const char *likely)
@@ -15,7 +14,7 @@ static struct error *drop_stored(void *dataset, struct filelist *files, const ch
 	return holdings_drop_stored(dataset, files, likely);
 }
 
-/* A reader may have leave to read one version, and no other. */
+/* A failure is ignored, since a reader may be allowed to read the chosen version and no other. */
 static struct error *note_newest(struct offer *offer)
 {
 	SCOPED(history_release) struct history history;
@@ -23,7 +22,7 @@ static struct error *note_newest(struct offer *offer)
 	history_start(&history, offer->dataset, TIME_LAST);
 	history.wants_one = true;
 	struct error *err = resolve_newest(&history, RECORD_HEADER, &latest);
-	record_set(offer->original, "newest", latest.name);
+	offer->newest = str_copy(latest.name);
 	return error_is(err, ERR_INTERRUPTED) || !err ? err : error_ignore(err, err->kind);
 }
 
@@ -43,7 +42,7 @@ struct error *offer_version_of(const struct cmdline *line, const struct dataset 
 	if (line->json)
 		TRY(present_in_full(line, out->dataset, &out->chosen, &out->printed));
 	SCOPED(str_drop) char *home = present_url(line, out->dataset->url);
-	out->original = restore_describe(home, &out->chosen);
+	out->original = original_of(home, &out->chosen);
 	if (line->passes_over)
 		TRY(note_newest(out));
 	out->store = store_child(out->dataset->store, "");
@@ -73,7 +72,7 @@ struct error *offer_dataset_id(const struct cmdline *line, const char *key, char
 	SCOPED(str_drop) char *location = path_join(line->operands[0], key);
 	if (line->elsewhere[0]) {
 		SCOPED(str_drop) char *typed = path_tidy(location);
-		/* Only a hash, since it is remembered, and we have not checked it for secrets. */
+		/* The id is stored, and the location may hold a secret, so keep only a hash. */
 		*out = str_format("%s %016" PRIx64, line->host, hash_short(typed, strlen(typed)));
 		return NULL;
 	}
@@ -86,7 +85,7 @@ struct error *offer_dataset_name(const struct cmdline *line, char **out)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(str_drop) char *typed = path_tidy(line->operands[0]);
-	/* A name that another host gives must not choose where we write. */
+	/* Another host must not choose where we write, so its name for the dataset is not used. */
 	if (!line->elsewhere[0])
 		TRY(operand_open(line, &dataset));
 	*out = str_copy(dataset ? dataset->name : path_base(typed));
@@ -117,17 +116,32 @@ void offer_release(struct offer *offer)
 	subset_release(&offer->wanted);
 	saving_release(&offer->saving);
 	if (offer->answer)
-		offer_release(offer->answer);
+		answer_release(offer->answer);
 	free(offer->answer);
-	json_decref(offer->facts);
+	for (size_t i = 0; i < offer->patch.count; i++)
+		free(offer->patch.items[i].path);
+	free(offer->patch.items);
+	free(offer->patch.versions[0]);
+	free(offer->patch.versions[1]);
 	members_release(&offer->members);
-	json_decref(offer->receipt);
+	free(offer->receipt.version);
+	free(offer->receipt.parent);
+	strlist_release(&offer->receipt.replaced);
 	source_drop(&offer->stream);
 	free(offer->label);
-	json_decref(offer->original);
+	original_release(&offer->original);
+	free(offer->newest);
 	json_decref(offer->printed);
 	store_drop(&offer->store);
 	version_release(&offer->chosen);
 	dataset_drop(&offer->dataset);
 	*offer = (struct offer){ 0 };
+}
+
+void answer_release(struct answer *answer)
+{
+	offer_release(&answer->offer);
+	overview_release(&answer->overview);
+	source_tags_release(&answer->tags);
+	*answer = (struct answer){ 0 };
 }

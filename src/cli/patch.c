@@ -16,16 +16,6 @@
 
 static const char *const sides[] = { "old", "new" };
 
-json_t *patch_describe(struct shown_change shown, const uint64_t sizes[2])
-{
-	json_t *change = memory_check(json_pack("{si ss sb}", "change", shown.change, "path",
-						shown.path, "dir", shown.is_dir));
-	for (size_t i = 0; i < 2; i++)
-		if (sizes[i] != SIZE_UNKNOWN)
-			record_set_number(change, sides[i], sizes[i]);
-	return change;
-}
-
 struct patcher {
 	const struct cmdline *line;
 	struct offer *offer;
@@ -44,54 +34,53 @@ static void patcher_release(struct patcher *patcher)
 	free(patcher->name);
 }
 
-static bool has_bytes_on(const json_t *change, size_t side)
+static bool has_bytes_on(const struct patch_file *file, size_t side)
 {
-	return json_object_get(change, sides[side]) &&
-	       record_number(change, "change") != CHANGE_MODE;
+	return file->sizes[side] != SIZE_UNKNOWN && file->change != CHANGE_MODE;
 }
 
 static struct error *fetch_side(const struct patcher *patcher, size_t side)
 {
-	const json_t *facts = patcher->offer->facts, *changes = json_object_get(facts, "changes");
-	SCOPED(offer_release) struct offer files = { 0 };
-	json_auto_t *paths = json_array();
-	for (size_t i = 0; i < json_array_size(changes); i++)
-		if (has_bytes_on(json_array_get(changes, i), side))
-			json_array_append(paths,
-					  json_object_get(json_array_get(changes, i), "path"));
-	if (!json_array_size(paths))
+	const struct patch *patch = &patcher->offer->patch;
+	SCOPED(answer_release) struct answer answer = { 0 };
+	SCOPED(strlist_release) struct strlist paths = { 0 };
+	for (size_t i = 0; i < patch->count; i++)
+		if (has_bytes_on(&patch->items[i], side))
+			strlist_add(&paths, patch->items[i].path);
+	if (!paths.count)
 		return NULL;
-	TRY(offered_ask(
-		&(struct offered){ patcher->offer },
-		json_pack("{ss* sO}", "version", record_text(facts, sides[side]), "only", paths),
-		&files));
-	TRY(offer_check_files(&files));
+	strlist_sort(&paths);
+	TRY(patcher->offer->ask(patcher->offer,
+				&(struct question){ ASK_PATHS, patch->versions[side], &paths },
+				&answer));
+	TRY(offer_check_files(&answer.offer));
 	SCOPED(str_drop)
-	char *key = path_join(sides[side], files.content->tree ? "" : patcher->name);
+	char *key = path_join(sides[side], answer.offer.content->tree ? "" : patcher->name);
 	SCOPED(store_drop) struct store *place = store_child(patcher->scratch, key);
 	TRY(store_make_dir(patcher->scratch, sides[side], false));
-	return load_to_store(files.content, place);
+	return load_to_store(answer.offer.content, place);
 }
 
-/* A side that lacks the file gets an empty one of that name, as a tool may go by its ending. */
-static struct error *compose(const struct patcher *patcher, const json_t *change, const char *path,
+/* A side that lacks the file gets an empty file of that name, since a tool may go by the suffix. */
+static struct error *compose(const struct patcher *patcher, const struct patch_file *file,
 			     struct strlist *argv)
 {
+	const char *path = *file->path ? file->path : patcher->name;
 	for (size_t i = 0; i < patcher->tool.count; i++)
 		strlist_add(argv, patcher->tool.items[i]);
 	if (!patcher->tool.count) {
 		strlist_add(argv, "diff");
 		strlist_add(argv, "-u");
 		for (size_t side = 0; side < 2; side++)
-			strlist_take(argv, has_bytes_on(change, side)
+			strlist_take(argv, has_bytes_on(file, side)
 						   ? str_format("--label=%c/%s", "ab"[side], path)
 						   : str_copy("--label=/dev/null"));
 	}
 	for (size_t side = 0; side < 2; side++) {
 		SCOPED(str_drop)
-		char *key = has_bytes_on(change, side) ? path_join(sides[side], path)
-						       : path_join("none", path_base(path));
-		if (!has_bytes_on(change, side))
+		char *key = has_bytes_on(file, side) ? path_join(sides[side], path)
+						     : path_join("none", path_base(path));
+		if (!has_bytes_on(file, side))
 			TRY(store_touch(patcher->scratch, key));
 		strlist_take(argv, store_key_url(patcher->scratch, key));
 	}
@@ -126,25 +115,18 @@ static struct error *capture_tool(const struct patcher *patcher, char *const arg
 	return NULL;
 }
 
-static struct error *print_one(const struct patcher *patcher, const json_t *change, bool with_sizes)
+static struct error *print_one(const struct patcher *patcher, const struct patch_file *file,
+			       bool with_sizes)
 {
-	const char *path = record_text(change, "path");
-	uint64_t kind = record_number(change, "change"), sizes[2];
-	if (!path || (*path && !path_is_contained(path)) || kind > CHANGE_REMOVED)
-		return error_new(ERR_FAILED, "a change was offered that makes no sense");
-	for (size_t side = 0; side < 2; side++)
-		sizes[side] = json_object_get(change, sides[side])
-				      ? record_number(change, sides[side])
-				      : SIZE_UNKNOWN;
 	SCOPED(strlist_release) struct strlist argv = { 0 };
 	json_auto_t *more = json_pack("{sn}", "patch");
-	if (has_bytes_on(change, 0) || has_bytes_on(change, 1))
-		TRY(compose(patcher, change, *path ? path : patcher->name, &argv));
+	if (has_bytes_on(file, 0) || has_bytes_on(file, 1))
+		TRY(compose(patcher, file, &argv));
 	if (argv.count && patcher->line->json)
 		TRY(capture_tool(patcher, argv.items, more));
 	present_change(patcher->line,
-		       (struct shown_change){ (enum change)kind, path, record_flag(change, "dir"),
-					      "", patcher->name, with_sizes ? sizes : NULL },
+		       (struct shown_change){ file->change, file->path, file->is_dir, "",
+					      patcher->name, with_sizes ? file->sizes : NULL },
 		       more);
 	TRY(console_flush());
 	return argv.count && !patcher->line->json ? run_tool(argv.items, -1) : NULL;
@@ -154,7 +136,6 @@ struct error *patch_print(const struct cmdline *line, struct offer *offer, const
 			  bool with_sizes)
 {
 	SCOPED(patcher_release) struct patcher patcher = { line, offer };
-	const json_t *changes = json_object_get(offer->facts, "changes");
 	if (tool)
 		TRY(error_wrap(
 			error_recast(process_split(tool, &patcher.tool), ERR_FAILED, ERR_USAGE),
@@ -168,7 +149,7 @@ struct error *patch_print(const struct cmdline *line, struct offer *offer, const
 	for (size_t side = 0; side < 2; side++)
 		TRY(fetch_side(&patcher, side));
 	progress_stop();
-	for (size_t i = 0; i < json_array_size(changes); i++)
-		TRY(print_one(&patcher, json_array_get(changes, i), with_sizes));
+	for (size_t i = 0; i < offer->patch.count; i++)
+		TRY(print_one(&patcher, &offer->patch.items[i], with_sizes));
 	return NULL;
 }

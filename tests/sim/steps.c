@@ -153,9 +153,9 @@ static struct error *copy_it(struct dataset *from, struct version *version)
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	json_auto_t *original = restore_describe(from->url, version);
+	SCOPED(original_release) struct original original = original_of(from->url, version);
 	TRY(content_of_version(from, version, &content));
-	return restore_copy(dataset, original, content,
+	return restore_copy(dataset, &original, content,
 			    &(struct publish_options){ .layout = layout_name(user_layout) },
 			    &result);
 }

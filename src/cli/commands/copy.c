@@ -1,10 +1,8 @@
 #include "base/path.h"
 #include "cli/commands.h"
-#include "cli/offer.h"
 #include "cli/present.h"
 #include "cli/root.h"
 #include "core/mirror/mirror.h"
-#include "core/write/restore.h"
 
 struct copy_args {
 	struct selector selector;
@@ -26,36 +24,36 @@ static struct error *copy_offer(struct cmdline *line, struct offer *out)
 	return offer_files(out, &everything);
 }
 
-static struct error *with_answer(void *member, json_t *question, mirror_take_fn *take, void *arg)
+static struct error *with_answer(void *member, struct question question, mirror_take_fn *take,
+				 void *arg)
 {
-	SCOPED(offer_release) struct offer offer = { 0 };
-	TRY(offered_ask(member, question, &offer));
-	TRY(offer_check_files(&offer));
-	return take(arg, offer.original, offer.content);
+	SCOPED(answer_release) struct answer answer = { 0 };
+	TRY(offered_ask(member, question, &answer));
+	TRY(offer_check_files(&answer.offer));
+	return take(arg, &answer.offer.original, answer.offer.content);
 }
 
 static struct error *with_version(void *member, const char *name, mirror_take_fn *take, void *arg)
 {
-	return with_answer(member, json_pack("{ss sb}", "version", name, "closed", true), take,
-			   arg);
+	return with_answer(member, (struct question){ ASK_CLOSED_VERSION, name }, take, arg);
 }
 
-static struct error *ask_facts(void *member, json_t *question, json_t **out)
+static struct error *take_overview(void *member, const struct strlist *missed, struct overview *out)
 {
-	SCOPED(offer_release) struct offer offer = { 0 };
-	TRY(offered_ask(member, question, &offer));
-	*out = TAKE(offer.facts);
+	SCOPED(answer_release) struct answer answer = { 0 };
+	TRY(offered_ask(member, (struct question){ ASK_OVERVIEW, .names = missed }, &answer));
+	*out = answer.overview;
+	answer.overview = (struct overview){ 0 };
 	return NULL;
 }
 
-static struct error *survey(void *member, json_t *missed, json_t **out)
+static struct error *read_tags(void *member, const struct strlist *known, struct source_tags *out)
 {
-	return ask_facts(member, json_pack("{sb sO}", "survey", true, "missed", missed), out);
-}
-
-static struct error *read_tags(void *member, json_t *known, json_t **out)
-{
-	return ask_facts(member, json_pack("{sO}", "known", known), out);
+	SCOPED(answer_release) struct answer answer = { 0 };
+	TRY(offered_ask(member, (struct question){ ASK_TAGS, .names = known }, &answer));
+	*out = answer.tags;
+	answer.tags = (struct source_tags){ 0 };
+	return NULL;
 }
 
 struct copier {
@@ -74,12 +72,14 @@ static void copier_release(struct copier *copier)
 static struct error *copy_history(struct copier *copier)
 {
 	const struct copy_args *args = copier->line->args;
-	return mirror(copier->target,
-		      &(struct mirror_source){ survey, with_version, read_tags, &copier->member },
-		      &args->making.publish, &copier->copied);
+	return mirror(
+		copier->target,
+		&(struct mirror_source){ take_overview, with_version, read_tags, &copier->member },
+		&args->making.publish, &copier->copied);
 }
 
-static struct error *copy_version(void *arg, const json_t *original, struct content *content)
+static struct error *copy_version(void *arg, const struct original *original,
+				  struct content *content)
 {
 	struct copier *copier = arg;
 	const struct copy_args *args = copier->line->args;
@@ -122,10 +122,11 @@ static struct error *copy_member(const struct cmdline *line, const struct offere
 	SCOPED(copier_release) struct copier copier = { line, *member };
 	SCOPED(str_drop) char *location = path_join(line->operands[1], member->key);
 	TRY(dataset_open(location, &copier.target));
-	struct error *err = args->all ? copy_history(&copier)
-				      : with_answer(&copier.member,
-						    json_pack("{ss*}", "version", member->version),
-						    copy_version, &copier);
+	struct error *err = args->all
+				    ? copy_history(&copier)
+				    : with_answer(&copier.member,
+						  (struct question){ ASK_VERSION, member->version },
+						  copy_version, &copier);
 	return error_first(err, note_copied(&copier));
 }
 
@@ -147,10 +148,9 @@ static struct error *check_outside_root(const struct cmdline *line, const struct
 static struct error *check_tags(const struct cmdline *line, const struct offer *offer)
 {
 	const struct strlist *tags = &((const struct copy_args *)line->args)->making.publish.tags;
-	const json_t *members = json_object_get(offer->facts, "members");
-	for (size_t i = 0; tags->count && i < json_array_size(members); i++) {
-		const char *key = record_text(json_array_get(members, i), "key");
-		SCOPED(str_drop) char *location = path_join(line->operands[1], key ? key : "");
+	for (size_t i = 0; tags->count && i < offer->members.count; i++) {
+		SCOPED(str_drop)
+		char *location = path_join(line->operands[1], offer->members.items[i].key);
 		SCOPED(dataset_drop) struct dataset *target = NULL;
 		TRY(dataset_open(location, &target));
 		for (size_t j = 0; j < tags->count; j++)
@@ -173,7 +173,7 @@ static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	TRY(dataset_open(line->operands[1], &target));
 	return present_result(line, &args->making.publish, target, &result,
-			      restore_copy(target, offer->original, offer->content,
+			      restore_copy(target, &offer->original, offer->content,
 					   &args->making.publish, &result));
 }
 

@@ -17,8 +17,8 @@ struct comparison {
 	const struct cmdline *line;
 	struct version versions[2];
 	struct content *contents[2];
-	const char *name; /* the dataset's */
-	json_t *changes;  /* if they are to be listed here, and not printed */
+	const char *name;    /* the dataset's */
+	struct patch *patch; /* if set, the changes are added to it instead of being printed */
 	size_t counts[CHANGE_REMOVED + 1];
 	uint64_t bytes[2]; /* of the files that differ, before and after */
 };
@@ -42,12 +42,16 @@ static void note_change(enum change change, const struct file *file, void *arg)
 		comparison->bytes[i] += sizes[i] == SIZE_UNKNOWN ? 0 : sizes[i];
 	}
 	comparison->counts[change]++;
-	struct shown_change shown = { change, file->path,	file->is_dir,
-				      "",     comparison->name, args->stat ? sizes : NULL };
-	if (comparison->changes)
-		json_array_append_new(comparison->changes, patch_describe(shown, sizes));
+	if (comparison->patch)
+		ARRAY_PUSH(comparison->patch, (struct patch_file){ change,
+								   str_copy(file->path),
+								   file->is_dir,
+								   { sizes[0], sizes[1] } });
 	else
-		present_change(comparison->line, shown, NULL);
+		present_change(comparison->line,
+			       (struct shown_change){ change, file->path, file->is_dir, "",
+						      comparison->name, args->stat ? sizes : NULL },
+			       NULL);
 }
 
 /* The default OLD is counted back from NEW, so that a save meanwhile cannot shift the pair. */
@@ -98,14 +102,12 @@ static struct error *diff_run(struct cmdline *line)
 
 static struct error *patch_offer(struct cmdline *line, struct offer *out)
 {
-	json_auto_t *changes = json_array();
-	SCOPED(comparison_release) struct comparison comparison = { line, .changes = changes };
+	SCOPED(comparison_release) struct comparison comparison = { line, .patch = &out->patch };
 	TRY(operand_take_pinned(line, NULL));
 	TRY(offer_root(line, (struct root_request){ 0 }, out));
 	TRY(compare(out->members.items->dataset, &comparison));
-	json_object_set(out->facts, "changes", changes);
-	record_set(out->facts, "old", comparison.versions[0].name);
-	record_set(out->facts, "new", comparison.versions[1].name);
+	for (size_t i = 0; i < 2; i++)
+		out->patch.versions[i] = str_copy(comparison.versions[i].name);
 	return NULL;
 }
 
@@ -113,8 +115,7 @@ static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct diff_args *args = line->args;
 	TRY(patch_print(line, offer, args->tool, args->stat));
-	return cmdline_tell_changes(line,
-				    json_array_size(json_object_get(offer->facts, "changes")));
+	return cmdline_tell_changes(line, offer->patch.count);
 }
 
 static const struct cli_option diff_options[] = {

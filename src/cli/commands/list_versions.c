@@ -16,14 +16,14 @@ struct list_versions_args {
 	bool recursive;
 };
 
-struct listing {
+struct rows {
 	const struct cmdline *line;
 	struct table table;
 };
 
-static void listing_release(struct listing *listing)
+static void rows_release(struct rows *rows)
 {
-	table_release(&listing->table);
+	table_release(&rows->table);
 }
 
 static void add_details(struct table *table, const struct version *version, const struct tags *tags)
@@ -42,8 +42,8 @@ static void add_details(struct table *table, const struct version *version, cons
 
 static struct error *list_dataset(struct dataset *dataset, const char *key, void *arg)
 {
-	struct listing *listing = arg;
-	const struct cmdline *line = listing->line;
+	struct rows *rows = arg;
+	const struct cmdline *line = rows->line;
 	const struct list_versions_args *args = line->args;
 	struct catalog_query query = args->listing;
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
@@ -66,10 +66,10 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 			console_print("%s\n", version->name);
 		} else {
 			if (args->recursive)
-				table_add(&listing->table, "%s", *key ? key : ".");
-			table_add(&listing->table, "%s", version->name);
+				table_add(&rows->table, "%s", *key ? key : ".");
+			table_add(&rows->table, "%s", version->name);
 			if (query.details)
-				add_details(&listing->table, version, &tags);
+				add_details(&rows->table, version, &tags);
 		}
 	}
 	return NULL;
@@ -80,14 +80,14 @@ static struct error *list_versions_run(struct cmdline *line)
 	const struct list_versions_args *args = line->args;
 	static const char *const headings[] = { "DATASET", "VERSION", ">AGE",	">SIZE",
 						">FILES",  "TAGS",    "MESSAGE" };
-	SCOPED(listing_release)
-	struct listing listing = { line, .table.aligned = args->listing.details };
+	SCOPED(rows_release)
+	struct rows rows = { line, .table.aligned = args->listing.details };
 	size_t first = !args->recursive, end = args->listing.details ? COUNT_OF(headings) : 2;
-	memcpy(listing.table.headings, headings + first, (end - first) * sizeof(*headings));
+	memcpy(rows.table.headings, headings + first, (end - first) * sizeof(*headings));
 	if (!args->recursive)
 		TRY(operand_take_pinned(line, NULL));
-	struct error *err = root_stream(line, args->recursive, list_dataset, &listing);
-	table_print(&listing.table);
+	struct error *err = root_stream(line, args->recursive, list_dataset, &rows);
+	table_print(&rows.table);
 	return err;
 }
 

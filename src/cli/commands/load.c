@@ -4,7 +4,6 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/offer.h"
 #include "cli/present.h"
 #include "cli/root.h"
 #include "cli/text.h"
@@ -77,8 +76,7 @@ static struct error *load_to_output(struct offer *offer)
 		return error_new(ERR_USAGE, "a tree comes as tar, which is not for a terminal: "
 					    "pipe it, or name a directory");
 	SCOPED(sink_drop) struct sink *output = sink_to_fd(STDOUT_FILENO, "standard output");
-	const char *version = record_text(offer->original, "version");
-	return load_to_sink(offer->content, version ? name_time(version) : 0, output);
+	return load_to_sink(offer->content, name_time(offer->original.version), output);
 }
 
 /* Looking up a tag costs a request, so that is done only for a terminal. */
@@ -127,8 +125,7 @@ static struct error *rehearse(const struct cmdline *line, struct offer *offer,
 				      args->checksum, print_change,   &preview };
 	TRY(args->update ? update(from, to, &(struct update_result){ 0 })
 			 : load_preview(offer->content, to, print_change, &preview));
-	console_summary("This was a dry run: version %s was not loaded.",
-			record_text(offer->original, "version"));
+	console_summary("This was a dry run: version %s was not loaded.", offer->original.version);
 	return NULL;
 }
 
@@ -176,38 +173,39 @@ static struct destination destination_for(const struct cmdline *line, const stru
 				     offer->drop_stored,
 				     offer->arg,
 				     dataset_id,
-				     record_text(offer->original, "version"),
+				     offer->original.version,
 				     args->selection,
 				     .location = offer->dataset && !args->file ? offer->dataset->url
 									       : NULL,
-				     .newest = record_text(offer->original, "newest"),
+				     .newest = offer->newest,
 				     offer->informant };
 }
 
 static struct error *load_member(const struct cmdline *line, const struct offered *member)
 {
 	const struct load_args *args = line->args;
-	SCOPED(offer_release) struct offer offer = { 0 };
+	SCOPED(answer_release) struct answer answer = { 0 };
+	struct offer *offer = &answer.offer;
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL, *summary = NULL;
 	if (!*member->key)
 		TRY(offer_dataset_name(line, &name));
 	TRY(offer_dataset_id(line, member->key, &dataset_id));
-	TRY(offered_ask(member, json_pack("{ss*}", "version", member->version), &offer));
-	TRY(check_offered(line, &offer));
+	TRY(offered_ask(member, (struct question){ ASK_VERSION, member->version }, &answer));
+	TRY(check_offered(line, offer));
 	SCOPED(str_drop)
 	char *path =
 		path_join(line->operands[1] ? line->operands[1] : "", name ? name : member->key);
-	struct destination to = destination_for(line, &offer, dataset_id);
+	struct destination to = destination_for(line, offer, dataset_id);
 	to.name = path;
 	if (args->dry_run)
-		return rehearse(line, &offer, &to, name ? name : member->key, "");
-	struct error *err = fetch_to(line, &offer, &to, &summary);
+		return rehearse(line, offer, &to, name ? name : member->key, "");
+	struct error *err = fetch_to(line, offer, &to, &summary);
 	/* An earlier run, which was cut short, may have loaded this dataset already. */
-	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer.content))
+	if (!args->update && error_is(err, ERR_CONFLICT) && status_is_same(&to, offer->content))
 		error_catch(&err, ERR_CONFLICT);
 	if (!err)
-		json_array_append_new(member->printed, offer.printed ? json_incref(offer.printed)
-								     : json_string(to.version));
+		json_array_append_new(member->printed, offer->printed ? json_incref(offer->printed)
+								      : json_string(to.version));
 	return err;
 }
 
@@ -242,7 +240,7 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else
-		console_line("%s", to.version ? to.version : "");
+		console_line("%s", to.version);
 	console_summary("%s", summary);
 	return NULL;
 }

@@ -21,10 +21,10 @@ struct save_args {
 	const char *task, *to, *charset;
 	struct strlist excludes;
 	bool unpack, if_current, checksum;
-	bool needs_attempt; /* at the task, as begin_task() has found */
+	bool needs_attempt; /* the task has no winner yet, as begin_task() found */
 };
 
-/* A pipe with a name, as from the shell's <(...), is a stream like standard input. */
+/* A named pipe, as from the shell's <(...), is a stream like standard input. */
 static struct error *offer_pipe(const char *path, struct offer *out)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -34,7 +34,7 @@ static struct error *offer_pipe(const char *path, struct offer *out)
 	return NULL;
 }
 
-/* Gives "" for the top. */
+/* The path in the tree that --to names, or "" for the top of the tree. */
 static struct error *place_in_tree(const struct cmdline *line, bool is_tree, char **out)
 {
 	const struct save_args *args = line->args;
@@ -213,7 +213,7 @@ static struct error *save_task(struct cmdline *line, struct offer *offer)
 		TRY(shape_stream(line, offer));
 		TRY(task_attempt(job, args->task, offer->content, &won));
 	} else if (offer->stream && !line->exec && !args->unpack) {
-		/* Whatever feeds the pipe would otherwise fail, and with it the user's pipeline. */
+		/* Drain the pipe, or the program that feeds it would fail the user's pipeline. */
 		TRY(source_pump(offer->stream, NULL));
 	}
 	const char *result = won ? "won" : "lost";
@@ -224,7 +224,7 @@ static struct error *save_task(struct cmdline *line, struct offer *offer)
 	return NULL;
 }
 
-/* The directory that --to names or, for one file, that it puts the file in. */
+/* The directory that --to names or, if SOURCE is one file, the directory that the file goes in. */
 static char *placed_in(const struct save_args *args, const struct content *content)
 {
 	SCOPED(str_drop) char *to = args->to ? path_tidy(args->to) : NULL;
@@ -234,7 +234,7 @@ static char *placed_in(const struct save_args *args, const struct content *conte
 	return !content->listed || (file && !file->is_dir) ? path_dir(to) : TAKE(to);
 }
 
-/* Gives no pin unless the folder that is being saved is pinned to the dataset that it goes to. */
+/* Finds a pin only if the folder that is being saved is pinned to the dataset that it goes to. */
 static void find_own_pin(const struct offer *offer, struct lookup *out, struct dataset **dataset)
 {
 	const struct cmdline *line = offer->line;
@@ -249,7 +249,10 @@ static void find_own_pin(const struct offer *offer, struct lookup *out, struct d
 		out->pin = NULL;
 }
 
-/* The usual hint is to update the pin, which helps only if that takes it to the latest version. */
+/*
+ * A pinned folder gets a newer version through its pin, so the hint names pin and pull. A pin that
+ * does not follow the latest version also needs --version latest.
+ */
 static void advise_on_pin(const struct offer *offer, struct error *err)
 {
 	SCOPED(lookup_release) struct lookup lookup = { 0 };
@@ -293,7 +296,7 @@ static struct error *move_pin(const struct offer *offer, const char *version)
 			  "then goes back to the pinned version");
 }
 
-/* An overwrite leaves only the new files in a partition, also in one that it adds. */
+/* The partitions that hold only the new files after an overwrite, whether replaced or added. */
 static void list_written(const struct partition_plan *plan, struct strlist *out)
 {
 	for (size_t i = 0; i < plan->replaced.count; i++)
@@ -325,27 +328,26 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 		err = error_hint(
 			err,
 			"%s'dsver load --update DATASET SOURCE' brings it up to date and keeps "
-			"your "
-			"changes, as 'dsver pull' does once its pin has moved",
+			"your changes, as 'dsver pull' does once its pin has moved",
 			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
 	if (err && (is_behind || result.is_stale))
 		advise_on_pin(offer, err);
 	err = present_result(line, &options, dataset, &result, err);
-	SCOPED(strlist_release) struct strlist written = { 0 };
-	if (options.merge == MERGE_PARTITIONS)
-		list_written(&result.plan, &written);
-	if (result.version.name && !options.dry_run)
+	if (result.version.name && !options.dry_run) {
 		offer->receipt =
-			json_pack("{ss ss* sb so}", "version", result.version.name, "parent",
-				  record_text(result.version.manifest, "parent"), "latest",
-				  result.is_latest, "replaced", json_of_strings(&written));
+			(struct receipt){ str_copy(result.version.name),
+					  str_copy(record_text(result.version.manifest, "parent")),
+					  result.is_latest };
+		if (options.merge == MERGE_PARTITIONS)
+			list_written(&result.plan, &offer->receipt.replaced);
+	}
 	version_move(&result.version, &offer->chosen);
 	offer->saving.placings = result.placings;
 	result.placings = (struct placings){ 0 };
 	return err;
 }
 
-/* A pull looks for the baseline under the dataset's address on this host. */
+/* A pull finds a baseline by the dataset's address on this host, so store it under that. */
 static void address_as_pinned(struct offer *offer)
 {
 	SCOPED(lookup_release) struct lookup lookup = { 0 };
@@ -359,18 +361,15 @@ static void address_as_pinned(struct offer *offer)
 
 static void save_conclude(struct offer *offer, const struct error *err)
 {
-	SCOPED(strlist_release) struct strlist replaced = { 0 };
-	json_to_strings(json_object_get(offer->receipt, "replaced"), &replaced);
-	if (offer->receipt && offer->line->host)
+	const struct receipt *receipt = &offer->receipt;
+	if (receipt->version && offer->line->host)
 		address_as_pinned(offer);
 	saving_end(&offer->saving,
-		   (struct saved){ record_text(offer->receipt, "version"),
-				   record_text(offer->receipt, "parent"),
-				   record_flag(offer->receipt, "latest"), &replaced,
-				   &offer->chosen },
+		   (struct saved){ receipt->version, receipt->parent, receipt->is_latest,
+				   &receipt->replaced, &offer->chosen },
 		   err);
-	if (record_text(offer->receipt, "version"))
-		offer->late_failure = move_pin(offer, record_text(offer->receipt, "version"));
+	if (receipt->version)
+		offer->late_failure = move_pin(offer, receipt->version);
 }
 
 static bool shapes_a_version(const struct publish_options *making)

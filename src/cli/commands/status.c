@@ -100,7 +100,7 @@ static struct error *compare_with_version(const struct cmdline *line, struct off
 		TRY(baseline_lend_pages(&status->baseline, &offer->chosen));
 		TRY(content_of_version(offer->dataset, &offer->chosen, &offer->content));
 	}
-	return status_against(status, offer->content, record_text(offer->original, "version"));
+	return status_against(status, offer->content, offer->original.version);
 }
 
 static void summarize(const struct printer *printer, const struct offer *offer,
@@ -108,8 +108,7 @@ static void summarize(const struct printer *printer, const struct offer *offer,
 {
 	const struct cmdline *line = printer->line;
 	const struct status_args *args = line->args;
-	const char *latest =
-		selector_is_given(&args->selector) ? NULL : record_text(offer->original, "version");
+	const char *latest = selector_is_given(&args->selector) ? NULL : offer->original.version;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(version_release) struct version version = { 0 };
 	if (!console.attended || console.quiet)
@@ -167,8 +166,7 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	bool by_baseline = status.baseline.listed && !selector_is_given(&args->selector);
 	TRY(by_baseline ? status_against_baseline(&status)
 			: compare_with_version(line, offer, &status));
-	summarize(&printer, offer,
-		  by_baseline ? status.baseline.version : record_text(offer->original, "version"));
+	summarize(&printer, offer, by_baseline ? status.baseline.version : offer->original.version);
 	return cmdline_tell_changes(line, printer.changes);
 }
 

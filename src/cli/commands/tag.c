@@ -16,15 +16,15 @@ struct tag_args {
 	bool force, delete, log, recursive;
 };
 
-struct listing {
+struct rows {
 	const struct cmdline *line;
 	struct table table;
 	size_t count;
 };
 
-static void listing_release(struct listing *listing)
+static void rows_release(struct rows *rows)
 {
-	table_release(&listing->table);
+	table_release(&rows->table);
 }
 
 static json_t *tag_object(const struct cmdline *line, const struct dataset *dataset,
@@ -39,46 +39,46 @@ static json_t *tag_object(const struct cmdline *line, const struct dataset *data
 }
 
 /* Takes the object, and prints it or these cells. */
-static void add_row(struct listing *listing, const char *key, json_t *object,
-		    const char *const cells[], size_t count)
+static void add_row(struct rows *rows, const char *key, json_t *object, const char *const cells[],
+		    size_t count)
 {
-	const struct tag_args *args = listing->line->args;
-	listing->count++;
-	if (listing->line->json) {
+	const struct tag_args *args = rows->line->args;
+	rows->count++;
+	if (rows->line->json) {
 		console_json(object);
 		return;
 	}
 	json_decref(object);
 	if (args->recursive)
-		table_add(&listing->table, "%s", *key ? key : ".");
+		table_add(&rows->table, "%s", *key ? key : ".");
 	for (size_t i = 0; i < count; i++)
-		table_add(&listing->table, "%s", cells[i] ? cells[i] : "-");
+		table_add(&rows->table, "%s", cells[i] ? cells[i] : "-");
 }
 
 static struct error *list_tags(struct dataset *dataset, const char *key, void *arg)
 {
-	struct listing *listing = arg;
+	struct rows *rows = arg;
 	SCOPED(tags_release) struct tags tags = { 0 };
 	TRY(renamed_check(dataset));
 	TRY(tags_read(dataset, &tags));
 	for (const struct tag *tag = tags.items; tag < tags.items + tags.count; tag++)
-		add_row(listing, key, tag_object(listing->line, dataset, tag->name, tag->version),
+		add_row(rows, key, tag_object(rows->line, dataset, tag->name, tag->version),
 			(const char *[]){ tag->name, tag->version }, 2);
 	return tags.count ? NULL : dataset_check_exists(dataset);
 }
 
-static void add_event(struct listing *listing, const struct dataset *dataset, const char *key,
+static void add_event(struct rows *rows, const struct dataset *dataset, const char *key,
 		      const char *name, const struct tag_event *event)
 {
 	const char *time = record_text(event->entry, "time"),
 		   *author = record_text(event->entry, "author"),
 		   *message = record_text(event->entry, "message");
-	json_t *object = tag_object(listing->line, dataset, name, event->new);
+	json_t *object = tag_object(rows->line, dataset, name, event->new);
 	json_object_update_new(object,
 			       json_pack("{ss? ss? ss? ss? ss?}", "time", time, "old", event->old,
 					 "new", event->new, "author", author, "message", message));
 	json_object_del(object, "version");
-	add_row(listing, key, object,
+	add_row(rows, key, object,
 		(const char *[]){ time, name, event->old, event->new, author,
 				  message ? message : "" },
 		6);
@@ -86,15 +86,15 @@ static void add_event(struct listing *listing, const struct dataset *dataset, co
 
 static struct error *list_log(struct dataset *dataset, const char *key, void *arg)
 {
-	struct listing *listing = arg;
-	const char *wanted = listing->line->operands[1];
+	struct rows *rows = arg;
+	const char *wanted = rows->line->operands[1];
 	SCOPED(tag_logs_release) struct tag_logs logs = { 0 };
 	if (wanted)
 		TRY(tag_check_name(dataset, wanted));
 	TRY(renamed_check(dataset));
 	TRY(tag_logs_read(dataset, wanted, &logs));
 	for (size_t i = logs.count; i--;)
-		add_event(listing, dataset, key, logs.items[i].name, &logs.items[i].event);
+		add_event(rows, dataset, key, logs.items[i].name, &logs.items[i].event);
 	return logs.count ? NULL : dataset_check_exists(dataset);
 }
 
@@ -105,14 +105,14 @@ static struct error *list(const struct cmdline *line)
 								"OLD",	   "NEW",  "AUTHOR",
 								"MESSAGE" };
 	const struct tag_args *args = line->args;
-	SCOPED(listing_release) struct listing listing = { line };
+	SCOPED(rows_release) struct rows rows = { line };
 	size_t first = !args->recursive;
-	memcpy(listing.table.headings, (args->log ? of_log : of_tags) + first,
+	memcpy(rows.table.headings, (args->log ? of_log : of_tags) + first,
 	       (MAX_COLUMNS - first) * sizeof(*of_tags));
 	struct error *err =
-		root_stream(line, args->recursive, args->log ? list_log : list_tags, &listing);
-	table_print(&listing.table);
-	return err || listing.count || !line->operands[1]
+		root_stream(line, args->recursive, args->log ? list_log : list_tags, &rows);
+	table_print(&rows.table);
+	return err || rows.count || !line->operands[1]
 		       ? err
 		       : error_new(ERR_NOT_FOUND, "there has been no tag %s", line->operands[1]);
 }

@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "cli/via/relay.h"
 #include "cli/via/ssh.h"
+#include "cli/via/wire.h"
 #include "core/dataset/author.h"
 
 struct call {
@@ -109,8 +110,9 @@ static struct error *attend(struct call *call)
 		TRY(channel_receive(&call->ssh.channel, &frame));
 		if (frame.type == FRAME_DONE)
 			return NULL;
-		if (frame.type == FRAME_RECEIPT && !call->offer.receipt) {
-			call->offer.receipt = json_loadb(frame.text, frame.size, 0, NULL);
+		if (frame.type == FRAME_RECEIPT && !call->offer.receipt.version) {
+			json_auto_t *receipt = json_loadb(frame.text, frame.size, 0, NULL);
+			wire_to_receipt(receipt, &call->offer.receipt);
 			continue;
 		}
 		if (call->sent && !call->offer.answer)
@@ -144,13 +146,13 @@ static struct error *start(struct call *call)
 }
 
 /* Connects only at the first inquiry, so that most bad sources fail without a login. */
-static struct error *inquire_of_host(void *arg, const json_t *question, struct record *out)
+static struct error *inquire_of_host(void *arg, const struct inquiry *inquiry, struct reply *out)
 {
 	struct call *call = arg;
 	call->inquires = true;
 	if (!call->started)
 		TRY(start(call));
-	return relay_inquire(&call->ssh.channel, question, out);
+	return relay_inquire(&call->ssh.channel, inquiry, out);
 }
 
 static struct error *end_inquiries(struct call *call)
@@ -165,7 +167,7 @@ static struct error *converse(struct call *call)
 	TRY(call->inquires ? error_ignore(end_inquiries(call), ERR_TRANSIENT) : start(call));
 	if (call->accepts) {
 		TRY(relay_receive(channel, &call->offer));
-		return call->offer.original || call->offer.facts
+		return call->offer.original.version || call->offer.members.count
 			       ? call->line->command->accept(call->line, &call->offer)
 			       : channel_garbled();
 	}

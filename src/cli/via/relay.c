@@ -1,6 +1,7 @@
 #include "cli/via/relay.h"
 
 #include "base/json.h"
+#include "cli/via/wire.h"
 #include "core/content/serialize.h"
 
 #define MAX_JSON_BYTES (256 * MIB)
@@ -40,9 +41,11 @@ static struct error *receive_bytes(struct channel *channel, size_t limit, struct
 	return channel_expect(channel, FRAME_DONE, &frame);
 }
 
-static struct error *send_json(struct channel *channel, const json_t *value)
+/* Takes the reference. */
+static struct error *send_json(struct channel *channel, json_t *value)
 {
 	SCOPED(str_drop) char *text = memory_check(json_dumps(value, JSON_COMPACT));
+	json_decref(value);
 	return send_bytes(channel, text, strlen(text));
 }
 
@@ -56,13 +59,9 @@ static struct error *receive_json(struct channel *channel, json_t **out)
 
 static struct error *send_basis(struct channel *channel, const struct basis *basis)
 {
-	json_auto_t *header = record_header("basis", NULL),
-		    *facts = json_pack("{ss ss sb so so}", "version", basis->version, "newest",
-				       basis->newest, "loaded", basis->loaded, "scope",
-				       scope_to_json(&basis->scope), "exceptions",
-				       json_of_strings(&basis->exceptions));
+	json_auto_t *header = record_header("basis", NULL);
 	TRY(send_record(channel, header, &basis->files));
-	return send_json(channel, memory_check(facts));
+	return send_json(channel, wire_of_basis(basis));
 }
 
 static struct error *receive_basis(struct channel *channel, struct basis *out)
@@ -73,13 +72,7 @@ static struct error *receive_basis(struct channel *channel, struct basis *out)
 	out->files = record.files;
 	json_decref(record.header);
 	TRY(err ? err : receive_json(channel, &facts));
-	out->version = str_copy(record_text(facts, "version"));
-	out->newest = str_copy(record_text(facts, "newest"));
-	out->loaded = record_flag(facts, "loaded");
-	scope_from_json(json_object_get(facts, "scope"), &out->scope);
-	json_to_strings(json_object_get(facts, "exceptions"), &out->exceptions);
-	strlist_sort(&out->exceptions);
-	return out->version && out->newest ? NULL : channel_garbled();
+	return wire_to_basis(facts, out);
 }
 
 struct error *relay_describe(struct channel *channel, struct offer *offer)
@@ -93,31 +86,40 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	}
 	json_auto_t *header = record_header("offer", NULL);
 	record_set(header, "kind",
-		   offer->facts	   ? "facts"
-		   : !content	   ? "stream"
+		   offer->stream   ? "stream"
+		   : !content	   ? "members"
 		   : content->tree ? "tree"
 				   : "file");
 	record_set(header, "label", offer->label);
 	record_set_flag(header, "basis", offer->basis != NULL);
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
-	/* These follow by themselves, since a record's header is short. */
-	json_auto_t *rest = json_pack("{sO* sO* sO*}", "original", offer->original, "printed",
-				      offer->printed, "facts", offer->facts);
+	/* The rest follows by itself, since a record's header has to be short. */
+	json_auto_t *rest = NULL;
+	TRY(wire_of_offer(offer, &rest));
 	TRY(send_record(channel, header, &files));
-	TRY(send_json(channel, rest));
+	TRY(send_json(channel, TAKE(rest)));
 	return offer->basis ? send_basis(channel, offer->basis) : NULL;
 }
 
-/* A failure is the other end's to act on, which may go on to ask for something else. */
+/* A failure is only sent to the other end, which may go on to ask something else. */
 static struct error *answer_ask(struct channel *channel, struct offer *offer)
 {
-	json_auto_t *question = NULL;
-	TRY(receive_json(channel, &question));
+	json_auto_t *json = NULL;
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	struct question question;
+	TRY(receive_json(channel, &json));
+	TRY(wire_to_question(json, &names, &question));
 	if (!offer->answer)
-		offer->answer = NEW(struct offer);
-	offer_release(offer->answer);
-	SCOPED(error_drop) struct error *err = offer->ask(offer, question, offer->answer);
-	return err ? channel_conclude(channel, err) : relay_describe(channel, offer->answer);
+		offer->answer = NEW(struct answer);
+	answer_release(offer->answer);
+	SCOPED(error_drop) struct error *err = offer->ask(offer, &question, offer->answer);
+	if (err)
+		return channel_conclude(channel, err);
+	if (question.kind == ASK_OVERVIEW)
+		return send_json(channel, wire_of_overview(&offer->answer->overview));
+	if (question.kind == ASK_TAGS)
+		return send_json(channel, wire_of_tags(&offer->answer->tags));
+	return relay_describe(channel, &offer->answer->offer);
 }
 
 static struct error *ask_what_is_stored(void *channel, struct filelist *files, const char *likely)
@@ -145,22 +147,31 @@ static struct error *answer_question(struct channel *channel, struct offer *offe
 	return send_record(channel, answer, &question.files);
 }
 
-struct error *relay_inquire(void *channel, const json_t *question, struct record *out)
+struct error *relay_inquire(void *channel, const struct inquiry *inquiry, struct reply *out)
 {
+	struct record record = { 0 };
 	TRY(channel_queue(channel, FRAME_INQUIRY, "", 0));
-	TRY(send_json(channel, question));
-	return receive_record(channel, out);
+	TRY(send_json(channel, wire_of_inquiry(inquiry)));
+	struct error *err = receive_record(channel, &record);
+	*out = (struct reply){ record_flag(record.header, "exists"),
+			       record_flag(record.header, "tree"), record.files };
+	json_decref(record.header);
+	return err;
 }
 
 struct error *relay_inform(struct channel *channel, struct informant informant)
 {
-	json_auto_t *question = NULL;
-	SCOPED(record_release) struct record answer = { 0 };
-	TRY(receive_json(channel, &question));
-	TRY(informant.answer(informant.arg, question, &answer));
-	for (size_t i = 0; i < answer.files.count; i++)
-		answer.files.items[i].stamp = NULL;
-	return send_record(channel, answer.header, &answer.files);
+	json_auto_t *json = NULL, *header = record_header("reply", NULL);
+	SCOPED(scope_release) struct scope scope = { 0 };
+	SCOPED(strlist_release) struct strlist within = { 0 };
+	SCOPED(reply_release) struct reply reply = { 0 };
+	TRY(receive_json(channel, &json));
+	TRY(inquire(informant, wire_to_inquiry(json, &scope, &within), &reply));
+	for (size_t i = 0; i < reply.files.count; i++)
+		reply.files.items[i].stamp = NULL;
+	record_set_flag(header, "exists", reply.exists);
+	record_set_flag(header, "tree", reply.tree);
+	return send_record(channel, header, &reply.files);
 }
 
 static struct error *receive_exactly(struct channel *channel, size_t size, struct buffer *out)
@@ -200,7 +211,7 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 	*wanted = frame_type == FRAME_WANT;
 	if (frame_type == FRAME_ASK && offer->ask)
 		return answer_ask(channel, offer);
-	offer = offer->answer ? offer->answer : offer;
+	offer = offer->answer ? &offer->answer->offer : offer;
 	if (!offer->content && !offer->stream)
 		return channel_garbled();
 	if (*wanted)
@@ -242,7 +253,7 @@ static struct error *announce_file(struct framing *framing, const struct file *f
 struct error *relay_send(struct channel *channel, struct offer *offer)
 {
 	struct channel_framing to = { { announce_file }, channel };
-	offer = offer->answer ? offer->answer : offer;
+	offer = offer->answer ? &offer->answer->offer : offer;
 	if (offer->content) {
 		struct error *err = serialize(offer->content, &offer->wanted, &to.framing);
 		sink_drop(&to.sink);
@@ -261,8 +272,8 @@ struct incoming {
 	struct source *bytes;  /* of the stream, or of the current file */
 	struct subset awaited; /* of the files that were described */
 	bool wanted, ended;
-	bool more_may_follow; /* so what is left unread must not be taken for the next answer */
-	uint64_t conclusions; /* the channel's, when the bytes were asked for */
+	bool more_may_follow; /* so drain what is unread, or it would pass for the next answer */
+	uint64_t conclusions; /* the channel's count when the bytes were asked for */
 };
 
 static void incoming_free(struct incoming *incoming)
@@ -409,11 +420,8 @@ static struct error *receive_offer(struct channel *channel, bool is_answer, stru
 	TRY(receive_json(channel, &rest));
 	const json_t *header = incoming->description.header;
 	const char *kind = record_text(header, "kind"), *label = record_text(header, "label");
-	json_t *original = json_object_get(rest, "original");
 	out->label = str_copy(label ? label : "the source");
-	out->original = json_is_object(original) ? json_incref(original) : NULL;
-	out->printed = json_incref(json_object_get(rest, "printed"));
-	out->facts = json_incref(json_object_get(rest, "facts"));
+	TRY(wire_to_offer(rest, out));
 	out->withheld = (unsigned)json_integer_value(json_object_get(header, "withheld")) &
 			WITHHELD_FROM_ALL;
 	if (record_flag(header, "basis")) {
@@ -423,9 +431,9 @@ static struct error *receive_offer(struct channel *channel, bool is_answer, stru
 	out->drop_stored = ask_what_is_stored;
 	out->arg = channel;
 	out->informant = (struct informant){ relay_inquire, channel };
-	if (out->facts)
+	if (out->members.count)
 		return NULL;
-	if (str_equal(kind, "stream") && !original) {
+	if (str_equal(kind, "stream") && !out->original.version) {
 		incoming->bytes = channel_source(channel);
 		incoming->stream = (struct source){ stream_read, stream_free };
 		out->stream = &TAKE(incoming)->stream;
@@ -436,11 +444,17 @@ static struct error *receive_offer(struct channel *channel, bool is_answer, stru
 	return NULL;
 }
 
-static struct error *ask_other_end(struct offer *offer, const json_t *question, struct offer *out)
+static struct error *ask_other_end(struct offer *offer, const struct question *question,
+				   struct answer *out)
 {
+	json_auto_t *json = NULL;
 	TRY(channel_queue(offer->arg, FRAME_ASK, "", 0));
-	TRY(send_json(offer->arg, question));
-	return receive_offer(offer->arg, true, out);
+	TRY(send_json(offer->arg, wire_of_question(question)));
+	if (question->kind != ASK_OVERVIEW && question->kind != ASK_TAGS)
+		return receive_offer(offer->arg, true, &out->offer);
+	TRY(receive_json(offer->arg, &json));
+	return question->kind == ASK_TAGS ? wire_to_tags(json, &out->tags)
+					  : wire_to_overview(json, &out->overview);
 }
 
 struct error *relay_receive(struct channel *channel, struct offer *out)

@@ -8,6 +8,7 @@
 #include "cli/parse.h"
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
+#include "cli/via/wire.h"
 
 #define MAX_ARGUMENT_BYTES (16 * MIB)
 #define PULSE_EVERY (SECOND / 4)
@@ -95,7 +96,8 @@ static struct error *accept_from_caller(struct cmdline *line, struct offer *offe
 		TRY(line->announce(line));
 	TRY(relay_receive(&caller, offer));
 	struct error *err = line->command->accept(line, offer);
-	SCOPED(str_drop) char *receipt = json_dumps(offer->receipt, JSON_COMPACT);
+	json_auto_t *json = wire_of_receipt(&offer->receipt);
+	SCOPED(str_drop) char *receipt = json_dumps(json, JSON_COMPACT);
 	return error_first(err,
 			   receipt ? channel_send(&caller, FRAME_RECEIPT, receipt, strlen(receipt))
 				   : NULL);

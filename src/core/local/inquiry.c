@@ -1,7 +1,6 @@
 #include "core/local/inquiry.h"
 
 #include "base/path.h"
-#include "core/dataset/fields.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 
@@ -12,7 +11,7 @@ static struct error *find_version(struct dataset *dataset, const char *name, str
 		history_start(&history, dataset, TIME_LAST);
 		return resolve_newest(&history, RECORD_WHOLE, out);
 	}
-	/* The name may be from a stranger's card. */
+	/* The name may come from the card of a folder that a stranger made. */
 	if (!path_is_contained(name) || strchr(name, '/'))
 		return NULL;
 	TRY(error_ignore(resolve(dataset, &(struct selector){ name }, RECORD_WHOLE, out),
@@ -23,25 +22,23 @@ static struct error *find_version(struct dataset *dataset, const char *name, str
 }
 
 static struct error *list_files(struct dataset *dataset, struct version *version,
-				const json_t *question, struct filelist *out)
+				const struct inquiry *inquiry, struct filelist *out)
 {
-	SCOPED(scope_release) struct scope scope = { 0 };
-	SCOPED(strlist_release) struct strlist within = { 0 };
-	scope_from_json(json_object_get(question, "scope"), &scope);
-	json_to_strings(json_object_get(question, "within"), &within);
-	for (size_t i = 0; i < within.count; i++)
-		pages_want_prefix(&version->pages, within.items[i]);
-	if (!within.count)
-		scope_want_pages(&scope, &version->pages);
+	const struct scope *scope = inquiry->scope ? inquiry->scope : &(struct scope){ 0 };
+	const struct strlist *within = inquiry->within ? inquiry->within : &(struct strlist){ 0 };
+	for (size_t i = 0; i < within->count; i++)
+		pages_want_prefix(&version->pages, within->items[i]);
+	if (!within->count)
+		scope_want_pages(scope, &version->pages);
 	TRY(version_list_wanted(dataset, version));
 
 	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
 	SUBSET(asked, content->files);
 	EACH_FILE (file, content->files)
 		subset_set(&asked, file,
-			   scope_takes(&scope, file) &&
-				   (!within.count || path_lies_in(&within, file->path)));
-	if (record_flag(question, "hashes"))
+			   scope_takes(scope, file) &&
+				   (!within->count || path_lies_in(within, file->path)));
+	if (inquiry->needs_hashes)
 		TRY(content_hash_some(content, &asked));
 	EACH_FILE (file, content->files)
 		if (subset_has(&asked, file))
@@ -49,24 +46,27 @@ static struct error *list_files(struct dataset *dataset, struct version *version
 	return NULL;
 }
 
-static struct error *try_answer(struct dataset *dataset, const json_t *question, struct record *out)
+static struct error *try_answer(struct dataset *dataset, const struct inquiry *inquiry,
+				struct reply *out)
 {
 	SCOPED(version_release) struct version version = { 0 };
-	TRY(find_version(dataset, record_text(question, "version"), &version));
+	TRY(find_version(dataset, inquiry->version, &version));
 	if (version.state != VERSION_VISIBLE)
 		return NULL;
-	if (!record_flag(question, version.tree ? "file" : "tree"))
-		TRY(list_files(dataset, &version, question, &out->files));
-	record_set_flag(out->header, "exists", true);
-	record_set_flag(out->header, "tree", version.tree);
+	if (!(version.tree ? inquiry->needs_file : inquiry->needs_tree))
+		TRY(list_files(dataset, &version, inquiry, &out->files));
+	out->exists = true;
+	out->tree = version.tree;
 	return NULL;
 }
 
-/* The command itself says what is wrong with the dataset, if that matters to it. */
-static struct error *answer(void *dataset, const json_t *question, struct record *out)
+/*
+ * A dataset that cannot be read counts as having no such version. The command reports the failure
+ * later, if that matters to the command.
+ */
+static struct error *answer(void *dataset, const struct inquiry *inquiry, struct reply *out)
 {
-	out->header = record_header("reply", NULL);
-	struct error *err = try_answer(dataset, question, out);
+	struct error *err = try_answer(dataset, inquiry, out);
 	if (err)
 		filelist_release(&out->files);
 	return error_ignore(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED),
@@ -80,16 +80,8 @@ struct informant informant_of(struct dataset *dataset)
 
 struct error *inquire(struct informant informant, struct inquiry inquiry, struct reply *out)
 {
-	SCOPED(record_release) struct record record = { 0 };
-	json_auto_t *question = memory_check(json_pack(
-		"{so* so* sb sb sb}", "scope", inquiry.scope ? scope_to_json(inquiry.scope) : NULL,
-		"within", inquiry.within ? json_of_strings(inquiry.within) : NULL, "hashes",
-		inquiry.needs_hashes, "tree", inquiry.needs_tree, "file", inquiry.needs_file));
-	record_set(question, "version", inquiry.version);
-	TRY(informant.answer(informant.arg, question, &record));
-	*out = (struct reply){ record_flag(record.header, "exists"),
-			       record_flag(record.header, "tree"), record.files };
-	record.files = (struct filelist){ 0 };
+	*out = (struct reply){ 0 };
+	TRY(informant.answer(informant.arg, &inquiry, out));
 	filelist_sort(&out->files);
 	return NULL;
 }

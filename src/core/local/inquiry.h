@@ -4,17 +4,8 @@
 #include "core/content/scope.h"
 #include "core/dataset/record.h"
 
-/* Questions and answers have a form that can be sent to another host as it is. */
-struct informant {
-	struct error *(*answer)(void *arg, const json_t *question, struct record *out);
-	void *arg;
-};
-
-/* Borrows the dataset. */
-struct informant informant_of(struct dataset *dataset);
-
 struct inquiry {
-	const char *version;	      /* its name; NULL for the latest */
+	const char *version;	      /* NULL for the latest */
 	const struct scope *scope;    /* or NULL */
 	const struct strlist *within; /* or NULL: only the files at or below these sorted paths */
 	bool needs_hashes;	      /* even if that takes reading the files */
@@ -22,11 +13,21 @@ struct inquiry {
 };
 
 struct reply {
-	bool exists; /* and can be read */
+	bool exists; /* the version exists, and can be read */
 	bool tree;
 	struct filelist files;
 };
 
+/* Answers inquiries about one dataset, on whichever host it is. */
+struct informant {
+	struct error *(*answer)(void *arg, const struct inquiry *inquiry, struct reply *out);
+	void *arg;
+};
+
+/* Borrows the dataset. */
+struct informant informant_of(struct dataset *dataset);
+
+/* The reply's files are sorted. */
 struct error *inquire(struct informant informant, struct inquiry inquiry, struct reply *out)
 	MUST_USE;
 void reply_release(struct reply *reply);

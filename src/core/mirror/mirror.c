@@ -7,7 +7,6 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/trial.h"
 #include "core/mirror/ledger.h"
-#include "core/mirror/listing.h"
 #include "core/mirror/outgrown.h"
 #include "core/mirror/tags.h"
 #include "core/prune/archive_make.h"
@@ -15,7 +14,6 @@
 #include "core/read/verify.h"
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
-#include "core/write/restore.h"
 
 /*
  * Either side may be pruned while we work, and then a version seems to be missing or damaged. So a
@@ -70,8 +68,8 @@ struct pass {
 	struct failures *earlier; /* the failures of the pass before */
 	bool is_last;
 
-	json_t *survey;
-	json_t *theirs; /* the source's fingerprints, which the survey owns */
+	struct overview overview;
+	json_t *theirs; /* the source's fingerprints, which the overview owns */
 	struct listing ours;
 	struct ledger ledger;
 	struct claims claims; /* the claims in the target */
@@ -84,11 +82,11 @@ struct pass {
 
 static void pass_release(struct pass *pass)
 {
-	json_decref(pass->survey);
+	overview_release(&pass->overview);
 	listing_release(&pass->ours);
 	ledger_release(&pass->ledger);
 	claims_release(&pass->claims);
-	json_decref(pass->tags.theirs);
+	source_tags_release(&pass->tags.theirs);
 	json_decref(pass->examined);
 	strlist_release(&pass->parents);
 	failures_release(&pass->failures);
@@ -140,24 +138,24 @@ static struct error *free_name(struct pass *pass, const char *name)
 			  target->url, name);
 }
 
-static struct error *store_version(const struct item *item, const json_t *original,
+static struct error *store_version(const struct item *item, const struct original *original,
 				   struct content *content)
 {
 	struct pass *pass = item->pass;
 	struct publish_options options = *pass->options;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	options.first_parent = record_text(json_object_get(original, "manifest"), "parent");
+	options.first_parent = record_text(original->manifest, "parent");
 	if (options.first_parent)
 		strlist_add(&pass->parents, options.first_parent);
-	if (record_flag(original, "archived"))
+	if (original->archived)
 		return archive_copy(pass->target, original, content);
 	TRY(free_name(pass, item->name));
 	if (!options.layout)
-		options.layout = record_text(original, "layout");
+		options.layout = original->layout;
 	return restore_copy(pass->target, original, content, &options, &result);
 }
 
-static struct error *copy(void *arg, const json_t *original, struct content *content)
+static struct error *copy(void *arg, const struct original *original, struct content *content)
 {
 	const struct item *item = arg;
 	struct pass *pass = item->pass;
@@ -165,8 +163,7 @@ static struct error *copy(void *arg, const json_t *original, struct content *con
 	TRY(store_version(item, original, content));
 	INTERRUPT_HOLD_OFF();
 	strlist_add(pass->copied, item->name);
-	TRY(listing_fingerprint(pass->target, item->name, record_flag(original, "archived"),
-				&ours));
+	TRY(listing_fingerprint(pass->target, item->name, original->archived, &ours));
 	record_set(pass->ours.fingerprints, item->name, ours);
 	SCOPED(str_drop) char *digest = ledger_digest(content->files);
 	return ledger_note(&pass->ledger, item->name,
@@ -174,7 +171,7 @@ static struct error *copy(void *arg, const json_t *original, struct content *con
 }
 
 /* Goes by the digest, since a fingerprint also changes when a version is archived or moved. */
-static struct error *copy_unless_pruned(struct item *item, const json_t *original,
+static struct error *copy_unless_pruned(struct item *item, const struct original *original,
 					struct content *content)
 {
 	struct ledger *ledger = &item->pass->ledger;
@@ -182,8 +179,7 @@ static struct error *copy_unless_pruned(struct item *item, const json_t *origina
 	if (*had && content_can_hash(content))
 		TRY(content_hash_all(content));
 	SCOPED(str_drop) char *digest = ledger_digest(content->files);
-	const json_t *written =
-		json_object_get(json_object_get(item->pass->survey, "written"), item->name);
+	const json_t *written = json_object_get(item->pass->overview.listing.written, item->name);
 	bool is_proven = *had ? str_equal(had, digest)
 			      : written && ledger_proves_by_age(ledger, item->name,
 								json_integer_value(written));
@@ -193,7 +189,8 @@ static struct error *copy_unless_pruned(struct item *item, const json_t *origina
 	return NULL;
 }
 
-static struct error *compare(struct item *item, const json_t *original, struct content *content)
+static struct error *compare(struct item *item, const struct original *original,
+			     struct content *content)
 {
 	struct pass *pass = item->pass;
 	struct publish_options options = { .dry_run = true };
@@ -210,10 +207,10 @@ static struct error *compare(struct item *item, const json_t *original, struct c
 	return NULL;
 }
 
-static struct error *take(void *arg, const json_t *original, struct content *content)
+static struct error *take(void *arg, const struct original *original, struct content *content)
 {
 	struct item *item = arg;
-	if (!str_equal(record_text(original, "version"), item->name))
+	if (!str_equal(original->version, item->name))
 		return error_new(ERR_FAILED, "the source has given another version for %s",
 				 item->name);
 	return (item->ours ? compare : copy_unless_pruned)(item, original, content);
@@ -434,13 +431,15 @@ static void find_awaited(struct pass *pass, struct strlist *out)
 		if (item.theirs && !item.ours && !is_settled(&item))
 			strlist_add(out, name);
 	}
-	listing_names(json_object_get(pass->survey, "undecided"), out);
+	for (size_t i = 0; i < pass->overview.undecided.count; i++)
+		strlist_add(out, pass->overview.undecided.items[i]);
+	strlist_sort(out);
 }
 
 /* Without the source's gaps, --as-of would quietly give an older version in the mirror. */
 static struct error *record_progress(struct pass *pass)
 {
-	const json_t *gaps = json_object_get(pass->survey, "gaps");
+	const json_t *gaps = pass->overview.gaps;
 	SCOPED(strlist_release) struct strlist awaited = { 0 };
 	INTERRUPT_HOLD_OFF();
 	/* A place that has received no version must not become a dataset. */
@@ -461,24 +460,19 @@ static struct error *record_progress(struct pass *pass)
 
 static struct error *look_at_both(struct pass *pass)
 {
-	json_auto_t *missed = json_object();
+	SCOPED(strlist_release) struct strlist missed = { 0 };
 	for (size_t i = 0; i < pass->earlier->count; i++)
-		json_object_set_new(missed, pass->earlier->items[i].name, json_true());
-	TRY(pass->source->survey(pass->source->arg, missed, &pass->survey));
-	const char *id = record_text(pass->survey, "source");
-	pass->theirs = json_object_get(pass->survey, "marks");
-	if (!id || !hash_parse(id, &(struct hash){ 0 }) || !json_is_object(pass->theirs))
-		return error_hint(error_new(ERR_FAILED, "the source does not say what it has"),
-				  "if it is on another host, upgrade dsver there");
+		strlist_add(&missed, pass->earlier->items[i].name);
+	TRY(pass->source->overview(pass->source->arg, &missed, &pass->overview));
+	pass->theirs = pass->overview.listing.fingerprints;
 	TRY(publish_check(pass->target, pass->options));
 	TRY(listing_take(pass->target, &pass->ours));
 	if (!json_object_size(pass->ours.fingerprints))
 		TRY(dataset_check_vacant(pass->target));
 	pass->examined = json_object();
-	pass->tags =
-		(struct tag_copying){ pass->target, pass->source, record_text(pass->survey, "tags"),
-				      check_taggable, pass };
-	return ledger_open(pass->target, id, &pass->ledger);
+	pass->tags = (struct tag_copying){ pass->target, pass->source, pass->overview.tags,
+					   check_taggable, pass };
+	return ledger_open(pass->target, pass->overview.source, &pass->ledger);
 }
 
 static struct error *make_pass(struct pass *pass)
@@ -492,13 +486,11 @@ static struct error *make_pass(struct pass *pass)
 	return error_is(err, ERR_TRANSIENT) ? err : error_first(err, record_progress(pass));
 }
 
-static void name_custom_versions(const struct pass *pass)
+static void name_custom_versions(const struct strlist *urls)
 {
-	const json_t *urls = json_object_get(pass->survey, "custom");
-	for (size_t i = 0; i < json_array_size(urls); i++)
-		if (json_is_string(json_array_get(urls, i)))
-			report_warning("%s is left out: the name of that version is not a time",
-				       json_string_value(json_array_get(urls, i)));
+	for (size_t i = 0; i < urls->count; i++)
+		report_warning("%s is left out: the name of that version is not a time",
+			       urls->items[i]);
 }
 
 /* Returns one error, preferring damage, and warns of the other failures. */
@@ -531,7 +523,7 @@ struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		struct error *err = make_pass(&pass);
 		if (err || !pass.needs_another || pass.is_last) {
 			strlist_sort(copied);
-			name_custom_versions(&pass);
+			name_custom_versions(&pass.overview.custom);
 			return sum_up(&pass.failures, err);
 		}
 		failures_release(&earlier);

@@ -4,20 +4,21 @@
  */
 #pragma once
 
-#include "core/write/publish.h"
+#include "core/mirror/overview.h"
+#include "core/write/restore.h"
 
-/* `original` is as restore_describe() gives it. */
-typedef struct error *mirror_take_fn(void *arg, const json_t *original, struct content *content);
+typedef struct error *mirror_take_fn(void *arg, const struct original *original,
+				     struct content *content);
 
 /* The source, which may be on another host. */
 struct mirror_source {
-	/* As mirror_survey(). */
-	struct error *(*survey)(void *arg, json_t *missed, json_t **out);
+	/* As overview_take(). */
+	struct error *(*overview)(void *arg, const struct strlist *missed, struct overview *out);
 	/* Opens a version or an archive, has mirror_check_closed() see it, and calls `take`. */
 	struct error *(*with_version)(void *arg, const char *name, mirror_take_fn *take,
 				      void *take_arg);
-	/* As mirror_read_tags(). */
-	struct error *(*read_tags)(void *arg, json_t *known, json_t **out);
+	/* As source_tags_read(). */
+	struct error *(*read_tags)(void *arg, const struct strlist *known, struct source_tags *out);
 	void *arg;
 };
 

@@ -61,19 +61,20 @@ static bool has_room_for(const struct filelist *files, const struct filelist *ol
 	return true;
 }
 
-static bool is_copy_of_foreign(const struct version *old, const json_t *original)
+static bool is_copy_of_foreign(const struct version *old, const struct original *original)
 {
 	const json_t *origin = json_object_get(old->manifest, "origin");
-	const json_t *manifest = json_object_get(original, "manifest");
+	const json_t *manifest = original->manifest;
 	bool is_foreign =
 		!manifest ||
 		str_equal(record_text(json_object_get(manifest, "origin"), "how"), "record");
 	return is_foreign && old->state == VERSION_VISIBLE &&
 	       str_equal(record_text(origin, "how"), "copy") &&
-	       str_equal(record_text(origin, "dataset"), record_text(original, "dataset"));
+	       str_equal(record_text(origin, "dataset"), original->dataset);
 }
 
-static struct error *check_grown(void *arg, const json_t *original, struct content *content)
+static struct error *check_grown(void *arg, const struct original *original,
+				 struct content *content)
 {
 	struct replacing *replacing = arg;
 	SCOPED(content_drop) struct content *old = NULL;
@@ -110,7 +111,7 @@ static struct error *remove_old(struct dataset *target, const char *name)
 }
 
 /* The source may vanish once the old copy is gone, so a spare of that copy stays until the end. */
-static struct error *swap(void *arg, const json_t *original, struct content *content)
+static struct error *swap(void *arg, const struct original *original, struct content *content)
 {
 	const struct replacing *replacing = arg;
 	struct dataset *target = replacing->target;

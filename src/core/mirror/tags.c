@@ -1,7 +1,6 @@
 #include "core/mirror/tags.h"
 
 #include "base/path.h"
-#include "core/mirror/survey.h"
 #include "core/version/tag.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
@@ -55,20 +54,21 @@ static struct error *copy_tag(const struct tag_copying *copying, const char *nam
 		ERR_NOT_FOUND, ERR_STOP);
 }
 
-static struct error *find_state(const struct tag_copying *copying, json_t *logged, char **out)
+static struct error *find_state(const struct tag_copying *copying, struct strlist *logged,
+				char **out)
 {
-	const char *theirs = copying->surveyed;
 	char ours[HASH_TEXT_SIZE];
-	TRY(mirror_survey_tags(copying->target, logged, ours));
-	str_replace(out, str_format("%s %s", theirs ? theirs : "", ours));
+	TRY(overview_hash_tags(copying->target, logged, ours));
+	str_replace(out, str_format("%s %s", copying->listed, ours));
 	return NULL;
 }
 
 /* `logged` has the keys of the log entries that the target has, which need not be read. */
-static struct error *read_theirs(struct tag_copying *copying, json_t *logged)
+static struct error *read_theirs(struct tag_copying *copying, const struct strlist *logged)
 {
 	const struct mirror_source *source = copying->source;
-	return copying->theirs ? NULL : source->read_tags(source->arg, logged, &copying->theirs);
+	return copying->theirs.tags ? NULL
+				    : source->read_tags(source->arg, logged, &copying->theirs);
 }
 
 static bool is_about_one_tag(const struct error *err)
@@ -78,14 +78,14 @@ static bool is_about_one_tag(const struct error *err)
 
 struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions)
 {
-	json_auto_t *logged = json_object();
+	SCOPED(strlist_release) struct strlist logged = { 0 };
 	char unused[HASH_TEXT_SIZE];
 	const char *name;
 	json_t *entry;
-	if (!copying->theirs)
-		TRY(mirror_survey_tags(copying->target, logged, unused));
-	TRY(read_theirs(copying, logged));
-	json_object_foreach(json_object_get(copying->theirs, "tags"), name, entry)
+	if (!copying->theirs.tags)
+		TRY(overview_hash_tags(copying->target, &logged, unused));
+	TRY(read_theirs(copying, &logged));
+	json_object_foreach(copying->theirs.tags, name, entry)
 	{
 		const char *version = record_text(entry, "version");
 		SCOPED(error_drop)
@@ -107,7 +107,7 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 		return NULL;
 	if (!json_object_get(limits, name)) {
 		json_auto_t *ours = NULL;
-		bool they_have_it = json_object_get(json_object_get(copying->theirs, "tags"), name);
+		bool they_have_it = json_object_get(copying->theirs.tags, name);
 		TRY(error_ignore(tag_record_read_as_entry(copying->target, name, &ours),
 				 ERR_DAMAGED));
 		json_object_set_new(limits, name,
@@ -122,25 +122,25 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 
 bool mirror_tags_have_changed(const struct tag_copying *copying)
 {
-	return copying->theirs &&
-	       !str_equal(record_text(copying->theirs, "hash"), copying->surveyed);
+	return copying->theirs.tags && !str_equal(copying->theirs.hash, copying->listed);
 }
 
 struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out,
 			  struct strlist *left)
 {
-	json_auto_t *logged = json_object(), *limits = json_object();
+	SCOPED(strlist_release) struct strlist logged = { 0 };
+	json_auto_t *limits = json_object();
 	SCOPED(error_drop) struct error *failure = NULL;
 	SCOPED(str_drop) char *now = NULL;
 	const char *key;
 	json_t *entry;
-	TRY(find_state(copying, logged, &now));
+	TRY(find_state(copying, &logged, &now));
 	if (str_equal(now, state)) {
 		*out = TAKE(now);
 		return NULL;
 	}
-	TRY(read_theirs(copying, logged));
-	json_object_foreach(json_object_get(copying->theirs, "tags"), key, entry)
+	TRY(read_theirs(copying, &logged));
+	json_object_foreach(copying->theirs.tags, key, entry)
 	{
 		struct error *err =
 			error_wrap(copy_tag(copying, key, entry), "the tag %s is not copied to %s",
@@ -151,7 +151,7 @@ struct error *mirror_tags(struct tag_copying *copying, const char *state, char *
 			strlist_add(left, err->message);
 		failure = error_first(failure, error_ignore(err, ERR_STOP));
 	}
-	json_object_foreach(json_object_get(copying->theirs, "log"), key, entry)
+	json_object_foreach(copying->theirs.log, key, entry)
 		TRY(copy_entry(copying, key, entry, limits));
 	if (failure || left->count || mirror_tags_have_changed(copying))
 		return TAKE(failure);

@@ -7,11 +7,11 @@
 struct tag_copying {
 	struct dataset *target;
 	const struct mirror_source *source;
-	const char *surveyed; /* the hash of the source's tags, from its survey */
+	const char *listed; /* the hash of the source's tags, from its overview */
 	/* ERR_STOP, with the reason, unless the target has the source's version of that name. */
 	struct error *(*check_version)(void *arg, const char *name);
 	void *arg;
-	json_t *theirs; /* as mirror_read_tags() gives them, once they are read */
+	struct source_tags theirs; /* zeroed until they are read */
 };
 
 /*
@@ -26,5 +26,5 @@ struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *
  */
 struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out,
 			  struct strlist *left) MUST_USE;
-/* Were the source's tags, when they were read, no longer those of the survey? */
+/* Were the source's tags, when they were read, no longer those of the overview? */
 bool mirror_tags_have_changed(const struct tag_copying *copying);

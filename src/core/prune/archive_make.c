@@ -159,16 +159,17 @@ struct error *archive_make(struct dataset *dataset, const char *name, struct sto
 			  "cannot archive version %s of %s", name, dataset->url);
 }
 
-struct error *archive_copy(struct dataset *dataset, const json_t *original, struct content *content)
+struct error *archive_copy(struct dataset *dataset, const struct original *original,
+			   struct content *content)
 {
 	SCOPED(str_drop)
-	char *name = str_copy(record_text(original, "version")),
+	char *name = str_copy(original->version),
 	     *key = str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name);
 	SCOPED(store_drop) struct store *file = store_child(dataset->store, key);
 	struct version version = { name,
 				   VERSION_VISIBLE,
 				   content->tree,
-				   json_object_get(original, "manifest"),
+				   original->manifest,
 				   .files = *content->files,
 				   .listed = true };
 	return error_wrap(ensure_archive(dataset, &version, content, file),

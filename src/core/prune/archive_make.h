@@ -1,8 +1,7 @@
 /* Making the archives that read/archive.h describes. */
 #pragma once
 
-#include "core/content/content.h"
-#include "core/dataset/dataset.h"
+#include "core/write/restore.h"
 
 /*
  * Writes a version's archive into `archive_dir`, or the dataset's own if that is NULL, and reads it
@@ -11,9 +10,6 @@
 struct error *archive_make(struct dataset *dataset, const char *name, struct store *archive_dir)
 	MUST_USE;
 
-/*
- * Gives a dataset an archive of another's archived version. `original` is as restore_describe()
- * gives it, and the content is read once.
- */
-struct error *archive_copy(struct dataset *dataset, const json_t *original, struct content *content)
-	MUST_USE;
+/* Gives a dataset an archive of another dataset's archived version. Reads the content once. */
+struct error *archive_copy(struct dataset *dataset, const struct original *original,
+			   struct content *content) MUST_USE;

@@ -9,23 +9,29 @@
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
 
-json_t *restore_describe(const char *dataset, const struct version *version)
+struct original original_of(const char *dataset, const struct version *version)
 {
-	return memory_check(json_pack("{ss ss* ss sb sO*}", "dataset", dataset, "version",
-				      version->name, "layout", layout_name(version->layout),
-				      "archived", version->archive != NULL, "manifest",
-				      version->manifest));
+	return (struct original){ str_copy(dataset), str_copy(version->name),
+				  str_copy(layout_name(version->layout)), version->archive != NULL,
+				  json_incref(version->manifest) };
+}
+
+void original_release(struct original *original)
+{
+	free(original->dataset);
+	free(original->version);
+	free(original->layout);
+	json_decref(original->manifest);
 }
 
 /* The original's metadata describes the data, so it is kept unless the user overrules it. */
-static struct publish_options options_for(const json_t *original, const char *how,
+static struct publish_options options_for(const struct original *original, const char *how,
 					  struct publish_options options)
 {
-	const json_t *manifest = json_object_get(original, "manifest");
+	const json_t *manifest = original->manifest;
 	json_t *meta = json_object(),
-	       *origin = json_pack("{ss ss ss}", "how", how, "dataset",
-				   record_text(original, "dataset"), "version",
-				   record_text(original, "version"));
+	       *origin = json_pack("{ss ss ss}", "how", how, "dataset", original->dataset,
+				   "version", original->version);
 	json_object_update(meta, json_object_get(manifest, "meta"));
 	json_object_update(meta, options.meta);
 	json_object_update(origin, options.origin);
@@ -47,9 +53,9 @@ struct error *restore(struct dataset *dataset, const char *home, struct version 
 		      const struct publish_options *options, struct publish_result *out)
 {
 	SCOPED(str_drop) char *message = str_format("restored from %s", version->name);
-	json_auto_t *original = restore_describe(home, version);
+	SCOPED(original_release) struct original original = original_of(home, version);
 	SCOPED(options_release)
-	struct publish_options restoring = options_for(original, "restore", *options);
+	struct publish_options restoring = options_for(&original, "restore", *options);
 	if (!restoring.message)
 		restoring.message = message;
 	return publish_again(dataset, version, &restoring, out);
@@ -97,10 +103,10 @@ static struct error *check_same(struct dataset *target, struct content *from, st
  * A rollback shares all its bytes with an old version, and not with its parent. This finds the
  * target's copy of that old version, so that the copy of the rollback can share bytes too.
  */
-static struct error *find_rolled_back_to(struct dataset *target, const json_t *original,
+static struct error *find_rolled_back_to(struct dataset *target, const struct original *original,
 					 const struct content *content, struct version *out)
 {
-	const json_t *origin = json_object_get(json_object_get(original, "manifest"), "origin");
+	const json_t *origin = json_object_get(original->manifest, "origin");
 	const char *name = record_text(origin, "version");
 	if (!str_equal(record_text(origin, "how"), "restore") || !name ||
 	    name_time(name) == TIME_NONE || filelist_totals(content->files).unhashed)
@@ -109,7 +115,7 @@ static struct error *find_rolled_back_to(struct dataset *target, const json_t *o
 	struct error *err = version_look(target, name, (struct look){ RECORD_WHOLE }, out);
 	if (!err && out->state == VERSION_VISIBLE &&
 	    layout_can_share(layout_get(out->layout), out) &&
-	    str_equal(layout_name(out->layout), record_text(original, "layout"))) {
+	    str_equal(layout_name(out->layout), original->layout)) {
 		err = version_list_files(target, out);
 		same = !err && out->tree == content->tree &&
 		       filelist_equal(&out->files, content->files, true) &&
@@ -123,7 +129,7 @@ static struct error *find_rolled_back_to(struct dataset *target, const json_t *o
 	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
 }
 
-/* A copy that a server makes takes any damage along, and so does a hard link. */
+/* A server-side copy or a hard link would pass damage in the original on to the copy. */
 static struct error *publish_copy(struct dataset *target, struct content *content,
 				  const struct publish_options *options, struct publish_result *out)
 {
@@ -138,11 +144,11 @@ static struct error *publish_copy(struct dataset *target, struct content *conten
 	return err;
 }
 
-static struct error *copy_or_compare(struct dataset *target, const json_t *original,
+static struct error *copy_or_compare(struct dataset *target, const struct original *original,
 				     struct content *content, const struct publish_options *options,
 				     struct publish_result *out)
 {
-	const char *name = record_text(original, "version");
+	const char *name = original->version;
 	if (!name || name_time(name) == TIME_NONE)
 		return error_hint(error_new(ERR_FAILED, "cannot copy %s: its name is not a time",
 					    name ? name : content->label),
@@ -165,10 +171,10 @@ static struct error *copy_or_compare(struct dataset *target, const json_t *origi
 	}
 	SCOPED(options_release)
 	struct publish_options copying = options_for(original, "copy", *options);
-	copying.first_layout = record_text(original, "layout");
+	copying.first_layout = original->layout;
 	copying.version = name;
-	copying.message = record_text(json_object_get(original, "manifest"), "message");
-	copying.author = record_text(json_object_get(original, "manifest"), "author");
+	copying.message = record_text(original->manifest, "message");
+	copying.author = record_text(original->manifest, "author");
 	SCOPED(version_release) struct version twin = { 0 };
 	if (!options->rewrite)
 		TRY(find_rolled_back_to(target, original, content, &twin));
@@ -176,8 +182,9 @@ static struct error *copy_or_compare(struct dataset *target, const json_t *origi
 			 : publish_copy(target, content, &copying, out);
 }
 
-struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
-			   const struct publish_options *options, struct publish_result *out)
+struct error *restore_copy(struct dataset *target, const struct original *original,
+			   struct content *content, const struct publish_options *options,
+			   struct publish_result *out)
 {
 	SCOPED(version_release) struct version latest = { 0 };
 	TRY(copy_or_compare(target, original, content, options, out));

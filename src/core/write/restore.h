@@ -3,20 +3,24 @@
 
 #include "core/write/publish.h"
 
-/*
- * What a new version takes over from its original, in a form that can go to another host: the
- * "dataset" as the user knows it, the "version" with its "layout", whether it is "archived", and
- * the header of its "manifest" if it has one.
- */
-json_t *restore_describe(const char *dataset, const struct version *version);
+/* What a new version takes over from an existing version, which may be on another host. */
+struct original {
+	char *dataset; /* as the user knows it */
+	char *version, *layout;
+	bool archived;
+	json_t *manifest; /* its header; NULL for a foreign version */
+};
+
+struct original original_of(const char *dataset, const struct version *version);
+void original_release(struct original *original);
 
 /*
- * Publishes a version of this dataset again, under a new name. `home` names the dataset. What the
- * options have as `origin` is added to the one that it records.
+ * Publishes a version of this dataset again, under a new name. `home` is the dataset as the user
+ * knows it. The fields of the options' `origin` are added to the origin that is recorded.
  */
 struct error *restore(struct dataset *dataset, const char *home, struct version *version,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
-/* Publishes one under its own name. If the same is there already, the result is `unchanged`. */
-struct error *restore_copy(struct dataset *target, const json_t *original, struct content *content,
-			   const struct publish_options *options, struct publish_result *out)
-	MUST_USE;
+/* Publishes a copy under the original's name. If the target has it already, that is `unchanged`. */
+struct error *restore_copy(struct dataset *target, const struct original *original,
+			   struct content *content, const struct publish_options *options,
+			   struct publish_result *out) MUST_USE;
