@@ -1,12 +1,23 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/interrupt.h"
 #include "base/path.h"
+#include "base/process.h"
+#include "base/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/lock_diff.h"
-#include "cli/patch.h"
+#include "cli/present.h"
+#include "cli/progress.h"
+#include "cli/root.h"
 #include "cli/text.h"
+#include "core/local/load.h"
+#include "core/pin/pull.h"
 #include "core/read/open.h"
+
+#define MAX_PATCH_IN_JSON (64 * MIB)
 
 struct diff_args {
 	bool stat, patch;
@@ -79,13 +90,124 @@ static struct error *compare(struct dataset *dataset, struct comparison *compari
 	return diff(comparison->contents[0], comparison->contents[1], note_change, comparison);
 }
 
+/* The old and the new pin of one DEST. A side that has no such pin is empty. */
+struct sides {
+	const struct cmdline *line;
+	const char *dest;
+	struct pinned_files files[2];
+};
+
+static void sides_release(struct sides *sides)
+{
+	pinned_files_release(&sides->files[0]);
+	pinned_files_release(&sides->files[1]);
+}
+
+static void print_change(enum change change, const struct file *file, void *arg)
+{
+	const struct sides *sides = arg;
+	const struct diff_args *args = sides->line->args;
+	uint64_t sizes[2];
+	for (size_t i = 0; i < 2; i++) {
+		const struct content *content = sides->files[i].content;
+		const struct file *side =
+			content ? filelist_find(content->files, file->path) : NULL;
+		sizes[i] = side && !side->is_dir ? side->size : SIZE_UNKNOWN;
+	}
+	present_change(sides->line,
+		       (struct shown_change){ change, file->path, file->is_dir, sides->dest, "",
+					      args->stat ? sizes : NULL },
+		       NULL);
+}
+
+static void add_patterns(struct buffer *text, const char *option, const struct strlist *patterns)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		buffer_format(text, " %s %s", option, patterns->items[i]);
+}
+
+static void print_pin(char sign, const struct pin *pin)
+{
+	if (!pin)
+		return;
+	SCOPED(buffer_release) struct buffer source = { 0 };
+	buffer_format(&source, "%s", pin->dataset);
+	add_patterns(&source, "--include", &pin->selection.include);
+	add_patterns(&source, "--exclude", &pin->selection.exclude);
+	SCOPED(str_drop)
+	char *dest = text_escape(pin->dest), *version = text_escape(pin->version),
+	     *rest = text_escape(source.data);
+	console_print("%c\t%s\t%s\t%s\n", sign, dest, version, rest);
+}
+
+static struct error *print_pair(struct sides *sides, const struct lockfile *lock,
+				const struct pin *old, const struct pin *new)
+{
+	if (sides->line->json) {
+		console_json(json_pack("{ss ss so? so?}", "pin",
+				       old && new ? "moved"
+				       : new	  ? "added"
+						  : "dropped",
+				       "dest", sides->dest, "old", old ? pin_to_json(old) : NULL,
+				       "new", new ? pin_to_json(new) : NULL));
+	} else {
+		print_pin('-', old);
+		print_pin('+', new);
+	}
+	if (old)
+		TRY(pinned_files_open(lock, old, &sides->files[0]));
+	if (new)
+		TRY(pinned_files_open(lock, new, &sides->files[1]));
+	struct content *before = sides->files[0].content, *after = sides->files[1].content;
+	if (before && after)
+		return diff(before, after, print_change, sides);
+	if (before)
+		diff_with_nothing(before->files, CHANGE_REMOVED, print_change, sides);
+	if (after)
+		diff_with_nothing(after->files, CHANGE_ADDED, print_change, sides);
+	return NULL;
+}
+
+/* Compares the nearest lock file with the one at `old_path`, which may be a pipe. */
+static struct error *compare_locks(const struct cmdline *line, const char *old_path)
+{
+	SCOPED(lockfile_release) struct lockfile lock = { 0 }, before = { 0 };
+	SCOPED(strlist_release) struct strlist dests = { 0 };
+	struct error *err = NULL;
+	size_t changes = 0;
+	TRY(lockfile_open(NULL, &lock));
+	if (!str_equal(old_path, "/dev/null"))
+		TRY(lockfile_open(old_path, &before));
+	for (size_t i = 0; i < lock.count; i++)
+		strlist_add(&dests, lock.items[i].dest);
+	for (size_t i = 0; i < before.count; i++)
+		if (!lockfile_find(&lock, before.items[i].dest))
+			strlist_add(&dests, before.items[i].dest);
+	strlist_sort(&dests);
+
+	for (size_t i = 0; i < dests.count && !error_is(err, ERR_INTERRUPTED); i++) {
+		SCOPED(sides_release) struct sides sides = { line, dests.items[i] };
+		const struct pin *old = lockfile_find(&before, sides.dest),
+				 *new = lockfile_find(&lock, sides.dest);
+		if (old && new &&pin_names_same(old, new))
+			continue;
+		changes++;
+		/* Both sides' paths are relative to the present lock file, not to the old copy. */
+		struct error *failure = print_pair(&sides, &lock, old, new);
+		if (failure && err)
+			report_warning("%s", failure->message);
+		err = error_first(err, failure);
+	}
+	return err ? err : cmdline_tell_changes(line, changes);
+}
+
 static struct error *diff_run(struct cmdline *line)
 {
 	const struct diff_args *args = line->args;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(comparison_release) struct comparison comparison = { line };
 	if (args->lock)
-		return lock_diff_print(line, args->lock, args->stat);
+		return compare_locks(line, args->lock);
 	TRY(operand_take_pinned(line, NULL));
 	TRY(operand_open(line, &dataset));
 	TRY(compare(dataset, &comparison));
@@ -111,10 +233,144 @@ static struct error *patch_offer(struct cmdline *line, struct offer *out)
 	return NULL;
 }
 
+/* The directories, in the scratch space, of the files of each side. */
+static const char *const side_dirs[] = { "old", "new" };
+
+struct patcher {
+	const struct cmdline *line;
+	struct offer *offer;
+	struct strlist tool; /* empty for diff -u */
+	char *name;	     /* the dataset's */
+	struct store *scratch;
+};
+
+static void patcher_release(struct patcher *patcher)
+{
+	INTERRUPT_HOLD_OFF();
+	if (patcher->scratch)
+		error_free(store_remove_tree(patcher->scratch, ""));
+	store_drop(&patcher->scratch);
+	strlist_release(&patcher->tool);
+	free(patcher->name);
+}
+
+static bool has_bytes_on(const struct patch_file *file, size_t side)
+{
+	return file->sizes[side] != SIZE_UNKNOWN && file->change != CHANGE_MODE;
+}
+
+static struct error *fetch_side(const struct patcher *patcher, size_t side)
+{
+	const struct patch *patch = &patcher->offer->patch;
+	SCOPED(answer_release) struct answer answer = { 0 };
+	SCOPED(strlist_release) struct strlist paths = { 0 };
+	for (size_t i = 0; i < patch->count; i++)
+		if (has_bytes_on(&patch->items[i], side))
+			strlist_add(&paths, patch->items[i].path);
+	if (!paths.count)
+		return NULL;
+	strlist_sort(&paths);
+	TRY(patcher->offer->ask(patcher->offer,
+				&(struct question){ ASK_PATHS, patch->versions[side], &paths },
+				&answer));
+	TRY(offer_check_files(&answer.offer));
+	SCOPED(str_drop)
+	char *key = path_join(side_dirs[side], answer.offer.content->tree ? "" : patcher->name);
+	SCOPED(store_drop) struct store *place = store_child(patcher->scratch, key);
+	TRY(store_make_dir(patcher->scratch, side_dirs[side], false));
+	return load_to_store(answer.offer.content, place);
+}
+
+/* A side that lacks the file gets an empty file of that name, since a tool may go by the suffix. */
+static struct error *compose(const struct patcher *patcher, const struct patch_file *file,
+			     struct strlist *argv)
+{
+	const char *path = *file->path ? file->path : patcher->name;
+	for (size_t i = 0; i < patcher->tool.count; i++)
+		strlist_add(argv, patcher->tool.items[i]);
+	if (!patcher->tool.count) {
+		strlist_add(argv, "diff");
+		strlist_add(argv, "-u");
+		for (size_t side = 0; side < 2; side++)
+			strlist_take(argv, has_bytes_on(file, side)
+						   ? str_format("--label=%c/%s", "ab"[side], path)
+						   : str_copy("--label=/dev/null"));
+	}
+	for (size_t side = 0; side < 2; side++) {
+		SCOPED(str_drop)
+		char *key = has_bytes_on(file, side) ? path_join(side_dirs[side], path)
+						     : path_join("none", path_base(path));
+		if (!has_bytes_on(file, side))
+			TRY(store_touch(patcher->scratch, key));
+		strlist_take(argv, store_key_url(patcher->scratch, key));
+	}
+	strlist_terminate(argv);
+	return NULL;
+}
+
+/* Like diff, a tool may exit with 1 to say that the files differ. */
+static struct error *run_tool(char *const argv[], int output)
+{
+	pid_t child;
+	TRY(process_start(argv, (struct process_streams){ -1, output, -1 }, &child));
+	int status = process_wait(child);
+	TRY(interrupt_check());
+	return status > 1 ? error_new(ERR_FAILED, "%s exited with status %d", argv[0], status)
+			  : NULL;
+}
+
+static struct error *capture_tool(const struct patcher *patcher, char *const argv[], json_t *into)
+{
+	SCOPED(str_drop) char *path = store_key_url(patcher->scratch, "output");
+	SCOPED(fd_drop) int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	if (fd < 0)
+		return error_errno(errno, "cannot create %s", path);
+	TRY(run_tool(argv, fd));
+	lseek(fd, 0, SEEK_SET);
+	SCOPED(source_drop) struct source *output = source_from_fd(fd, "a patch");
+	TRY(source_collect(output, MAX_PATCH_IN_JSON, &text));
+	json_t *patch = json_stringn(buffer_text(&text), text.size);
+	json_object_set_new(into, "patch", patch ? patch : json_null());
+	return NULL;
+}
+
+static struct error *print_one(const struct patcher *patcher, const struct patch_file *file)
+{
+	const struct diff_args *args = patcher->line->args;
+	SCOPED(strlist_release) struct strlist argv = { 0 };
+	json_auto_t *more = json_pack("{sn}", "patch");
+	if (has_bytes_on(file, 0) || has_bytes_on(file, 1))
+		TRY(compose(patcher, file, &argv));
+	if (argv.count && patcher->line->json)
+		TRY(capture_tool(patcher, argv.items, more));
+	present_change(patcher->line,
+		       (struct shown_change){ file->change, file->path, file->is_dir, "",
+					      patcher->name, args->stat ? file->sizes : NULL },
+		       more);
+	TRY(console_flush());
+	return argv.count && !patcher->line->json ? run_tool(argv.items, -1) : NULL;
+}
+
 static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct diff_args *args = line->args;
-	TRY(patch_print(line, offer, args->tool, args->stat));
+	SCOPED(patcher_release) struct patcher patcher = { line, offer };
+	if (args->tool)
+		TRY(error_wrap(error_recast(process_split(args->tool, &patcher.tool), ERR_FAILED,
+					    ERR_USAGE),
+			       "--tool"));
+	TRY(offer_dataset_name(line, &patcher.name));
+	SCOPED(str_drop) char *dir = path_join(file_scratch_dir(), "dsver-diff-XXXXXX");
+	if (!mkdtemp(dir))
+		return error_recast(error_errno(errno, "cannot create %s", dir), ERR_NOT_FOUND,
+				    ERR_FAILED);
+	TRY(store_connect(dir, &patcher.scratch));
+	for (size_t side = 0; side < 2; side++)
+		TRY(fetch_side(&patcher, side));
+	progress_stop();
+	for (size_t i = 0; i < offer->patch.count; i++)
+		TRY(print_one(&patcher, &offer->patch.items[i]));
 	return cmdline_tell_changes(line, offer->patch.count);
 }
 
