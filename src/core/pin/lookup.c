@@ -6,8 +6,17 @@
 #include "base/bounds.h"
 #include "base/path.h"
 #include "core/local/baseline.h"
-#include "core/pin/pulled.h"
 #include "store/location.h"
+
+#define PULLED_BY "pulled by"
+
+void lookup_remember(const struct lockfile *lock, const struct pin *pin, const char *folder)
+{
+	SCOPED(buffer_release) struct buffer body = { 0 };
+	note_put_text(&body, lock->path);
+	note_put_text(&body, pin->dest);
+	error_free(note_write((struct note_name){ folder, PULLED_BY }, &body));
+}
 
 static struct error *try_lockfile(const char *path, const char *dest, struct lookup *lookup)
 {
@@ -47,7 +56,7 @@ static void search_above(const char *folder, struct lookup *lookup)
 void lookup_pin(const char *typed, struct lookup *out)
 {
 	SCOPED(str_drop) char *path = NULL;
-	SCOPED(pulled_by_release) struct pulled_by by = { 0 };
+	SCOPED(note_release) struct note note = { 0 };
 	if (!*typed || location_kind_of(typed) != LOCATION_PATH)
 		return;
 	error_free(path_absolute(typed, &path));
@@ -58,8 +67,10 @@ void lookup_pin(const char *typed, struct lookup *out)
 	if (!str_equal(path, out->folder))
 		search_above(out->folder, out);
 	/* The lock file may have another name, or a link may have led away from its directory. */
-	if (!out->pin && pulled_find(out->folder, &by))
-		out->trouble = try_lockfile(by.lock_path, by.dest, out);
+	if (!out->pin && note_read((struct note_name){ out->folder, PULLED_BY }, &note)) {
+		const char *lock_path = note_take_text(&note);
+		out->trouble = try_lockfile(lock_path, note_take_text(&note), out);
+	}
 }
 
 void lookup_release(struct lookup *lookup)
@@ -103,15 +114,15 @@ static struct error *open_pinned(const struct lookup *lookup, struct dataset **o
 static struct error *open_loaded(const char *folder, struct dataset **out)
 {
 	SCOPED(str_drop) char *id = NULL, *location = NULL;
-	SCOPED(pulled_by_release) struct pulled_by by = { 0 };
+	SCOPED(note_release) struct note note = { 0 };
 	SCOPED(lockfile_release) struct lockfile lock = { 0 };
 	if (!folder || !baseline_find_loaded(folder, &id, &location) || !location ||
 	    !has_baseline(folder, id))
 		return error_new(ERR_NOT_FOUND, "it is neither pinned nor loaded");
-	if (!pulled_find(folder, &by))
+	if (!note_read((struct note_name){ folder, PULLED_BY }, &note))
 		return dataset_open(location, out);
 	/* The pin has gone, but the location may still be a lock file's choice. */
-	TRY(lockfile_locate(by.lock_path, &lock));
+	TRY(lockfile_locate(note_take_text(&note), &lock));
 	TRY(places_open_dataset(&lock, &(struct pin){ .dataset = location }, out));
 	return check_links(folder);
 }

@@ -11,6 +11,8 @@ struct lookup {
 	struct error *trouble;
 };
 
+/* Notes in the user's cache which lock file has pulled `folder`, a DEST with no link in it. */
+void lookup_remember(const struct lockfile *lock, const struct pin *pin, const char *folder);
 /* Takes the nearest lock file that pins it. Any that cannot be used is passed over. */
 void lookup_pin(const char *typed, struct lookup *out);
 void lookup_release(struct lookup *lookup);

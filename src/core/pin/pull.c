@@ -1,10 +1,17 @@
 #include "core/pin/pull.h"
 
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/report.h"
 #include "core/content/digest.h"
-#include "core/pin/pulled.h"
+#include "core/pin/lookup.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/read/root.h"
+
+/* The topic of the note that lists the folders which a lock file has filled. */
+#define DESTS "pinned folders"
 
 struct pinned {
 	char *path, *dataset_id;
@@ -87,9 +94,36 @@ static struct error *pull_one(size_t index, void *arg)
 							   dry_run ? foresee : NULL, pulled },
 				   &pinned.place, &pulled->result);
 	if (!dry_run)
-		pulled_remember(pulling->lock, pin, pinned.path);
+		lookup_remember(pulling->lock, pin, pinned.path);
 	pulled->done = !err;
 	return err;
+}
+
+static bool is_there(const struct lockfile *lock, const char *dest)
+{
+	SCOPED(str_drop) char *path = path_join(lock->dir, dest);
+	return access(path, F_OK) == 0;
+}
+
+/* Warns of each folder that has lost its pin since the last call that `remembers`. */
+static void mention_unpinned(const struct lockfile *lock, bool remembers)
+{
+	SCOPED(str_drop) char *path = path_join(lock->dir, path_base(lock->path));
+	SCOPED(note_release) struct note note = { 0 };
+	SCOPED(buffer_release) struct buffer body = { 0 };
+	struct note_name name = { path, DESTS };
+	bool is_known = note_read(name, &note);
+	for (const char *dest; is_known && *(dest = note_take_text(&note));)
+		if (!lockfile_find(lock, dest) && is_there(lock, dest))
+			report_warning("%s is no longer pinned in %s; its files stay until you "
+				       "delete them",
+				       dest, path_base(path));
+	for (size_t i = 0; i < lock->count; i++)
+		if (is_there(lock, lock->items[i].dest))
+			note_put_text(&body, lock->items[i].dest);
+	note_put_text(&body, "");
+	if (remembers)
+		error_free(note_write(name, &body));
 }
 
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
@@ -102,7 +136,7 @@ struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 	}
 	struct error *err = pool_for_all(pins->count, ROOT_WIDTH, pull_one,
 					 &(struct pulling){ lock, pins, options, out });
-	pulled_mention_unpinned(lock, !options.dry_run);
+	mention_unpinned(lock, !options.dry_run);
 	return err;
 }
 
