@@ -4,7 +4,7 @@
 #include "cli/table.h"
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
-#include "core/job/list.h"
+#include "core/job/attempt.h"
 #include "core/version/renamed.h"
 
 static void print_job(const struct cmdline *line, const struct job_summary *summary,

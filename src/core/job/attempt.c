@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/content/transfer.h"
+#include "core/dataset/name.h"
 
 #define MAX_TASK_BYTES 1024
 
@@ -144,39 +145,43 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }
 
-struct reading {
+struct job_records {
 	struct job *job;
 	struct strlist keys;
 	struct record *records;
 };
 
-static void reading_release(struct reading *reading)
+static void job_records_release(struct job_records *batch)
 {
-	for (size_t i = 0; reading->records && i < reading->keys.count; i++)
-		record_release(&reading->records[i]);
-	free(reading->records);
-	strlist_release(&reading->keys);
+	for (size_t i = 0; batch->records && i < batch->keys.count; i++)
+		record_release(&batch->records[i]);
+	free(batch->records);
+	strlist_release(&batch->keys);
+}
+
+static struct error *read_each(struct job_records *batch, struct error *(*read)(size_t, void *))
+{
+	batch->records = memory_zeroed(batch->keys.count, sizeof(*batch->records));
+	return pool_for(batch->keys.count, store_traits(batch->job->store)->width, read, batch);
 }
 
 static bool describes_task(const struct record *record)
 {
-	for (size_t i = 0; i < record->files.count; i++) {
-		const struct file *file = &record->files.items[i];
+	EACH_FILE (file, &record->files)
 		if (!*file->path || (!file->is_dir && !file->at.text))
 			return false;
-	}
 	return record_is(record->header, "task") && record_text(record->header, "task");
 }
 
 static struct error *read_task(size_t index, void *arg)
 {
-	const struct reading *reading = arg;
-	struct record *record = &reading->records[index];
-	const char *key = reading->keys.items[index];
-	TRY(record_read(reading->job->store, key, RECORD_WHOLE, record));
+	const struct job_records *batch = arg;
+	struct record *record = &batch->records[index];
+	const char *key = batch->keys.items[index];
+	TRY(record_read(batch->job->store, key, RECORD_WHOLE, record));
 	if (record->header && !describes_task(record))
 		return error_new(ERR_DAMAGED, "%s/%s is not a task's record",
-				 store_url(reading->job->store), key);
+				 store_url(batch->job->store), key);
 	return NULL;
 }
 
@@ -198,7 +203,77 @@ static struct error *find_unfinished(struct job *job, const struct strlist *done
 	return NULL;
 }
 
-struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
+/* A notice that cannot be understood still counts, under its key. */
+static struct error *read_notice(size_t index, void *arg)
+{
+	const struct job_records *batch = arg;
+	const char *key = batch->keys.items[index];
+	struct record *record = &batch->records[index];
+	bool torn;
+	struct error *err = record_read_torn(batch->job->store, key, RECORD_HEADER, record, &torn);
+	if (error_catch(&err, ERR_DAMAGED) || torn ||
+	    (record->header && !record_text(record->header, "task"))) {
+		record_release(record);
+		record->header = record_header("attempt", NULL);
+		record_set(record->header, "task", key);
+	}
+	return err;
+}
+
+struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
+{
+	SCOPED(job_records_release) struct job_records batch = { job };
+	TRY(find_unfinished(job, &tasks->keys, &batch.keys));
+	TRY(read_each(&batch, read_notice));
+	/* An attempt that has found the job closed takes its notice back. */
+	for (size_t i = 0; i < batch.keys.count; i++)
+		if (batch.records[i].header)
+			strlist_add(out, record_text(batch.records[i].header, "task"));
+	strlist_sort(out);
+	return NULL;
+}
+
+struct error *tasks_read(struct job *job, struct tasks *tasks)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	SCOPED(job_records_release) struct job_records batch = { job };
+	TRY(store_list_names(job->store, JOB_TASKS, &names));
+	for (size_t i = 0; i < names.count; i++) {
+		SCOPED(str_drop) char *key = path_join(JOB_TASKS, names.items[i]);
+		if (*names.items[i] != '.' && strlist_find(&tasks->keys, key) < 0)
+			strlist_take(&batch.keys, TAKE(key));
+	}
+	TRY(read_each(&batch, read_task));
+	for (size_t i = 0; i < batch.keys.count; i++) {
+		if (!batch.records[i].header)
+			continue;
+		ARRAY_PUSH(tasks, batch.records[i]);
+		batch.records[i] = (struct record){ 0 };
+		strlist_add(&tasks->keys, batch.keys.items[i]);
+	}
+	strlist_sort(&tasks->keys);
+	return NULL;
+}
+
+void tasks_release(struct tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->count; i++)
+		record_release(&tasks->items[i]);
+	free(tasks->items);
+	strlist_release(&tasks->keys);
+	*tasks = (struct tasks){ 0 };
+}
+
+void job_list_release(struct job_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		job_free(list->items[i].job);
+	free(list->items);
+	*list = (struct job_list){ 0 };
+}
+
+/* Reads no record, unless the store can leave a record half written. */
+static struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, notices = { 0 };
 	SCOPED(tasks_release) struct tasks tasks = { 0 };
@@ -216,66 +291,34 @@ struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
 	return NULL;
 }
 
-/* A notice that cannot be understood still counts, under its key. */
-static struct error *read_notice(size_t index, void *arg)
+static struct error *summarize(size_t index, void *list)
 {
-	const struct reading *reading = arg;
-	const char *key = reading->keys.items[index];
-	struct record *record = &reading->records[index];
-	bool torn;
-	struct error *err =
-		record_read_torn(reading->job->store, key, RECORD_HEADER, record, &torn);
-	if (error_catch(&err, ERR_DAMAGED) || torn ||
-	    (record->header && !record_text(record->header, "task"))) {
-		record_release(record);
-		record->header = record_header("attempt", NULL);
-		record_set(record->header, "task", key);
-	}
-	return err;
+	struct job_summary *summary = &((struct job_list *)list)->items[index];
+	struct job_status status;
+	json_auto_t *end = NULL;
+	TRY(job_look(summary->job, &status));
+	TRY(chain_read_end(summary->job, &status, &end));
+	summary->open = status.exists && !end;
+	summary->sealed = status.closed;
+	return summary->open ? tasks_count(summary->job, &summary->tasks, &summary->unfinished)
+			     : NULL;
 }
 
-struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
+struct error *job_list_open(struct dataset *dataset, struct job_list *out)
 {
-	SCOPED(reading_release) struct reading reading = { job };
-	TRY(find_unfinished(job, &tasks->keys, &reading.keys));
-	reading.records = memory_zeroed(reading.keys.count, sizeof(*reading.records));
-	TRY(pool_for(reading.keys.count, store_traits(job->store)->width, read_notice, &reading));
-	/* An attempt that has found the job closed takes its notice back. */
-	for (size_t i = 0; i < reading.keys.count; i++)
-		if (reading.records[i].header)
-			strlist_add(out, record_text(reading.records[i].header, "task"));
-	strlist_sort(out);
+	SCOPED(strlist_release) struct strlist ids = { 0 };
+	TRY(store_list_names(dataset->store, JOBS_DIR, &ids));
+	for (size_t i = 0; i < ids.count; i++)
+		if (job_began(ids.items[i]) != TIME_NONE)
+			ARRAY_PUSH(out, (struct job_summary){ job_at(dataset, ids.items[i]) });
+	TRY(pool_for(out->count, store_traits(dataset->store)->width, summarize, out));
+	size_t kept = 0;
+	for (size_t i = 0; i < out->count; i++) {
+		if (out->items[i].open)
+			out->items[kept++] = out->items[i];
+		else
+			job_free(out->items[i].job);
+	}
+	out->count = kept;
 	return NULL;
-}
-
-struct error *tasks_read(struct job *job, struct tasks *tasks)
-{
-	SCOPED(strlist_release) struct strlist names = { 0 };
-	SCOPED(reading_release) struct reading reading = { job };
-	TRY(store_list_names(job->store, JOB_TASKS, &names));
-	for (size_t i = 0; i < names.count; i++) {
-		SCOPED(str_drop) char *key = path_join(JOB_TASKS, names.items[i]);
-		if (*names.items[i] != '.' && strlist_find(&tasks->keys, key) < 0)
-			strlist_take(&reading.keys, TAKE(key));
-	}
-	reading.records = memory_zeroed(reading.keys.count, sizeof(*reading.records));
-	TRY(pool_for(reading.keys.count, store_traits(job->store)->width, read_task, &reading));
-	for (size_t i = 0; i < reading.keys.count; i++) {
-		if (!reading.records[i].header)
-			continue;
-		ARRAY_PUSH(tasks, reading.records[i]);
-		reading.records[i] = (struct record){ 0 };
-		strlist_add(&tasks->keys, reading.keys.items[i]);
-	}
-	strlist_sort(&tasks->keys);
-	return NULL;
-}
-
-void tasks_release(struct tasks *tasks)
-{
-	for (size_t i = 0; i < tasks->count; i++)
-		record_release(&tasks->items[i]);
-	free(tasks->items);
-	strlist_release(&tasks->keys);
-	*tasks = (struct tasks){ 0 };
 }

@@ -26,6 +26,19 @@ struct error *tasks_read(struct job *job, struct tasks *tasks) MUST_USE;
 /* The names of the tasks that have begun and are not among `tasks`, sorted. */
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
 	MUST_USE;
-/* Reads no record, unless the store can leave one half written. */
-struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished) MUST_USE;
 void tasks_release(struct tasks *tasks);
+
+struct job_summary {
+	struct job *job;
+	size_t tasks, unfinished; /* how many tasks are done, and how many have only begun */
+	bool open, sealed;
+};
+
+/* The jobs of a dataset that are neither done nor aborted, oldest first. */
+struct job_list {
+	struct job_summary *items;
+	size_t count, capacity;
+};
+
+struct error *job_list_open(struct dataset *dataset, struct job_list *out) MUST_USE;
+void job_list_release(struct job_list *list);

@@ -38,10 +38,10 @@ static struct error *scan_once(struct job *job, struct ignore *ignore, struct fi
 
 static const struct file *find_open(struct job *job, const struct filelist *files)
 {
-	for (size_t i = 0; i < files->count; i++) {
-		SCOPED(str_drop) char *key = path_join(job->staged, files->items[i].path);
-		if (!files->items[i].is_dir && store_is_being_written(job->store, key))
-			return &files->items[i];
+	EACH_FILE (file, files) {
+		SCOPED(str_drop) char *key = path_join(job->staged, file->path);
+		if (!file->is_dir && store_is_being_written(job->store, key))
+			return file;
 	}
 	return NULL;
 }
@@ -76,12 +76,10 @@ static void drop_repeated_receipts(struct filelist *files)
 {
 	filelist_sort(files);
 	size_t kept = 0;
-	for (size_t i = 0; i < files->count; i++) {
-		const char *path = files->items[i].path;
-		if (!kept || !str_equal(path, files->items[kept - 1].path) ||
-		    file_side_kind(&files->items[i]) != SIDE_RECEIPT)
-			files->items[kept++] = files->items[i];
-	}
+	EACH_FILE (file, files)
+		if (!kept || !str_equal(file->path, files->items[kept - 1].path) ||
+		    file_side_kind(file) != SIDE_RECEIPT)
+			files->items[kept++] = *file;
 	files->count = kept;
 }
 
@@ -132,8 +130,7 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 		const struct filelist *own = &staged->tasks.items[i].files;
 		if (files->count + own->count > MAX_FILES)
 			return filelist_too_long();
-		for (size_t j = 0; j < own->count; j++)
-			ARRAY_PUSH(files, own->items[j]);
+		filelist_pick(own, NULL, files);
 	}
 	if (!tree && files->count > 1)
 		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
@@ -151,11 +148,9 @@ struct error *staged_check_present(struct job *job, const struct staged *staged)
 {
 	SCOPED(strlist_release) struct strlist present = { 0 };
 	TRY(store_list_names(job->store, JOB_FILES, &present));
-	for (size_t i = 0; i < staged->files.count; i++) {
-		const struct file *file = &staged->files.items[i];
+	EACH_FILE (file, &staged->files)
 		if (file->at.text && strlist_find(&present, path_base(file->at.text)) < 0)
 			return error_new(ERR_DAMAGED, "the staged file for %s is missing",
 					 file->path);
-	}
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /* Ending a job: as one version, however many commits ask for that, or with no version. */
 #pragma once
 
-#include "core/job/chain.h"
+#include "core/job/job.h"
 #include "core/write/publish.h"
 
 #define ANY_TASKS UINT64_MAX

@@ -2,7 +2,7 @@
 
 #include "core/dataset/name.h"
 #include "core/dataset/trial.h"
-#include "core/job/finish.h"
+#include "core/job/job.h"
 #include "core/version/outcome.h"
 
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token)

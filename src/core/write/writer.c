@@ -8,7 +8,7 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
-#include "core/job/finish.h"
+#include "core/job/job.h"
 #include "core/read/resolve.h"
 #include "core/version/outcome.h"
 #include "core/version/renamed.h"
