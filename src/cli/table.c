@@ -18,9 +18,10 @@ void table_add(struct table *table, const char *format, ...)
 	table_take(table, STR_FORMAT_ARGS(format));
 }
 
-void table_release(struct table *table)
+void table_add_key(struct table *table, const char *key)
 {
-	strlist_release(&table->cells);
+	if (!table->omits_key)
+		table_add(table, "%s", *key ? key : ".");
 }
 
 /* Returns the width on screen of as much of the text as fits `limit`, and its size in `bytes`. */
@@ -79,7 +80,8 @@ void table_print(struct table *table)
 {
 	struct grid grid = { .aligned = table->aligned || console.terminal };
 	const char *headings[MAX_COLUMNS];
-	for (const char *heading; (heading = table->headings[grid.columns]); grid.columns++) {
+	for (const char *heading; (heading = table->headings[table->omits_key + grid.columns]);
+	     grid.columns++) {
 		grid.to_right[grid.columns] = *heading == '>';
 		headings[grid.columns] = heading + (*heading == '>');
 		grid.widths[grid.columns] = console.terminal ? strlen(headings[grid.columns]) : 0;
@@ -94,5 +96,5 @@ void table_print(struct table *table)
 		print_row(&grid, headings);
 	for (size_t i = 0; i < table->cells.count; i += grid.columns)
 		print_row(&grid, (const char *const *)table->cells.items + i);
-	table_release(table);
+	strlist_release(&table->cells);
 }

@@ -8,7 +8,8 @@
 struct table {
 	/* Ends with NULL. A heading that starts with '>' has its column aligned to the right. */
 	const char *headings[MAX_COLUMNS];
-	bool aligned; /* align with spaces, not tabs, even if the output is no terminal */
+	bool aligned;	/* align with spaces, not tabs, even if the output is no terminal */
+	bool omits_key; /* leave out the first column, which names the dataset only with -r */
 	struct strlist cells;
 };
 
@@ -16,6 +17,7 @@ struct table {
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the next cell, and frees the text. */
 void table_take(struct table *table, char *owned);
-/* Prints the rows, if there are any, and empties the table. */
+/* Begins a row with a dataset's key below its root, unless the table `omits_key`. */
+void table_add_key(struct table *table, const char *key);
+/* Prints the rows, if there are any, and frees them. Every table has to end with this call. */
 void table_print(struct table *table);
-void table_release(struct table *table);

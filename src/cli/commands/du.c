@@ -21,12 +21,6 @@ struct report {
 	struct table versions, datasets;
 };
 
-static void report_release(struct report *report)
-{
-	table_release(&report->versions);
-	table_release(&report->datasets);
-}
-
 /* The catalog is newest first, and the footprint has its versions oldest first. */
 struct measured {
 	struct catalog catalog;
@@ -85,8 +79,7 @@ static void add_rows(struct report *report, const char *key, const struct measur
 {
 	const struct du_args *args = report->line->args;
 	for (size_t i = 0; args->details && i < measured->catalog.count; i++) {
-		if (args->recursive)
-			table_add(&report->versions, "%s", key);
+		table_add_key(&report->versions, key);
 		table_add(&report->versions, "%s", measured->catalog.items[i].name);
 		add_size(&report->versions, size_of(measured, i));
 		add_size(&report->versions, exclusive_to(measured, i));
@@ -130,14 +123,10 @@ static struct error *measure_dataset(struct dataset *dataset, const char *key, v
 static struct error *du_run(struct cmdline *line)
 {
 	const struct du_args *args = line->args;
-	static const char *const headings[] = { "DATASET", "VERSION", ">SIZE", ">EXCLUSIVE",
-						"LAYOUT" };
-	SCOPED(report_release)
-	struct report report = { line, .datasets = { { ">STORED", ">ARCHIVES", ">LEFTOVERS",
-						       "DATASET" } } };
-	size_t first = !args->recursive;
-	memcpy(report.versions.headings, headings + first,
-	       (COUNT_OF(headings) - first) * sizeof(*headings));
+	struct report report = { line,
+				 { { "DATASET", "VERSION", ">SIZE", ">EXCLUSIVE", "LAYOUT" },
+				   .omits_key = !args->recursive },
+				 { { ">STORED", ">ARCHIVES", ">LEFTOVERS", "DATASET" } } };
 	struct error *err = root_stream(line, args->recursive, measure_dataset, &report);
 	bool has_versions = report.versions.cells.count;
 	table_print(&report.versions);

@@ -32,7 +32,6 @@ static struct error *jobs_run(struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	SCOPED(job_list_release) struct job_list jobs = { 0 };
-	SCOPED(table_release)
 	struct table table = { { "JOB", ">AGE", ">DONE", "STATE",
 				 console.terminal ? ">UNFINISHED" : NULL } };
 	TRY(dataset_open(line->operands[0], &dataset));

@@ -21,11 +21,6 @@ struct rows {
 	struct table table;
 };
 
-static void rows_release(struct rows *rows)
-{
-	table_release(&rows->table);
-}
-
 static void add_details(struct table *table, const struct version *version, const struct tags *tags)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
@@ -65,8 +60,7 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 		} else if (!args->recursive && !query.details) {
 			console_print("%s\n", version->name);
 		} else {
-			if (args->recursive)
-				table_add(&rows->table, "%s", *key ? key : ".");
+			table_add_key(&rows->table, key);
 			table_add(&rows->table, "%s", version->name);
 			if (query.details)
 				add_details(&rows->table, version, &tags);
@@ -78,12 +72,13 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 static struct error *list_versions_run(struct cmdline *line)
 {
 	const struct list_versions_args *args = line->args;
-	static const char *const headings[] = { "DATASET", "VERSION", ">AGE",	">SIZE",
-						">FILES",  "TAGS",    "MESSAGE" };
-	SCOPED(rows_release)
-	struct rows rows = { line, .table.aligned = args->listing.details };
-	size_t first = !args->recursive, end = args->listing.details ? COUNT_OF(headings) : 2;
-	memcpy(rows.table.headings, headings + first, (end - first) * sizeof(*headings));
+	struct rows rows = { line,
+			     { { "DATASET", "VERSION", ">AGE", ">SIZE", ">FILES", "TAGS",
+				 "MESSAGE" },
+			       args->listing.details,
+			       !args->recursive } };
+	if (!args->listing.details)
+		rows.table.headings[2] = NULL;
 	if (!args->recursive)
 		TRY(operand_take_pinned(line, NULL));
 	struct error *err = root_stream(line, args->recursive, list_dataset, &rows);

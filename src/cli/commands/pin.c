@@ -27,7 +27,7 @@ static struct error *list_pins(const struct cmdline *line)
 {
 	const struct pin_args *args = line->args;
 	SCOPED(lockfile_release) struct lockfile lock = { 0 };
-	SCOPED(table_release) struct table table = { { "DEST", "VERSION", "DATASET" } };
+	struct table table = { { "DEST", "VERSION", "DATASET" } };
 	TRY(lockfile_open(args->lock, &lock));
 	for (size_t i = 0; i < lock.count; i++)
 		print_pin(line, &lock.items[i], &table);
@@ -66,7 +66,7 @@ static struct error *set_pins(const struct cmdline *line, struct lockfile *lock)
 	     : args->update  ? pin_again
 			     : pin_datasets)(lock, &request, &set));
 	TRY(lockfile_write(lock));
-	SCOPED(table_release) struct table table = { { "DEST", "VERSION", "DATASET" } };
+	struct table table = { { "DEST", "VERSION", "DATASET" } };
 	bool is_one = !args->inputs_of && !args->update && !request.recursive;
 	for (size_t i = 0; i < set.count; i++) {
 		const struct pin *pin = lockfile_find(lock, set.items[i]);

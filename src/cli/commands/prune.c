@@ -31,7 +31,6 @@ struct report {
 static void report_release(struct report *report)
 {
 	store_drop(&report->archive_root);
-	table_release(&report->table);
 	strlist_release(&report->notes);
 }
 
@@ -81,8 +80,7 @@ static void print_decision(struct report *report, struct dataset *dataset, const
 		json_object_set_new(object, "reasons", json_of_strings(&reasons));
 		console_json(object);
 	} else if (args->prune.dry_run) {
-		if (args->recursive)
-			table_add(&report->table, "%s", key);
+		table_add_key(&report->table, key);
 		table_add(&report->table, "%s", decision->name);
 		table_add(&report->table, "%s", action);
 		table_take(&report->table, decision->bytes == SIZE_UNKNOWN
@@ -172,11 +170,11 @@ static void summarize_forecast(const struct report *report)
 static struct error *prune_run(struct cmdline *line)
 {
 	const struct prune_args *args = line->args;
-	static const char *const headings[] = { "DATASET", "VERSION", "FATE", ">SIZE", "REASON" };
-	SCOPED(report_release) struct report report = { line, .table.aligned = true };
-	size_t first = !args->recursive;
-	memcpy(report.table.headings, headings + first,
-	       (COUNT_OF(headings) - first) * sizeof(*headings));
+	SCOPED(report_release)
+	struct report report = { line,
+				 .table = { { "DATASET", "VERSION", "FATE", ">SIZE", "REASON" },
+					    .aligned = true,
+					    .omits_key = !args->recursive } };
 	if (args->archive_to)
 		TRY(store_connect(args->archive_to, &report.archive_root));
 	struct error *err = root_stream(line, args->recursive, prune_dataset, &report);

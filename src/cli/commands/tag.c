@@ -22,11 +22,6 @@ struct rows {
 	size_t count;
 };
 
-static void rows_release(struct rows *rows)
-{
-	table_release(&rows->table);
-}
-
 static json_t *tag_object(const struct cmdline *line, const struct dataset *dataset,
 			  const char *name, const char *version)
 {
@@ -42,15 +37,13 @@ static json_t *tag_object(const struct cmdline *line, const struct dataset *data
 static void add_row(struct rows *rows, const char *key, json_t *object, const char *const cells[],
 		    size_t count)
 {
-	const struct tag_args *args = rows->line->args;
 	rows->count++;
 	if (rows->line->json) {
 		console_json(object);
 		return;
 	}
 	json_decref(object);
-	if (args->recursive)
-		table_add(&rows->table, "%s", *key ? key : ".");
+	table_add_key(&rows->table, key);
 	for (size_t i = 0; i < count; i++)
 		table_add(&rows->table, "%s", cells[i] ? cells[i] : "-");
 }
@@ -100,15 +93,12 @@ static struct error *list_log(struct dataset *dataset, const char *key, void *ar
 
 static struct error *list(const struct cmdline *line)
 {
-	static const char *const of_tags[MAX_COLUMNS] = { "DATASET", "TAG", "VERSION" },
-				 *const of_log[MAX_COLUMNS] = { "DATASET", "TIME", "TAG",
-								"OLD",	   "NEW",  "AUTHOR",
-								"MESSAGE" };
+	static const struct table of_tags = { { "DATASET", "TAG", "VERSION" } };
+	static const struct table of_log = { { "DATASET", "TIME", "TAG", "OLD", "NEW", "AUTHOR",
+					       "MESSAGE" } };
 	const struct tag_args *args = line->args;
-	SCOPED(rows_release) struct rows rows = { line };
-	size_t first = !args->recursive;
-	memcpy(rows.table.headings, (args->log ? of_log : of_tags) + first,
-	       (MAX_COLUMNS - first) * sizeof(*of_tags));
+	struct rows rows = { line, args->log ? of_log : of_tags };
+	rows.table.omits_key = !args->recursive;
 	struct error *err =
 		root_stream(line, args->recursive, args->log ? list_log : list_tags, &rows);
 	table_print(&rows.table);
