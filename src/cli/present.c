@@ -107,6 +107,15 @@ void present_change(const struct cmdline *line, struct shown_change shown, json_
 		console_print("%c\t%s%s\n", "AMMD"[shown.change], safe, buffer_text(&sizes));
 }
 
+void present_each_change(enum change change, const struct file *file, void *printer)
+{
+	struct change_printer *to = printer;
+	to->count++;
+	present_change(to->line,
+		       (struct shown_change){ change, file->path, file->is_dir, to->dir, to->name },
+		       NULL);
+}
+
 void present_keyed(const char *key, const char *text)
 {
 	SCOPED(str_drop)

@@ -31,6 +31,16 @@ struct shown_change {
 
 /* Prints a line of `diff` or `status`. --json adds the members of `more`, which may be NULL. */
 void present_change(const struct cmdline *line, struct shown_change shown, json_t *more);
+
+struct change_printer {
+	const struct cmdline *line;
+	const char *dir, *name; /* as in struct shown_change */
+	size_t count;		/* of the changes printed */
+};
+
+/* A diff_fn that prints each change. `printer` is a struct change_printer. */
+void present_each_change(enum change change, const struct file *file, void *printer);
+
 /* Prints a line of a command that was given -r. */
 void present_keyed(const char *key, const char *text);
 /* Says on a terminal where a tag was before it was moved. */

@@ -101,51 +101,17 @@ static void warn_if_version_meant(const struct cmdline *line, const struct offer
 			       word, word);
 }
 
-struct preview {
-	const struct cmdline *line;
-	const char *dir, *name;
-};
-
-static void print_change(enum change change, const struct file *file, void *arg)
-{
-	const struct preview *preview = arg;
-	present_change(preview->line,
-		       (struct shown_change){ change, file->path, file->is_dir, preview->dir,
-					      preview->name },
-		       NULL);
-}
-
 /* A dry run. `to` is NULL for standard output. `dir` is printed in front of each path. */
 static struct error *rehearse(const struct cmdline *line, struct offer *offer,
 			      const struct destination *to, const char *dir, const char *name)
 {
 	const struct load_args *args = line->args;
-	struct preview preview = { line, dir, name };
-	struct update_source from = { offer->dataset, &offer->chosen, offer->content,
-				      args->checksum, print_change,   &preview };
+	struct change_printer printer = { line, dir, name };
+	struct update_source from = { offer->dataset, &offer->chosen,	   offer->content,
+				      args->checksum, present_each_change, &printer };
 	TRY(args->update ? update(from, to, &(struct update_result){ 0 })
-			 : load_preview(offer->content, to, print_change, &preview));
+			 : load_preview(offer->content, to, present_each_change, &printer));
 	console_summary("This was a dry run: version %s was not loaded.", offer->original.version);
-	return NULL;
-}
-
-static struct error *update_folder(const struct cmdline *line, struct offer *offer,
-				   const struct destination *to, char **summary)
-{
-	const struct load_args *args = line->args;
-	struct update_result result = { 0 };
-	TRY(update((struct update_source){ offer->dataset, &offer->chosen, offer->content,
-					   args->checksum },
-		   to, &result));
-	*summary = text_update(to->path ? to->path : to->name, &result);
-	return NULL;
-}
-
-static struct error *load_folder(struct offer *offer, const struct destination *to, char **summary)
-{
-	TRY(load_to_path(offer->content, to));
-	SCOPED(str_drop) char *totals = text_totals(filelist_totals(offer->content->files));
-	*summary = str_format("Loaded %s to %s.", totals, to->path ? to->path : to->name);
 	return NULL;
 }
 
@@ -153,8 +119,19 @@ static struct error *fetch_to(const struct cmdline *line, struct offer *offer,
 			      const struct destination *to, char **summary)
 {
 	const struct load_args *args = line->args;
-	return args->update ? update_folder(line, offer, to, summary)
-			    : load_folder(offer, to, summary);
+	const char *dest = to->path ? to->path : to->name;
+	if (args->update) {
+		struct update_source from = { offer->dataset, &offer->chosen, offer->content,
+					      args->checksum };
+		struct update_result result = { 0 };
+		TRY(update(from, to, &result));
+		*summary = text_update(dest, &result);
+		return NULL;
+	}
+	TRY(load_to_path(offer->content, to));
+	SCOPED(str_drop) char *totals = text_totals(filelist_totals(offer->content->files));
+	*summary = str_format("Loaded %s to %s.", totals, dest);
+	return NULL;
 }
 
 /* An update from a dataset on this host lists the files itself. */

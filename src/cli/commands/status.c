@@ -14,31 +14,12 @@ struct status_args {
 	bool checksum;
 };
 
-struct printer {
-	const struct cmdline *line;
-	const char *dir, *name;
-	size_t changes;
-	struct unmatched *unmatched;
-};
-
-static void print_change(enum change change, const struct file *file, void *arg)
-{
-	struct printer *printer = arg;
-	printer->changes++;
-	present_change(printer->line,
-		       (struct shown_change){ change, file->path, file->is_dir, printer->dir,
-					      printer->name },
-		       NULL);
-}
-
-static struct status status_for(struct printer *printer)
+static struct status status_for(struct change_printer *printer, struct unmatched *unmatched)
 {
 	const struct status_args *args = printer->line->args;
-	return (struct status){ .excludes = &args->excludes,
-				args->checksum,
-				print_change,
-				printer,
-				printer->unmatched };
+	return (struct status){
+		.excludes = &args->excludes, args->checksum, present_each_change, printer, unmatched
+	};
 }
 
 static struct error *compare_pins(const struct cmdline *line)
@@ -49,17 +30,18 @@ static struct error *compare_pins(const struct cmdline *line)
 	TRY(lockfile_open(args->lock, &lock));
 	SCOPED(unmatched_drop)
 	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, lock.count);
-	struct printer printer = { line, .unmatched = unmatched };
+	struct change_printer printer = { line };
 	for (size_t i = 0; i < lock.count && !error_is(err, ERR_INTERRUPTED); i++) {
 		printer.dir = lock.items[i].dest;
-		struct error *failure = pull_status(&lock, &lock.items[i], status_for(&printer));
+		struct error *failure =
+			pull_status(&lock, &lock.items[i], status_for(&printer, unmatched));
 		if (failure && err)
 			report_warning("%s", failure->message);
 		err = error_first(err, failure);
 	}
-	if (!err && !printer.changes)
+	if (!err && !printer.count)
 		console_summary("All that %s names is as pinned.", path_base(lock.path));
-	return err ? err : cmdline_tell_changes(line, printer.changes);
+	return err ? err : cmdline_tell_changes(line, printer.count);
 }
 
 static struct error *compare_pin(const struct cmdline *line, const struct lookup *lookup)
@@ -67,12 +49,12 @@ static struct error *compare_pin(const struct cmdline *line, const struct lookup
 	const struct status_args *args = line->args;
 	SCOPED(unmatched_drop)
 	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, 1);
-	struct printer printer = { line, "", path_base(lookup->pin->dest), .unmatched = unmatched };
-	TRY(pull_status(&lookup->lock, lookup->pin, status_for(&printer)));
+	struct change_printer printer = { line, "", path_base(lookup->pin->dest) };
+	TRY(pull_status(&lookup->lock, lookup->pin, status_for(&printer, unmatched)));
 	console_summary("%s the pinned version, %s.",
-			printer.changes ? "These are the changes from" : "Nothing differs from",
+			printer.count ? "These are the changes from" : "Nothing differs from",
 			lookup->pin->version);
-	return cmdline_tell_changes(line, printer.changes);
+	return cmdline_tell_changes(line, printer.count);
 }
 
 /* A dataset on this host is not opened yet, since a folder with a baseline needs no store. */
@@ -103,7 +85,7 @@ static struct error *compare_with_version(const struct cmdline *line, struct off
 	return status_against(status, offer->content, offer->original.version);
 }
 
-static void summarize(const struct printer *printer, const struct offer *offer,
+static void summarize(const struct change_printer *printer, const struct offer *offer,
 		      const char *compared)
 {
 	const struct cmdline *line = printer->line;
@@ -114,7 +96,7 @@ static void summarize(const struct printer *printer, const struct offer *offer,
 	if (!console.attended || console.quiet)
 		return;
 	console_summary("%s version %s.",
-			printer->changes ? "These are the changes from" : "Nothing differs from",
+			printer->count ? "These are the changes from" : "Nothing differs from",
 			compared);
 	if (!latest && !line->elsewhere[0]) {
 		SCOPED(error_drop) struct error *err = operand_open(line, &dataset);
@@ -152,8 +134,8 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	TRY(offer_dataset_id(line, "", &dataset_id));
 	SCOPED(unmatched_drop)
 	struct unmatched *unmatched = unmatched_new(NULL, &args->excludes, 1);
-	struct printer printer = { line, "", name, .unmatched = unmatched };
-	SCOPED(status_release) struct status status = status_for(&printer);
+	struct change_printer printer = { line, "", name };
+	SCOPED(status_release) struct status status = status_for(&printer, unmatched);
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	if (!line->elsewhere[0])
 		TRY(operand_open(line, &dataset));
@@ -167,7 +149,7 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	TRY(by_baseline ? status_against_baseline(&status)
 			: compare_with_version(line, offer, &status));
 	summarize(&printer, offer, by_baseline ? status.baseline.version : offer->original.version);
-	return cmdline_tell_changes(line, printer.changes);
+	return cmdline_tell_changes(line, printer.count);
 }
 
 static struct error *status_check(struct cmdline *line)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/content/scope.h"
-#include "core/dataset/record.h"
+#include "core/dataset/dataset.h"
 
 struct inquiry {
 	const char *version;	      /* NULL for the latest */
