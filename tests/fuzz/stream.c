@@ -19,7 +19,8 @@ static void receive(const struct buffer *frames)
 	SCOPED(offer_release) struct offer offer = { 0 };
 	channel_open(&channel, source_from_memory(frames->data, frames->size),
 		     sink_to_buffer(&answers));
-	if (accepted(channel_await_greeting(&channel)) && accepted(relay_receive(&channel, &offer)))
+	if (accepted(channel_await_greeting(&channel)) &&
+	    accepted(relay_receive(&channel, &offer)) && !offer.members.count)
 		accepted(offer.content ? content_each(offer.content, NULL, 1, take_file, NULL)
 				       : source_pump(offer.stream, NULL));
 }
