@@ -83,9 +83,12 @@ static inline bool error_catch_cold(struct error **err)
 	return *err && (*err)->is_cold && error_catch(err, ERR_DENIED);
 }
 
-static inline struct error *error_ignore(struct error *err, enum error_kind kind)
+/* error_ignore(err, kind, ...) frees an error of any of those kinds, and returns any other. */
+#define error_ignore(err, ...) error_ignore_kinds(err, (const int[]){ __VA_ARGS__, -1 })
+static inline struct error *error_ignore_kinds(struct error *err, const int *kinds)
 {
-	error_catch(&err, kind);
+	for (; err && *kinds >= 0; kinds++)
+		error_catch(&err, (enum error_kind)kinds[0]);
 	return err;
 }
 

@@ -103,7 +103,7 @@ struct error *dataset_check_vacant(struct dataset *dataset)
 				  "check the order of the operands; to version this file in place, "
 				  "use 'dsver adopt'");
 	/* A user who may use a prefix may still be denied the key of the same name. */
-	TRY(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED));
+	TRY(error_ignore(err, ERR_NOT_FOUND, ERR_DENIED));
 	SCOPED(str_drop) char *other = NULL;
 	enum place_kind kind;
 	TRY(classify(dataset->store, &kind, &other));

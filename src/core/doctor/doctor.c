@@ -289,7 +289,7 @@ static struct error *check_abort(struct patient *patient)
 	TRY(store_write(patient->scratch, "unfinished",
 			&(struct store_write){ WRITE_DATA, SIZE_UNKNOWN }, &sink));
 	/* check_parts() has already reported any failure to write. */
-	TRY(error_ignore(error_ignore(sink_write(sink, zeros, size), ERR_FAILED), ERR_DENIED));
+	TRY(error_ignore(sink_write(sink, zeros, size), ERR_FAILED, ERR_DENIED));
 	sink_free(TAKE(sink));
 	struct error *err = store_abort_uploads_strictly(patient->scratch, "", INT64_MAX);
 	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_UNSUPPORTED))

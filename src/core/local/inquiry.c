@@ -69,8 +69,7 @@ static struct error *answer(void *dataset, const struct inquiry *inquiry, struct
 	struct error *err = try_answer(dataset, inquiry, out);
 	if (err)
 		filelist_release(&out->files);
-	return error_ignore(error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED),
-			    ERR_DENIED);
+	return error_ignore(err, ERR_NOT_FOUND, ERR_DAMAGED, ERR_DENIED);
 }
 
 struct informant informant_of(struct dataset *dataset)

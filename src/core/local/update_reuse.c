@@ -76,7 +76,7 @@ static struct error *copy_if_held(size_t index, void *arg)
 	struct error *err = transfer_send(&(struct transfer){ reusing->staged, .exported = true },
 					  wanted->path, reusing->folder, &copy, NULL);
 	subset_set(reusing->left, wanted, err != NULL);
-	return error_ignore(error_ignore(err, ERR_CHANGED), ERR_DENIED);
+	return error_ignore(err, ERR_CHANGED, ERR_DENIED);
 }
 
 static struct error *hash_candidates(struct content *folder, const struct filelist *version,
@@ -87,8 +87,7 @@ static struct error *hash_candidates(struct content *folder, const struct fileli
 	sort_hashed(version, left, &needed);
 	EACH_FILE (file, folder->files)
 		subset_set(&candidates, file, file->size && find(&needed, file, compare_sizes));
-	return error_ignore(error_ignore(content_hash_some(folder, &candidates), ERR_CHANGED),
-			    ERR_DENIED);
+	return error_ignore(content_hash_some(folder, &candidates), ERR_CHANGED, ERR_DENIED);
 }
 
 struct error *update_reuse(struct content *folder, const struct filelist *version,

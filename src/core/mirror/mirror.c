@@ -364,7 +364,7 @@ static struct error *find_if_damaged(const struct item *item, bool *out)
 	if (!err && version.state == VERSION_VISIBLE && version.manifest)
 		err = verify_recorded(pass->target, &version, &pass->claims.damaged);
 	*out = error_catch(&err, ERR_DAMAGED);
-	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+	return error_ignore(err, ERR_NOT_FOUND, ERR_DENIED);
 }
 
 /* Copies oldest first, so that each version shares bytes with the one before, as in the source. */

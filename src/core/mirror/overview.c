@@ -74,7 +74,7 @@ static struct error *add_if_custom(struct dataset *dataset, const char *stray, s
 		err = dataset_is_at(dataset->store, key, &is_dataset);
 	if (!err && !is_dataset && name_time(store_name(real)) == TIME_NONE)
 		strlist_add(out, str_is_utf8(url) ? url : "a folder");
-	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+	return error_ignore(err, ERR_NOT_FOUND, ERR_DENIED);
 }
 
 /*

@@ -57,9 +57,8 @@ static struct error *prepare_level(struct deposit *deposit, const char *dir, uns
 	if (error_catch(&err, ERR_NOT_FOUND))
 		err = store_make_private_dir(deposit->store, dir, withheld);
 	else if (!err && info.withheld & ~withheld)
-		err = error_ignore(
-			error_ignore(store_open_up_dir(deposit->store, dir, withheld), ERR_DENIED),
-			ERR_NOT_FOUND);
+		err = error_ignore(store_open_up_dir(deposit->store, dir, withheld), ERR_DENIED,
+				   ERR_NOT_FOUND);
 	json_object_set_new(deposit->ready_dirs, dir, json_integer(withheld));
 	return err;
 }

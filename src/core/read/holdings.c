@@ -41,7 +41,7 @@ static struct error *search_version(struct dataset *dataset, struct version *ver
 /* What is damaged or gone holds nothing. */
 static struct error *unless_lost(struct error *err)
 {
-	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND);
 }
 
 static struct error *search_named(struct dataset *dataset, const char *name, struct filelist *files)

@@ -446,7 +446,7 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
 	struct error *err = read_doubtful(&check, &doubtful);
 	if (!err)
 		*out = is_cold ? VERSION_IS_COLD : VERSION_IS_SOUND;
-	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND);
 }
 
 struct error *verify_kept(struct dataset *dataset, struct version *version,

@@ -30,9 +30,8 @@ struct error *tag_log_ensure(struct dataset *dataset, const char *name, json_t *
 		return NULL;
 	SCOPED(str_drop) char *key = key_of(name, entry);
 	SCOPED(record_release) struct record logged = { 0 };
-	TRY(error_ignore(
-		error_ignore(record_read(dataset->store, key, RECORD_HEADER, &logged), ERR_DAMAGED),
-		ERR_DENIED));
+	TRY(error_ignore(record_read(dataset->store, key, RECORD_HEADER, &logged), ERR_DAMAGED,
+			 ERR_DENIED));
 	return logged.header ? NULL : tag_log_add(dataset, name, entry);
 }
 

@@ -153,7 +153,7 @@ struct error *version_find_written(struct dataset *dataset, const struct version
 	struct store_info manifest = { .modified = INT64_MAX };
 	struct error *err = store_stat(dataset->store, key, &manifest);
 	*out = manifest.modified;
-	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+	return error_ignore(err, ERR_NOT_FOUND, ERR_DENIED);
 }
 
 struct error *version_find_checked(struct dataset *dataset, const struct version *version,

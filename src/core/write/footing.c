@@ -26,13 +26,13 @@ static struct error *find_newest_layout(struct dataset *dataset, enum layout_id 
 	SCOPED(strlist_release) struct strlist outcomes = { 0 };
 	struct error *err = objects_find(dataset);
 	if (err)
-		return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DENIED);
+		return error_ignore(err, ERR_NOT_FOUND, ERR_DENIED);
 	TRY(store_list_names(dataset->store, MANIFESTS_DIR, &outcomes));
 	for (size_t i = outcomes.count; i--;) {
 		SCOPED(str_drop) char *name = name_leading(outcomes.items[i]);
 		SCOPED(record_release) struct record outcome = { 0 };
 		err = name ? outcome_read(dataset, name, RECORD_HEADER, &outcome) : NULL;
-		TRY(error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED));
+		TRY(error_ignore(err, ERR_DAMAGED, ERR_DENIED));
 		if (record_is(outcome.header, "manifest"))
 			return error_ignore(manifest_layout(outcome.header, out), ERR_DAMAGED);
 	}
@@ -120,7 +120,7 @@ static struct error *choose_base(struct footing *footing, const struct writer *w
 	if (!err && footing->neighbour.manifest && footing->neighbour.state == VERSION_VISIBLE &&
 	    footing->neighbour.layout == footing->layout->id)
 		*out = &footing->neighbour;
-	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_DENIED);
+	return error_ignore(err, ERR_DAMAGED, ERR_DENIED);
 }
 
 struct error *footing_choose(struct footing *footing, const struct writer *writer,

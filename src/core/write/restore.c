@@ -126,7 +126,7 @@ static struct error *find_rolled_back_to(struct dataset *target, const struct or
 		err = check_sound(target, out, &soundness);
 	if (soundness != VERSION_IS_SOUND)
 		version_release(out);
-	return error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND);
+	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND);
 }
 
 /* A server-side copy or a hard link would pass damage in the original on to the copy. */

@@ -31,7 +31,7 @@ static struct error *read_latest(struct member *member, size_t index, void *arg)
 	const struct restoring *restoring = arg;
 	struct error *err = resolve(member->dataset, &(struct selector){ 0 }, RECORD_HEADER,
 				    &restoring->latest[index]);
-	return error_ignore(error_ignore(err, ERR_NOT_FOUND), ERR_DAMAGED);
+	return error_ignore(err, ERR_NOT_FOUND, ERR_DAMAGED);
 }
 
 /*

@@ -72,7 +72,7 @@ struct error *s3_abort_upload(struct backend *backend, const char *path, const c
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "DELETE", "drop an unfinished upload of", path);
 	query_add(&call.query, "uploadId", id);
-	return error_ignore(error_ignore(s3_call_run(&call), ERR_RESTART), ERR_NOT_FOUND);
+	return error_ignore(s3_call_run(&call), ERR_RESTART, ERR_NOT_FOUND);
 }
 
 struct sweep {

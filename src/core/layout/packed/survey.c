@@ -81,8 +81,7 @@ static struct spot note_range(struct surveying *surveying, const struct range *r
 
 static struct error *unless_unreadable(struct error *err)
 {
-	return error_ignore(error_ignore(error_ignore(err, ERR_DAMAGED), ERR_NOT_FOUND),
-			    ERR_DENIED);
+	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED);
 }
 
 /* On disk, a save that reads a file anyway can afford to read the base's copy of it too. */
