@@ -1,6 +1,6 @@
 /* Pages, and manifests that name them. Checksums are made to match, or no input would get past. */
-#include "core/version/page.h"
 #include "base/compress.h"
+#include "core/version/manifest.h"
 #include "fuzz/fuzz.h"
 
 static void decode_page(struct span object, const struct page *described)

@@ -8,7 +8,6 @@
 #include "cli/text.h"
 #include "core/dataset/recognize.h"
 #include "core/read/catalog.h"
-#include "core/read/sift.h"
 
 struct list_versions_args {
 	struct catalog_query listing;

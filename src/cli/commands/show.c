@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/text.h"
-#include "core/dataset/entry.h"
+#include "core/dataset/record.h"
 #include "core/pin/lockfile.h"
 
 struct show_args {

@@ -156,8 +156,6 @@ struct error *content_of_tar(struct stream_origin from, struct unpack_options op
 			     const char *prefix, struct content **out) MUST_USE;
 /* Has the content of a tar file pass over what --exclude names. Borrows the list. */
 void content_of_tar_exclude(struct content *content, const struct strlist *excludes);
-/* One file of a tree, as a payload of its own. Takes the tree. */
-struct content *content_of_one(struct content *tree, const struct file *file);
 
 /* Files that dsver holds. Borrows the list. */
 struct content *content_of_place(struct place place, struct filelist *files, bool tree);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/content/content.h"
+#include "core/dataset/filelist.h"
 
 enum change {
 	CHANGE_ADDED,
@@ -23,3 +24,14 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 
 /* Visits each entry, as added or as removed. */
 void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg);
+
+/* One hash for all the paths and bytes of a payload. It is the same in every store and layout. */
+#define DIGEST_PREFIX "sha256:"
+#define DIGEST_SIZE (sizeof(DIGEST_PREFIX) + 64)
+
+/* Each file has to have a hash. Modes and empty directories do not
+ * count, since some stores lose them. */
+void digest_of(const struct filelist *files, char out[DIGEST_SIZE]);
+/* ERR_DAMAGED if they have another. `what` names them. Passes if `expected` is NULL. */
+struct error *digest_check(const struct filelist *files, const char *expected, const char *what)
+	MUST_USE;

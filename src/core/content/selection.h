@@ -1,8 +1,10 @@
 /* The part of a version that the user has asked for, with --include and --exclude. */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "base/str.h"
 #include "core/content/content.h"
-#include "core/content/unmatched.h"
 #include "core/dataset/ignore.h"
 #include "core/dataset/pages.h"
 
@@ -44,3 +46,16 @@ void sieve_release(struct sieve *sieve);
  */
 struct error *selection_match(const struct selection *selection, const struct content *content,
 			      const char *name, struct subset *out) MUST_USE;
+
+/* Telling the user of each --include and --exclude that has matched nothing, in any of the passes.
+ */
+struct unmatched;
+
+/* Borrows the lists, either of which may be NULL. `passes` is how many trees are to be matched. */
+struct unmatched *unmatched_new(const struct strlist *include, const struct strlist *exclude,
+				size_t passes);
+atomic_bool *unmatched_excludes(struct unmatched *unmatched);
+/* Ends a pass, from any thread. The last pass warns. */
+void unmatched_end_pass(struct unmatched *unmatched);
+void unmatched_free(struct unmatched *unmatched);
+DEFINE_DROP(unmatched_drop, struct unmatched, unmatched_free)

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "core/content/content.h"
 #include "core/content/links.h"
-#include "core/content/unmatched.h"
+#include "core/content/selection.h"
 
 /* A member is known by its place among the files or, with this bit, among the links. */
 #define IS_LINK 0x80000000U

@@ -1,7 +1,7 @@
 /*
  * A long list of files is cut into pages, each an object of its own, so that versions can share
- * the stretches that did not change. This is what a manifest says of them; version/page.h has what
- * is in one.
+ * the stretches that did not change. This is what a manifest says of them; version/manifest.h has
+ * what is in one.
  */
 #pragma once
 

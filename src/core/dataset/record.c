@@ -1,7 +1,115 @@
-/* Records as text. record_io.c moves them to and from a store. */
 #include "core/dataset/record.h"
 
-#include "core/dataset/entry.h"
+#include <jansson.h>
+
+#include "base/path.h"
+#include "store/store.h"
+
+/* The lines that follow a record's header: each describes a file or, in a manifest, a page. */
+
+/* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
+static void set_mask(json_t *entry, const char *field, unsigned withheld)
+{
+	if (withheld)
+		json_object_set_new(entry, field, json_sprintf("%03o", withheld));
+}
+
+/* Such a mask treats the writer's primary group unlike everybody else. */
+static bool singles_out_group(unsigned withheld)
+{
+	return withheld == 007 || withheld == 070;
+}
+
+/* What was for the writer's group must not pass to another that is the reader's. */
+static uint8_t get_mask(const json_t *entry, const char *field)
+{
+	const char *text = record_text(entry, field), *group = record_text(entry, "group");
+	unsigned withheld = text ? strtoul(text, NULL, 8) & WITHHELD_FROM_ALL : 0;
+	if (withheld && group && !str_equal(group, store_own_group()))
+		withheld |= WITHHELD_UNLESS_CHOSEN;
+	return (uint8_t)withheld;
+}
+
+static const char *address_field(enum address_kind kind)
+{
+	return kind == ADDRESS_STAGED ? "staged" : "at";
+}
+
+json_t *entry_of_file(const struct file *file, enum address_kind kind)
+{
+	json_t *entry = memory_check(json_pack("{ss}", "path", file->path));
+	set_mask(entry, "umask", file->withheld);
+	set_mask(entry, "dir_umask", file->dir_withheld);
+	if (singles_out_group(file->withheld) || singles_out_group(file->dir_withheld))
+		record_set(entry, "group", store_own_group());
+	if (file->is_dir) {
+		record_set(entry, "type", "dir");
+		return entry;
+	}
+	record_set_number(entry, "size", file->size);
+	if (file->hashed)
+		record_set_hash(entry, file->hash);
+	record_set(entry, "mode", file->executable ? "755" : "644");
+	record_set(entry, "stamp", file->stamp);
+	if (kind)
+		record_set(entry, address_field(kind), file->at.text);
+	return entry;
+}
+
+/* The strings of `out` are borrowed from the entry. */
+static bool entry_to_file(const json_t *entry, enum address_kind kind, struct file *out)
+{
+	const json_t *size = json_object_get(entry, "size");
+	const char *at = kind ? record_text(entry, address_field(kind)) : NULL;
+	*out = (struct file){
+		.path = record_text(entry, "path"),
+		.stamp = record_text(entry, "stamp"),
+		.at = { at, at ? kind : ADDRESS_NONE },
+		.size = (uint64_t)json_integer_value(size),
+		.hashed = json_object_get(entry, "xxh128") != NULL,
+		.is_dir = record_is(entry, "dir"),
+		.executable = str_equal(record_text(entry, "mode"), "755"),
+		.withheld = get_mask(entry, "umask"),
+	};
+	file_withhold_by_dir(out, get_mask(entry, "dir_umask"));
+	if (!out->path || (at && !path_is_contained(at)) ||
+	    (out->hashed && !record_hash(entry, &out->hash)))
+		return false;
+	if (out->is_dir)
+		return true;
+	return json_is_integer(size) && json_integer_value(size) >= 0 &&
+	       (at || !out->size || kind != ADDRESS_OBJECT);
+}
+
+static json_t *entry_of_page(const struct page *page)
+{
+	json_t *entry = memory_check(json_pack("{ss ss}", "first", page->first, "at", page->at));
+	record_set_number(entry, "size", page->size);
+	record_set_hash(entry, page->hash);
+	record_set_number(entry, "entries", page->entries);
+	record_set_totals(entry, page->totals);
+	set_mask(entry, "umask", page->withheld);
+	record_set_flag(entry, "index", page->has_index);
+	record_set_flag(entry, "decomposed", page->has_decomposed_name);
+	return entry;
+}
+
+static bool entry_to_page(const json_t *entry, struct page *out)
+{
+	*out = (struct page){
+		.first = record_text(entry, "first"),
+		.at = record_text(entry, "at"),
+		.size = record_number(entry, "size"),
+		.entries = record_number(entry, "entries"),
+		.totals = record_totals(entry),
+		.withheld = get_mask(entry, "umask"),
+		.has_index = record_flag(entry, "index"),
+		.has_decomposed_name = record_flag(entry, "decomposed"),
+	};
+	return out->first && out->at && path_is_contained(out->at) &&
+	       record_hash(entry, &out->hash) && out->size && out->entries &&
+	       out->entries <= MAX_FILES;
+}
 
 void record_release(struct record *record)
 {
@@ -217,4 +325,143 @@ struct error *record_decode(struct source *from, enum record_depth depth, struct
 	if (err)
 		record_release(out);
 	return err;
+}
+
+/* Reading, writing and creating records in a store. */
+
+static struct error *read_once(struct store *store, const char *key, enum record_depth depth,
+			       struct record *out, bool *torn)
+{
+	SCOPED(buffer_release) struct buffer start = { 0 };
+	SCOPED(source_drop) struct source *source = NULL;
+	/* Where records can be torn, only the end says that the header counts. */
+	if (depth == RECORD_HEADER && !store_traits(store)->torn_records) {
+		TRY(store_read_range(store, key, 0, MAX_LINE_BYTES, &start));
+		source = source_from_memory(start.data, start.size);
+	} else {
+		TRY(store_read(store, key, SIZE_UNKNOWN, NULL, &source));
+		depth = RECORD_WHOLE;
+	}
+	struct error *err = record_decode(source, depth, out, torn);
+	if (!error_is(err, ERR_DAMAGED) && !error_is(err, ERR_UNSUPPORTED))
+		return err;
+	SCOPED(str_drop) char *url = store_key_url(store, key);
+	return error_wrap(err, "cannot use the record %s", url);
+}
+
+struct error *record_read_torn(struct store *store, const char *key, enum record_depth depth,
+			       struct record *out, bool *torn)
+{
+	*torn = false;
+	struct error *err = read_once(store, key, depth, out, torn);
+	/* A tombstone may replace a long manifest between two ranges of it. */
+	for (int tries = 0; tries < 3 && error_catch(&err, ERR_CHANGED); tries++)
+		err = read_once(store, key, depth, out, torn);
+	if (*torn && store_traits(store)->torn_records)
+		return error_ignore(err, ERR_DAMAGED);
+	return error_ignore(err, ERR_NOT_FOUND);
+}
+
+struct error *record_read(struct store *store, const char *key, enum record_depth depth,
+			  struct record *out)
+{
+	bool torn;
+	return record_read_torn(store, key, depth, out, &torn);
+}
+
+static struct error *write_once(struct store *store, const char *key, const struct record *record,
+				enum write_mode mode)
+{
+	SCOPED(sink_drop) struct sink *sink = NULL;
+	struct store_write how = { mode, SIZE_UNKNOWN,
+				   .withheld = filelist_withheld(&record->files) |
+					       pages_withheld(&record->pages) };
+	TRY(store_write(store, key, &how, &sink));
+	TRY(record_encode(record, sink));
+	return sink_finish(sink);
+}
+
+struct error *record_write(struct store *store, const char *key, const struct record *record,
+			   enum write_mode mode)
+{
+	return WITH_RESTARTS(3, write_once(store, key, record, mode));
+}
+
+/*
+ * Waits while the record is torn. One that stays the same for a lease was left by a dead writer,
+ * and is removed so that it does not block the name for ever.
+ */
+static struct error *read_settled(struct dataset *dataset, const char *key, struct record *out)
+{
+	struct store_info seen = { .size = SIZE_UNKNOWN }, now;
+	for (int64_t since = 0;;) {
+		bool torn;
+		TRY(record_read_torn(dataset->store, key, RECORD_HEADER, out, &torn));
+		if (!torn)
+			return NULL;
+		struct error *err = store_stat(dataset->store, key, &now);
+		if (err)
+			return error_ignore(err, ERR_NOT_FOUND);
+		if (now.size != seen.size || !str_equal(now.stamp.text, seen.stamp.text))
+			since = clock_elapsed();
+		else if (clock_elapsed() - since > dataset->lease)
+			return store_remove(dataset->store, key);
+		seen = now;
+		TRY(clock_sleep(LESSER(dataset->lease / 4, SECOND / 4)));
+	}
+}
+
+/* One that was torn for a lease may have been removed under us, so it has to be read back. */
+static struct error *create_once(struct dataset *dataset, const char *key,
+				 const struct record *record)
+{
+	int64_t began = clock_elapsed();
+	TRY(record_write(dataset->store, key, record, WRITE_CREATE));
+	if (store_traits(dataset->store)->torn_records && clock_elapsed() - began >= dataset->lease)
+		return error_new(ERR_CONFLICT, "writing %s took longer than the lease", key);
+	return NULL;
+}
+
+struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
+			    json_t **standing)
+{
+	json_t *header = record->header;
+	const char *token = record_text(header, "token");
+	for (int tries = 0;; tries++) {
+		SCOPED(error_drop) struct error *err = create_once(dataset, key, record);
+		if (!err) {
+			*standing = json_incref(header);
+			return NULL;
+		}
+		SCOPED(record_release) struct record found = { 0 };
+		bool taken = err->kind == ERR_CONFLICT;
+		struct error *unreadable =
+			taken ? read_settled(dataset, key, &found)
+			      : record_read(dataset->store, key, RECORD_HEADER, &found);
+		if (unreadable)
+			return taken ? unreadable : error_first(TAKE(err), unreadable);
+		if (found.header) {
+			bool ours = token && str_equal(token, record_text(found.header, "token"));
+			/* Whoever made it may have failed just before making it durable. */
+			TRY(store_flush_one(dataset->store, key));
+			*standing = json_incref(ours ? header : found.header);
+			return NULL;
+		}
+		if (!taken || tries == 3)
+			return TAKE(err);
+	}
+}
+
+void record_note_home(json_t *header, const struct dataset *dataset)
+{
+	SCOPED(str_drop) char *home = store_canonical_url(dataset->store);
+	record_set(header, "stamped_in", home);
+}
+
+void record_drop_stamps_from_elsewhere(struct record *record, const struct dataset *dataset)
+{
+	const char *home = record_text(record->header, "stamped_in");
+	SCOPED(str_drop) char *here = home && dataset ? store_canonical_url(dataset->store) : NULL;
+	for (size_t i = 0; !str_equal(home, here) && i < record->files.count; i++)
+		record->files.items[i].stamp = NULL;
 }

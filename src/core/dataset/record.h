@@ -56,3 +56,6 @@ struct error *record_create(struct dataset *dataset, const char *key, const stru
 void record_note_home(json_t *header, const struct dataset *dataset);
 /* `dataset` is where the record was read, or NULL for an archive. */
 void record_drop_stamps_from_elsewhere(struct record *record, const struct dataset *dataset);
+
+/* `kind` is that of the addresses in the record. With ADDRESS_NONE, the address is left out. */
+json_t *entry_of_file(const struct file *file, enum address_kind kind);

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/pool/damage.h"
-#include "core/version/page.h"
+#include "core/version/manifest.h"
 
 #define INLINE_ENTRIES 16
 #define INLINE_BYTES (4 * KIB)

@@ -1,6 +1,6 @@
 /* The plain layout, which is Kedro's: the payload is the file or the tree itself. */
 #include "base/path.h"
-#include "core/content/tree.h"
+#include "core/content/transfer.h"
 #include "core/layout/whole.h"
 
 static struct content *plain_open(struct dataset *dataset, struct version *version)

@@ -8,7 +8,7 @@
 #include "base/report.h"
 #include "core/content/diff.h"
 #include "core/dataset/fields.h"
-#include "core/version/page.h"
+#include "core/version/manifest.h"
 
 #define CARD_ATTRIBUTE "user.dsver"
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "core/content/diff.h"
-#include "core/content/unmatched.h"
+#include "core/content/selection.h"
 #include "core/local/folder.h"
 
 /* Where an update keeps what it has fetched, at the top of the folder. */

@@ -5,10 +5,9 @@
 
 #include "base/access.h"
 #include "base/interrupt.h"
-#include "core/content/digest.h"
+#include "core/content/diff.h"
 #include "core/content/serialize.h"
 #include "core/content/transfer.h"
-#include "core/content/tree.h"
 #include "core/local/baseline.h"
 #include "core/local/folder.h"
 #include "core/local/landing.h"

@@ -6,7 +6,7 @@
 #include "base/bounds.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "core/content/digest.h"
+#include "core/content/diff.h"
 
 void pin_release(struct pin *pin)
 {

@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "core/content/digest.h"
+#include "core/content/diff.h"
 #include "core/local/baseline.h"
 #include "core/local/destination.h"
 #include "core/pin/pull.h"

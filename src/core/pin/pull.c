@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "core/content/digest.h"
+#include "core/content/diff.h"
 #include "core/pin/lookup.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"

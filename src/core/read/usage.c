@@ -7,7 +7,6 @@
 #include "core/layout/layouts.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
-#include "core/version/page.h"
 
 /* Each may take several MiB while it is being decoded. */
 #define READ_AT_ONCE 16

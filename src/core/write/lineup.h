@@ -40,3 +40,10 @@ struct error *lineup_check_shrink(struct lineup *lineup, uint64_t bytes) MUST_US
 struct error *lineup_list_changes(struct lineup *lineup, struct publish_result *result) MUST_USE;
 /* Would the version be the same as its parent, going by sizes or by hashes too? */
 struct error *lineup_matches_parent(struct lineup *lineup, bool by_hash, bool *out) MUST_USE;
+
+/* Refusing a save that would undo somebody's work. --force skips all of this. */
+/* Follows lineup_make(). Sets `is_stale` if the cause is a later version. */
+struct error *stale_check(struct lineup *lineup, bool *is_stale) MUST_USE;
+/* The newest version that is an edit of a loaded folder, up to the new one itself; or NULL. */
+const char *stale_last_edit(const struct lineup *lineup, const char *name,
+			    const struct filelist *files);

@@ -3,9 +3,9 @@
  * that the base has is named again, and one that is an edit of the base's is stored as a delta.
  */
 #include "base/report.h"
-#include "core/layout/packed/label.h"
 #include "core/layout/packed/packer.h"
 #include "core/layout/packed/reader.h"
+#include "core/layout/packed/toc.h"
 #include "core/layout/paging.h"
 #include "core/pool/objects.h"
 
@@ -83,7 +83,7 @@ struct packed_writer {
 	struct deposit deposit;
 	struct stock stock;
 	struct survey survey;
-	struct packs packs;
+	struct packs *packs;
 };
 
 static struct layout_writer *packed_begin(const struct layout_target *to)
@@ -91,7 +91,7 @@ static struct layout_writer *packed_begin(const struct layout_target *to)
 	struct packed_writer *packed = NEW(struct packed_writer);
 	*packed = (struct packed_writer){ { *to }, .stock = STOCK_EMPTY };
 	deposit_start(&packed->deposit, to->dataset, to->token);
-	packs_start(&packed->packs, &packed->writer.to, &packed->deposit, &packed->stock);
+	packed->packs = packs_new(&packed->writer.to, &packed->deposit, &packed->stock);
 	return &packed->writer;
 }
 
@@ -124,22 +124,22 @@ static struct error *packed_put(struct layout_writer *writer, const struct plan 
 		TRY(version_find_checked(writer->to.dataset, plan->content->version,
 					 &writer->checked));
 	TRY(plan_carry_out(plan, name_again, &(struct naming){ &packed->survey, out }, out, &left));
-	return packer_run(&packed->packs, &packed->survey, plan->content, &left, out);
+	return packer_run(packed->packs, &packed->survey, plan->content, &left, out);
 }
 
 static struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
-	TRY(packs_finish(&packed->packs));
+	TRY(packs_finish(packed->packs));
 	TRY(paging_write(&writer->to, &packed->deposit, manifest));
-	TRY(packs_wait(&packed->packs));
+	TRY(packs_wait(packed->packs));
 	return marker_write(&writer->to, &packed->deposit);
 }
 
 static void packed_end(struct layout_writer *writer, bool discard)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
-	packs_release(&packed->packs);
+	packs_free(packed->packs);
 	deposit_end(&packed->deposit, discard);
 	survey_release(&packed->survey);
 	stock_release(&packed->stock);

@@ -1,9 +1,376 @@
 #include "core/layout/packed/packer.h"
 
+#include "base/compress.h"
+#include "base/ring.h"
 #include "core/content/serialize.h"
+#include "core/layout/layout.h"
 #include "core/layout/packed/cutter.h"
-#include "core/layout/packed/matcher.h"
+#include "core/layout/packed/fetch.h"
 #include "core/layout/packed/row.h"
+#include "core/layout/packed/stock.h"
+#include "core/pool/deposit.h"
+
+/*
+ * Guessing which of the base's chunks a new one is an edit of. Edits change a chunk's bytes, but
+ * seldom its cuts. So it is the one that ends at the same mark, or else the one that comes next.
+ */
+
+struct matcher {
+	const struct survey *survey;
+	uint64_t *marks; /* for each place in the survey's sequence */
+	struct index by_mark;
+	size_t expected; /* a place there, or its end */
+	unsigned misses;
+};
+
+/* After so many unknown marks in a row, this is new data and not worth another guess. */
+#define MOST_MISSES 2
+
+static bool find_mark(const struct matcher *matcher, uint64_t mark, size_t *out)
+{
+	uint64_t hash = index_hash(&mark, sizeof(mark));
+	const uint32_t *place;
+	for (size_t tried = 0; (place = index_next(&matcher->by_mark, hash, &tried));) {
+		if (matcher->marks[*place] == mark) {
+			*out = *place;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void matcher_start(struct matcher *matcher, const struct survey *survey,
+			  const struct stock *stock)
+{
+	const struct chunk_numbers *sequence = &survey->sequence;
+	*matcher = (struct matcher){ survey, memory_zeroed(sequence->count, sizeof(uint64_t)) };
+	for (size_t i = 0; i < sequence->count; i++) {
+		uint64_t mark = matcher->marks[i] = stock->items[sequence->items[i]].entry.mark;
+		if (mark != NO_MARK && !find_mark(matcher, mark, &(size_t){ 0 }))
+			index_add(&matcher->by_mark, index_hash(&mark, sizeof(mark)), (uint32_t)i);
+	}
+}
+
+static void matcher_release(struct matcher *matcher)
+{
+	free(matcher->marks);
+	index_release(&matcher->by_mark);
+}
+
+static void matcher_begin_file(struct matcher *matcher, const char *path)
+{
+	const struct survey *survey = matcher->survey;
+	struct surveyed_file old = survey_find(survey, path, &(const struct file *){ NULL });
+	matcher->expected = old.count ? old.first : survey->sequence.count;
+	matcher->misses = 0;
+}
+
+/* Takes the mark of the file's next chunk. May give NO_CHUNK. */
+static uint32_t matcher_next(struct matcher *matcher, uint64_t mark)
+{
+	const struct chunk_numbers *sequence = &matcher->survey->sequence;
+	size_t place = matcher->expected;
+	bool expects_one = place < sequence->count;
+	if ((expects_one && matcher->marks[place] == mark) || find_mark(matcher, mark, &place)) {
+		matcher->expected = place + 1;
+		matcher->misses = 0;
+		return sequence->items[place];
+	}
+	/* A new cut may have split the expected chunk, so the next one may be a part of it too. */
+	return expects_one && matcher->misses++ < MOST_MISSES ? sequence->items[place] : NO_CHUNK;
+}
+
+/* A few MiB of chunks, which one thread turns into frames: for each a whole, a delta or none. */
+
+struct batch_item {
+	/* Given, with the entry's size and mark. */
+	uint32_t likely; /* the base's chunk that it may be, or be an edit of; or NO_CHUNK */
+	uint8_t withheld;
+
+	/* Found. */
+	uint32_t number; /* in the stock */
+	bool is_new;	 /* then it has a frame, at the entry's offset among the batch's */
+	struct toc_entry entry;
+	uint32_t anchor;
+};
+
+struct batch {
+	struct stock *stock;
+	const struct dataset *dataset;
+	struct batch_item *items;
+	size_t count, capacity;
+	struct buffer bytes; /* of the items, one after the other */
+	struct buffer frames;
+
+	struct fetch anchors;
+	struct buffer anchor_bytes;
+	struct compressor *compressor;
+	struct decompressor *decompressor;
+};
+
+/* zstd's default. It passes quickly over data that does not compress. */
+#define LEVEL 3
+
+/* What to compress an item against: its likely forerunner or, if that is a delta, its anchor. */
+static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
+{
+	if (item->likely == NO_CHUNK)
+		return NO_CHUNK;
+	struct chunk likely = stock_get(batch->stock, item->likely);
+	uint32_t number = likely.entry.age ? likely.anchor : item->likely;
+	if (number == NO_CHUNK)
+		return NO_CHUNK;
+	struct chunk anchor = stock_get(batch->stock, number);
+	/* Every load would have to fetch the anchor, which must not dwarf what it is for. */
+	bool in_proportion = anchor.entry.length <= 4 * (size_t)item->entry.size + KIB;
+	return anchor.usable && anchor.withheld == item->withheld && in_proportion ? number
+										   : NO_CHUNK;
+}
+
+static void identify(struct batch *batch)
+{
+	const char *data = batch->bytes.data;
+	for (size_t i = 0; i < batch->count; data += batch->items[i++].entry.size) {
+		struct batch_item *item = &batch->items[i];
+		item->entry.digest = sha256_of(data, item->entry.size);
+		item->is_new = stock_claim(batch->stock, item->entry.digest, item->withheld,
+					   item->likely, &item->number);
+		item->anchor = item->is_new ? choose_anchor(batch, item) : NO_CHUNK;
+		if (item->anchor == NO_CHUNK)
+			continue;
+		struct extent anchor = stock_extent(batch->stock, item->anchor);
+		fetch_add(&batch->anchors, &anchor.frames);
+	}
+}
+
+/* Adds a frame, and returns its length. */
+static size_t compress(struct batch *batch, struct span data, struct span prefix)
+{
+	size_t start = batch->frames.size;
+	compress_frame(batch->compressor, data, prefix, LEVEL, &batch->frames);
+	return batch->frames.size - start;
+}
+
+/* Compresses the chunk whole only if its anchor, scaled to its size, leaves the answer in doubt. */
+static bool is_under_half(struct batch *batch, struct span data, size_t delta,
+			  const struct toc_entry *anchor)
+{
+	if (2 * (uint64_t)delta * anchor->size <= (uint64_t)anchor->length * data.size)
+		return true;
+	size_t whole = compress(batch, data, (struct span){ 0 });
+	buffer_truncate(&batch->frames, batch->frames.size - whole);
+	return 2 * delta <= whole;
+}
+
+/*
+ * Deltas on one anchor grow as the edits pile up. Once one costs more than this chunk's versions
+ * have cost on average, the anchor included, a new anchor is the cheaper way on.
+ */
+static bool try_delta(struct batch *batch, struct batch_item *item, struct span data,
+		      const struct fetched *fetched)
+{
+	struct toc_entry anchor = stock_get(batch->stock, item->anchor).entry;
+	struct toc_entry last = stock_get(batch->stock, item->likely).entry;
+	struct buffer *prefix = &batch->anchor_bytes;
+	if (fetched->problem || toc_checksum(fetched->bytes) != anchor.checksum ||
+	    !decompress_frame(batch->decompressor, fetched->bytes, MAX_EXTENT_SIZE, prefix))
+		return false;
+
+	size_t delta = compress(batch, data, (struct span){ prefix->data, prefix->size });
+	uint64_t versions = (uint64_t)last.age + 1, spent = (uint64_t)last.spent + delta;
+	item->entry.age = (uint32_t)versions;
+	item->entry.spent = (uint32_t)spent;
+	return delta * versions <= last.spent && spent <= UINT32_MAX &&
+	       is_under_half(batch, data, delta, &anchor);
+}
+
+static void encode(struct batch *batch, struct batch_item *item, struct span data,
+		   const struct fetched *anchor)
+{
+	struct toc_entry *entry = &item->entry;
+	entry->offset = (uint32_t)batch->frames.size;
+	if (!anchor || !try_delta(batch, item, data, anchor)) {
+		buffer_truncate(&batch->frames, entry->offset);
+		item->anchor = NO_CHUNK;
+		entry->age = 0;
+		entry->spent = (uint32_t)compress(batch, data, (struct span){ 0 });
+	}
+	entry->length = (uint32_t)batch->frames.size - entry->offset;
+	entry->checksum =
+		toc_checksum((struct span){ batch->frames.data + entry->offset, entry->length });
+}
+
+/* Takes a struct batch. */
+static struct error *batch_encode(void *arg)
+{
+	struct batch *batch = arg;
+	identify(batch);
+	TRY(fetch_run(&batch->anchors, batch->dataset));
+	if (!batch->compressor) {
+		batch->compressor = compressor_new();
+		batch->decompressor = decompressor_new();
+	}
+	buffer_reserve(&batch->frames, batch->bytes.size);
+
+	const char *data = batch->bytes.data;
+	for (size_t i = 0, fetched = 0; i < batch->count; data += batch->items[i++].entry.size) {
+		struct batch_item *item = &batch->items[i];
+		if (item->is_new)
+			encode(batch, item, (struct span){ data, item->entry.size },
+			       item->anchor == NO_CHUNK ? NULL : &batch->anchors.items[fetched++]);
+	}
+	return NULL;
+}
+
+static void batch_clear(struct batch *batch)
+{
+	batch->count = 0;
+	buffer_clear(&batch->bytes);
+	buffer_clear(&batch->frames);
+	fetch_clear(&batch->anchors);
+}
+
+static void batch_release(struct batch *batch)
+{
+	free(batch->items);
+	buffer_release(&batch->bytes);
+	buffer_release(&batch->frames);
+	fetch_release(&batch->anchors);
+	buffer_release(&batch->anchor_bytes);
+	compressor_drop(&batch->compressor);
+	decompressor_drop(&batch->decompressor);
+}
+
+/* Filling packs with frames, and sending each while the next is filled. For one thread. */
+
+#define MOST_PACKS_SENT 8
+
+struct packs {
+	const struct layout_target *to;
+	struct deposit *deposit;
+	struct stock *stock;
+
+	/*
+	 * Anchors outlive deltas, and private files are not for all to read, so each kind has its
+	 * own.
+	 */
+	struct open_pack {
+		uint32_t number;
+		unsigned withheld;
+		char *name;
+		struct buffer bytes;
+		struct toc toc;
+	} open[10];
+
+	struct sent_pack {
+		const struct packs *packs;
+		char *name;
+		unsigned withheld;
+		struct buffer bytes;
+	} slots[MOST_PACKS_SENT];
+	struct ring ring;
+};
+
+/* A write to disk returns as soon as the bytes are copied. */
+#define SENT_ON_DISK 2
+
+struct packs *packs_new(const struct layout_target *to, struct deposit *deposit,
+			struct stock *stock)
+{
+	unsigned most = store_traits(deposit->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
+	struct packs *packs = NEW(struct packs);
+	*packs = (struct packs){ to, deposit, stock,
+				 .ring = RING_OVER(packs->slots, pool_busy_width(most, true)) };
+	return packs;
+}
+
+static struct error *send_pack(void *arg)
+{
+	const struct sent_pack *pack = arg;
+	const struct layout_target *to = pack->packs->to;
+	TRY(to->may_write(to->arg));
+	return deposit_put(pack->packs->deposit, pack->name,
+			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld,
+			   true);
+}
+
+/* The next pack of this kind gets the memory of one that has been sent. */
+static struct error *seal(struct packs *packs, struct open_pack *pack)
+{
+	if (ring_busy(&packs->ring) == packs->ring.width)
+		TRY(ring_land(&packs->ring));
+	struct sent_pack *slot = ring_next(&packs->ring);
+	toc_encode(&pack->toc, pack->name, &pack->bytes);
+	struct buffer spare = slot->bytes;
+	free(slot->name);
+	*slot = (struct sent_pack){ packs, TAKE(pack->name), pack->withheld, pack->bytes };
+	ring_start(&packs->ring, send_pack);
+
+	pack->bytes = spare;
+	pack->toc.count = 0;
+	buffer_clear(&pack->bytes);
+	return NULL;
+}
+
+static struct open_pack *pack_for(struct packs *packs, const struct batch_item *item)
+{
+	bool is_delta = item->anchor != NO_CHUNK;
+	if (item->withheld == WITHHELD_UNLESS_CHOSEN)
+		return &packs->open[8 + is_delta];
+	return &packs->open[(item->withheld & 070 ? 4 : 0) + (item->withheld & 007 ? 2 : 0) +
+			    is_delta];
+}
+
+/* Notes in the stock where the item's frame has gone. */
+static struct error *packs_add(struct packs *packs, const struct batch *batch,
+			       const struct batch_item *item)
+{
+	struct open_pack *pack = pack_for(packs, item);
+	struct toc_entry entry = item->entry;
+	if (pack->name && pack->bytes.size + entry.length + toc_size(pack->toc.count + 1) +
+					  toc_label_size(pack->name) >
+				  MAX_PACK_SIZE)
+		TRY(seal(packs, pack));
+	if (!pack->name) {
+		pack->name = deposit_new_name(packs->deposit, "", PACK_SUFFIX);
+		pack->number = stock_add_pack(packs->stock, pack->name);
+		pack->withheld = item->withheld;
+		buffer_reserve(&pack->bytes, MAX_PACK_SIZE);
+	}
+	entry.offset = (uint32_t)pack->bytes.size;
+	buffer_add(&pack->bytes, batch->frames.data + item->entry.offset, entry.length);
+	ARRAY_PUSH(&pack->toc, entry);
+	stock_place(packs->stock, item->number, &entry, pack->number, item->anchor);
+	return NULL;
+}
+
+struct error *packs_finish(struct packs *packs)
+{
+	for (size_t i = 0; i < COUNT_OF(packs->open); i++)
+		if (packs->open[i].name)
+			TRY(seal(packs, &packs->open[i]));
+	return NULL;
+}
+
+struct error *packs_wait(struct packs *packs)
+{
+	return ring_drain(&packs->ring);
+}
+
+void packs_free(struct packs *packs)
+{
+	error_free(packs_wait(packs));
+	for (size_t i = 0; i < packs->ring.width; i++) {
+		free(packs->slots[i].name);
+		buffer_release(&packs->slots[i].bytes);
+	}
+	for (size_t i = 0; i < COUNT_OF(packs->open); i++) {
+		free(packs->open[i].name);
+		buffer_release(&packs->open[i].bytes);
+		toc_release(&packs->open[i].toc);
+	}
+	free(packs);
+}
 
 #define BATCH_SIZE (2 * MIB)
 #define BATCH_ITEMS 2048

@@ -2,7 +2,7 @@
 
 #include "base/compress.h"
 #include "core/dataset/record.h"
-#include "core/layout/packed/label.h"
+#include "core/layout/packed/toc.h"
 
 /* Neighbours make one extent up to this size, so that several threads can share a file's work. */
 #define LARGEST_JOINED (2 * MIB)

@@ -1,5 +1,4 @@
 #include "core/layout/packed/toc.h"
-#include "core/layout/packed/label.h"
 
 /* zstd passes over a frame that starts with this number and its own length. */
 #define SKIPPABLE_FRAME 0x184D2A5DU
@@ -9,6 +8,23 @@
 #define FOOTER_SIZE (4 + 8)
 /* Enough for a full pack of average chunks that have shrunk to a quarter. */
 #define USUAL_TABLE (20 * KIB)
+
+void label_append(const char *name, struct buffer *object)
+{
+	/* The frame's number and its length, little-endian. A name is shorter than 256 bytes. */
+	const unsigned char header[HEADER_SIZE] = { 0x5C, 0x2A, 0x4D, 0x18,
+						    (unsigned char)strlen(name) };
+	buffer_add(object, header, sizeof(header));
+	buffer_add(object, name, strlen(name));
+}
+
+bool label_ends(const char *name, struct span bytes)
+{
+	SCOPED(buffer_release) struct buffer label = { 0 };
+	label_append(name, &label);
+	return bytes.size >= label.size &&
+	       !memcmp((const char *)bytes.data + bytes.size - label.size, label.data, label.size);
+}
 
 void toc_release(struct toc *toc)
 {
@@ -47,7 +63,7 @@ uint64_t toc_checksum(struct span frame)
 
 size_t toc_label_size(const char *name)
 {
-	return label_size(name) + ENTRY_SIZE;
+	return HEADER_SIZE + strlen(name) + ENTRY_SIZE;
 }
 
 /* Its digest is all zeros, which no chunk has. A size of 0 would not be a valid entry. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/stream.h"
 #include "core/pool/objects.h"
 
 #define PACK_SUFFIX ".pack"
@@ -53,3 +54,12 @@ struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t
 		       struct toc *out) MUST_USE;
 /* `pack` is all of it. */
 bool toc_matches(const struct toc_entry *entry, struct span pack);
+
+/*
+ * A pack or a list ends with a label: a zstd skippable frame that holds the object's own name.
+ * Checksums show only that an object is whole. The label shows that it is the right object, and not
+ * another that was put in its place. Objects that dsver 2.0 wrote have none.
+ */
+void label_append(const char *name, struct buffer *object);
+/* Is it the label of `name` that these bytes end with? */
+bool label_ends(const char *name, struct span bytes);
