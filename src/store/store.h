@@ -70,6 +70,8 @@ struct store_info {
 	bool executable;
 	bool cold;	  /* in storage that cannot be read at once, such as Glacier */
 	bool may_be_cold; /* in a listing: only store_stat() can tell */
+	/* The stamp is only a time in seconds, and only a listing has a finer `modified`. */
+	bool coarse_stamp;
 	bool symlinked;	  /* reached through a symbolic link */
 	bool is_link;	  /* in a walk: it is such a link itself */
 	bool hardlinked;  /* has other names */

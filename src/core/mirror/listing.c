@@ -23,12 +23,13 @@ void listing_names(json_t *object, struct strlist *out)
 	strlist_sort(out);
 }
 
-/* A listing and a stat may round a time differently, so the time counts only with no stamp. */
+/* A listing and a stat may round a time differently, so a stamp that can stand alone does. */
 uint64_t listing_hash_file(const char *name, const struct store_info *info)
 {
+	bool needs_time = !*info->stamp.text || info->coarse_stamp;
 	SCOPED(str_drop)
 	char *facts = str_format("%s %" PRIu64 " %" PRId64 " %s", name, info->size,
-				 *info->stamp.text ? 0 : info->modified, info->stamp.text);
+				 needs_time ? info->modified : 0, info->stamp.text);
 	return hash_short(facts, strlen(facts));
 }
 
@@ -51,6 +52,31 @@ static struct error *note_record(const char *file, const struct store_info *info
 	return NULL;
 }
 
+struct wanted {
+	const char *name;
+	struct store_info *info;
+};
+
+static struct error *take_if_wanted(const char *name, const struct store_info *info, void *arg)
+{
+	const struct wanted *wanted = arg;
+	if (!str_equal(name, wanted->name))
+		return NULL;
+	*wanted->info = *info;
+	return error_new(ERR_STOP, "found");
+}
+
+/* Gives the facts that the next listing will give. */
+static struct error *stat_as_listed(struct store *store, const char *key, struct store_info *out)
+{
+	TRY(store_stat(store, key, out));
+	if (!out->coarse_stamp)
+		return NULL;
+	SCOPED(str_drop) char *dir = path_dir(key);
+	return store_list(store, dir, &(struct store_query){ .details = true }, take_if_wanted,
+			  &(struct wanted){ path_base(key), out });
+}
+
 struct error *listing_fingerprint(struct dataset *dataset, const char *name, bool is_archive,
 				  char **out)
 {
@@ -58,7 +84,7 @@ struct error *listing_fingerprint(struct dataset *dataset, const char *name, boo
 	char *key = is_archive ? str_format(ARCHIVE_DIR "/%s" ARCHIVE_SUFFIX, name)
 			       : dataset_outcome_key(name);
 	struct store_info info;
-	struct error *err = store_stat(dataset->store, key, &info);
+	struct error *err = stat_as_listed(dataset->store, key, &info);
 	*out = err ? str_copy("") : format_fingerprint(listing_hash_file(path_base(key), &info));
 	return error_ignore(err, ERR_NOT_FOUND);
 }

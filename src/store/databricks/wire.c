@@ -121,7 +121,7 @@ struct error *dbfs_read_listing(const json_t *reply, const char *dir, store_visi
 
 struct store_info volume_file_info(uint64_t size, int64_t modified)
 {
-	struct store_info info = { STORE_FILE, size, modified };
+	struct store_info info = { STORE_FILE, size, modified, .coarse_stamp = true };
 	stamp_set(&info.stamp, "%" PRId64, modified / SECOND);
 	return info;
 }
