@@ -342,8 +342,11 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 			list_written(&result.plan, &offer->receipt.replaced);
 	}
 	version_move(&result.version, &offer->chosen);
-	offer->saving.placings = result.placings;
-	result.placings = (struct placings){ 0 };
+	/* A baseline needs the placings only to stand in for the version's pages. */
+	if (offer->chosen.pages.count) {
+		offer->saving.placings = result.placings;
+		result.placings = (struct placings){ 0 };
+	}
 	return err;
 }
 

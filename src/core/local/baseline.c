@@ -50,11 +50,11 @@ static uint64_t identity_of(const char *folder)
 	return stat(folder, &status) == 0 && S_ISDIR(status.st_mode) ? access_identity(folder) : 0;
 }
 
-static void put_strings(struct buffer *body, const struct strlist *list)
+static void put_strings(struct new_note *note, const struct strlist *list)
 {
-	note_put_number(body, list->count);
+	note_put_number(note, list->count);
 	for (size_t i = 0; i < list->count; i++)
-		note_put_text(body, list->items[i]);
+		note_put_text(note, list->items[i]);
 }
 
 static void take_strings(struct note *note, struct strlist *out)
@@ -63,21 +63,21 @@ static void take_strings(struct note *note, struct strlist *out)
 		strlist_add(out, note_take_text(note));
 }
 
-static void put_files(struct buffer *body, const struct filelist *files,
+static void put_files(struct new_note *note, const struct filelist *files,
 		      const struct placing *placings)
 {
-	note_put_number(body, files->count);
+	note_put_number(note, files->count);
 	for (const struct file *file = files->items; file < files->items + files->count; file++) {
 		uint8_t bits[] = { (uint8_t)(file->is_dir * IS_DIR | file->executable * EXECUTABLE |
 					     file->hashed * HASHED),
 				   file->withheld, file->dir_withheld };
-		buffer_add(body, bits, sizeof(bits));
-		buffer_add(body, &file->hash, sizeof(file->hash));
-		note_put_number(body, file->size);
-		note_put_text(body, file->path);
+		note_put(note, bits, sizeof(bits));
+		note_put(note, &file->hash, sizeof(file->hash));
+		note_put_number(note, file->size);
+		note_put_text(note, file->path);
 		struct file placed = filelist_placed(files, placings, file);
-		note_put_text(body, placed.stamp);
-		note_put_text(body, placed.at.text);
+		note_put_text(note, placed.stamp);
+		note_put_text(note, placed.at.text);
 	}
 }
 
@@ -108,13 +108,13 @@ static void take_files(struct note *note, struct filelist *out)
 	}
 }
 
-static void put_pages(struct buffer *body, const struct pages *pages)
+static void put_pages(struct new_note *note, const struct pages *pages)
 {
-	note_put_number(body, pages->count);
+	note_put_number(note, pages->count);
 	for (const struct page *page = pages->items; page < pages->items + pages->count; page++) {
-		note_put_text(body, page->first);
-		note_put_text(body, page->listed ? page->at : NULL);
-		buffer_add(body, &page->hash, sizeof(page->hash));
+		note_put_text(note, page->first);
+		note_put_text(note, page->listed ? page->at : NULL);
+		note_put(note, &page->hash, sizeof(page->hash));
 	}
 }
 
@@ -317,7 +317,6 @@ static void write_card(const char *folder, const struct baseline *baseline, json
 /* Loading one dataset over another makes all that was known of the folder untrue. */
 static struct error *note_load(struct baseline_name name, struct last_load *last, char *token)
 {
-	SCOPED(buffer_release) struct buffer body = { 0 };
 	bool is_same = str_equal(last->dataset, name.dataset);
 	if (is_same && (*last->location || !name.location))
 		return NULL;
@@ -325,16 +324,16 @@ static struct error *note_load(struct baseline_name name, struct last_load *last
 		random_token(token);
 		last->token = token;
 	}
-	note_put_text(&body, name.dataset);
-	note_put_text(&body, last->token);
-	note_put_text(&body, name.location);
-	return note_write(last_load_name(name.folder), &body);
+	struct new_note *note = note_begin(last_load_name(name.folder));
+	note_put_text(note, name.dataset);
+	note_put_text(note, last->token);
+	note_put_text(note, name.location);
+	return note_finish(note);
 }
 
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline)
 {
 	SCOPED(last_load_release) struct last_load last = { 0 };
-	SCOPED(buffer_release) struct buffer body = { 0 };
 	json_auto_t *facts = describe(name, baseline);
 	char token[TOKEN_SIZE];
 	last_load_read(name.folder, &last);
@@ -346,19 +345,20 @@ struct error *baseline_write(struct baseline_name name, const struct baseline *b
 	const struct selection *first =
 		baseline->scope.count ? &baseline->scope.items->selection : &everything;
 	SCOPED(str_drop) char *text = memory_check(json_dumps(facts, JSON_COMPACT));
-	note_put_text(&body, last.token);
-	note_put_number(&body, identity_of(name.folder));
-	note_put_text(&body, baseline->listed ? baseline->version : NULL);
-	note_put_number(&body, baseline->tree);
-	note_put_number(&body, baseline->as_loaded);
-	note_put_number(&body, baseline->unfinished);
-	put_strings(&body, &first->include);
-	put_strings(&body, &first->exclude);
-	put_files(&body, &baseline->files, baseline->placings);
-	put_pages(&body, &baseline->pages);
-	put_files(&body, &baseline->others, NULL);
-	note_put_text(&body, text);
-	return note_write((struct note_name){ name.folder, name.dataset }, &body);
+	struct new_note *note = note_begin((struct note_name){ name.folder, name.dataset });
+	note_put_text(note, last.token);
+	note_put_number(note, identity_of(name.folder));
+	note_put_text(note, baseline->listed ? baseline->version : NULL);
+	note_put_number(note, baseline->tree);
+	note_put_number(note, baseline->as_loaded);
+	note_put_number(note, baseline->unfinished);
+	put_strings(note, &first->include);
+	put_strings(note, &first->exclude);
+	put_files(note, &baseline->files, baseline->placings);
+	put_pages(note, &baseline->pages);
+	put_files(note, &baseline->others, NULL);
+	note_put_text(note, text);
+	return note_finish(note);
 }
 
 void baseline_record(struct baseline_name name, const struct baseline *baseline)

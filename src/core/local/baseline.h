@@ -61,7 +61,7 @@ struct error *baseline_find(struct baseline_name name, struct informant informan
 /* Lists the files of a baseline that has only its card, unless the version is gone. */
 struct error *baseline_complete(struct baseline *baseline, struct informant informant) MUST_USE;
 
-/* As note_write(). It only borrows. */
+/* As note_finish(). It only borrows. */
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline) MUST_USE;
 /* The same once the work is done, when a failure is worth no more than a warning. */
 void baseline_record(struct baseline_name name, const struct baseline *baseline);

@@ -34,6 +34,11 @@ static bool has_sound_times(struct reviewer *reviewer, const char *name, uint64_
 	return reviewer->has_sound_times;
 }
 
+static bool is_settled(const struct reviewer *reviewer, const struct store_info *info)
+{
+	return info->changed < reviewer->began - (info->changed % SECOND ? MOMENT : COARSE_MOMENT);
+}
+
 static bool see(void *arg, const char *name, const struct store_info *info, struct file *file)
 {
 	struct reviewer *reviewer = arg;
@@ -51,8 +56,7 @@ static bool see(void *arg, const char *name, const struct store_info *info, stru
 		reviewer->folder->recalled++;
 		return true;
 	}
-	int64_t moment = info->changed % SECOND ? MOMENT : COARSE_MOMENT;
-	file->settled = info->changed < reviewer->began - moment;
+	file->settled = is_settled(reviewer, info);
 	reviewer->unhashed += file->settled;
 	return true;
 }
@@ -90,7 +94,7 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 			&out->content);
 	known_hashes_release(&reviewer.known);
 	/* Only a file that is still to be hashed gives the threads anything to do. */
-	if (err || request->is_private || !reviewer.unhashed)
+	if (err || !reviewer.unhashed)
 		return err;
 	return pool_for(out->content->files->count, pool_busy_width(ASKING_WIDTH, false), settle,
 			out);
@@ -103,38 +107,46 @@ void folder_remember(const struct folder *folder)
 	for (size_t i = 0; i < files->count; i++)
 		known += files->items[i].hashed && files->items[i].settled;
 	if (known > folder->recalled)
-		known_hashes_add(folder->path, NULL, files, folder->content->place.prefix);
+		known_hashes_add(folder->path, NULL,
+				 (struct hashed_files){ files, folder->content->place.prefix });
 }
 
-/* No other program has had these files open, so what holds for the smallest holds for all. */
-static bool shows_later_writes(const struct folder *staged)
+struct staged_walk {
+	struct reviewer reviewer;
+	const struct filelist *written;
+	uint64_t *signatures;
+	const struct file *smallest;
+};
+
+static struct error *note_signature(const char *name, const struct store_info *info, void *arg)
 {
-	const struct filelist *files = staged->content->files;
-	const struct file *smallest = NULL;
-	for (const struct file *file = files->items; file < files->items + files->count; file++)
-		if (file->settled && (!smallest || file->size < smallest->size))
-			smallest = file;
-	SCOPED(str_drop) char *path = smallest ? path_join(staged->path, smallest->path) : NULL;
-	return path && access_make_writes_show(path);
+	struct staged_walk *walk = arg;
+	const struct file *file = filelist_find(walk->written, name);
+	if (!file || info->kind != STORE_FILE || !is_settled(&walk->reviewer, info) ||
+	    !has_sound_times(&walk->reviewer, name, info->device))
+		return interrupt_check();
+	walk->signatures[file - walk->written->items] = info->signature;
+	if (!walk->smallest || file->size < walk->smallest->size)
+		walk->smallest = file;
+	return interrupt_check();
 }
 
 void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written)
 {
-	SCOPED(folder_release) struct folder folder = { 0 };
-	SCOPED(error_drop)
-	struct error *err = folder_scan(
-		staged, &(struct store_info){ STORE_DIR },
-		&(struct folder_request){ .reads_all = true, .is_private = true }, &folder);
-	for (size_t i = 0; !err && i < folder.content->files->count; i++) {
-		struct file *file = &folder.content->files->items[i];
-		const struct file *original = filelist_find(written, file->path);
-		file->hashed = original && original->hashed;
-		if (file->hashed)
-			file->hash = original->hash;
-	}
-	if (!err && shows_later_writes(&folder))
+	SCOPED(folder_release) struct folder folder = { path_real(store_url(staged)) };
+	SCOPED(memory_drop) uint64_t *signatures = memory_zeroed(written->count, sizeof(uint64_t));
+	struct staged_walk walk = { { .folder = &folder, .began = clock_now() },
+				    written,
+				    signatures };
+	SCOPED(error_drop) struct error *err = store_walk(staged, "", note_signature, &walk);
+	if (err || !walk.smallest)
+		return;
+	/* No other program has had these files open, so what holds for the smallest holds for all.
+	 */
+	SCOPED(str_drop) char *sample = path_join(folder.path, walk.smallest->path);
+	if (access_make_writes_show(sample))
 		known_hashes_add(path, path_below(folder.path, path) ? NULL : folder.path,
-				 folder.content->files, "");
+				 (struct hashed_files){ written, "", signatures });
 }
 
 void folder_release(struct folder *folder)

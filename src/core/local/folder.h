@@ -12,7 +12,6 @@ struct folder_request {
 	void *arg;
 	bool reads_all;	     /* trust no hash that is known */
 	bool takes_anything; /* as in struct scan_review */
-	bool is_private;     /* no other program can have its files open */
 };
 
 struct folder {

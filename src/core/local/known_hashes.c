@@ -7,6 +7,9 @@
 #define TOPIC "settled hashes"
 /* A file that was not seen may only have been left out. So it takes several times to forget it. */
 #define MOST_MISSES 8
+/* The new hashes of a large folder are sorted in so many rounds, to bound the memory. */
+#define ROUNDS 8
+#define MOST_IN_ONE_ROUND 200000
 
 struct known_hash {
 	uint64_t name; /* a hash of it, by which these are sorted */
@@ -21,8 +24,8 @@ static void read_named(struct note_name name, struct known_hashes *out)
 	if (!note_read(name, &note))
 		return;
 	out->count = out->capacity = (note.bytes.size - note.at) / sizeof(*out->items);
-	out->items = memory_zeroed(out->count, sizeof(*out->items));
-	note_take(&note, out->items, out->count * sizeof(*out->items));
+	memmove(note.bytes.data, note.bytes.data + note.at, note.bytes.size - note.at);
+	out->items = (void *)buffer_take(&note.bytes);
 }
 
 void known_hashes_read(const char *folder, struct known_hashes *out)
@@ -58,34 +61,51 @@ void known_hashes_release(struct known_hashes *known)
 	*known = (struct known_hashes){ 0 };
 }
 
-void known_hashes_add(const char *folder, const char *staged, const struct filelist *files,
-		      const char *prefix)
+/* Gives the hashes of the files whose names lie in a range, sorted. */
+static void collect(struct hashed_files from, uint64_t first, uint64_t last,
+		    struct known_hashes *out)
 {
-	struct note_name note = { folder, TOPIC, staged };
-	SCOPED(known_hashes_release) struct known_hashes old = { 0 }, new = { 0 };
-	for (const struct file *file = files->items; file < files->items + files->count; file++) {
-		const char *name = path_below(file->path, prefix);
-		if (file->hashed && file->settled)
-			ARRAY_PUSH(&new, (struct known_hash){ hash_short(name, strlen(name)),
-							      file->signature, file->hash });
+	out->count = 0;
+	for (size_t i = 0; i < from.files->count; i++) {
+		const struct file *file = &from.files->items[i];
+		uint64_t signature = from.signatures ? from.signatures[i]
+				     : file->settled ? file->signature
+						     : 0;
+		const char *path = path_below(file->path, from.prefix);
+		uint64_t name = hash_short(path, strlen(path));
+		if (file->hashed && signature && name >= first && name <= last)
+			ARRAY_PUSH(out, (struct known_hash){ name, signature, file->hash });
 	}
-	if (!new.count)
-		return;
-	ARRAY_SORT(&new, compare_names);
-	read_named(note, &old);
-	SCOPED(buffer_release) struct buffer body = { 0 };
-	for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
-		int order = i == old.count   ? 1
-			    : j == new.count ? -1
-					     : compare_names(&old.items[i], &new.items[j]);
-		if (order >= 0)
-			buffer_add(&body, &new.items[j++], sizeof(*new.items));
-		else if (++old.items[i].misses <= MOST_MISSES)
-			buffer_add(&body, &old.items[i], sizeof(*old.items));
-		i += order <= 0;
+	ARRAY_SORT(out, compare_names);
+}
+
+void known_hashes_add(const char *folder, const char *staged, struct hashed_files new)
+{
+	struct note_name name = { folder, TOPIC, staged };
+	SCOPED(known_hashes_release) struct known_hashes old = { 0 }, added = { 0 };
+	uint64_t step = UINT64_MAX / (new.files->count > MOST_IN_ONE_ROUND ? ROUNDS : 1);
+	read_named(name, &old);
+	struct new_note *note = note_begin(name);
+	for (uint64_t first = 0, i = 0;; first += step + 1) {
+		uint64_t last = first + step;
+		collect(new, first, last, &added);
+		for (size_t j = 0;
+		     j < added.count || (i < old.count && old.items[i].name <= last);) {
+			int order = i == old.count ? 1
+				    : j == added.count
+					    ? -1
+					    : compare_names(&old.items[i], &added.items[j]);
+			if (order >= 0)
+				note_put(note, &added.items[j++], sizeof(*added.items));
+			else if (++old.items[i].misses <= MOST_MISSES)
+				note_put(note, &old.items[i], sizeof(*old.items));
+			i += order <= 0;
+		}
+		if (last == UINT64_MAX)
+			break;
 	}
 	/* An older note of this kind stays true. */
-	error_free(note_write(note, &body));
+	error_free(note_finish(note));
 }
 
 void known_hashes_forget(const char *folder)

@@ -50,8 +50,8 @@ static char *path_in(const char *dir, const char *folder, const char *topic, con
 	SCOPED(buffer_release) struct buffer key = { 0 };
 	char digits[HASH_TEXT_SIZE];
 	buffer_add(&key, &(uint32_t){ FORM }, sizeof(FORM));
-	note_put_text(&key, folder);
-	note_put_text(&key, topic);
+	buffer_add(&key, folder, strlen(folder) + 1);
+	buffer_add(&key, topic, strlen(topic) + 1);
 	hash_format(hash_of(key.data, key.size), digits);
 	return str_format("%s/%s%s", dir, digits, ending);
 }
@@ -163,16 +163,6 @@ void note_release(struct note *note)
 	buffer_release(&note->bytes);
 }
 
-void note_put_number(struct buffer *body, uint64_t number)
-{
-	buffer_add(body, &number, sizeof(number));
-}
-
-void note_put_text(struct buffer *body, const char *text)
-{
-	buffer_add(body, text ? text : "", text ? strlen(text) + 1 : 1);
-}
-
 /* The note of a directory that is not where it was. */
 struct stray {
 	const char *name;
@@ -246,39 +236,71 @@ static void make_dir(const char *dir)
 		mkdir(dir, 0700);
 }
 
-static bool write_whole(const char *path, const char *folder, const struct buffer *body)
+struct new_note {
+	const char *folder;
+	char *path, *temp;
+	FILE *file; /* NULL if there is no cache, or if that cannot be written */
+	struct hasher *hasher;
+};
+
+struct new_note *note_begin(struct note_name name)
 {
-	SCOPED(str_drop)
-	char *dir = path_dir(path), *temp = path_join(dir, STORE_TEMP_PREFIX "XXXXXX");
+	struct new_note *note = NEW(struct new_note);
+	*note = (struct new_note){ name.folder, find_path(name), .hasher = hasher_new() };
+	if (!note->path)
+		return note;
+	SCOPED(str_drop) char *dir = path_dir(note->path);
 	make_dir(dir);
 	if (!random_below(TIDY_EVERY))
 		tidy(dir);
-	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
-	hasher_add(hasher, folder, strlen(folder) + 1);
-	hasher_add(hasher, buffer_text(body), body->size);
-	struct hash sum = hasher_result(hasher);
-	SCOPED(fd_drop) int fd = mkostemp(temp, O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	bool written = !fd_write_all(fd, folder, strlen(folder) + 1) &&
-		       !fd_write_all(fd, buffer_text(body), body->size) &&
-		       !fd_write_all(fd, &sum, sizeof(sum)) && !rename(temp, path);
-	if (!written)
-		unlink(temp);
-	return written;
+	note->temp = path_join(dir, STORE_TEMP_PREFIX "XXXXXX");
+	int fd = mkostemp(note->temp, O_CLOEXEC);
+	note->file = fd < 0 ? NULL : memory_check(fdopen(fd, "w"));
+	note_put_text(note, name.folder);
+	return note;
 }
 
-struct error *note_write(struct note_name name, const struct buffer *body)
+void note_put(struct new_note *note, const void *data, size_t size)
 {
-	SCOPED(str_drop) char *path = find_path(name);
+	hasher_add(note->hasher, data, size);
+	if (note->file)
+		fwrite(data, 1, size, note->file);
+}
+
+void note_put_number(struct new_note *note, uint64_t number)
+{
+	note_put(note, &number, sizeof(number));
+}
+
+void note_put_text(struct new_note *note, const char *text)
+{
+	note_put(note, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static bool put_in_place(struct new_note *note)
+{
+	struct hash sum = hasher_result(note->hasher);
+	note_put(note, &sum, sizeof(sum));
+	bool is_whole = !ferror(note->file);
+	if (fclose(note->file) == 0 && is_whole && rename(note->temp, note->path) == 0)
+		return true;
+	unlink(note->temp);
+	return false;
+}
+
+struct error *note_finish(struct new_note *note)
+{
+	SCOPED(memory_drop) struct new_note *owned = note;
+	SCOPED(hasher_drop) struct hasher *hasher = note->hasher;
+	SCOPED(str_drop) char *path = note->path, *temp = note->temp;
 	struct stat status;
-	if (!path || write_whole(path, name.folder, body) || lstat(path, &status) != 0 ||
+	if (!path || (note->file && put_in_place(note)) || lstat(path, &status) != 0 ||
 	    !S_ISREG(status.st_mode) || !is_ours_alone(&status) || unlink(path) == 0)
 		return NULL;
 	return error_hint(
 		error_recast(error_errno(errno,
 					 "cannot bring %s up to date, which says what %s holds",
-					 path, name.folder),
+					 path, note->folder),
 			     ERR_DENIED, ERR_CONFLICT),
 		"make that directory writable, or delete it");
 }

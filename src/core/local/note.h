@@ -32,8 +32,14 @@ uint64_t note_take_number(struct note *note);
 const char *note_take_text(struct note *note);
 void note_release(struct note *note);
 
-void note_put_number(struct buffer *body, uint64_t number);
-void note_put_text(struct buffer *body, const char *text);
-/* Writes it whole or not at all. It fails only if an older note, now untrue, is left standing. */
-struct error *note_write(struct note_name name, const struct buffer *body) MUST_USE;
+/* A note is written as it is put together, since a baseline can take 100 MiB. */
+struct new_note *note_begin(struct note_name name);
+void note_put(struct new_note *note, const void *data, size_t size);
+void note_put_number(struct new_note *note, uint64_t number);
+void note_put_text(struct new_note *note, const char *text);
+/*
+ * Puts the note in place, whole or not at all, and frees it. Fails only if an older note, now
+ * untrue, is left standing.
+ */
+struct error *note_finish(struct new_note *note) MUST_USE;
 void note_forget(struct note_name name);

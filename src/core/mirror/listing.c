@@ -63,7 +63,7 @@ static struct error *take_if_wanted(const char *name, const struct store_info *i
 	if (!str_equal(name, wanted->name))
 		return NULL;
 	*wanted->info = *info;
-	return error_new(ERR_STOP, "found");
+	return error_stop();
 }
 
 /* Gives the facts that the next listing will give. */

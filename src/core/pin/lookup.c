@@ -12,10 +12,10 @@
 
 void lookup_remember(const struct lockfile *lock, const struct pin *pin, const char *folder)
 {
-	SCOPED(buffer_release) struct buffer body = { 0 };
-	note_put_text(&body, lock->path);
-	note_put_text(&body, pin->dest);
-	error_free(note_write((struct note_name){ folder, PULLED_BY }, &body));
+	struct new_note *note = note_begin((struct note_name){ folder, PULLED_BY });
+	note_put_text(note, lock->path);
+	note_put_text(note, pin->dest);
+	error_free(note_finish(note));
 }
 
 static struct error *try_lockfile(const char *path, const char *dest, struct lookup *lookup)

@@ -110,7 +110,6 @@ static void mention_unpinned(const struct lockfile *lock, bool remembers)
 {
 	SCOPED(str_drop) char *path = path_join(lock->dir, path_base(lock->path));
 	SCOPED(note_release) struct note note = { 0 };
-	SCOPED(buffer_release) struct buffer body = { 0 };
 	struct note_name name = { path, DESTS };
 	bool is_known = note_read(name, &note);
 	for (const char *dest; is_known && *(dest = note_take_text(&note));)
@@ -118,12 +117,14 @@ static void mention_unpinned(const struct lockfile *lock, bool remembers)
 			report_warning("%s is no longer pinned in %s; its files stay until you "
 				       "delete them",
 				       dest, path_base(path));
+	if (!remembers)
+		return;
+	struct new_note *dests = note_begin(name);
 	for (size_t i = 0; i < lock->count; i++)
 		if (is_there(lock, lock->items[i].dest))
-			note_put_text(&body, lock->items[i].dest);
-	note_put_text(&body, "");
-	if (remembers)
-		error_free(note_write(name, &body));
+			note_put_text(dests, lock->items[i].dest);
+	note_put_text(dests, "");
+	error_free(note_finish(dests));
 }
 
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
