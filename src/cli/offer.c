@@ -42,7 +42,7 @@ struct error *offer_version_of(const struct cmdline *line, const struct dataset 
 	if (line->json)
 		TRY(present_in_full(line, out->dataset, &out->chosen, &out->printed));
 	SCOPED(str_drop) char *home = present_url(line, out->dataset->url);
-	out->original = original_of(home, &out->chosen);
+	TRY(original_of(home, &out->chosen, &out->original));
 	if (line->passes_over)
 		TRY(note_newest(out));
 	out->store = store_child(out->dataset->store, "");

@@ -153,7 +153,8 @@ static struct error *copy_it(struct dataset *from, struct version *version)
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(content_drop) struct content *content = NULL;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
-	SCOPED(original_release) struct original original = original_of(from->url, version);
+	SCOPED(original_release) struct original original = { 0 };
+	TRY(original_of(from->url, version, &original));
 	TRY(content_of_version(from, version, &content));
 	return restore_copy(dataset, &original, content,
 			    &(struct publish_options){ .layout = layout_name(user_layout) },

@@ -9,11 +9,15 @@
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
 
-struct original original_of(const char *dataset, const struct version *version)
+struct error *original_of(const char *dataset, const struct version *version, struct original *out)
 {
-	return (struct original){ str_copy(dataset), str_copy(version->name),
+	if (!str_is_utf8(version->name))
+		return error_new(ERR_FAILED, "the name of that version of %s is not UTF-8",
+				 dataset);
+	*out = (struct original){ str_copy(dataset), str_copy(version->name),
 				  str_copy(layout_name(version->layout)), version->archive != NULL,
 				  json_incref(version->manifest) };
+	return NULL;
 }
 
 void original_release(struct original *original)
@@ -53,7 +57,8 @@ struct error *restore(struct dataset *dataset, const char *home, struct version 
 		      const struct publish_options *options, struct publish_result *out)
 {
 	SCOPED(str_drop) char *message = str_format("restored from %s", version->name);
-	SCOPED(original_release) struct original original = original_of(home, version);
+	SCOPED(original_release) struct original original = { 0 };
+	TRY(original_of(home, version, &original));
 	SCOPED(options_release)
 	struct publish_options restoring = options_for(&original, "restore", *options);
 	if (!restoring.message)

@@ -11,7 +11,9 @@ struct original {
 	json_t *manifest; /* its header; NULL for a foreign version */
 };
 
-struct original original_of(const char *dataset, const struct version *version);
+/* Fails for a custom name that is not UTF-8, since no record could hold the name. */
+struct error *original_of(const char *dataset, const struct version *version, struct original *out)
+	MUST_USE;
 void original_release(struct original *original);
 
 /*
