@@ -2,12 +2,10 @@
  * The packed layout: files are cut into chunks, which are compressed and kept in packs. A chunk
  * that the base has is named again, and one that is an edit of the base's is stored as a delta.
  */
-#include "base/report.h"
-#include "core/layout/packed/packer.h"
-#include "core/layout/packed/reader.h"
+#include "core/layout/packed/packed.h"
+
+#include "core/layout/packed/extent.h"
 #include "core/layout/packed/toc.h"
-#include "core/layout/paging.h"
-#include "core/pool/objects.h"
 
 static struct error *visit_range(const struct range *range, const struct file *file,
 				 const char *damage, stored_fn *visit, void *arg)
@@ -76,74 +74,6 @@ static struct error *packed_check_object(struct dataset *dataset, const char *na
 	else
 		*out = label_ends(name, object) ? OBJECT_GENUINE : OBJECT_WHOLE;
 	return NULL;
-}
-
-struct packed_writer {
-	struct layout_writer writer;
-	struct deposit deposit;
-	struct stock stock;
-	struct survey survey;
-	struct packs *packs;
-};
-
-static struct layout_writer *packed_begin(const struct layout_target *to)
-{
-	struct packed_writer *packed = NEW(struct packed_writer);
-	*packed = (struct packed_writer){ { *to }, .stock = STOCK_EMPTY };
-	deposit_start(&packed->deposit, to->dataset, to->token);
-	packed->packs = packs_new(&packed->writer.to, &packed->deposit, &packed->stock);
-	return &packed->writer;
-}
-
-struct naming {
-	const struct survey *survey;
-	struct placings *placings;
-};
-
-static struct error *name_again(void *arg, const struct file *file, struct choice choice,
-				bool *done)
-{
-	const struct naming *naming = arg;
-	struct surveyed_file known = survey_of(naming->survey, choice.base, choice.twin);
-	*done = known.usable && !known.in_doubt;
-	if (*done) {
-		placings_set(naming->placings, file, NULL, choice.twin->at);
-		report_progress(file->size);
-	}
-	return NULL;
-}
-
-static struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
-				struct placings *out)
-{
-	struct packed_writer *packed = (struct packed_writer *)writer;
-	SCOPED(subset_release) struct subset left = { 0 };
-	if (!plan->keeps)
-		TRY(survey_bases(plan, &packed->stock, &packed->survey));
-	else if (plan->keeps->is_shared)
-		TRY(version_find_checked(writer->to.dataset, plan->content->version,
-					 &writer->checked));
-	TRY(plan_carry_out(plan, name_again, &(struct naming){ &packed->survey, out }, out, &left));
-	return packer_run(packed->packs, &packed->survey, plan->content, &left, out);
-}
-
-static struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
-{
-	struct packed_writer *packed = (struct packed_writer *)writer;
-	TRY(packs_finish(packed->packs));
-	TRY(paging_write(&writer->to, &packed->deposit, manifest));
-	TRY(packs_wait(packed->packs));
-	return marker_write(&writer->to, &packed->deposit);
-}
-
-static void packed_end(struct layout_writer *writer, bool discard)
-{
-	struct packed_writer *packed = (struct packed_writer *)writer;
-	packs_free(packed->packs);
-	deposit_end(&packed->deposit, discard);
-	survey_release(&packed->survey);
-	stock_release(&packed->stock);
-	free(packed);
 }
 
 const struct layout packed_layout = {

@@ -1,14 +1,19 @@
-#include "core/layout/packed/packer.h"
+/*
+ * Turning content into chunks in packs, in one pass. The caller's thread reads and cuts. Other
+ * threads meanwhile hash and compress the earlier batches of chunks, and send the full packs.
+ */
+#include "core/layout/packed/packed.h"
 
 #include "base/compress.h"
+#include "base/report.h"
 #include "base/ring.h"
 #include "core/content/serialize.h"
 #include "core/layout/layout.h"
 #include "core/layout/packed/cutter.h"
 #include "core/layout/packed/fetch.h"
 #include "core/layout/packed/row.h"
-#include "core/layout/packed/stock.h"
-#include "core/pool/deposit.h"
+#include "core/layout/packed/survey.h"
+#include "core/layout/paging.h"
 
 /*
  * Guessing which of the base's chunks a new one is an edit of. Edits change a chunk's bytes, but
@@ -49,12 +54,6 @@ static void matcher_start(struct matcher *matcher, const struct survey *survey,
 		if (mark != NO_MARK && !find_mark(matcher, mark, &(size_t){ 0 }))
 			index_add(&matcher->by_mark, index_hash(&mark, sizeof(mark)), (uint32_t)i);
 	}
-}
-
-static void matcher_release(struct matcher *matcher)
-{
-	free(matcher->marks);
-	index_release(&matcher->by_mark);
 }
 
 static void matcher_begin_file(struct matcher *matcher, const char *path)
@@ -222,14 +221,6 @@ static struct error *batch_encode(void *arg)
 	return NULL;
 }
 
-static void batch_clear(struct batch *batch)
-{
-	batch->count = 0;
-	buffer_clear(&batch->bytes);
-	buffer_clear(&batch->frames);
-	fetch_clear(&batch->anchors);
-}
-
 static void batch_release(struct batch *batch)
 {
 	free(batch->items);
@@ -246,9 +237,10 @@ static void batch_release(struct batch *batch)
 #define MOST_PACKS_SENT 8
 
 struct packs {
-	const struct layout_target *to;
-	struct deposit *deposit;
-	struct stock *stock;
+	struct layout_writer writer;
+	struct deposit deposit;
+	struct stock stock;
+	struct survey survey;
 
 	/*
 	 * Anchors outlive deltas, and private files are not for all to read, so each kind has its
@@ -263,7 +255,7 @@ struct packs {
 	} open[10];
 
 	struct sent_pack {
-		const struct packs *packs;
+		struct packs *packs;
 		char *name;
 		unsigned withheld;
 		struct buffer bytes;
@@ -274,22 +266,12 @@ struct packs {
 /* A write to disk returns as soon as the bytes are copied. */
 #define SENT_ON_DISK 2
 
-struct packs *packs_new(const struct layout_target *to, struct deposit *deposit,
-			struct stock *stock)
-{
-	unsigned most = store_traits(deposit->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
-	struct packs *packs = NEW(struct packs);
-	*packs = (struct packs){ to, deposit, stock,
-				 .ring = RING_OVER(packs->slots, pool_busy_width(most, true)) };
-	return packs;
-}
-
 static struct error *send_pack(void *arg)
 {
 	const struct sent_pack *pack = arg;
-	const struct layout_target *to = pack->packs->to;
+	const struct layout_target *to = &pack->packs->writer.to;
 	TRY(to->may_write(to->arg));
-	return deposit_put(pack->packs->deposit, pack->name,
+	return deposit_put(&pack->packs->deposit, pack->name,
 			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld,
 			   true);
 }
@@ -332,44 +314,16 @@ static struct error *packs_add(struct packs *packs, const struct batch *batch,
 				  MAX_PACK_SIZE)
 		TRY(seal(packs, pack));
 	if (!pack->name) {
-		pack->name = deposit_new_name(packs->deposit, "", PACK_SUFFIX);
-		pack->number = stock_add_pack(packs->stock, pack->name);
+		pack->name = deposit_new_name(&packs->deposit, "", PACK_SUFFIX);
+		pack->number = stock_add_pack(&packs->stock, pack->name);
 		pack->withheld = item->withheld;
 		buffer_reserve(&pack->bytes, MAX_PACK_SIZE);
 	}
 	entry.offset = (uint32_t)pack->bytes.size;
 	buffer_add(&pack->bytes, batch->frames.data + item->entry.offset, entry.length);
 	ARRAY_PUSH(&pack->toc, entry);
-	stock_place(packs->stock, item->number, &entry, pack->number, item->anchor);
+	stock_place(&packs->stock, item->number, &entry, pack->number, item->anchor);
 	return NULL;
-}
-
-struct error *packs_finish(struct packs *packs)
-{
-	for (size_t i = 0; i < COUNT_OF(packs->open); i++)
-		if (packs->open[i].name)
-			TRY(seal(packs, &packs->open[i]));
-	return NULL;
-}
-
-struct error *packs_wait(struct packs *packs)
-{
-	return ring_drain(&packs->ring);
-}
-
-void packs_free(struct packs *packs)
-{
-	error_free(packs_wait(packs));
-	for (size_t i = 0; i < packs->ring.width; i++) {
-		free(packs->slots[i].name);
-		buffer_release(&packs->slots[i].bytes);
-	}
-	for (size_t i = 0; i < COUNT_OF(packs->open); i++) {
-		free(packs->open[i].name);
-		buffer_release(&packs->open[i].bytes);
-		toc_release(&packs->open[i].toc);
-	}
-	free(packs);
 }
 
 #define BATCH_SIZE (2 * MIB)
@@ -381,7 +335,6 @@ struct packer {
 	struct framing framing;
 	struct sink sink;
 	struct packs *packs;
-	const struct survey *survey;
 	struct placings *placings;
 	struct cutter cutter;
 	struct matcher matcher;
@@ -401,7 +354,8 @@ static void packer_release(struct packer *packer)
 	error_free(ring_drain(&packer->ring));
 	for (size_t i = 0; i < packer->ring.width; i++)
 		batch_release(&packer->batches[i]);
-	matcher_release(&packer->matcher);
+	free(packer->matcher.marks);
+	index_release(&packer->matcher.by_mark);
 	free(packer->sequence.items);
 }
 
@@ -420,15 +374,18 @@ static struct error *land_oldest(struct packer *packer)
 		if (batch->items[i].is_new)
 			TRY(packs_add(packer->packs, batch, &batch->items[i]));
 	}
-	batch_clear(batch);
+	batch->count = 0;
+	buffer_clear(&batch->bytes);
+	buffer_clear(&batch->frames);
+	fetch_clear(&batch->anchors);
 	return NULL;
 }
 
 static struct error *start_batch(struct packer *packer)
 {
 	struct batch *batch = filling(packer);
-	batch->stock = packer->packs->stock;
-	batch->dataset = packer->packs->deposit->dataset;
+	batch->stock = &packer->packs->stock;
+	batch->dataset = packer->packs->deposit.dataset;
 	ring_start(&packer->ring, batch_encode);
 	return ring_busy(&packer->ring) == packer->ring.width ? land_oldest(packer) : NULL;
 }
@@ -494,28 +451,31 @@ static struct error *place_file(struct packer *packer, const struct file *file, 
 	size_t start = strtoull(places, &rest, 10), end = strtoull(rest, NULL, 10);
 	struct chunk_numbers chunks = { packer->sequence.items + start, end - start };
 
+	const struct survey *survey = &packer->packs->survey;
 	const struct file *old;
-	struct surveyed_file known = survey_find(packer->survey, file->path, &old);
+	struct surveyed_file known = survey_find(survey, file->path, &old);
 	SCOPED(buffer_release) struct buffer row = { 0 };
 	if (!known.usable || known.count != chunks.count ||
-	    memcmp(packer->survey->sequence.items + known.first, chunks.items,
+	    memcmp(survey->sequence.items + known.first, chunks.items,
 		   chunks.count * sizeof(uint32_t)) != 0)
-		TRY(row_write(packer->packs->deposit, packer->packs->stock, &chunks, file->withheld,
-			      &row));
+		TRY(row_write(&packer->packs->deposit, &packer->packs->stock, &chunks,
+			      file->withheld, &row));
 	placings_set(packer->placings, file, NULL,
 		     row.size ? (struct address){ row.data, ADDRESS_EXTENTS } : old->at);
 	return NULL;
 }
 
-struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content,
-			 const struct subset *subset, struct placings *out)
+/* Stores the chunks that the stock lacks, and places each file of the subset. */
+static struct error *pack_files(struct packs *packs, struct content *content,
+				const struct subset *subset, struct placings *out)
 {
 	SCOPED(packer_release)
-	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out };
-	bool reads_network = survey->sequence.count && !store_traits(packs->deposit->store)->local;
+	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, out };
+	bool reads_network =
+		packs->survey.sequence.count && !store_traits(packs->deposit.store)->local;
 	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
 	cutter_start(&packer.cutter);
-	matcher_start(&packer.matcher, survey, packs->stock);
+	matcher_start(&packer.matcher, &packs->survey, &packs->stock);
 
 	TRY(serialize(content, subset, &packer.framing));
 	if (filling(&packer)->count)
@@ -529,4 +489,76 @@ struct error *packer_run(struct packs *packs, const struct survey *survey, struc
 			TRY(place_file(&packer, file, at.text));
 	}
 	return NULL;
+}
+
+struct layout_writer *packed_begin(const struct layout_target *to)
+{
+	unsigned most = store_traits(to->dataset->store)->local ? SENT_ON_DISK : MOST_PACKS_SENT;
+	struct packs *packs = NEW(struct packs);
+	*packs = (struct packs){ { *to }, .stock = STOCK_EMPTY };
+	packs->ring = RING_OVER(packs->slots, pool_busy_width(most, true));
+	deposit_start(&packs->deposit, to->dataset, to->token);
+	return &packs->writer;
+}
+
+struct naming {
+	const struct survey *survey;
+	struct placings *placings;
+};
+
+static struct error *name_again(void *arg, const struct file *file, struct choice choice,
+				bool *done)
+{
+	const struct naming *naming = arg;
+	struct surveyed_file known = survey_of(naming->survey, choice.base, choice.twin);
+	*done = known.usable && !known.in_doubt;
+	if (*done) {
+		placings_set(naming->placings, file, NULL, choice.twin->at);
+		report_progress(file->size);
+	}
+	return NULL;
+}
+
+struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
+			 struct placings *out)
+{
+	struct packs *packs = (struct packs *)writer;
+	SCOPED(subset_release) struct subset left = { 0 };
+	if (!plan->keeps)
+		TRY(survey_bases(plan, &packs->stock, &packs->survey));
+	else if (plan->keeps->is_shared)
+		TRY(version_find_checked(writer->to.dataset, plan->content->version,
+					 &writer->checked));
+	TRY(plan_carry_out(plan, name_again, &(struct naming){ &packs->survey, out }, out, &left));
+	return pack_files(packs, plan->content, &left, out);
+}
+
+struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
+{
+	struct packs *packs = (struct packs *)writer;
+	for (size_t i = 0; i < COUNT_OF(packs->open); i++)
+		if (packs->open[i].name)
+			TRY(seal(packs, &packs->open[i]));
+	TRY(paging_write(&writer->to, &packs->deposit, manifest));
+	TRY(ring_drain(&packs->ring));
+	return marker_write(&writer->to, &packs->deposit);
+}
+
+void packed_end(struct layout_writer *writer, bool discard)
+{
+	struct packs *packs = (struct packs *)writer;
+	error_free(ring_drain(&packs->ring));
+	for (size_t i = 0; i < packs->ring.width; i++) {
+		free(packs->slots[i].name);
+		buffer_release(&packs->slots[i].bytes);
+	}
+	for (size_t i = 0; i < COUNT_OF(packs->open); i++) {
+		free(packs->open[i].name);
+		buffer_release(&packs->open[i].bytes);
+		toc_release(&packs->open[i].toc);
+	}
+	deposit_end(&packs->deposit, discard);
+	survey_release(&packs->survey);
+	stock_release(&packs->stock);
+	free(packs);
 }

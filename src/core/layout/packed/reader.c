@@ -1,14 +1,13 @@
-#include "core/layout/packed/reader.h"
+/*
+ * A packed version as content. A pass over the files reads their bytes in order, in windows of a
+ * few MiB. Other threads meanwhile fetch and decompress the windows that come next.
+ */
+#include "core/layout/packed/packed.h"
 
 #include "base/compress.h"
 #include "base/ring.h"
 #include "core/layout/packed/fetch.h"
 #include "core/pool/damage.h"
-
-/*
- * The bytes of some packed files, in order, a few MiB at a time. The windows that come next are
- * fetched and decompressed meanwhile, each in a thread of its own.
- */
 
 /* What one extent has given. */
 struct piece {
@@ -62,10 +61,7 @@ static struct windows *windows_new(const struct dataset *dataset, const struct f
 				   size_t count)
 {
 	struct windows *windows = NEW(struct windows);
-	windows->dataset = dataset;
-	windows->files = files;
-	windows->file_count = count;
-	windows->to = UINT64_MAX;
+	*windows = (struct windows){ dataset, files, count, .to = UINT64_MAX };
 	size_t width = pool_busy_width(RING_WIDEST, !store_traits(dataset->store)->local);
 	windows->ring = RING_OVER(windows->slots, width);
 	return windows;
