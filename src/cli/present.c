@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "cli/console.h"
 #include "cli/text.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/version/manifest.h"
 
 char *present_url(const struct cmdline *line, const char *url)

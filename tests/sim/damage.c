@@ -2,7 +2,7 @@
  * Damage is remembered. Once a load has found an object rotten, no later version names the object,
  * whatever befalls its writer. And what a prune takes from under a reader is never called damage.
  */
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/read/catalog.h"
 #include "core/read/resolve.h"
 #include "core/read/verify.h"

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/prune/removal.h"
 #include "core/read/usage.h"
 #include "core/version/manifest.h"

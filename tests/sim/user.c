@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "core/job/attempt.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"

@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/root.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/read/open.h"
 #include "core/version/manifest.h"
 

@@ -9,7 +9,7 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/version/manifest.h"
 #include "core/version/renamed.h"
 

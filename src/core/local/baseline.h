@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "core/content/scope.h"
+#include "core/content/selection.h"
 #include "core/local/inquiry.h"
 #include "core/local/note.h"
 #include "core/version/version.h"

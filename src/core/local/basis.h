@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/content/scope.h"
+#include "core/content/selection.h"
 
 /* Zeroed, the source has no baseline. */
 struct basis {

@@ -1,7 +1,7 @@
 /* Asking a dataset, on this host or another, which files a version has in a folder's part of it. */
 #pragma once
 
-#include "core/content/scope.h"
+#include "core/content/selection.h"
 #include "core/dataset/dataset.h"
 
 struct inquiry {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/content/scope.h"
+#include "core/content/selection.h"
 #include "core/local/destination.h"
 #include "core/local/update_plan.h"
 

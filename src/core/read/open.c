@@ -1,6 +1,6 @@
 #include "core/read/open.h"
 
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/read/archive.h"
 
 /* Content that is one file of a tree. */

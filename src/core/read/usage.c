@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
 

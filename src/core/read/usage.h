@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "core/dataset/pages.h"
-#include "core/pool/inventory.h"
+#include "core/pool/objects.h"
 
 struct usage {
 	struct dataset *dataset;

@@ -1,7 +1,7 @@
 /* Checking a version's stored files against its manifest. */
 #pragma once
 
-#include "core/pool/inventory.h"
+#include "core/pool/objects.h"
 #include "core/version/version.h"
 
 enum finding_kind {

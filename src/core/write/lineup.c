@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 
 void lineup_release(struct lineup *lineup)
 {

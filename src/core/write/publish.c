@@ -5,7 +5,7 @@
 #include "core/dataset/author.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/layout/plan.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"

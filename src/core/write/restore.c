@@ -2,7 +2,7 @@
 
 #include "base/report.h"
 #include "core/content/diff.h"
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"

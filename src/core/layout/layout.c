@@ -1,4 +1,4 @@
-#include "core/layout/layouts.h"
+#include "core/layout/layout.h"
 
 #include "base/path.h"
 #include "core/dataset/trial.h"
