@@ -14,6 +14,11 @@ struct span {
 	size_t size;
 };
 
+static inline struct span buffer_span(const struct buffer *buffer)
+{
+	return (struct span){ buffer->data, buffer->size };
+}
+
 struct source {
 	/* Lends the next bytes until the next call. An empty span is the end, and a good one. */
 	struct error *(*read)(struct source *, struct span *out);

@@ -73,7 +73,8 @@ static struct error *visit_file(struct content *content, const struct file *file
 	current_pass = pass;
 	struct error *err = interrupt_check();
 	if (!err)
-		err = pass->visit(content, file, pass->arg);
+		err = pass->visit ? pass->visit(content, file, pass->arg)
+				  : content_hash(content, file);
 	current_pass = outer;
 	if (err)
 		pass->has_failed = true;

@@ -93,6 +93,7 @@ char *place_key(const struct place *place, const struct file *file);
 /*
  * Visits the files in the subset that are no directories, up to `width` at once. A width of 1 keeps
  * to the list's order. Content that is not `listed` takes no subset, and is listed afterwards.
+ * If `visit` is NULL, each file gets content_hash().
  */
 struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
 			   content_visit_fn *visit, void *arg) MUST_USE;

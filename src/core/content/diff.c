@@ -66,6 +66,12 @@ struct error *diff(struct content *old, struct content *new, diff_fn *visit, voi
 	return NULL;
 }
 
+void diff_count(enum change change, const struct file *file, void *count)
+{
+	(void)change, (void)file;
+	++*(size_t *)count;
+}
+
 void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg)
 {
 	EACH_FILE (file, files)
@@ -76,8 +82,7 @@ void diff_with_nothing(const struct filelist *files, enum change change, diff_fn
 void digest_of(const struct filelist *files, char out[DIGEST_SIZE])
 {
 	SCOPED(buffer_release) struct buffer lines = { 0 };
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file *file = &files->items[i];
+	EACH_FILE (file, files) {
 		char hash[HASH_TEXT_SIZE];
 		if (file->is_dir)
 			continue;

@@ -15,6 +15,8 @@ enum change {
 bool file_change(const struct file *old, const struct file *new, enum change *out);
 
 typedef void diff_fn(enum change change, const struct file *file, void *arg);
+/* A visitor that counts the differences in a size_t. */
+diff_fn diff_count;
 
 /*
  * Visits the differences in order of path. Both are listed.

@@ -94,14 +94,9 @@ struct planning {
 	struct links *links; /* sorted by path */
 	struct filelist *files;
 	const char *top;
-	struct buffer path; /* of the copy */
+	struct buffer *path; /* of the copy */
 	bool only_counting;
 };
-
-static void planning_release(struct planning *planning)
-{
-	buffer_release(&planning->path);
-}
 
 static size_t first_link_from(const struct links *links, const char *path)
 {
@@ -153,9 +148,9 @@ static struct error *plan_copy(struct planning *planning, const char *rest, size
 {
 	struct filelist *files = planning->files;
 	if (planning->only_counting)
-		return count_copy(planning->links, planning->path.size + 1 + strlen(rest),
+		return count_copy(planning->links, planning->path->size + 1 + strlen(rest),
 				  files->items[original].size);
-	SCOPED(str_drop) char *path = path_join(planning->path.data, rest);
+	SCOPED(str_drop) char *path = path_join(planning->path->data, rest);
 	TRY(filelist_check_path(path));
 	ARRAY_PUSH(&planning->links->copies,
 		   (struct link_copy){ filelist_keep(files, path), original });
@@ -183,13 +178,13 @@ static struct error *expand(struct planning *planning, struct link *link, unsign
 	     i++, found = true)
 		TRY(plan_copy(planning, rest, i));
 	link->expanding = true;
-	size_t length = planning->path.size;
+	size_t length = planning->path->size;
 	for (size_t i = first_link_from(links, inside);
 	     i < links->count && (rest = str_after(links->items[i].path, inside));
 	     i++, found = true) {
-		step_down(&planning->path, rest, strlen(rest));
+		step_down(planning->path, rest, strlen(rest));
 		TRY(expand(planning, &links->items[i], depth + 1));
-		buffer_truncate(&planning->path, length);
+		buffer_truncate(planning->path, length);
 	}
 	link->expanding = false;
 	return found ? NULL : leads_nowhere(link);
@@ -199,8 +194,8 @@ static struct error *expand_all(struct planning *planning)
 {
 	for (size_t i = 0; i < planning->links->count; i++) {
 		struct link *link = &planning->links->items[i];
-		buffer_clear(&planning->path);
-		buffer_add(&planning->path, link->path, strlen(link->path));
+		buffer_clear(planning->path);
+		buffer_add(planning->path, link->path, strlen(link->path));
 		TRY(expand(planning, link, 0));
 	}
 	return NULL;
@@ -239,8 +234,8 @@ static void drop_replaced(struct links *links)
 
 struct error *links_plan(struct links *links, struct filelist *files, const char *top)
 {
-	SCOPED(planning_release)
-	struct planning planning = { links, files, top, .only_counting = true };
+	SCOPED(buffer_release) struct buffer path = { 0 };
+	struct planning planning = { links, files, top, &path, .only_counting = true };
 	drop_replaced(links);
 	ARRAY_SORT(links, compare_links);
 	for (size_t i = 0; i < links->count; i++)

@@ -8,20 +8,8 @@ struct streamed {
 	bool keep_empty, started;
 	uint8_t withheld;
 	struct source *stream;
-	struct source rest; /* the stream with its first span put back */
-	struct span first;
-	bool first_pending;
+	struct source *whole; /* the stream with its first byte put back, until it is opened */
 };
-
-static struct error *rest_read(struct source *source, struct span *out)
-{
-	struct streamed *streamed = CONTAINER_OF(source, struct streamed, rest);
-	if (!streamed->first_pending)
-		return source_read(streamed->stream, out);
-	streamed->first_pending = false;
-	*out = streamed->first;
-	return NULL;
-}
 
 static struct error *streamed_next(struct content *content, const struct subset *wanted,
 				   const struct file **out)
@@ -30,9 +18,10 @@ static struct error *streamed_next(struct content *content, const struct subset 
 	(void)wanted;
 	if (streamed->started)
 		return NULL;
-	streamed->started = streamed->first_pending = true;
-	TRY(source_read(streamed->stream, &streamed->first));
-	if (!streamed->first.size && !streamed->keep_empty)
+	streamed->started = true;
+	struct span first;
+	TRY(source_peek(streamed->stream, 1, &first, &streamed->whole));
+	if (!first.size && !streamed->keep_empty)
 		return NULL;
 	TRY(filelist_add(content->files, (struct file){ .path = streamed->path,
 							.size = SIZE_UNKNOWN,
@@ -45,13 +34,14 @@ static struct error *streamed_open(struct content *content, const struct file *f
 				   struct source **out)
 {
 	(void)file;
-	*out = &((struct streamed *)content)->rest;
+	*out = TAKE(((struct streamed *)content)->whole);
 	return NULL;
 }
 
 static void streamed_free(struct content *content)
 {
 	struct streamed *streamed = (struct streamed *)content;
+	source_drop(&streamed->whole);
 	source_free(streamed->stream);
 	filelist_release(&streamed->files);
 	free(streamed->label);
@@ -68,7 +58,6 @@ struct content *content_of_stream(struct stream_origin from, const char *path, b
 	streamed->keep_empty = keep_empty;
 	streamed->stream = from.bytes;
 	streamed->withheld = (uint8_t)from.withheld;
-	streamed->rest.read = rest_read;
 	streamed->content = (struct content){
 		.ops = &ops, .label = streamed->label, .files = &streamed->files, .tree = *path != 0
 	};

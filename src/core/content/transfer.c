@@ -133,8 +133,7 @@ struct error *tree_make_dirs(struct place target, const struct filelist *files,
 	TRY(filelist_each_private_dir(files, whole, make_private_dir, &target));
 	struct dirs dirs = { target.store };
 	SCOPED(str_drop) char *previous = NULL;
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file *file = &files->items[i];
+	EACH_FILE (file, files) {
 		SCOPED(str_drop)
 		char *dir = file->is_dir ? str_copy(file->path) : path_dir(file->path);
 		if (str_equal(dir, previous))

@@ -54,11 +54,11 @@ struct error *scan_read_ignore_files(const struct filelist *list, struct store *
 				     const char *key, struct ignore *ignore)
 {
 	SCOPED(filelist_release) struct filelist found = { 0 };
-	for (size_t i = 0; i < list->count; i++)
-		if (!list->items[i].is_dir && ignore_is_file(list->items[i].path))
-			ARRAY_PUSH(&found, list->items[i]);
+	EACH_FILE (file, list)
+		if (!file->is_dir && ignore_is_file(file->path))
+			ARRAY_PUSH(&found, *file);
 	ARRAY_SORT(&found, compare_depths);
-	for (const struct file *file = found.items; file < found.items + found.count; file++) {
+	EACH_FILE (file, &found) {
 		SCOPED(str_drop)
 		char *at = file->at.text ? str_copy(file->at.text) : path_join(key, file->path);
 		struct store_info info = { STORE_FILE, file->size };
@@ -86,7 +86,7 @@ static struct error *walk_bucket(struct scan *scan)
 	SCOPED(filelist_release) struct filelist held = { 0 };
 	TRY(store_walk(scan->store, scan->key, hold_entry, &held));
 	TRY(scan_read_ignore_files(&held, scan->store, scan->key, scan->review.ignore));
-	for (const struct file *file = held.items; file < held.items + held.count; file++) {
+	EACH_FILE (file, &held) {
 		struct store_info info = { file->is_dir ? STORE_DIR : STORE_FILE, file->size };
 		snprintf(info.stamp.text, sizeof(info.stamp.text), "%s", file->stamp);
 		TRY(error_ignore(scan_entry(file->path, &info, scan), ERR_SKIP));
@@ -161,7 +161,7 @@ void scan_drop_ignored(struct filelist *list, struct ignore *ignore)
 
 static const char *find_unfinished(const struct filelist *list, bool trust_success)
 {
-	for (const struct file *file = list->items; file < list->items + list->count; file++) {
+	EACH_FILE (file, list) {
 		enum side_kind kind = file_side_kind(file);
 		if (file->is_dir || (kind != SIDE_STARTED && kind != SIDE_SCRATCH))
 			continue;

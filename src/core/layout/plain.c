@@ -14,8 +14,7 @@ static struct error *plain_each_stored(struct dataset *dataset, const char *vers
 				       const struct filelist *files, stored_fn *visit, void *arg)
 {
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version);
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file *file = &files->items[i];
+	EACH_FILE (file, files) {
 		SCOPED(str_drop) char *key = path_join(payload, file->path);
 		if (!file->is_dir)
 			TRY(visit(&(struct stored){ key, file->size, .file = file }, arg));

@@ -23,8 +23,7 @@ static struct error *shared_each_stored(struct dataset *dataset, const char *ver
 					const struct filelist *files, stored_fn *visit, void *arg)
 {
 	(void)dataset, (void)version;
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file *file = &files->items[i];
+	EACH_FILE (file, files) {
 		SCOPED(str_drop)
 		char *key = object_key(file->at.text ? file->at.text : file->path);
 		if (!file->is_dir)

@@ -106,22 +106,15 @@ struct error *status_against(struct status *status, struct content *content, con
 	return compare(status, target.store, content, false);
 }
 
-static void note_change(enum change change, const struct file *file, void *differs)
-{
-	(void)change, (void)file;
-	*(bool *)differs = true;
-}
-
 bool status_is_same(const struct destination *place, struct content *content)
 {
-	bool differs = false;
+	size_t changes = 0;
 	SCOPED(status_release)
-	struct status status = { *place, &place->selection.exclude, .visit = note_change,
-				 &differs };
+	struct status status = { *place, &place->selection.exclude, .visit = diff_count, &changes };
 	SCOPED(error_drop) struct error *err = try_place(&status, place, content->tree);
 	if (!err)
 		err = status_against(&status, content, place->version);
-	return !err && !differs;
+	return !err && !changes;
 }
 
 void status_release(struct status *status)

@@ -219,12 +219,6 @@ static struct error *take_saved_beside(const struct baseline *baseline, struct d
 	return NULL;
 }
 
-static void count_change(enum change change, const struct file *file, void *count)
-{
-	(void)change, (void)file;
-	++*(size_t *)count;
-}
-
 /* `member` comes with the latest version, and keeps that if the folder is not from its dataset. */
 static struct error *take_held(const struct lockfile *lock, struct member *member, struct pin *pin)
 {
@@ -238,7 +232,7 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 				   .dataset_id = id,
 				   .digest = "",
 				   .informant = informant_of(member->dataset) },
-				 .visit = count_change,
+				 .visit = diff_count,
 				 &changes };
 	TRY(status_find(&status));
 	if (!status.baseline.version)
@@ -448,7 +442,7 @@ static struct error *check_as_pinned(const struct lockfile *lock, const struct p
 	SCOPED(str_drop) char *path = path_join(lock->dir, pin->dest);
 	size_t changes = 0;
 	if (access(path, F_OK) == 0)
-		TRY(pull_status(lock, pin, (struct status){ .visit = count_change, &changes }));
+		TRY(pull_status(lock, pin, (struct status){ .visit = diff_count, &changes }));
 	if (!changes)
 		return NULL;
 	return error_hint(error_new(ERR_CONFLICT,

@@ -15,11 +15,6 @@ struct walk {
 	} doubtful; /* the numbers of the items that may be in cold storage */
 };
 
-static void walk_release(struct walk *walk)
-{
-	free(walk->doubtful.items);
-}
-
 struct span inventory_identity(const char *key)
 {
 	if (!str_after(key, OBJECTS_DIR "/"))
@@ -54,17 +49,16 @@ static struct error *note_item(const char *name, const struct store_info *info, 
 		str_replace(&key, str_format("%s" STORE_PLACEHOLDER_SUFFIX, key));
 	if (info->may_be_cold && walk->asks_if_cold)
 		ARRAY_PUSH(&walk->doubtful, inventory->count);
-	inventory_add_item(inventory, (struct inventory_item){
-					      .key = key,
-					      .stamp = info->stamp.text,
-					      .modified = info->modified,
-					      .cold = info->cold,
-					      .size = is_dir ? 0 : info->size,
-					      .file_id = info->hardlinked ? info->file_id : 0,
-					      .special = info->kind == STORE_SPECIAL,
-					      .symlinked = info->symlinked,
-					      .placeholder = is_dir,
-				      });
+	struct inventory_item item = { key,
+				       info->stamp.text,
+				       .modified = info->modified,
+				       .cold = info->cold,
+				       .size = is_dir ? 0 : info->size,
+				       .file_id = info->hardlinked ? info->file_id : 0,
+				       .special = info->kind == STORE_SPECIAL,
+				       .symlinked = info->symlinked,
+				       .placeholder = is_dir };
+	inventory_add_item(inventory, item);
 	return NULL;
 }
 
@@ -81,12 +75,14 @@ static struct error *ask_if_cold(size_t index, void *arg)
 struct error *inventory_add(struct inventory *inventory, struct dataset *dataset, const char *key)
 {
 	const struct store_traits *traits = store_traits(dataset->store);
-	SCOPED(walk_release)
 	struct walk walk = { inventory, key, traits->directories,
 			     inventory->with_stamps && str_equal(key, OBJECTS_DIR),
 			     dataset->store };
-	TRY(store_walk(dataset->store, key, note_item, &walk));
-	return pool_for(walk.doubtful.count, traits->width, ask_if_cold, &walk);
+	struct error *err = store_walk(dataset->store, key, note_item, &walk);
+	if (!err)
+		err = pool_for(walk.doubtful.count, traits->width, ask_if_cold, &walk);
+	free(walk.doubtful.items);
+	return err;
 }
 
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,

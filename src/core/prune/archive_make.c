@@ -51,12 +51,6 @@ static struct error *write_archive(struct dataset *dataset, struct version *vers
 	return sink_finish(sink);
 }
 
-static struct error *read_file(struct content *content, const struct file *file, void *arg)
-{
-	(void)arg;
-	return content_hash(content, file);
-}
-
 static struct error *read_back(struct dataset *dataset, struct store *file,
 			       const struct version *version)
 {
@@ -71,7 +65,7 @@ static struct error *read_back(struct dataset *dataset, struct store *file,
 				  store_url(file)),
 			"give each dataset its own --archive-to");
 	content = archive_content(&archived);
-	return content_each(content, NULL, 1, read_file, NULL);
+	return content_each(content, NULL, 1, NULL, NULL);
 }
 
 /* Where a file can be seen half-written, a bad archive may be one that another prune is writing. */

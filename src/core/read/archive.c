@@ -129,8 +129,11 @@ static struct error *match_entry(struct archived *archived, const struct tar_ent
 	return NULL;
 }
 
-static struct error *next_entry(struct archived *archived, const struct file **out)
+static struct error *archived_next(struct content *content, const struct subset *wanted,
+				   const struct file **out)
 {
+	struct archived *archived = (struct archived *)content;
+	(void)wanted;
 	if (!archived->unpacker)
 		TRY(start_reading(archived, archived->version->archive, archived->version->name));
 	while (!*out) {
@@ -142,13 +145,6 @@ static struct error *next_entry(struct archived *archived, const struct file **o
 			TRY(match_entry(archived, &entry, out));
 	}
 	return NULL;
-}
-
-static struct error *archived_next(struct content *content, const struct subset *wanted,
-				   const struct file **out)
-{
-	(void)wanted;
-	return next_entry((struct archived *)content, out);
 }
 
 static struct error *archived_open(struct content *content, const struct file *file,

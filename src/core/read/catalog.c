@@ -30,13 +30,8 @@ struct batch {
 	const struct catalog_query *query;
 	struct catalog *catalog;
 	size_t first;
-	struct claims claims;
+	struct claims *claims;
 };
-
-static void batch_release(struct batch *batch)
-{
-	claims_release(&batch->claims);
-}
 
 static void add_name(struct catalog *catalog, int64_t time)
 {
@@ -68,7 +63,7 @@ static struct error *inspect(size_t index, void *arg)
 	if (batch->query->archived)
 		return inspect_archive(batch->dataset, version);
 	struct look look = { RECORD_HEADER, .in_listing = true, .takes_cold = true,
-			     .cursory = batch->first + index > 0, .claims = &batch->claims };
+			     .cursory = batch->first + index > 0, .claims = batch->claims };
 	struct error *err = version_look(batch->dataset, version->name, look, version);
 	if (!err && batch->query->details && version->state == VERSION_VISIBLE &&
 	    !version->manifest && !version->cold)
@@ -116,7 +111,7 @@ static size_t assume_visible(struct batch *batch, const struct strlist *manifest
 	for (size_t i = 0; i < batch->catalog->count; i++) {
 		struct version *version = &batch->catalog->items[i];
 		SCOPED(str_drop) char *file = str_format("%s" OUTCOME_SUFFIX, version->name);
-		if (claims_have(&batch->claims, version->name, CLAIM_ANY))
+		if (claims_have(batch->claims, version->name, CLAIM_ANY))
 			continue;
 		if (!manifests || strlist_find(manifests, file) >= 0)
 			version->state = VERSION_VISIBLE;
@@ -161,7 +156,7 @@ static struct error *list_all(struct batch *batch)
 		return NULL;
 	while (times.count)
 		add_name(batch->catalog, times.items[--times.count]);
-	TRY(claims_list(batch->dataset, &batch->claims));
+	TRY(claims_list(batch->dataset, batch->claims));
 	if (!batch->query->details)
 		TRY(spare_requests(batch));
 	return inspect_batch(batch);
@@ -181,7 +176,7 @@ static struct error *list_newest(struct batch *batch)
 			if (more)
 				add_name(catalog, time);
 		}
-		TRY(claims_list(batch->dataset, &batch->claims));
+		TRY(claims_list(batch->dataset, batch->claims));
 		TRY(inspect_batch(batch));
 	}
 	return NULL;
@@ -206,7 +201,8 @@ static struct error *list_archived(struct batch *batch)
 struct error *catalog_list(struct dataset *dataset, const struct catalog_query *query,
 			   struct catalog *out)
 {
-	SCOPED(batch_release) struct batch batch = { dataset, query, out };
+	SCOPED(claims_release) struct claims claims = { 0 };
+	struct batch batch = { dataset, query, out, .claims = &claims };
 	if (query->archived)
 		return list_archived(&batch);
 	return query->limit == UINT64_MAX ? list_all(&batch) : list_newest(&batch);
@@ -266,13 +262,7 @@ static struct error *read_part(size_t index, void *arg)
 	return NULL;
 }
 
-static void note_change(enum change change, const struct file *file, void *differs)
-{
-	(void)change, (void)file;
-	*(bool *)differs = true;
-}
-
-static struct error *changes_path(struct sifter *sifter, size_t index, bool *out)
+static struct error *count_changes(struct sifter *sifter, size_t index, size_t *out)
 {
 	if (index % BATCH == 0) {
 		sifter->first = index;
@@ -286,7 +276,7 @@ static struct error *changes_path(struct sifter *sifter, size_t index, bool *out
 	SCOPED(content_drop)
 	struct content *after = content_of_listed(sifter->dataset, new),
 		       *before = content_of_listed(sifter->dataset, new + 1);
-	return diff(before, after, note_change, out);
+	return diff(before, after, diff_count, out);
 }
 
 struct error *sift_versions(struct dataset *dataset, const struct catalog_query *query,
@@ -299,12 +289,12 @@ struct error *sift_versions(struct dataset *dataset, const struct catalog_query 
 			 &sifter.all));
 	for (size_t i = 0; i < sifter.all.count && out->count < query->limit; i++) {
 		struct version *version = &sifter.all.items[i];
-		bool wanted = true;
+		size_t changes = !sift.path;
 		if (name_time(version->name) < query->since)
 			break;
 		if (sift.path)
-			TRY(changes_path(&sifter, i, &wanted));
-		if (!wanted || !has_meta(version, sift.meta))
+			TRY(count_changes(&sifter, i, &changes));
+		if (!changes || !has_meta(version, sift.meta))
 			continue;
 		ARRAY_PUSH(out, *version);
 		*version = (struct version){ 0 };

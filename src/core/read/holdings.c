@@ -25,16 +25,15 @@ struct error *holdings_drop_found(struct content *content, struct filelist *file
 static struct error *search_version(struct dataset *dataset, struct version *version,
 				    struct filelist *files)
 {
-	SCOPED(content_drop) struct content *content = NULL;
 	struct totals totals;
 	version_totals(version, &totals);
 	if (version->tree != (*files->items[0].path != '\0') ||
 	    (!version->tree && version->manifest && totals.bytes != files->items[0].size))
 		return NULL;
-	for (size_t i = 0; i < files->count; i++)
-		pages_want_path(&version->pages, files->items[i].path);
+	EACH_FILE (file, files)
+		pages_want_path(&version->pages, file->path);
 	TRY((version->pages.count ? version_list_wanted : version_list_files)(dataset, version));
-	content = content_of_listed(dataset, version);
+	SCOPED(content_drop) struct content *content = content_of_listed(dataset, version);
 	return holdings_drop_found(content, files);
 }
 

@@ -43,6 +43,7 @@ struct check {
 		enum presence presence;
 		bool is_cold, is_whole;
 	} * files;
+	struct subset doubtful; /* the files that read_doubtful() reads */
 	pthread_mutex_t lock;
 };
 
@@ -66,6 +67,7 @@ static void check_release(struct check *check)
 	strlist_release(&check->lost);
 	strlist_release(&check->cold);
 	free(check->files);
+	subset_release(&check->doubtful);
 }
 
 const char *finding_name(enum finding_kind kind)
@@ -79,6 +81,11 @@ void verdict_release(struct verdict *verdict)
 		free(verdict->items[i].key);
 	free(verdict->items);
 	*verdict = (struct verdict){ 0 };
+}
+
+static struct checked_file *checked(const struct check *check, const struct file *file)
+{
+	return &check->files[file - check->version->files.items];
 }
 
 static void note(struct check *check, enum finding_kind kind, char *key)
@@ -201,10 +208,10 @@ static struct error *look_up(const struct stored *stored, void *arg)
 			     str_copy(stored->key));
 		return NULL;
 	}
-	struct checked_file *checked = &check->files[stored->file - check->version->files.items];
-	checked->presence = GREATER(checked->presence, found);
-	checked->is_whole = !stored->may_be_larger;
-	checked->is_cold |= item && item->cold;
+	struct checked_file *file = checked(check, stored->file);
+	file->presence = GREATER(file->presence, found);
+	file->is_whole = !stored->may_be_larger;
+	file->is_cold |= item && item->cold;
 	return NULL;
 }
 
@@ -289,12 +296,12 @@ static struct error *list_stored(struct check *check)
 	TRY(check_objects(check));
 	TRY(layout_each_stored(check->dataset, version, look_up, check));
 	damage_record(check->dataset, version_witness(version), &check->lost);
-	for (size_t i = 0; i < version->files.count; i++)
-		if (check->files[i].presence >= WRONG_SIZE)
-			note_file(check,
-				  check->files[i].presence == ABSENT ? FINDING_MISSING
-								     : FINDING_CHANGED,
-				  &version->files.items[i]);
+	EACH_FILE (file, &version->files) {
+		enum presence presence = checked(check, file)->presence;
+		if (presence >= WRONG_SIZE)
+			note_file(check, presence == ABSENT ? FINDING_MISSING : FINDING_CHANGED,
+				  file);
+	}
 	for (size_t i = 0; i < check->folder.count; i++)
 		if (is_extra(check, &check->folder.items[i]))
 			note(check, FINDING_EXTRA, str_copy(check->folder.items[i].key));
@@ -319,8 +326,7 @@ static struct error *conclude(struct check *check)
 
 struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 {
-	SCOPED(check_release)
-	struct check check = check_of(dataset, version, out);
+	SCOPED(check_release) struct check check = check_of(dataset, version, out);
 	TRY(version_list_files(dataset, version));
 	TRY(list_stored(&check));
 	return conclude(&check);
@@ -381,11 +387,6 @@ static struct content *open_listed(struct dataset *dataset, struct version *vers
 	return version->archive ? archive_content(version) : layout_open(dataset, version);
 }
 
-static const struct checked_file *checked(const struct check *check, const struct file *file)
-{
-	return &check->files[file - check->version->files.items];
-}
-
 struct error *verify_version(struct dataset *dataset, struct version *version,
 			     const struct strlist *recorded, struct known_objects *known,
 			     struct verdict *out)
@@ -409,16 +410,10 @@ struct error *verify_version(struct dataset *dataset, struct version *version,
 	return out->count ? conclude(&check) : acquit_objects(&check, recorded);
 }
 
-static struct error *hash_file(struct content *content, const struct file *file, void *unused)
-{
-	(void)unused;
-	return content_hash(content, file);
-}
-
-static struct error *read_doubtful(struct check *check, const struct subset *doubtful)
+static struct error *read_doubtful(struct check *check)
 {
 	SCOPED(content_drop) struct content *content = open_listed(check->dataset, check->version);
-	return content_each(content, doubtful, 2, hash_file, NULL);
+	return content_each(content, &check->doubtful, 2, NULL, NULL);
 }
 
 struct error *verify_compared(struct dataset *dataset, struct version *version, struct trust trust,
@@ -434,16 +429,16 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
 	for (size_t i = 0; i < verdict.count; i++)
 		if (verdict.items[i].kind != FINDING_EXTRA)
 			return NULL;
-	SUBSET(doubtful, &version->files);
+	check.doubtful = subset_none(&version->files);
 	EACH_FILE (file, &version->files) {
 		const struct checked_file *found = checked(&check, file);
 		bool is_trusted = file->hashed && !reads_all && found->presence <= AS_LISTED;
 		if (!filelist_find(trust.compared, file->path))
 			continue;
 		is_cold |= found->is_cold;
-		subset_set(&doubtful, file, !found->is_cold && !is_trusted);
+		subset_set(&check.doubtful, file, !found->is_cold && !is_trusted);
 	}
-	struct error *err = read_doubtful(&check, &doubtful);
+	struct error *err = read_doubtful(&check);
 	if (!err)
 		*out = is_cold ? VERSION_IS_COLD : VERSION_IS_SOUND;
 	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND);
@@ -456,7 +451,7 @@ struct error *verify_kept(struct dataset *dataset, struct version *version,
 	SCOPED(check_release) struct check check = check_of(dataset, version, &verdict);
 	check.find_last_check = version_find_written;
 	TRY(list_stored(&check));
-	SUBSET(doubtful, &version->files);
+	check.doubtful = subset_none(&version->files);
 	EACH_FILE (file, &version->files) {
 		const struct checked_file *found = checked(&check, file);
 		/* A file that was moved into place has no stamp to go by. */
@@ -464,25 +459,20 @@ struct error *verify_kept(struct dataset *dataset, struct version *version,
 				  (found->presence == DOUBTFUL && found->is_whole && !file->stamp);
 		bool is_on_record = found->is_whole && !found->is_cold &&
 				    damage_covers_path(shunned, file->path);
-		subset_set(&doubtful, file,
+		subset_set(&check.doubtful, file,
 			   subset_has(kept, file) && (!is_trusted || is_on_record));
 	}
 	for (size_t i = 0; i < check.cold.count; i++)
 		strlist_take(shunned, damage_id(check.cold.items[i]));
 	strlist_sort(shunned);
-	return read_doubtful(&check, &doubtful);
+	return read_doubtful(&check);
 }
-
-struct recorded_files {
-	struct check *check;
-	const struct subset *subset;
-};
 
 static struct error *add_if_on_record(const struct stored *stored, void *arg)
 {
-	const struct recorded_files *files = arg;
-	if (stored->file && is_on_record(files->check, stored))
-		subset_set(files->subset, stored->file, true);
+	const struct check *check = arg;
+	if (stored->file && is_on_record(check, stored))
+		subset_set(&check->doubtful, stored->file, true);
 	return NULL;
 }
 
@@ -492,8 +482,7 @@ struct error *verify_recorded(struct dataset *dataset, struct version *version,
 	SCOPED(check_release) struct check check = check_of(dataset, version, NULL);
 	check.shunned = recorded;
 	TRY(version_list_files(dataset, version));
-	SUBSET(doubtful, &version->files);
-	TRY(layout_each_stored(dataset, version, add_if_on_record,
-			       &(struct recorded_files){ &check, &doubtful }));
-	return read_doubtful(&check, &doubtful);
+	check.doubtful = subset_none(&version->files);
+	TRY(layout_each_stored(dataset, version, add_if_on_record, &check));
+	return read_doubtful(&check);
 }

@@ -30,9 +30,9 @@ struct error *page_encode(const struct dataset *dataset, const struct filelist *
 	*out = (struct page){ files->items[0].path, .entries = files->count,
 			      .totals = filelist_totals(files),
 			      .withheld = filelist_withheld(files) };
-	for (size_t i = 0; i < files->count; i++) {
-		out->has_index |= file_side_kind(&files->items[i]) == SIDE_INDEX;
-		out->has_decomposed_name |= is_decomposed(files->items[i].path);
+	EACH_FILE (file, files) {
+		out->has_index |= file_side_kind(file) == SIDE_INDEX;
+		out->has_decomposed_name |= is_decomposed(file->path);
 	}
 	json_auto_t *header = record_header("page", NULL);
 	record_set_number(header, "format", FORMAT_2);
@@ -42,8 +42,7 @@ struct error *page_encode(const struct dataset *dataset, const struct filelist *
 	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&text);
 	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
 	TRY(record_encode(&(struct record){ header, *files }, sink));
-	compress_frame(compressor, (struct span){ text.data, text.size }, (struct span){ 0 }, LEVEL,
-		       object);
+	compress_frame(compressor, buffer_span(&text), (struct span){ 0 }, LEVEL, object);
 	out->size = object->size;
 	out->hash = hash_of(object->data, object->size);
 	return NULL;
@@ -90,9 +89,8 @@ static struct error *fetch(struct dataset *dataset, const struct page *page, str
 	struct error *err = object_read(dataset, page->at, 0, (size_t)page->size, &object);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "it is missing");
-	return err ? err
-		   : page_decode(dataset, page, (struct span){ buffer_text(&object), object.size },
-				 out);
+	TRY(err);
+	return page_decode(dataset, page, (struct span){ buffer_text(&object), object.size }, out);
 }
 
 struct error *page_read(struct dataset *dataset, const struct page *page, struct filelist *out)

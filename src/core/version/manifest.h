@@ -36,7 +36,6 @@ struct error *manifest_layout(const json_t *header, enum layout_id *out) MUST_US
 
 /* Gives the addresses in a record of format 2 the kind that they have in this layout. */
 void page_type_addresses(enum layout_id layout, struct filelist *files);
-
 /* Describes the page too, all but its `at`. `files` is not empty. */
 struct error *page_encode(const struct dataset *dataset, const struct filelist *files,
 			  struct buffer *object, struct page *out) MUST_USE;

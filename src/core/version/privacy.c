@@ -41,14 +41,6 @@ static struct error *look_at(struct store *store, const char *key, struct store_
 		       : NULL;
 }
 
-static struct error *find_withheld(struct store *store, const char *key, unsigned *out)
-{
-	struct store_info info;
-	TRY(look_at(store, key, &info));
-	*out = info.withheld;
-	return NULL;
-}
-
 /* A list says only that a file is for its group. The manifest or archive belongs to that group. */
 static struct error *note_group(struct store *store, const char *key, struct filelist *files)
 {
@@ -66,11 +58,11 @@ static struct error *note_group(struct store *store, const char *key, struct fil
 /* One private file closes a whole archive, and that says nothing of the others. */
 static struct error *note_archive(struct store *archive, struct filelist *files)
 {
-	unsigned withheld;
+	struct store_info info;
 	TRY(note_group(archive, "", files));
-	TRY(find_withheld(archive, "", &withheld));
-	filelist_withhold_below(files, "",
-				withheld & ~store_withheld_if(filelist_withheld(files), false));
+	TRY(look_at(archive, "", &info));
+	filelist_withhold_below(
+		files, "", info.withheld & ~store_withheld_if(filelist_withheld(files), false));
 	return NULL;
 }
 
@@ -97,10 +89,10 @@ struct error *privacy_of_version(struct dataset *dataset, struct version *versio
 
 struct error *privacy_on_leaving(struct dataset *dataset, struct version *version)
 {
-	unsigned withheld;
+	struct store_info top;
 	TRY(privacy_of_version(dataset, version));
-	TRY(find_withheld(dataset->store, "", &withheld));
-	filelist_withhold_below(&version->files, "", withheld);
+	TRY(look_at(dataset->store, "", &top));
+	filelist_withhold_below(&version->files, "", top.withheld);
 	return NULL;
 }
 
@@ -108,10 +100,10 @@ struct error *privacy_on_leaving(struct dataset *dataset, struct version *versio
 struct error *privacy_is_closed(struct dataset *dataset, const struct version *version, bool *out)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);
-	unsigned by_folder, by_manifest = 0;
-	TRY(find_withheld(dataset->store, version->name, &by_folder));
-	if (by_folder)
-		TRY(find_withheld(dataset->store, key, &by_manifest));
-	*out = by_folder & ~by_manifest;
+	struct store_info folder, manifest = { 0 };
+	TRY(look_at(dataset->store, version->name, &folder));
+	if (folder.withheld)
+		TRY(look_at(dataset->store, key, &manifest));
+	*out = folder.withheld & ~manifest.withheld;
 	return NULL;
 }

@@ -68,8 +68,7 @@ static struct error *scan_originals(struct dataset *dataset, struct scan_review 
 	struct store_info info;
 	TRY(store_find(dataset->store, "", &info));
 	TRY(content_of_source(dataset->store, &info, (struct placement){ 0 }, review, out));
-	for (size_t i = 0; i < (*out)->files->count; i++) {
-		const struct file *file = &(*out)->files->items[i];
+	EACH_FILE (file, (*out)->files) {
 		SCOPED(str_drop) char *url = store_key_url(dataset->store, file->path);
 		if (file->symlinked)
 			return error_hint(error_new(ERR_FAILED,
@@ -163,8 +162,8 @@ static struct error *back_up_originals(struct adoption *adoption)
 	TRY(scan_originals(adoption->dataset, (struct scan_review){ note_entry, &journaled },
 			   &content));
 	TRY(source_check_databases(content, &journaled));
-	for (size_t i = 0; i < content->files->count; i++)
-		TRY(filelist_add(&originals, content->files->items[i]));
+	EACH_FILE (file, content->files)
+		TRY(filelist_add(&originals, *file));
 	struct error *err = save_originals(adoption, token, content);
 	if (err && err->kind != ERR_TRANSIENT)
 		undo_saving(adoption, token);
@@ -183,8 +182,7 @@ static struct error *list_originals(const struct adoption *adoption, struct strl
 	struct error *err = scan_originals(adoption->dataset, (struct scan_review){ 0 }, &content);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
-	for (size_t i = 0; i < content->files->count; i++) {
-		const struct file *file = &content->files->items[i];
+	EACH_FILE (file, content->files) {
 		const struct file *planned = filelist_find(&adoption->plan.files, file->path);
 		SCOPED(str_drop) char *url = store_key_url(adoption->dataset->store, file->path);
 		if (file->is_dir)

@@ -141,11 +141,10 @@ struct error *footing_choose(struct footing *footing, const struct writer *write
 	TRY(choose_base(footing, writer, &base));
 	struct error *err = list_base(footing, base);
 	/* A save that keeps nothing of the parent can do without its list. */
-	if (err && options->merge == MERGE_NONE &&
-	    (err->kind == ERR_DAMAGED || err->kind == ERR_NOT_FOUND || err->kind == ERR_DENIED)) {
+	if (err && options->merge == MERGE_NONE) {
 		if (err->kind == ERR_DAMAGED)
 			report_warning("%s", err->message);
-		return error_ignore(err, err->kind);
+		return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED);
 	}
 	TRY(err);
 	footing_set_base(footing, base);

@@ -303,7 +303,7 @@ static struct error *find_overwritten(struct lineup *lineup, const char **out)
 			*out = file->path;
 	}
 	/* The overwrite would bring back what somebody has deleted. */
-	for (const struct file *file = fresh->items; file < fresh->items + fresh->count; file++)
+	EACH_FILE (file, fresh)
 		if (!file->is_dir && filelist_find(had, file->path) &&
 		    !filelist_find(theirs, file->path))
 			*out = file->path;
@@ -364,8 +364,7 @@ static struct error *check_keeps_partitions(struct lineup *lineup)
 	if (!*partition || !lineup->parent.tree)
 		return NULL;
 	TRY(version_list_files(lineup->dataset, &lineup->parent));
-	for (size_t i = 0; i < lineup->parent.files.count; i++) {
-		const struct file *file = &lineup->parent.files.items[i];
+	EACH_FILE (file, &lineup->parent.files) {
 		SCOPED(str_drop) char *other = path_dir(file->path);
 		if (file_is_table_data(file) && partition_length(other) &&
 		    !path_below(other, partition))

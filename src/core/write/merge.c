@@ -67,6 +67,11 @@ static const char *misfit(json_t *level, const char *next)
 	return NULL;
 }
 
+static const char *shown(const char *partition)
+{
+	return str_equal(partition, "") ? "the top level" : partition;
+}
+
 static struct error *check_partition(json_t *levels, const char *partition)
 {
 	SCOPED(buffer_release) struct buffer shape = { 0 };
@@ -79,8 +84,7 @@ static struct error *check_partition(json_t *levels, const char *partition)
 						    "the new data in %s does not have the table's "
 						    "partition keys, "
 						    "as in %s, so readers would lose its partition",
-						    *partition ? partition : "the top level",
-						    example),
+						    shown(partition), example),
 					  "--to gives a file its place in the tree");
 		if (level && next && !json_object_size(level))
 			return error_new(
@@ -90,18 +94,6 @@ static struct error *check_partition(json_t *levels, const char *partition)
 		if (!level || !next)
 			return NULL;
 	}
-}
-
-/* In a table of key=value folders, new data needs the same keys, in the same order. */
-static struct error *merge_check_keys(const struct strlist *kept_partitions,
-				      const struct strlist *new_partitions)
-{
-	json_auto_t *levels = json_object();
-	for (size_t i = 0; i < kept_partitions->count; i++)
-		note_levels(levels, kept_partitions->items[i]);
-	for (size_t i = 0; i < new_partitions->count; i++)
-		TRY(check_partition(levels, new_partitions->items[i]));
-	return NULL;
 }
 
 /* The first data file below a directory that is, or is not, in the subset. */
@@ -149,12 +141,12 @@ static struct error *check_index(const struct filelist *parent, const struct sub
 	return error_hint(err, "save the whole table, or one without %s", path_base(index));
 }
 
+/* An index such as _delta_log lists the files of one side only, and so hides the other side's. */
 static struct error *check_indexes_of(const struct filelist *side, const struct filelist *parent,
 				      const struct subset *kept, const struct filelist *fresh)
 {
 	SCOPED(str_drop) char *previous = NULL;
-	for (size_t i = 0; i < side->count; i++) {
-		const struct file *file = &side->items[i];
+	EACH_FILE (file, side) {
 		if ((side == parent && !subset_has(kept, file)) || file->is_dir ||
 		    file_side_kind(file) != SIDE_INDEX)
 			continue;
@@ -165,14 +157,6 @@ static struct error *check_indexes_of(const struct filelist *side, const struct 
 		str_replace(&previous, TAKE(index));
 	}
 	return NULL;
-}
-
-/* An index such as _delta_log lists the files of one side only, and so hides the other's. */
-static struct error *merge_check_indexes(const struct filelist *parent, const struct subset *kept,
-					 const struct filelist *fresh)
-{
-	TRY(check_indexes_of(fresh, parent, kept, fresh));
-	return check_indexes_of(parent, parent, kept, fresh);
 }
 
 /* The paths that are not ASCII, with each directory above them that is not either. */
@@ -188,19 +172,19 @@ static void list_spellings(const struct filelist *files, const struct subset *su
 			   struct strlist *out)
 {
 	const char *previous = "";
-	for (size_t i = 0; i < files->count; i++) {
-		if (!subset_has(subset, &files->items[i]) || unicode_is_ascii(files->items[i].path))
+	EACH_FILE (file, files) {
+		if (!subset_has(subset, file) || unicode_is_ascii(file->path))
 			continue;
-		add_spellings(out, files->items[i].path, previous);
-		previous = files->items[i].path;
+		add_spellings(out, file->path, previous);
+		previous = file->path;
 	}
 	strlist_sort(out);
 }
 
 /* A name that is another's in a different Unicode composition would land beside it. */
-static struct error *merge_check_twins(const struct filelist *parent, const struct subset *kept,
-				       const struct filelist *fresh,
-				       const struct strlist *named_partitions)
+static struct error *check_twins(const struct filelist *parent, const struct subset *kept,
+				 const struct filelist *fresh,
+				 const struct strlist *named_partitions)
 {
 	SCOPED(strlist_release) struct strlist old = { 0 }, new = { 0 };
 	json_auto_t *unmatched = json_object();
@@ -240,8 +224,7 @@ void partition_plan_release(struct partition_plan *plan)
 static void partitions_of(const struct filelist *files, const struct filelist *except,
 			  struct strlist *out)
 {
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file *file = &files->items[i];
+	EACH_FILE (file, files) {
 		if (!file_is_table_data(file) || (except && filelist_find(except, file->path)))
 			continue;
 		SCOPED(str_drop) char *dir = path_dir(file->path);
@@ -249,11 +232,6 @@ static void partitions_of(const struct filelist *files, const struct filelist *e
 			strlist_take(out, TAKE(dir));
 	}
 	strlist_sort(out);
-}
-
-static const char *shown(const char *partition)
-{
-	return str_equal(partition, "") ? "the top level" : partition;
 }
 
 /* Data belongs at the parent's deepest level; a README higher up does not change that. */
@@ -317,8 +295,7 @@ struct error *partition_path_taken(const struct file *file)
 static struct error *drop_same_paths(const struct filelist *parent, const struct filelist *fresh,
 				     bool may_replace, const struct subset *kept)
 {
-	for (size_t i = 0; i < fresh->count; i++) {
-		const struct file *file = &fresh->items[i];
+	EACH_FILE (file, fresh) {
 		const struct file *old = filelist_find(parent, file->path);
 		if (!old || file->is_dir)
 			continue;
@@ -329,16 +306,21 @@ static struct error *drop_same_paths(const struct filelist *parent, const struct
 	return NULL;
 }
 
-/* A partition that is replaced by new data stays, so its keys count as much as the kept ones'. */
+/*
+ * In a table of key=value folders, new data needs the same keys, in the same order. A partition
+ * that is replaced by new data stays in the table, so its keys count as a kept partition's do.
+ */
 static struct error *check_keys(const struct partition_plan *plan, const struct strlist *new)
 {
-	SCOPED(strlist_release) struct strlist staying = { 0 };
+	json_auto_t *levels = json_object();
 	for (size_t i = 0; i < plan->kept.count; i++)
-		strlist_add(&staying, plan->kept.items[i]);
+		note_levels(levels, plan->kept.items[i]);
 	for (size_t i = 0; i < plan->replaced.count; i++)
 		if (strlist_find(new, plan->replaced.items[i]) >= 0)
-			strlist_add(&staying, plan->replaced.items[i]);
-	return merge_check_keys(&staying, new);
+			note_levels(levels, plan->replaced.items[i]);
+	for (size_t i = 0; i < new->count; i++)
+		TRY(check_partition(levels, new->items[i]));
+	return NULL;
 }
 
 static void add_samples(const struct pages *pages, struct strlist *partitions)
@@ -387,9 +369,10 @@ struct error *partition_merge(const struct filelist *parent, const struct pages 
 		strlist_release(&new);
 		partitions_of(fresh, parent, &new);
 	}
-	TRY(merge_check_twins(parent, kept, fresh, named));
+	TRY(check_twins(parent, kept, fresh, named));
 	TRY(check_keys(out, &new));
-	return merge_check_indexes(parent, kept, fresh);
+	TRY(check_indexes_of(fresh, parent, kept, fresh));
+	return check_indexes_of(parent, parent, kept, fresh);
 }
 
 static void want_below(struct pages *pages, const char *dir)

@@ -94,8 +94,7 @@ static struct error *open_list(struct extent_walk *walk, const struct extent *li
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "its list of extents %s is missing", range->object);
 	TRY(err);
-	if (!decompress_frame(decompressor, (struct span){ frame.data, frame.size }, MAX_LIST_TEXT,
-			      &walk->list))
+	if (!decompress_frame(decompressor, buffer_span(&frame), MAX_LIST_TEXT, &walk->list))
 		return error_new(ERR_DAMAGED, "its list of extents %s cannot be read",
 				 range->object);
 	walk->listed = buffer_text(&walk->list);

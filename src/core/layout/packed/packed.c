@@ -40,9 +40,9 @@ static struct error *packed_each_stored(struct dataset *dataset, const char *ver
 {
 	(void)version;
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
-	for (size_t i = 0; i < files->count; i++) {
-		extent_walk_start(&walk, dataset, &files->items[i]);
-		TRY(visit_extents(&walk, &files->items[i], visit, arg));
+	EACH_FILE (file, files) {
+		extent_walk_start(&walk, dataset, file);
+		TRY(visit_extents(&walk, file, visit, arg));
 	}
 	return NULL;
 }

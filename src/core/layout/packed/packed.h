@@ -6,6 +6,7 @@
 struct content *packed_open(struct dataset *dataset, struct version *version);
 
 struct layout_writer *packed_begin(const struct layout_target *to);
-struct error *packed_put(struct layout_writer *writer, const struct plan *plan, struct placings *out);
+struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
+			 struct placings *out);
 struct error *packed_finish(struct layout_writer *writer, struct record *manifest);
 void packed_end(struct layout_writer *writer, bool discard);

@@ -175,7 +175,7 @@ static bool try_delta(struct batch *batch, struct batch_item *item, struct span 
 	    !decompress_frame(batch->decompressor, fetched->bytes, MAX_EXTENT_SIZE, prefix))
 		return false;
 
-	size_t delta = compress(batch, data, (struct span){ prefix->data, prefix->size });
+	size_t delta = compress(batch, data, buffer_span(prefix));
 	uint64_t versions = (uint64_t)last.age + 1, spent = (uint64_t)last.spent + delta;
 	item->entry.age = (uint32_t)versions;
 	item->entry.spent = (uint32_t)spent;
@@ -271,9 +271,8 @@ static struct error *send_pack(void *arg)
 	const struct sent_pack *pack = arg;
 	const struct layout_target *to = &pack->packs->writer.to;
 	TRY(to->may_write(to->arg));
-	return deposit_put(&pack->packs->deposit, pack->name,
-			   (struct span){ pack->bytes.data, pack->bytes.size }, pack->withheld,
-			   true);
+	return deposit_put(&pack->packs->deposit, pack->name, buffer_span(&pack->bytes),
+			   pack->withheld, true);
 }
 
 /* The next pack of this kind gets the memory of one that has been sent. */

@@ -15,33 +15,27 @@
 struct writing {
 	struct deposit *deposit;
 	unsigned withheld;
-	struct buffer extents; /* that are in no list yet */
-	uint64_t size;	       /* what those give */
+	struct buffer *extents; /* that are in no list yet */
+	uint64_t size;		/* what those give */
 	struct buffer *out;
 };
-
-static void writing_release(struct writing *writing)
-{
-	buffer_release(&writing->extents);
-}
 
 static struct error *write_list(struct writing *writing)
 {
 	SCOPED(str_drop) char *name = deposit_new_name(writing->deposit, "", LIST_SUFFIX);
 	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
 	SCOPED(buffer_release) struct buffer frame = { 0 };
-	compress_frame(compressor, (struct span){ writing->extents.data, writing->extents.size },
-		       (struct span){ 0 }, LIST_LEVEL, &frame);
+	compress_frame(compressor, buffer_span(writing->extents), (struct span){ 0 }, LIST_LEVEL,
+		       &frame);
 	label_append(name, &frame);
 	struct extent list = { { .length = (uint32_t)frame.size }, .size = writing->size };
 	stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);
 	extent_append(writing->out, &list);
 	if (writing->out->size > LONGEST_OF_LISTS)
 		return error_new(ERR_FAILED, "a file has too many extents for the packed layout");
-	buffer_clear(&writing->extents);
+	buffer_clear(writing->extents);
 	writing->size = 0;
-	return deposit_put(writing->deposit, name, (struct span){ frame.data, frame.size },
-			   writing->withheld, false);
+	return deposit_put(writing->deposit, name, buffer_span(&frame), writing->withheld, false);
 }
 
 static bool join(struct extent *extent, const struct extent *next)
@@ -59,7 +53,8 @@ static bool join(struct extent *extent, const struct extent *next)
 struct error *row_write(struct deposit *deposit, struct stock *stock,
 			const struct chunk_numbers *chunks, unsigned withheld, struct buffer *out)
 {
-	SCOPED(writing_release) struct writing writing = { deposit, withheld, .out = out };
+	SCOPED(buffer_release) struct buffer extents = { 0 };
+	struct writing writing = { deposit, withheld, &extents, .out = out };
 	for (size_t i = 0; i < chunks->count;) {
 		struct extent extent = stock_extent(stock, chunks->items[i]);
 		while (++i < chunks->count) {
@@ -67,13 +62,13 @@ struct error *row_write(struct deposit *deposit, struct stock *stock,
 			if (!join(&extent, &next))
 				break;
 		}
-		if (writing.extents.size > LONGEST_IN_LIST)
+		if (extents.size > LONGEST_IN_LIST)
 			TRY(write_list(&writing));
-		extent_append(&writing.extents, &extent);
+		extent_append(&extents, &extent);
 		writing.size += extent.size;
 	}
-	if (out->size || writing.extents.size > LONGEST_IN_ENTRY)
+	if (out->size || extents.size > LONGEST_IN_ENTRY)
 		return write_list(&writing);
-	buffer_add(out, writing.extents.data, writing.extents.size);
+	buffer_add(out, extents.data, extents.size);
 	return NULL;
 }

@@ -161,8 +161,8 @@ static struct error *check_if_in_doubt(size_t index, void *arg)
 	TRY(unless_unreadable(object_read(surveying->dataset, surveying->stock->packs.items[index],
 					  0, (size_t)pack->size, &bytes)));
 	for (uint32_t i = pack->first; i < pack->first + pack->count; i++)
-		pack->damaged |= !toc_matches(&surveying->stock->items[i].entry,
-					      (struct span){ bytes.data, bytes.size });
+		pack->damaged |=
+			!toc_matches(&surveying->stock->items[i].entry, buffer_span(&bytes));
 	return NULL;
 }
 

@@ -71,8 +71,7 @@ static struct toc_entry label_entry(const char *name)
 {
 	SCOPED(buffer_release) struct buffer label = { 0 };
 	label_append(name, &label);
-	return (struct toc_entry){ .checksum =
-					   toc_checksum((struct span){ label.data, label.size }),
+	return (struct toc_entry){ .checksum = toc_checksum(buffer_span(&label)),
 				   .length = (uint32_t)label.size,
 				   .size = 1 };
 }
@@ -170,10 +169,10 @@ struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t
 	if (!pack_size || pack_size > MAX_PACK_SIZE)
 		return NULL;
 	TRY(read_tail(dataset, name, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), &tail));
-	size_t size = stated_size((struct span){ tail.data, tail.size });
+	size_t size = stated_size(buffer_span(&tail));
 	if (size > tail.size && size <= pack_size)
 		TRY(read_tail(dataset, name, pack_size, size, &tail));
-	toc_decode((struct span){ tail.data, tail.size }, pack_size, out);
+	toc_decode(buffer_span(&tail), pack_size, out);
 	return NULL;
 }
 
