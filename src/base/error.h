@@ -20,7 +20,7 @@ enum error_kind {
 	ERR_INTERRUPTED,
 	ERR_DIFFERENT, /* no failure, but the user has asked to be told so by the exit status */
 	ERR_STOP,      /* no failure: a visitor has seen enough */
-	ERR_SKIP,      /* nor this: it has no use for what a directory holds */
+	ERR_SKIP,      /* no failure: a visitor has no use for what a directory holds */
 };
 
 struct error {
@@ -59,7 +59,7 @@ struct error *error_stop(void) __attribute__((returns_nonnull));
 void error_free(struct error *err);
 DEFINE_DROP(error_drop, struct error, error_free)
 
-/* These pass NULL through. The first puts "<format>: " in front; the innermost hint is kept. */
+/* These pass NULL through. error_wrap() puts "<format>: " in front. The innermost hint is kept. */
 struct error *error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 struct error *error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -77,7 +77,7 @@ static inline bool error_catch(struct error **err, enum error_kind kind)
 	return true;
 }
 
-/* The same for an error that `is_cold`. */
+/* As error_catch(), for an error that `is_cold`. */
 static inline bool error_catch_cold(struct error **err)
 {
 	return *err && (*err)->is_cold && error_catch(err, ERR_DENIED);

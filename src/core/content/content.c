@@ -11,7 +11,7 @@
 /* Large files take a block of memory each, and are parallel within themselves. */
 #define LARGE_FILE MIB
 #define LARGE_FILES_AT_ONCE 8
-/* A connection costs as much as a dozen small files, so beyond a few each must have that many. */
+/* A connection costs as much as a dozen small files, so further connections need that many each. */
 #define FREE_WIDTH 16
 #define FILES_PER_CONNECTION 12
 
@@ -78,7 +78,7 @@ static struct error *visit_file(struct content *content, const struct file *file
 	current_pass = outer;
 	if (err)
 		pass->has_failed = true;
-	/* ERR_STOP only says that another file has failed, and that one's error is reported. */
+	/* ERR_STOP only says that another file has failed, and that file's error is reported. */
 	return error_ignore(err, ERR_STOP);
 }
 

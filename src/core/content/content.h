@@ -20,8 +20,8 @@ struct content_ops {
 	struct error *(*open)(struct content *, const struct file *file, struct source **out);
 	void (*free)(struct content *);
 	/*
-	 * Only for content that streams by: the next file, or NULL at the end. That file alone can
-	 * be opened, and it is valid until the next call. Files that are not `wanted` may come too.
+	 * Only for content that streams by: gives the next file, or NULL at the end. Only that file
+	 * can be opened, until the next call. Files that are not `wanted` may come too.
 	 */
 	struct error *(*next)(struct content *, const struct subset *wanted,
 			      const struct file **out);
@@ -30,15 +30,14 @@ struct content_ops {
 	/* Only for content that is `rereadable`: appends a range that lies within the file. */
 	struct error *(*read_at)(struct content *, const struct file *file, uint64_t offset,
 				 size_t length, struct buffer *out);
-	/* Optional: visits these files, so that it can fetch them together. */
+	/* Optional: does the visiting itself, so as to fetch the files together. */
 	struct error *(*each)(struct content *, const struct file *const files[], size_t count,
 			      unsigned width, content_visit_fn *visit, void *arg);
 	/* Only for content from another host: as content_hash_some(), done by that host. */
 	struct error *(*ask_hashes)(struct content *, const struct subset *);
 };
 
-/* Files in a store. One has the key <key>/<its path less prefix>, unless its address gives the key.
- */
+/* Files in a store. A file's key is its address, or else <key>/<its path less prefix>. */
 struct place {
 	struct store *store;
 	const char *key, *prefix;
@@ -52,23 +51,23 @@ struct content {
 	bool listed;	   /* otherwise the list grows as the content is read */
 	bool rereadable;   /* any file can be opened at any time, again, and from any thread */
 	bool slow_to_open; /* opening a file takes a round trip, so it pays to open many at once */
-	bool stored;	   /* it is dsver's own, so it may be linked to, and a mismatch is damage */
+	bool stored;	   /* the files are dsver's: they may be linked to, and can be damaged */
 	enum custody custody; /* if it is `stored` */
 	/* If each file lies whole in a store, which may then link or copy it. */
 	struct place place;
-	/* If it is a version, which a prune may remove while it is being read. */
+	/* Set if the content is a version, which a prune may remove while it is being read. */
 	struct dataset *dataset;
 	const struct version *version;
 	/* Optional: records the damage of a file that has failed its check. */
 	void (*blame)(struct content *, const struct file *);
-	/* Set by a writer: the ids of what is known to be damaged in that dataset; or NULL. */
+	/* Set by a writer: the ids of that dataset's records of damage; or NULL. */
 	const struct strlist *shunned;
-	/* Once it has been narrowed: the list that it had at first, and its own. */
+	/* After content_narrow(): the original list, and the content's own shorter list. */
 	const struct filelist *whole;
 	struct filelist narrowed;
 	bool stays_apart; /* it is another dataset's, so a copy of it must not be a hard link */
 
-	/* Set by the consumer of streamed content: where it puts the files that it takes. */
+	/* Set by the consumer of streamed content: where the consumer puts the files. */
 	struct place taken;
 	bool taken_is_whole_tree; /* that place will hold this content and no other */
 };
@@ -76,11 +75,11 @@ struct content {
 void content_free(struct content *content);
 DEFINE_DROP(content_drop, struct content, content_free)
 /*
- * Leaves listed content with only these files. The list that it has borrowed stays as it is.
- * With NULL it leaves all the files, but in a list of the content's own.
+ * Leaves listed content with only these files, in a list of its own. The original list stays as it
+ * is. A NULL subset leaves all the files, but still copies the list.
  */
 void content_narrow(struct content *content, const struct subset *subset);
-/* Passes on to the files that are left what those of the first list have since come to withhold. */
+/* Gives the files of narrowed content what the original list now says that they withhold. */
 void content_update_privacy(struct content *content);
 
 static inline const struct filelist *content_whole(const struct content *content)
@@ -131,7 +130,6 @@ static inline bool content_wants(const struct subset *subset, const struct file 
 	return !file->is_dir && subset_has(subset, file);
 }
 
-/* Announces a transfer of all the content. */
 void content_announce(const struct content *content, const char *verb);
 
 /* Where a source goes in the payload. */

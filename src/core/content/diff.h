@@ -18,22 +18,18 @@ typedef void diff_fn(enum change change, const struct file *file, void *arg);
 /* A visitor that counts the differences in a size_t. */
 diff_fn diff_count;
 
-/*
- * Visits the differences in order of path. Both are listed.
- * Streamed content may get used up.
- */
+/* Visits the differences in order of path. Both sides must be listed. A stream may get used up. */
 struct error *diff(struct content *old, struct content *new, diff_fn *visit, void *arg) MUST_USE;
 
 /* Visits each entry, as added or as removed. */
 void diff_with_nothing(const struct filelist *files, enum change change, diff_fn *visit, void *arg);
 
-/* One hash for all the paths and bytes of a payload. It is the same in every store and layout. */
+/* A digest is one hash for all the paths and bytes of a payload, in any store and layout. */
 #define DIGEST_PREFIX "sha256:"
 #define DIGEST_SIZE (sizeof(DIGEST_PREFIX) + 64)
 
-/* Each file has to have a hash. Modes and empty directories do not
- * count, since some stores lose them. */
+/* Each file needs a hash. Modes and empty directories do not count, as some stores lose them. */
 void digest_of(const struct filelist *files, char out[DIGEST_SIZE]);
-/* ERR_DAMAGED if they have another. `what` names them. Passes if `expected` is NULL. */
+/* ERR_DAMAGED if `expected` is neither NULL nor the files' digest. `what` is for the message. */
 struct error *digest_check(const struct filelist *files, const char *expected, const char *what)
 	MUST_USE;

@@ -35,8 +35,8 @@ static struct error *count_name(struct links *links, size_t length)
 	links->name_bytes += length;
 	if (links->name_bytes > MAX_NAME_BYTES)
 		return error_new(ERR_FAILED,
-				 "its links, and the paths that they stand for, are longer "
-				 "than the limit of %zu MiB in all",
+				 "its links, and the paths that they stand for, are longer than "
+				 "the limit of %zu MiB in all",
 				 MAX_NAME_BYTES / MIB);
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * The links in a tar or zip file. A version holds none, so each becomes a copy of all that it leads
- * to. Links to directories of links multiply, so the copies are counted before any is planned.
+ * The links in a tar or zip file. A version holds no links, so each becomes a copy of its target.
+ * Links to directories of links multiply, so the copies are counted before any is planned.
  */
 #pragma once
 
@@ -21,7 +21,6 @@ struct link_copy {
 	size_t original; /* its place in the list of files */
 };
 
-/* Zeroed, it is empty. */
 struct links {
 	struct link *items;
 	size_t count, capacity;

@@ -43,8 +43,7 @@ void unmatched_end_pass(struct unmatched *unmatched)
 	for (size_t i = 0; i < unmatched->include.count; i++)
 		if (!unmatched_includes(unmatched)[i])
 			report_warning("--include %s matches nothing", unmatched->include.items[i]);
-	/* What is left out is not looked at: its directories are not entered, nor its pages read.
-	 */
+	/* Directories and pages that are left out are not read, so a match there goes unseen. */
 	for (size_t i = 0; i < unmatched->exclude.count; i++)
 		if (!unmatched_excludes(unmatched)[i])
 			report_warning(
@@ -101,7 +100,7 @@ static char *database_of(const char *path)
 	return is_journal ? str_slice(path, (size_t)(suffix - path)) : NULL;
 }
 
-/* A database is not whole without its journal, so a glob that takes the one takes the other. */
+/* A database is not whole without its journal, so a glob that takes a database takes both. */
 static bool glob_takes(const char *glob, const char *path, const char *database)
 {
 	return fnmatch(glob, path, FNM_LEADING_DIR) == 0 ||

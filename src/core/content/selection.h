@@ -1,4 +1,4 @@
-/* The part of a version that the user has asked for, with --include and --exclude. */
+/* The part of a version that --include and --exclude ask for, or that a folder holds. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,7 +9,7 @@
 #include "core/dataset/ignore.h"
 #include "core/dataset/pages.h"
 
-/* Zeroed, it is all of it. */
+/* A zeroed selection takes every file. */
 struct selection {
 	struct strlist include, exclude;
 	/* Where the matches in many versions are added up; or NULL. Borrowed. */
@@ -23,7 +23,7 @@ static inline bool selection_is_given(const struct selection *selection)
 
 void selection_release(struct selection *selection);
 
-/* What was given to --include, as a pattern for paths from the top of the tree. */
+/* Turns the value of an --include into a pattern for paths from the top of the tree. */
 char *selection_glob(const char *typed);
 
 /* Wants the pages of a tree that can have a file which the selection takes. */
@@ -33,7 +33,7 @@ void selection_want_pages(const struct selection *selection, struct pages *pages
 struct sieve {
 	struct strlist include;
 	struct ignore exclude;
-	atomic_bool *included; /* as from unmatched_includes() */
+	atomic_bool *included; /* for each pattern: has it matched? NULL if nobody asks */
 };
 
 void sieve_start(struct sieve *sieve, const struct selection *selection);
@@ -41,15 +41,13 @@ bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir);
 void sieve_release(struct sieve *sieve);
 
 /*
- * Gives the files that are selected. A single file goes by `name`. It is an error if nothing is
- * left. Warns of the patterns that match nothing, or counts as one pass if the selection has
- * `unmatched`.
+ * Gives the selected files, and fails if there are none. A payload that is one file goes by `name`.
+ * Warns of patterns that match nothing, or counts as a pass of the selection's `unmatched`.
  */
 struct error *selection_match(const struct selection *selection, const struct content *content,
 			      const char *name, struct subset *out) MUST_USE;
 
-/* Telling the user of each --include and --exclude that has matched nothing, in any of the passes.
- */
+/* Warns of each --include and --exclude that has matched nothing in any of several passes. */
 struct unmatched;
 
 /* Borrows the lists, either of which may be NULL. `passes` is how many trees are to be matched. */
@@ -61,9 +59,7 @@ void unmatched_end_pass(struct unmatched *unmatched);
 void unmatched_free(struct unmatched *unmatched);
 DEFINE_DROP(unmatched_drop, struct unmatched, unmatched_free)
 
-/* The part of a version that a folder holds: all that any of some selections takes. */
-
-/* Zeroed, it is the whole version. Not thread-safe. */
+/* A scope is all that any of its selections takes; zeroed, it takes all. Not thread-safe. */
 struct scope {
 	struct scope_part {
 		struct selection selection;
@@ -77,9 +73,8 @@ static inline bool scope_is_partial(const struct scope *scope)
 	return scope->count > 0;
 }
 
-/* Makes it just that selection. */
+/* scope_set() replaces the scope's selections, and scope_widen() adds to them. */
 void scope_set(struct scope *scope, const struct selection *selection);
-/* Makes it take that selection too. */
 void scope_widen(struct scope *scope, const struct selection *selection);
 void scope_release(struct scope *scope);
 
@@ -90,5 +85,4 @@ void scope_want_pages(const struct scope *scope, struct pages *pages);
 json_t *scope_to_json(const struct scope *scope);
 void scope_from_json(const json_t *parts, struct scope *out);
 bool scope_equal(const struct scope *a, const struct scope *b);
-/* Leaves the content with the files that the scope takes. */
 void scope_narrow(const struct scope *scope, struct content *content);

@@ -12,7 +12,7 @@ struct serializer {
 	struct content *content;
 	const struct subset *subset;
 	struct framing *framing;
-	/* The small ones among `count` files of the list, from `first` on, have been fetched. */
+	/* The bytes of the small files among `count` entries of the list, from `first` on. */
 	struct buffer fetched[AHEAD_FILES];
 	size_t first, count;
 };
@@ -108,7 +108,7 @@ static struct error *add_private_dir(const char *dir, unsigned withheld, void *a
 {
 	struct tar_framing *frames = arg;
 	struct sink *unused;
-	/* With no name for the top, it is the user's own directory, and not ours to change. */
+	/* A top with no name is the user's own directory, which is not ours to change. */
 	if (!*dir && !*frames->top)
 		return NULL;
 	return open_entry(

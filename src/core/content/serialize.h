@@ -5,7 +5,7 @@
 #include "core/content/content.h"
 
 struct framing {
-	/* Announces a file, and lends the sink for its bytes, which is then finished. */
+	/* Announces a file, and lends a sink for its bytes. serialize() finishes the sink. */
 	struct error *(*open)(struct framing *, const struct file *file, struct sink **out);
 };
 

@@ -161,15 +161,15 @@ static struct error *check_names_in(struct place target, const char *dir,
 		SCOPED(str_drop) char *path = path_join(dir, expected->items[i]);
 		return error_hint(
 			error_new(ERR_FAILED,
-				  "this file system takes %s for another name "
-				  "beside it, as one does that ignores case",
+				  "this file system takes %s for another name beside it, as one "
+				  "does that ignores case",
 				  path),
 			"rename one of the two, or use a file system that tells them apart");
 	}
 	return NULL;
 }
 
-/* `files` are those below one directory, whose path and slash take `length` bytes of each. */
+/* `files` lie below one directory, whose path and slash are the first `length` bytes of each. */
 static struct error *check_names_below(struct place target, const struct file *files, size_t count,
 				       size_t length)
 {

@@ -1,4 +1,4 @@
-/* Putting one file of some content at a key, and noting where each file has gone. */
+/* Putting content into a store: its files, its directories, and a note of where each file went. */
 #pragma once
 
 #include "core/content/content.h"
@@ -6,7 +6,7 @@
 struct transfer {
 	struct store *store;
 	bool exported; /* as for store_write() */
-	/* Optional: asked once a file has been read, and may have it dropped. */
+	/* Optional: asked once a file has been read. A needless file is dropped unfinished. */
 	struct error *(*is_needless)(void *arg, const struct file *file, bool *out);
 	/* Optional: asked before each file appears in the store, and may forbid that. */
 	struct error *(*may_write)(void *arg);
@@ -18,20 +18,18 @@ struct error *transfer_send(const struct transfer *transfer, const char *key,
 			    struct content *content, const struct file *file, struct stamp *out)
 	MUST_USE;
 /*
- * The same by a link or a copy on the server, or else ERR_UNSUPPORTED. A file that still has its
- * stamp is taken to be intact, unless damage is on record. `rereads` distrusts the stamp where
- * reading is cheap.
+ * As transfer_send(), but by a link or a copy on the server, or else ERR_UNSUPPORTED. A file that
+ * still has its stamp is taken to be intact, unless damage is on record. `rereads` distrusts the
+ * stamp where reading is cheap.
  */
 struct error *transfer_copy(const struct transfer *transfer, const char *key,
 			    struct content *content, const struct file *file, bool rereads,
 			    struct stamp *out) MUST_USE;
 
 /*
- * What a writer returns: a placing for each file of some content, which itself stays as it was.
- *
- * A stream is the exception. Its list grows and is then sorted, and a link in a tar file needs to
- * know where an earlier member went. So a stream's entries take their placings, and `items` is
- * NULL.
+ * What a writer returns: a placing for each file of some content, whose own list stays as it was. A
+ * stream is the exception, as its list grows and is then sorted, and a link in a tar file needs to
+ * know where an earlier member went. So a stream's entries take the placings; `items` is NULL.
  */
 struct placings {
 	struct filelist *files;
@@ -40,14 +38,13 @@ struct placings {
 };
 
 struct placings placings_for(const struct content *content);
-/* Keeps the strings. Thread-safe. */
+/* Copies the strings. Thread-safe. */
 void placings_set(struct placings *placings, const struct file *file, const char *stamp,
 		  struct address at);
 void placings_release(struct placings *placings);
 
-/* The directories and names of a tree that is being built in a store. */
 /* Makes each directory once, where directories are real. `files` is `whole`, or a part of it. */
 struct error *tree_make_dirs(struct place target, const struct filelist *files,
 			     const struct filelist *whole) MUST_USE;
-/* Once the files are there: fails if the store has taken two of their names for one. */
+/* Follows the writing of the files. Fails if the store has taken two of their names for one. */
 struct error *tree_check_names(struct place target, const struct filelist *files) MUST_USE;

@@ -35,7 +35,7 @@ struct unpacking {
 	struct unmatched *unmatched;
 	struct strlist thinned; /* the directories from which something was left out */
 
-	struct tar_entry entry; /* has a path while it waits its turn */
+	struct tar_entry entry; /* has a path until it has been dealt with */
 	size_t copied;
 	const struct link_copy *copying; /* if the current file is a copy */
 	bool started, ended;
@@ -59,7 +59,7 @@ static struct file *find_file(const struct unpacking *unpacking, const char *pat
 	return member && !(*member & IS_LINK) ? &unpacking->files.items[*member] : NULL;
 }
 
-/* Makes the newest file or link the member with its path, and drops the one that had it. */
+/* Gives a path to the newest file or link, and drops the member that had the path before. */
 static struct error *take_path(struct unpacking *unpacking, const char *path, uint32_t newest)
 {
 	const struct place *taken = &unpacking->content.taken;
@@ -76,7 +76,7 @@ static struct error *take_path(struct unpacking *unpacking, const char *path, ui
 	}
 	const struct file *file = &unpacking->files.items[old];
 	unpacking->of_files.items[old].is_replaced = true;
-	/* Only a file that lies under its path is in the way. Another may be an older version's. */
+	/* Only a file under its own path is in the way. An object may be an older version's. */
 	SCOPED(str_drop)
 	char *key = taken->store && !file->is_dir && !file->at.text ? place_key(taken, file) : NULL;
 	return key ? store_remove(taken->store, key) : NULL;
@@ -158,13 +158,13 @@ static struct error *check_name(const char *name)
 	if (str_is_utf8(name))
 		return filelist_check_path(name);
 	return error_hint(error_new(ERR_FAILED,
-				    "the name %.200s is not UTF-8, and the archive does not "
-				    "say which code page it is in",
+				    "the name %.200s is not UTF-8, and the archive does not say "
+				    "which code page it is in",
 				    name),
 			  "--unpack-charset names one, such as CP437, CP1252, CP932 or GBK");
 }
 
-/* The store would refuse this too, but in words about a path of its own. */
+/* The store would refuse a path below a file too, but its message would name a key of its own. */
 static struct error *check_parents(const struct unpacking *unpacking, const char *path)
 {
 	SCOPED(str_drop) char *dir = path_dir(path);
@@ -258,7 +258,7 @@ static struct error *plan_links(struct unpacking *unpacking)
 	return err;
 }
 
-/* Comes last, because a link may lead to such a directory. */
+/* Drops the directories that --exclude has thinned. This comes last, as a link may lead to them. */
 static void drop_thinned(struct unpacking *unpacking)
 {
 	const struct content *content = &unpacking->content;
@@ -280,7 +280,7 @@ static void drop_thinned(struct unpacking *unpacking)
 	strlist_release(&unpacking->thinned);
 }
 
-/* Passes over the copies that are left out. Returns false if no other is waiting. */
+/* Passes over the copies that --exclude leaves out. Returns false if no copy is waiting. */
 static bool find_next_copy(struct unpacking *unpacking)
 {
 	for (; unpacking->copied < unpacking->links.copies.count; unpacking->copied++) {

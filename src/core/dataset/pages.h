@@ -1,7 +1,6 @@
 /*
- * A long list of files is cut into pages, each an object of its own, so that versions can share
- * the stretches that did not change. This is what a manifest says of them; version/manifest.h has
- * what is in one.
+ * A long list of files is cut into pages, each an object of its own, so that versions can share the
+ * stretches that did not change. This is what a manifest says of its pages.
  */
 #pragma once
 
@@ -9,13 +8,13 @@
 
 struct page {
 	const char *first; /* its first path; the next page's first is past its last */
-	const char *at;	   /* the object */
-	uint64_t size;	   /* of that */
+	const char *at;	   /* the name of the page's object */
+	uint64_t size;	   /* of the object */
 	struct hash hash;
 	uint64_t entries;
 	struct totals totals;
 	unsigned withheld; /* by any of its entries */
-	/* It has something that every merge has to see, wherever the new files go. */
+	/* Every merge has to see a page with one of these, wherever the new files go. */
 	bool has_index, has_decomposed_name;
 
 	bool wanted;	/* see version_list_wanted() */
@@ -23,18 +22,18 @@ struct page {
 	uint8_t layout; /* of the versions that name it */
 };
 
-/* Sorted. Zeroed, it is empty. */
+/* Sorted by `first`. */
 struct pages {
 	struct page *items;
 	size_t count, capacity;
 	struct filelist strings;
 };
 
-/* Keeps the page's strings. */
+/* Copies the page's strings. */
 void pages_add(struct pages *pages, struct page page);
 void pages_release(struct pages *pages);
 
-/* Wants the page on which a path would be, or those for all that start with a prefix. */
+/* Wants the page on which a path would be, or the pages of all paths that start with a prefix. */
 void pages_want_path(struct pages *pages, const char *path);
 void pages_want_prefix(struct pages *pages, const char *prefix);
 

@@ -5,8 +5,6 @@
 #include "base/path.h"
 #include "store/store.h"
 
-/* The lines that follow a record's header: each describes a file or, in a manifest, a page. */
-
 /* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
 static void set_mask(json_t *entry, const char *field, unsigned withheld)
 {
@@ -14,13 +12,13 @@ static void set_mask(json_t *entry, const char *field, unsigned withheld)
 		json_object_set_new(entry, field, json_sprintf("%03o", withheld));
 }
 
-/* Such a mask treats the writer's primary group unlike everybody else. */
+/* Does the mask treat the writer's primary group unlike everybody else? */
 static bool singles_out_group(unsigned withheld)
 {
 	return withheld == 007 || withheld == 070;
 }
 
-/* What was for the writer's group must not pass to another that is the reader's. */
+/* What was for the writer's group must not pass to the reader's group, if that is another. */
 static uint8_t get_mask(const json_t *entry, const char *field)
 {
 	const char *text = record_text(entry, field), *group = record_text(entry, "group");
@@ -138,7 +136,7 @@ static enum address_kind kind_of_addresses(const json_t *header)
 									 : ADDRESS_NONE;
 }
 
-/* A collector deletes what these do not name, so one wrong letter must not go unnoticed. */
+/* A collector deletes what no manifest names, so one wrong letter must not go unnoticed. */
 static bool has_checksum(const json_t *header)
 {
 	return is_format_2(header) && record_is(header, "manifest");
@@ -156,7 +154,7 @@ static void add_line(struct buffer *text, const json_t *object)
 	buffer_add(text, "\n", 1);
 }
 
-/* Adds the lines to `text`, which it empties into the sink now and then, if there is one. */
+/* Adds the lines to `text`. If there is a sink, `text` is emptied into it now and then. */
 static struct error *encode_entries(const struct record *record, struct buffer *text,
 				    struct sink *to)
 {
@@ -388,8 +386,8 @@ struct error *record_write(struct store *store, const char *key, const struct re
 }
 
 /*
- * Waits while the record is torn. One that stays the same for a lease was left by a dead writer,
- * and is removed so that it does not block the name for ever.
+ * Waits while the record is torn. A torn record that stays the same for a lease was left by a dead
+ * writer, and is removed so that it does not block the name for ever.
  */
 static struct error *read_settled(struct dataset *dataset, const char *key, struct record *out)
 {
@@ -411,7 +409,7 @@ static struct error *read_settled(struct dataset *dataset, const char *key, stru
 	}
 }
 
-/* One that was torn for a lease may have been removed under us, so it has to be read back. */
+/* A record that took a lease to write may have been removed as torn, so it has to be read back. */
 static struct error *create_once(struct dataset *dataset, const char *key,
 				 const struct record *record)
 {
@@ -442,7 +440,7 @@ struct error *record_create(struct dataset *dataset, const char *key, const stru
 			return taken ? unreadable : error_first(TAKE(err), unreadable);
 		if (found.header) {
 			bool ours = token && str_equal(token, record_text(found.header, "token"));
-			/* Whoever made it may have failed just before making it durable. */
+			/* The record's writer may have failed just before making it durable. */
 			TRY(store_flush_one(dataset->store, key));
 			*standing = json_incref(ours ? header : found.header);
 			return NULL;

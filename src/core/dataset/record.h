@@ -9,7 +9,7 @@
 #include "core/dataset/fields.h"
 #include "core/dataset/pages.h"
 
-/* The number belongs to a record. Only manifests that name objects, and their pages, have 2. */
+/* Each record has its own format. Only manifests that name objects, and their pages, have 2. */
 #define FORMAT_1 1
 #define FORMAT_2 2
 #define MAX_LINE_BYTES (128 * KIB)
@@ -27,7 +27,7 @@ enum record_depth {
 };
 
 void record_release(struct record *record);
-/* A header to add to. `token` may be NULL. */
+/* `token` may be NULL. */
 json_t *record_header(const char *type, const char *token);
 
 /* Adds to the header how many entries there are. */
@@ -36,23 +36,23 @@ struct error *record_encode(const struct record *record, struct sink *to) MUST_U
 struct error *record_decode(struct source *from, enum record_depth depth, struct record *out,
 			    bool *torn) MUST_USE;
 
-/* A missing record is no error. Nor is a torn one, where the store allows them: it is missing. */
+/* A missing record is no error. Where the store can tear records, a torn one counts as missing. */
 struct error *record_read(struct store *store, const char *key, enum record_depth depth,
 			  struct record *out) MUST_USE;
-/* The same, and says whether it was torn. */
+/* As record_read(), and says whether the record was torn. */
 struct error *record_read_torn(struct store *store, const char *key, enum record_depth depth,
 			       struct record *out, bool *torn) MUST_USE;
 struct error *record_write(struct store *store, const char *key, const struct record *record,
 			   enum write_mode mode) MUST_USE;
 
 /*
- * Creates a record if it is absent, and gives the header of whichever is there afterwards. That is
- * the record's own if it has the same token, as when our write landed but its reply was lost.
+ * Creates a record if it is absent, and gives the header that stands afterwards. That is the very
+ * `header` of `record` if the tokens are the same, as when our write landed but its reply was lost.
  */
 struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
 			    json_t **standing) MUST_USE;
 
-/* A stamp that is all that is known of a file holds only in the place where it was recorded. */
+/* An unhashed file's stamp holds only where it was recorded, so the header notes that place. */
 void record_note_home(json_t *header, const struct dataset *dataset);
 /* `dataset` is where the record was read, or NULL for an archive. */
 void record_drop_stamps_from_elsewhere(struct record *record, const struct dataset *dataset);

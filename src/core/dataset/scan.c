@@ -67,11 +67,11 @@ struct error *scan_read_ignore_files(const struct filelist *list, struct store *
 	return NULL;
 }
 
-/* A bucket says no more of an entry than this keeps. */
+/* A bucket's listing gives only names, stamps and sizes, so nothing is lost by holding these. */
 static struct error *hold_entry(const char *name, const struct store_info *info, void *arg)
 {
 	struct filelist *held = arg;
-	/* The limit on a version's files is for those that are not left out. */
+	/* MAX_FILES is for the files that stay, so leave room for ignored files. */
 	if (held->count == (size_t)2 * MAX_FILES)
 		return filelist_too_long();
 	ARRAY_PUSH(held,

@@ -11,7 +11,7 @@
 struct error *scan_files(struct filelist *list, struct store *store, const char *key,
 			 const struct store_info *top, const char *prefix) MUST_USE;
 
-/* A say in a scan of a user's own files. */
+/* Lets the caller see and filter a scan of a user's own files. */
 struct scan_review {
 	/* Sees each entry first. If it returns false, the entry is not listed, nor entered. */
 	bool (*see)(void *arg, const char *name, const struct store_info *info, struct file *file);
@@ -20,13 +20,11 @@ struct scan_review {
 	bool takes_anything;
 	/* Optional: gains each ignore file, before `see` sees an entry that the file is about. */
 	struct ignore *ignore;
-	/* Optional: gets the directories from which something was left out, which then stay listed.
-	 */
+	/* Optional: gets the directories that have lost an entry. They then stay in the list. */
 	struct strlist *thinned;
 };
 
-/* Adds the ignore files in a list. One has the key `key`/<its path>, unless its address gives that.
- */
+/* Reads the ignore files of a list. A file's key is its address, or else `key`/<its path>. */
 struct error *scan_read_ignore_files(const struct filelist *list, struct store *store,
 				     const char *key, struct ignore *ignore) MUST_USE;
 
@@ -35,14 +33,14 @@ struct error *scan_reviewed(struct filelist *list, struct store *store,
 			    const struct store_info *top, const char *prefix,
 			    struct scan_review review) MUST_USE;
 
-/* As in git, a directory from which something was left out goes the way of all that it held. */
+/* Drops these directories' entries. As in git, leaving out its files leaves out a directory too. */
 void scan_drop_dirs(struct filelist *list, struct strlist *dirs);
 /* Drops from a sorted list what is ignored, and the entries of the directories above that. */
 void scan_drop_ignored(struct filelist *list, struct ignore *ignore);
 
 /*
- * Drops what lies in an engine's scratch directories. Returns a file that
- * shows the engine to be still at work, or NULL. With `trust_success`, a scratch file shows that
- * only if there is no _SUCCESS beside its directory.
+ * Drops what lies in an engine's scratch directories. Returns a file that shows the engine to be
+ * still at work, or NULL. With `trust_success`, a _SUCCESS beside a scratch directory ends the
+ * work.
  */
 const char *scan_drop_scratch(struct filelist *list, bool trust_success);

@@ -6,7 +6,7 @@
 
 #include "core/content/transfer.h"
 
-/* A version whose bytes the new one may use. Only writer_take_base() gives such a version. */
+/* A version whose bytes a new version may use. Only writer_take_base() gives such a version. */
 struct base {
 	struct content *content;
 	bool is_shared;		   /* the new version may name the base's objects */
@@ -14,7 +14,7 @@ struct base {
 	const struct subset *kept; /* its files that stay in the new version; NULL if none do */
 };
 
-/* The first is the likeliest to have a given file. */
+/* The first base is the likeliest to have a given file. */
 struct bases {
 	struct base *items;
 	size_t count, capacity;
@@ -41,8 +41,7 @@ struct layout_target {
 /* The first member of each layout's own struct. */
 struct layout_writer {
 	struct layout_target to;
-	/* For the manifest, if not 0: the store's time when the kept objects were last looked at.
-	 */
+	/* For the manifest: the store's time when the kept objects were last looked at, or 0. */
 	int64_t checked;
 };
 
@@ -75,27 +74,27 @@ struct layout {
 	/* Visits what these files of a version are kept in. */
 	struct error *(*each_stored)(struct dataset *, const char *version, const struct filelist *,
 				     stored_fn *, void *arg);
-	/* Optional: reads an object that `may_be_larger`, to see whether it is as it was written.
-	 */
+	/* Optional: reads an object that `may_be_larger`, to see whether it is still intact. */
 	struct error *(*check_object)(struct dataset *, const char *name, uint64_t size,
 				      enum object_health *out);
 
 	/* After `begin` come `put` for the new files, `put` for the kept ones, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);
-	/* Optional: learns the new list, before `put` if it is known by then, and else after. */
+	/* Optional: is told the new list. That is before `put`, except for a stream. */
 	struct error *(*expect)(struct layout_writer *, const struct filelist *);
 	/* Carries out a plan, and returns where each of its files lies. */
 	struct error *(*put)(struct layout_writer *, const struct plan *, struct placings *out);
 	/*
-	 * Gets the final list, but for the base's pages that are not listed, and may give the
+	 * Gets the final list, less the entries on the base's unlisted pages, and may give the
 	 * manifest pages. Afterwards only the payload remains to be flushed and placed.
 	 */
 	struct error *(*finish)(struct layout_writer *, struct record *manifest);
-	/* Always follows. With `discard`, deletes what it has written outside the payload. */
+	/* Always follows `begin`. With `discard`, deletes what was written outside the payload. */
 	void (*end)(struct layout_writer *, bool discard);
 	/*
-	 * Only if it keeps files whole, so that a job's can be renamed into place: the key for the
-	 * one with this number in the job's list. `work` is the payload that is being built.
+	 * Only for a layout that keeps files whole: the key to which a job's staged file is
+	 * renamed. `number` is the file's place in the job's list, and `work` the payload that is
+	 * being built.
 	 */
 	char *(*moved_key)(const struct dataset *, const char *work, const char *token,
 			   const struct file *, size_t number);
@@ -106,7 +105,7 @@ extern const struct layout plain_layout, shared_layout, packed_layout;
 const struct layout *layout_get(enum layout_id id);
 /* Fails if the dataset cannot have new versions in this layout. */
 struct error *layout_check(const struct layout *layout, struct dataset *dataset) MUST_USE;
-/* Could a new version in this layout name the objects of that one? */
+/* Could a new version in this layout name the objects of `version`? */
 bool layout_can_share(const struct layout *layout, const struct version *version);
 /* The bytes of these files that a base has too, and that take space twice all the same. */
 uint64_t layout_stored_again(const struct layout *layout, const struct dataset *dataset,
@@ -119,10 +118,10 @@ struct content *layout_open(struct dataset *dataset, struct version *version);
 /* The one walk over what a version stores, as far as its files are listed. */
 struct error *layout_each_stored(struct dataset *dataset, const struct version *version,
 				 stored_fn *visit, void *arg) MUST_USE;
-/* The same, but only for a version that is kept in objects. */
+/* As layout_each_stored(), but visits nothing unless the version is kept in objects. */
 struct error *layout_each_object(struct dataset *dataset, const struct version *version,
 				 stored_fn *visit, void *arg) MUST_USE;
-/* The same for the entries of one page. */
+/* As layout_each_stored(), for the entries of one page. */
 struct error *layout_each_in_page(struct dataset *dataset, const struct page *page,
 				  const struct filelist *files, stored_fn *visit, void *arg)
 	MUST_USE;

@@ -7,7 +7,7 @@
 
 #define INLINE_ENTRIES 16
 #define INLINE_BYTES (4 * KIB)
-/* A change costs one page, and a line in the manifest for each. These keep both small. */
+/* A change costs a new page, and each page costs a line in the manifest. These balance the two. */
 #define FEWEST_PAGES 8
 #define SMALLEST_AIM 32
 #define LARGEST_AIM 1024
@@ -18,7 +18,7 @@ struct paging {
 	const struct filelist *files;
 	const struct placing *placings;
 	size_t aim;	     /* entries to a page; a power of two */
-	struct pages *pages; /* a new one has no `at` until it is written */
+	struct pages *pages; /* a new page has no `at` until it is written */
 };
 
 static struct file entry_at(const struct paging *paging, size_t index)
@@ -26,7 +26,7 @@ static struct file entry_at(const struct paging *paging, size_t index)
 	return filelist_placed(paging->files, paging->placings, &paging->files->items[index]);
 }
 
-/* At most so many bytes of JSON. A control character takes six. */
+/* An upper bound for an entry's bytes of JSON. A control character takes six. */
 static size_t text_size(struct file file)
 {
 	const char *at = file.at.text ? file.at.text : "";

@@ -1,11 +1,11 @@
-/* Cutting a new version's list into pages, and naming again those of its base that still hold. */
+/* Cutting a new version's list into pages, and naming again the base's pages that still hold. */
 #pragma once
 
 #include "core/layout/layout.h"
 #include "core/pool/deposit.h"
 
-/* As a layout's `finish`. Gives no pages if the list is short enough for the manifest itself. */
+/* For a layout's `finish`. Gives no pages if the list is short enough for the manifest itself. */
 struct error *paging_write(const struct layout_target *to, struct deposit *deposit,
 			   struct record *manifest) MUST_USE;
-/* Makes the objects durable, and then writes what stands in for the payload. */
+/* Makes the objects durable, and then writes the marker that stands in for the payload. */
 struct error *marker_write(const struct layout_target *to, struct deposit *deposit) MUST_USE;

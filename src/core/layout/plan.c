@@ -15,9 +15,9 @@ static const struct store_traits *traits_of(const struct plan *plan)
 }
 
 /*
- * A shared base's file is named again, and so has to be just as private as the new one. Another
- * base's is linked or copied, which is no gain over a copy of the content's own file. For content
- * from another host, even sending the base's bytes is a gain.
+ * A shared base's file is named again, and so has to be just as private as the new file. The file
+ * of any other base is linked or copied, which gains nothing if the new file can be copied as well.
+ * For content from another host, even sending the base's bytes is a gain.
  */
 static bool can_serve(const struct plan *plan, const struct base *base, const struct file *old,
 		      const struct file *file)
@@ -31,7 +31,7 @@ static bool can_serve(const struct plan *plan, const struct base *base, const st
 		(base->content->place.store && traits_of(plan)->copies));
 }
 
-/* Of a file that has no hash yet, this finds a twin that may turn out to have other bytes. */
+/* For a file that has no hash yet, the twin may turn out to have other bytes. */
 static struct choice find_twin(const struct plan *plan, const struct file *file)
 {
 	const struct bases *bases = plan->request.bases;
@@ -50,8 +50,7 @@ static enum means choose_means(const struct plan *plan)
 	const struct content *content = plan->content;
 	if (!plan->keeps && request->can_move && request->layout->moved_key)
 		return MEANS_MOVE;
-	/* On disk a copy is a hard link. A job's staged files are about to lose their other name.
-	 */
+	/* On disk a copy is a hard link. That is harmless for staged files, which soon go. */
 	bool must_not_link =
 		content->stays_apart || (request->rewrites && content->custody != CUSTODY_STAGED);
 	if (!content->stored || !content->place.store || !traits_of(plan)->copies ||

@@ -11,15 +11,14 @@
 
 enum fate {
 	FATE_WRITTEN, /* from the plan's own content */
-	FATE_REUSED,  /* a base has the same bytes; if those cannot be had, it is written after all
-		       */
+	FATE_REUSED,  /* a base has the same bytes; written after all if those cannot be had */
 	FATE_KEPT,    /* it is a base's own file, and its entry stays as it is */
 	FATE_DROPPED, /* the new version does not need it */
 };
 
 struct choice {
 	enum fate fate;
-	/* If it is reused. */
+	/* For FATE_REUSED: the base, and its file with the same bytes. */
 	const struct base *base;
 	const struct file *twin;
 };
@@ -28,8 +27,8 @@ struct choice {
 enum means {
 	MEANS_SEND,
 	MEANS_COPY,	     /* by a link or on the server, going by their stamps */
-	MEANS_READ_AND_COPY, /* the same, but they are read first where that is cheap */
-	MEANS_MOVE,	     /* they are a job's, which job_finish() renames into place */
+	MEANS_READ_AND_COPY, /* as MEANS_COPY, but read first where reading is cheap */
+	MEANS_MOVE,	     /* job_finish() renames a job's staged files into place */
 };
 
 struct plan_request {
@@ -53,7 +52,7 @@ struct plan {
 	size_t reused;
 };
 
-/* Hashes the files that a base may have, unless the layout finds those by itself as it reads. */
+/* Hashes the files that a base may have, unless the layout finds their bytes itself as it reads. */
 struct error *plan_new_files(struct plan_request request, struct content *content, struct plan *out)
 	MUST_USE;
 /* A kept file has to be written again if the base is not shared, or its object is shunned. */
@@ -61,7 +60,7 @@ struct error *plan_kept_files(struct plan_request request, const struct base *ba
 			      struct plan *out) MUST_USE;
 void plan_release(struct plan *plan);
 
-/* `file` is an entry of the plan's content. */
+/* The fate of an entry of the plan's content. plan_late() decides once a stream's file is read. */
 struct choice plan_choice(const struct plan *plan, const struct file *file);
 struct error *plan_late(const struct plan *plan, const struct file *file, struct choice *out)
 	MUST_USE;

@@ -1,6 +1,6 @@
 /*
- * The shared layout: each file is an object of its own, which later versions name again. It keeps
- * its directories and its extensions, by which engines know a file's partition and its format.
+ * The shared layout: each file is an object of its own, which later versions name again. An object
+ * keeps the file's directories and extensions, by which engines know its partition and format.
  */
 #include <ctype.h>
 
@@ -136,7 +136,7 @@ static struct layout_writer *shared_begin(const struct layout_target *to)
 	return &shared->whole.writer;
 }
 
-/* Each gets the number of its place in the list, by which shared_moved_key() knows it later. */
+/* Each file is numbered by its place in the list, as shared_moved_key() expects. */
 static struct error *name_moved_files(struct shared_writer *shared, const struct filelist *files,
 				      struct placings *out)
 {
@@ -157,7 +157,7 @@ static struct error *list_objects(struct shared_writer *shared, const struct pla
 	const struct base *base = bases_first_shared(plan->request.bases);
 	if (!base || plan->keeps)
 		return NULL;
-	/* A stream is likely to bring the base's files again, unless it is merged with those. */
+	/* A stream is likely to bring the base's files again, except in a merge. */
 	uint64_t there = record_totals(base->content->version->manifest).files;
 	uint64_t reused = plan->content->listed || base->kept ? plan->reused : there;
 	if (reused <= MOST_ASKED_FOR + there / LISTED_AT_ONCE)

@@ -37,7 +37,7 @@ static bool find_inode(const struct content *content, const struct file *file,
 	return !err && out->hardlinked;
 }
 
-/* Release 2.0 linked a mirror's files to their originals. Reusing one would keep that tie. */
+/* Release 2.0 linked a mirror's files to their originals. Reuse would keep that tie. */
 static bool would_tie(const struct content *content, const struct file *file, struct choice choice)
 {
 	struct store_info theirs, ours;
@@ -58,7 +58,7 @@ static struct error *name_again(const struct putting *putting, const struct file
 	return NULL;
 }
 
-/* A twin only spares a transfer, so whatever is wrong with it, the file is written after all. */
+/* A twin only saves a transfer. Whatever is wrong with the twin, the file is written after all. */
 static struct error *copy_twin(struct putting *putting, const struct file *file,
 			       struct choice choice, const char *key, struct stamp *out, bool *done)
 {
@@ -144,7 +144,7 @@ static struct error *copy_or_send(struct putting *putting, const struct file *fi
 		struct error *err = transfer_copy(&transfer, key, plan->content, file,
 						  plan->means == MEANS_READ_AND_COPY, out);
 		report_progress(err ? 0 : file->size);
-		/* The server that copies may have no leave to read the original, though we have. */
+		/* The server may not be allowed to read the original, even though we are. */
 		if (!error_catch(&err, ERR_UNSUPPORTED) && !error_catch(&err, ERR_DENIED))
 			return err;
 	}

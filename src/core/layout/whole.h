@@ -6,11 +6,11 @@
 struct whole_writer {
 	struct layout_writer writer;
 	struct place place; /* where the files go */
-	/* Makes ready for one more file, and gives its key in that store. */
+	/* Prepares for one more file, and gives the file's key in `place`. */
 	struct error *(*new_key)(struct whole_writer *, const struct file *, char **out);
 	/* Optional: notes that a key may have been written, and gives the address for its entry. */
 	struct address (*note_key)(struct whole_writer *, const char *key);
-	/* Optional: names a shared base's object again. If that will not do, `at` stays zeroed. */
+	/* Optional: names a shared base's object again, or leaves `at` zeroed if it is unfit. */
 	struct error *(*name_again)(struct whole_writer *, struct choice, struct address *at,
 				    struct stamp *stamp);
 };

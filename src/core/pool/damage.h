@@ -29,11 +29,11 @@ struct witness {
 };
 
 /*
- * Records these keys of a version, unless a prune has removed the version and so explains the
- * loss. A reader need not have leave to write, so a failure is passed over.
+ * Records these keys of a version as damaged, unless a prune has removed the version and so
+ * explains the loss. A reader may not be allowed to write, so a failure is passed over.
  */
 void damage_record(struct dataset *dataset, struct witness witness, const struct strlist *keys);
 void damage_record_object(struct dataset *dataset, struct witness witness, const char *name);
 
-/* For what has been found sound, or is gone. A record that stays costs only some copying. */
+/* Deletes the records of what is sound, or gone. A record that stays costs only some copying. */
 void damage_forget(struct dataset *dataset, const struct strlist *ids);

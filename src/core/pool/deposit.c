@@ -41,8 +41,8 @@ char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suf
 }
 
 /*
- * Versions share these directories. One is as private as the first file that needs it, and is
- * opened up when a less private one comes. Each file keeps its own permissions.
+ * Versions share the pool's directories. A directory is as private as the first file that needs it,
+ * and is opened up when a less private file comes. Each file keeps its own permissions.
  */
 static struct error *prepare_level(struct deposit *deposit, const char *dir, unsigned withheld)
 {

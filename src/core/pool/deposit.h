@@ -14,8 +14,8 @@ struct deposit {
 	const char *token;
 	struct store *store; /* as from objects_in_place() */
 	atomic_size_t next_number;
-	struct strlist written; /* the names of those that were written, or begun */
-	json_t *ready_dirs;	/* with what each was last asked to withhold */
+	struct strlist written; /* the names of the objects that were written, or begun */
+	json_t *ready_dirs; /* for each prepared directory, what it was last asked to withhold */
 	pthread_mutex_t lock;
 };
 
@@ -29,7 +29,7 @@ char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suf
 struct error *deposit_put(struct deposit *deposit, const char *name, struct span bytes,
 			  unsigned withheld, bool is_bulk) MUST_USE;
 
-/* A whole file goes into `store` directly. Its directory is prepared first, and its name noted. */
+/* A whole file is written to `store` directly. These prepare its directory, and note its name. */
 struct error *deposit_prepare_dir(struct deposit *deposit, const char *dir, unsigned withheld)
 	MUST_USE;
 void deposit_note(struct deposit *deposit, const char *name);

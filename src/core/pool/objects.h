@@ -1,7 +1,7 @@
 /*
  * The pool of objects: files that are written once, and that any number of versions name. Only this
- * folder knows where they lie. Others go by an object's name, so a cache or a cipher can sit here
- * unseen. deposit.h writes objects, and damage.h remembers those that were found wrong.
+ * folder knows where objects lie. Other code goes by an object's name, so a cache or a cipher can
+ * sit here unseen. deposit.h writes objects, and damage.h remembers which were found wrong.
  */
 #pragma once
 
@@ -9,9 +9,7 @@
 #include "core/dataset/dataset.h"
 #include "core/dataset/filelist.h"
 
-/* What lies in some folders of a dataset, by listing, to compare with what its manifests name. */
-
-/* The least and the greatest of some numbers above 0. Zeroed, there are none. */
+/* The least and the greatest of some numbers above 0; both are 0 if there are no numbers. */
 struct labels {
 	uint32_t first, last;
 };
@@ -38,11 +36,11 @@ struct inventory_item {
 	struct labels users;
 };
 
-/* Zeroed, it is empty. */
+/* What a listing shows of some folders of a dataset, to compare with what the manifests name. */
 struct inventory {
 	struct inventory_item *items;
 	size_t count, capacity;
-	struct strlist dirs; /* all that are empty, and perhaps others */
+	struct strlist dirs; /* every empty directory, and perhaps others */
 	bool with_stamps;
 	struct index index;
 	struct filelist strings;
@@ -51,7 +49,7 @@ struct inventory {
 /* Adds all the files below a key. */
 struct error *inventory_add(struct inventory *inventory, struct dataset *dataset, const char *key)
 	MUST_USE;
-/* Adds an item that no listing has shown. Keeps its key. */
+/* Adds an item that no listing has shown. Copies the item's strings. */
 void inventory_add_item(struct inventory *inventory, struct inventory_item item);
 
 /*
@@ -60,16 +58,16 @@ void inventory_add_item(struct inventory *inventory, struct inventory_item item)
  */
 struct span inventory_identity(const char *key);
 
-/* The next item that may be the one with this key, or NULL. `tried` starts at 0. */
+/* The next item with the same identity as this key, or NULL. `tried` starts at 0. */
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
 				      size_t *tried);
-/* The best of those. */
+/* The item with exactly this key, or else one with the same identity, or NULL. */
 struct inventory_item *inventory_find(const struct inventory *inventory, const char *key);
 void inventory_release(struct inventory *inventory);
 
 /* `dir` may be "". `suffix` is "", or starts with a dot. */
 char *object_name(const char *dir, const char *token, size_t number, const char *suffix);
-/* Between a name and the key below the dataset. A key that is no object's has the name NULL. */
+/* Convert between an object's name and its key below the dataset. Other keys have the name NULL. */
 char *object_key(const char *name);
 const char *object_at_key(const char *key);
 
@@ -78,8 +76,7 @@ struct error *object_read(const struct dataset *dataset, const char *name, uint6
 			  size_t length, struct buffer *out) MUST_USE;
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
 	MUST_USE;
-/* Where an object is a user's file as it is, which a store may link or copy: its name is its key.
- */
+/* The pool as a store whose keys are the objects' names, for linking or copying whole files. */
 struct store *objects_in_place(const struct dataset *dataset);
 
 /* ERR_NOT_FOUND if the dataset has no pool. */
@@ -89,6 +86,6 @@ struct error *objects_list(struct dataset *dataset, struct inventory *inventory)
 
 /* A copy of the dataset would have the same link, so a pool behind a link is not ours alone. */
 struct error *objects_check_own(const struct dataset *dataset) MUST_USE;
-/* Both take keys. A writer that finds its directory gone makes the directory again. */
+/* These two take keys. A writer that finds its directory gone makes the directory again. */
 struct error *objects_delete(const struct dataset *dataset, const struct strlist *keys) MUST_USE;
 void objects_tidy(const struct dataset *dataset, struct strlist *dirs, struct strlist *except);

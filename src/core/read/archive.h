@@ -11,7 +11,7 @@
 struct error *archive_look(struct dataset *dataset, const char *name, struct version *out) MUST_USE;
 struct content *archive_content(struct version *version);
 
-/* An archive outside may belong to a dataset of the same name, or to the original of a copy. */
+/* An archive outside the dataset may be a namesake's, or belong to the original of a copy. */
 bool archive_is_own(const struct dataset *dataset, const struct version *archived);
 struct error *archive_open(struct store *file, const char *name, struct version *out) MUST_USE;
 /* Gives the file of the name's archive if that lies outside the dataset, or else leaves NULL. */

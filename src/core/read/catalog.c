@@ -208,7 +208,7 @@ struct error *catalog_list(struct dataset *dataset, const struct catalog_query *
 	return query->limit == UINT64_MAX ? list_all(&batch) : list_newest(&batch);
 }
 
-/* So many versions are read at once. */
+/* A sift reads so many versions at once. */
 #define BATCH 16
 
 static bool has_meta(const struct version *version, json_t *wanted)
@@ -229,7 +229,7 @@ struct sifter {
 	struct catalog all;
 	struct sift sift;
 	size_t first;			/* of the batch */
-	struct version read[BATCH + 1]; /* the batch, and the one before it */
+	struct version read[BATCH + 1]; /* the batch, and the next older version */
 };
 
 static void sifter_release(struct sifter *sifter)
@@ -239,7 +239,7 @@ static void sifter_release(struct sifter *sifter)
 		version_release(&sifter->read[i]);
 }
 
-/* Leaves only the files at or below the path. */
+/* Reads a version of the batch, and keeps only its files at or below the sift's path. */
 static struct error *read_part(size_t index, void *arg)
 {
 	struct sifter *sifter = arg;

@@ -19,9 +19,9 @@ struct error *catalog_list(struct dataset *dataset, const struct catalog_query *
 			   struct catalog *out) MUST_USE;
 void catalog_release(struct catalog *catalog);
 
-/* The versions that have some metadata, or that changed some path. */
+/* Picks the versions that have some metadata, or that changed some path. */
 struct sift {
-	json_t *meta;	  /* each of its members has to be the same; or NULL */
+	json_t *meta;	  /* a version's metadata must have each of these members; or NULL */
 	const char *path; /* a file or a directory, tidy; or NULL */
 };
 

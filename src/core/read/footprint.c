@@ -5,7 +5,7 @@
 #include "core/pool/objects.h"
 #include "core/read/usage.h"
 
-/* A version that was asked about has its place in the list for a label, from 1. */
+/* A version that was asked about is labelled by its place in the list, from 1. */
 #define OTHER_VERSION (UINT32_MAX - 2)
 #define ARCHIVE (UINT32_MAX - 1)
 #define BOOKKEEPING UINT32_MAX
@@ -135,7 +135,7 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 	return TAKE(damage);
 }
 
-/* Other versions' folders are not listed: that a file has more links is enough to know. */
+/* The folders of other versions need no listing: a file with more links is known to be shared. */
 struct error *footprint_shared(struct dataset *dataset, const char *name, uint64_t *out)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };

@@ -4,7 +4,7 @@
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 
-/* What was loaded last is nearly always among these. */
+/* The version that was loaded last is nearly always among this many of the newest. */
 #define NEWEST_FIRST 4
 
 struct error *holdings_drop_found(struct content *content, struct filelist *files)
@@ -37,7 +37,7 @@ static struct error *search_version(struct dataset *dataset, struct version *ver
 	return holdings_drop_found(content, files);
 }
 
-/* What is damaged or gone holds nothing. */
+/* A version that is damaged or gone holds nothing. */
 static struct error *unless_lost(struct error *err)
 {
 	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND);

@@ -4,10 +4,10 @@
 #include "core/content/content.h"
 
 /*
- * Drops from a sorted list each file that some version or archive has, under its path. One that has
- * no hash goes by its size. The version named `likely`, if that is not NULL, is tried first.
+ * Drops from a sorted list each file that some version or archive has under the same path. A file
+ * with no hash goes by its size. The version named `likely`, if not NULL, is tried first.
  */
 struct error *holdings_drop_stored(struct dataset *dataset, struct filelist *files,
 				   const char *likely) MUST_USE;
-/* Does that for one payload. */
+/* Drops from a sorted list each file that this content has. */
 struct error *holdings_drop_found(struct content *content, struct filelist *files) MUST_USE;

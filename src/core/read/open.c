@@ -70,7 +70,7 @@ static void one_free(struct content *content)
 	free(one);
 }
 
-/* Takes the tree. */
+/* Takes over `tree`, and frees it in the end. */
 static struct content *content_of_one(struct content *tree, const struct file *file)
 {
 	static const struct content_ops ops = { one_open, one_free, one_next, one_conclude,

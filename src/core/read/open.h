@@ -4,11 +4,11 @@
 #include "core/content/content.h"
 #include "core/content/selection.h"
 
-/* For a visible version, archived or not. Borrows both, and shares the version's list of files. */
+/* For a visible version, archived or not. Borrows the dataset, the version and its list. */
 struct error *content_of_version(struct dataset *dataset, struct version *version,
 				 struct content **out) MUST_USE;
 
-/* The same for the files that are listed by now. More may be listed while it is being read. */
+/* Has only the files that are listed by now. More may be listed while the content is being read. */
 struct content *content_of_listed(struct dataset *dataset, struct version *version);
 
 /* These take versions that were resolved with RECORD_WHOLE, and read only the pages that matter. */
@@ -23,6 +23,6 @@ struct error *content_of_paths(struct dataset *dataset, struct version *version,
 /* The one file at a tidy path, as a payload of its own. */
 struct error *content_of_file(struct dataset *dataset, struct version *version, const char *path,
 			      struct content **out) MUST_USE;
-/* What the two versions are known to have in common may be left out of both. */
+/* Opens two versions for a comparison. The pages that both name may be left out of both. */
 struct error *contents_of_pair(struct dataset *dataset, struct version *pair[2],
 			       struct content *out[2]) MUST_USE;

@@ -13,7 +13,7 @@
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
 
-/* Further ahead than any time zone mix-up or sloppy clock would put it. */
+/* A name this far ahead is not explained by a wrong time zone or a sloppy clock. */
 #define FAR_FUTURE DAY
 #define STRAYS_TO_CHECK 3
 
@@ -143,10 +143,9 @@ static struct error *check_in_force(struct dataset *dataset, const char *as_of,
 	int64_t removed = GREATER(gap.removed, descent->removed);
 	if (removed <= time) {
 		if (gap.maybe_later && found->name)
-			report_warning(
-				"versions after %s have been removed, and no record says whether "
-				"one of them was in force at %s",
-				found->name, as_of);
+			report_warning("versions after %s have been removed, and no record says "
+				       "whether one of them was in force at %s",
+				       found->name, as_of);
 		return NULL;
 	}
 	char name[NAME_SIZE];

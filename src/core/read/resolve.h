@@ -27,7 +27,7 @@ struct error *resolve_operand(struct dataset *dataset, const char *word, enum re
 
 /* Did the dataset get its first version only after `as_of`, as far as its records show? */
 struct error *resolve_began_after(struct dataset *dataset, const char *as_of, bool *out) MUST_USE;
-/* The newest visible version that a started history has left; VERSION_GONE if there is none. */
+/* The next visible version of a started history, going back; VERSION_GONE if there is none. */
 struct error *resolve_newest(struct history *history, enum record_depth depth, struct version *out)
 	MUST_USE;
 /* Warns if the newest name lies far ahead, or if Kedro would take a stray for the latest. */

@@ -8,7 +8,7 @@
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
 
-/* Each may take several MiB while it is being decoded. */
+/* A manifest or a page may take several MiB while it is being decoded. */
 #define READ_AT_ONCE 16
 #define MAX_RESTARTS 8
 
@@ -32,7 +32,7 @@ static void pass_release(struct pass *pass)
 	free(pass->items);
 }
 
-static void forget_reading(struct usage *usage)
+static void forget_outcomes(struct usage *usage)
 {
 	json_decref(TAKE(usage->stamps));
 	pages_release(&usage->pages);
@@ -43,7 +43,7 @@ static void forget_reading(struct usage *usage)
 
 void usage_release(struct usage *usage)
 {
-	forget_reading(usage);
+	forget_outcomes(usage);
 	strlist_release(&usage->outcomes);
 }
 
@@ -62,7 +62,7 @@ static struct error *list_outcomes(struct pass *pass)
 			  &(struct store_query){ .details = true }, note_outcome, pass);
 }
 
-/* A name can be used again after a prune, so it takes the stamp to know an outcome. */
+/* A name can be used again after a prune, so only the stamp tells that an outcome is the same. */
 static bool was_read(const struct usage *usage, const struct listed *listed)
 {
 	return str_equal(record_text(usage->stamps, listed->name), listed->info.stamp.text);
@@ -201,7 +201,7 @@ static struct error *mark_once(struct usage *usage, bool *may_retry)
 	if (error_is(err, ERR_DAMAGED))
 		error_free(find_removal(&pass, may_retry));
 	if (err)
-		forget_reading(usage);
+		forget_outcomes(usage);
 	return err;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Which versions use each object, going by the manifests. It takes one reading of each manifest,
- * and one of each page however many versions name it.
+ * Which versions use each object, going by the manifests. Each manifest is read once, and so is
+ * each page, however many versions name the page.
  */
 #pragma once
 
@@ -11,13 +11,13 @@
 
 struct usage {
 	struct dataset *dataset;
-	/* Its objects get the least and the greatest label of the versions that use them. */
+	/* Each object gets the least and the greatest label of the versions that use it. */
 	struct inventory *inventory;
 	/* Optional: a number above 0 for a version. Without this, all have the label 1. */
 	uint32_t (*label)(void *arg, const char *version);
 	void *arg;
 
-	struct strlist outcomes; /* the names that had one at the last call, sorted */
+	struct strlist outcomes; /* the names that had an outcome at the last call, sorted */
 
 	/* What has been read so far. */
 	json_t *stamps; /* of the outcomes, by name */

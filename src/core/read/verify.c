@@ -22,7 +22,7 @@ enum presence {
 enum {
 	UNSEEN,
 	NAMED,
-	CHECKED, /* by itself, which has not shown that it is the right object */
+	CHECKED, /* read by itself, but not shown to be the right object */
 	GENUINE,
 };
 
@@ -167,7 +167,7 @@ static struct error *ask_for(const struct check *check, const struct stored *sto
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 
-/* The files of a pack come one after the other, so this keeps out most repeats. */
+/* The files of a pack come one after the other, so checking the last key keeps out most repeats. */
 static void add_key(struct strlist *keys, const char *key)
 {
 	if (!keys->count || !str_equal(keys->items[keys->count - 1], key))
@@ -359,7 +359,7 @@ static struct error *add_if_recorded(const struct stored *stored, void *arg)
 	return NULL;
 }
 
-/* For a version that is sound. It may use only a part of a pack, so all of that is read. */
+/* Deletes the records of damage of a sound version's objects, after reading each pack in full. */
 static struct error *acquit_objects(struct check *check, const struct strlist *recorded)
 {
 	SCOPED(strlist_release) struct strlist sound = { 0 };
@@ -381,7 +381,7 @@ static struct error *acquit_objects(struct check *check, const struct strlist *r
 	return NULL;
 }
 
-/* Hashes that are learned go into the version's own list. */
+/* Unlike content_of_listed(), never copies the list, so new hashes go to the version. */
 static struct content *open_listed(struct dataset *dataset, struct version *version)
 {
 	return version->archive ? archive_content(version) : layout_open(dataset, version);

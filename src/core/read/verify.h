@@ -39,8 +39,8 @@ void known_objects_release(struct known_objects *known);
 
 /*
  * Reads every byte that is not `known`, which may be NULL. Damage that is found is no error, unless
- * it leaves an archive or the list of files unreadable. Those of the `recorded` objects that prove
- * sound lose their record.
+ * it leaves an archive or the list of files unreadable. A `recorded` object that proves sound loses
+ * its record of damage.
  */
 struct error *verify_version(struct dataset *dataset, struct version *version,
 			     const struct strlist *recorded, struct known_objects *known,
@@ -71,8 +71,8 @@ struct error *verify_compared(struct dataset *dataset, struct version *version, 
 			      enum soundness *out) MUST_USE;
 
 /*
- * For a writer that is about to name the objects of the `kept` files of a listed version.
- * It lists the objects, and reads only those that have been written to since.
+ * For a writer that is about to name the objects of the `kept` files of a listed version. Lists the
+ * objects, and reads only the objects that have been written to since the version was made.
  * ERR_DAMAGED if a file is lost. Adds the objects that are in cold storage to `shunned`.
  */
 struct error *verify_kept(struct dataset *dataset, struct version *version,

@@ -128,7 +128,7 @@ struct error *manifest_layout(const json_t *header, enum layout_id *out)
 {
 	const char *name = record_text(header, "layout");
 	*out = LAYOUT_PLAIN;
-	/* One wrong digit must not turn a manifest that names objects into one that names none. */
+	/* One wrong digit in the format must not make a manifest seem to name no objects. */
 	if (record_number(header, "format") == FORMAT_1)
 		return name || json_object_get(header, "xxh128")
 			       ? error_new(ERR_DAMAGED, "it has a layout, but format 1")

@@ -7,8 +7,8 @@
 #include "core/version/version.h"
 
 /*
- * Takes a manifest that has been read for the version's own, and leaves `record` empty. `dataset`
- * is where it was read from, or NULL for an archive.
+ * Moves a manifest that has been read into the version, and leaves `record` empty. `dataset` is
+ * where the manifest was read from, or NULL for an archive.
  */
 struct error *manifest_take(struct dataset *dataset, struct version *version, struct record *record)
 	MUST_USE;
@@ -16,8 +16,8 @@ struct error *manifest_take(struct dataset *dataset, struct version *version, st
 struct error *manifest_read_pages(struct dataset *dataset, struct version *version) MUST_USE;
 
 /*
- * Gives a manifest its header, to which the caller adds what describes the version. It has its
- * files already or, if it is not plain, perhaps pages in their place.
+ * Gives a manifest its header, to which the caller adds what describes the version. The manifest
+ * must have its files by now, or pages in their place.
  */
 void manifest_complete(struct record *manifest, const struct dataset *dataset, const char *token,
 		       bool tree, enum layout_id layout);
@@ -29,19 +29,18 @@ bool layout_parse(const char *name, enum layout_id *out);
 /* ERR_UNSUPPORTED for a layout of a later dsver. */
 struct error *manifest_layout(const json_t *header, enum layout_id *out) MUST_USE;
 
-/* A page as an object: a record of files, in one zstd frame. */
-/* A writer stays well within these, and a reader refuses more. */
+/* A page is a record of files in one zstd frame. A writer stays well within these limits. */
 #define MAX_PAGE_SIZE STORE_MAX_RANGE
 #define MAX_PAGE_TEXT (16 * MIB)
 
 /* Gives the addresses in a record of format 2 the kind that they have in this layout. */
 void page_type_addresses(enum layout_id layout, struct filelist *files);
-/* Describes the page too, all but its `at`. `files` is not empty. */
+/* Also fills in `out`, all but its `at`. `files` is not empty. */
 struct error *page_encode(const struct dataset *dataset, const struct filelist *files,
 			  struct buffer *object, struct page *out) MUST_USE;
 /* ERR_DAMAGED unless the object is just what `page` says. */
 struct error *page_decode(const struct dataset *dataset, const struct page *page,
 			  struct span object, struct filelist *out) MUST_USE;
-/* The same, from the store. A missing page is damage too. */
+/* Reads a page from the pool, and decodes it. A missing page is ERR_DAMAGED too. */
 struct error *page_read(struct dataset *dataset, const struct page *page, struct filelist *out)
 	MUST_USE;

@@ -55,7 +55,7 @@ static struct error *note_group(struct store *store, const char *key, struct fil
 	return NULL;
 }
 
-/* One private file closes a whole archive, and that says nothing of the others. */
+/* One private file closes a whole archive, and that says nothing of the other files. */
 static struct error *note_archive(struct store *archive, struct filelist *files)
 {
 	struct store_info info;
@@ -77,10 +77,10 @@ struct error *privacy_of_version(struct dataset *dataset, struct version *versio
 		TRY(note_group(dataset->store, manifest, files));
 	TRY(look_at(dataset->store, version->name, &folder));
 	filelist_withhold_below(files, "", folder.withheld);
-	/* A foreign version's list was made from the store, and has all this already. */
+	/* A foreign version's list was made from the store, and so has the permissions already. */
 	if (!version->manifest || !store_traits(dataset->store)->permissions)
 		return NULL;
-	/* What we may not list we cannot read either, and may not have been asked for. */
+	/* A folder that we may not list is unreadable too, and the user may not want its files. */
 	return error_ignore(
 		store_walk(dataset->store, version->name, note_stored,
 			   &(struct walk){ dataset->name, files, folder.passes_group_on }),
@@ -96,7 +96,7 @@ struct error *privacy_on_leaving(struct dataset *dataset, struct version *versio
 	return NULL;
 }
 
-/* The manifest was made under the same umask as the folder. */
+/* The manifest and the folder were made under one umask, so a stricter folder was closed later. */
 struct error *privacy_is_closed(struct dataset *dataset, const struct version *version, bool *out)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(version->name);

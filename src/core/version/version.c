@@ -22,7 +22,7 @@ void version_move(struct version *from, struct version *to)
 	*from = (struct version){ 0 };
 }
 
-/* Where directories are real, a listed one may be empty. */
+/* Where directories are real, a folder that a listing shows may be empty. */
 static struct error *payload_exists(struct dataset *dataset, const char *name, struct look look,
 				    bool *out)
 {
@@ -67,9 +67,9 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 	bool claimed = claims_have(look.claims ? look.claims : &listed, name, CLAIM_WRITERS);
 	bool has_manifest = record_is(outcome.header, "manifest");
 	if (!exists && has_manifest && !claimed) {
-		/* A writer may have placed it, decided and left since we looked. */
+		/* A writer may have placed the payload, decided and left since we looked. */
 		TRY(payload_exists(dataset, name, look, &exists));
-		/* And a prune may have removed it again. */
+		/* A prune may have removed the version since we read its manifest. */
 		if (!exists)
 			TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
 		out->lost_payload = !exists && record_is(outcome.header, "manifest");
@@ -83,7 +83,7 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 	}
 	if (!claimed)
 		return foreign_look(dataset, out, look.cursory);
-	/* The payload that we saw may have been a version's that was pruned before this claim. */
+	/* The payload that we saw may be of a version that was pruned before this claim. */
 	TRY(payload_exists(dataset, name, (struct look){ 0 }, &exists));
 	out->state = exists ? VERSION_OPEN : VERSION_GONE;
 	return NULL;
@@ -93,12 +93,12 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 {
 	if (!version->lost_payload)
 		return NULL;
-	return error_hint(
-		error_new(ERR_DAMAGED, "version %s of %s has lost its data: it holds no %s",
-			  version->name, dataset->url, dataset->name),
-		"if it cannot be put back, 'dsver prune %s --version %s --force' gives the "
-		"version up",
-		dataset->url, version->name);
+	return error_hint(error_new(ERR_DAMAGED,
+				    "version %s of %s has lost its data: it holds no %s",
+				    version->name, dataset->url, dataset->name),
+			  "if it cannot be put back, 'dsver prune %s --version %s --force' gives "
+			  "the version up",
+			  dataset->url, version->name);
 }
 
 static struct error *removed_meanwhile(struct dataset *dataset, const struct version *version)

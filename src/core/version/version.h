@@ -45,7 +45,7 @@ struct look {
 	bool thorough;	 /* with no payload, still find out whether it has been lost */
 	bool takes_cold; /* the caller can do with a version that is `cold` */
 	bool cursory;	 /* judge a large foreign tree by its start, even on local disk */
-	const struct claims *claims; /* if they were listed after that; otherwise NULL */
+	const struct claims *claims; /* if listed after the name was seen; otherwise NULL */
 };
 
 /* Replaces what `out` held. A name that stands for nothing is no error, but VERSION_GONE. */
@@ -56,7 +56,7 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 	MUST_USE;
 /* Fills `files`, from the manifest or by listing a foreign payload. */
 struct error *version_list_files(struct dataset *dataset, struct version *version) MUST_USE;
-/* For a version that was looked at with RECORD_WHOLE: the same, but only for the wanted pages. */
+/* As version_list_files(), for only the wanted pages. Needs a look with RECORD_WHOLE. */
 struct error *version_list_wanted(struct dataset *dataset, struct version *version) MUST_USE;
 /*
  * Ends a reading of the version, which gave `err`. A removal meanwhile explains missing files, and
@@ -67,10 +67,10 @@ struct error *version_confirm(struct dataset *dataset, const struct version *ver
 /* When the version's manifest was written, by the store's clock. INT64_MAX if that is not known. */
 struct error *version_find_written(struct dataset *dataset, const struct version *version,
 				   int64_t *out) MUST_USE;
-/* The same for the time at which the objects that it names were last looked at. */
+/* As version_find_written(), for the time at which the version's objects were last looked at. */
 struct error *version_find_checked(struct dataset *dataset, const struct version *version,
 				   int64_t *out) MUST_USE;
-/* Returns false where they are unknown: for a foreign version that has not been listed. */
+/* Returns false if the totals are unknown, as for a foreign version that has not been listed. */
 bool version_totals(const struct version *version, struct totals *out);
 void version_release(struct version *version);
 /* Replaces what `to` held, and leaves `from` empty. */

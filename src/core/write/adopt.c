@@ -28,7 +28,7 @@ static void adoption_release(struct adoption *adoption)
 	record_release(&adoption->plan);
 }
 
-/* Each try has a dataset of its own, so that what a killed one has left is never taken along. */
+/* Each attempt has a dataset of its own, so it never takes along what a killed attempt has left. */
 static char *backup_key(const struct adoption *adoption, const char *token)
 {
 	return str_format("%s/%s/%s", adoption->side, token, adoption->dataset->name);
@@ -84,8 +84,8 @@ struct ownership {
 };
 
 /*
- * The directories are made anew, as ours. Where only an owner or a group could get in, that would
- * shut them out, and let our own group in.
+ * Adoption makes the directories anew, as ours. If only another owner or group could enter a
+ * directory, that would shut them out, and let our own group in.
  */
 static struct error *check_ownership(const char *name, const struct store_info *info, void *arg)
 {
@@ -175,7 +175,7 @@ static struct error *back_up_originals(struct adoption *adoption)
 	return record_read(adoption->parent->store, key, RECORD_WHOLE, &adoption->plan);
 }
 
-/* Gives the keys of the files that are still in the place, if the plan has them all as they are. */
+/* Gives the keys of the files that are still in the place. Fails if one differs from the plan. */
 static struct error *list_originals(const struct adoption *adoption, struct strlist *out)
 {
 	SCOPED(content_drop) struct content *content = NULL;
@@ -203,7 +203,7 @@ static struct error *delete_originals(const struct adoption *adoption)
 	TRY(list_originals(adoption, &files));
 	TRY(store_remove_files(store, &files));
 	TRY(store_list_names(store, "", &dirs));
-	/* This fails if a file has come since, which would otherwise go with its directory. */
+	/* A file that has come since would go with its directory, so that is an error. */
 	TRY(list_originals(adoption, &newcomers));
 	TRY(store_remove_dirs(store, &dirs));
 	SCOPED(str_drop) char *key = path_join(adoption->side, EMPTIED);

@@ -8,7 +8,7 @@
 #include "core/read/resolve.h"
 #include "core/version/manifest.h"
 
-/* With an engine's scratch files too, or they would count as damage from then on. */
+/* Lists an engine's scratch files too, or they would count as damage from then on. */
 static struct error *list_payload(struct dataset *dataset, const char *name, struct filelist *out)
 {
 	SCOPED(str_drop) char *key = dataset_payload_key(dataset, name);
@@ -65,8 +65,8 @@ static struct error *create_manifest(struct dataset *dataset, const struct versi
 }
 
 /*
- * A tagger's claim keeps prunes away. A writer's would hide the version, and have it deleted if we
- * died.
+ * A tagger's claim keeps prunes away. A writer's claim would hide the version, and would have the
+ * version deleted if we died.
  */
 static struct error *enrol_foreign(struct dataset *dataset, struct version *version)
 {

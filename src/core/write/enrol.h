@@ -3,5 +3,5 @@
 
 #include "core/version/version.h"
 
-/* Reads all its files. Afterwards the version is as any reader finds it. Others are left alone. */
+/* Reads all the files, and then resolves the version anew. Does nothing if it has a manifest. */
 struct error *enrol(struct dataset *dataset, struct version *version) MUST_USE;

@@ -77,11 +77,11 @@ void footing_release(struct footing *footing)
 	strlist_release(&footing->shunned);
 }
 
-/* Only a manifest's hashes can spare a transfer, so a foreign parent is listed only if needed. */
+/* Only a manifest's hashes can save a transfer, so a foreign parent is listed only if needed. */
 static struct error *list_base(struct footing *footing, struct version *base)
 {
 	bool merges = footing->options->merge != MERGE_NONE;
-	/* Then lineup_make() lists the pages that the merge touches, and no file is copied. */
+	/* A merge that shares copies no file, and lineup_make() lists the pages that it touches. */
 	if (merges && footing_can_share(footing, base))
 		return footing->shunned.count ? version_list_files(footing->dataset, base) : NULL;
 	TRY(version_list_files(footing->dataset, base));
@@ -89,8 +89,8 @@ static struct error *list_base(struct footing *footing, struct version *base)
 }
 
 /*
- * A version that is put into the past has more in common with the one just before it, or else just
- * after it, than with the latest. The claim is there by now, so what is seen here may be a base.
+ * A version that is put into the past has more in common with its neighbour in time than with the
+ * latest version. Our claim is there by now, so a version that is seen here may serve as a base.
  */
 static struct error *find_neighbour(struct footing *footing, int64_t time)
 {

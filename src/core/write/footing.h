@@ -1,4 +1,4 @@
-/* What a new version takes from those before it: its layout, and a base whose bytes it may use. */
+/* What a new version takes from earlier versions: its layout, and a base whose bytes it may use. */
 #pragma once
 
 #include "core/layout/layout.h"
@@ -9,8 +9,7 @@ struct footing {
 	struct dataset *dataset;
 	const struct publish_options *options;
 	const struct layout *layout;
-	struct version
-		*version; /* the base: the parent, a neighbour or what is restored; or NULL */
+	struct version *version; /* the base: parent, neighbour or original; or NULL */
 	struct base base;
 	struct strlist shunned; /* the ids of what the new version must not name: see damage.h */
 
@@ -24,7 +23,7 @@ struct footing {
  */
 struct error *footing_choose(struct footing *footing, const struct writer *writer,
 			     struct version *parent, const struct version *original) MUST_USE;
-/* May the new version name the objects of that one? */
+/* May the new version name the objects of `version`? */
 bool footing_can_share(const struct footing *footing, const struct version *version);
 /* Makes a listed version the base, or leaves none for NULL. */
 void footing_set_base(struct footing *footing, struct version *version);

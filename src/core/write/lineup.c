@@ -12,7 +12,7 @@ void lineup_release(struct lineup *lineup)
 	filelist_release(&lineup->merged);
 }
 
-/* The merged list borrows the strings of the two that it is made from. */
+/* The merged list borrows the strings of the two lists that it is made from. */
 static struct error *merge_lists(struct lineup *lineup, const struct placing *fresh_placings,
 				 const struct placing *kept_placings)
 {
@@ -63,7 +63,7 @@ static struct error *is_repeat(struct lineup *lineup, const struct file *file,
 	return NULL;
 }
 
-/* An append with --if-changed may bring files that are there already, but only the same ones. */
+/* An append with --if-changed may bring a path again, but only with the same bytes. */
 static struct error *check_repeats(struct lineup *lineup)
 {
 	EACH_FILE (file, lineup->content->files) {
@@ -78,7 +78,7 @@ static struct error *check_repeats(struct lineup *lineup)
 	return NULL;
 }
 
-/* A file of the user's own may happen to have the path of one that the folder never had. */
+/* A new file may happen to have the path of a dataset's file that the folder never had. */
 static struct error *replace_namesake(struct lineup *lineup, const struct file *file)
 {
 	const struct file *old = filelist_find(&lineup->parent.files, file->path);
@@ -96,7 +96,7 @@ static struct error *replace_namesake(struct lineup *lineup, const struct file *
 				    "give yours another name; --force replaces the dataset's");
 }
 
-/* Keeps what the folder does not stand for. */
+/* Keeps the parent's files that lie outside the folder's scope. */
 static struct error *merge_part(struct lineup *lineup)
 {
 	const struct basis *basis = lineup->options->basis;
@@ -128,7 +128,7 @@ static struct error *try_merge(struct lineup *lineup, struct partition_plan *pla
 			       &lineup->kept, plan);
 }
 
-/* A sample of the table is enough to accept a merge. To refuse one takes the whole list. */
+/* A sample of the table is enough to accept a merge. A refusal needs the whole list. */
 static struct error *merge_with_parent(struct lineup *lineup, struct partition_plan *plan)
 {
 	const struct publish_options *options = lineup->options;
@@ -285,7 +285,7 @@ static bool same_file(const struct file *a, const struct file *b)
 	return a && b && !file_change(a, b, &change);
 }
 
-/* A file in a replaced partition is in danger unless the folder has had it, or has it now. */
+/* A file in a replaced partition would be lost, unless the folder has or had the same file. */
 static struct error *find_overwritten(struct lineup *lineup, const char **out)
 {
 	const struct filelist *had = &lineup->options->basis->files,
@@ -337,16 +337,14 @@ static struct error *check_seen(struct lineup *lineup, bool *is_stale)
 	if (is_harmless && !path)
 		return NULL;
 	*is_stale = true;
-	return error_hint(
-		error_new(ERR_CONFLICT,
-			  "cannot save %s: it is from version %s, and would undo the changes to %s "
-			  "up to version %s",
-			  source, options->basis->version, path ? path : lineup->dataset->url,
-			  unseen),
-		"'dsver load --update DATASET SOURCE' brings those in and keeps yours, as "
-		"'dsver pin --update' and 'dsver pull' do for a pinned folder; --force saves all "
-		"the "
-		"same");
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot save %s: it is from version %s, and would undo the "
+				    "changes to %s up to version %s",
+				    source, options->basis->version,
+				    path ? path : lineup->dataset->url, unseen),
+			  "'dsver load --update DATASET SOURCE' brings those in and keeps yours, "
+			  "as 'dsver pin --update' and 'dsver pull' do for a pinned folder; "
+			  "--force saves all the same");
 }
 
 /* The length of the start of a path that ends with its last key=value component, or 0. */
@@ -368,13 +366,13 @@ static struct error *check_keeps_partitions(struct lineup *lineup)
 		SCOPED(str_drop) char *other = path_dir(file->path);
 		if (file_is_table_data(file) && partition_length(other) &&
 		    !path_below(other, partition))
-			return error_hint(error_new(ERR_CONFLICT,
-						    "cannot save to %s: the version would have "
-						    "only %s, and drop "
-						    "other partitions, such as %s",
-						    lineup->dataset->url, partition, other),
-					  "--append or --overwrite-partitions keeps them; --force "
-					  "drops them");
+			return error_hint(
+				error_new(ERR_CONFLICT,
+					  "cannot save to %s: the version would have only %s, and "
+					  "drop other partitions, such as %s",
+					  lineup->dataset->url, partition, other),
+				"--append or --overwrite-partitions keeps them; "
+				"--force drops them");
 	}
 	return NULL;
 }

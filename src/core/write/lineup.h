@@ -1,4 +1,4 @@
-/* Which files a new version will have: the new ones, and what a merge keeps of the parent. */
+/* Which files a new version will have, and whether it may replace the parent with those files. */
 #pragma once
 
 #include "core/write/publish.h"
@@ -11,7 +11,7 @@ struct lineup {
 	struct content *old;	 /* the parent's files, if the parent is the base; borrowed */
 
 	bool is_made;
-	struct subset kept;	/* in a merge: those of the parent's listed files that stay */
+	struct subset kept;	/* in a merge: the parent's listed files that stay */
 	struct filelist merged; /* see lineup_files() */
 };
 
@@ -30,7 +30,7 @@ struct error *lineup_make(struct lineup *lineup, bool may_be_empty, struct publi
 	MUST_USE;
 /* The new version's list as it stands. It is valid until the next call. */
 struct error *lineup_files(struct lineup *lineup, const struct filelist **out) MUST_USE;
-/* The same for the manifest, once the new files and the kept ones have been placed. */
+/* Gives the manifest the new version's list, once the new and the kept files have been placed. */
 struct error *lineup_place(struct lineup *lineup, const struct placing *fresh,
 			   const struct placing *kept, struct record *manifest) MUST_USE;
 
@@ -41,8 +41,10 @@ struct error *lineup_list_changes(struct lineup *lineup, struct publish_result *
 /* Would the version be the same as its parent, going by sizes or by hashes too? */
 struct error *lineup_matches_parent(struct lineup *lineup, bool by_hash, bool *out) MUST_USE;
 
-/* Refusing a save that would undo somebody's work. --force skips all of this. */
-/* Follows lineup_make(). Sets `is_stale` if the cause is a later version. */
+/*
+ * Refuses a save that would undo somebody's work, unless it is forced. Follows lineup_make(). Sets
+ * `is_stale` if the cause is a later version.
+ */
 struct error *stale_check(struct lineup *lineup, bool *is_stale) MUST_USE;
 /* The newest version that is an edit of a loaded folder, up to the new one itself; or NULL. */
 const char *stale_last_edit(const struct lineup *lineup, const char *name,

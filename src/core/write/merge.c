@@ -7,11 +7,6 @@
 #include "core/dataset/filelist.h"
 
 /*
- * Merges that would leave a table that readers get wrong, and without an error. `kept` has the
- * parent's files that are not replaced. Both lists are sorted.
- */
-
-/*
  * A partition's shape is its path without the values: "year=/day=/" for year=2026/day=61. For each
  * start of a shape, the table's levels say what follows there: a key, OTHER or, at the end of a
  * partition, nothing.
@@ -36,7 +31,7 @@ static json_t *level_at(json_t *levels, const struct buffer *shape)
 	return json_object_get(levels, buffer_text(shape));
 }
 
-/* Each thing that follows is noted with a partition that shows it, for the message. */
+/* Each key that follows a shape is noted with a partition that has the key, for the message. */
 static void note_levels(json_t *levels, const char *partition)
 {
 	SCOPED(buffer_release) struct buffer shape = { 0 };
@@ -80,12 +75,12 @@ static struct error *check_partition(json_t *levels, const char *partition)
 		SCOPED(str_drop) char *next = *rest ? extend_shape(&shape, &rest) : NULL;
 		const char *example = misfit(level, next);
 		if (example)
-			return error_hint(error_new(ERR_FAILED,
-						    "the new data in %s does not have the table's "
-						    "partition keys, "
-						    "as in %s, so readers would lose its partition",
-						    shown(partition), example),
-					  "--to gives a file its place in the tree");
+			return error_hint(
+				error_new(ERR_FAILED,
+					  "the new data in %s does not have the table's partition "
+					  "keys, as in %s, so readers would lose its partition",
+					  shown(partition), example),
+				"--to gives a file its place in the tree");
 		if (level && next && !json_object_size(level))
 			return error_new(
 				ERR_FAILED,
@@ -159,7 +154,7 @@ static struct error *check_indexes_of(const struct filelist *side, const struct 
 	return NULL;
 }
 
-/* The paths that are not ASCII, with each directory above them that is not either. */
+/* Adds a path that is not ASCII, and each directory above it that is not ASCII either. */
 static void add_spellings(struct strlist *out, const char *path, const char *previous)
 {
 	SCOPED(str_drop) char *part = str_copy(path);
@@ -181,7 +176,7 @@ static void list_spellings(const struct filelist *files, const struct subset *su
 	strlist_sort(out);
 }
 
-/* A name that is another's in a different Unicode composition would land beside it. */
+/* A new name that differs from a kept name only in Unicode composition would land beside it. */
 static struct error *check_twins(const struct filelist *parent, const struct subset *kept,
 				 const struct filelist *fresh,
 				 const struct strlist *named_partitions)
@@ -220,7 +215,7 @@ void partition_plan_release(struct partition_plan *plan)
 	strlist_release(&plan->kept);
 }
 
-/* `except` may be NULL. The files that it has do not count. */
+/* Files whose paths are in `except` do not count. `except` may be NULL. */
 static void partitions_of(const struct filelist *files, const struct filelist *except,
 			  struct strlist *out)
 {
@@ -244,15 +239,13 @@ static struct error *check_depths(const struct strlist *old, const struct strlis
 			model = standard->items[i];
 	for (size_t i = 0; model && i < new->count; i++)
 		if (path_depth(new->items[i]) != path_depth(model))
-			return error_hint(
-				error_new(
-					ERR_FAILED,
-					"the new data in %s is at partition depth %zu, but %s data "
-					"is at depth %zu, as in %s",
-					shown(new->items[i]), path_depth(new->items[i]),
-					old->count ? "the dataset's" : "other new",
-					path_depth(model), shown(model)),
-				"'dsver save --to' gives the data its path in the table");
+			return error_hint(error_new(ERR_FAILED,
+						    "the new data in %s is at partition depth %zu, "
+						    "but %s data is at depth %zu, as in %s",
+						    shown(new->items[i]), path_depth(new->items[i]),
+						    old->count ? "the dataset's" : "other new",
+						    path_depth(model), shown(model)),
+					  "'dsver save --to' gives the data its path in the table");
 	return NULL;
 }
 
@@ -327,7 +320,7 @@ static void add_samples(const struct pages *pages, struct strlist *partitions)
 {
 	for (size_t i = 0; i < pages->count; i++) {
 		const struct page *page = &pages->items[i];
-		/* If it has as many files as entries, the first is no directory. */
+		/* If a page has as many files as entries, its first entry is no directory. */
 		if (!page->listed && page->totals.files == page->entries &&
 		    file_is_table_data(&(struct file){ page->first }))
 			strlist_take(partitions, path_dir(page->first));

@@ -14,7 +14,7 @@ enum merge_mode {
 	MERGE_PART /* the new files replace the part of the parent that their folder stands for */
 };
 
-/* Partitions, by what happens to them. One that is appended to counts as added. */
+/* Partitions, by what happens to them. A partition that is appended to counts as added. */
 struct partition_plan {
 	struct strlist replaced, added, kept;
 };

@@ -16,8 +16,6 @@
 #include "core/write/footing.h"
 #include "core/write/lineup.h"
 
-/* What the options of a commit ask for beside its files: a description, and tags. */
-
 #define MAX_DESCRIPTION_BYTES (64 * KIB)
 
 void publish_describe(json_t *header, const struct publish_options *options)
@@ -35,8 +33,8 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 {
 	if (options->version && options->merge == MERGE_PART)
 		return error_new(ERR_USAGE,
-				 "--version cannot go with a folder that holds only a part of "
-				 "its dataset, since the rest comes from the latest version");
+				 "--version cannot go with a folder that holds only a part of its "
+				 "dataset, since the rest comes from the latest version");
 	if (options->version && publish_is_derived(options))
 		return error_new(ERR_USAGE, "--version cannot go with --append, --if-latest or a "
 					    "partition overwrite, which follow the latest version");
@@ -85,14 +83,14 @@ struct draft {
 	struct publish_result *result;
 	const struct publish_job *job; /* or NULL */
 	struct version *original;      /* the version that is being restored, or NULL */
-	bool repeats_original;	       /* by naming all of its objects again */
+	bool repeats_original;	       /* the restore names all the original's objects again */
 	bool parent_is_damaged;
 
 	struct writer writer;
 	struct lineup lineup;
 	struct footing footing;
 	struct bases bases;
-	char *payload; /* the key at which it is built */
+	char *payload; /* the key at which the payload is built */
 	struct layout_writer *layout_writer;
 	struct placings kept;
 	struct record manifest; /* borrows its files */
@@ -130,7 +128,7 @@ static struct error *open_original(struct draft *draft)
 		return NULL;
 	TRY(content_of_version(draft->dataset, draft->original, &draft->lineup.content));
 	draft->lineup.content->shunned = &draft->footing.shunned;
-	/* If its objects are named again, they keep the permissions that they have. */
+	/* Objects that are named again keep the permissions that they have. */
 	return footing_can_share(&draft->footing, draft->original)
 		       ? NULL
 		       : privacy_of_version(draft->dataset, draft->original);
@@ -230,7 +228,7 @@ static struct error *preview(struct draft *draft)
 
 /*
  * Two edits of one version must not both pass for the first, so an edit waits its turn as a derived
- * commit does. Where the store cannot fence a dead writer, it only looks at what is there.
+ * commit does. Where the store cannot fence a dead writer, an edit only checks the latest version.
  */
 static struct error *choose_kind(struct draft *draft, enum claim_kind *out)
 {
@@ -258,7 +256,7 @@ static struct error *claim(struct draft *draft, bool *won)
 	*won = !draft->job;
 	if (*won)
 		return NULL;
-	/* Were the claim lost in a power cut, the binding would pass for one that was given up. */
+	/* If a power cut lost the claim, the job's binding would seem to have been given up. */
 	TRY(store_flush_one(draft->dataset->store, writer->claim));
 	return draft->job->bind(draft->job->arg, writer->name, writer->token, won);
 }
@@ -468,7 +466,7 @@ static struct error *decide(struct draft *draft, bool is_moved)
 			  "nothing is lost: commit again to finish version %s", writer->name);
 }
 
-/* The steps of every commit, in their order. Each may find that nothing has changed. */
+/* The steps of every commit, in their order. Each step may find that nothing has changed. */
 static struct error *take_steps(struct draft *draft)
 {
 	struct writer *writer = &draft->writer;

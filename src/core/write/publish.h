@@ -29,17 +29,16 @@ struct publish_options {
 	bool whole_plan; /* the result is to name every kept partition, though that takes reading */
 
 	const char *layout; /* its name; NULL for that of the newest version that dsver wrote */
-	const char *first_layout;  /* if there is none such; NULL for plain */
-	const char *first_parent;  /* its parent if the dataset has no version; or NULL */
+	const char *first_layout;  /* if dsver has written no version; NULL for plain */
+	const char *first_parent;  /* the parent, if the dataset has no version; or NULL */
 	const struct basis *basis; /* if the source has a baseline; or NULL */
-	const char *placed_in; /* the directory in the tree that the user has put the source in; or
-				  NULL */
-	bool force;	       /* save even if that undoes somebody's work */
-	const char *edited;    /* with an `origin`: what the original's manifest has as "edited" */
-	bool lists_changes;    /* a dry run is to name its files */
-	bool expects_latest;   /* warn if a copy does not become the latest */
-	bool rechecks;	       /* read the parent's bytes before sharing them */
-	bool rewrite;	       /* share nothing with any other version */
+	const char *placed_in;	   /* the source's directory in the tree, as given; or NULL */
+	bool force;		   /* save even if that undoes somebody's work */
+	const char *edited;  /* with an `origin`: what the original's manifest has as "edited" */
+	bool lists_changes;  /* a dry run is to name its files */
+	bool expects_latest; /* warn if a copy does not become the latest */
+	bool rechecks;	     /* read the parent's bytes before sharing them */
+	bool rewrite;	     /* share nothing with any other version */
 };
 
 /* Does the commit build on the latest version, and so wait for earlier writers? */
@@ -53,8 +52,8 @@ void publish_describe(json_t *header, const struct publish_options *options);
 
 struct publish_result {
 	/*
-	 * The new version, or the latest if nothing has changed. Its name is printed even beside an
-	 * error, so it gets one only when the version is known to be there. A new one has its
+	 * The new version, or the latest if nothing has changed. The name is printed even beside an
+	 * error, so it is set only once the version is known to be there. A new version has its
 	 * pages, and no list of files.
 	 */
 	struct version version;
@@ -70,10 +69,9 @@ struct publish_result {
 	struct totals whole;
 	bool tree;
 	struct partition_plan plan;
-	struct filelist
-		changed; /* with `lists_changes`: the files that differ from the latest version's */
+	struct filelist changed; /* with `lists_changes`: what differs from the latest */
 	struct {
-		enum change *items; /* for each of those */
+		enum change *items; /* for each entry of `changed` */
 		size_t count, capacity;
 	} changes;
 };
@@ -86,7 +84,7 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 struct error *publish(struct dataset *dataset, struct content *content,
 		      const struct publish_options *options, struct publish_result *out) MUST_USE;
 
-/* The same for the files of a version of that dataset, resolved with RECORD_WHOLE. */
+/* As publish(), for the files of a version of the dataset that was resolved with RECORD_WHOLE. */
 struct error *publish_again(struct dataset *dataset, struct version *original,
 			    const struct publish_options *options, struct publish_result *out)
 	MUST_USE;

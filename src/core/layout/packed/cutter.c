@@ -6,7 +6,7 @@
 #define AVERAGE_CHUNK (128 * KIB)
 /* Past the smallest size, the chunk ends at any byte where the hash falls below this. */
 #define THRESHOLD (UINT64_MAX / (AVERAGE_CHUNK - SMALLEST_CHUNK))
-/* Each byte shifts the hash by one bit, so earlier ones than these have no effect. */
+/* Each byte shifts the hash by one bit, so only this many of the last bytes affect the hash. */
 #define WINDOW 64
 
 void cutter_start(struct cutter *cutter)
@@ -25,7 +25,7 @@ static size_t until(const struct cutter *cutter, size_t limit, size_t size)
 	return limit > cutter->size ? LESSER(limit - cutter->size, size) : 0;
 }
 
-size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *mark)
+size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *landmark)
 {
 	const unsigned char *data = bytes.data;
 	const uint64_t *gears = cutter->gears;
@@ -46,8 +46,8 @@ size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *mark)
 	}
 	cutter->hash = hash;
 	cutter->size += at;
-	*mark = found || cutter->size == LARGEST_CHUNK ? hash | 1 : NO_MARK;
-	if (*mark != NO_MARK)
+	*landmark = found || cutter->size == LARGEST_CHUNK ? hash | 1 : NO_LANDMARK;
+	if (*landmark != NO_LANDMARK)
 		cutter->size = 0;
 	return at;
 }

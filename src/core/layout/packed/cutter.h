@@ -7,8 +7,8 @@
 #include "base/stream.h"
 
 #define LARGEST_CHUNK (512 * KIB)
-/* The mark of a chunk that ends because its file does. */
-#define NO_MARK 0
+/* The landmark of a chunk that ends only because its file does. */
+#define NO_LANDMARK 0
 
 struct cutter {
 	uint64_t gears[256];
@@ -18,8 +18,8 @@ struct cutter {
 
 void cutter_start(struct cutter *cutter);
 /*
- * Returns how many of the bytes belong to the current chunk. If it ends with them, it gets a
- * `mark`, by which it can be recognised after an edit, and the next one starts.
+ * Returns how many of the bytes belong to the current chunk. If the chunk ends with them, it gets a
+ * landmark: a hash of its last bytes, by which the chunk can be recognised after an edit.
  */
-size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *mark);
+size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *landmark);
 void cutter_end_file(struct cutter *cutter);

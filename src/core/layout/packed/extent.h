@@ -12,7 +12,7 @@
 #include "core/pool/objects.h"
 
 #define LIST_SUFFIX ".list"
-/* Of what an extent or an anchor gives. It bounds the memory that a reader needs. */
+/* The most bytes that an extent or an anchor may give. This bounds a reader's memory. */
 #define MAX_EXTENT_SIZE (4 * MIB)
 #define MAX_LIST_TEXT (16 * MIB)
 
@@ -28,11 +28,11 @@ struct extent {
 };
 
 void extent_append(struct buffer *row, const struct extent *extent);
-/* Reads one and moves past it, or returns false. */
+/* Reads one extent and moves past it. Returns false if the text is malformed. */
 bool extent_parse(const char **row, struct extent *out);
 bool extent_is_list(const struct extent *extent);
 
-/* Going through a file's extents. It holds one list at a time. */
+/* A walk through a file's extents, which holds one list of extents in memory at a time. */
 struct extent_walk {
 	const struct dataset *dataset;
 	const char *row, *listed; /* what is left of the address, and of the list */
@@ -40,7 +40,7 @@ struct extent_walk {
 	struct buffer list;
 };
 
-/* The walk is zeroed, or has been used before. */
+/* `walk` is either zeroed or has been used before, and then keeps its memory. */
 void extent_walk_start(struct extent_walk *walk, const struct dataset *dataset,
 		       const struct file *file);
 /*

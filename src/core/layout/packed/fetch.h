@@ -1,9 +1,9 @@
-/* Reading many ranges of packs at once. Those that lie near each other take one request. */
+/* Reading many ranges of packs at once. Ranges that lie near each other take one request. */
 #pragma once
 
 #include "core/layout/packed/extent.h"
 
-/* Zeroed, it is empty. It can be used again, and then keeps some of its memory. */
+/* A zeroed fetch is empty. fetch_clear() empties a fetch, and keeps some of its memory. */
 struct fetch {
 	struct fetched {
 		struct range range;
@@ -19,7 +19,7 @@ struct fetch {
 	struct buffer spare[2];
 };
 
-/* Returns its place among the items. */
+/* Returns the range's place among the items. */
 size_t fetch_add(struct fetch *fetch, const struct range *range);
 struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset) MUST_USE;
 void fetch_clear(struct fetch *fetch);

@@ -1,6 +1,6 @@
 /*
  * The packed layout: files are cut into chunks, which are compressed and kept in packs. A chunk
- * that the base has is named again, and one that is an edit of the base's is stored as a delta.
+ * that the base has is named again, and an edit of a base's chunk is stored as a delta.
  */
 #include "core/layout/packed/packed.h"
 
@@ -68,7 +68,7 @@ static struct error *packed_check_object(struct dataset *dataset, const char *na
 		return NULL;
 	TRY(error_ignore(object_read(dataset, name, 0, (size_t)size, &bytes), ERR_NOT_FOUND));
 	struct span object = { bytes.data, bytes.size };
-	/* A list or a page has just been decoded, or nobody would know of what it names. */
+	/* A list or a page is known to be whole, as the walk that led here has just decoded it. */
 	if (str_ends_with(name, PACK_SUFFIX))
 		*out = judge_pack(name, object);
 	else

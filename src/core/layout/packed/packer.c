@@ -16,27 +16,26 @@
 #include "core/layout/paging.h"
 
 /*
- * Guessing which of the base's chunks a new one is an edit of. Edits change a chunk's bytes, but
- * seldom its cuts. So it is the one that ends at the same mark, or else the one that comes next.
+ * Guesses which of the base's chunks a new chunk is an edit of. Edits change a chunk's bytes, but
+ * seldom its cuts. So the guess is the chunk with the same landmark, or else the next in order.
  */
-
 struct matcher {
 	const struct survey *survey;
-	uint64_t *marks; /* for each place in the survey's sequence */
-	struct index by_mark;
-	size_t expected; /* a place there, or its end */
+	uint64_t *landmarks; /* for each place in the survey's sequence */
+	struct index by_landmark;
+	size_t expected; /* the next place in that sequence, or its end */
 	unsigned misses;
 };
 
-/* After so many unknown marks in a row, this is new data and not worth another guess. */
+/* After so many unknown landmarks in a row, the data is new and not worth another guess. */
 #define MOST_MISSES 2
 
-static bool find_mark(const struct matcher *matcher, uint64_t mark, size_t *out)
+static bool find_landmark(const struct matcher *matcher, uint64_t landmark, size_t *out)
 {
-	uint64_t hash = index_hash(&mark, sizeof(mark));
+	uint64_t hash = index_hash(&landmark, sizeof(landmark));
 	const uint32_t *place;
-	for (size_t tried = 0; (place = index_next(&matcher->by_mark, hash, &tried));) {
-		if (matcher->marks[*place] == mark) {
+	for (size_t tried = 0; (place = index_next(&matcher->by_landmark, hash, &tried));) {
+		if (matcher->landmarks[*place] == landmark) {
 			*out = *place;
 			return true;
 		}
@@ -50,9 +49,11 @@ static void matcher_start(struct matcher *matcher, const struct survey *survey,
 	const struct chunk_numbers *sequence = &survey->sequence;
 	*matcher = (struct matcher){ survey, memory_zeroed(sequence->count, sizeof(uint64_t)) };
 	for (size_t i = 0; i < sequence->count; i++) {
-		uint64_t mark = matcher->marks[i] = stock->items[sequence->items[i]].entry.mark;
-		if (mark != NO_MARK && !find_mark(matcher, mark, &(size_t){ 0 }))
-			index_add(&matcher->by_mark, index_hash(&mark, sizeof(mark)), (uint32_t)i);
+		uint64_t landmark = matcher->landmarks[i] =
+			stock->items[sequence->items[i]].entry.landmark;
+		if (landmark != NO_LANDMARK && !find_landmark(matcher, landmark, &(size_t){ 0 }))
+			index_add(&matcher->by_landmark, index_hash(&landmark, sizeof(landmark)),
+				  (uint32_t)i);
 	}
 }
 
@@ -64,35 +65,35 @@ static void matcher_begin_file(struct matcher *matcher, const char *path)
 	matcher->misses = 0;
 }
 
-/* Takes the mark of the file's next chunk. May give NO_CHUNK. */
-static uint32_t matcher_next(struct matcher *matcher, uint64_t mark)
+/* Returns the base's chunk that the file's next chunk is likely to be an edit of, or NO_CHUNK. */
+static uint32_t matcher_next(struct matcher *matcher, uint64_t landmark)
 {
 	const struct chunk_numbers *sequence = &matcher->survey->sequence;
 	size_t place = matcher->expected;
 	bool expects_one = place < sequence->count;
-	if ((expects_one && matcher->marks[place] == mark) || find_mark(matcher, mark, &place)) {
+	if ((expects_one && matcher->landmarks[place] == landmark) ||
+	    find_landmark(matcher, landmark, &place)) {
 		matcher->expected = place + 1;
 		matcher->misses = 0;
 		return sequence->items[place];
 	}
-	/* A new cut may have split the expected chunk, so the next one may be a part of it too. */
+	/* A new cut may have split the expected chunk, so it stays expected for a while. */
 	return expects_one && matcher->misses++ < MOST_MISSES ? sequence->items[place] : NO_CHUNK;
 }
 
-/* A few MiB of chunks, which one thread turns into frames: for each a whole, a delta or none. */
-
 struct batch_item {
-	/* Given, with the entry's size and mark. */
+	/* Set by the thread that cuts, as are the entry's size and landmark. */
 	uint32_t likely; /* the base's chunk that it may be, or be an edit of; or NO_CHUNK */
 	uint8_t withheld;
 
-	/* Found. */
+	/* Set by batch_encode(). */
 	uint32_t number; /* in the stock */
-	bool is_new;	 /* then it has a frame, at the entry's offset among the batch's */
+	bool is_new;	 /* a new chunk has a frame, at the entry's offset in `frames` */
 	struct toc_entry entry;
 	uint32_t anchor;
 };
 
+/* A few MiB of chunks. One thread turns each new chunk into a frame, whole or as a delta. */
 struct batch {
 	struct stock *stock;
 	const struct dataset *dataset;
@@ -110,7 +111,7 @@ struct batch {
 /* zstd's default. It passes quickly over data that does not compress. */
 #define LEVEL 3
 
-/* What to compress an item against: its likely forerunner or, if that is a delta, its anchor. */
+/* The chunk to compress an item against: its likely forerunner, or that forerunner's anchor. */
 static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
 {
 	if (item->likely == NO_CHUNK)
@@ -120,7 +121,7 @@ static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item
 	if (number == NO_CHUNK)
 		return NO_CHUNK;
 	struct chunk anchor = stock_get(batch->stock, number);
-	/* Every load would have to fetch the anchor, which must not dwarf what it is for. */
+	/* Every load would have to fetch the anchor, so the anchor must not dwarf the chunk. */
 	bool in_proportion = anchor.entry.length <= 4 * (size_t)item->entry.size + KIB;
 	return anchor.usable && anchor.withheld == item->withheld && in_proportion ? number
 										   : NO_CHUNK;
@@ -150,7 +151,7 @@ static size_t compress(struct batch *batch, struct span data, struct span prefix
 	return batch->frames.size - start;
 }
 
-/* Compresses the chunk whole only if its anchor, scaled to its size, leaves the answer in doubt. */
+/* Is the delta at most half the chunk's whole frame? The anchor's ratio often settles that. */
 static bool is_under_half(struct batch *batch, struct span data, size_t delta,
 			  const struct toc_entry *anchor)
 {
@@ -162,8 +163,8 @@ static bool is_under_half(struct batch *batch, struct span data, size_t delta,
 }
 
 /*
- * Deltas on one anchor grow as the edits pile up. Once one costs more than this chunk's versions
- * have cost on average, the anchor included, a new anchor is the cheaper way on.
+ * Deltas on one anchor grow as the edits pile up. Once a delta costs more than this chunk's
+ * versions have cost on average, the anchor included, a new anchor is the cheaper way on.
  */
 static bool try_delta(struct batch *batch, struct batch_item *item, struct span data,
 		      const struct fetched *fetched)
@@ -199,7 +200,6 @@ static void encode(struct batch *batch, struct batch_item *item, struct span dat
 		toc_checksum((struct span){ batch->frames.data + entry->offset, entry->length });
 }
 
-/* Takes a struct batch. */
 static struct error *batch_encode(void *arg)
 {
 	struct batch *batch = arg;
@@ -232,20 +232,16 @@ static void batch_release(struct batch *batch)
 	decompressor_drop(&batch->decompressor);
 }
 
-/* Filling packs with frames, and sending each while the next is filled. For one thread. */
-
 #define MOST_PACKS_SENT 8
 
+/* The layout's writer. One thread fills packs with frames, while other threads send full packs. */
 struct packs {
 	struct layout_writer writer;
 	struct deposit deposit;
 	struct stock stock;
 	struct survey survey;
 
-	/*
-	 * Anchors outlive deltas, and private files are not for all to read, so each kind has its
-	 * own.
-	 */
+	/* Anchors outlive deltas, and private files need private packs: so a pack for each kind. */
 	struct open_pack {
 		uint32_t number;
 		unsigned withheld;
@@ -263,7 +259,7 @@ struct packs {
 	struct ring ring;
 };
 
-/* A write to disk returns as soon as the bytes are copied. */
+/* A write to disk returns as soon as the bytes are copied, so more threads would not help. */
 #define SENT_ON_DISK 2
 
 static struct error *send_pack(void *arg)
@@ -275,7 +271,7 @@ static struct error *send_pack(void *arg)
 			   pack->withheld, true);
 }
 
-/* The next pack of this kind gets the memory of one that has been sent. */
+/* Starts sending a pack. The next open pack takes over the memory of a pack that has been sent. */
 static struct error *seal(struct packs *packs, struct open_pack *pack)
 {
 	if (ring_busy(&packs->ring) == packs->ring.width)
@@ -327,7 +323,7 @@ static struct error *packs_add(struct packs *packs, const struct batch *batch,
 
 #define BATCH_SIZE (2 * MIB)
 #define BATCH_ITEMS 2048
-/* With more, the one thread that reads and cuts could not keep up. */
+/* With more batches, the one thread that reads and cuts could not keep up. */
 #define MOST_BATCHES RING_WIDEST
 
 struct packer {
@@ -338,7 +334,7 @@ struct packer {
 	struct cutter cutter;
 	struct matcher matcher;
 
-	const struct file *file; /* that is being read */
+	const struct file *file; /* the file that is being read */
 	size_t file_start;	 /* its first place in the sequence */
 	size_t chunks_cut;
 	uint32_t chunk_size;	       /* so far */
@@ -353,8 +349,8 @@ static void packer_release(struct packer *packer)
 	error_free(ring_drain(&packer->ring));
 	for (size_t i = 0; i < packer->ring.width; i++)
 		batch_release(&packer->batches[i]);
-	free(packer->matcher.marks);
-	index_release(&packer->matcher.by_mark);
+	free(packer->matcher.landmarks);
+	index_release(&packer->matcher.by_landmark);
 	free(packer->sequence.items);
 }
 
@@ -363,7 +359,7 @@ static struct batch *filling(struct packer *packer)
 	return ring_next(&packer->ring);
 }
 
-/* In order, so that the chunks of a file are neighbours in their pack. */
+/* Batches go into packs in order, so that the chunks of a file are neighbours there. */
 static struct error *land_oldest(struct packer *packer)
 {
 	struct batch *batch = ring_oldest(&packer->ring);
@@ -389,11 +385,11 @@ static struct error *start_batch(struct packer *packer)
 	return ring_busy(&packer->ring) == packer->ring.width ? land_oldest(packer) : NULL;
 }
 
-static struct error *end_chunk(struct packer *packer, uint64_t mark)
+static struct error *end_chunk(struct packer *packer, uint64_t landmark)
 {
 	struct batch *batch = filling(packer);
-	struct batch_item item = { matcher_next(&packer->matcher, mark), packer->file->withheld,
-				   .entry = { .mark = mark, .size = packer->chunk_size } };
+	struct batch_item item = { matcher_next(&packer->matcher, landmark), packer->file->withheld,
+				   .entry = { .landmark = landmark, .size = packer->chunk_size } };
 	ARRAY_PUSH(batch, item);
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
@@ -405,16 +401,16 @@ static struct error *take_bytes(struct sink *sink, struct span bytes)
 {
 	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
 	while (bytes.size) {
-		uint64_t mark;
-		size_t size = cutter_scan(&packer->cutter, bytes, &mark);
+		uint64_t landmark;
+		size_t size = cutter_scan(&packer->cutter, bytes, &landmark);
 		struct buffer *batched = &filling(packer)->bytes;
 		if (!batched->size)
 			buffer_reserve(batched, BATCH_SIZE + LARGEST_CHUNK);
 		buffer_add(batched, bytes.data, size);
 		packer->chunk_size += (uint32_t)size;
 		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
-		if (mark != NO_MARK)
-			TRY(end_chunk(packer, mark));
+		if (landmark != NO_LANDMARK)
+			TRY(end_chunk(packer, landmark));
 	}
 	return NULL;
 }
@@ -424,7 +420,7 @@ static struct error *end_file(struct sink *sink)
 	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
 	cutter_end_file(&packer->cutter);
 	if (packer->chunk_size)
-		TRY(end_chunk(packer, NO_MARK));
+		TRY(end_chunk(packer, NO_LANDMARK));
 	SCOPED(str_drop)
 	char *places = str_format("%zu %zu", packer->file_start, packer->chunks_cut);
 	placings_set(packer->placings, packer->file, NULL,

@@ -14,8 +14,8 @@ struct piece {
 	const struct file *file;
 	bool starts_file;
 	struct span bytes;
-	char *damage;  /* why it has given nothing, or NULL */
-	char *culprit; /* then the object that is at fault, if that is known */
+	char *damage;  /* why the extent has given nothing, or NULL */
+	char *culprit; /* the damaged object, if that is known */
 
 	size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
 };
@@ -23,7 +23,7 @@ struct piece {
 struct window {
 	struct piece *items;
 	size_t count, capacity;
-	size_t files_ended; /* how many of all the files have ended, here or earlier */
+	size_t files_ended; /* how many files have ended, in this window or earlier */
 
 	const struct dataset *dataset;
 	struct fetch fetch;
@@ -35,8 +35,7 @@ struct windows {
 	const struct dataset *dataset;
 	const struct file *const *files;
 	size_t file_count;
-	/* Only the extents that overlap this range of each file are read. The first starts there.
-	 */
+	/* Only extents that overlap `from` to `to` are read. The first of them is at `start`. */
 	uint64_t from, to, start;
 	struct window *current; /* NULL before the first */
 
@@ -74,7 +73,7 @@ static char *describe(const struct fetched *item)
 					  item->range.object, item->range.offset);
 }
 
-/* Returns what has kept it from being decoded, or NULL. */
+/* Returns the range that has kept the piece from being decoded, or NULL. */
 static const struct fetched *decode(struct window *window, const struct piece *piece, char *out)
 {
 	const struct fetched *frames = &window->fetch.items[piece->frames];
@@ -190,7 +189,7 @@ static struct error *plan(struct windows *windows, struct window *window)
 	return NULL;
 }
 
-/* Makes the next one current. Some file must not have ended yet. */
+/* Makes the next window current. Some file must not have ended yet. */
 static struct error *windows_advance(struct windows *windows)
 {
 	struct ring *ring = &windows->ring;
@@ -226,16 +225,16 @@ DEFINE_DROP(windows_drop, struct windows, windows_free)
 struct reader {
 	struct content content;
 	char *label;
-	struct windows *pass; /* in the copy of a reader that one pass has to itself; or NULL */
+	struct windows *pass; /* only in the copy of the reader that a pass makes for itself */
 };
 
-/* One file, from the windows of the pass or from some of its own. */
+/* Reads one file, from the windows of the pass or else from windows of its own. */
 struct file_source {
 	struct source source;
 	const struct reader *reader;
 	const struct file *file;
 	struct windows *windows, *own_windows;
-	size_t piece; /* the next one in the current window */
+	size_t piece; /* the next piece in the current window */
 };
 
 static bool has_ended(const struct windows *windows, const struct file *file)
@@ -246,19 +245,19 @@ static bool has_ended(const struct windows *windows, const struct file *file)
 
 static struct error *file_read(struct source *source, struct span *out)
 {
-	struct file_source *reading = (struct file_source *)source;
-	struct windows *windows = reading->windows;
-	const struct file *file = reading->file;
+	struct file_source *opened = (struct file_source *)source;
+	struct windows *windows = opened->windows;
+	const struct file *file = opened->file;
 	if (!windows->current ||
-	    (reading->piece == windows->current->count && !has_ended(windows, file))) {
+	    (opened->piece == windows->current->count && !has_ended(windows, file))) {
 		TRY(windows_advance(windows));
-		reading->piece = 0;
+		opened->piece = 0;
 	}
 	const struct window *window = windows->current;
-	if (reading->piece == window->count || window->items[reading->piece].file != file)
+	if (opened->piece == window->count || window->items[opened->piece].file != file)
 		return NULL;
-	const struct piece *piece = &window->items[reading->piece++];
-	const struct content *content = &reading->reader->content;
+	const struct piece *piece = &window->items[opened->piece++];
+	const struct content *content = &opened->reader->content;
 	if (piece->culprit)
 		damage_record_object(content->dataset, version_witness(content->version),
 				     piece->culprit);
@@ -275,7 +274,7 @@ static void file_free(struct source *source)
 	free(source);
 }
 
-/* The files of a pass are in the order of their list, and so of their addresses. */
+/* The files of a pass are entries of one array, in order, so their pointers can be compared. */
 static bool find_start(const struct window *window, const struct file *file, size_t *out)
 {
 	size_t low = 0, high = window->count;
@@ -293,13 +292,13 @@ static bool find_start(const struct window *window, const struct file *file, siz
 
 static struct file_source *open_file(const struct reader *reader, const struct file *file)
 {
-	struct file_source *reading = NEW(struct file_source);
-	*reading = (struct file_source){ { file_read, file_free }, reader, file, reader->pass };
+	struct file_source *opened = NEW(struct file_source);
+	*opened = (struct file_source){ { file_read, file_free }, reader, file, reader->pass };
 	if (!reader->pass || !reader->pass->current ||
-	    !find_start(reader->pass->current, file, &reading->piece))
-		reading->windows = reading->own_windows =
-			windows_new(reader->content.dataset, &reading->file, 1);
-	return reading;
+	    !find_start(reader->pass->current, file, &opened->piece))
+		opened->windows = opened->own_windows =
+			windows_new(reader->content.dataset, &opened->file, 1);
+	return opened;
 }
 
 static struct error *reader_open(struct content *content, const struct file *file,
@@ -314,16 +313,16 @@ static struct error *reader_read_at(struct content *content, const struct file *
 				    uint64_t offset, size_t length, struct buffer *out)
 {
 	struct reader alone = { *content };
-	struct file_source *reading = open_file(&alone, file);
-	SCOPED(source_drop) struct source *source = &reading->source;
-	reading->windows->from = offset;
-	reading->windows->to = offset + length;
+	struct file_source *opened = open_file(&alone, file);
+	SCOPED(source_drop) struct source *source = &opened->source;
+	opened->windows->from = offset;
+	opened->windows->to = offset + length;
 	for (uint64_t taken = 0; length;) {
 		struct span span;
 		TRY(source_read(source, &span));
 		if (!span.size)
 			break;
-		size_t skipped = taken++ ? 0 : (size_t)(offset - reading->windows->start);
+		size_t skipped = taken++ ? 0 : (size_t)(offset - opened->windows->start);
 		size_t size = LESSER(span.size - skipped, length);
 		buffer_add(out, (const char *)span.data + skipped, size);
 		length -= size;
@@ -354,7 +353,7 @@ static bool has_begun(const struct windows *windows, size_t file)
 		(window->count && window->items[window->count - 1].file == windows->files[file]));
 }
 
-/* Files that end in the current window go together. One that goes on moves the windows itself. */
+/* Files that end in the current window are visited together. A longer file advances the windows. */
 static struct error *visit_all(struct windows *windows, unsigned width, struct visiting visiting)
 {
 	while (visiting.first < windows->file_count) {

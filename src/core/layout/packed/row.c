@@ -15,8 +15,8 @@
 struct writing {
 	struct deposit *deposit;
 	unsigned withheld;
-	struct buffer *extents; /* that are in no list yet */
-	uint64_t size;		/* what those give */
+	struct buffer *extents; /* the extents that are in no list yet */
+	uint64_t size;		/* the bytes that those extents give */
 	struct buffer *out;
 };
 

@@ -37,16 +37,15 @@ struct stock {
 	}
 void stock_release(struct stock *stock);
 
-/* Both return the number. */
+/* Returns the pack's number. */
 uint32_t stock_add_pack(struct stock *stock, const char *name);
-/* Adds a pack's chunks, with numbers in a row from the one that it returns. None is usable yet. */
+/* Numbers a pack's chunks in a row, and returns the first. stock_offer() makes a chunk usable. */
 uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc);
-/* Makes one of those usable. */
 void stock_offer(struct stock *stock, uint32_t number);
 
 /*
- * Finds a usable chunk with this digest, and `likely` before any other. If there is none, it adds
- * one and returns true: the caller is then the one to store it, and to call stock_place().
+ * Finds a usable chunk with this digest, and tries `likely` first. If there is none, adds the chunk
+ * and returns true. The caller must then store the chunk, and call stock_place().
  */
 bool stock_claim(struct stock *stock, struct sha256 digest, unsigned withheld, uint32_t likely,
 		 uint32_t *out);

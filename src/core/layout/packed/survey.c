@@ -8,13 +8,13 @@
 #define WHOLE_PACKS_AT_ONCE 6
 
 struct pack {
-	const struct base *base; /* the first that names it */
+	const struct base *base; /* the first base that names the pack */
 	uint32_t first, count;	 /* its chunks in the stock; none if it cannot be read */
 	int64_t trusted_until;	 /* a pack that is newer than this has been written to */
 	uint64_t size, used;
 	unsigned withheld;
-	bool in_doubt; /* all of it is to be read */
-	bool labelled; /* with its own name, so it is no other pack in this one's place */
+	bool in_doubt; /* the whole pack is to be read and checked */
+	bool labelled; /* with its own name, so no other pack has taken its place */
 	bool damaged;
 };
 
@@ -30,7 +30,7 @@ struct use {
 struct surveying {
 	struct dataset *dataset;
 	const struct plan *plan;
-	const struct base *base; /* that is being surveyed */
+	const struct base *base; /* the base that is being surveyed */
 	struct stock *stock;
 	struct survey *survey;
 	struct {
@@ -84,7 +84,7 @@ static struct error *unless_unreadable(struct error *err)
 	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED);
 }
 
-/* On disk, a save that reads a file anyway can afford to read the base's copy of it too. */
+/* On disk, a save that reads a file anyway can afford to read the base's copy of the file too. */
 static bool is_worth_checking(const struct surveying *surveying, const struct file *old)
 {
 	const struct file *file = filelist_find(surveying->plan->content->files, old->path);
@@ -145,7 +145,7 @@ static struct error *read_toc(size_t index, void *arg)
 	pack->count = (uint32_t)toc.count;
 	pack->size = info.size;
 	pack->damaged = !toc.count && !info.cold && !error_is(err, ERR_DENIED);
-	/* It was there before the base was, so somebody has written to it since. */
+	/* The pack is older than the base, so a later time means that somebody wrote to it. */
 	pack->in_doubt |= info.modified > pack->trusted_until;
 	return unless_unreadable(err);
 }
@@ -200,7 +200,7 @@ static void count_as_used(struct surveying *surveying, uint32_t number)
 	surveying->used[number] = true;
 }
 
-/* Adds an extent's chunks to the sequence. Returns false if the packs do not bear it out. */
+/* Adds an extent's chunks to the sequence. Returns false if the packs' tables do not match it. */
 static bool follow(struct surveying *surveying, const struct use *use)
 {
 	struct chunk *chunks = surveying->stock->items;
@@ -291,7 +291,7 @@ static void report_damage(const struct surveying *surveying, const struct base *
 			       keys.count, base->content->label);
 }
 
-/* What a merge keeps is named again as it is. Only what it replaces can serve its new files. */
+/* A merge names the kept files again as they are, so only the replaced files are surveyed. */
 static struct error *note_base(struct surveying *surveying, const struct base *base,
 			       struct surveyed_file **out)
 {

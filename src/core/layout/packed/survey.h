@@ -9,14 +9,14 @@
 
 struct surveyed_file {
 	uint32_t first, count; /* its stretch of the sequence */
-	bool usable;	       /* all of it is known, and may be named again */
-	bool in_doubt; /* but only once the new file's chunks have been found in the tables */
+	bool usable;	       /* all its chunks are known, and may be named again */
+	bool in_doubt;	       /* usable only for a file that is seen to have the same chunks */
 };
 
-/* Zeroed, it knows no file. */
+/* A zeroed survey knows no file. */
 struct survey {
 	const struct bases *bases;
-	struct surveyed_file **files;  /* for each file of each base; NULL if that is not shared */
+	struct surveyed_file **files;  /* for each file of each shared base; else NULL */
 	struct chunk_numbers sequence; /* the chunks of all those files, in order */
 };
 
@@ -25,7 +25,7 @@ struct error *survey_bases(const struct plan *plan, struct stock *stock, struct 
 	MUST_USE;
 struct surveyed_file survey_of(const struct survey *survey, const struct base *base,
 			       const struct file *old);
-/* The same for the first shared base that has a file at this path, which is then `old`. */
+/* As survey_of(), for the first shared base that has a file at this path. `old` gets that file. */
 struct surveyed_file survey_find(const struct survey *survey, const char *path,
 				 const struct file **old);
 void survey_release(struct survey *survey);

@@ -66,7 +66,7 @@ size_t toc_label_size(const char *name)
 	return HEADER_SIZE + strlen(name) + ENTRY_SIZE;
 }
 
-/* Its digest is all zeros, which no chunk has. A size of 0 would not be a valid entry. */
+/* A label's entry has a digest of zeros, which no chunk has. A size of 0 would not be valid. */
 static struct toc_entry label_entry(const char *name)
 {
 	SCOPED(buffer_release) struct buffer label = { 0 };
@@ -95,7 +95,7 @@ void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
 	for (size_t i = 0; i < toc->count; i++) {
 		const struct toc_entry *entry = &toc->items[i];
 		buffer_add(pack, entry->digest.bytes, sizeof(entry->digest.bytes));
-		put_number(pack, entry->mark, 8);
+		put_number(pack, entry->landmark, 8);
 		put_number(pack, entry->checksum, 8);
 		put_number(pack, entry->length, 4);
 		put_number(pack, entry->size, 4);
@@ -111,7 +111,7 @@ static struct toc_entry take_entry(const unsigned char **at)
 	struct toc_entry entry = { 0 };
 	memcpy(entry.digest.bytes, *at, sizeof(entry.digest.bytes));
 	*at += sizeof(entry.digest.bytes);
-	entry.mark = take_number(at, 8);
+	entry.landmark = take_number(at, 8);
 	entry.checksum = take_number(at, 8);
 	entry.length = (uint32_t)take_number(at, 4);
 	entry.size = (uint32_t)take_number(at, 4);
@@ -120,7 +120,7 @@ static struct toc_entry take_entry(const unsigned char **at)
 	return entry;
 }
 
-/* What the footer says that the table takes, or SIZE_MAX. */
+/* The size of the table according to its footer, or SIZE_MAX. */
 static size_t stated_size(struct span tail)
 {
 	if (tail.size < toc_size(0))

@@ -1,6 +1,6 @@
 /*
  * A pack is chunks, each one zstd frame, and then their table of contents. A load has no need of
- * the table. It tells a writer what the pack holds, and `verify` whether it still does.
+ * the table. The table tells a writer what the pack holds, and `verify` whether the pack is intact.
  */
 #pragma once
 
@@ -9,33 +9,32 @@
 #include "core/pool/objects.h"
 
 #define PACK_SUFFIX ".pack"
-/* With the table. One request reads or writes that much. */
+/* Includes the table. One request reads or writes a whole pack. */
 #define MAX_PACK_SIZE STORE_MAX_RANGE
 
 struct toc_entry {
 	struct sha256 digest;	 /* of the chunk's own bytes */
-	uint64_t mark;		 /* see cutter.h */
+	uint64_t landmark;	 /* see cutter.h */
 	uint64_t checksum;	 /* of the frame */
 	uint32_t offset, length; /* of the frame */
 	uint32_t size;		 /* of the chunk */
 	/*
-	 * How many deltas on its anchor this makes, or 0 if it is whole; and what all those and the
-	 * anchor take.
+	 * `age` is 0 for a whole chunk, and N for the Nth delta on an anchor. `spent` is the stored
+	 * size of the anchor and those N deltas, which tells when a new anchor pays.
 	 */
 	uint32_t age, spent;
 };
 
-/* Zeroed, it is empty. */
 struct toc {
 	struct toc_entry *items;
 	size_t count, capacity;
 };
 
 void toc_release(struct toc *toc);
-/* What a table of so many entries takes. */
+/* The size in bytes of a table with so many entries. */
 size_t toc_size(size_t entries);
 uint64_t toc_checksum(struct span frame);
-/* What a pack's label takes, with its entry in the table. */
+/* The size in bytes of a pack's label, and of the label's entry in the table. */
 size_t toc_label_size(const char *name);
 /* Ends a pack with its label and its table. The label is listed as a frame that no file uses. */
 void toc_encode(struct toc *toc, const char *name, struct buffer *pack);
@@ -47,12 +46,12 @@ enum toc_label {
 };
 
 enum toc_label toc_check_label(const struct toc *toc, const char *name);
-/* `tail` is the end of a pack of that size, with all of the table. False if that is damaged. */
+/* `tail` is the end of a pack, and includes the whole table. False if the table is damaged. */
 bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out);
-/* The same from the pool. Leaves `out` empty if it is damaged. */
+/* Reads a pack's table from the pool. Leaves `out` empty if the table is damaged. */
 struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
 		       struct toc *out) MUST_USE;
-/* `pack` is all of it. */
+/* Does the entry's frame, within the bytes of the whole pack, match its checksum? */
 bool toc_matches(const struct toc_entry *entry, struct span pack);
 
 /*
@@ -61,5 +60,5 @@ bool toc_matches(const struct toc_entry *entry, struct span pack);
  * another that was put in its place. Objects that dsver 2.0 wrote have none.
  */
 void label_append(const char *name, struct buffer *object);
-/* Is it the label of `name` that these bytes end with? */
+/* Do these bytes end with the label of `name`? */
 bool label_ends(const char *name, struct span bytes);
