@@ -145,3 +145,9 @@ char *path_real(const char *path)
 	SCOPED(str_drop) char *real_dir = str_equal(dir, path) ? str_copy(dir) : path_real(dir);
 	return path_join(real_dir, path_base(path));
 }
+
+bool path_exists(const char *dir, const char *name)
+{
+	SCOPED(str_drop) char *path = path_join(dir, name);
+	return access(path, F_OK) == 0;
+}

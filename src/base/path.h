@@ -1,4 +1,4 @@
-/* Slash-separated paths as text. Only path_absolute() and path_real() ask the file system. */
+/* Slash-separated paths as text. Only the last three functions ask the file system. */
 #pragma once
 
 #include "base/error.h"
@@ -29,3 +29,4 @@ bool path_enters_git(const char *path);
 struct error *path_absolute(const char *path, char **out);
 /* Resolves the symbolic links in as much of an absolute path as exists. */
 char *path_real(const char *path) __attribute__((returns_nonnull));
+bool path_exists(const char *dir, const char *name);

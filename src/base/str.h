@@ -40,6 +40,8 @@ bool str_ends_with(const char *text, const char *suffix);
 /* Past the byte order mark that some editors put at the start of a file, if that is there. */
 const char *str_skip_bom(const char *text);
 bool str_is_utf8(const char *text);
+/* The text as one word of a shell command in a hint, in quotes if it needs them. */
+char *str_shell_word(const char *text) __attribute__((returns_nonnull));
 /* Accepts decimal digits and nothing else. */
 bool str_to_u64(const char *text, uint64_t *out);
 /* Writes 2 * size lower-case digits and a NUL. */

@@ -13,7 +13,7 @@ struct scanning {
 static bool is_scratch(const char *name)
 {
 	return str_after(name, RECORDS_DIR "-") &&
-	       (str_equal(name, UPDATE_DIR) || str_equal(name, UNFINISHED_MARK) ||
+	       (str_equal(name, UPDATE_DIR) || str_equal(name, UNFINISHED_FILE) ||
 		str_after(name, LANDING_PREFIX) || str_after(name, KEPT_PREFIX));
 }
 
@@ -33,7 +33,7 @@ static bool leaves_out(void *arg, const char *path, bool is_dir, bool ignored)
 	const struct scanning *scanning = arg;
 	const struct changes_request *request = scanning->request;
 	struct changes *changes = scanning->changes;
-	if (str_equal(path_base(path), UNFINISHED_MARK) && !changes->unfinished)
+	if (str_equal(path_base(path), UNFINISHED_FILE) && !changes->unfinished)
 		changes->unfinished = path_dir(path);
 	if (is_scratch(path_base(path)) || ignore_leaves_out(&changes->excludes, path, is_dir))
 		return true;
@@ -110,15 +110,8 @@ struct error *changes_visit(struct changes *changes, struct content *base, diff_
 char *changes_find_unfinished_around(const char *path)
 {
 	SCOPED(str_drop) char *dir = str_copy(path);
-	for (; strlen(dir) > 1; str_replace(&dir, path_dir(dir))) {
-		SCOPED(str_drop) char *mark = path_join(dir, UNFINISHED_MARK);
-		if (access(mark, F_OK) == 0)
+	for (; strlen(dir) > 1; str_replace(&dir, path_dir(dir)))
+		if (path_exists(dir, UNFINISHED_FILE))
 			return TAKE(dir);
-	}
 	return NULL;
-}
-
-struct error *changes_mark_unfinished(struct store *folder)
-{
-	return store_touch(folder, UNFINISHED_MARK);
 }

@@ -16,7 +16,7 @@
 /* A directory that starts so has a load that is under way. */
 #define LANDING_PREFIX RECORDS_DIR "-load-"
 /* Lies at the top of a folder while that has parts of two versions. */
-#define UNFINISHED_MARK RECORDS_DIR "-unfinished"
+#define UNFINISHED_FILE RECORDS_DIR "-unfinished"
 /* Beside a folder, a directory that starts so has the user's files that --force found in its way.
  */
 #define KEPT_PREFIX RECORDS_DIR "-kept-"
@@ -56,4 +56,3 @@ struct error *changes_visit(struct changes *changes, struct content *base, diff_
 
 /* The local directory at or above `path` that is half updated, or NULL. */
 char *changes_find_unfinished_around(const char *path);
-struct error *changes_mark_unfinished(struct store *folder) MUST_USE;

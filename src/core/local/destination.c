@@ -127,12 +127,6 @@ struct error *target_check_unchanged(const struct target *target)
 	return in_the_way(target, "it was written to meanwhile", "--force replaces it");
 }
 
-static bool has_entry(const char *dir, const char *name)
-{
-	SCOPED(str_drop) char *path = path_join(dir, name);
-	return access(path, F_OK) == 0;
-}
-
 static bool brings(const struct content *content, const char *path)
 {
 	SCOPED(str_drop) char *head = path_join(path, "HEAD");
@@ -174,7 +168,7 @@ static struct error *check_repository(const struct target *target, const struct 
 
 bool destination_is_repository(const char *dir)
 {
-	return has_entry(dir, "HEAD") && has_entry(dir, "objects") && has_entry(dir, "refs");
+	return path_exists(dir, "HEAD") && path_exists(dir, "objects") && path_exists(dir, "refs");
 }
 
 static struct error *check_outside_repository(const struct target *target)

@@ -2,15 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/access.h"
 #include "base/interrupt.h"
-#include "core/content/diff.h"
+#include "base/path.h"
+#include "base/portable.h"
 #include "core/content/serialize.h"
 #include "core/content/transfer.h"
 #include "core/local/baseline.h"
+#include "core/local/changes.h"
 #include "core/local/folder.h"
-#include "core/local/landing.h"
 #include "core/local/sqlite.h"
 
 static struct error *read_into(struct content *content, const struct file *file, void *sink)
@@ -56,8 +59,8 @@ unsigned load_withheld_at_top(const struct content *content)
 {
 	const struct filelist *files = content_whole(content);
 	unsigned withheld = files->count ? WITHHELD_FROM_ALL : 0;
-	for (size_t i = 0; i < files->count; i++)
-		withheld &= content->tree ? files->items[i].dir_withheld : files->items[i].withheld;
+	EACH_FILE (file, files)
+		withheld &= content->tree ? file->dir_withheld : file->withheld;
 	return withheld;
 }
 
@@ -68,6 +71,165 @@ static struct error *write_to_device(struct content *content, const char *path)
 		return error_errno(errno, "cannot write to %s", path);
 	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
 	return load_to_sink(content, 0, sink);
+}
+
+unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned withheld)
+{
+	SCOPED(str_drop) char *dir = path_dir(path);
+	struct stat parent;
+	/* Whoever has given the old file to one group alone has chosen, like a setgid directory. */
+	bool chosen = (old->st_gid != getegid() && !(old->st_mode & 007)) ||
+		      (stat(dir, &parent) == 0 && parent.st_mode & S_ISGID);
+	return store_withheld_if(store_withheld_in_group(withheld, old->st_gid), chosen);
+}
+
+/*
+ * Putting a payload at a local path, whole or not at all. It is built in a hidden folder that only
+ * its owner can enter, and takes the place of what was there once all of it has been checked.
+ */
+struct landing {
+	const struct target *target;
+	bool tree;
+	bool inside; /* the target is a directory that cannot be replaced, only filled */
+	struct store *folder;
+	struct store *payload; /* where to build it */
+};
+
+static bool replaces_its_kind(const struct landing *landing)
+{
+	return landing->target->exists && landing->tree == S_ISDIR(landing->target->old.st_mode);
+}
+
+/* A mount point, or a directory whose parent is not ours, cannot be renamed; ours should not be. */
+static bool must_stay(const struct target *target, const char *parent)
+{
+	struct stat status;
+	return access_is_mount(target->path) || access(parent, W_OK) != 0 ||
+	       target_holds_cwd(target) ||
+	       (stat(parent, &status) == 0 && status.st_dev != target->old.st_dev);
+}
+
+/* As with cp, what is replaced keeps its group and mode and, where we may, its owner. */
+static void inherit_access(const struct landing *landing, mode_t mode, uid_t owner)
+{
+	const struct target *target = landing->target;
+	const char *path = store_url(landing->payload);
+	bool same_group = chown(path, owner, target->old.st_gid) == 0 ||
+			  chown(path, (uid_t)-1, target->old.st_gid) == 0;
+	if (landing->tree)
+		access_copy_acl(target->path, path, ACL_FOR_NEW_FILES);
+	/* What was meant for one group must not pass to another. */
+	if (!same_group || !access_copy_acl(target->path, path, ACL_OF_FILE))
+		mode &= ~(mode_t)070 | (mode & 07) << 3;
+	chmod(path, mode);
+}
+
+static struct error *landing_begin(struct landing *landing)
+{
+	const struct target *target = landing->target;
+	SCOPED(str_drop) char *parent = path_dir(target->path);
+	landing->inside = landing->tree && replaces_its_kind(landing) && must_stay(target, parent);
+	char token[TOKEN_SIZE];
+	random_token(token);
+	SCOPED(str_drop) char *name = str_format(LANDING_PREFIX "%s", token);
+	SCOPED(str_drop) char *path = path_join(landing->inside ? target->path : parent, name);
+	TRY(store_connect(path, &landing->folder));
+	landing->payload = store_child(landing->folder, "new");
+	TRY(store_make_private_dir(landing->folder, "", WITHHELD_FROM_ALL));
+	if (!landing->tree)
+		return NULL;
+	TRY(store_make_dir(landing->payload, "", false));
+	/* The files then get the group and the ACL that the old directory would give them. */
+	if (replaces_its_kind(landing))
+		inherit_access(landing, (target->old.st_mode & 07777) | 0700, (uid_t)-1);
+	return NULL;
+}
+
+static struct error *cannot_put(const char *path)
+{
+	return error_recast(error_errno(errno, "cannot put the data at %s", path), ERR_NOT_FOUND,
+			    ERR_FAILED);
+}
+
+static struct error *move(const char *from, const char *to)
+{
+	return rename(from, to) == 0 ? NULL : cannot_put(to);
+}
+
+static struct error *fill_directory(const struct landing *landing)
+{
+	SCOPED(strlist_release) struct strlist entries = { 0 };
+	TRY(store_list_names(landing->payload, "", &entries));
+	struct store *folder = landing->target->store;
+	TRY(store_touch(folder, UNFINISHED_FILE));
+	TRY(store_remove_dirs(folder, &landing->target->old_entries));
+	/* The mark of an earlier load may have been among the old entries. */
+	TRY(store_touch(folder, UNFINISHED_FILE));
+	for (size_t i = 0; i < entries.count; i++) {
+		SCOPED(str_drop) char *from = store_key_url(landing->payload, entries.items[i]);
+		SCOPED(str_drop) char *to = path_join(landing->target->path, entries.items[i]);
+		TRY(move(from, to));
+	}
+	return store_remove(folder, UNFINISHED_FILE);
+}
+
+/* A file that is mounted by itself, as into a container, can only be written through. */
+static struct error *overwrite_file(const struct landing *landing, mode_t mode)
+{
+	const char *path = landing->target->path;
+	SCOPED(source_drop) struct source *source = NULL;
+	TRY(store_read(landing->payload, "", SIZE_UNKNOWN, NULL, &source));
+	SCOPED(fd_drop) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	if (fd < 0)
+		return cannot_put(path);
+	fchmod(fd, mode);
+	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
+	return source_pump(source, sink);
+}
+
+/* Leaves the old data in the folder. */
+static struct error *swap(struct landing *landing)
+{
+	const char *new = store_url(landing->payload), *path = landing->target->path;
+	if (portable_exchange(new, path) == 0)
+		return NULL;
+	SCOPED(str_drop) char *aside = store_key_url(landing->folder, "old");
+	TRY(move(path, aside));
+	struct error *err = move(new, path);
+	if (!err || rename(aside, path) == 0)
+		return err;
+	store_free(TAKE(landing->folder));
+	return error_hint(err, "what was there is now in %s", aside);
+}
+
+/* A file's executable bit is the version's. */
+static mode_t final_mode(const struct landing *landing, unsigned withheld)
+{
+	mode_t old = landing->target->old.st_mode;
+	struct stat new;
+	bool executable = stat(store_url(landing->payload), &new) == 0 && new.st_mode & 0100;
+	return (landing->tree ? old & 07777 : (old & 0666) | (executable ? old >> 2 & 0111 : 0)) &
+	       ~load_privacy_mask(landing->target->path, &landing->target->old, withheld);
+}
+
+/* The new file, or the top of the new tree, keeps `withheld` whatever the old mode was. */
+static struct error *landing_finish(struct landing *landing, unsigned withheld)
+{
+	const struct target *target = landing->target;
+	TRY(target_check_unchanged(target));
+	INTERRUPT_HOLD_OFF();
+	if (target->make_way)
+		TRY(target->make_way(target->arg));
+	if (landing->inside)
+		return fill_directory(landing);
+	bool same_kind = replaces_its_kind(landing);
+	if (same_kind && !landing->tree && access_is_mount(target->path))
+		return overwrite_file(landing, final_mode(landing, withheld));
+	if (same_kind)
+		inherit_access(landing, final_mode(landing, withheld), target->old.st_uid);
+	if (!target->exists || (same_kind && !target->old_entries.count))
+		return move(store_url(landing->payload), target->path);
+	return swap(landing);
 }
 
 /* `identity` is that of what this load has put there, or 0 if it has only filled the target. */
@@ -93,9 +255,10 @@ static void remember(const struct content *content, const struct destination *to
 }
 
 static struct error *land(struct content *content, const struct destination *to,
-			  const struct target *target, struct landing *landing)
+			  struct landing *landing)
 {
-	struct error *err = landing_begin(target, content->tree, landing);
+	const struct target *target = landing->target;
+	struct error *err = landing_begin(landing);
 	if (!err)
 		err = load_to_store(content, landing->payload);
 	TRY(error_wrap(err, "cannot load to %s", target->path));
@@ -116,9 +279,15 @@ static struct error *land(struct content *content, const struct destination *to,
 struct error *load_to_target(struct content *content, const struct destination *to,
 			     const struct target *target)
 {
-	struct landing landing;
-	struct error *err = land(content, to, target, &landing);
-	return error_first(err, landing_end(&landing));
+	struct landing landing = { target, content->tree };
+	struct error *err = land(content, to, &landing);
+	INTERRUPT_HOLD_OFF();
+	/* The hidden folder now has the old data, or else the unfinished new data. */
+	if (landing.folder)
+		err = error_first(err, store_remove_tree(landing.folder, ""));
+	store_drop(&landing.folder);
+	store_drop(&landing.payload);
+	return err;
 }
 
 struct error *load_to_path(struct content *content, const struct destination *to)

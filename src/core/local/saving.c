@@ -155,8 +155,7 @@ static struct error *make_basis(struct saving *saving, bool overwrites)
 	bool keeps_rest = baseline->tree && saving->changes.folder.content->tree && !saving->merges;
 	json_auto_t *scope = keeps_rest ? scope_to_json(&baseline->scope) : NULL;
 	scope_from_json(scope, &basis->scope);
-	for (size_t i = 0; i < baseline->files.count; i++) {
-		const struct file *file = &baseline->files.items[i];
+	EACH_FILE (file, &baseline->files) {
 		if (keeps_rest && scope_takes(&basis->scope, file) == is_held_back(saving, file))
 			strlist_add(&basis->exceptions, file->path);
 		if (overwrites)
@@ -196,8 +195,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 static void add_unsaved(struct saving *saving, struct saved saved, struct filelist *files)
 {
 	const struct filelist *fresh = saving->changes.folder.content->files;
-	const struct filelist *old = &saving->baseline.files;
-	for (const struct file *file = old->items; file < old->items + old->count; file++) {
+	EACH_FILE (file, &saving->baseline.files) {
 		SCOPED(str_drop) char *dir = saved.replaced->count ? path_dir(file->path) : NULL;
 		bool stays = saving->merges ? !dir || !path_lies_in(saved.replaced, dir)
 					    : is_held_back(saving, file);
@@ -239,8 +237,7 @@ static void record(struct saving *saving, struct saved saved)
 		new.scope = old->scope;
 
 	if (saving->merges || basis_is_partial(&saving->basis)) {
-		for (size_t i = 0; i < content->files->count; i++)
-			ARRAY_PUSH(&with_unsaved, content->files->items[i]);
+		filelist_pick(content->files, NULL, &with_unsaved);
 		add_unsaved(saving, saved, &with_unsaved);
 		new.files = with_unsaved;
 	} else if (saved.details && saved.details->pages.count) {

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
-#include "core/local/shell_word.h"
 #include "core/local/sqlite.h"
 
 struct listed {
@@ -134,7 +133,7 @@ static char *pattern_for(const char *key)
 			      : *at == '\\'	 ? "\\%c"
 						 : "%c",
 			      *at);
-	return shell_word(glob.data);
+	return str_shell_word(glob.data);
 }
 
 static struct error *refuse_whole(const struct search *search, const char *url)
@@ -145,7 +144,7 @@ static struct error *refuse_whole(const struct search *search, const char *url)
 		url);
 	SCOPED(str_drop)
 	char *wanted = store_key_url(search->source, search->custom ? search->custom : ""),
-	     *word = shell_word(wanted);
+	     *word = str_shell_word(wanted);
 	if (search->custom)
 		return error_hint(err, "save one of its versions, such as %s", word);
 	return error_hint(err,
@@ -185,8 +184,7 @@ struct error *source_check_no_records(struct store *source)
 struct error *source_check_no_dataset(const struct content *source)
 {
 	SCOPED(search_release) struct search search = { source->place.store };
-	const struct filelist *files = source->files;
-	for (const struct file *file = files->items; file < files->items + files->count; file++) {
+	EACH_FILE (file, source->files) {
 		TRY(search_above(&search, path_below(file->path, source->place.prefix),
 				 file->is_dir));
 		if (search.dataset)

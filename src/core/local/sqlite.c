@@ -9,7 +9,6 @@
 #include "base/access.h"
 #include "base/path.h"
 #include "base/stream.h"
-#include "core/local/shell_word.h"
 
 #define WAL "-wal"
 #define ROLLBACK "-journal"
@@ -190,7 +189,7 @@ struct error *sqlite_check_saved(const char *path, struct sqlite_company company
 	if (company.has && company.has(company.arg, suffix) &&
 	    is_same_journal(path, real, suffix) && !is_in_use(real))
 		return NULL;
-	SCOPED(str_drop) char *word = shell_word(real);
+	SCOPED(str_drop) char *word = str_shell_word(real);
 	return error_hint(
 		error_new(ERR_FAILED,
 			  "%s is a SQLite database, and is not whole by itself: %s in %s%s", path,
@@ -202,7 +201,7 @@ struct error *sqlite_check_saved(const char *path, struct sqlite_company company
 
 static struct error *in_the_way(const char *path, const char *suffix, const char *why)
 {
-	SCOPED(str_drop) char *word = shell_word(path);
+	SCOPED(str_drop) char *word = str_shell_word(path);
 	struct error *err = error_new(ERR_CONFLICT, "%s%s %s", path, suffix, why);
 	if (!is_database(path))
 		return error_hint(err, "its own database is gone, so remove it: rm %s%s", word,

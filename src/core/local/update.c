@@ -13,11 +13,7 @@
 #include "core/local/changes.h"
 #include "core/local/folder.h"
 #include "core/local/load.h"
-#include "core/local/tighten.h"
 #include "core/local/update_apply.h"
-#include "core/local/update_databases.h"
-#include "core/local/update_guess.h"
-#include "core/local/update_reuse.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
@@ -81,9 +77,8 @@ static struct error *lock_dir(struct updater *updater)
 /* Git would obey what came to lie in a .git, and a lock file may be a stranger's. */
 static struct error *check_paths(const struct updater *updater)
 {
-	const struct filelist *files = updater->content->files;
-	for (const struct file *file = files->items; file < files->items + files->count; file++)
-		if (path_below(file->path, UPDATE_DIR) || path_below(file->path, UNFINISHED_MARK) ||
+	EACH_FILE (file, updater->content->files)
+		if (path_below(file->path, UPDATE_DIR) || path_below(file->path, UNFINISHED_FILE) ||
 		    (destination_is_pin(&updater->to) && path_enters_git(file->path)))
 			return error_hint(error_new(ERR_CONFLICT,
 						    "cannot update %s: the version has %s, which "
@@ -98,14 +93,13 @@ static struct error *read_baseline(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
 	struct informant informant = updater->to.informant;
-	SCOPED(str_drop) char *mark = path_join(updater->target.path, UNFINISHED_MARK);
 	/* A pin has a scope of its own, and takes over what another dataset has left. */
 	if (destination_is_pin(&updater->to))
 		baseline_read(baseline_name(updater), baseline);
 	else
 		TRY(baseline_find(baseline_name(updater), informant, baseline));
 	baseline->borrowed = false;
-	if (!baseline->unfinished && access(mark, F_OK) == 0) {
+	if (!baseline->unfinished && path_exists(updater->target.path, UNFINISHED_FILE)) {
 		baseline->unfinished = true;
 		baseline->listed = false;
 		baseline->files.count = baseline->pages.count = 0;
@@ -134,14 +128,20 @@ static bool choose_scope(struct updater *updater)
 	return true;
 }
 
+static void pick_within(const struct scope *scope, const struct filelist *files,
+			struct filelist *out)
+{
+	EACH_FILE (file, files)
+		if (scope_takes(scope, file))
+			ARRAY_PUSH(out, *file);
+}
+
 /* A pin's digest is of its selection alone. */
 static struct error *check_digest(const struct updater *updater)
 {
-	const struct filelist *files = updater->content->files;
 	SCOPED(filelist_release) struct filelist pinned = { 0 };
-	for (size_t i = 0; updater->to.digest && i < files->count; i++)
-		if (scope_takes(&updater->baseline.scope, &files->items[i]))
-			ARRAY_PUSH(&pinned, files->items[i]);
+	if (updater->to.digest)
+		pick_within(&updater->baseline.scope, updater->content->files, &pinned);
 	return digest_check(&pinned, updater->to.digest, updater->content->label);
 }
 
@@ -186,61 +186,6 @@ static struct error *open_version(struct updater *updater)
 	return check_paths(updater);
 }
 
-/* Leaves in `files` only what some version of that dataset still has. */
-static struct error *keep_held(const char *location, const char *likely, struct filelist *files)
-{
-	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	SCOPED(filelist_release) struct filelist unheld = { 0 };
-	filelist_pick(files, NULL, &unheld);
-	SCOPED(store_drop) struct store *store = NULL;
-	/* The location may have come from a lock file. */
-	struct error *err = store_connect_untrusted(location, &store);
-	if (!err)
-		err = dataset_at(store, &dataset);
-	if (!err)
-		err = holdings_drop_stored(dataset, &unheld, likely);
-	SUBSET(held, files);
-	EACH_FILE (file, files)
-		subset_set(&held, file, !filelist_find(&unheld, file->path));
-	filelist_keep_only(files, &held);
-	return error_ignore(err, ERR_DENIED);
-}
-
-/*
- * The folder may last have been loaded from another dataset. Those files may be replaced. For a pin
- * they are removed too, since its folder is to hold nothing else.
- */
-static struct error *take_over_last_load(struct updater *updater)
-{
-	SCOPED(baseline_release) struct baseline last = { 0 };
-	SCOPED(filelist_release) struct filelist files = { 0 };
-	SCOPED(str_drop) char *dataset = NULL, *location = NULL;
-	if (!baseline_find_loaded(updater->target.path, &dataset, &location) ||
-	    str_equal(dataset, updater->to.dataset_id))
-		return NULL;
-	baseline_read((struct baseline_name){ updater->target.path, dataset }, &last);
-	for (size_t i = 0; (location || last.as_loaded) && i < last.files.count; i++) {
-		const struct file *file = &last.files.items[i];
-		if (destination_is_pin(&updater->to) ||
-		    filelist_find(content_whole(updater->content), file->path))
-			TRY(filelist_add_any(&files, *file));
-	}
-	if (location && files.count)
-		TRY(keep_held(location, last.version, &files));
-	filelist_absorb(&updater->others, &files);
-	filelist_sort(&updater->others);
-	return NULL;
-}
-
-/* Copies what lies in the part that is updated. */
-static void copy_side(const struct updater *updater, const struct filelist *files,
-		      struct filelist *out)
-{
-	EACH_FILE (file, files)
-		if (scope_takes(&updater->part, file))
-			ARRAY_PUSH(out, *file);
-}
-
 /* An ignored file that the version has dropped, such as a secret, is the user's from then on. */
 static bool concerns(void *arg, const char *path, bool ignored)
 {
@@ -250,19 +195,6 @@ static bool concerns(void *arg, const char *path, bool ignored)
 	if (ignored && !destination_is_pin(&updater->to))
 		sides.base = sides.others = &none;
 	return update_concerns(&sides, path);
-}
-
-static struct error *scan(struct updater *updater)
-{
-	struct store_info top;
-	TRY(store_stat(updater->target.store, "", &top));
-	TRY(changes_scan(updater->target.store, &top,
-			 &(struct changes_request){ &updater->base,
-						    .reads_all = updater->from.reads_all,
-						    .concerns = concerns, updater },
-			 &updater->changes));
-	updater->sides.local = updater->changes.folder.content->files;
-	return NULL;
 }
 
 /*
@@ -280,7 +212,7 @@ static struct error *guess(struct updater *updater)
 		return NULL;
 	TRY(update_guess(&updater->sides, local, &updater->to,
 			 scope_is_partial(&updater->part) ? &updater->part : &baseline->scope,
-			 &updater->others, &unknown));
+			 &unknown));
 	if (updater->guesses && unknown.count && local->tree)
 		report_warning("it is not known which version %s holds, so files that no version "
 			       "has count as yours: %zu, such as %s",
@@ -296,20 +228,27 @@ static struct error *guess(struct updater *updater)
 static struct error *make_plan(struct updater *updater, bool becomes_file)
 {
 	struct update_sides *sides = &updater->sides;
-	*sides = (struct update_sides){ NULL,
-					&updater->base,
+	struct store_info top;
+	*sides = (struct update_sides){ .base = &updater->base,
 					&updater->others,
 					updater->content->files,
 					updater->to.force,
 					becomes_file };
 	updater->guesses = !updater->baseline.listed;
-	copy_side(updater, &updater->baseline.files, &updater->base);
-	copy_side(updater, &updater->baseline.others, &updater->others);
+	pick_within(&updater->part, &updater->baseline.files, &updater->base);
+	pick_within(&updater->part, &updater->baseline.others, &updater->others);
 	if (updater->guesses)
-		TRY(take_over_last_load(updater));
-	TRY(scan(updater));
+		TRY(update_take_over(sides, updater->target.path, &updater->to,
+				     content_whole(updater->content)));
+	TRY(store_stat(updater->target.store, "", &top));
+	TRY(changes_scan(updater->target.store, &top,
+			 &(struct changes_request){ &updater->base,
+						    .reads_all = updater->from.reads_all,
+						    .concerns = concerns, updater },
+			 &updater->changes));
+	sides->local = updater->changes.folder.content->files;
 	TRY(update_hash_sides(sides, updater->changes.folder.content, updater->content));
-	copy_side(updater, updater->content->files, &updater->wanted);
+	pick_within(&updater->part, updater->content->files, &updater->wanted);
 	sides->wanted = &updater->wanted;
 	TRY(guess(updater));
 	folder_remember(&updater->changes.folder);
@@ -318,18 +257,21 @@ static struct error *make_plan(struct updater *updater, bool becomes_file)
 }
 
 /* Not even --force replaces a repository or a dataset that stands where a file is to be. */
+static struct error *check_replaceable(const struct updater *updater, const char *dir)
+{
+	SCOPED(str_drop) char *path = path_join(updater->target.path, dir);
+	SCOPED(target_release) struct target target = { 0 };
+	return destination_choose(&(struct destination){ NULL, path, true }, updater->content,
+				  &target);
+}
+
 static struct error *check_forced(const struct updater *updater)
 {
-	const struct filelist *local = updater->sides.local;
-	for (const struct file *dir = local->items; dir < local->items + local->count; dir++) {
+	EACH_FILE (dir, updater->sides.local) {
 		const struct file *wanted =
 			dir->is_dir ? filelist_find(&updater->wanted, dir->path) : NULL;
-		if (!wanted || wanted->is_dir)
-			continue;
-		SCOPED(str_drop) char *path = path_join(updater->target.path, dir->path);
-		SCOPED(target_release) struct target target = { 0 };
-		TRY(destination_choose(&(struct destination){ NULL, path, true }, updater->content,
-				       &target));
+		if (wanted && !wanted->is_dir)
+			TRY(check_replaceable(updater, dir->path));
 	}
 	return NULL;
 }
@@ -345,28 +287,23 @@ static struct error *check_held(struct updater *updater)
 	update_drop_moved(content_whole(updater->content), &updater->plan);
 	if (doomed->count)
 		TRY(updater->to.drop_stored(updater->to.arg, doomed, updater->baseline.version));
-	for (size_t i = 0; i < doomed->count; i++)
-		strlist_add(&paths, doomed->items[i].path);
+	if (!doomed->count)
+		return NULL;
+	EACH_FILE (file, doomed)
+		strlist_add(&paths, file->path);
 	SCOPED(str_drop) char *names = update_list_paths(&paths);
-	return !paths.count
-		       ? NULL
-		       : error_hint(
-				 error_new(
-					 ERR_CONFLICT,
-					 "cannot update %s: version %s is gone, so that would lose "
-					 "the only copy of %s",
-					 updater->target.path, updater->baseline.version, names),
-				 "copy away what you want to keep; --force then gives it up");
+	return error_hint(error_new(ERR_CONFLICT,
+				    "cannot update %s: version %s is gone, so that would lose the "
+				    "only copy of %s",
+				    updater->target.path, updater->baseline.version, names),
+			  "copy away what you want to keep; --force then gives it up");
 }
 
 static struct error *check_losses(struct updater *updater)
 {
 	const struct strlist *conflicts = &updater->plan.conflicts;
-	if (updater->sides.becomes_file) {
-		SCOPED(target_release) struct target target = { 0 };
-		TRY(destination_choose(&(struct destination){ NULL, updater->target.path, true },
-				       updater->content, &target));
-	}
+	if (updater->sides.becomes_file)
+		TRY(check_replaceable(updater, ""));
 	if (updater->to.force)
 		return conflicts->count ? check_forced(updater) : NULL;
 	if (!conflicts->count)
@@ -399,34 +336,16 @@ static struct error *learn_privacy(const struct updater *updater)
 	return NULL;
 }
 
-static bool is_fetched(const struct updater *updater, const char *path)
-{
-	const struct file *wanted = filelist_find(&updater->wanted, path);
-	return wanted && updater->plan.fetches[wanted - updater->wanted.items];
-}
-
 static struct error *fetch(struct updater *updater, struct store *staged)
 {
 	struct content *content = updater->content;
-	struct place place = { staged, "" };
 	TRY(learn_privacy(updater));
 	if (updater->made_dir)
 		TRY(store_make_private_dir(updater->target.store, "",
 					   load_withheld_at_top(updater->content)));
 	TRY(store_make_private_dir(updater->target.store, UPDATE_DIR, WITHHELD_FROM_ALL));
-	TRY(store_make_dir(staged, "", false));
-	SCOPED(filelist_release) struct filelist fetched = { 0 };
-	SUBSET(left, content->files);
-	EACH_FILE (file, content->files)
-		subset_set(&left, file, is_fetched(updater, file->path));
-	filelist_pick(content->files, &left, &fetched);
-	TRY(tree_make_dirs(place, &fetched, content_whole(content)));
-	TRY(update_reuse(updater->changes.folder.content, content->files, &left, staged,
-			 &updater->plan.fetched));
-	report_transfer("loading", updater->plan.fetched.bytes);
-	TRY(load_files(content, &left, staged));
-	TRY(tree_check_names(place, &fetched));
-	TRY(interrupt_check());
+	TRY(update_fetch(&updater->sides, &updater->plan, updater->changes.folder.content, content,
+			 staged));
 	folder_remember_staged(updater->target.path, staged, content->files);
 	return NULL;
 }
@@ -434,26 +353,21 @@ static struct error *fetch(struct updater *updater, struct store *staged)
 /* If we are killed, the next update, to whichever version, must tell our work from the user's. */
 static struct error *announce_changes(struct updater *updater)
 {
-	const struct filelist *wanted = updater->content->files, *local = updater->sides.local;
+	const struct update_sides *sides = &updater->sides;
 	const struct update_plan *plan = &updater->plan;
 	struct baseline *baseline = &updater->baseline;
-	for (size_t i = 0; i < wanted->count; i++) {
-		const struct file *old = filelist_find(local, wanted->items[i].path);
-		if (is_fetched(updater, wanted->items[i].path) ||
-		    (old && plan->actions[old - local->items] == ACTION_SET_MODE))
-			TRY(filelist_add_any(&baseline->others, wanted->items[i]));
-	}
-	for (size_t i = 0; i < local->count; i++) {
-		const struct file *old = filelist_find(&updater->base, local->items[i].path);
-		if (old && plan->actions[i] == ACTION_REMOVE)
-			TRY(filelist_add_any(&baseline->others, *old));
-	}
+	EACH_FILE (file, updater->content->files)
+		if (update_fetches(sides, plan, file->path) ||
+		    update_action(sides, plan, file->path) == ACTION_SET_MODE)
+			TRY(filelist_add_any(&baseline->others, *file));
+	EACH_FILE (file, sides->base)
+		if (update_action(sides, plan, file->path) == ACTION_REMOVE)
+			TRY(filelist_add_any(&baseline->others, *file));
 	filelist_sort(&baseline->others);
 	baseline->unfinished = true;
 	TRY(baseline_write(baseline_name(updater), baseline));
-	return updater->sides.local->count && !*local->items->path
-		       ? NULL
-		       : changes_mark_unfinished(updater->target.store);
+	bool is_file = sides->local->count && !*sides->local->items->path;
+	return is_file ? NULL : store_touch(updater->target.store, UNFINISHED_FILE);
 }
 
 static struct error *change_files(struct updater *updater, const struct filelist *too_open,
@@ -464,10 +378,9 @@ static struct error *change_files(struct updater *updater, const struct filelist
 	TRY(update_check_databases(&updater->sides, &updater->plan, &updater->changes.folder,
 				   staged));
 	INTERRUPT_HOLD_OFF();
-	TRY(tighten_apply(too_open, path));
+	TRY(update_tighten(too_open, path));
 	if (updater->plan.changes_files)
 		TRY(announce_changes(updater));
-	TRY(update_set_aside(path, &updater->plan.added));
 	return update_apply(&updater->sides, &updater->plan, path, staged);
 }
 
@@ -479,7 +392,7 @@ static struct error *change_folder(struct updater *updater)
 	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
 	/* Planned first, as a fetch adds what only the store withholds, which is no change. */
 	SCOPED(filelist_release) struct filelist too_open = { 0 };
-	tighten_plan(&updater->sides, &updater->plan, &too_open);
+	update_find_too_open(&updater->sides, &updater->plan, &too_open);
 	if (updater->plan.changes_files && updater->content->tree)
 		TRY(fetch(updater, staged));
 	TRY(check_digest(updater));
@@ -494,8 +407,7 @@ static bool lags_behind(const struct updater *updater)
 	if (!scope_is_partial(&updater->part))
 		return false;
 	for (size_t side = 0; side < COUNT_OF(sides); side++) {
-		for (size_t i = 0; i < sides[side]->count; i++) {
-			const struct file *file = &sides[side]->items[i];
+		EACH_FILE (file, sides[side]) {
 			const struct file *twin = filelist_find(sides[!side], file->path);
 			enum change change;
 			if (!scope_takes(&updater->part, file) &&
@@ -508,13 +420,12 @@ static bool lags_behind(const struct updater *updater)
 }
 
 /* An update of a part does not finish an earlier update that was cut short elsewhere. */
-static bool stays_unfinished(const struct updater *updater, bool was_unfinished)
+static bool stays_unfinished(const struct updater *updater)
 {
-	const struct filelist *others = &updater->baseline.others;
-	if (!was_unfinished || !scope_is_partial(&updater->part))
+	if (!updater->baseline.unfinished || !scope_is_partial(&updater->part))
 		return false;
-	for (size_t i = 0; i < others->count; i++)
-		if (!scope_takes(&updater->part, &others->items[i]))
+	EACH_FILE (file, &updater->baseline.others)
+		if (!scope_takes(&updater->part, file))
 			return true;
 	return updater->guesses && lags_behind(updater);
 }
@@ -526,18 +437,15 @@ static bool stays_unfinished(const struct updater *updater, bool was_unfinished)
 static void record_part(struct updater *updater, struct baseline *new, struct filelist *files)
 {
 	const struct baseline *old = &updater->baseline;
-	const struct filelist *wanted = updater->content->files;
-	const struct filelist *passed = &updater->passed.files;
 	bool went_back = goes_back(updater);
 	EACH_FILE (file, &old->files)
 		if (went_back || !scope_takes(&updater->part, file))
 			ARRAY_PUSH(files, *file);
-	EACH_FILE (file, passed)
+	EACH_FILE (file, &updater->passed.files)
 		if (!filelist_find(&old->files, file->path))
 			ARRAY_PUSH(files, *file);
-	for (size_t i = 0; !went_back && i < wanted->count; i++)
-		if (scope_takes(&updater->part, &wanted->items[i]))
-			ARRAY_PUSH(files, wanted->items[i]);
+	if (!went_back)
+		pick_within(&updater->part, updater->content->files, files);
 	filelist_sort(files);
 	new->version = old->version;
 	new->newest = old->newest;
@@ -578,7 +486,7 @@ static struct error *update_in_place(struct updater *updater, bool is_dir,
 				     struct update_result *out)
 {
 	const struct target *target = &updater->target;
-	bool is_unfinished = stays_unfinished(updater, updater->baseline.unfinished);
+	bool is_unfinished = stays_unfinished(updater);
 	struct error *err = change_folder(updater);
 	INTERRUPT_HOLD_OFF();
 	TRY(error_first(err, is_dir ? store_remove_tree(target->store, UPDATE_DIR) : NULL));
@@ -592,7 +500,7 @@ static struct error *update_in_place(struct updater *updater, bool is_dir,
 	}
 	/* The mark goes first: beside a finished baseline, it would pass for another account's. */
 	if (is_dir)
-		TRY(store_remove(target->store, UNFINISHED_MARK));
+		TRY(store_remove(target->store, UNFINISHED_FILE));
 	record(updater);
 	if (updater->plan.kept_edits)
 		report_warning("%s keeps your changes to %zu of the version's files; 'dsver "
@@ -608,7 +516,7 @@ static struct error *remove_folder(void *arg)
 	struct target *target = &updater->target;
 	memset(updater->plan.fetches, 0, updater->wanted.count * sizeof(bool));
 	TRY(change_files(updater, &(struct filelist){ 0 }, ""));
-	TRY(store_remove(target->store, UNFINISHED_MARK));
+	TRY(store_remove(target->store, UNFINISHED_FILE));
 	if (rmdir(target->path) != 0)
 		return error_recast(error_errno(errno, "cannot replace %s by a file", target->path),
 				    ERR_FAILED, ERR_CONFLICT);

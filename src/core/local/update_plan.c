@@ -1,5 +1,9 @@
 #include "core/local/update_plan.h"
 
+#include "core/local/baseline.h"
+#include "core/read/holdings.h"
+#include "store/location.h"
+
 #define PATHS_LISTED 1000
 
 static const struct file *file_at(const struct filelist *files, const char *path)
@@ -27,8 +31,8 @@ static bool is_below_wanted_file(const struct update_sides *sides, const char *p
 static bool needs_dir_at(const struct filelist *files, const char *path)
 {
 	struct filelist below = filelist_below(files, path);
-	for (size_t i = 0; i < below.count; i++)
-		if (*below.items[i].path)
+	EACH_FILE (file, &below)
+		if (*file->path)
 			return true;
 	return filelist_find(files, path) && !file_at(files, path);
 }
@@ -71,10 +75,93 @@ struct error *update_hash_sides(const struct update_sides *sides, struct content
 	return content_hash_some(version, &theirs);
 }
 
-bool update_recognizes(const struct update_sides *sides, const struct file *local)
+/* Leaves in `files` only what some version of that dataset still has. */
+static struct error *keep_held(const char *location, const char *likely, struct filelist *files)
 {
-	return file_same_bytes(file_at(sides->wanted, local->path), local) ||
-	       was_put_there(sides, local, file_same_bytes);
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	SCOPED(filelist_release) struct filelist unheld = { 0 };
+	filelist_pick(files, NULL, &unheld);
+	SCOPED(store_drop) struct store *store = NULL;
+	/* The location may have come from a lock file. */
+	struct error *err = store_connect_untrusted(location, &store);
+	if (!err)
+		err = dataset_at(store, &dataset);
+	if (!err)
+		err = holdings_drop_stored(dataset, &unheld, likely);
+	SUBSET(held, files);
+	EACH_FILE (file, files)
+		subset_set(&held, file, !filelist_find(&unheld, file->path));
+	filelist_keep_only(files, &held);
+	return error_ignore(err, ERR_DENIED);
+}
+
+struct error *update_take_over(const struct update_sides *sides, const char *folder,
+			       const struct destination *to, const struct filelist *version)
+{
+	SCOPED(baseline_release) struct baseline last = { 0 };
+	SCOPED(filelist_release) struct filelist files = { 0 };
+	SCOPED(str_drop) char *dataset = NULL, *location = NULL;
+	if (!baseline_find_loaded(folder, &dataset, &location) ||
+	    str_equal(dataset, to->dataset_id))
+		return NULL;
+	baseline_read((struct baseline_name){ folder, dataset }, &last);
+	EACH_FILE (file, &last.files)
+		if ((location || last.as_loaded) &&
+		    (destination_is_pin(to) || filelist_find(version, file->path)))
+			TRY(filelist_add_any(&files, *file));
+	if (location && files.count)
+		TRY(keep_held(location, last.version, &files));
+	filelist_absorb(sides->others, &files);
+	filelist_sort(sides->others);
+	return NULL;
+}
+
+static bool is_in_doubt(const struct update_sides *sides, const struct scope *scope,
+			const struct file *local)
+{
+	SCOPED(error_drop)
+	struct error *unfit = *local->path ? filelist_check_path(local->path) : NULL;
+	return !local->is_dir && !local->symlinked && local->size != SIZE_UNKNOWN && !unfit &&
+	       !file_same_bytes(file_at(sides->wanted, local->path), local) &&
+	       !was_put_there(sides, local, file_same_bytes) && scope_takes(scope, local);
+}
+
+/* Of the files in doubt, leaves those that the dataset has. */
+static struct error *keep_stored(const struct filelist *local, const struct destination *to,
+				 const struct subset *in_doubt, struct strlist *unknown)
+{
+	SCOPED(filelist_release) struct filelist asked = { 0 };
+	filelist_pick(local, in_doubt, &asked);
+	if (asked.count)
+		TRY(to->drop_stored(to->arg, &asked, NULL));
+	EACH_FILE (file, &asked) {
+		subset_set(in_doubt, filelist_find(local, file->path), false);
+		strlist_add(unknown, file->path);
+	}
+	return NULL;
+}
+
+struct error *update_guess(const struct update_sides *sides, struct content *local,
+			   const struct destination *to, const struct scope *scope,
+			   struct strlist *unknown)
+{
+	struct filelist *files = local->files;
+	SUBSET(in_doubt, files);
+	/* A lone .gitignore or .gitkeep is not worth a search of the history. */
+	if (files->count == 1 && str_after(files->items[0].path, ".git") &&
+	    !filelist_find(sides->wanted, files->items[0].path))
+		return NULL;
+	EACH_FILE (file, files)
+		subset_set(&in_doubt, file, is_in_doubt(sides, scope, file));
+	/* By size first, so that the user's own files, which may be huge, need not be read. */
+	TRY(keep_stored(files, to, &in_doubt, unknown));
+	TRY(content_hash_some(local, &in_doubt));
+	TRY(keep_stored(files, to, &in_doubt, unknown));
+	EACH_FILE (file, files)
+		if (subset_has(&in_doubt, file))
+			TRY(filelist_add_any(sides->others, *file));
+	filelist_sort(sides->others);
+	return NULL;
 }
 
 /* Did the user take this away, and not an update that was cut short? */
@@ -183,16 +270,30 @@ static void plan_once(const struct update_sides *sides, const struct filelist *d
 	}
 }
 
+enum action update_action(const struct update_sides *sides, const struct update_plan *plan,
+			  const char *path)
+{
+	const struct file *local = filelist_find(sides->local, path);
+	return local ? plan->actions[local - sides->local->items] : ACTION_KEEP;
+}
+
+bool update_fetches(const struct update_sides *sides, const struct update_plan *plan,
+		    const char *path)
+{
+	const struct file *wanted = filelist_find(sides->wanted, path);
+	return wanted && plan->fetches[wanted - sides->wanted->items];
+}
+
 static bool writes_through(const struct update_sides *sides, const struct update_plan *plan,
 			   const struct file *link)
 {
 	struct filelist local = filelist_below(sides->local, link->path),
 			wanted = filelist_below(sides->wanted, link->path);
 	bool writes = plan->actions[link - sides->local->items] == ACTION_REMOVE;
-	for (size_t i = 0; i < local.count; i++)
-		writes |= plan->actions[&local.items[i] - sides->local->items] >= ACTION_SET_MODE;
-	for (size_t i = 0; i < wanted.count; i++)
-		writes |= plan->fetches[&wanted.items[i] - sides->wanted->items];
+	EACH_FILE (file, &local)
+		writes |= update_action(sides, plan, file->path) >= ACTION_SET_MODE;
+	EACH_FILE (file, &wanted)
+		writes |= update_fetches(sides, plan, file->path);
 	return writes;
 }
 
@@ -230,6 +331,54 @@ void update_plan(const struct update_sides *sides, struct update_plan *out)
 	for (size_t i = 0; i < deletions.conflicts.count; i++)
 		strlist_add(&out->conflicts, deletions.conflicts.items[i]);
 	strlist_sort(&out->conflicts);
+}
+
+static void note_if_too_open(const struct update_sides *sides, const struct file *local,
+			     unsigned wanted, unsigned before, struct filelist *out)
+{
+	bool is_new = sides->force || wanted & ~before;
+	if (is_new && wanted & ~local->withheld && !local->symlinked)
+		ARRAY_PUSH(out, (struct file){ local->path, .withheld = (uint8_t)wanted });
+}
+
+/* What the directories withhold from all the entries at or below `dir`. */
+static unsigned withheld_by_dir(const struct filelist *files, const char *dir)
+{
+	const struct file *empty = *dir ? filelist_find(files, dir) : NULL;
+	struct filelist below = filelist_below(files, dir);
+	unsigned withheld = below.count ? WITHHELD_FROM_ALL : empty ? empty->dir_withheld : 0;
+	for (size_t i = 0; withheld && i < below.count; i++)
+		withheld &= below.items[i].dir_withheld;
+	return withheld;
+}
+
+static void note_dir_if_too_open(const struct update_sides *sides, const struct file *dir,
+				 struct filelist *out)
+{
+	unsigned wanted = withheld_by_dir(sides->wanted, dir->path);
+	if (wanted)
+		note_if_too_open(sides, dir, wanted, withheld_by_dir(sides->base, dir->path), out);
+}
+
+void update_find_too_open(const struct update_sides *sides, const struct update_plan *plan,
+			  struct filelist *out)
+{
+	note_dir_if_too_open(sides, &(struct file){ "" }, out);
+	for (size_t i = 0; i < sides->local->count; i++) {
+		const struct file *local = &sides->local->items[i];
+		if (plan->actions[i] >= ACTION_REPLACE)
+			continue;
+		if (local->is_dir) {
+			note_dir_if_too_open(sides, local, out);
+			continue;
+		}
+		const struct file *wanted = filelist_find(sides->wanted, local->path);
+		if (!wanted || !wanted->withheld)
+			continue;
+		const struct file *before = filelist_find(sides->base, local->path);
+		note_if_too_open(sides, local, wanted->withheld, before ? before->withheld : 0,
+				 out);
+	}
 }
 
 void update_plan_visit(const struct update_sides *sides, const struct update_plan *plan,

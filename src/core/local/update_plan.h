@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/content/diff.h"
+#include "core/local/destination.h"
 
 /* `base`, `others` and `wanted` have only what lies in the part that is updated. */
 struct update_sides {
@@ -20,8 +21,21 @@ bool update_concerns(const struct update_sides *sides, const char *path);
 struct error *update_hash_sides(const struct update_sides *sides, struct content *local,
 				struct content *version) MUST_USE;
 
-/* Is it what the version has there, or something that dsver has put there? */
-bool update_recognizes(const struct update_sides *sides, const struct file *local);
+/*
+ * For a folder whose last load was from another dataset: adds that load's files to `others`, so
+ * that the version may replace them. A pin removes them too, since its folder holds nothing else.
+ */
+struct error *update_take_over(const struct update_sides *sides, const char *folder,
+			       const struct destination *to, const struct filelist *version)
+	MUST_USE;
+/*
+ * Does without a baseline. A local file in the scope joins `others` if some version has it under
+ * the same path, since replacing it loses nothing. `unknown` gets the files that nothing accounts
+ * for, which count as the user's.
+ */
+struct error *update_guess(const struct update_sides *sides, struct content *local,
+			   const struct destination *to, const struct scope *scope,
+			   struct strlist *unknown) MUST_USE;
 
 enum action {
 	ACTION_KEEP,
@@ -52,6 +66,17 @@ struct update_plan {
 void update_plan(const struct update_sides *sides, struct update_plan *out);
 void update_plan_release(struct update_plan *plan);
 
+/* What the plan does at a path: to the folder's entry, and with the version's. */
+enum action update_action(const struct update_sides *sides, const struct update_plan *plan,
+			  const char *path);
+bool update_fetches(const struct update_sides *sides, const struct update_plan *plan,
+		    const char *path);
+/*
+ * Lists the entries that stay in the folder and are to withhold more. As with any other edit, what
+ * the user has opened up stays so while the version brings nothing new. `out` borrows the paths.
+ */
+void update_find_too_open(const struct update_sides *sides, const struct update_plan *plan,
+			  struct filelist *out);
 /* Visits what the plan would change, in order of path. */
 void update_plan_visit(const struct update_sides *sides, const struct update_plan *plan,
 		       diff_fn *visit, void *arg);

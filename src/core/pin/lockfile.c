@@ -85,17 +85,11 @@ struct error *pin_from_json(const json_t *fields, struct pin *out)
 	return NULL;
 }
 
-static bool has_entry(const char *dir, const char *name)
-{
-	SCOPED(str_drop) char *path = path_join(dir, name);
-	return access(path, F_OK) == 0;
-}
-
 char *lockfile_work_tree(const char *dir)
 {
 	SCOPED(str_drop) char *top = str_copy(dir);
 	for (; strlen(top) > 1; str_replace(&top, path_dir(top)))
-		if (has_entry(top, ".git"))
+		if (path_exists(top, ".git"))
 			return TAKE(top);
 	return NULL;
 }
@@ -112,7 +106,7 @@ static char *find_nearest(void)
 	SCOPED(str_drop)
 	char *dir = realpath(".", NULL), *top = dir ? lockfile_work_tree(dir) : NULL;
 	for (; top && path_below(dir, top); str_replace(&dir, path_dir(dir)))
-		if (has_entry(dir, DEFAULT_LOCKFILE))
+		if (path_exists(dir, DEFAULT_LOCKFILE))
 			return path_join(dir, DEFAULT_LOCKFILE);
 	return NULL;
 }

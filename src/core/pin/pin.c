@@ -198,8 +198,8 @@ static struct error *take_saved_beside(const struct baseline *baseline, struct d
 	scope_set(&pinned, &pin->selection);
 	scope_set(&allowed, &(struct selection){ .exclude = pin->selection.exclude });
 	const char *left_out = NULL;
-	for (size_t i = 0, added = 0; i < baseline->files.count; i++) {
-		const struct file *file = &baseline->files.items[i];
+	size_t added = 0;
+	EACH_FILE (file, &baseline->files) {
 		if (scope_takes(&baseline->scope, file) || scope_takes(&pinned, file))
 			continue;
 		bool is_others = false;

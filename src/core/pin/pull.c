@@ -99,12 +99,6 @@ static struct error *pull_one(size_t index, void *arg)
 	return err;
 }
 
-static bool is_there(const struct lockfile *lock, const char *dest)
-{
-	SCOPED(str_drop) char *path = path_join(lock->dir, dest);
-	return access(path, F_OK) == 0;
-}
-
 /* Warns of each folder that has lost its pin since the last call that `remembers`. */
 static void mention_unpinned(const struct lockfile *lock, bool remembers)
 {
@@ -113,7 +107,7 @@ static void mention_unpinned(const struct lockfile *lock, bool remembers)
 	struct note_name name = { path, DESTS };
 	bool is_known = note_read(name, &note);
 	for (const char *dest; is_known && *(dest = note_take_text(&note));)
-		if (!lockfile_find(lock, dest) && is_there(lock, dest))
+		if (!lockfile_find(lock, dest) && path_exists(lock->dir, dest))
 			report_warning("%s is no longer pinned in %s; its files stay until you "
 				       "delete them",
 				       dest, path_base(path));
@@ -121,7 +115,7 @@ static void mention_unpinned(const struct lockfile *lock, bool remembers)
 		return;
 	struct new_note *dests = note_begin(name);
 	for (size_t i = 0; i < lock->count; i++)
-		if (is_there(lock, lock->items[i].dest))
+		if (path_exists(lock->dir, lock->items[i].dest))
 			note_put_text(dests, lock->items[i].dest);
 	note_put_text(dests, "");
 	error_free(note_finish(dests));
