@@ -8,7 +8,7 @@
 
 #define MAX_TASK_BYTES 1024
 
-/* A task's name is any text, so its record goes by a hash of it. */
+/* A task's name is any text, so the key of its record is a hash of the name. */
 static char *record_key(const char *task)
 {
 	char hash[HASH_TEXT_SIZE];
@@ -36,8 +36,7 @@ static struct error *task_is_open(struct job *job, const char *task, bool *out)
 	SCOPED(record_release) struct record record = { 0 };
 	TRY(record_read(job->store, key, RECORD_HEADER, &record));
 	*out = !record.header;
-	/* The look after the notice is enough, unless a notice would make a missing job's folders.
-	 */
+	/* confirm() checks the job too, but a notice could first make a missing job's folders. */
 	const struct store_traits *traits = store_traits(job->store);
 	if (*out && !traits->directories && !traits->implied_directories)
 		return NULL;
@@ -80,7 +79,7 @@ struct error *task_begin(struct job *job, const char *task, bool *out)
 struct attempt {
 	struct job *job;
 	char token[TOKEN_SIZE];
-	struct strlist keys; /* of the files that it has staged, or begun to */
+	struct strlist keys; /* of the files that the attempt has staged, or begun to */
 	struct placings placings;
 	pthread_mutex_t lock;
 };
@@ -118,7 +117,7 @@ static struct error *stage(struct attempt *attempt, struct content *content)
 static struct error *discard(struct attempt *attempt, struct error *err)
 {
 	INTERRUPT_HOLD_OFF();
-	/* What is left behind goes with the job. */
+	/* Files that cannot be removed now are removed with the job. */
 	if (!error_is(err, ERR_TRANSIENT))
 		error_free(store_remove_files(attempt->job->store, &attempt->keys));
 	return err;
@@ -277,7 +276,7 @@ static struct error *tasks_count(struct job *job, size_t *done, size_t *unfinish
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, notices = { 0 };
 	SCOPED(tasks_release) struct tasks tasks = { 0 };
-	/* A record that is half written wins nothing, and only reading it shows that. */
+	/* A half-written record does not finish its task, and only a read shows such a record. */
 	if (store_traits(job->store)->torn_records)
 		TRY(error_ignore(tasks_read(job, &tasks), ERR_DAMAGED));
 	else

@@ -1,14 +1,14 @@
 /*
- * Attempts at a job's tasks. Each stages its files under a token of its own and then tries to
- * create the task's record, so the first to finish wins and no two ever share a path.
- * Before anything else an attempt leaves a notice, by which a commit knows to wait for the task.
+ * Attempts at a job's tasks. Each attempt stages its files under a token of its own and then tries
+ * to create the task's record, so the first to finish wins and no two attempts share a path. Before
+ * anything else an attempt leaves a notice, by which a commit knows to wait for the task.
  */
 #pragma once
 
 #include "core/content/content.h"
 #include "core/job/job.h"
 
-/* Is another attempt needed? If so, records that. Fails if the job is missing or closed. */
+/* Does the task need an attempt? If so, leaves a notice. Fails if the job is missing or closed. */
 struct error *task_begin(struct job *job, const char *task, bool *out) MUST_USE;
 /* Follows task_begin(). The content is a tree. */
 struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
@@ -21,7 +21,7 @@ struct tasks {
 	struct strlist keys; /* sorted */
 };
 
-/* Adds those that it does not have yet. */
+/* Adds the records that `tasks` does not have yet. */
 struct error *tasks_read(struct job *job, struct tasks *tasks) MUST_USE;
 /* The names of the tasks that have begun and are not among `tasks`, sorted. */
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)

@@ -239,8 +239,8 @@ struct moves {
 };
 
 /*
- * A file that is no longer staged has been moved, by an earlier try or by someone beside us. If it
- * is still there, then an object's directory is missing: a collector removes the empty ones.
+ * A file that is no longer staged has been moved, by an earlier try or by another command. If the
+ * file is still staged, then its object's directory is missing: a collector removes empty ones.
  */
 static struct error *move_file(size_t index, void *arg)
 {

@@ -53,7 +53,7 @@ static struct error *not_finished(const char *path)
 			  "commit when it has; if it has died, 'dsver abort' drops the job");
 }
 
-/* A shell does not wait for a tee or a >(gzip) that is still writing, so this does, for a while. */
+/* Waits a while for open files, since a shell does not wait for a tee or a >(gzip). */
 static struct error *scan_engine(struct job *job, struct ignore *ignore, struct filelist *files,
 				 bool *tree)
 {

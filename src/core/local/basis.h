@@ -1,6 +1,6 @@
 /*
  * What a save tells the dataset of its folder's baseline, so that the new version undoes nobody's
- * work and keeps what the folder never had. The two may be on different hosts.
+ * work and keeps what the folder never had. Folder and dataset may be on different hosts.
  */
 #pragma once
 
@@ -8,15 +8,15 @@
 
 /* Zeroed, the source has no baseline. */
 struct basis {
-	char *version, *newest; /* these and `loaded` are as in struct baseline */
+	char *version, *newest; /* as in struct baseline, like `loaded` */
 	bool loaded;
 	/*
-	 * The folder stands for the paths that the scope takes, and for no others. For the
-	 * `exceptions`, which are sorted, it is the other way round.
+	 * The folder stands for the paths that the scope takes. An exception is a path within the
+	 * scope that the folder does not stand for, or the reverse. The exceptions are sorted.
 	 */
 	struct scope scope;
 	struct strlist exceptions;
-	struct filelist files; /* only for an overwrite of partitions: those that are tracked */
+	struct filelist files; /* the tracked files, but only for an overwrite of partitions */
 };
 
 static inline bool basis_is_partial(const struct basis *basis)

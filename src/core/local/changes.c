@@ -82,7 +82,7 @@ bool changes_exclude(struct changes *changes, const struct file *file)
 	return ignore_leaves_out(&changes->excludes, file->path, file->is_dir);
 }
 
-/* Of the directories, only the empty ones are listed in a version, so only those are compared. */
+/* A version lists only its empty directories, so no other directory is compared. */
 static bool is_compared(const struct folder *folder, const struct content *base, const char *dir)
 {
 	const struct file *listed = filelist_find(content_whole(base), dir);

@@ -1,6 +1,6 @@
 /*
- * The one idea of what a folder holds, and how that differs from its baseline. `status` prints the
- * changes, `save` publishes them, and an update keeps them.
+ * What a folder holds, and how the folder differs from its baseline. `status` prints the changes,
+ * `save` publishes them, and an update keeps them.
  *
  * A folder holds all that is in it, except dsver's own scratch files, what --exclude names, and
  * what an ignore file names. As in git, an ignore file has no say over a file that is tracked.
@@ -13,16 +13,15 @@
 
 /* Where an update keeps what it has fetched, at the top of the folder. */
 #define UPDATE_DIR RECORDS_DIR "-update"
-/* A directory that starts so has a load that is under way. */
+/* Starts the name of the directory in which a load builds its payload. */
 #define LANDING_PREFIX RECORDS_DIR "-load-"
-/* Lies at the top of a folder while that has parts of two versions. */
+/* Lies at the top of a folder while the folder has parts of two versions. */
 #define UNFINISHED_FILE RECORDS_DIR "-unfinished"
-/* Beside a folder, a directory that starts so has the user's files that --force found in its way.
- */
+/* Starts the name of the directory to which --force moves the user's files that are in its way. */
 #define KEPT_PREFIX RECORDS_DIR "-kept-"
 
 struct changes_request {
-	/* The files that are tracked. Sorted. */
+	/* The tracked files, sorted. */
 	const struct filelist *base;
 	const struct strlist *excludes; /* or NULL */
 	struct unmatched *unmatched;	/* or NULL */
@@ -37,10 +36,9 @@ struct changes_request {
 struct changes {
 	struct folder folder; /* as it is now */
 	struct ignore rules, excludes;
-	struct strlist
-		ignored;       /* the paths that the rules have left out, but for those below one */
-	char *tracked_ignored; /* a file that only being tracked has kept in, or NULL */
-	char *unfinished;      /* a directory in it that is half updated, or NULL */
+	struct strlist ignored; /* the topmost paths that the rules have left out */
+	char *tracked_ignored;	/* an ignored file that is kept for being tracked, or NULL */
+	char *unfinished;	/* a half-updated directory within the folder, or NULL */
 };
 
 struct error *changes_scan(struct store *store, const struct store_info *top,

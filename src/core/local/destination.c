@@ -84,7 +84,7 @@ static struct error *are_stored(const struct destination *to, struct content *co
 	return NULL;
 }
 
-/* Then it is no work of the user's, even if its version has been pruned since. */
+/* A file that is as dsver loaded it is not the user's work, even if its version is gone. */
 static bool was_loaded(const struct target *target, const struct destination *to, struct hash hash)
 {
 	SCOPED(baseline_release) struct baseline baseline = { 0 };
@@ -133,7 +133,7 @@ static bool brings(const struct content *content, const char *path)
 	return filelist_find(content->files, path) || filelist_find(content->files, head);
 }
 
-/* All that a repository has of its own is in its objects. A linked worktree has only a file. */
+/* A repository's history is all in its objects. A linked worktree has only a .git file. */
 static struct error *list_history(const struct target *target, const char *within,
 				  struct filelist *out)
 {
@@ -150,7 +150,7 @@ static struct error *list_history(const struct target *target, const char *withi
 	return info.kind == STORE_DIR ? NULL : content_hash_all(content);
 }
 
-/* It is the version's own if that brings one to the same place, and no commit would be lost. */
+/* A repository may go only if the version has a .git in its place, and no commit would be lost. */
 static struct error *check_repository(const struct target *target, const struct destination *to,
 				      struct content *content, const char *path)
 {
@@ -215,7 +215,7 @@ static struct error *is_a_dataset(const struct target *target, const char *datas
 	return in_the_way(target, why, ELSEWHERE "; 'dsver copy' adds to a dataset");
 }
 
-/* All that could stop the replacing is looked for first, so that nothing is deleted in vain. */
+/* Looks for every obstacle first, so that a load never fails after it has deleted something. */
 static struct error *check_full_dir(const struct target *target, const struct destination *to,
 				    struct content *content)
 {
@@ -241,7 +241,7 @@ struct error *destination_find_safe(const struct destination *to, bool tree, str
 	if (to->dataset &&
 	    (store_contains(to->dataset, out->store) || store_contains(out->store, to->dataset)))
 		return in_the_way(out, "the dataset itself is there", ELSEWHERE);
-	/* A job is there to be written to. */
+	/* A job lies within a dataset, but is meant to be written to. */
 	SCOPED(str_drop)
 	char *dataset = job_is_location(out->path)
 				? NULL

@@ -1,4 +1,4 @@
-/* Where a load goes on local disk, and whether it may replace what is there. */
+/* Where a load goes on local disk, and whether the load may replace what is there. */
 #pragma once
 
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 
 struct destination {
 	const char *path; /* NULL for ./<name> */
-	/* The dataset's; or a whole path, which is never taken for a directory to load into. */
+	/* The dataset's name; or a whole path, never taken for a directory to load into. */
 	const char *name;
 	bool force;
 	const struct store *dataset; /* not to be written over; NULL if it is on another host */
@@ -19,10 +19,10 @@ struct destination {
 	/* What is being loaded, for the baseline. Without a `dataset_id`, nothing is remembered. */
 	const char *dataset_id, *version;
 	struct selection selection;
-	const char *digest;   /* if the version is pinned: what it has to have */
+	const char *digest;   /* if the version is pinned: the digest that it must have */
 	const char *location; /* as in struct baseline_name */
 	const char *newest;   /* the latest version, if the user has named an older one; or NULL */
-	struct informant informant; /* optional: of that dataset */
+	struct informant informant; /* optional */
 };
 
 static inline bool destination_is_pin(const struct destination *to)
@@ -38,23 +38,23 @@ struct target {
 	struct stat old;
 	struct strlist old_entries; /* if it is a directory */
 	bool is_unnamed;	/* dsver has chosen the last part of the path, and not the user */
-	bool must_be_unchanged; /* it may be replaced only because of what it holds */
+	bool must_be_unchanged; /* the checks of the old file hold only while it is unchanged */
 	/* Optional: clears the place, once the data that replaces it has been checked. */
 	struct error *(*make_way)(void *arg);
 	void *arg;
 };
 
-/* Only finds the place. */
+/* Finds the target, and checks nothing. */
 struct error *destination_find(const struct destination *to, bool tree, struct target *target)
 	MUST_USE;
-/* The same, but ERR_CONFLICT if that is a dataset or a part of one. */
+/* As destination_find(), but ERR_CONFLICT if the target is a dataset or a part of a dataset. */
 struct error *destination_find_safe(const struct destination *to, bool tree, struct target *out)
 	MUST_USE;
 
-/* And also if the content would replace what the user may have no other copy of. */
+/* As destination_find_safe(), but also ERR_CONFLICT if the load may destroy an only copy. */
 struct error *destination_choose(const struct destination *to, struct content *content,
 				 struct target *out) MUST_USE;
-/* Asked again just before replacing it, since a load can take long. */
+/* A load can take long, so this check comes just before the target is replaced. */
 struct error *target_check_unchanged(const struct target *target) MUST_USE;
 /* Is this a git repository's own directory, under whatever name? */
 bool destination_is_repository(const char *dir);

@@ -77,22 +77,22 @@ unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned wi
 {
 	SCOPED(str_drop) char *dir = path_dir(path);
 	struct stat parent;
-	/* Whoever has given the old file to one group alone has chosen, like a setgid directory. */
+	/* Giving the old file to one group alone is a choice of group, as a setgid directory is. */
 	bool chosen = (old->st_gid != getegid() && !(old->st_mode & 007)) ||
 		      (stat(dir, &parent) == 0 && parent.st_mode & S_ISGID);
 	return store_withheld_if(store_withheld_in_group(withheld, old->st_gid), chosen);
 }
 
 /*
- * Putting a payload at a local path, whole or not at all. It is built in a hidden folder that only
- * its owner can enter, and takes the place of what was there once all of it has been checked.
+ * A payload on its way to a local path, whole or not at all. It is built in a hidden folder that
+ * only its owner can enter, and replaces the target once all of it has been checked.
  */
 struct landing {
 	const struct target *target;
 	bool tree;
 	bool inside; /* the target is a directory that cannot be replaced, only filled */
 	struct store *folder;
-	struct store *payload; /* where to build it */
+	struct store *payload; /* within `folder` */
 };
 
 static bool replaces_its_kind(const struct landing *landing)
@@ -100,7 +100,10 @@ static bool replaces_its_kind(const struct landing *landing)
 	return landing->target->exists && landing->tree == S_ISDIR(landing->target->old.st_mode);
 }
 
-/* A mount point, or a directory whose parent is not ours, cannot be renamed; ours should not be. */
+/*
+ * A mount point cannot be renamed, nor can a directory whose parent we may not write to. Renaming
+ * the current directory would leave the user's shell in the old data.
+ */
 static bool must_stay(const struct target *target, const char *parent)
 {
 	struct stat status;
@@ -109,7 +112,7 @@ static bool must_stay(const struct target *target, const char *parent)
 	       (stat(parent, &status) == 0 && status.st_dev != target->old.st_dev);
 }
 
-/* As with cp, what is replaced keeps its group and mode and, where we may, its owner. */
+/* As with cp, the new data takes the old group and mode and, where we may, the old owner. */
 static void inherit_access(const struct landing *landing, mode_t mode, uid_t owner)
 {
 	const struct target *target = landing->target;
@@ -118,7 +121,7 @@ static void inherit_access(const struct landing *landing, mode_t mode, uid_t own
 			  chown(path, (uid_t)-1, target->old.st_gid) == 0;
 	if (landing->tree)
 		access_copy_acl(target->path, path, ACL_FOR_NEW_FILES);
-	/* What was meant for one group must not pass to another. */
+	/* Access that was meant for one group must not pass to another group. */
 	if (!same_group || !access_copy_acl(target->path, path, ACL_OF_FILE))
 		mode &= ~(mode_t)070 | (mode & 07) << 3;
 	chmod(path, mode);
@@ -163,7 +166,7 @@ static struct error *fill_directory(const struct landing *landing)
 	struct store *folder = landing->target->store;
 	TRY(store_touch(folder, UNFINISHED_FILE));
 	TRY(store_remove_dirs(folder, &landing->target->old_entries));
-	/* The mark of an earlier load may have been among the old entries. */
+	/* An earlier load's UNFINISHED_FILE may have been among the old entries. */
 	TRY(store_touch(folder, UNFINISHED_FILE));
 	for (size_t i = 0; i < entries.count; i++) {
 		SCOPED(str_drop) char *from = store_key_url(landing->payload, entries.items[i]);
@@ -187,7 +190,7 @@ static struct error *overwrite_file(const struct landing *landing, mode_t mode)
 	return source_pump(source, sink);
 }
 
-/* Leaves the old data in the folder. */
+/* Leaves the old data in the hidden folder. */
 static struct error *swap(struct landing *landing)
 {
 	const char *new = store_url(landing->payload), *path = landing->target->path;
@@ -202,7 +205,7 @@ static struct error *swap(struct landing *landing)
 	return error_hint(err, "what was there is now in %s", aside);
 }
 
-/* A file's executable bit is the version's. */
+/* The old mode, except that the version decides whether a file is executable. */
 static mode_t final_mode(const struct landing *landing, unsigned withheld)
 {
 	mode_t old = landing->target->old.st_mode;
@@ -232,7 +235,7 @@ static struct error *landing_finish(struct landing *landing, unsigned withheld)
 	return swap(landing);
 }
 
-/* `identity` is that of what this load has put there, or 0 if it has only filled the target. */
+/* `identity` is that of the new file or directory, or 0 if this load has only filled the target. */
 static void remember(const struct content *content, const struct destination *to, const char *path,
 		     uint64_t identity)
 {

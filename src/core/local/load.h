@@ -6,21 +6,21 @@
 
 struct error *load_to_path(struct content *content, const struct destination *to) MUST_USE;
 
-/* The same, for whoever has found the target and decided that it may be replaced. */
+/* As load_to_path(), for a caller that has found the target and decided to replace it. */
 struct error *load_to_target(struct content *content, const struct destination *to,
 			     const struct target *target) MUST_USE;
-/* Writes the files into a store of their own. A tree's must be there. */
+/* Writes the payload at the top of `store`. For a tree, that directory must exist. */
 struct error *load_to_store(struct content *content, struct store *store) MUST_USE;
-/* Only the step of that which writes files, once their directories are there. */
+/* Writes the files in the subset into `store`, where their directories must exist. */
 struct error *load_files(struct content *content, const struct subset *subset, struct store *store)
 	MUST_USE;
 /* What the one file, or the top of the tree, has to withhold. */
 unsigned load_withheld_at_top(const struct content *content);
 /* The mode bits to clear so that a file at `path`, in the group of `old`, withholds so much. */
 unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned withheld);
-/* A file's bytes, or a tree as tar. */
+/* Writes a file's bytes, or a tree as tar. */
 struct error *load_to_sink(struct content *content, int64_t modified, struct sink *to) MUST_USE;
 
-/* Visits what load_to_path() would change, or fails as that would. `to` is NULL for a stream. */
+/* Visits what load_to_path() would change, or fails as it would. `to` is NULL for a stream. */
 struct error *load_preview(struct content *content, const struct destination *to, diff_fn *visit,
 			   void *arg) MUST_USE;

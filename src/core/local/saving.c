@@ -5,7 +5,7 @@
 #include "core/local/known_hashes.h"
 #include "core/local/source_check.h"
 
-/* An --exclude of the dataset counts as matched even before the first save has made that. */
+/* An --exclude that names the dataset counts as matched, even before the dataset exists. */
 static struct error *check_source(struct store *source, const struct store_info *top,
 				  const struct saving_request *request, struct unmatched *unmatched)
 {
@@ -62,7 +62,7 @@ static struct error *check_not_marker(const struct content *content)
 			  "'dsver copy' takes the version itself");
 }
 
-/* A merge of FOLDER/PATH to PATH comes from that folder, as one of the whole folder would. */
+/* Finds the folder that has the baseline. For a merge of FOLDER/PATH to PATH, it is FOLDER. */
 static char *find_folder(struct store *source, const struct store_info *top,
 			 struct placement placement, bool merges)
 {
@@ -79,7 +79,7 @@ static char *find_folder(struct store *source, const struct store_info *top,
 		       : NULL;
 }
 
-/* Whoever has edited one file of a tree does not mean it to take the place of the tree. */
+/* A user who has edited one file of a tree does not mean that file to replace the whole tree. */
 static struct error *check_not_extract(struct store *source, const struct store_info *top,
 				       const struct saving_request *request)
 {
@@ -128,7 +128,7 @@ static struct error *scan(struct store *source, const struct store_info *top,
 	    !changes->ignored.count)
 		return NULL;
 	strlist_sort(&changes->ignored);
-	/* With no list of its own, a folder tracks what the latest version has at those paths. */
+	/* A folder with no list of files tracks the ignored files that the latest version has. */
 	TRY(inquire(informant, (struct inquiry){ .within = &changes->ignored, .needs_tree = true },
 		    &tracked));
 	if (!tracked.files.count)
@@ -241,7 +241,9 @@ static void record(struct saving *saving, struct saved saved)
 		add_unsaved(saving, saved, &with_unsaved);
 		new.files = with_unsaved;
 	} else if (saved.details && saved.details->pages.count) {
-		/* An unchanged save has the old version's pages, so take its entries too. */
+		/*
+		 * An unchanged save has the old version's pages, so it needs the old entries too.
+		 */
 		if (saved.details->listed)
 			new.files = saved.details->files;
 		else

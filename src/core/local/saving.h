@@ -1,4 +1,4 @@
-/* A save from the side of its source: what that holds, and the baseline that it has afterwards. */
+/* A save from the side of its source: what the source holds, and its baseline afterwards. */
 #pragma once
 
 #include "core/content/transfer.h"
@@ -11,7 +11,7 @@ struct saving_request {
 	const struct strlist *excludes;
 	bool reads_all;
 	bool appends, overwrites;
-	struct store *dataset;	    /* or the job; NULL if it is on another host */
+	struct store *dataset;	    /* or the job's store; NULL if it is on another host */
 	const char *dataset_id;	    /* NULL if the source becomes no version by itself */
 	struct informant informant; /* if there is a `dataset_id` */
 	bool force;
@@ -19,24 +19,24 @@ struct saving_request {
 
 struct saving {
 	struct changes changes;
-	struct unmatched *unmatched; /* which the changes borrow */
+	struct unmatched *unmatched; /* `changes` borrows it */
 	struct basis basis;
 
-	char *folder;	  /* that has the baseline: the source, or the one that it is a part of */
+	char *folder;	  /* the baseline's folder: the source, or a folder that holds the source */
 	char *dataset_id; /* NULL unless there can be a baseline */
 	struct baseline baseline;
 	bool merges;
-	struct placings placings; /* where the save has put the files, if that was on this host */
+	struct placings placings; /* where the save has put the files, if known on this host */
 };
 
 struct error *saving_begin(struct store *source, const struct store_info *top,
 			   const struct saving_request *request, struct saving *out) MUST_USE;
 
 struct saved {
-	const char *version, *parent; /* NULL if there is none */
+	const char *version, *parent; /* either may be NULL */
 	bool is_latest;
 	const struct strlist *replaced; /* the partitions, sorted */
-	struct version *details;	/* or NULL, if it is on another host */
+	struct version *details;	/* NULL if the dataset is on another host */
 };
 
 /* `err` is how the save has ended. */

@@ -41,7 +41,7 @@ struct error *source_check_databases(const struct content *source, const struct 
 	return NULL;
 }
 
-/* A link may give a dataset another name than the one that its payloads have. */
+/* A dataset that is reached through a link has its payloads under the name of the link's target. */
 static bool is_named(struct store *source, const char *key, const char *name)
 {
 	SCOPED(store_drop) struct store *dir = store_child(source, key);
@@ -54,8 +54,8 @@ struct search {
 	/* A path such as DIR/VERSION/NAME, which the next files are likely to share. */
 	char *last_tried;
 	char *last_classified;
-	char *dataset; /* its key, once one is found */
-	char *custom;  /* if it has only custom-named versions: the key of a payload */
+	char *dataset; /* the key of the dataset, once a dataset is found */
+	char *custom;  /* if the dataset has only custom-named versions: the key of a payload */
 };
 
 static void search_release(struct search *search)
@@ -68,7 +68,7 @@ static void search_release(struct search *search)
 
 /*
  * Ordinary trees such as logs/HOST/logs have the shape of custom-named versions too. So a folder
- * counts as one only if its name is like v2, or if the payload's name has an extension.
+ * counts as a version only if its name is like v2, or if the payload's name has an extension.
  */
 static bool may_be_custom_version(const char *version, const char *payload)
 {
@@ -77,7 +77,7 @@ static bool may_be_custom_version(const char *version, const char *payload)
 	return is_numbered || (*payload && strchr(payload + 1, '.') && !strchr(version, '='));
 }
 
-/* Sees whether the first component of `rest`, which ends `path`, is a version with its payload. */
+/* `rest` is the end of `path`. Tests whether `rest` starts with a version and its payload. */
 static struct error *try_version(struct search *search, const char *path, const char *rest)
 {
 	size_t length = strcspn(rest, "/");

@@ -4,8 +4,8 @@
 #include "core/content/content.h"
 
 /*
- * Fails for a SQLite database that is not whole. `journaled` has the paths within the source that
- * sqlite_note_entry() has given, also for entries that are left out.
+ * Fails for a SQLite database that is not whole. `journaled` comes from sqlite_note_entry(), and
+ * may name entries that the source leaves out.
  */
 struct error *source_check_databases(const struct content *source, const struct strlist *journaled)
 	MUST_USE;

@@ -76,7 +76,7 @@ static uint64_t frame_offset(const struct wal *wal, uint64_t frame)
 	return sizeof(struct wal_header) + frame * (sizeof(struct frame_header) + wal->page_size);
 }
 
-/* A log that has begun anew still has old frames after the new ones, but with another salt. */
+/* A log that has begun anew still has old frames at its end, but those have another salt. */
 static struct wal read_wal(int fd)
 {
 	struct wal_header header;
@@ -96,7 +96,7 @@ static struct wal read_wal(int fd)
 	return wal;
 }
 
-/* Only the -shm records a checkpoint, and it may be stale or gone. So this compares the pages. */
+/* Compares the pages, since only the -shm file records a checkpoint, and may be stale or gone. */
 static bool is_checkpointed(const struct wal *wal, const char *path)
 {
 	SCOPED(fd_drop) int database = open_file(path, "");
@@ -125,7 +125,7 @@ static bool is_checkpointed(const struct wal *wal, const char *path)
 enum journal_state {
 	JOURNAL_NONE,
 	JOURNAL_EMPTY,
-	JOURNAL_APPLIED, /* it would change another database, but not the one that is there */
+	JOURNAL_APPLIED, /* the database has its commits already, but a new database would not */
 	JOURNAL_PENDING,
 };
 
@@ -151,7 +151,7 @@ static bool is_in_use(const char *path)
 	return access_find_writers(path) == WRITERS_SOME;
 }
 
-/* The suffix of a journal that has got so far and is not in `company`, or NULL. */
+/* The suffix of a journal whose state is `least` or later and that is not in `company`, or NULL. */
 static const char *find_journal(const char *path, enum journal_state least,
 				struct sqlite_company company)
 {
@@ -185,7 +185,7 @@ struct error *sqlite_check_saved(const char *path, struct sqlite_company company
 	const char *suffix = find_journal(real, JOURNAL_PENDING, (struct sqlite_company){ 0 });
 	if (!suffix || !is_database(real))
 		return NULL;
-	/* Together they are whole, unless a program moves pages between them during the save. */
+	/* Database and journal are whole together, unless a program writes during the save. */
 	if (company.has && company.has(company.arg, suffix) &&
 	    is_same_journal(path, real, suffix) && !is_in_use(real))
 		return NULL;

@@ -81,7 +81,7 @@ struct error *status_against_baseline(struct status *status)
 	struct baseline *baseline = &status->baseline;
 	SCOPED(store_drop) struct store *store = NULL;
 	TRY(store_connect(status->folder, &store));
-	/* Each file that was loaded has its hash, so this is never read. */
+	/* Each loaded file has its hash, so the comparison never reads this content. */
 	SCOPED(content_drop)
 	struct content *content =
 		content_of_place((struct place){ store, "" }, &baseline->files, baseline->tree);

@@ -1,4 +1,4 @@
-/* How a folder differs from its baseline, or from another version. It changes only the cache. */
+/* How a folder differs from its baseline, or from another version. Only the cache is written. */
 #pragma once
 
 #include "core/local/baseline.h"
@@ -6,7 +6,8 @@
 #include "core/local/destination.h"
 
 struct status {
-	/* `path`, `name`, `dataset_id` and `informant` count; for a pin, `digest` and `selection`.
+	/*
+	 * Needs `path`, `name`, `dataset_id` and `informant`; a pin adds `digest` and `selection`.
 	 */
 	struct destination place;
 	const struct strlist *excludes;
@@ -16,7 +17,7 @@ struct status {
 	struct unmatched *unmatched; /* of the excludes; or NULL */
 
 	/* What status_find() has found. */
-	char *folder; /* NULL if it has no baseline */
+	char *folder; /* NULL if no baseline was found */
 	struct baseline baseline;
 };
 
@@ -29,7 +30,7 @@ struct error *status_against_baseline(struct status *status) MUST_USE;
 struct error *status_against(struct status *status, struct content *content, const char *version)
 	MUST_USE;
 
-/* Does the place hold just that content already? Any failure counts as no. */
+/* Does the place hold exactly this content already? Any failure counts as no. */
 bool status_is_same(const struct destination *place, struct content *content);
 
 void status_release(struct status *status);

@@ -27,11 +27,11 @@ struct updater {
 	bool made_dir;
 	struct baseline baseline;
 	struct content *content, *own_content;
-	struct scope part;   /* that this one update is limited to */
-	struct reply passed; /* if that part goes back: what the baseline's version has in it */
+	struct scope part;   /* what this one update is limited to */
+	struct reply passed; /* if `part` goes back in time: the baseline version's files in it */
 	struct changes changes;
-	struct filelist base, others, wanted; /* the sides, which are copies */
-	bool guesses; /* the baseline does not say what dsver has put there */
+	struct filelist base, others, wanted; /* the lists that `sides` points to */
+	bool guesses; /* the baseline does not say which files dsver has put in the folder */
 	struct update_sides sides;
 	struct update_plan plan;
 };
@@ -59,7 +59,7 @@ static struct baseline_name baseline_name(const struct updater *updater)
 				       updater->to.location };
 }
 
-/* Whoever held the lock before us may have made the directory, failed, and removed it again. */
+/* The lock's last holder may have made the directory, failed, and removed the directory again. */
 static struct error *lock_dir(struct updater *updater)
 {
 	const struct target *target = &updater->target;
@@ -74,7 +74,7 @@ static struct error *lock_dir(struct updater *updater)
 	}
 }
 
-/* Git would obey what came to lie in a .git, and a lock file may be a stranger's. */
+/* A lock file may be a stranger's, and git would obey whatever a pull put in a .git. */
 static struct error *check_paths(const struct updater *updater)
 {
 	EACH_FILE (file, updater->content->files)
@@ -88,7 +88,7 @@ static struct error *check_paths(const struct updater *updater)
 	return NULL;
 }
 
-/* A mark that our cache knows nothing of is from another account's update, of unknown extent. */
+/* An UNFINISHED_FILE that our cache does not explain is from another account's update. */
 static struct error *read_baseline(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
@@ -107,7 +107,7 @@ static struct error *read_baseline(struct updater *updater)
 	return baseline->unfinished ? NULL : baseline_complete(baseline, informant);
 }
 
-/* Returns whether the files that are tracked outside the scope remain so. */
+/* Returns whether the tracked files outside the scope stay tracked. */
 static bool choose_scope(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
@@ -136,7 +136,7 @@ static void pick_within(const struct scope *scope, const struct filelist *files,
 			ARRAY_PUSH(out, *file);
 }
 
-/* A pin's digest is of its selection alone. */
+/* A pin's digest covers only the files that the pin selects. */
 static struct error *check_digest(const struct updater *updater)
 {
 	SCOPED(filelist_release) struct filelist pinned = { 0 };
@@ -171,7 +171,7 @@ static struct error *open_version(struct updater *updater)
 	}
 	struct content *content = updater->content =
 		from.content ? from.content : updater->own_content;
-	/* This is for what it says of patterns that match nothing. */
+	/* The match is made only to report the patterns that match nothing. */
 	SCOPED(subset_release) struct subset matches = { 0 };
 	if (!destination_is_pin(&updater->to))
 		TRY(selection_match(&updater->to.selection, content, path_base(updater->to.name),
@@ -198,8 +198,8 @@ static bool concerns(void *arg, const char *path, bool ignored)
 }
 
 /*
- * With no card on the folder, another account may have updated it unseen. What then looks like the
- * user's changes has the bytes of some version, and a pin must not keep those.
+ * A folder with no card may have been updated by another account. Files that look like the user's
+ * changes then have the bytes of some version, and a pin must not keep such files.
  */
 static struct error *guess(struct updater *updater)
 {
@@ -217,7 +217,7 @@ static struct error *guess(struct updater *updater)
 		report_warning("it is not known which version %s holds, so files that no version "
 			       "has count as yours: %zu, such as %s",
 			       local->label, unknown.count, unknown.items[0]);
-	/* Then the files that are missing are no more the user's doing than those others. */
+	/* If another update has been here, the missing files are not the user's doing either. */
 	for (size_t i = 0; updater->others.count > known && i < updater->base.count; i++)
 		if (!filelist_find(local->files, updater->base.items[i].path))
 			TRY(filelist_add_any(&updater->others, updater->base.items[i]));
@@ -276,7 +276,7 @@ static struct error *check_forced(const struct updater *updater)
 	return NULL;
 }
 
-/* That dsver has put a file there is not enough: its version may have been pruned since. */
+/* A file that dsver has loaded may be the only copy, if its version has since been pruned. */
 static struct error *check_held(struct updater *updater)
 {
 	struct filelist *doomed = &updater->plan.doomed;
@@ -316,7 +316,7 @@ static struct error *check_losses(struct updater *updater)
 		"version's files");
 }
 
-/* A pinned version with no checksums shows only now that it is not the one that was pinned. */
+/* If a version has no checksums, the real cause of a conflict may be that it fails the pin. */
 static struct error *explain_refusal(struct updater *updater, struct error *err)
 {
 	if (!error_is(err, ERR_CONFLICT) || !destination_is_pin(&updater->to))
@@ -325,7 +325,7 @@ static struct error *explain_refusal(struct updater *updater, struct error *err)
 	return error_first(cause ? cause : check_digest(updater), err);
 }
 
-/* Who may read a file is asked only of those that are fetched, as it can take a listing. */
+/* Learning who may read the files can take a listing, so do it only before a fetch. */
 static struct error *learn_privacy(const struct updater *updater)
 {
 	struct update_source from = updater->from;
@@ -350,7 +350,7 @@ static struct error *fetch(struct updater *updater, struct store *staged)
 	return NULL;
 }
 
-/* If we are killed, the next update, to whichever version, must tell our work from the user's. */
+/* Records what will change, so that after a kill an update can tell our work from the user's. */
 static struct error *announce_changes(struct updater *updater)
 {
 	const struct update_sides *sides = &updater->sides;
@@ -390,7 +390,7 @@ static struct error *change_folder(struct updater *updater)
 	random_token(token);
 	SCOPED(str_drop) char *key = path_join(UPDATE_DIR, token);
 	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
-	/* Planned first, as a fetch adds what only the store withholds, which is no change. */
+	/* This comes first: a fetch adds what only the store withholds, which is no change. */
 	SCOPED(filelist_release) struct filelist too_open = { 0 };
 	update_find_too_open(&updater->sides, &updater->plan, &too_open);
 	if (updater->plan.changes_files && updater->content->tree)
@@ -399,7 +399,7 @@ static struct error *change_folder(struct updater *updater)
 	return change_files(updater, &too_open, store_url(staged));
 }
 
-/* Does a file outside the part that was updated differ from the version's, or might it? */
+/* May a file outside the updated part differ from the version's? */
 static bool lags_behind(const struct updater *updater)
 {
 	const struct baseline *baseline = &updater->baseline;
@@ -431,8 +431,8 @@ static bool stays_unfinished(const struct updater *updater)
 }
 
 /*
- * If a part has moved ahead of the rest, the folder still counts as the old version, so that it is
- * not saved over the new one. A part that has gone back counts as a change of the user's.
+ * If a part has moved ahead of the rest, the folder still counts as the old version, so that a save
+ * cannot undo the rest of the new version. A part that has gone back counts as the user's change.
  */
 static void record_part(struct updater *updater, struct baseline *new, struct filelist *files)
 {
@@ -498,7 +498,7 @@ static struct error *update_in_place(struct updater *updater, bool is_dir,
 			       target->path);
 		return NULL;
 	}
-	/* The mark goes first: beside a finished baseline, it would pass for another account's. */
+	/* Beside a finished baseline, UNFINISHED_FILE would pass for another account's. */
 	if (is_dir)
 		TRY(store_remove(target->store, UNFINISHED_FILE));
 	record(updater);
@@ -509,7 +509,7 @@ static struct error *update_in_place(struct updater *updater, bool is_dir,
 	return NULL;
 }
 
-/* Only the files that the plan knows are removed, so one that has come since stops this. */
+/* Only the plan's files are removed, so a file that has come since makes the rmdir fail. */
 static struct error *remove_folder(void *arg)
 {
 	struct updater *updater = arg;
@@ -524,7 +524,7 @@ static struct error *remove_folder(void *arg)
 	return NULL;
 }
 
-/* With no folder to compare with, or one that is replaced whole, it is an ordinary load. */
+/* An update is an ordinary load if there is no folder to compare with, or nothing of it stays. */
 static struct error *load_whole(struct updater *updater, bool is_decided, struct update_result *out)
 {
 	struct target *target = &updater->target;
@@ -569,7 +569,7 @@ static struct error *carry_out(struct updater *updater, bool tree, struct update
 	return update_in_place(updater, is_dir, out);
 }
 
-/* Whoever stands in the folder does not mean to get a second copy inside it. */
+/* A user who stands in a loaded folder does not want a second copy inside it. */
 static bool is_loaded_here(const struct destination *to)
 {
 	SCOPED(str_drop) char *here = realpath(".", NULL);

@@ -10,7 +10,7 @@ struct update_source {
 	struct version *version;
 	struct content *content;
 	bool reads_all; /* trust no hash that is known of the folder's files */
-	/* For a dry run, which changes nothing: is told what the update would change. */
+	/* If set, the update is a dry run, and tells `preview` what would change. */
 	diff_fn *preview;
 	void *arg;
 };
@@ -21,9 +21,9 @@ struct update_result {
 };
 
 /*
- * ERR_CONFLICT, with the folder as it was, if that would undo a change of the user's, or destroy
- * bytes that no version has. A selection limits this one update, and adds to the scope of a folder
- * that has only a part. A pin's selection takes the place of the scope.
+ * ERR_CONFLICT, with the folder as it was, if the update would undo a change of the user's, or
+ * destroy bytes that no version has. A selection limits this one update, and widens the scope of a
+ * folder that has only a part. A pin's selection replaces the scope.
  */
 struct error *update(struct update_source from, const struct destination *to,
 		     struct update_result *out) MUST_USE;

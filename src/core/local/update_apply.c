@@ -16,7 +16,7 @@
 #include "core/local/load.h"
 #include "core/local/sqlite.h"
 
-/* Some files, in order of their size and then their hash. */
+/* Files in order of their size, and then of their hash. */
 struct by_bytes {
 	const struct file **items;
 	size_t count, capacity;
@@ -68,7 +68,7 @@ struct reusing {
 	struct store *staged;
 };
 
-/* The copy is checked as it is made. If the file has changed meanwhile, it is fetched after all. */
+/* The copy is checked as it is made, and a file that has changed meanwhile is fetched after all. */
 static struct error *copy_if_held(size_t index, void *arg)
 {
 	const struct reusing *reusing = arg;
@@ -150,7 +150,7 @@ struct database {
 	const char *path;
 };
 
-/* Will the journal be the version's own, or be gone? */
+/* Will the journal be replaced by the version's, or be removed? */
 static bool is_updated_too(void *arg, const char *suffix)
 {
 	const struct database *database = arg;
@@ -230,7 +230,7 @@ static struct error *set_executable(const char *path, bool executable)
 		       : NULL;
 }
 
-/* From the end of the list, so that a directory comes after all that it holds. */
+/* Goes backwards, so that a directory is removed after all that it holds. */
 static struct error *clear_the_way(const struct update_sides *sides, const struct update_plan *plan,
 				   const char *folder)
 {
@@ -251,8 +251,8 @@ static struct error *clear_the_way(const struct update_sides *sides, const struc
 
 struct mover {
 	const char *folder, *staged;
-	char *real_dir; /* the last one that was found to be there, and to be no link */
-	char *moved;	/* the last path, with all below it */
+	char *real_dir; /* the last directory that proved to exist, and to be no link */
+	char *moved;	/* the last path that was moved, with all below it */
 };
 
 static void mover_release(struct mover *mover)
@@ -261,7 +261,7 @@ static void mover_release(struct mover *mover)
 	free(mover->moved);
 }
 
-/* The path itself, or the first of its directories that the folder lacks. That is moved whole. */
+/* What to move for `path`: the first of its directories that the folder lacks, or else the file. */
 static char *first_missing(struct mover *mover, const char *path)
 {
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
@@ -277,7 +277,7 @@ static char *first_missing(struct mover *mover, const char *path)
 	return str_copy(path);
 }
 
-/* `old` is the file that it replaces, or NULL. Nothing else is ever replaced. */
+/* `old` is the local file that may be replaced, or NULL. Nothing else is ever replaced. */
 static struct error *move_in(struct mover *mover, const char *path, const struct file *old)
 {
 	if (mover->moved && path_below(path, mover->moved))
@@ -288,7 +288,7 @@ static struct error *move_in(struct mover *mover, const char *path, const struct
 	     *to = path_join(mover->folder, mover->moved);
 	struct stat status;
 	bool replaces = old && str_equal(mover->moved, path);
-	/* What the user has kept from others stays so. */
+	/* A file that the user has made private stays private. */
 	if (replaces && old->withheld && stat(from, &status) == 0)
 		chmod(from, status.st_mode & 0777 & ~load_privacy_mask(to, &status, old->withheld));
 	return (replaces ? rename(from, to) : portable_rename_new(from, to))

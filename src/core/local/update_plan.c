@@ -75,7 +75,7 @@ struct error *update_hash_sides(const struct update_sides *sides, struct content
 	return content_hash_some(version, &theirs);
 }
 
-/* Leaves in `files` only what some version of that dataset still has. */
+/* Leaves in `files` only what some version of the dataset at `location` still has. */
 static struct error *keep_held(const char *location, const char *likely, struct filelist *files)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
@@ -126,7 +126,7 @@ static bool is_in_doubt(const struct update_sides *sides, const struct scope *sc
 	       !was_put_there(sides, local, file_same_bytes) && scope_takes(scope, local);
 }
 
-/* Of the files in doubt, leaves those that the dataset has. */
+/* Moves the files that no version has from `in_doubt` to `unknown`. */
 static struct error *keep_stored(const struct filelist *local, const struct destination *to,
 				 const struct subset *in_doubt, struct strlist *unknown)
 {
@@ -164,7 +164,7 @@ struct error *update_guess(const struct update_sides *sides, struct content *loc
 	return NULL;
 }
 
-/* Did the user take this away, and not an update that was cut short? */
+/* Did the user delete this path, rather than an update that was cut short? */
 static bool was_deleted(const struct update_sides *sides, const char *path)
 {
 	const struct file *old = filelist_find(sides->base, path),
@@ -182,7 +182,7 @@ static bool brings_nothing_new(const struct update_sides *sides, const struct fi
 	       !file_change(old, wanted, &change) && !filelist_find(sides->others, wanted->path);
 }
 
-/* To bring back a deleted file would undo the deletion, so that is a conflict. */
+/* A new edition of a file that the user has deleted would undo the deletion, so it conflicts. */
 static void keep_deletions(const struct update_sides *sides, struct update_plan *plan)
 {
 	SUBSET(staying, sides->wanted);
@@ -297,7 +297,7 @@ static bool writes_through(const struct update_sides *sides, const struct update
 	return writes;
 }
 
-/* A link may lead anywhere, also to another copy that the user has. Returns whether it cut any. */
+/* A link may lead to another copy of the user's data. Returns whether any link was cut. */
 static bool cut_links(const struct update_sides *sides, const struct update_plan *plan)
 {
 	bool any = false;

@@ -1,4 +1,4 @@
-/* What an update is to do with each file: a comparison of three sides, which touches none. */
+/* What an update is to do with each file, found by comparing the folder, baseline and version. */
 #pragma once
 
 #include "core/content/diff.h"
@@ -14,7 +14,7 @@ struct update_sides {
 	bool becomes_file; /* the folder itself is in the way of a version that is one file */
 };
 
-/* Can what is at this path in the folder, or below it, make any difference? */
+/* Can the folder's entry at this path, or any entry below it, affect the plan? */
 bool update_concerns(const struct update_sides *sides, const char *path);
 
 /* Hashes the files that the plan has to compare, in the folder and in the version. */
@@ -46,22 +46,22 @@ enum action {
 };
 
 struct update_plan {
-	/* For each local entry. A directory is removed only if it is empty by then. */
+	/* For each entry of `local`. A directory is removed only if it is empty by then. */
 	enum action *actions;
-	bool *fetches; /* for each wanted one */
+	bool *fetches; /* for each entry of `wanted` */
 	/* The paths, sorted, at which the plan would undo a change of the user's. */
 	struct strlist conflicts;
-	struct strlist added;	 /* those of them where the file is not the dataset's at all */
-	struct filelist doomed;	 /* the other local files that it replaces or removes */
-	struct filelist deleted; /* what has left `wanted` */
+	struct strlist added;	 /* the conflicts whose file was never the dataset's */
+	struct filelist doomed;	 /* the files that go, and that dsver had put there */
+	struct filelist deleted; /* the entries that stay deleted, and so have left `wanted` */
 	struct totals fetched;
 	size_t removed, kept_edits;
 	bool changes_files;
 };
 
 /*
- * The files that the user has deleted, and that stay deleted, leave `wanted`. A linked
- * directory that the plan would write to becomes a mere link in `local`, and is in the way.
+ * Changes the sides. A file that the user has deleted, and that stays deleted, leaves `wanted`. A
+ * linked directory that the plan would write to becomes a mere link in `local`, and is in the way.
  */
 void update_plan(const struct update_sides *sides, struct update_plan *out);
 void update_plan_release(struct update_plan *plan);
@@ -81,5 +81,5 @@ void update_find_too_open(const struct update_sides *sides, const struct update_
 void update_plan_visit(const struct update_sides *sides, const struct update_plan *plan,
 		       diff_fn *visit, void *arg);
 
-/* For a message. */
+/* Joins paths for a message, and cuts a long list short. */
 char *update_list_paths(const struct strlist *paths);

@@ -100,7 +100,7 @@ char *lockfile_repository(const struct lockfile *lock)
 	return top ? top : str_copy(lock->dir);
 }
 
-/* Only up to the top of a git work tree: one further up, as in /tmp, could be anybody's. */
+/* Stops at the top of a git work tree: a lock file further up, as in /tmp, could be anybody's. */
 static char *find_nearest(void)
 {
 	SCOPED(str_drop)

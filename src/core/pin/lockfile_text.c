@@ -43,7 +43,7 @@ static json_t *read_value(const char **at, const char *ends)
 		end = start + strcspn(start, ends);
 		SCOPED(str_drop)
 		char *padded = str_slice(start, (size_t)(end - start)), *word = str_trim(padded);
-		/* Something that is not a space, though it may look so, stands before the quote. */
+		/* A quote in bare text follows a character that only looks like a space. */
 		if (strpbrk(word, "\"'"))
 			return NULL;
 		value = str_equal(word, "true")	   ? json_true()
@@ -55,7 +55,7 @@ static json_t *read_value(const char **at, const char *ends)
 	return value;
 }
 
-/* An array on one line. Like read_value(), it gives NULL for anything else. */
+/* Reads an array on one line, and gives NULL for anything else. */
 static json_t *read_array(const char **at)
 {
 	json_auto_t *array = json_array();
@@ -159,7 +159,7 @@ struct error *lockfile_parse(struct lockfile *lock, const struct buffer *text)
 	if (strlen(buffer_text(text)) != text->size)
 		return error_hint(error_new(ERR_FAILED, "it has NUL bytes, as UTF-16 does"),
 				  "save it as UTF-8");
-	/* A write that failed leaves such a file. One with no pins still has its first comment. */
+	/* A failed write leaves an empty file. A lock file with no pins still has a comment. */
 	if (!at[strspn(at, " \t\r\n\f\v")])
 		return error_hint(error_new(ERR_FAILED, "it is empty"),
 				  "restore it, as with 'git checkout', or delete it and pin anew");

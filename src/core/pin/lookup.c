@@ -94,7 +94,7 @@ static struct error *check_links(const char *folder)
 			  "cannot save to a dataset that only a lock file names");
 }
 
-/* A lock file that pins somebody's own folder, or that changes, must not get that uploaded. */
+/* A lock file that names the user's own folder, or a new dataset, must not cause an upload. */
 static struct error *open_pinned(const struct lookup *lookup, struct dataset **out)
 {
 	SCOPED(str_drop) char *real = NULL, *id = NULL;
@@ -110,7 +110,7 @@ static struct error *open_pinned(const struct lookup *lookup, struct dataset **o
 		"'dsver pull' comes first; or name the dataset: dsver save DATASET SOURCE");
 }
 
-/* The folder's attribute has no say, since it may have come with the folder from a stranger. */
+/* The folder's card has no say, since the card may have come with the folder from a stranger. */
 static struct error *open_loaded(const char *folder, struct dataset **out)
 {
 	SCOPED(str_drop) char *id = NULL, *location = NULL;

@@ -13,12 +13,12 @@ struct lookup {
 
 /* Notes in the user's cache which lock file has pulled `folder`, a DEST with no link in it. */
 void lookup_remember(const struct lockfile *lock, const struct pin *pin, const char *folder);
-/* Takes the nearest lock file that pins it. Any that cannot be used is passed over. */
+/* Finds the nearest lock file that pins the folder. A lock file that cannot be used is skipped. */
 void lookup_pin(const char *typed, struct lookup *out);
 void lookup_release(struct lookup *lookup);
 
 /*
- * The dataset that a save of the folder goes to: its pin's, or else the one that this user has
- * loaded it from. ERR_NOT_FOUND if there is neither.
+ * The dataset that a save of the folder goes to: the pin's, or else the dataset that this user has
+ * loaded the folder from. ERR_NOT_FOUND if there is neither.
  */
 struct error *lookup_home(const struct lookup *lookup, struct dataset **out) MUST_USE;

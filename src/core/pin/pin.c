@@ -16,8 +16,8 @@
 #include "store/location.h"
 
 /*
- * The tag is named after the version, and stays when the pin moves on: older commits of the lock
- * file, and other branches, still name that version.
+ * Tags a version, so that prunes keep it. The tag stays when the pin moves on: older commits of the
+ * lock file, and other branches, still name the version.
  */
 static struct error *keep(struct dataset *dataset, const struct version *version)
 {
@@ -45,11 +45,11 @@ static struct error *keep(struct dataset *dataset, const struct version *version
 	return error_ignore(err, ERR_DENIED);
 }
 
-/* A pin whose version is chosen, and yet to be read and kept. */
+/* Pins whose versions are chosen, and have yet to be read and tagged. */
 struct fresh_pins {
 	struct lockfile *lock;
 	struct members members;
-	struct strlist dests; /* one for each member */
+	struct strlist dests; /* a DEST for each member */
 	int64_t max_age;
 };
 
@@ -120,7 +120,7 @@ static struct error *check_dest(const struct lockfile *lock, const char *dest,
 			  "a pull would fail");
 }
 
-/* As with a load, one file goes into a directory that is named. */
+/* As in a load, a version that is one file goes inside a DEST that is a directory. */
 static bool goes_inside(const struct lockfile *lock, const struct pin_request *request,
 			const char *dest, const struct member *member)
 {
@@ -149,7 +149,7 @@ static struct error *add_patterns(const struct strlist *patterns, struct strlist
 	return NULL;
 }
 
-/* A pin has one selection, which stands for several only if none of those excludes anything. */
+/* A pin has one selection, which can stand for a scope's parts only if no part has an exclude. */
 static struct error *take_scope(const struct scope *scope, struct pin *pin)
 {
 	for (size_t i = 0; i < scope->count; i++) {
@@ -166,7 +166,7 @@ static struct error *take_scope(const struct scope *scope, struct pin *pin)
 	return NULL;
 }
 
-/* Each pattern is tried on each file of the version, so they have to be few. */
+/* Each pattern is tried on each file of the version, so the patterns have to be few. */
 #define MAX_ADDED_PATTERNS 100
 
 static char *pattern_for(const char *path)
@@ -177,7 +177,7 @@ static char *pattern_for(const char *path)
 	return buffer_take(&pattern);
 }
 
-/* An empty directory that was saved may be one in which the rest of the version has files. */
+/* A directory that is empty in the folder may have files in the rest of the version. */
 static struct error *has_files_below(const struct baseline *baseline, struct dataset *dataset,
 				     const char *dir, bool *out)
 {
@@ -219,7 +219,7 @@ static struct error *take_saved_beside(const struct baseline *baseline, struct d
 	return NULL;
 }
 
-/* `member` comes with the latest version, and keeps that if the folder is not from its dataset. */
+/* Gives `member` the version that the DEST holds, if any, in place of the latest version. */
 static struct error *take_held(const struct lockfile *lock, struct member *member, struct pin *pin)
 {
 	SCOPED(str_drop)
@@ -348,7 +348,7 @@ bool pin_follows_latest(const struct pin *pin)
 	return !pin->as_of && selector_counts_back(pin->selector, &steps) && !steps;
 }
 
-/* A selector that cannot come to name the new version would take the pin back in an update. */
+/* A selector that can never name the new version would make `pin --update` undo the move. */
 static void bring_selector(struct pin *pin, const char *version)
 {
 	uint64_t steps;
@@ -436,7 +436,7 @@ struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *req
 	return NULL;
 }
 
-/* With no folder, the data was read in place or on another machine, and there is no telling. */
+/* With no folder, the data was read in place or on another machine, and cannot be checked. */
 static struct error *check_as_pinned(const struct lockfile *lock, const struct pin *pin)
 {
 	SCOPED(str_drop) char *path = path_join(lock->dir, pin->dest);

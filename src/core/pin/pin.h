@@ -1,4 +1,7 @@
-/* Making pins. These change a lock file in memory, and add the DESTs that they set to `set`. */
+/*
+ * Making pins. Each pin_ function with a `set` changes a lock file in memory, and adds to `set` the
+ * DESTs that it has pinned.
+ */
 #pragma once
 
 #include "core/pin/places.h"
@@ -8,13 +11,13 @@
 
 struct pin_request {
 	const char *location; /* as it was typed */
-	const char *dest;     /* likewise, or NULL */
+	const char *dest;     /* as it was typed, or NULL */
 	struct selector selector;
 	bool recursive, no_keep;
 	struct selection selection;
 };
 
-/* With no selector, a DEST that is from that dataset is pinned to the version that it holds. */
+/* With no selector, a DEST that was loaded from the dataset is pinned to the version it holds. */
 struct error *pin_datasets(struct lockfile *lock, const struct pin_request *request,
 			   struct strlist *set) MUST_USE;
 /* Resolves the selectors again. `location`, which may be NULL, is as for places_choose(). */
@@ -26,11 +29,11 @@ struct error *pin_inputs_of(struct lockfile *lock, const struct pin_request *req
 
 /*
  * Moves the pin of a folder that has just been saved as `version`, and writes the lock file. Does
- * nothing if that has meanwhile dropped the pin, or given it another dataset.
+ * nothing if the lock file has meanwhile lost the pin, or names another dataset for it.
  */
 struct error *pin_follow_save(const char *lock_path, const char *dest,
 			      const struct dataset *dataset, const char *version) MUST_USE;
-/* Does `pin --update` take it to whichever version is the newest? */
+/* Does `pin --update` move the pin to whichever version is the newest? */
 bool pin_follows_latest(const struct pin *pin);
 
 /*

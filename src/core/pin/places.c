@@ -5,7 +5,7 @@
 #include "core/local/destination.h"
 #include "store/location.h"
 
-/* Resolves links only on the way to `dir`, so that those below it keep their names. */
+/* Resolves links only on the way to `dir`, so that the links below `dir` keep their names. */
 static char *below_by_any_way(const char *path, const char *dir)
 {
 	for (const char *end = path; end; end = *end ? strchrnul(end + 1, '/') : NULL) {
@@ -95,7 +95,9 @@ static struct error *connect_pin(const struct lockfile *lock, const struct pin *
 	return store_connect_untrusted(location, out);
 }
 
-/* A dataset that the lock file openly names elsewhere is not of the repository's making. */
+/*
+ * A dataset that openly lies outside the repository cannot have links of the repository's making.
+ */
 static struct error *check_links(const char *repository, const char *location, const char *key,
 				 struct dataset *dataset)
 {
@@ -109,7 +111,7 @@ static struct error *check_links(const char *repository, const char *location, c
 	return bounds_check_tree(repository, path_below(part, repository) ? part : repository);
 }
 
-/* Covers what lies at `key` in the dataset. */
+/* Fails if a link at or below `key` in the dataset leads out of the lock file's repository. */
 static struct error *confine(const struct lockfile *lock, const struct pin *pin, const char *key,
 			     struct dataset *dataset)
 {

@@ -1,32 +1,36 @@
-/* Between the paths in a lock file, which are relative to it, and those that the user types. */
+/* Translating between the paths in a lock file, which are relative to it, and typed paths. */
 #pragma once
 
 #include "core/dataset/dataset.h"
 #include "core/pin/lockfile.h"
 
-/* A path that leads below the lock file's directory from here; any other is taken as from there. */
+/*
+ * Makes a typed path relative to the lock file's directory. A path that does not lead below that
+ * directory from the current one is taken as relative to the lock file already.
+ */
 struct error *places_name_dest(const struct lockfile *lock, const char *typed, char **out) MUST_USE;
-/* How a lock file names the dataset at `key` below what was typed. It holds no secret. */
+/* How a lock file names the dataset at `key` below what was typed. The name holds no secret. */
 char *places_name_dataset(const struct lockfile *lock, const char *typed, const char *key,
 			  const struct dataset *dataset);
 
-/* Absolute. Fails if a link leads out of the lock file's directory, or into a repository's own. */
+/*
+ * Gives an absolute path. Fails if a link leads out of the lock file's directory, or into a .git.
+ */
 struct error *places_find_dest(const struct lockfile *lock, const char *dest, char **out) MUST_USE;
 /* A dataset in the lock file's repository is refused if a link leads out of that repository. */
 struct error *places_open_dataset(const struct lockfile *lock, const struct pin *pin,
 				  struct dataset **out) MUST_USE;
-/* The same check for a new pin, of only what that reads and writes: one version, and the records.
- */
+/* Checks links as places_open_dataset() does, but only in one version and in the records. */
 struct error *places_check_version(const struct lockfile *lock, const struct pin *pin,
 				   struct dataset *dataset, const char *version) MUST_USE;
-/* What a baseline calls the pin's dataset. Looks at nothing in it. */
+/* Gives the id by which a baseline knows the pin's dataset. Reads nothing of the dataset. */
 struct error *places_identify(const struct lockfile *lock, const struct pin *pin, char **out)
 	MUST_USE;
 
 bool places_has_dataset(const struct lockfile *lock, const struct pin *pin,
 			const struct store *store);
 
-/* The pins that the user means by a DEST, a directory above some, or a dataset. NULL means all. */
+/* The pins that the user means by a DEST, a directory above DESTs, or a dataset; all for NULL. */
 struct chosen_pins {
 	struct pin **items;
 	size_t count, capacity;

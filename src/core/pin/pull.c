@@ -31,7 +31,7 @@ static struct error *drop_stored(void *dataset, struct filelist *files, const ch
 	return holdings_drop_stored(dataset, files, likely);
 }
 
-/* Leaves the dataset unopened, which takes a walk if it lies in the repository. */
+/* Does not open the dataset, since opening takes a walk if the dataset lies in the repository. */
 static struct error *pinned_find(const struct lockfile *lock, const struct pin *pin,
 				 struct pinned *out)
 {
@@ -124,7 +124,7 @@ static void mention_unpinned(const struct lockfile *lock, bool remembers)
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 		   struct pull_options options, struct pulled out[])
 {
-	/* A lock file that tries to leave its directory is not followed in any part. */
+	/* If any DEST leads out of the lock file's directory, no pin is pulled. */
 	for (size_t i = 0; i < pins->count; i++) {
 		SCOPED(str_drop) char *path = NULL;
 		TRY(places_find_dest(lock, pins->items[i]->dest, &path));
@@ -135,7 +135,7 @@ struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 	return err;
 }
 
-/* `hints` may know the hashes of a version that has none. */
+/* The baseline in `hints` may know the hashes of a version that has no checksums. */
 static struct error *open_files(const struct lockfile *lock, const struct pin *pin,
 				const struct baseline *hints, struct pinned_files *out)
 {

@@ -1,4 +1,4 @@
-/* Bringing the folders of a lock file to their pins, and comparing them with those. */
+/* Bringing the folders of a lock file to their pins, and comparing folders with their pins. */
 #pragma once
 
 #include "core/content/diff.h"
@@ -24,7 +24,7 @@ struct pulled {
 
 void pulled_release(struct pulled *pulled);
 
-/* `out` has a place for each pin. One that fails does not stop the others. No store is changed. */
+/* `out` has a slot for each pin. A pin that fails does not stop the others. No store is changed. */
 struct error *pull(const struct lockfile *lock, const struct chosen_pins *pins,
 		   struct pull_options options, struct pulled out[]) MUST_USE;
 
@@ -35,11 +35,11 @@ struct pinned_files {
 	struct content *content;
 };
 
-/* ERR_DAMAGED if their digest is not the pin's. */
+/* ERR_DAMAGED if the digest of the files is not the pin's. */
 struct error *pinned_files_open(const struct lockfile *lock, const struct pin *pin,
 				struct pinned_files *out) MUST_USE;
 void pinned_files_release(struct pinned_files *files);
 
-/* Of `status`, this fills in the place. If that holds the pinned version, no store is asked. */
+/* Sets `status.place` itself. If the folder holds the pinned version, no store is asked. */
 struct error *pull_status(const struct lockfile *lock, const struct pin *pin, struct status status)
 	MUST_USE;
