@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "core/pin/lookup.h"
+#include "core/pin/places.h"
 
 #define MAX_OPERANDS 3
 

@@ -65,8 +65,7 @@ struct error *task_begin(struct job *job, const char *task, bool *out)
 	char token[TOKEN_SIZE];
 	random_token(token);
 	SCOPED(str_drop) char *record = record_key(task);
-	SCOPED(str_drop)
-	char *key = str_format(JOB_NOTICES "/%s.%s", path_base(record), token);
+	SCOPED(str_drop) char *key = str_format(JOB_NOTICES "/%s.%s", path_base(record), token);
 	json_auto_t *header = record_header("attempt", token);
 	record_set(header, "task", task);
 	TRY(record_write(job->store, key, &(struct record){ header }, WRITE_REPLACE));

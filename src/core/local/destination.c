@@ -11,7 +11,6 @@
 #include "core/dataset/scan.h"
 #include "core/job/job.h"
 #include "core/local/baseline.h"
-#include "core/read/archive.h"
 #include "core/read/holdings.h"
 
 #define ELSEWHERE "name another destination"

@@ -148,15 +148,15 @@ static struct error *landing_begin(struct landing *landing)
 	return NULL;
 }
 
-static struct error *cannot_put(const char *path)
+struct error *load_cannot(const char *verb, const char *path)
 {
-	return error_recast(error_errno(errno, "cannot put the data at %s", path), ERR_NOT_FOUND,
+	return error_recast(error_errno(errno, "cannot %s %s", verb, path), ERR_NOT_FOUND,
 			    ERR_FAILED);
 }
 
 static struct error *move(const char *from, const char *to)
 {
-	return rename(from, to) == 0 ? NULL : cannot_put(to);
+	return rename(from, to) == 0 ? NULL : load_cannot("put the data at", to);
 }
 
 static struct error *fill_directory(const struct landing *landing)
@@ -184,7 +184,7 @@ static struct error *overwrite_file(const struct landing *landing, mode_t mode)
 	TRY(store_read(landing->payload, "", SIZE_UNKNOWN, NULL, &source));
 	SCOPED(fd_drop) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 	if (fd < 0)
-		return cannot_put(path);
+		return load_cannot("put the data at", path);
 	fchmod(fd, mode);
 	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
 	return source_pump(source, sink);

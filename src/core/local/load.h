@@ -18,6 +18,8 @@ struct error *load_files(struct content *content, const struct subset *subset, s
 unsigned load_withheld_at_top(const struct content *content);
 /* The mode bits to clear so that a file at `path`, in the group of `old`, withholds so much. */
 unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned withheld);
+/* The error for errno, but never ERR_NOT_FOUND, which would mean a missing version. */
+struct error *load_cannot(const char *verb, const char *path);
 /* Writes a file's bytes, or a tree as tar. */
 struct error *load_to_sink(struct content *content, int64_t modified, struct sink *to) MUST_USE;
 

@@ -32,6 +32,15 @@ struct saving {
 struct error *saving_begin(struct store *source, const struct store_info *top,
 			   const struct saving_request *request, struct saving *out) MUST_USE;
 
+/*
+ * Fails for a SQLite database that is not whole. `journaled` comes from sqlite_note_entry(), and
+ * may name entries that the source leaves out.
+ */
+struct error *saving_check_databases(const struct content *source, const struct strlist *journaled)
+	MUST_USE;
+/* Fails if the source is or holds a dataset, whose whole history the version would have. */
+struct error *saving_check_no_dataset(const struct content *source) MUST_USE;
+
 struct saved {
 	const char *version, *parent; /* either may be NULL */
 	bool is_latest;

@@ -14,10 +14,8 @@
 #include "core/local/folder.h"
 #include "core/local/load.h"
 #include "core/local/update_apply.h"
-#include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
-#include "store/location.h"
 
 struct updater {
 	struct update_source from;

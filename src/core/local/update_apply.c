@@ -85,7 +85,7 @@ static struct error *copy_if_held(size_t index, void *arg)
 	struct error *err = transfer_send(&(struct transfer){ reusing->staged, .exported = true },
 					  wanted->path, reusing->folder, &copy, NULL);
 	subset_set(reusing->left, wanted, err != NULL);
-	return error_ignore(error_ignore(err, ERR_CHANGED), ERR_DENIED);
+	return error_ignore(err, ERR_CHANGED, ERR_DENIED);
 }
 
 static struct error *hash_candidates(struct content *folder, const struct filelist *version,
@@ -96,8 +96,7 @@ static struct error *hash_candidates(struct content *folder, const struct fileli
 	sort_hashed(version, left, &needed);
 	EACH_FILE (file, folder->files)
 		subset_set(&candidates, file, file->size && find(&needed, file, compare_sizes));
-	return error_ignore(error_ignore(content_hash_some(folder, &candidates), ERR_CHANGED),
-			    ERR_DENIED);
+	return error_ignore(content_hash_some(folder, &candidates), ERR_CHANGED, ERR_DENIED);
 }
 
 /* Copies the files in `left` that the folder has under any name, and takes them out of `left`. */
@@ -213,20 +212,14 @@ struct error *update_tighten(const struct filelist *entries, const char *folder)
 	return NULL;
 }
 
-static struct error *cannot(const char *verb, const char *path)
-{
-	return error_recast(error_errno(errno, "cannot %s %s", verb, path), ERR_NOT_FOUND,
-			    ERR_FAILED);
-}
-
 static struct error *set_executable(const char *path, bool executable)
 {
 	struct stat status;
 	if (stat(path, &status) != 0)
-		return cannot("find", path);
+		return load_cannot("find", path);
 	mode_t mode = status.st_mode & 0666;
 	return chmod(path, executable ? mode | 0100 | (mode >> 2 & 0111) : mode)
-		       ? cannot("change the mode of", path)
+		       ? load_cannot("change the mode of", path)
 		       : NULL;
 }
 
@@ -244,7 +237,7 @@ static struct error *clear_the_way(const struct update_sides *sides, const struc
 		else if (local->is_dir)
 			rmdir(path);
 		else if (unlink(path) != 0 && errno != ENOENT)
-			return cannot("remove", path);
+			return load_cannot("remove", path);
 	}
 	return NULL;
 }
@@ -292,7 +285,7 @@ static struct error *move_in(struct mover *mover, const char *path, const struct
 	if (replaces && old->withheld && stat(from, &status) == 0)
 		chmod(from, status.st_mode & 0777 & ~load_privacy_mask(to, &status, old->withheld));
 	return (replaces ? rename(from, to) : portable_rename_new(from, to))
-		       ? cannot("put the data at", to)
+		       ? load_cannot("put the data at", to)
 		       : NULL;
 }
 
@@ -321,7 +314,7 @@ static struct error *set_aside(const char *folder, const struct strlist *paths)
 		     *from = path_join(folder, paths->items[i]), *to = path_join(dir, key);
 		TRY(store_make_dir(kept, above, false));
 		if (rename(from, to) != 0 && errno != ENOENT)
-			return cannot("move away", from);
+			return load_cannot("move away", from);
 	}
 	return NULL;
 }

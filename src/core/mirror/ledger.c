@@ -23,7 +23,7 @@ char *ledger_digest(const struct filelist *files)
 	char text[HASH_TEXT_SIZE];
 	if (filelist_totals(files).unhashed)
 		return str_copy("");
-	for (const struct file *file = files->items; file < files->items + files->count; file++) {
+	EACH_FILE (file, files) {
 		if (file->is_dir)
 			continue;
 		hasher_add(hasher, file->path, strlen(file->path) + 1);
@@ -140,9 +140,8 @@ static struct error *read_record(struct ledger *ledger, const char *key, bool is
 	struct error *err = record_read(ledger->dataset->store, key, RECORD_WHOLE, record);
 	if (err)
 		record_release(record);
-	for (size_t i = 0; i < record->files.count; i++)
-		take_entry(ledger, record->files.items[i].path, record->files.items[i].stamp,
-			   is_own);
+	EACH_FILE (entry, &record->files)
+		take_entry(ledger, entry->path, entry->stamp, is_own);
 	return error_ignore(err, ERR_DAMAGED);
 }
 

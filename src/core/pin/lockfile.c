@@ -1,8 +1,6 @@
 /* The pins of a lock file, in memory. lockfile_text.c reads and writes the file. */
 #include "core/pin/lockfile.h"
 
-#include <unistd.h>
-
 #include "base/bounds.h"
 #include "base/json.h"
 #include "base/path.h"

@@ -1,11 +1,8 @@
 #include "core/pin/pull.h"
 
-#include <unistd.h>
-
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
-#include "core/pin/lookup.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/read/root.h"

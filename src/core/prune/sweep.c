@@ -17,7 +17,7 @@ struct sweeper {
 	struct swept *swept;
 	int64_t now; /* by the store's clock, from before any listing */
 	bool knows_time;
-	struct claims claims;
+	struct claims *claims;
 	bool live_work;
 };
 
@@ -25,11 +25,6 @@ void swept_release(struct swept *swept)
 {
 	strlist_release(&swept->leftovers);
 	strlist_release(&swept->versions);
-}
-
-static void sweeper_release(struct sweeper *sweeper)
-{
-	claims_release(&sweeper->claims);
 }
 
 /* Reading the store's clock takes a write, which a dry run spares until an age matters. */
@@ -56,27 +51,16 @@ static bool take(struct sweeper *sweeper, const char *what, const char *name)
 
 /* A name with claims, and what it has for an outcome. */
 struct claimed {
+	struct dataset *dataset;
 	const char *name;
 	bool has_outcome, revoked, leaves_gap;
 };
 
-struct claimed_names {
-	struct dataset *dataset;
-	struct claimed *items;
-	size_t count, capacity;
-};
-
-static void claimed_names_release(struct claimed_names *names)
+static struct error *read_outcome(size_t index, void *names)
 {
-	free(names->items);
-}
-
-static struct error *read_outcome(size_t index, void *arg)
-{
-	const struct claimed_names *names = arg;
-	struct claimed *claimed = &names->items[index];
+	struct claimed *claimed = (struct claimed *)names + index;
 	SCOPED(record_release) struct record outcome = { 0 };
-	TRY(outcome_read(names->dataset, claimed->name, RECORD_HEADER, &outcome));
+	TRY(outcome_read(claimed->dataset, claimed->name, RECORD_HEADER, &outcome));
 	claimed->has_outcome = outcome.header != NULL;
 	claimed->revoked = outcome_is_tombstone(outcome.header);
 	claimed->leaves_gap = outcome_leaves_gap(outcome.header);
@@ -85,10 +69,10 @@ static struct error *read_outcome(size_t index, void *arg)
 
 static struct error *settle_writer(struct sweeper *sweeper, struct claimed *claimed)
 {
-	int64_t last_heard = claims_last_heard(&sweeper->claims, claimed->name, CLAIM_WRITERS);
+	int64_t last_heard = claims_last_heard(sweeper->claims, claimed->name, CLAIM_WRITERS);
 	enum settlement settlement = SETTLED_NOT_YET;
 	if (!sweeper->dry_run)
-		TRY(settle(sweeper->dataset, &sweeper->claims, claimed->name, &settlement));
+		TRY(settle(sweeper->dataset, sweeper->claims, claimed->name, &settlement));
 	else if (!claimed->has_outcome &&
 		 silence_since(sweeper, last_heard) > sweeper->dataset->lease)
 		settlement = SETTLED_DEAD;
@@ -101,7 +85,7 @@ static struct error *settle_writer(struct sweeper *sweeper, struct claimed *clai
 
 static struct error *drop_stale_claims(struct sweeper *sweeper, const char *name)
 {
-	struct claims on = claims_on(&sweeper->claims, name);
+	struct claims on = claims_on(sweeper->claims, name);
 	for (const struct claim *claim = on.items; claim < on.items + on.count; claim++) {
 		SCOPED(str_drop) char *key = claim_key(name, claim->token, claim->kind);
 		if (!(claim->kind & CLAIM_WRITERS) && is_past_grace(sweeper, claim->modified) &&
@@ -113,16 +97,16 @@ static struct error *drop_stale_claims(struct sweeper *sweeper, const char *name
 
 static struct error *sweep_claimed(struct sweeper *sweeper)
 {
-	const struct claims *claims = &sweeper->claims;
-	SCOPED(claimed_names_release) struct claimed_names names = { sweeper->dataset };
+	const struct claims *claims = sweeper->claims;
+	SCOPED(memory_drop) struct claimed *names = memory_zeroed(claims->count, sizeof(*names));
+	size_t count = 0;
 	SCOPED(strlist_release) struct strlist to_clear = { 0 }, gaps = { 0 };
 	for (size_t i = 0; i < claims->count;
 	     i += claims_on(claims, claims->items[i].version).count)
-		ARRAY_PUSH(&names, (struct claimed){ claims->items[i].version });
-	TRY(pool_for(names.count, store_traits(sweeper->dataset->store)->width, read_outcome,
-		     &names));
-	for (size_t i = 0; i < names.count; i++) {
-		struct claimed *claimed = &names.items[i];
+		names[count++] = (struct claimed){ sweeper->dataset, claims->items[i].version };
+	TRY(pool_for(count, store_traits(sweeper->dataset->store)->width, read_outcome, names));
+	for (size_t i = 0; i < count; i++) {
+		struct claimed *claimed = &names[i];
 		int64_t last_heard = claims_last_heard(claims, claimed->name, CLAIM_WRITERS);
 		bool removed =
 			last_heard == TIME_NONE && claims_have(claims, claimed->name, CLAIM_REMOVE);
@@ -149,7 +133,7 @@ static struct error *sweep_work(struct sweeper *sweeper, const struct strlist *w
 		const char *entry = work->items[i];
 		SCOPED(str_drop) char *name = name_leading(entry);
 		SCOPED(str_drop) char *key = path_join(WORK_DIR, entry);
-		if (name && !claims_have(&sweeper->claims, name, CLAIM_WRITERS) &&
+		if (name && !claims_have(sweeper->claims, name, CLAIM_WRITERS) &&
 		    take(sweeper, "unfinished payload", entry))
 			TRY(store_remove_tree(sweeper->dataset->store, key));
 	}
@@ -234,7 +218,7 @@ static void sweep_empty_folders(struct sweeper *sweeper, const struct strlist *f
 		SCOPED(str_drop) char *outcome = str_format("%s" OUTCOME_SUFFIX, name);
 		if (name_time(name) != TIME_NONE && is_past_grace(sweeper, name_time(name)) &&
 		    strlist_find(outcomes, outcome) < 0 &&
-		    !claims_have(&sweeper->claims, name, CLAIM_ANY))
+		    !claims_have(sweeper->claims, name, CLAIM_ANY))
 			store_tidy(store, name);
 	}
 }
@@ -247,7 +231,7 @@ static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strl
 	for (size_t i = 0; i < outcomes->count; i++) {
 		SCOPED(str_drop) char *name = name_leading(outcomes->items[i]);
 		if (!name || strlist_find(folders, name) >= 0 ||
-		    claims_have(&sweeper->claims, name, CLAIM_ANY))
+		    claims_have(sweeper->claims, name, CLAIM_ANY))
 			continue;
 		SCOPED(str_drop) char *key = dataset_outcome_key(name);
 		SCOPED(record_release) struct record outcome = { 0 };
@@ -274,10 +258,10 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	TRY(sweep_temps(sweeper, MANIFESTS_DIR, &outcomes));
 	if (store_traits(dataset->store)->renames)
 		TRY(store_list_names(dataset->store, WORK_DIR, &work));
-	TRY(claims_list(dataset, &sweeper->claims));
+	TRY(claims_list(dataset, sweeper->claims));
 	/* Deleting a collector's claim is safe: a collector that still lives only starts over. */
 	if (!sweeper->dry_run)
-		TRY(store_remove_files(dataset->store, &sweeper->claims.collectors));
+		TRY(store_remove_files(dataset->store, &sweeper->claims->collectors));
 	TRY(store_list_names(dataset->store, "", &folders));
 	if (!sweeper->dry_run && strlist_find(&folders, PERMISSION_PROBE) >= 0)
 		TRY(store_remove(dataset->store, PERMISSION_PROBE));
@@ -299,8 +283,8 @@ struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
-	SCOPED(sweeper_release)
-	struct sweeper sweeper = { dataset, dry_run, out, clock_now(), .knows_time = !dry_run };
+	SCOPED(claims_release) struct claims claims = { 0 };
+	struct sweeper sweeper = { dataset, dry_run, out, clock_now(), !dry_run, &claims };
 	if (!dry_run)
 		TRY(trial_store_time(dataset, &sweeper.now));
 	return sweep_all(&sweeper);

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/dataset/discover.h"
-#include "core/local/source_check.h"
+#include "core/local/saving.h"
 #include "core/local/sqlite.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
@@ -161,7 +161,7 @@ static struct error *back_up_originals(struct adoption *adoption)
 	SCOPED(strlist_release) struct strlist journaled = { 0 };
 	TRY(scan_originals(adoption->dataset, (struct scan_review){ note_entry, &journaled },
 			   &content));
-	TRY(source_check_databases(content, &journaled));
+	TRY(saving_check_databases(content, &journaled));
 	EACH_FILE (file, content->files)
 		TRY(filelist_add(&originals, *file));
 	struct error *err = save_originals(adoption, token, content);
