@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 
 #include "base/access.h"
-#include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
 #include "core/dataset/fields.h"
 #include "core/version/manifest.h"
 
 #define CARD_ATTRIBUTE "user.dsver"
+#define LAST_LOAD "last load"
 
 enum {
 	IS_DIR = 1,
@@ -19,20 +19,15 @@ enum {
 	UNTRACKED = 8
 };
 
-/* Which dataset was last loaded into a folder. The token changes whenever that does. */
+/* Which dataset was last loaded into a folder. The token changes whenever the dataset does. */
 struct last_load {
 	struct note note;
 	const char *dataset, *token, *location;
 };
 
-static struct note_name last_load_name(const char *folder)
-{
-	return (struct note_name){ folder, "last load" };
-}
-
 static void last_load_read(const char *folder, struct last_load *out)
 {
-	bool found = note_read(last_load_name(folder), &out->note);
+	bool found = note_read((struct note_name){ folder, LAST_LOAD }, &out->note);
 	out->dataset = found ? note_take_text(&out->note) : "";
 	out->token = found ? note_take_text(&out->note) : "";
 	out->location = found ? note_take_text(&out->note) : "";
@@ -43,7 +38,7 @@ static void last_load_release(struct last_load *last)
 	note_release(&last->note);
 }
 
-/* An editor saves a file by replacing it, so only a directory can be told from a later one. */
+/* An editor saves a file by replacing it, so only a directory has an identity that lasts. */
 static uint64_t identity_of(const char *folder)
 {
 	struct stat status;
@@ -67,7 +62,7 @@ static void put_files(struct new_note *note, const struct filelist *files,
 		      const struct placing *placings)
 {
 	note_put_number(note, files->count);
-	for (const struct file *file = files->items; file < files->items + files->count; file++) {
+	EACH_FILE (file, files) {
 		uint8_t bits[] = { (uint8_t)(file->is_dir * IS_DIR | file->executable * EXECUTABLE |
 					     file->hashed * HASHED),
 				   file->withheld, file->dir_withheld };
@@ -129,7 +124,7 @@ static void take_pages(struct note *note, struct pages *out)
 	}
 }
 
-/* Others can read a card, and a stranger may have made it, so it only has a hash of the dataset. */
+/* Other users can read a card, and a stranger may have made it, so it holds no dataset's name. */
 static char *hash_of_dataset(const char *dataset)
 {
 	return str_format("%016" PRIx64, hash_short(dataset, strlen(dataset)));
@@ -142,7 +137,7 @@ static json_t *read_card(const char *folder)
 	return json_parse_object(&text);
 }
 
-/* What both the card and the note say. A new "id" ties the two together. */
+/* The facts that both the card and the note hold. A new "id" ties the two together. */
 static json_t *describe(struct baseline_name name, const struct baseline *baseline)
 {
 	SCOPED(str_drop) char *dataset = hash_of_dataset(name.dataset);
@@ -170,7 +165,7 @@ static void take_facts(const json_t *facts, struct baseline *out)
 	scope_from_json(json_object_get(facts, "scope"), &out->scope);
 }
 
-/* Returns the note's facts. A note from dsver 2.0 ends before them. */
+/* Returns the note's facts, which a note from dsver 2.0 lacks. */
 static json_t *read_note(struct baseline_name name, struct baseline *out)
 {
 	SCOPED(last_load_release) struct last_load last = { 0 };
@@ -258,10 +253,10 @@ static void take_reply(struct reply *reply, struct baseline *baseline)
 /* Two datasets may have been given the same names for their versions. */
 static bool has_files(const struct baseline *baseline, const struct filelist *files)
 {
-	for (size_t i = 0; baseline->listed && i < files->count; i++) {
-		const struct file *known = filelist_find(&baseline->files, files->items[i].path);
+	EACH_FILE (file, files) {
+		const struct file *known = filelist_find(&baseline->files, file->path);
 		enum change change;
-		if (!known || file_change(known, &files->items[i], &change))
+		if (baseline->listed && (!known || file_change(known, file, &change)))
 			return false;
 	}
 	return true;
@@ -302,8 +297,7 @@ struct error *baseline_complete(struct baseline *baseline, struct informant info
 	return NULL;
 }
 
-/* Gives the facts the id of the card that is there afterwards, which may be one that had to stay.
- */
+/* If the old card cannot be replaced or removed, the facts get that card's id. */
 static void write_card(const char *folder, const struct baseline *baseline, json_t *facts)
 {
 	SCOPED(str_drop) char *text = memory_check(json_dumps(facts, JSON_COMPACT));
@@ -324,7 +318,7 @@ static struct error *note_load(struct baseline_name name, struct last_load *last
 		random_token(token);
 		last->token = token;
 	}
-	struct new_note *note = note_begin(last_load_name(name.folder));
+	struct new_note *note = note_begin((struct note_name){ name.folder, LAST_LOAD });
 	note_put_text(note, name.dataset);
 	note_put_text(note, last->token);
 	note_put_text(note, name.location);
@@ -386,16 +380,13 @@ void baseline_release(struct baseline *baseline)
 	*baseline = (struct baseline){ 0 };
 }
 
-bool baseline_covers(const struct baseline *baseline, const struct file *file)
-{
-	return scope_takes(&baseline->scope, file) || filelist_find(&baseline->files, file->path);
-}
-
 void baseline_narrow(const struct baseline *baseline, struct content *content)
 {
 	SUBSET(covered, content->files);
 	EACH_FILE (file, content->files)
-		subset_set(&covered, file, baseline_covers(baseline, file));
+		subset_set(&covered, file,
+			   scope_takes(&baseline->scope, file) ||
+				   filelist_find(&baseline->files, file->path));
 	content_narrow(content, &covered);
 }
 
@@ -430,7 +421,7 @@ struct error *baseline_lend_pages(const struct baseline *baseline, struct versio
 	return NULL;
 }
 
-/* The name may have been used again, but then the files have other stamps. */
+/* A version's name may have been used again, but then the files have other stamps. */
 void baseline_lend_hashes(const struct baseline *baseline, const char *version,
 			  struct filelist *files)
 {

@@ -1,10 +1,10 @@
 /*
- * What a folder, or a single file, stands for: a dataset, a version and the part of it that was
- * loaded. changes.h tells the user's work by comparing the folder with this.
+ * What a folder, or a single file, stands for: a dataset, a version and the part that was loaded.
+ * changes.h tells the user's work by comparing the folder with its baseline.
  *
- * The user's cache has all of it, with the list of files. A folder that was loaded also carries all
+ * The user's cache has the whole baseline, with the list of files. A loaded folder also carries all
  * but the list in an extended attribute, its *card*. The card goes wherever the folder is moved and
- * is the same for every account, so where the two disagree the card is right.
+ * is the same for every account, so where card and cache disagree the card is right.
  */
 #pragma once
 
@@ -13,33 +13,29 @@
 #include "core/local/note.h"
 #include "core/version/version.h"
 
-/* A folder has one for each dataset. */
+/* A folder has a baseline for each dataset. */
 struct baseline_name {
 	const char *folder;   /* as in struct note_name */
-	const char *dataset;  /* the same for all spellings of it */
-	const char *location; /* by which this host can open the dataset, or NULL */
+	const char *dataset;  /* an id that is the same for all spellings of its location */
+	const char *location; /* how this host can open the dataset, or NULL */
 };
 
 struct baseline {
 	char *version; /* NULL if it is not known */
-	char *newest;  /* a save may replace any version up to this one, which the user has seen */
+	char *newest;  /* the newest version that the user has seen, and a save may replace */
 	bool tree;
 	bool loaded;	 /* at some time; otherwise the folder has only ever been saved */
-	bool as_loaded;	 /* and it has not been saved since */
+	bool as_loaded;	 /* the folder was loaded, and has not been saved since */
 	bool unfinished; /* an update has begun to change the folder, and has not ended */
 	bool has_card;
-	bool borrowed;	 /* from another address of the dataset, which keeps the card */
-	bool is_extract; /* there is none, but the file was loaded out of one of the dataset's trees
-			  */
+	bool borrowed;	 /* the baseline and card are for another address of the dataset */
+	bool is_extract; /* no baseline, but the file was loaded out of a tree of the dataset */
 	struct scope scope;
 
 	bool listed; /* otherwise only the card is known, and the lists below are empty */
-	/*
-	 * A file that is here is *tracked*: the folder has had it. That is all
-	 * within the scope, and what the user has saved beside it.
-	 */
+	/* The *tracked* files: those in the scope, and those that the user has saved beside it. */
 	struct filelist files;
-	struct pages pages; /* of the version; `files` has the tracked entries of those listed */
+	struct pages pages; /* the version's; `files` has the entries of each listed page */
 	/* What an unfinished update may have put there or taken away. Sorted; paths may repeat. */
 	struct filelist others;
 
@@ -47,37 +43,73 @@ struct baseline {
 	struct note note;		/* holds the lists' strings, if it was read */
 };
 
-/* Leaves it empty if there is none, or if the folder has since been replaced or loaded over. */
+/* Leaves `out` empty if there is no baseline, or the folder has been replaced or loaded over. */
 void baseline_read(struct baseline_name name, struct baseline *out);
 /* The id and the location (or NULL) of the dataset that was last loaded there, if any. */
 bool baseline_find_loaded(const char *folder, char **dataset, char **location);
 
 /*
- * As baseline_read(). But a dataset has other addresses through ssh, in a mirror and after a move,
- * so a folder that was loaded from elsewhere is from this dataset too if that has the same version.
+ * As baseline_read(), but also takes the baseline of a folder that was loaded from another address,
+ * if this dataset has the same version. Addresses differ through ssh, in a mirror and after a move.
  */
 struct error *baseline_find(struct baseline_name name, struct informant informant,
 			    struct baseline *out) MUST_USE;
 /* Lists the files of a baseline that has only its card, unless the version is gone. */
 struct error *baseline_complete(struct baseline *baseline, struct informant informant) MUST_USE;
 
-/* As note_finish(). It only borrows. */
+/* Borrows the baseline. Fails only as note_finish() does. */
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline) MUST_USE;
-/* The same once the work is done, when a failure is worth no more than a warning. */
+/* As baseline_write(), for when the work is done and a failure is worth only a warning. */
 void baseline_record(struct baseline_name name, const struct baseline *baseline);
 void baseline_forget(struct baseline_name name);
 void baseline_release(struct baseline *baseline);
 
-/* Is this file of some version one that the folder is to have? */
-bool baseline_covers(const struct baseline *baseline, const struct file *file);
-/* Leaves the content with such files only. */
+/* Leaves the content with the files that the folder is to have: those in the scope, or tracked. */
 void baseline_narrow(const struct baseline *baseline, struct content *content);
-/* Wants the pages of a version that can have such files. */
+/* Wants the pages of a version that may list a file which is in the scope, or tracked. */
 void baseline_want_pages(const struct baseline *baseline, struct pages *pages);
 
-/* Lists those of a version's pages that the baseline has too, which saves reading them. */
+/* Lists each page of the version that the baseline has too, which saves reading the page. */
 struct error *baseline_lend_pages(const struct baseline *baseline, struct version *version)
 	MUST_USE;
 /* Gives a version that has no checksums the hashes that were learned when it was loaded. */
 void baseline_lend_hashes(const struct baseline *baseline, const char *version,
 			  struct filelist *files);
+
+/*
+ * What a save tells the dataset of its folder's baseline, so that the new version undoes nobody's
+ * work and keeps what the folder never had. Folder and dataset may be on different hosts.
+ * Zeroed, it says that the source has no baseline.
+ */
+struct basis {
+	char *version, *newest; /* as in struct baseline, like `loaded` */
+	bool loaded;
+	/*
+	 * The folder stands for the paths that the scope takes. An exception is a path within the
+	 * scope that the folder does not stand for, or the reverse. The exceptions are sorted.
+	 */
+	struct scope scope;
+	struct strlist exceptions;
+	struct filelist files; /* the tracked files, but only for an overwrite of partitions */
+};
+
+static inline bool basis_is_partial(const struct basis *basis)
+{
+	return scope_is_partial(&basis->scope) || basis->exceptions.count;
+}
+
+static inline bool basis_covers(const struct basis *basis, const struct file *file)
+{
+	return scope_takes(&basis->scope, file) !=
+	       (strlist_find(&basis->exceptions, file->path) >= 0);
+}
+
+static inline void basis_release(struct basis *basis)
+{
+	free(basis->version);
+	free(basis->newest);
+	scope_release(&basis->scope);
+	strlist_release(&basis->exceptions);
+	filelist_release(&basis->files);
+	*basis = (struct basis){ 0 };
+}

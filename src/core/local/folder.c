@@ -3,14 +3,131 @@
 #include "base/access.h"
 #include "base/interrupt.h"
 #include "base/path.h"
-#include "core/local/known_hashes.h"
+#include "core/local/note.h"
 #include "core/local/sqlite.h"
 
-/* The kernel's file times lag by up to a tick. Two changes within one get the same ctime. */
+/* The kernel's file times lag by up to a tick, so two changes in one tick get the same ctime. */
 #define MOMENT 50
 /* For a file system that keeps whole seconds. */
 #define COARSE_MOMENT (2 * SECOND)
 #define ASKING_WIDTH 8
+
+/* dsver 2.0 used the topic "hashes", and kept hashes there of files that could change unseen. */
+#define TOPIC "settled hashes"
+/* A file that a scan misses may only be excluded, so its hash outlives several such scans. */
+#define MOST_MISSES 8
+/* The new hashes of a large folder are sorted in so many rounds, to bound the memory. */
+#define ROUNDS 8
+#define MOST_IN_ONE_ROUND 200000
+
+struct known_hash {
+	uint64_t name; /* a hash of the file's name, and the key for sorting */
+	uint64_t signature;
+	struct hash hash;
+	uint64_t misses;
+};
+
+/* The hashes that a folder's files had when last read, so that they need not be read again. */
+struct known_hashes {
+	struct known_hash *items;
+	size_t count, capacity;
+};
+
+static void known_hashes_read(struct note_name name, struct known_hashes *out)
+{
+	SCOPED(note_release) struct note note = { 0 };
+	if (!note_read(name, &note))
+		return;
+	out->count = out->capacity = (note.bytes.size - note.at) / sizeof(*out->items);
+	memmove(note.bytes.data, note.bytes.data + note.at, note.bytes.size - note.at);
+	out->items = (void *)buffer_take(&note.bytes);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct known_hash *one = a, *other = b;
+	return (one->name > other->name) - (one->name < other->name);
+}
+
+static const struct known_hash *find(const struct known_hashes *known, uint64_t name)
+{
+	return known->count ? bsearch(&(struct known_hash){ name }, known->items, known->count,
+				      sizeof(*known->items), compare_names)
+			    : NULL;
+}
+
+/* Gives the file its hash if its signature is still the same. `name` is within the folder. */
+static bool known_hashes_recall(const struct known_hashes *known, const char *name,
+				struct file *file)
+{
+	const struct known_hash *found = find(known, hash_short(name, strlen(name)));
+	file->hashed = found && found->signature == file->signature;
+	if (file->hashed)
+		file->hash = found->hash;
+	return file->hashed;
+}
+
+static void known_hashes_release(struct known_hashes *known)
+{
+	free(known->items);
+	*known = (struct known_hashes){ 0 };
+}
+
+/* Files whose hashes are to be remembered, as far as they are hashed and settled. */
+struct hashed_files {
+	const struct filelist *files;
+	const char *prefix; /* starts the path of every file */
+	/* Optional: replaces the files' own signatures, with 0 for a file that is not settled. */
+	const uint64_t *signatures;
+};
+
+/* Gives the hashes of the files whose names lie in a range, sorted. */
+static void collect(struct hashed_files from, uint64_t first, uint64_t last,
+		    struct known_hashes *out)
+{
+	out->count = 0;
+	for (size_t i = 0; i < from.files->count; i++) {
+		const struct file *file = &from.files->items[i];
+		uint64_t signature = from.signatures ? from.signatures[i]
+				     : file->settled ? file->signature
+						     : 0;
+		const char *path = path_below(file->path, from.prefix);
+		uint64_t name = hash_short(path, strlen(path));
+		if (file->hashed && signature && name >= first && name <= last)
+			ARRAY_PUSH(out, (struct known_hash){ name, signature, file->hash });
+	}
+	ARRAY_SORT(out, compare_names);
+}
+
+/* `staged` is as in struct note_name. */
+static void known_hashes_add(const char *folder, const char *staged, struct hashed_files new)
+{
+	struct note_name name = { folder, TOPIC, staged };
+	SCOPED(known_hashes_release) struct known_hashes old = { 0 }, added = { 0 };
+	uint64_t step = UINT64_MAX / (new.files->count > MOST_IN_ONE_ROUND ? ROUNDS : 1);
+	known_hashes_read(name, &old);
+	struct new_note *note = note_begin(name);
+	for (uint64_t first = 0, i = 0;; first += step + 1) {
+		uint64_t last = first + step;
+		collect(new, first, last, &added);
+		for (size_t j = 0;
+		     j < added.count || (i < old.count && old.items[i].name <= last);) {
+			int order = i == old.count ? 1
+				    : j == added.count
+					    ? -1
+					    : compare_names(&old.items[i], &added.items[j]);
+			if (order >= 0)
+				note_put(note, &added.items[j++], sizeof(*added.items));
+			else if (++old.items[i].misses <= MOST_MISSES)
+				note_put(note, &old.items[i], sizeof(*old.items));
+			i += order <= 0;
+		}
+		if (last == UINT64_MAX)
+			break;
+	}
+	/* A failure is harmless: an older note of hashes stays true. */
+	error_free(note_finish(note));
+}
 
 struct reviewer {
 	const struct folder_request *request;
@@ -81,7 +198,7 @@ struct error *folder_scan(struct store *store, const struct store_info *top,
 	if (*store_url(store) == '/')
 		out->path = path_real(store_url(store));
 	if (out->path && !request->reads_all)
-		known_hashes_read(out->path, &reviewer.known);
+		known_hashes_read((struct note_name){ out->path, TOPIC }, &reviewer.known);
 	/* A signature counts only if it was taken after `began`. */
 	struct error *err =
 		out->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
@@ -104,11 +221,16 @@ void folder_remember(const struct folder *folder)
 {
 	const struct filelist *files = folder->content->files;
 	size_t known = 0;
-	for (size_t i = 0; i < files->count; i++)
-		known += files->items[i].hashed && files->items[i].settled;
+	EACH_FILE (file, files)
+		known += file->hashed && file->settled;
 	if (known > folder->recalled)
 		known_hashes_add(folder->path, NULL,
 				 (struct hashed_files){ files, folder->content->place.prefix });
+}
+
+void folder_forget(const struct folder *folder)
+{
+	note_forget((struct note_name){ folder->path, TOPIC });
 }
 
 struct staged_walk {
@@ -141,8 +263,7 @@ void folder_remember_staged(const char *path, struct store *staged, const struct
 	SCOPED(error_drop) struct error *err = store_walk(staged, "", note_signature, &walk);
 	if (err || !walk.smallest)
 		return;
-	/* No other program has had these files open, so what holds for the smallest holds for all.
-	 */
+	/* No other program has had these files open, so a test of the smallest file covers all. */
 	SCOPED(str_drop) char *sample = path_join(folder.path, walk.smallest->path);
 	if (access_make_writes_show(sample))
 		known_hashes_add(path, path_below(folder.path, path) ? NULL : folder.path,

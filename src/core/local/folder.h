@@ -6,7 +6,7 @@
 
 struct folder_request {
 	struct placement placement;
-	struct ignore *ignore; /* or NULL; it gains the ignore files that are found */
+	struct ignore *ignore; /* or NULL; gains the rules of the ignore files that are found */
 	/* Optional: has the last word on what is left out. `ignored` is what `ignore` says. */
 	bool (*leaves_out)(void *arg, const char *path, bool is_dir, bool ignored);
 	void *arg;
@@ -24,12 +24,14 @@ struct folder {
 
 struct error *folder_scan(struct store *store, const struct store_info *top,
 			  const struct folder_request *request, struct folder *out) MUST_USE;
-/* Remembers the hashes that its files have gained since. */
+/* Remembers the hashes that the folder's files have gained since the scan. */
 void folder_remember(const struct folder *folder);
+/* Forgets all the hashes that are known of the folder. */
+void folder_forget(const struct folder *folder);
 /*
- * The same for files that were written in a private place, and are about to be moved into a folder.
- * This holds for those in directories that are moved whole, since moving a file changes its ctime.
- * Unless `staged` lies within the folder, it is itself to become the folder.
+ * Remembers the hashes of files that were written in a private place, and are about to be moved to
+ * the folder at `path`. Moving a file changes its ctime, so this helps only where a directory is
+ * moved whole. Unless `staged` lies within the folder, `staged` is itself to become the folder.
  */
 void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written);
 void folder_release(struct folder *folder);

@@ -13,18 +13,18 @@
 #include "base/path.h"
 #include "core/dataset/filelist.h"
 
-/* Notes are in this machine's byte order. Another one, or another form, gives other names. */
+/* Notes are in this machine's byte order. Another order or FORM gives the notes other names. */
 #define FORM ((uint32_t)1)
-/* One write in TIDY_EVERY looks at TIDY_SAMPLE notes, so more are looked at than are written. */
+/* One write in TIDY_EVERY reviews TIDY_SAMPLE notes, so tidying outpaces writing. */
 #define TIDY_EVERY 16
 #define TIDY_SAMPLE 64
 #define KEPT_UNUSED (180 * DAY)
 /* A directory that has left its path may have been moved or deleted, and nothing tells which. */
 #define KEPT_ASTRAY (30 * DAY)
-/* A program that makes its folder anew for each run would otherwise fill the disk in that time. */
+/* Without a limit, a program that makes its folder anew for each run would fill the disk. */
 #define MOST_ASTRAY_BYTES (512 * MIB)
 
-/* NULL if there is no cache, or if it lies in the folder and would become a part of the data. */
+/* The cache's directory. NULL if there is none, or if it lies in the folder and would be saved. */
 static char *find_dir(const char *folder)
 {
 	const char *cache = str_env("XDG_CACHE_HOME"), *home = str_env("HOME");
@@ -36,7 +36,7 @@ static char *find_dir(const char *folder)
 	return real && !path_below(real, folder) ? TAKE(real) : NULL;
 }
 
-/* How the name of a note ends if it follows this directory; otherwise NULL. */
+/* How the names end of the notes that follow this directory; NULL if notes cannot follow it. */
 static char *find_ending(const char *folder)
 {
 	struct birth birth;
@@ -101,7 +101,7 @@ static int64_t age_of(const struct stat *status)
 	return clock_now() - status->st_mtime * SECOND;
 }
 
-/* A snapshot of a directory has the same birth, on another device, and then goes its own way. */
+/* A snapshot of a directory has the same birth on another device, but must not share its notes. */
 static bool is_snapshot(const char *folder, const char *original)
 {
 	SCOPED(str_drop) char *ours = find_ending(folder), *theirs = find_ending(original);
@@ -110,7 +110,7 @@ static bool is_snapshot(const char *folder, const char *original)
 	       one.st_dev != other.st_dev;
 }
 
-/* A note is the path that its folder had, its body, and a checksum of those. */
+/* A note holds the path that its folder had, then a body, then a checksum of both. */
 bool note_read(struct note_name name, struct note *out)
 {
 	SCOPED(str_drop) char *path = find_path(name), *dir = path ? path_dir(path) : NULL;
@@ -194,7 +194,7 @@ static int compare_newest_first(const void *a, const void *b)
 	       (one->status.st_mtime > other->status.st_mtime);
 }
 
-/* Makes each note so old that it has KEPT_ASTRAY left. Reading it makes it new again. */
+/* Backdates each stray so that it has KEPT_ASTRAY left. Reading a note makes it new again. */
 static void age_strays(const char *dir, struct stray *strays, size_t count, uint64_t most_bytes)
 {
 	struct timespec aged = { (clock_now() - KEPT_UNUSED + KEPT_ASTRAY) / SECOND };
@@ -228,7 +228,7 @@ static void tidy(const char *dir)
 		age_strays(dir, strays, found, MOST_ASTRAY_BYTES / names.count * sample);
 }
 
-/* Only the last two levels: a home that is not there is not ours to make. */
+/* Makes only the last two levels: a missing home directory is not ours to make. */
 static void make_dir(const char *dir)
 {
 	SCOPED(str_drop) char *parent = path_dir(dir);
@@ -239,7 +239,7 @@ static void make_dir(const char *dir)
 struct new_note {
 	const char *folder;
 	char *path, *temp;
-	FILE *file; /* NULL if there is no cache, or if that cannot be written */
+	FILE *file; /* NULL if there is no cache, or the cache cannot be written */
 	struct hasher *hasher;
 };
 

@@ -1,6 +1,6 @@
 /*
  * What dsver remembers about a folder on local disk: small files in the user's cache, which nobody
- * else may read. Any of them may be missing, and one that is damaged counts as missing.
+ * else may read. Any note may be missing, and a damaged note counts as missing.
  *
  * A directory's notes follow it when it is moved, if its file system keeps birth times. All other
  * notes go by the path, as a single file's must: an editor saves a file by replacing it.
@@ -21,12 +21,12 @@ struct note_name {
 struct note {
 	struct buffer bytes;
 	size_t at;
-	bool spoilt; /* something was asked for that it does not have */
+	bool spoilt; /* a read has gone past the end */
 };
 
-/* Returns false if there is none, or if it could not have been kept up to date. */
+/* Returns false if there is no note, or if the cache is read-only and so may be out of date. */
 bool note_read(struct note_name name, struct note *out);
-/* These give zeros and "" past the end. What they point to lives as long as the note. */
+/* Past the end, the note_take functions give zeros and "". A text lives as long as the note. */
 void note_take(struct note *note, void *out, size_t size);
 uint64_t note_take_number(struct note *note);
 const char *note_take_text(struct note *note);

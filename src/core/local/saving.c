@@ -6,7 +6,6 @@
 #include "base/report.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
-#include "core/local/known_hashes.h"
 #include "core/local/sqlite.h"
 
 struct listed {
@@ -454,7 +453,7 @@ void saving_end(struct saving *saving, struct saved saved, const struct error *e
 		return;
 	/* If a wrong hash in the cache made this save fail, it would fail every later save too. */
 	if (error_is(err, ERR_CHANGED))
-		known_hashes_forget(folder->path);
+		folder_forget(folder);
 	else
 		folder_remember(folder);
 	if (saving->dataset_id && saved.version)

@@ -3,7 +3,6 @@
 
 #include "core/content/transfer.h"
 #include "core/local/baseline.h"
-#include "core/local/basis.h"
 #include "core/local/changes.h"
 
 struct saving_request {

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
-#include "core/content/transfer.h"
 #include "core/local/baseline.h"
 #include "core/local/changes.h"
 #include "core/local/folder.h"

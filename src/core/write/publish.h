@@ -3,7 +3,7 @@
 
 #include "core/content/diff.h"
 #include "core/content/transfer.h"
-#include "core/local/basis.h"
+#include "core/local/baseline.h"
 #include "core/write/merge.h"
 #include "core/write/settle.h"
 
