@@ -2,13 +2,163 @@
 
 #include <unistd.h>
 
+#include "base/access.h"
+#include "base/interrupt.h"
 #include "base/path.h"
+#include "core/local/note.h"
+#include "core/local/sqlite.h"
 
-struct scanning {
+/* The kernel's file times lag by up to a tick, so two changes in one tick get the same ctime. */
+#define MOMENT 50
+/* For a file system that keeps whole seconds. */
+#define COARSE_MOMENT (2 * SECOND)
+#define ASKING_WIDTH 8
+
+/* dsver 2.0 used the topic "hashes", and kept hashes there of files that could change unseen. */
+#define TOPIC "settled hashes"
+/* A file that a scan misses may only be excluded, so its hash outlives several such scans. */
+#define MOST_MISSES 8
+/* The new hashes of a large folder are sorted in so many rounds, to bound the memory. */
+#define ROUNDS 8
+#define MOST_IN_ONE_ROUND 200000
+
+struct known_hash {
+	uint64_t name; /* a hash of the file's name, and the key for sorting */
+	uint64_t signature;
+	struct hash hash;
+	uint64_t misses;
+};
+
+/* The hashes that a folder's files had when last read, so that they need not be read again. */
+struct known_hashes {
+	struct known_hash *items;
+	size_t count, capacity;
+};
+
+static void known_hashes_read(struct note_name name, struct known_hashes *out)
+{
+	SCOPED(note_release) struct note note = { 0 };
+	if (!note_read(name, &note))
+		return;
+	out->count = out->capacity = (note.bytes.size - note.at) / sizeof(*out->items);
+	memmove(note.bytes.data, note.bytes.data + note.at, note.bytes.size - note.at);
+	out->items = (void *)buffer_take(&note.bytes);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct known_hash *one = a, *other = b;
+	return (one->name > other->name) - (one->name < other->name);
+}
+
+static const struct known_hash *find(const struct known_hashes *known, uint64_t name)
+{
+	return known->count ? bsearch(&(struct known_hash){ name }, known->items, known->count,
+				      sizeof(*known->items), compare_names)
+			    : NULL;
+}
+
+/* Gives the file its hash if its signature is still the same. `name` is within the folder. */
+static bool known_hashes_recall(const struct known_hashes *known, const char *name,
+				struct file *file)
+{
+	const struct known_hash *found = find(known, hash_short(name, strlen(name)));
+	file->hashed = found && found->signature == file->signature;
+	if (file->hashed)
+		file->hash = found->hash;
+	return file->hashed;
+}
+
+static void known_hashes_release(struct known_hashes *known)
+{
+	free(known->items);
+	*known = (struct known_hashes){ 0 };
+}
+
+/* Files whose hashes are to be remembered, as far as they are hashed and settled. */
+struct hashed_files {
+	const struct filelist *files;
+	const char *prefix; /* starts the path of every file */
+	/* Optional: replaces the files' own signatures, with 0 for a file that is not settled. */
+	const uint64_t *signatures;
+};
+
+/* Gives the hashes of the files whose names lie in a range, sorted. */
+static void collect(struct hashed_files from, uint64_t first, uint64_t last,
+		    struct known_hashes *out)
+{
+	out->count = 0;
+	for (size_t i = 0; i < from.files->count; i++) {
+		const struct file *file = &from.files->items[i];
+		uint64_t signature = from.signatures ? from.signatures[i]
+				     : file->settled ? file->signature
+						     : 0;
+		const char *path = path_below(file->path, from.prefix);
+		uint64_t name = hash_short(path, strlen(path));
+		if (file->hashed && signature && name >= first && name <= last)
+			ARRAY_PUSH(out, (struct known_hash){ name, signature, file->hash });
+	}
+	ARRAY_SORT(out, compare_names);
+}
+
+/* `staged` is as in struct note_name. */
+static void known_hashes_add(const char *folder, const char *staged, struct hashed_files new)
+{
+	struct note_name name = { folder, TOPIC, staged };
+	SCOPED(known_hashes_release) struct known_hashes old = { 0 }, added = { 0 };
+	uint64_t step = UINT64_MAX / (new.files->count > MOST_IN_ONE_ROUND ? ROUNDS : 1);
+	known_hashes_read(name, &old);
+	struct new_note *note = note_begin(name);
+	for (uint64_t first = 0, i = 0;; first += step + 1) {
+		uint64_t last = first + step;
+		collect(new, first, last, &added);
+		for (size_t j = 0;
+		     j < added.count || (i < old.count && old.items[i].name <= last);) {
+			int order = i == old.count ? 1
+				    : j == added.count
+					    ? -1
+					    : compare_names(&old.items[i], &added.items[j]);
+			if (order >= 0)
+				note_put(note, &added.items[j++], sizeof(*added.items));
+			else if (++old.items[i].misses <= MOST_MISSES)
+				note_put(note, &old.items[i], sizeof(*old.items));
+			i += order <= 0;
+		}
+		if (last == UINT64_MAX)
+			break;
+	}
+	/* A failure is harmless: an older note of hashes stays true. */
+	error_free(note_finish(note));
+}
+
+struct reviewer {
 	const struct changes_request *request;
 	struct changes *changes;
 	struct store *store;
+	struct folder *folder;
+	struct known_hashes known;
+	int64_t began;
+	size_t unhashed; /* files whose hashes may be worth remembering */
+	/* The file system of the last file. */
+	bool has_device, has_sound_times;
+	uint64_t device;
 };
+
+static bool has_sound_times(struct reviewer *reviewer, const char *name, uint64_t device)
+{
+	if (!reviewer->has_device || reviewer->device != device) {
+		SCOPED(str_drop) char *path = path_join(reviewer->folder->path, name);
+		reviewer->has_device = true;
+		reviewer->device = device;
+		reviewer->has_sound_times = access_has_sound_times(path);
+	}
+	return reviewer->has_sound_times;
+}
+
+static bool is_settled(const struct reviewer *reviewer, const struct store_info *info)
+{
+	return info->changed < reviewer->began - (info->changed % SECOND ? MOMENT : COARSE_MOMENT);
+}
 
 static bool is_scratch(const char *name)
 {
@@ -17,32 +167,27 @@ static bool is_scratch(const char *name)
 		str_after(name, LANDING_PREFIX) || str_after(name, KEPT_PREFIX));
 }
 
-static bool tracks_any_at(const struct filelist *base, const char *path)
-{
-	return filelist_find(base, path) || filelist_below(base, path).count;
-}
-
 static bool can_read(struct store *store, const char *path)
 {
 	SCOPED(str_drop) char *full = store_key_url(store, path);
 	return access(full, R_OK) == 0;
 }
 
-static bool leaves_out(void *arg, const char *path, bool is_dir, bool ignored)
+static bool leaves_out(const struct reviewer *reviewer, const char *path, bool is_dir, bool ignored)
 {
-	const struct scanning *scanning = arg;
-	const struct changes_request *request = scanning->request;
-	struct changes *changes = scanning->changes;
+	const struct changes_request *request = reviewer->request;
+	struct changes *changes = reviewer->changes;
 	if (str_equal(path_base(path), UNFINISHED_FILE) && !changes->unfinished)
 		changes->unfinished = path_dir(path);
 	if (is_scratch(path_base(path)) || ignore_leaves_out(&changes->excludes, path, is_dir))
 		return true;
 	if (request->concerns)
 		return !request->concerns(request->arg, path, ignored) &&
-		       (ignored || !can_read(scanning->store, path));
+		       (ignored || !can_read(reviewer->store, path));
 	if (!ignored)
 		return false;
-	bool is_tracked = tracks_any_at(request->base, path);
+	bool is_tracked =
+		filelist_find(request->base, path) || filelist_below(request->base, path).count;
 	if (!is_tracked)
 		strlist_add(&changes->ignored, path);
 	else if (!is_dir && !changes->tracked_ignored)
@@ -50,25 +195,130 @@ static bool leaves_out(void *arg, const char *path, bool is_dir, bool ignored)
 	return !is_tracked;
 }
 
+static bool see(void *arg, const char *name, const struct store_info *info, struct file *file)
+{
+	struct reviewer *reviewer = arg;
+	bool is_out = ignore_leaves_out(&reviewer->changes->rules, name, file->is_dir);
+	if (*name)
+		is_out = leaves_out(reviewer, name, file->is_dir, is_out);
+	sqlite_note_entry(&reviewer->folder->journaled, name, info);
+	file->signature = info->signature;
+	if (is_out || info->kind != STORE_FILE || !reviewer->folder->path ||
+	    !has_sound_times(reviewer, name, info->device))
+		return !is_out;
+	if (known_hashes_recall(&reviewer->known, name, file)) {
+		file->settled = true;
+		reviewer->folder->recalled++;
+		return true;
+	}
+	file->settled = is_settled(reviewer, info);
+	reviewer->unhashed += file->settled;
+	return true;
+}
+
+static struct error *settle(size_t index, void *arg)
+{
+	const struct folder *folder = arg;
+	struct file *file = &folder->content->files->items[index];
+	if (!file->settled || file->hashed)
+		return NULL;
+	SCOPED(str_drop)
+	char *path = path_join(folder->path, path_below(file->path, folder->content->place.prefix));
+	file->settled = access_make_writes_show(path);
+	return interrupt_check();
+}
+
 struct error *changes_scan(struct store *store, const struct store_info *top,
 			   const struct changes_request *request, struct changes *out)
 {
-	struct scanning scanning = { request, out, store };
+	struct folder *folder = &out->folder;
 	if (top->kind == STORE_DIR)
 		TRY(ignore_read_above(&out->rules, store_url(store)));
 	if (request->excludes)
 		ignore_add_excludes_in(&out->excludes, request->excludes, store,
 				       unmatched_excludes(request->unmatched));
-	return folder_scan(store, top,
-			   &(struct folder_request){ request->placement, &out->rules, leaves_out,
-						     &scanning, request->reads_all,
-						     .takes_anything = !request->is_saved },
-			   &out->folder);
+	struct reviewer reviewer = { request, out, store, folder, .began = clock_now() };
+	struct store_info fresh = *top;
+	if (*store_url(store) == '/')
+		folder->path = path_real(store_url(store));
+	if (folder->path && !request->reads_all)
+		known_hashes_read((struct note_name){ folder->path, TOPIC }, &reviewer.known);
+	/* A signature counts only if it was taken after `began`. */
+	struct error *err =
+		folder->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
+	if (!err)
+		err = content_of_source(
+			store, &fresh, request->placement,
+			(struct scan_review){ see, &reviewer, !request->is_saved, &out->rules,
+					      request->is_saved ? NULL : &folder->thinned },
+			&folder->content);
+	known_hashes_release(&reviewer.known);
+	/* Only a file that is still to be hashed gives the threads anything to do. */
+	if (err || !reviewer.unhashed)
+		return err;
+	return pool_for(folder->content->files->count, pool_busy_width(ASKING_WIDTH, false), settle,
+			folder);
+}
+
+void folder_remember(const struct folder *folder)
+{
+	const struct filelist *files = folder->content->files;
+	size_t known = 0;
+	EACH_FILE (file, files)
+		known += file->hashed && file->settled;
+	if (known > folder->recalled)
+		known_hashes_add(folder->path, NULL,
+				 (struct hashed_files){ files, folder->content->place.prefix });
+}
+
+void folder_forget(const struct folder *folder)
+{
+	note_forget((struct note_name){ folder->path, TOPIC });
+}
+
+struct staged_walk {
+	struct reviewer reviewer;
+	const struct filelist *written;
+	uint64_t *signatures;
+	const struct file *smallest;
+};
+
+static struct error *note_signature(const char *name, const struct store_info *info, void *arg)
+{
+	struct staged_walk *walk = arg;
+	const struct file *file = filelist_find(walk->written, name);
+	if (!file || info->kind != STORE_FILE || !is_settled(&walk->reviewer, info) ||
+	    !has_sound_times(&walk->reviewer, name, info->device))
+		return interrupt_check();
+	walk->signatures[file - walk->written->items] = info->signature;
+	if (!walk->smallest || file->size < walk->smallest->size)
+		walk->smallest = file;
+	return interrupt_check();
+}
+
+void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written)
+{
+	SCOPED(str_drop) char *real = path_real(store_url(staged));
+	SCOPED(memory_drop) uint64_t *signatures = memory_zeroed(written->count, sizeof(uint64_t));
+	struct staged_walk walk = { { .folder = &(struct folder){ real }, .began = clock_now() },
+				    written,
+				    signatures };
+	SCOPED(error_drop) struct error *err = store_walk(staged, "", note_signature, &walk);
+	if (err || !walk.smallest)
+		return;
+	/* No other program has had these files open, so a test of the smallest file covers all. */
+	SCOPED(str_drop) char *sample = path_join(real, walk.smallest->path);
+	if (access_make_writes_show(sample))
+		known_hashes_add(path, path_below(real, path) ? NULL : real,
+				 (struct hashed_files){ written, "", signatures });
 }
 
 void changes_release(struct changes *changes)
 {
-	folder_release(&changes->folder);
+	free(changes->folder.path);
+	content_drop(&changes->folder.content);
+	strlist_release(&changes->folder.journaled);
+	strlist_release(&changes->folder.thinned);
 	ignore_release(&changes->rules);
 	ignore_release(&changes->excludes);
 	strlist_release(&changes->ignored);

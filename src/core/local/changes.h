@@ -9,7 +9,7 @@
 
 #include "core/content/diff.h"
 #include "core/content/selection.h"
-#include "core/local/folder.h"
+#include "core/dataset/ignore.h"
 
 /* Where an update keeps what it has fetched, at the top of the folder. */
 #define UPDATE_DIR RECORDS_DIR "-update"
@@ -33,6 +33,15 @@ struct changes_request {
 	void *arg;
 };
 
+/* A user's file or directory as content, with the hashes that are known from earlier commands. */
+struct folder {
+	char *path; /* absolute and with no symbolic link in it; NULL if it is not on local disk */
+	struct strlist thinned; /* unless it `is_saved`: as in struct scan_review */
+	struct content *content;
+	size_t recalled;	  /* how many of the hashes were known */
+	struct strlist journaled; /* see sqlite_note_entry() */
+};
+
 struct changes {
 	struct folder folder; /* as it is now */
 	struct ignore rules, excludes;
@@ -44,6 +53,17 @@ struct changes {
 struct error *changes_scan(struct store *store, const struct store_info *top,
 			   const struct changes_request *request, struct changes *out) MUST_USE;
 void changes_release(struct changes *changes);
+
+/* Remembers the hashes that the folder's files have gained since the scan. */
+void folder_remember(const struct folder *folder);
+/* Forgets all the hashes that are known of the folder. */
+void folder_forget(const struct folder *folder);
+/*
+ * Remembers the hashes of files that were written in a private place, and are about to be moved to
+ * the folder at `path`. Moving a file changes its ctime, so this helps only where a directory is
+ * moved whole. Unless `staged` lies within the folder, `staged` is itself to become the folder.
+ */
+void folder_remember_staged(const char *path, struct store *staged, const struct filelist *written);
 
 /* Does --exclude name this file, or a directory above it? */
 bool changes_exclude(struct changes *changes, const struct file *file);

@@ -13,7 +13,6 @@
 #include "core/content/transfer.h"
 #include "core/local/baseline.h"
 #include "core/local/changes.h"
-#include "core/local/folder.h"
 #include "core/local/sqlite.h"
 
 static struct error *read_into(struct content *content, const struct file *file, void *sink)

@@ -10,7 +10,6 @@
 #include "core/content/diff.h"
 #include "core/local/baseline.h"
 #include "core/local/changes.h"
-#include "core/local/folder.h"
 #include "core/local/load.h"
 #include "core/local/update_apply.h"
 #include "core/read/open.h"

@@ -1,7 +1,7 @@
 /* Changing a folder by a plan. An update calls these functions in their order here. */
 #pragma once
 
-#include "core/local/folder.h"
+#include "core/local/changes.h"
 #include "core/local/update_plan.h"
 
 /* Drops from the plan's `doomed` each file whose bytes `wanted` has under any name. */
