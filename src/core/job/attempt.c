@@ -143,24 +143,19 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }
 
-struct job_records {
+struct record_reader {
 	struct job *job;
-	struct strlist keys;
-	struct record *records;
+	const struct tasks *batch;
 };
 
-static void job_records_release(struct job_records *batch)
+/* Gives the batch a record for each of its keys. */
+static struct error *read_each(struct job *job, struct tasks *batch,
+			       struct error *(*read)(size_t, void *))
 {
-	for (size_t i = 0; batch->records && i < batch->keys.count; i++)
-		record_release(&batch->records[i]);
-	free(batch->records);
-	strlist_release(&batch->keys);
-}
-
-static struct error *read_each(struct job_records *batch, struct error *(*read)(size_t, void *))
-{
-	batch->records = memory_zeroed(batch->keys.count, sizeof(*batch->records));
-	return pool_for(batch->keys.count, store_traits(batch->job->store)->width, read, batch);
+	batch->count = batch->keys.count;
+	batch->items = memory_zeroed(batch->count, sizeof(*batch->items));
+	return pool_for(batch->count, store_traits(job->store)->width, read,
+			&(struct record_reader){ job, batch });
 }
 
 static bool describes_task(const struct record *record)
@@ -173,13 +168,13 @@ static bool describes_task(const struct record *record)
 
 static struct error *read_task(size_t index, void *arg)
 {
-	const struct job_records *batch = arg;
-	struct record *record = &batch->records[index];
-	const char *key = batch->keys.items[index];
-	TRY(record_read(batch->job->store, key, RECORD_WHOLE, record));
+	const struct record_reader *reader = arg;
+	struct record *record = &reader->batch->items[index];
+	const char *key = reader->batch->keys.items[index];
+	TRY(record_read(reader->job->store, key, RECORD_WHOLE, record));
 	if (record->header && !describes_task(record))
 		return error_new(ERR_DAMAGED, "%s/%s is not a task's record",
-				 store_url(batch->job->store), key);
+				 store_url(reader->job->store), key);
 	return NULL;
 }
 
@@ -204,11 +199,11 @@ static struct error *find_unfinished(struct job *job, const struct strlist *done
 /* A notice that cannot be understood still counts, under its key. */
 static struct error *read_notice(size_t index, void *arg)
 {
-	const struct job_records *batch = arg;
-	const char *key = batch->keys.items[index];
-	struct record *record = &batch->records[index];
+	const struct record_reader *reader = arg;
+	const char *key = reader->batch->keys.items[index];
+	struct record *record = &reader->batch->items[index];
 	bool torn;
-	struct error *err = record_read_torn(batch->job->store, key, RECORD_HEADER, record, &torn);
+	struct error *err = record_read_torn(reader->job->store, key, RECORD_HEADER, record, &torn);
 	if (error_catch(&err, ERR_DAMAGED) || torn ||
 	    (record->header && !record_text(record->header, "task"))) {
 		record_release(record);
@@ -220,13 +215,13 @@ static struct error *read_notice(size_t index, void *arg)
 
 struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, struct strlist *out)
 {
-	SCOPED(job_records_release) struct job_records batch = { job };
+	SCOPED(tasks_release) struct tasks batch = { 0 };
 	TRY(find_unfinished(job, &tasks->keys, &batch.keys));
-	TRY(read_each(&batch, read_notice));
+	TRY(read_each(job, &batch, read_notice));
 	/* An attempt that has found the job closed takes its notice back. */
 	for (size_t i = 0; i < batch.keys.count; i++)
-		if (batch.records[i].header)
-			strlist_add(out, record_text(batch.records[i].header, "task"));
+		if (batch.items[i].header)
+			strlist_add(out, record_text(batch.items[i].header, "task"));
 	strlist_sort(out);
 	return NULL;
 }
@@ -234,19 +229,19 @@ struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, 
 struct error *tasks_read(struct job *job, struct tasks *tasks)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
-	SCOPED(job_records_release) struct job_records batch = { job };
+	SCOPED(tasks_release) struct tasks batch = { 0 };
 	TRY(store_list_names(job->store, JOB_TASKS, &names));
 	for (size_t i = 0; i < names.count; i++) {
 		SCOPED(str_drop) char *key = path_join(JOB_TASKS, names.items[i]);
 		if (*names.items[i] != '.' && strlist_find(&tasks->keys, key) < 0)
 			strlist_take(&batch.keys, TAKE(key));
 	}
-	TRY(read_each(&batch, read_task));
+	TRY(read_each(job, &batch, read_task));
 	for (size_t i = 0; i < batch.keys.count; i++) {
-		if (!batch.records[i].header)
+		if (!batch.items[i].header)
 			continue;
-		ARRAY_PUSH(tasks, batch.records[i]);
-		batch.records[i] = (struct record){ 0 };
+		ARRAY_PUSH(tasks, batch.items[i]);
+		batch.items[i] = (struct record){ 0 };
 		strlist_add(&tasks->keys, batch.keys.items[i]);
 	}
 	strlist_sort(&tasks->keys);

@@ -7,8 +7,7 @@ struct staged {
 	struct tasks tasks;
 	struct filelist files; /* borrows the strings of the tasks */
 	struct content *content;
-	bool engine_lives; /* a process that could write to the engine's files again is still there
-			    */
+	bool engine_lives; /* a process may yet write to the engine's files again */
 };
 
 /* May be called again, and then reads only the new tasks. Fails if two paths clash. */

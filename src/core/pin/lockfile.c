@@ -1,10 +1,20 @@
-/* The pins of a lock file, in memory. lockfile_text.c reads and writes the file. */
 #include "core/pin/lockfile.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/access.h"
 #include "base/bounds.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "core/content/diff.h"
+#include "store/store.h"
+
+#define MAX_LOCKFILE_BYTES (4 * MIB)
+#define BANNER "# Pinned data: 'dsver pull' fetches it, and 'dsver pin' changes this file.\n"
 
 void pin_release(struct pin *pin)
 {
@@ -201,4 +211,243 @@ void lockfile_drop(struct lockfile *lock, struct pin *pin)
 {
 	pin_release(pin);
 	memmove(pin, pin + 1, (size_t)(lock->items + --lock->count - pin) * sizeof(*pin));
+}
+
+struct parser {
+	struct lockfile *lock;
+	json_t *fields; /* of the pin that is being read */
+	struct buffer comments, its_comments;
+	size_t line, its_line;
+};
+
+static void parser_release(struct parser *parser)
+{
+	json_decref(parser->fields);
+	buffer_release(&parser->comments);
+	buffer_release(&parser->its_comments);
+}
+
+/* A string in either kind of quotes, true or false, or bare text up to one of `ends`. */
+static json_t *read_value(const char **at, const char *ends)
+{
+	const char *start = *at + strspn(*at, " \t"), *end = NULL;
+	json_t *value = NULL;
+	json_error_t stop;
+	if (*start == '"') {
+		value = json_loads(start, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &stop);
+		end = start + stop.position;
+	} else if (*start == '\'' && (end = strchr(start + 1, '\''))) {
+		value = json_stringn(start + 1, (size_t)(end++ - start - 1));
+	} else if (*start != '\'') {
+		end = start + strcspn(start, ends);
+		SCOPED(str_drop)
+		char *padded = str_slice(start, (size_t)(end - start)), *word = str_trim(padded);
+		/* A quote in bare text follows a character that only looks like a space. */
+		if (strpbrk(word, "\"'"))
+			return NULL;
+		value = str_equal(word, "true")	   ? json_true()
+			: str_equal(word, "false") ? json_false()
+						   : json_string(word);
+	}
+	if (value)
+		*at = end + strspn(end, " \t");
+	return value;
+}
+
+/* Reads an array on one line, and gives NULL for anything else. */
+static json_t *read_array(const char **at)
+{
+	json_auto_t *array = json_array();
+	for (++*at; *(*at += strspn(*at, " \t")) != ']'; *at += **at == ',')
+		if (json_array_append_new(array, read_value(at, ",]")) != 0 || !**at ||
+		    !strchr(",]", **at))
+			return NULL;
+	*at += 1 + strspn(*at + 1, " \t");
+	return TAKE(array);
+}
+
+static json_t *read_field_value(const char **at)
+{
+	*at += strspn(*at, " \t");
+	return **at == '[' ? read_array(at) : read_value(at, "#");
+}
+
+static struct error *end_pin(struct parser *parser)
+{
+	json_auto_t *fields = TAKE(parser->fields);
+	SCOPED(pin_release) struct pin pin = { 0 };
+	if (!fields)
+		return NULL;
+	struct error *err = pin_from_json(fields, &pin);
+	if (!err && lockfile_find(parser->lock, pin.dest))
+		err = error_new(ERR_FAILED, "%s is pinned twice", pin.dest);
+	pin.comments = buffer_take(&parser->its_comments);
+	if (!err)
+		err = lockfile_put(parser->lock, &pin);
+	return error_wrap(error_recast(err, ERR_CONFLICT, ERR_FAILED), "the pin at line %zu",
+			  parser->its_line);
+}
+
+static struct error *bad_line(const struct parser *parser, const char *why)
+{
+	return error_new(ERR_FAILED, "line %zu %s", parser->line, why);
+}
+
+/* A comment stays with the pin that it stands in or above. */
+static struct error *end_line(struct parser *parser, const char *rest)
+{
+	if (*rest && *rest != '#')
+		return bad_line(parser, "is not [\"DEST\"] or KEY = \"VALUE\"");
+	buffer_format(&parser->its_comments, "%s%s%s", buffer_text(&parser->comments), rest,
+		      *rest ? "\n" : "");
+	buffer_clear(&parser->comments);
+	return NULL;
+}
+
+static struct error *parse_heading(struct parser *parser, const char *at)
+{
+	TRY(end_pin(parser));
+	json_t *dest = read_value(&at, "]");
+	parser->fields = json_object();
+	parser->its_line = parser->line;
+	if (json_object_set_new(parser->fields, "dest", dest) != 0 || *at != ']')
+		return end_line(parser, "?");
+	return end_line(parser, at + 1 + strspn(at + 1, " \t"));
+}
+
+/* A field that was misspelt, or is from a later dsver, must not be passed over and then dropped. */
+static struct error *parse_field(struct parser *parser, const char *at)
+{
+	static const char *const keys[] = { "dataset", "selector", "as-of",   "or-older", "keep",
+					    "version", "digest",   "include", "exclude" };
+	SCOPED(str_drop) char *key = str_slice(at, strcspn(at, " \t="));
+	at += strlen(key) + strspn(at + strlen(key), " \t");
+	json_auto_t *value = parser->fields && *at++ == '=' ? read_field_value(&at) : NULL;
+	if (!value)
+		return end_line(parser, "?");
+	if (json_object_get(parser->fields, key))
+		return bad_line(parser, "repeats a field");
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (str_equal(key, keys[i]) && !json_object_set(parser->fields, key, value))
+			return end_line(parser, at);
+	return bad_line(parser, "has a field that this dsver does not know");
+}
+
+static struct error *parse_line(struct parser *parser, const char *line)
+{
+	struct buffer *first = &parser->lock->first_comments;
+	if (str_after(line, "<<<<<<<") || str_after(line, "=======") || str_after(line, ">>>>>>>"))
+		return error_hint(
+			bad_line(parser, "is left from a conflict in a merge"),
+			"keep the pins that you want from each side, and delete the markers");
+	if (*line == '#')
+		buffer_format(&parser->comments, "%s\n", line);
+	else if (*line)
+		return *line == '[' ? parse_heading(parser, line + 1) : parse_field(parser, line);
+	if (!*line && !parser->its_line) {
+		buffer_format(first, "%s", buffer_text(&parser->comments));
+		buffer_clear(&parser->comments);
+	}
+	return NULL;
+}
+
+struct error *lockfile_parse(struct lockfile *lock, const struct buffer *text)
+{
+	SCOPED(parser_release) struct parser parser = { lock };
+	const char *at = str_skip_bom(buffer_text(text));
+	if (strlen(buffer_text(text)) != text->size)
+		return error_hint(error_new(ERR_FAILED, "it has NUL bytes, as UTF-16 does"),
+				  "save it as UTF-8");
+	/* A failed write leaves an empty file. A lock file with no pins still has a comment. */
+	if (!at[strspn(at, " \t\r\n\f\v")])
+		return error_hint(error_new(ERR_FAILED, "it is empty"),
+				  "restore it, as with 'git checkout', or delete it and pin anew");
+	while (*at) {
+		size_t length = strcspn(at, "\r\n");
+		SCOPED(str_drop) char *padded = str_slice(at, length), *line = str_trim(padded);
+		parser.line++;
+		TRY(parse_line(&parser, line));
+		at += length + (str_after(at + length, "\r\n") ? 2 : at[length] != '\0');
+	}
+	buffer_format(parser.its_line ? &lock->last_comments : &lock->first_comments, "%s",
+		      buffer_text(&parser.comments));
+	return end_pin(&parser);
+}
+
+static struct error *read_text(const char *path, struct buffer *out)
+{
+	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return error_errno(errno, "cannot read the lock file %s", path);
+	SCOPED(source_drop) struct source *source = source_from_fd(fd, path);
+	return error_wrap(source_collect(source, MAX_LOCKFILE_BYTES, out),
+			  "cannot use the lock file %s", path);
+}
+
+struct error *lockfile_read(struct lockfile *lock)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	TRY(read_text(lock->path, &text));
+	return error_wrap(lockfile_parse(lock, &text), "cannot use the lock file %s", lock->path);
+}
+
+struct error *lockfile_open(const char *path, struct lockfile *out)
+{
+	TRY(lockfile_locate(path, out));
+	struct error *err = lockfile_read(out);
+	if (error_is(err, ERR_NOT_FOUND))
+		return error_hint(error_recast(err, ERR_NOT_FOUND, ERR_FAILED),
+				  "'dsver pin' makes one");
+	return err;
+}
+
+/* Each fact has its own line, so that changes to two pins merge cleanly. */
+static void format_pin(const struct pin *pin, struct buffer *text)
+{
+	json_auto_t *fields = pin_to_json(pin);
+	const char *key;
+	json_t *value;
+	buffer_format(text, "\n%s", pin->comments ? pin->comments : "");
+	json_object_foreach(fields, key, value)
+	{
+		SCOPED(str_drop) char *quoted = memory_check(json_dumps(value, JSON_ENCODE_ANY));
+		if (str_equal(key, "dest"))
+			buffer_format(text, "[%s]\n", quoted);
+		else
+			buffer_format(text, "%s = %s\n", key, quoted);
+	}
+}
+
+static struct error *replace_file(const char *path, const struct buffer *text)
+{
+	SCOPED(str_drop)
+	char *dir = path_dir(path), *temp = path_join(dir, STORE_TEMP_PREFIX "XXXXXX");
+	struct stat old = { .st_mode = 0666 & ~access_umask() };
+	stat(path, &old);
+	SCOPED(fd_drop) int fd = mkostemp(temp, O_CLOEXEC);
+	if (fd >= 0)
+		fchmod(fd, old.st_mode & 0777);
+	if (fd >= 0 && !fd_write_all(fd, text->data, text->size) && !fsync(fd) &&
+	    !rename(temp, path))
+		return NULL;
+	struct error *err = error_errno(errno, "cannot write the lock file %s", path);
+	if (fd >= 0)
+		unlink(temp);
+	return error_recast(err, ERR_NOT_FOUND, ERR_FAILED);
+}
+
+struct error *lockfile_write(const struct lockfile *lock)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 }, old = { 0 };
+	buffer_format(&text, "%s", lock->first_comments.size ? lock->first_comments.data : BANNER);
+	for (size_t i = 0; i < lock->count; i++)
+		format_pin(&lock->items[i], &text);
+	if (lock->last_comments.size)
+		buffer_format(&text, "\n%s", lock->last_comments.data);
+	if (text.size > MAX_LOCKFILE_BYTES)
+		return error_new(ERR_FAILED, "%s would be over the limit of %zu MiB", lock->path,
+				 MAX_LOCKFILE_BYTES / MIB);
+	error_free(read_text(lock->path, &old));
+	SCOPED(str_drop) char *real = path_real(lock->path);
+	return str_equal(buffer_text(&old), text.data) ? NULL : replace_file(real, &text);
 }
