@@ -142,7 +142,7 @@ static struct error *prune_dataset(struct dataset *dataset, const char *key, voi
 	err = prune(dataset, &options, &result);
 	key = *key ? key : ".";
 	print_swept(report, dataset, key, &result.swept);
-	report->shows_frees = result.has_objects;
+	report->shows_frees = result.found_objects;
 	note_sharing(report, key, &result);
 	for (const struct decision *decision = result.decisions.items;
 	     decision < result.decisions.items + result.decisions.count; decision++) {

@@ -5,7 +5,6 @@
 
 #include "base/interrupt.h"
 #include "base/path.h"
-#include "base/pool.h"
 #include "base/report.h"
 
 /* Large files take a block of memory each, and are parallel within themselves. */

@@ -17,15 +17,9 @@ void pages_release(struct pages *pages)
 /* The last page that starts at or before the path. What comes before all belongs to the first. */
 static size_t page_of(const struct pages *pages, const char *path)
 {
-	size_t low = 0, high = pages->count;
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(pages->items[middle].first, path) <= 0)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	size_t next = STR_LOWER_BOUND(pages->items, pages->count, first, path);
+	bool starts_there = next < pages->count && str_equal(pages->items[next].first, path);
+	return starts_there || !next ? next : next - 1;
 }
 
 void pages_want_path(struct pages *pages, const char *path)

@@ -94,20 +94,15 @@ static struct error *walk_bucket(struct scan *scan)
 	return NULL;
 }
 
-static struct error *walk(struct scan *scan)
-{
-	return scan->review.ignore && !store_traits(scan->store)->directories
-		       ? walk_bucket(scan)
-		       : store_walk(scan->store, scan->key, scan_entry, scan);
-}
-
 static struct error *run_scan(struct scan *scan, const struct store_info *top)
 {
 	struct filelist *list = scan->list;
 	if (top->kind != STORE_DIR || *scan->prefix)
 		TRY(scan_entry("", top, scan));
 	if (top->kind == STORE_DIR)
-		TRY(walk(scan));
+		TRY(scan->review.ignore && !store_traits(scan->store)->directories
+			    ? walk_bucket(scan)
+			    : store_walk(scan->store, scan->key, scan_entry, scan));
 	for (size_t i = 0; i < list->count; i++)
 		list->items[i].symlinked |= top->symlinked;
 	filelist_sort(list);

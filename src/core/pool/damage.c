@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/pool.h"
 #include "core/dataset/claim.h"
 #include "core/dataset/record.h"

@@ -417,7 +417,7 @@ static struct error *foresee_gain(struct dataset *dataset, struct prune_result *
 	for (size_t i = decisions->count, n = 0; i--;)
 		if (!decisions->items[i].reasons)
 			decisions->items[i].frees = footprint.holdings[n++].frees;
-	result->has_objects = footprint.has_objects;
+	result->found_objects = footprint.found_objects;
 	result->collected =
 		(struct collected){ footprint.objects_freed, footprint.object_bytes_freed };
 	return NULL;

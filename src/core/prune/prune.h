@@ -20,7 +20,7 @@ struct prune_result {
 	struct decisions decisions;
 	struct swept swept;
 	struct collected collected; /* in a dry run, what would be collected */
-	bool has_objects;	    /* known only after a dry run */
+	bool found_objects;	    /* known only after a dry run */
 	uint64_t bytes_kept;	    /* the named version's bytes that other versions share */
 };
 

@@ -4,7 +4,6 @@
 #include "core/dataset/recognize.h"
 #include "core/pool/damage.h"
 #include "core/read/archive.h"
-#include "core/read/verify.h"
 #include "core/version/renamed.h"
 #include "core/version/search.h"
 

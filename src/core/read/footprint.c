@@ -12,7 +12,7 @@
 
 struct measuring {
 	const struct strlist *names;
-	bool are_all;
+	bool are_all, found_objects;
 	struct inventory inventory;
 	struct usage usage;
 };
@@ -80,8 +80,7 @@ static void join_hard_links(struct inventory *inventory)
 	}
 }
 
-static struct error *label_all(struct dataset *dataset, struct measuring *measuring,
-			       bool *has_objects)
+static struct error *label_all(struct dataset *dataset, struct measuring *measuring)
 {
 	struct inventory *inventory = &measuring->inventory;
 	for (struct inventory_item *item = inventory->items;
@@ -89,10 +88,10 @@ static struct error *label_all(struct dataset *dataset, struct measuring *measur
 		uint32_t label = label_of_key(measuring, item->key);
 		item->users = (struct labels){ label, label };
 		item->size = item->symlinked ? 0 : item->size;
-		*has_objects |= object_at_key(item->key) != NULL;
+		measuring->found_objects |= object_at_key(item->key) != NULL;
 	}
 	measuring->usage = (struct usage){ dataset, inventory, label_of_version, measuring };
-	return *has_objects ? usage_mark(&measuring->usage) : NULL;
+	return measuring->found_objects ? usage_mark(&measuring->usage) : NULL;
 }
 
 struct error *footprint_measure(struct dataset *dataset, const struct strlist *names, bool are_all,
@@ -103,7 +102,8 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 	*out = (struct footprint){ .holdings =
 					   memory_zeroed(names->count, sizeof(*out->holdings)) };
 	TRY(inventory_add(inventory, dataset, ""));
-	SCOPED(error_drop) struct error *damage = label_all(dataset, &measuring, &out->has_objects);
+	SCOPED(error_drop) struct error *damage = label_all(dataset, &measuring);
+	out->found_objects = measuring.found_objects;
 	if (damage && damage->kind != ERR_DAMAGED)
 		return TAKE(damage);
 	for (size_t i = 0; damage && i < inventory->count; i++)
@@ -141,13 +141,12 @@ struct error *footprint_shared(struct dataset *dataset, const char *name, uint64
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	SCOPED(measuring_release) struct measuring measuring = { &names };
 	struct inventory *inventory = &measuring.inventory;
-	bool has_objects = false;
 	strlist_add(&names, name);
 	TRY(inventory_add(inventory, dataset, name));
 	SCOPED(str_drop) char *marker = dataset_marker_key(dataset, name);
 	if (inventory_find(inventory, marker))
 		TRY(objects_list(dataset, inventory));
-	TRY(label_all(dataset, &measuring, &has_objects));
+	TRY(label_all(dataset, &measuring));
 	*out = 0;
 	for (const struct inventory_item *item = inventory->items;
 	     item < inventory->items + inventory->count; item++)

@@ -8,7 +8,7 @@ struct footprint {
 	uint64_t archives;
 	uint64_t leftovers; /* what belongs to no version, archive or tag; work under way too */
 	uint64_t unlisted;  /* in objects that only other versions use */
-	bool has_objects;
+	bool found_objects;
 
 	/* For each of the versions that were asked about. */
 	struct holding {

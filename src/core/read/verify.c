@@ -6,7 +6,6 @@
 #include "core/content/content.h"
 #include "core/layout/layout.h"
 #include "core/pool/damage.h"
-#include "core/pool/objects.h"
 #include "core/read/archive.h"
 
 /* From best to worst. A file is as bad as the worst thing that it is kept in. */

@@ -2,7 +2,6 @@
 
 #include "base/compress.h"
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "base/pool.h"
 #include "base/unicode.h"
 #include "core/pool/damage.h"

@@ -1,7 +1,6 @@
 #include "core/write/footing.h"
 
 #include "base/report.h"
-#include "core/layout/layout.h"
 #include "core/read/resolve.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/compress.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
 #include "core/layout/packed/toc.h"
 
 #define MAX_DIGITS 18
@@ -117,4 +119,132 @@ struct error *extent_walk_next(struct extent_walk *walk, struct extent *out)
 	}
 	*left -= out->size;
 	return extent_is_list(out) ? open_list(walk, out) : NULL;
+}
+
+/* Reading through a gap of this size costs about as much as another request. */
+#define GAP_ON_DISK (16 * KIB)
+#define GAP_ON_NETWORK (256 * KIB)
+#define REQUESTS_AT_ONCE 16
+
+struct fetch_request {
+	struct range range;
+	size_t first, count; /* the sorted items that it serves */
+	struct buffer bytes;
+};
+
+struct running {
+	struct fetch *fetch;
+	const struct dataset *dataset;
+	struct fetched **sorted;
+};
+
+size_t fetch_add(struct fetch *fetch, const struct range *range)
+{
+	ARRAY_PUSH(fetch, (struct fetched){ *range });
+	return fetch->count - 1;
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	const struct range *one = &(*(struct fetched *const *)a)->range,
+			   *other = &(*(struct fetched *const *)b)->range;
+	int order = strcmp(one->object, other->object);
+	return order ? order : (one->offset > other->offset) - (one->offset < other->offset);
+}
+
+/* The gaps that are read take from `allowance`, so that most of what is read is needed. */
+static bool extend(struct range *request, const struct range *next, size_t widest_gap,
+		   size_t *allowance)
+{
+	size_t end = request->offset + request->length;
+	size_t gap = next->offset > end ? next->offset - end : 0;
+	size_t length = GREATER(end, next->offset + next->length) - request->offset;
+	if (!str_equal(request->object, next->object) || gap > LESSER(widest_gap, *allowance) ||
+	    length > STORE_MAX_RANGE)
+		return false;
+	*allowance -= gap;
+	request->length = (uint32_t)length;
+	return true;
+}
+
+static void plan(struct running *running)
+{
+	struct fetch *fetch = running->fetch;
+	size_t widest_gap =
+		store_traits(running->dataset->store)->local ? GAP_ON_DISK : GAP_ON_NETWORK;
+	size_t allowance = widest_gap;
+	for (size_t i = 0; i < fetch->count; i++) {
+		running->sorted[i] = &fetch->items[i];
+		allowance += fetch->items[i].range.length / 2;
+	}
+	qsort(running->sorted, fetch->count, sizeof(struct fetched *), compare_items);
+
+	for (size_t i = 0; i < fetch->count; i++) {
+		const struct range *range = &running->sorted[i]->range;
+		if (!i || !extend(&fetch->requests.items[fetch->requests.count - 1].range, range,
+				  widest_gap, &allowance))
+			ARRAY_PUSH(&fetch->requests, (struct fetch_request){ *range, i });
+		fetch->requests.items[fetch->requests.count - 1].count++;
+	}
+	for (size_t i = 0; i < LESSER(fetch->requests.count, COUNT_OF(fetch->spare)); i++) {
+		fetch->requests.items[i].bytes = fetch->spare[i];
+		fetch->spare[i] = (struct buffer){ 0 };
+	}
+}
+
+static struct error *send_request(size_t index, void *arg)
+{
+	const struct running *running = arg;
+	struct fetch_request *request = &running->fetch->requests.items[index];
+	const struct range *range = &request->range;
+	TRY(interrupt_check());
+	struct error *err = object_read(running->dataset, range->object, range->offset,
+					range->length, &request->bytes);
+	bool missing = error_catch(&err, ERR_NOT_FOUND);
+	TRY(err);
+	for (size_t i = 0; i < request->count; i++) {
+		struct fetched *item = running->sorted[request->first + i];
+		size_t start = item->range.offset - range->offset;
+		if (missing || start + item->range.length > request->bytes.size)
+			item->problem = missing ? "is missing" : "is cut short";
+		else
+			item->bytes =
+				(struct span){ request->bytes.data + start, item->range.length };
+	}
+	return NULL;
+}
+
+struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset)
+{
+	if (!fetch->count)
+		return NULL;
+	SCOPED(memory_drop)
+	struct fetched **sorted = memory_zeroed(fetch->count, sizeof(struct fetched *));
+	struct running running = { fetch, dataset, sorted };
+	plan(&running);
+	return pool_for(fetch->requests.count,
+			store_traits(dataset->store)->local ? 1 : REQUESTS_AT_ONCE, send_request,
+			&running);
+}
+
+void fetch_clear(struct fetch *fetch)
+{
+	for (size_t i = 0; i < fetch->requests.count; i++) {
+		struct buffer *bytes = &fetch->requests.items[i].bytes;
+		buffer_clear(bytes);
+		if (i < COUNT_OF(fetch->spare))
+			fetch->spare[i] = *bytes;
+		else
+			buffer_release(bytes);
+	}
+	fetch->count = fetch->requests.count = 0;
+}
+
+void fetch_release(struct fetch *fetch)
+{
+	fetch_clear(fetch);
+	for (size_t i = 0; i < COUNT_OF(fetch->spare); i++)
+		buffer_release(&fetch->spare[i]);
+	free(fetch->items);
+	free(fetch->requests.items);
 }

@@ -10,7 +10,7 @@
 #include "core/content/serialize.h"
 #include "core/layout/layout.h"
 #include "core/layout/packed/cutter.h"
-#include "core/layout/packed/fetch.h"
+#include "core/layout/packed/extent.h"
 #include "core/layout/packed/row.h"
 #include "core/layout/packed/survey.h"
 #include "core/layout/paging.h"
@@ -460,9 +460,21 @@ static struct error *place_file(struct packer *packer, const struct file *file, 
 	return NULL;
 }
 
-/* Stores the chunks that the stock lacks, and places each file of the subset. */
-static struct error *pack_files(struct packs *packs, struct content *content,
-				const struct subset *subset, struct placings *out)
+static struct error *name_again(void *arg, const struct file *file, struct choice choice,
+				bool *done)
+{
+	const struct packer *packer = arg;
+	struct surveyed_file known = survey_of(&packer->packs->survey, choice.base, choice.twin);
+	*done = known.usable && !known.in_doubt;
+	if (*done) {
+		placings_set(packer->placings, file, NULL, choice.twin->at);
+		report_progress(file->size);
+	}
+	return NULL;
+}
+
+/* Stores the chunks that the stock lacks, and places each file of the plan. */
+static struct error *pack_files(struct packs *packs, const struct plan *plan, struct placings *out)
 {
 	SCOPED(packer_release)
 	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, out };
@@ -472,7 +484,10 @@ static struct error *pack_files(struct packs *packs, struct content *content,
 	cutter_start(&packer.cutter);
 	matcher_start(&packer.matcher, &packs->survey, &packs->stock);
 
-	TRY(serialize(content, subset, &packer.framing));
+	struct content *content = plan->content;
+	SCOPED(subset_release) struct subset left = { 0 };
+	TRY(plan_carry_out(plan, name_again, &packer, out, &left));
+	TRY(serialize(content, &left, &packer.framing));
 	if (filling(&packer)->count)
 		TRY(start_batch(&packer));
 	while (ring_busy(&packer.ring))
@@ -496,36 +511,16 @@ struct layout_writer *packed_begin(const struct layout_target *to)
 	return &packs->writer;
 }
 
-struct naming {
-	const struct survey *survey;
-	struct placings *placings;
-};
-
-static struct error *name_again(void *arg, const struct file *file, struct choice choice,
-				bool *done)
-{
-	const struct naming *naming = arg;
-	struct surveyed_file known = survey_of(naming->survey, choice.base, choice.twin);
-	*done = known.usable && !known.in_doubt;
-	if (*done) {
-		placings_set(naming->placings, file, NULL, choice.twin->at);
-		report_progress(file->size);
-	}
-	return NULL;
-}
-
 struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
 			 struct placings *out)
 {
 	struct packs *packs = (struct packs *)writer;
-	SCOPED(subset_release) struct subset left = { 0 };
 	if (!plan->keeps)
 		TRY(survey_bases(plan, &packs->stock, &packs->survey));
 	else if (plan->keeps->is_shared)
 		TRY(version_find_checked(writer->to.dataset, plan->content->version,
 					 &writer->checked));
-	TRY(plan_carry_out(plan, name_again, &(struct naming){ &packs->survey, out }, out, &left));
-	return pack_files(packs, plan->content, &left, out);
+	return pack_files(packs, plan, out);
 }
 
 struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
