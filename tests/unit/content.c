@@ -48,8 +48,7 @@ TEST_LOOP(a_range_of_a_file_that_is_cut_short_is_damage, 3)
 	SCOPED(dataset_drop) struct dataset *dataset = scratch_dataset();
 	SCOPED(store_drop) struct store *dir = scratch_dir();
 	SCOPED(buffer_release)
-	struct buffer bytes = noise(2, MIB),
-		      stub = noise(2, 10), got = { 0 };
+	struct buffer bytes = noise(2, MIB), stub = noise(2, 10), got = { 0 };
 	put_bytes(dir, "file", &bytes);
 	SCOPED(version_release) struct version version = save_dir(dataset, dir, layouts[_i]);
 	SCOPED(inventory_release) struct inventory stored = { 0 };

@@ -1,6 +1,5 @@
 /* The planner, and the layouts that carry out its plans. */
 #include "core/layout/plan.h"
-#include "core/layout/layouts.h"
 #include "unit/datasets.h"
 
 /* Two versions as bases, and a source that has one file of each, an edited one, and a new one. */

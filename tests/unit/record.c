@@ -21,8 +21,8 @@ TEST(a_record_comes_back_as_it_was)
 	LIST(files, "a\"\n\\b dir/ z");
 	files.items[0] = (struct file){ files.items[0].path,
 					"stamp",
-					{ "_files/1", ADDRESS_STAGED },
-					7,
+					.at = { "_files/1", ADDRESS_STAGED },
+					.size = 7,
 					.hash = hash_of("x", 1),
 					.hashed = true,
 					.executable = true,

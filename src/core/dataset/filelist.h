@@ -19,10 +19,10 @@ enum address_kind {
 	ADDRESS_CHUNKS,	 /* only while a packer runs: two places in its sequence of chunks */
 };
 
-/* Where a file's bytes lie. */
-struct address {
+/* Where a file's bytes lie. Padding here and in a placing would cost 15 MB for a million files. */
+struct __attribute__((packed)) address {
 	const char *text; /* NULL for ADDRESS_NONE */
-	enum address_kind kind;
+	uint8_t kind;	  /* an enum address_kind */
 };
 
 /* The text of an address, or NULL if it is of another kind. */
@@ -38,15 +38,16 @@ static inline const char *address_as(struct address address, enum address_kind k
 struct file {
 	const char *path;  /* within the payload; "" if the payload is this one file */
 	const char *stamp; /* the store's, or NULL */
-	struct address at;
 	uint64_t size;
 	struct hash hash;
 	uint64_t signature; /* as in store_info */
-	bool settled;	    /* any later change of the file is sure to change its signature */
+	struct address at;
+	bool settled; /* any later change of the file is sure to change its signature */
 	bool hashed;
 	bool is_dir; /* only empty directories are listed */
 	bool executable;
-	bool symlinked, hardlinked; /* someone else can change it, so it must not be linked to */
+	/* Someone else can change it, so it must not be linked to. */
+	bool symlinked : 1, hardlinked : 1;
 	/* As in store_info. The first includes the second, which is by the directories above it. */
 	uint8_t withheld, dir_withheld;
 };
@@ -112,7 +113,7 @@ static inline void subset_release(struct subset *subset)
 #define SUBSET(name, list) SCOPED(subset_release) struct subset name = subset_none(list)
 
 /* Where a writer has put a file. */
-struct placing {
+struct __attribute__((packed)) placing {
 	const char *stamp;
 	struct address at;
 };

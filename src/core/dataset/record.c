@@ -62,7 +62,7 @@ static bool entry_to_file(const json_t *entry, enum address_kind kind, struct fi
 	*out = (struct file){
 		.path = record_text(entry, "path"),
 		.stamp = record_text(entry, "stamp"),
-		.at = { at, at ? kind : ADDRESS_NONE },
+		.at = { at, (uint8_t)(at ? kind : ADDRESS_NONE) },
 		.size = (uint64_t)json_integer_value(size),
 		.hashed = json_object_get(entry, "xxh128") != NULL,
 		.is_dir = record_is(entry, "dir"),
