@@ -282,7 +282,8 @@ static struct error *end_pin(struct parser *parser)
 	if (!err && lockfile_find(parser->lock, pin.dest))
 		err = error_new(ERR_FAILED, "%s is pinned twice", pin.dest);
 	pin.comments = buffer_take(&parser->its_comments);
-	if (!err)
+	/* The test of `dest` is for the analyzer, which thinks that error_new() may give NULL. */
+	if (!err && pin.dest)
 		err = lockfile_put(parser->lock, &pin);
 	return error_wrap(error_recast(err, ERR_CONFLICT, ERR_FAILED), "the pin at line %zu",
 			  parser->its_line);
