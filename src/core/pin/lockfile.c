@@ -272,20 +272,20 @@ static json_t *read_field_value(const char **at)
 	return **at == '[' ? read_array(at) : read_value(at, "#");
 }
 
-static struct error *end_pin(struct parser *parser)
+static struct error *take_pin(struct parser *parser)
 {
 	json_auto_t *fields = TAKE(parser->fields);
 	SCOPED(pin_release) struct pin pin = { 0 };
-	if (!fields)
-		return NULL;
-	struct error *err = pin_from_json(fields, &pin);
-	if (!err && lockfile_find(parser->lock, pin.dest))
-		err = error_new(ERR_FAILED, "%s is pinned twice", pin.dest);
+	TRY(pin_from_json(fields, &pin));
+	if (lockfile_find(parser->lock, pin.dest))
+		return error_new(ERR_FAILED, "%s is pinned twice", pin.dest);
 	pin.comments = buffer_take(&parser->its_comments);
-	/* The test of `dest` is for the analyzer, which thinks that error_new() may give NULL. */
-	if (!err && pin.dest)
-		err = lockfile_put(parser->lock, &pin);
-	return error_wrap(error_recast(err, ERR_CONFLICT, ERR_FAILED), "the pin at line %zu",
+	return error_recast(lockfile_put(parser->lock, &pin), ERR_CONFLICT, ERR_FAILED);
+}
+
+static struct error *end_pin(struct parser *parser)
+{
+	return error_wrap(parser->fields ? take_pin(parser) : NULL, "the pin at line %zu",
 			  parser->its_line);
 }
 
