@@ -258,7 +258,10 @@ static struct error *await_parent(struct writer *writer, int64_t deadline, struc
 			TRY(claims_list(dataset, &current));
 			TRY(settle_await(dataset, &current, name, NULL, deadline));
 		}
-		TRY(version_look(dataset, name, (struct look){ RECORD_WHOLE, .thorough = true },
+		/* A commit that keeps none of the parent's files may trust the listing. */
+		bool in_listing = writer->kind != CLAIM_DERIVE && time != claimed;
+		TRY(version_look(dataset, name,
+				 (struct look){ RECORD_WHOLE, in_listing, .thorough = true },
 				 parent));
 		TRY(renamed_check_by(dataset, parent));
 		TRY(version_check_not_lost(dataset, parent));

@@ -46,3 +46,12 @@ setup() { standard_setup; }
 	DS=s3://$bucket/data
 	contains "$(dsver prune "$DS" --version "$(put a)" --force 2>&1)" "versioned bucket"
 }
+
+@test "saving a small file again takes 13 requests" {
+	echo one >file
+	dsver save "$DS" file
+	echo two >file
+	start_proxy
+	dsver save "$DS" file
+	at_most "$(requests)" 13
+}
