@@ -1,7 +1,7 @@
 /* Configuration files: INI, and Hadoop's XML. */
 #include "base/config.h"
 #include "fuzz/fuzz.h"
-#include "store/webhdfs/site.h"
+#include "store/webhdfs/internal.h"
 
 void fuzz(const struct buffer *input)
 {

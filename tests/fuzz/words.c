@@ -5,7 +5,7 @@
 #include "core/job/job.h"
 #include "core/read/resolve.h"
 #include "fuzz/fuzz.h"
-#include "store/azure/address.h"
+#include "store/azure/internal.h"
 #include "store/http/date.h"
 #include "store/http/range.h"
 #include "store/location.h"

@@ -1,8 +1,6 @@
 /* Azure's URLs, settings, signatures and listings. Nothing here sends a request. */
 #include "store/azure/azure.h"
 #include "store/azure/internal.h"
-#include "store/azure/settings.h"
-#include "store/azure/sign.h"
 #include "store/azure/wire.h"
 #include "store/http/az.h"
 #include "store/internal.h"

@@ -2,7 +2,6 @@
 #include "base/timestamp.h"
 #include "store/internal.h"
 #include "store/s3/internal.h"
-#include "store/s3/sign.h"
 #include "store/s3/wire.h"
 #include "unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* The parts of the HDFS back end that need no server: settings, addresses and replies. */
-#include "store/webhdfs/cluster.h"
+#include "store/webhdfs/internal.h"
 #include "store/webhdfs/reply.h"
 #include "unit/unit.h"
 

@@ -1,10 +1,8 @@
-#include "store/azure/address.h"
-
 #include <ctype.h>
 #include <strings.h>
 
+#include "store/azure/internal.h"
 #include "store/http/secret.h"
-#include "store/http/url.h"
 #include "store/location.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"

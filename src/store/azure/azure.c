@@ -1,5 +1,3 @@
-#include "store/azure/azure.h"
-
 /* The back end's table, and making one from a URL and the settings. */
 #include "store/azure/internal.h"
 #include "store/http/named.h"

@@ -1,7 +1,6 @@
 /* One request to the Blob API: where it goes, how it is authorised, and what its errors mean. */
 #include "base/clock.h"
 #include "store/azure/internal.h"
-#include "store/azure/sign.h"
 #include "store/azure/wire.h"
 #include "store/http/date.h"
 #include "store/http/xml.h"

@@ -1,10 +1,85 @@
 /* What the files of the Azure back end share. */
 #pragma once
 
+#include <pthread.h>
+
+#include "base/error.h"
 #include "store/azure/azure.h"
-#include "store/azure/login.h"
-#include "store/azure/settings.h"
+#include "store/http/credentials.h"
+#include "store/http/http.h"
 #include "store/http/retry.h"
+#include "store/http/url.h"
+
+/* address.c: the spellings of a location in Azure. No error repeats a URL, which may be signed. */
+
+#define AZURE_PUBLIC_DOMAIN "core.windows.net"
+
+/* Starts zeroed. */
+struct azure_address {
+	char *account; /* NULL if the URL leaves it to the settings */
+	char *host;    /* of the Blob API; NULL if the URL names none */
+	char *container;
+	char *path;
+	char *sas;	  /* NULL unless the URL ends in one */
+	char *url_prefix; /* spelled as the URL was, for a literal path to follow */
+};
+
+struct error *azure_address_parse(const char *location, struct azure_address *out) MUST_USE;
+void azure_address_release(struct azure_address *address);
+
+bool azure_is_account_name(const char *name);
+/* Checks a shared access signature, hides it from messages, and drops a "?" in front. */
+struct error *azure_sas_parse(const char *text, const char *setting, char **out) MUST_USE;
+
+/*
+ * settings.c: where an account is and what opens it, from a URL and the Azure CLI's variables.
+ * Settings that name an account apply to that account alone, so its key is never sent to another.
+ */
+
+/* Starts zeroed. With no key and no SAS, and unless `anonymous`, requests need an OAuth token. */
+struct azure_account {
+	char *name;
+	char *url;	   /* of the Blob API, without a trailing slash */
+	struct buffer key; /* decoded; empty if there is none */
+	char *sas;
+	bool anonymous;
+	bool is_in_settings; /* they lead to `url` by themselves, with no help from the location */
+};
+
+struct error *azure_account_find(const struct azure_address *, struct azure_account *out) MUST_USE;
+void azure_account_release(struct azure_account *account);
+void azure_account_drop_secrets(struct azure_account *account);
+
+bool azure_account_needs_token(const struct azure_account *account);
+
+/*
+ * login.c: OAuth tokens for Azure Storage, from the first source that applies, in the order of
+ * Azure's SDKs: a client secret, a workload identity, a managed identity, the Azure CLI.
+ */
+
+/* Starts zeroed, but for the lock. */
+struct azure_login {
+	size_t source;
+	bool settled;  /* `source` has given a token. Renewals use it too, to keep one identity */
+	char *refusal; /* what the instance metadata service has said, or NULL */
+	pthread_mutex_t lock; /* guards `tenant` */
+	char *tenant;	      /* the account's, once it has named that */
+};
+
+/* Its argument is a struct azure_login. */
+credential_fetch_fn azure_login_fetch;
+
+/*
+ * Notes the tenant that a 401's WWW-Authenticate names; the header may be NULL. A guest from
+ * another tenant needs a token for this one.
+ */
+void azure_login_heed(struct azure_login *login, const char *challenge);
+void azure_login_release(struct azure_login *login);
+
+/* sign.c: Shared Key, the signature that is made with an account's key. */
+
+/* Adds Authorization to a request that has its URL, its body and all its other headers. */
+void azure_sign(struct http_request *request, const char *account, const struct buffer *key);
 
 struct azure {
 	struct backend backend;

@@ -1,13 +1,10 @@
-#include "store/azure/login.h"
-
 #include "base/clock.h"
 #include "base/json.h"
+#include "store/azure/internal.h"
 #include "store/http/az.h"
 #include "store/http/machine.h"
 #include "store/http/oauth.h"
-#include "store/http/retry.h"
 #include "store/http/secret.h"
-#include "store/http/url.h"
 
 #define RESOURCE "https://storage.azure.com"
 #define AUTHORITY "https://login.microsoftonline.com"

@@ -1,7 +1,6 @@
-#include "store/azure/settings.h"
-
 #include <strings.h>
 
+#include "store/azure/internal.h"
 #include "store/http/crypto.h"
 #include "store/http/secret.h"
 

@@ -1,9 +1,7 @@
-#include "store/azure/sign.h"
-
 #include <ctype.h>
 
+#include "store/azure/internal.h"
 #include "store/http/crypto.h"
-#include "store/http/url.h"
 
 static void add_standard_headers(struct buffer *text, const struct http_request *request)
 {

@@ -1,5 +1,3 @@
-#include "store/databricks/databricks.h"
-
 /* The tables of the two APIs, and whether a location leads to one or to a cluster's mount. */
 #include <unistd.h>
 

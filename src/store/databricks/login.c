@@ -2,11 +2,9 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/timestamp.h"
-#include "store/databricks/settings.h"
+#include "store/databricks/internal.h"
 #include "store/http/az.h"
 #include "store/http/oauth.h"
-#include "store/http/retry.h"
-#include "store/http/url.h"
 
 /* Azure Databricks, as an application in Microsoft Entra ID. */
 #define AZURE_RESOURCE "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d"

@@ -1,8 +1,6 @@
-#include "store/databricks/settings.h"
-
 #include "base/config.h"
+#include "store/databricks/internal.h"
 #include "store/http/secret.h"
-#include "store/http/url.h"
 
 #define FIELD(key, variable, needed_by)                                              \
 	{                                                                            \

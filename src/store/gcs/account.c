@@ -5,13 +5,10 @@
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "store/gcs/internal.h"
-#include "store/gcs/login.h"
 #include "store/gcs/wire.h"
 #include "store/http/crypto.h"
 #include "store/http/oauth.h"
-#include "store/http/retry.h"
 #include "store/http/secret.h"
-#include "store/http/url.h"
 
 #define TOKEN_URL "https://oauth2.googleapis.com/token"
 #define STORAGE_SCOPE "https://www.googleapis.com/auth/devstorage.read_write"

@@ -1,7 +1,6 @@
 /* One request to Cloud Storage: where it goes, its token, and what its errors mean. */
 #include "base/clock.h"
 #include "store/gcs/internal.h"
-#include "store/gcs/login.h"
 #include "store/gcs/wire.h"
 
 const char *gcs_ca_file(void)

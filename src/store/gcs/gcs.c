@@ -1,11 +1,8 @@
-#include "store/gcs/gcs.h"
-
 /* The back end's table, and making one from a URL and the settings. */
 #include <ctype.h>
 
 #include "base/json.h"
 #include "store/gcs/internal.h"
-#include "store/gcs/login.h"
 #include "store/location.h"
 
 #define BUCKET_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-_."

@@ -8,6 +8,20 @@
 #include "store/http/retry.h"
 #include "store/http/url.h"
 
+/*
+ * login.c: application default credentials: the file that GOOGLE_APPLICATION_CREDENTIALS names,
+ * else the one that gcloud keeps, else the metadata server. The first that is there decides.
+ */
+
+#define GCS_LOGIN_HINT \
+	"run 'gcloud auth application-default login', or set GOOGLE_APPLICATION_CREDENTIALS"
+
+/* Gives an access token, and as `id` the project to charge, if there is one. Ignores `arg`. */
+credential_fetch_fn gcs_login;
+
+/* account.c: turns a credentials file of any type into an access token. */
+struct error *gcs_account_login(const json_t *account, struct credential *out) MUST_USE;
+
 struct gcs {
 	struct backend backend;
 	char *bucket;

@@ -1,14 +1,12 @@
-#include "store/gcs/login.h"
-
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/config.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "store/gcs/internal.h"
 #include "store/http/machine.h"
 #include "store/http/oauth.h"
-#include "store/http/retry.h"
 
 #define TOKEN_PATH "/computeMetadata/v1/instance/service-accounts/default/token"
 

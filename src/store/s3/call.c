@@ -3,9 +3,7 @@
 
 #include "base/clock.h"
 #include "store/http/crypto.h"
-#include "store/s3/config.h"
 #include "store/s3/internal.h"
-#include "store/s3/sign.h"
 
 /*
  * A larger body is left out of the signature. The manifest has a checksum of each file already, and

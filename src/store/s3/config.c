@@ -1,7 +1,7 @@
-#include "store/s3/config.h"
-
 #include <ctype.h>
 #include <strings.h>
+
+#include "store/s3/internal.h"
 
 static bool has_profile(const struct aws_config *config, const char *profile)
 {

@@ -3,13 +3,107 @@
 
 #include <pthread.h>
 
+#include "base/config.h"
 #include "store/http/credentials.h"
+#include "store/http/http.h"
 #include "store/http/retry.h"
 #include "store/http/url.h"
 #include "store/http/xml.h"
-#include "store/s3/config.h"
-#include "store/s3/options.h"
 #include "store/s3/s3.h"
+
+/* config.c: the AWS CLI's settings: its variables, and the profiles in its two files. */
+
+struct aws_config {
+	struct config config_file, credentials_file;
+	const char *profile; /* the one in use */
+};
+
+/* Fails if a variable names a profile that neither file has, or the region is no name. */
+struct error *aws_config_load(struct aws_config *out) MUST_USE;
+void aws_config_release(struct aws_config *config);
+
+/* The credentials file wins over the config file. NULL if neither has the key. */
+const char *aws_profile_get(const struct aws_config *config, const char *profile, const char *key);
+/* The variable if it is set, and otherwise that key of the profile in use. */
+const char *aws_setting(const struct aws_config *config, const char *variable, const char *key);
+bool aws_is_true(const char *value);
+
+const char *aws_region(const struct aws_config *config);
+/* A region becomes part of a host name, and may come from a server. */
+bool aws_region_is_valid(const char *region);
+/* Which of AWS's own endpoints to use. */
+struct aws_variant {
+	bool fips, dual_stack;
+};
+
+struct aws_variant aws_variant(const struct aws_config *config);
+/*
+ * "amazonaws.com", or what stands for it in that region. Services other than S3 have another domain
+ * for IPv6.
+ */
+const char *aws_domain(const char *region, bool for_ipv6);
+/* The custom endpoint of "s3" or "sts". Leaves `out` zeroed if there is none. */
+struct error *aws_endpoint(const struct aws_config *config, const char *service,
+			   struct endpoint *out) MUST_USE;
+
+/* options.c: what companies and other providers require, and the AWS CLI has no settings for. */
+
+#define S3_MOST_PARTS 10000
+
+/* The strings are the environment's, and may be NULL. */
+struct s3_options {
+	const char *encryption, *kms_key, *storage_class;
+	bool requester_pays;
+	unsigned max_parts;
+	size_t part_size; /* as in struct backend */
+};
+
+/* `endpoint` is zeroed for AWS itself. */
+struct error *s3_options_read(const struct endpoint *endpoint, struct s3_options *out) MUST_USE;
+/* For a request that makes an object, but not for one of its parts. */
+void s3_options_add_headers(const struct s3_options *options, bool is_bulk,
+			    struct http_request *request);
+
+/* login.c: the places that AWS credentials come from. Each function fills a zeroed credential. */
+
+/* The whole chain, in the AWS CLI's order. It reads the files afresh, and ignores its argument. */
+credential_fetch_fn login_fetch;
+
+/* sts.c */
+
+struct role {
+	const char *arn;
+	const char *session_name, *external_id, *duration; /* each may be NULL */
+};
+
+struct error *sts_assume_role(const struct aws_config *config, const struct role *role,
+			      const struct credential *source, struct credential *out) MUST_USE;
+struct error *sts_assume_web_identity(const struct aws_config *config, const struct role *role,
+				      const char *token_file, struct credential *out) MUST_USE;
+
+/* metadata.c. Where the machine has no such service, these succeed and leave `out` zeroed. */
+
+struct error *metadata_from_container(struct credential *out) MUST_USE;
+struct error *metadata_from_instance(const struct aws_config *config, struct credential *out)
+	MUST_USE;
+
+/*
+ * sign.c: AWS Signature Version 4. libcurl's own differs between its releases, and some get it
+ * wrong.
+ */
+
+struct signing {
+	const struct credential *credential; /* sending its token is the caller's job */
+	const char *region, *service;
+	int64_t time;
+	bool unsigned_payload;
+};
+
+/*
+ * Adds x-amz-date, x-amz-content-sha256 and Authorization. The request has its Host header, and its
+ * URL is encoded as url.h does it. Host, Range, Content-MD5 and all x-amz-* headers are signed.
+ */
+void sign_request(struct http_request *request, const struct signing *how);
 
 struct s3_region {
 	char name[64];

@@ -1,8 +1,7 @@
 /* The credential chain. A step that does not apply succeeds and leaves the credential zeroed. */
-#include "store/s3/login.h"
-
 #include "base/process.h"
 #include "store/http/secret.h"
+#include "store/s3/internal.h"
 #include "store/s3/wire.h"
 
 #define LONGEST_ROLE_CHAIN 8

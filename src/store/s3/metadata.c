@@ -1,10 +1,8 @@
 /* The credentials that a container or an EC2 instance is given by its surroundings. */
-
 #include <strings.h>
 
-#include "store/http/retry.h"
 #include "store/http/secret.h"
-#include "store/s3/login.h"
+#include "store/s3/internal.h"
 #include "store/s3/wire.h"
 
 #define CONTAINER_HOST "169.254.170.2"

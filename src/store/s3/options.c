@@ -1,8 +1,6 @@
-#include "store/s3/options.h"
-
 #include <inttypes.h>
 
-#include "store/s3/config.h"
+#include "store/s3/internal.h"
 
 static struct error *read_number(const char *variable, uint64_t least, uint64_t most, uint64_t *out)
 {

@@ -1,11 +1,8 @@
-#include "store/s3/s3.h"
-
 /* The back end's table, and making one from a URL and the settings. */
 #include <stdio.h>
 
 #include "store/location.h"
 #include "store/s3/internal.h"
-#include "store/s3/login.h"
 #include "store/s3/wire.h"
 
 #define HOST_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"

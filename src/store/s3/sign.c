@@ -1,9 +1,8 @@
-#include "store/s3/sign.h"
-
 #include <ctype.h>
 
 #include "base/timestamp.h"
 #include "store/http/crypto.h"
+#include "store/s3/internal.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 

@@ -1,8 +1,6 @@
 /* Temporary credentials for a role, from the Security Token Service. */
 #include "base/clock.h"
-#include "store/http/retry.h"
-#include "store/s3/login.h"
-#include "store/s3/sign.h"
+#include "store/s3/internal.h"
 #include "store/s3/wire.h"
 
 struct sts_call {

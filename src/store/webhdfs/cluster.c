@@ -1,9 +1,7 @@
-#include "store/webhdfs/cluster.h"
-
 #include <strings.h>
 
 #include "store/http/named.h"
-#include "store/http/url.h"
+#include "store/webhdfs/internal.h"
 
 #define RPC_ADDRESS "dfs.namenode.rpc-address"
 #define DEFAULT_RPC_PORT ":8020"

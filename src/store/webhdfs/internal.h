@@ -3,12 +3,62 @@
 
 #include <pthread.h>
 
+#include "base/stream.h"
 #include "store/http/credentials.h"
 #include "store/http/retry.h"
 #include "store/http/url.h"
-#include "store/webhdfs/cluster.h"
+#include "store/location.h"
 #include "store/webhdfs/reply.h"
 #include "store/webhdfs/webhdfs.h"
+
+/*
+ * site.c: Hadoop's settings: core-site.xml and hdfs-site.xml, with the files that they include. The
+ * last property of a name wins, unless an earlier one is final.
+ */
+
+struct site_property {
+	char *name, *value;
+	bool final;
+};
+
+/* Zeroed, it is empty. */
+struct site {
+	struct site_property *items;
+	size_t count, capacity;
+	char *dir;	   /* where the files were looked for */
+	unsigned includes; /* how many have been followed */
+};
+
+/* A missing file is empty, and a bad one is ERR_USAGE. */
+struct error *site_load(struct site *out) MUST_USE;
+/* Adds one document. `path` is for messages, and is where its includes start from. */
+struct error *site_parse(const struct buffer *text, const char *path, struct site *site) MUST_USE;
+void site_release(struct site *site);
+
+/*
+ * The trimmed value, with ${property}, ${env.NAME} and ${env.NAME:-default} filled in, or NULL if
+ * it is missing or empty. A reference to nothing stays as it is.
+ */
+char *site_get(const struct site *site, const char *name_format, ...) PRINTF_LIKE(2, 3);
+/* The permission bits that new files and directories go without. */
+struct error *site_umask(const struct site *site, unsigned *out) MUST_USE;
+
+/* cluster.c: from the host or nameservice in a URL to the HTTP addresses of its NameNodes. */
+
+#define MOST_NAMENODES 32
+
+/* Starts zeroed. */
+struct cluster {
+	char *url;		  /* as Hadoop would open its root: "hdfs://nameservice/" */
+	struct strlist namenodes; /* "http://host:port"; at least one */
+};
+
+/* A setting that is missing or wrong is ERR_USAGE, and is named. */
+struct error *cluster_find(const struct site *, const struct location *url, struct cluster *out)
+	MUST_USE;
+/* The first NameNode that neither Hadoop's settings nor the user have named, or NULL. */
+const char *cluster_stranger(const struct cluster *cluster, const struct site *site);
+void cluster_release(struct cluster *cluster);
 
 #define WEBHDFS_ROOT "/webhdfs/v1/"
 

@@ -1,8 +1,7 @@
-#include "store/webhdfs/site.h"
-
 #include "base/file.h"
 #include "base/path.h"
 #include "store/http/xml.h"
+#include "store/webhdfs/internal.h"
 
 #define LARGEST_FILE (4 * MIB)
 #define MOST_INCLUDES 64

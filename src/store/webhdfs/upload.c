@@ -3,9 +3,10 @@
  * it. Appending them would fail on a cluster that has fewer DataNodes than replicas, or erasure
  * coding.
  */
-#include "store/webhdfs/internal.h"
 #include <errno.h>
 #include <time.h>
+
+#include "store/webhdfs/internal.h"
 
 /*
  * A gateway hangs up on a silent request, and a slow source can take long to fill a part. So the

@@ -1,5 +1,3 @@
-#include "store/webhdfs/webhdfs.h"
-
 /* The back end's table, making a back end from a URL and the settings, and its Kerberos token. */
 #include "base/clock.h"
 #include "store/http/named.h"
