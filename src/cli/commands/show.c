@@ -74,8 +74,9 @@ static void print_version(const struct version *version, json_t *object)
 	print_field("message", record_text(object, "message"));
 	const char *key;
 	json_t *value;
-	json_object_foreach(json_object_get(object, "meta"), key, value) console_line(
-		"meta      %s=%s", key, json_is_string(value) ? json_string_value(value) : "");
+	json_object_foreach (json_object_get(object, "meta"), key, value)
+		console_line("meta      %s=%s", key,
+			     json_is_string(value) ? json_string_value(value) : "");
 	print_history(object);
 }
 

@@ -65,8 +65,7 @@ void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours
 	const char *name;
 	json_t *entry;
 	void *next;
-	json_object_foreach_safe(ledger->entries, next, name, entry)
-	{
+	json_object_foreach_safe (ledger->entries, next, name, entry) {
 		if (!json_object_get(theirs, name) && !json_object_get(ours, name))
 			ledger_forget(ledger, name);
 	}

@@ -18,8 +18,9 @@ void listing_names(json_t *object, struct strlist *out)
 {
 	const char *name;
 	json_t *value;
-	json_object_foreach(object, name, value) if (name_time(name) != TIME_NONE)
-		strlist_add(out, name);
+	json_object_foreach (object, name, value)
+		if (name_time(name) != TIME_NONE)
+			strlist_add(out, name);
 	strlist_sort(out);
 }
 

@@ -425,8 +425,7 @@ static void find_awaited(struct pass *pass, struct strlist *out)
 {
 	const char *name;
 	json_t *fingerprint;
-	json_object_foreach(pass->theirs, name, fingerprint)
-	{
+	json_object_foreach (pass->theirs, name, fingerprint) {
 		struct item item = item_at(pass, name);
 		if (item.theirs && !item.ours && !is_settled(&item))
 			strlist_add(out, name);

@@ -85,8 +85,7 @@ struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *
 	if (!copying->theirs.tags)
 		TRY(overview_hash_tags(copying->target, &logged, unused));
 	TRY(read_theirs(copying, &logged));
-	json_object_foreach(copying->theirs.tags, name, entry)
-	{
+	json_object_foreach (copying->theirs.tags, name, entry) {
 		const char *version = record_text(entry, "version");
 		SCOPED(error_drop)
 		struct error *err = version && strlist_find(versions, version) >= 0
@@ -140,8 +139,7 @@ struct error *mirror_tags(struct tag_copying *copying, const char *state, char *
 		return NULL;
 	}
 	TRY(read_theirs(copying, &logged));
-	json_object_foreach(copying->theirs.tags, key, entry)
-	{
+	json_object_foreach (copying->theirs.tags, key, entry) {
 		struct error *err =
 			error_wrap(copy_tag(copying, key, entry), "the tag %s is not copied to %s",
 				   key, copying->target->url);
@@ -151,7 +149,7 @@ struct error *mirror_tags(struct tag_copying *copying, const char *state, char *
 			strlist_add(left, err->message);
 		failure = error_first(failure, error_ignore(err, ERR_STOP));
 	}
-	json_object_foreach(copying->theirs.log, key, entry)
+	json_object_foreach (copying->theirs.log, key, entry)
 		TRY(copy_entry(copying, key, entry, limits));
 	if (failure || left->count || mirror_tags_have_changed(copying))
 		return TAKE(failure);

@@ -409,8 +409,7 @@ static void format_pin(const struct pin *pin, struct buffer *text)
 	const char *key;
 	json_t *value;
 	buffer_format(text, "\n%s", pin->comments ? pin->comments : "");
-	json_object_foreach(fields, key, value)
-	{
+	json_object_foreach (fields, key, value) {
 		SCOPED(str_drop) char *quoted = memory_check(json_dumps(value, JSON_ENCODE_ANY));
 		if (str_equal(key, "dest"))
 			buffer_format(text, "[%s]\n", quoted);

@@ -216,8 +216,7 @@ static bool has_meta(const struct version *version, json_t *wanted)
 	const json_t *meta = json_object_get(version->manifest, "meta");
 	const char *key;
 	json_t *value;
-	json_object_foreach(wanted, key, value)
-	{
+	json_object_foreach (wanted, key, value) {
 		if (!json_equal(value, json_object_get(meta, key)))
 			return false;
 	}

@@ -54,8 +54,7 @@ static const char *misfit(json_t *level, const char *next)
 		return NULL;
 	const char *key;
 	json_t *example;
-	json_object_foreach(level, key, example)
-	{
+	json_object_foreach (level, key, example) {
 		if (!str_equal(key, OTHER))
 			return json_string_value(example);
 	}
