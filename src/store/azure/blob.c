@@ -16,7 +16,7 @@ struct error *azure_stat(struct backend *backend, const char *path, struct store
 	struct azure_call call = azure_call_new(backend, "HEAD", "find", path);
 	call.check = read_properties;
 	call.http.arg = out;
-	return azure_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 struct error *azure_get(struct backend *backend, const char *path, struct backend_range *range,
@@ -35,7 +35,7 @@ static struct error *remove_with_snapshots(struct backend *backend, const char *
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(backend, "DELETE", "remove", path);
 	http_add_header(&call.http.request, "x-ms-delete-snapshots", "include");
-	return error_ignore(azure_call_run(&call), ERR_NOT_FOUND);
+	return error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
 }
 
 struct error *azure_remove(struct backend *backend, const char *path)
@@ -44,7 +44,8 @@ struct error *azure_remove(struct backend *backend, const char *path)
 		return NULL; /* the container stays */
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(backend, "DELETE", "remove", path);
-	SCOPED(error_drop) struct error *err = error_ignore(azure_call_run(&call), ERR_NOT_FOUND);
+	SCOPED(error_drop)
+	struct error *err = error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
 	/*
 	 * The first request cannot ask to remove snapshots too, because a directory refuses that.
 	 */

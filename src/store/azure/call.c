@@ -170,11 +170,6 @@ struct azure_call azure_call_new(struct backend *backend, const char *method, co
 	};
 }
 
-struct error *azure_call_run(struct azure_call *call)
-{
-	return http_call_run(&call->http);
-}
-
 void azure_call_release(struct azure_call *call)
 {
 	http_call_release(&call->http);

@@ -34,7 +34,7 @@ static bool is_pending(const struct copy_state *state)
 
 static struct error *run_for_state(struct azure_call *call, struct copy_state *out)
 {
-	TRY(azure_call_run(call));
+	TRY(http_call_run(&call->http));
 	str_replace(&out->id, str_copy(http_call_header(&call->http, "x-ms-copy-id")));
 	str_replace(&out->status, str_copy(http_call_header(&call->http, "x-ms-copy-status")));
 	str_replace(&out->progress, str_copy(http_call_header(&call->http, "x-ms-copy-progress")));
@@ -56,7 +56,8 @@ static struct error *abort_copy(struct backend *backend, const char *path, const
 	query_add(&call.query, "comp", "copy");
 	query_add(&call.query, "copyid", id);
 	http_add_header(&call.http.request, "x-ms-copy-action", "abort");
-	SCOPED(error_drop) struct error *err = error_ignore(azure_call_run(&call), ERR_NOT_FOUND);
+	SCOPED(error_drop)
+	struct error *err = error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
 	return str_equal(call.code, "NoPendingCopyOperation") ? NULL : TAKE(err);
 }
 

@@ -113,7 +113,6 @@ struct azure_call {
 /* Errors read "cannot <verb> <the blob's URL>"; set http.path to name something else. */
 struct azure_call azure_call_new(struct backend *, const char *method, const char *verb,
 				 const char *blob);
-struct error *azure_call_run(struct azure_call *call) MUST_USE;
 void azure_call_release(struct azure_call *call);
 /* The URL to send, which ends in the account's SAS if it has one. */
 char *azure_url(const struct azure *azure, const char *blob, const char *query);

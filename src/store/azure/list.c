@@ -76,7 +76,7 @@ static struct error *fetch_batch(struct listing *listing, bool may_seek)
 	call.http.path = listing->path;
 	call.http.arg = listing;
 	call.check = read_batch;
-	SCOPED(error_drop) struct error *err = azure_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	/* A hierarchical namespace refuses to list below a file, with no documented code. */
 	int status = call.http.reply.status;
 	if (error_is(err, ERR_FAILED) && (status == 400 || status == 409) &&

@@ -22,7 +22,7 @@ struct error *azure_check_name(const struct backend *backend, const char *path)
 static struct error *publish(struct azure_call *call, const struct store_write *how)
 {
 	call->create = how->mode == WRITE_CREATE;
-	TRY(azure_call_run(call));
+	TRY(http_call_run(&call->http));
 	if (how->stamp)
 		*how->stamp = http_etag_parse(http_call_header(&call->http, "ETag"));
 	return NULL;
@@ -55,7 +55,8 @@ struct error *azure_make_dir(struct backend *backend, const char *path, bool dur
 	SCOPED(azure_call_release) struct azure_call call = put_blob_call(backend, placeholder);
 	http_add_header(&call.http.request, "x-ms-meta-hdi_isfolder", "true");
 	call.create = true;
-	SCOPED(error_drop) struct error *err = error_ignore(azure_call_run(&call), ERR_CONFLICT);
+	SCOPED(error_drop)
+	struct error *err = error_ignore(http_call_run(&call.http), ERR_CONFLICT);
 	return str_equal(call.code, "OperationNotSupportedOnDirectory") ? NULL : TAKE(err);
 }
 
@@ -84,7 +85,7 @@ struct error *azure_upload_part(struct backend *backend, struct backend_upload *
 	query_add(&call.query, "comp", "block");
 	query_add(&call.query, "blockid", id);
 	call.http.request.body = part->bytes;
-	return azure_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 /* <Latest> also finds a committed block, so the list can be sent again after a lost reply. */

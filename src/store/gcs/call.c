@@ -106,11 +106,6 @@ struct gcs_call gcs_call_new(struct backend *backend, const char *method, char *
 	};
 }
 
-struct error *gcs_call_run(struct gcs_call *call)
-{
-	return http_call_run(&call->http);
-}
-
 void gcs_call_release(struct gcs_call *call)
 {
 	http_call_release(&call->http);

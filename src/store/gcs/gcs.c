@@ -25,7 +25,7 @@ static bool gcs_keeps_removed(struct backend *backend)
 	SCOPED(gcs_call_release)
 	struct gcs_call call = gcs_call_new(backend, "GET", bucket, "examine", "");
 	query_add(&call.query, "fields", "versioning");
-	SCOPED(error_drop) struct error *err = gcs_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	json_auto_t *reply = err ? NULL : json_parse_object(&call.http.reply.body);
 	return json_is_true(json_object_get(json_object_get(reply, "versioning"), "enabled"));
 }

@@ -49,7 +49,6 @@ const char *gcs_ca_file(void);
 /* Takes `resource`. Errors read "cannot <verb> <the URL of path>". */
 struct gcs_call gcs_call_new(struct backend *, const char *method, char *resource, const char *verb,
 			     const char *path);
-struct error *gcs_call_run(struct gcs_call *call) MUST_USE;
 void gcs_call_release(struct gcs_call *call);
 /* The hooks that a call starts with. */
 struct error *gcs_prepare(struct http_call *http);

@@ -40,7 +40,7 @@ static struct error *fetch_batch(struct listing *listing)
 	query_add(&call.query, "fields", GCS_BATCH_FIELDS);
 	call.http.arg = listing;
 	call.check = read_batch;
-	return gcs_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 /* A batch can end within a directory, and the next then names it again. */

@@ -62,7 +62,7 @@ struct error *gcs_stat(struct backend *backend, const char *path, struct store_i
 	query_add(&call.query, "fields", GCS_OBJECT_FIELDS);
 	call.check = read_info;
 	call.http.arg = out;
-	return gcs_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 /*
@@ -108,5 +108,5 @@ struct error *gcs_remove(struct backend *backend, const char *path)
 	struct gcs_call call = gcs_call_new(backend, "DELETE", gcs_resource(backend, GCS_API, path),
 					    "remove", path);
 	struct error *err = check_can_exist(backend, path);
-	return error_ignore(err ? err : gcs_call_run(&call), ERR_NOT_FOUND);
+	return error_ignore(err ? err : http_call_run(&call.http), ERR_NOT_FOUND);
 }

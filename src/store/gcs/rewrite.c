@@ -52,7 +52,7 @@ static struct error *advance(struct rewrite *rewrite, struct backend *backend, c
 	call.http.request.patience = MINUTE;
 	call.http.arg = rewrite;
 	call.check = read_progress;
-	SCOPED(error_drop) struct error *err = gcs_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	if (call.http.reply.status != 410 || rewrite->restarted)
 		return TAKE(err);
 	/* The token is no longer good, as when a step whose reply was lost has used it up. */

@@ -99,7 +99,7 @@ struct error *gcs_put(struct backend *backend, const char *path, const struct st
 		http_add_header(&call.http.request, "Content-Type", CONTENT_TYPE);
 	call.http.arg = &(struct put){ bytes, how->stamp };
 	call.check = check_put;
-	return gcs_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 struct session {
@@ -139,7 +139,7 @@ struct error *gcs_upload_begin(struct backend *backend, struct backend_upload *u
 	call.http.request.harmless = true; /* a session that nobody knows of only expires */
 	call.http.arg = upload;
 	call.check = read_session;
-	return gcs_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 static struct gcs_call session_call(struct backend *backend, const char *method,
@@ -245,7 +245,7 @@ struct error *gcs_upload_part(struct backend *backend, struct backend_upload *up
 		call.http.prepare = prepare_step;
 		call.http.judge = judge_step;
 		call.check = check_finished;
-		TRY(gcs_call_run(&call));
+		TRY(http_call_run(&call.http));
 	}
 	return NULL;
 }

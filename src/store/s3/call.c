@@ -235,7 +235,7 @@ static bool cure_region(const struct s3_call *call)
 	SCOPED(s3_call_release)
 	struct s3_call head = s3_call_new(call->http.backend, "HEAD", "find", "");
 	head.http.judge = accept_any;
-	error_free(s3_call_run(&head));
+	error_free(http_call_run(&head.http));
 	return adopt_region(call, region_named_in(&head));
 }
 
@@ -320,11 +320,6 @@ struct s3_call s3_call_new(struct backend *backend, const char *method, const ch
 		.s3 = s3,
 		.key = key,
 	};
-}
-
-struct error *s3_call_run(struct s3_call *call)
-{
-	return http_call_run(&call->http);
 }
 
 void s3_call_release(struct s3_call *call)

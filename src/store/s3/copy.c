@@ -86,7 +86,7 @@ static struct error *copy_whole(const struct copy *copy, struct stamp *out)
 	uint64_t size = LESSER(copy->from.size, LARGEST_SINGLE_COPY);
 	SCOPED(s3_call_release) struct s3_call call = copy_call(copy, "CopyObjectResult", size);
 	s3_options_add_headers(&call.s3->options, true, &call.http.request);
-	SCOPED(error_drop) struct error *err = s3_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	if (!err)
 		*out = http_etag_parse(xml_child_text(call.document, "ETag"));
 	if (!error_is(err, ERR_FAILED) || call.http.reply.status != 400)

@@ -151,7 +151,6 @@ struct s3_call {
 
 /* Errors read "cannot <verb> <the key's URL>"; set http.path to name something else. */
 struct s3_call s3_call_new(struct backend *, const char *method, const char *verb, const char *key);
-struct error *s3_call_run(struct s3_call *call) MUST_USE;
 void s3_call_release(struct s3_call *call);
 /* The judge that a call starts with. */
 struct error *s3_judge(struct http_call *http);

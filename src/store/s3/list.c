@@ -46,7 +46,7 @@ static struct error *fetch_batch(struct listing *listing)
 	call.http.arg = listing;
 	call.root = "ListBucketResult";
 	call.check = read_batch;
-	return s3_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 /*

@@ -31,7 +31,7 @@ struct error *s3_upload_begin(struct backend *backend, struct backend_upload *up
 	http_add_header(&call.http.request, TOKEN_HEADER, "%s", multipart->token);
 	s3_options_add_headers(&call.s3->options, upload->how->is_bulk, &call.http.request);
 	call.root = "InitiateMultipartUploadResult";
-	TRY(s3_call_run(&call));
+	TRY(http_call_run(&call.http));
 	/* With an empty id, a part would replace the object and an abort would remove it. */
 	const char *id = xml_child_text(call.document, "UploadId");
 	if (!id || !*id)
@@ -59,7 +59,7 @@ struct error *s3_run_as_part(struct s3_call *call, struct backend_upload *upload
 	query_add(&call->query, "uploadId", multipart->id);
 	call->check = note_etag;
 	call->http.arg = &multipart->etags[number - 1];
-	return s3_call_run(call);
+	return http_call_run(&call->http);
 }
 
 struct error *s3_upload_part(struct backend *backend, struct backend_upload *upload,
@@ -97,7 +97,7 @@ static bool has_landed(struct backend *backend, const struct backend_upload *upl
 	const struct multipart *multipart = upload->state;
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "HEAD", "find", upload->path);
-	SCOPED(error_drop) struct error *err = s3_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	const struct strlist *headers = &call.http.reply.headers;
 	if (err || !str_equal(http_header(headers, TOKEN_HEADER), multipart->token))
 		return false;
@@ -129,7 +129,7 @@ struct error *s3_upload_complete(struct backend *backend, struct backend_upload 
 	call.http.judge = judge_completion;
 	call.create = upload->how->mode == WRITE_CREATE;
 	call.root = "CompleteMultipartUploadResult";
-	SCOPED(error_drop) struct error *err = s3_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	if (err)
 		return call.http.unanswered && has_landed(backend, upload) ? NULL : TAKE(err);
 	give_stamp(upload, xml_child_text(call.document, "ETag"));

@@ -32,7 +32,7 @@ struct error *s3_stat(struct backend *backend, const char *path, struct store_in
 	call.reads_object = true;
 	call.check = read_info;
 	call.http.arg = out;
-	return s3_call_run(&call);
+	return http_call_run(&call.http);
 }
 
 struct error *s3_get(struct backend *backend, const char *path, struct backend_range *range,
@@ -54,7 +54,7 @@ struct error *s3_put(struct backend *backend, const char *path, const struct sto
 	call.http.request.body = bytes;
 	call.create = how->mode == WRITE_CREATE;
 	s3_options_add_headers(&call.s3->options, how->is_bulk, &call.http.request);
-	TRY(s3_call_run(&call));
+	TRY(http_call_run(&call.http));
 	if (how->stamp)
 		*how->stamp = http_etag_parse(http_call_header(&call.http, "ETag"));
 	return NULL;

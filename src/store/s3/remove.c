@@ -10,7 +10,7 @@ struct error *s3_remove(struct backend *backend, const char *path)
 	TRY(s3_require_key(backend, path));
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "DELETE", "remove", path);
-	return error_ignore(s3_call_run(&call), ERR_NOT_FOUND);
+	return error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
 }
 
 /* The reply is a 200 whatever became of each key. Repeating the whole batch does no harm. */
@@ -39,7 +39,7 @@ static struct error *remove_batch(struct backend *backend, const struct buffer *
 	call.needs_md5 = true;
 	call.root = "DeleteResult";
 	call.check = check_batch;
-	struct error *err = error_ignore(s3_call_run(&call), ERR_NOT_FOUND);
+	struct error *err = error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
 	/* Some servers that lack this request take it for a bad one of another kind. */
 	return call.http.reply.status == 400 ? error_recast(err, ERR_FAILED, ERR_UNSUPPORTED) : err;
 }
@@ -72,7 +72,7 @@ struct error *s3_abort_upload(struct backend *backend, const char *path, const c
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "DELETE", "drop an unfinished upload of", path);
 	query_add(&call.query, "uploadId", id);
-	return error_ignore(s3_call_run(&call), ERR_RESTART, ERR_NOT_FOUND);
+	return error_ignore(http_call_run(&call.http), ERR_RESTART, ERR_NOT_FOUND);
 }
 
 struct sweep {
@@ -130,7 +130,7 @@ static struct error *sweep_batch(struct sweep *sweep)
 	query_add(&call.query, "upload-id-marker", sweep->after_id);
 	call.http.path = sweep->path;
 	call.root = "ListMultipartUploadsResult";
-	TRY(s3_call_run(&call));
+	TRY(http_call_run(&call.http));
 	for (const struct xml *upload = xml_child(call.document, "Upload"); upload;
 	     upload = xml_next(upload))
 		TRY(abort_if_due(sweep, upload));
@@ -153,7 +153,7 @@ bool s3_keeps_removed(struct backend *backend)
 		return false;
 	query_add(&call.query, "versioning", "");
 	call.root = "VersioningConfiguration";
-	SCOPED(error_drop) struct error *err = s3_call_run(&call);
+	SCOPED(error_drop) struct error *err = http_call_run(&call.http);
 	/* A suspended bucket still keeps what was written while versioning was on. */
 	const char *status = err ? NULL : xml_child_text(call.document, "Status");
 	return str_equal(status, "Enabled") || str_equal(status, "Suspended");

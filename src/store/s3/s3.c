@@ -64,7 +64,7 @@ static struct error *open_session(void *backend, struct credential *out)
 	query_add(&call.query, "session", "");
 	call.sessionless = true;
 	call.root = "CreateSessionResult";
-	TRY(s3_call_run(&call));
+	TRY(http_call_run(&call.http));
 	return wire_read_xml_credential(call.document, out);
 }
 
