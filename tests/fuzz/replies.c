@@ -16,7 +16,7 @@ static struct error *visit(const char *name, const struct store_info *info, void
 static void read_xml(const struct buffer *body)
 {
 	SCOPED(xml_drop) struct xml *root = NULL;
-	SCOPED(wire_batch_release) struct wire_batch s3 = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch s3 = { 0 };
 	SCOPED(azure_batch_release) struct azure_batch azure = { 0 };
 	SCOPED(credential_release) struct credential credential = { 0 };
 	if (accepted(xml_parse(body->data, body->size, &root))) {
@@ -28,7 +28,7 @@ static void read_xml(const struct buffer *body)
 
 static void read_json(const struct buffer *body)
 {
-	SCOPED(gcs_batch_release) struct gcs_batch gcs = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch gcs = { 0 };
 	SCOPED(dir_entries_release) struct dir_entries hdfs = { 0 };
 	SCOPED(remote_exception_release) struct remote_exception exception = { 0 };
 	SCOPED(credential_release) struct credential credential = { 0 };

@@ -5,7 +5,7 @@
 #define DETAILS \
 	"\"size\":\"5368709120\",\"generation\":\"17\",\"updated\":\"1970-01-01T00:00:01.5Z\""
 
-static struct error *read_batch(const char *json, struct gcs_batch *out)
+static struct error *read_batch(const char *json, struct listing_batch *out)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	buffer_add(&text, json, strlen(json));
@@ -14,7 +14,7 @@ static struct error *read_batch(const char *json, struct gcs_batch *out)
 
 TEST(a_batch_has_objects_markers_and_prefixes)
 {
-	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch batch = { 0 };
 	OK(read_batch("{\"prefixes\":[\"p/d/\"],\"nextPageToken\":\"t\",\"items\":["
 		      "{\"name\":\"p/\"," DETAILS "},{\"name\":\"p/a%20\\u00e9\"," DETAILS "}]}",
 		      &batch));
@@ -36,7 +36,7 @@ static const char *const empty_batches[] = {
 
 TEST_LOOP(every_key_of_a_batch_is_optional, COUNT_OF(empty_batches))
 {
-	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch batch = { 0 };
 	OK(read_batch(empty_batches[_i], &batch));
 	ck_assert(!batch.count && !batch.next_token);
 }
@@ -65,7 +65,7 @@ static const struct {
 
 TEST_LOOP(a_bad_batch_never_passes_for_a_short_one, COUNT_OF(bad_batches))
 {
-	SCOPED(gcs_batch_release) struct gcs_batch batch = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch batch = { 0 };
 	FAILS(bad_batches[_i].kind, read_batch(bad_batches[_i].json, &batch));
 }
 

@@ -82,7 +82,7 @@ TEST(a_url_without_a_proper_bucket_is_refused_and_not_repeated)
 	}
 }
 
-static struct error *read_batch(const char *inside, struct wire_batch *out)
+static struct error *read_batch(const char *inside, struct listing_batch *out)
 {
 	SCOPED(str_drop) char *text = str_format("<ListBucketResult>%s</ListBucketResult>", inside);
 	SCOPED(xml_drop) struct xml *root = NULL;
@@ -97,7 +97,7 @@ static struct error *read_batch(const char *inside, struct wire_batch *out)
 
 TEST(a_listing_is_decoded_only_if_it_says_so)
 {
-	SCOPED(wire_batch_release) struct wire_batch batch = { 0 }, plain = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch batch = { 0 }, plain = { 0 };
 	OK(read_batch(
 		OBJECT("d%2Fa+b%2B", "5") OBJECT(
 			"d/", "0") "<CommonPrefixes><Prefix>d/v%201/</Prefix></CommonPrefixes>"
@@ -125,7 +125,7 @@ TEST_LOOP(a_listing_that_makes_no_sense_is_refused, 5)
 		"<Contents><Key>d/a</Key></Contents>",
 		"<CommonPrefixes/>",
 	};
-	SCOPED(wire_batch_release) struct wire_batch batch = { 0 };
+	SCOPED(listing_batch_release) struct listing_batch batch = { 0 };
 	FAILS(ERR_DAMAGED, read_batch(listings[_i], &batch));
 }
 

@@ -2,7 +2,6 @@
 #include "base/path.h"
 #include "store/azure/internal.h"
 #include "store/azure/wire.h"
-#include "store/http/listing.h"
 
 #define LARGEST_BATCH 5000
 /* Many walks only want to know whether there is anything at all. */
@@ -91,7 +90,7 @@ static struct error *fetch_batch(struct listing *listing, bool may_seek)
 }
 
 /* A flat account lists a folder twice if it has both Hadoop's placeholder "a" and blobs "a/...". */
-static bool is_second_mention(struct strlist *expected, const struct azure_entry *entry)
+static bool is_second_mention(struct strlist *expected, const struct listing_entry *entry)
 {
 	int order = -1;
 	while (order < 0 && expected->count &&
@@ -104,7 +103,8 @@ static bool is_second_mention(struct strlist *expected, const struct azure_entry
 
 static int compare_entries(const void *a, const void *b)
 {
-	return strcmp(((const struct azure_entry *)a)->name, ((const struct azure_entry *)b)->name);
+	return strcmp(((const struct listing_entry *)a)->name,
+		      ((const struct listing_entry *)b)->name);
 }
 
 static struct error *visit_level(struct batches *batches)
@@ -112,7 +112,7 @@ static struct error *visit_level(struct batches *batches)
 	/* Some servers put a batch's folders before its blobs. */
 	ARRAY_SORT(&batches->batch, compare_entries);
 	for (size_t i = 0; i < batches->batch.count; i++) {
-		struct azure_entry *entry = &batches->batch.items[i];
+		struct listing_entry *entry = &batches->batch.items[i];
 		if (!*entry->name || is_second_mention(&batches->expected, entry))
 			continue;
 		if (str_ends_with(entry->name, "/"))

@@ -115,7 +115,7 @@ static struct error *read_entry(const struct xml *element, const char *prefix,
 		info.kind = STORE_DIR;
 	if (xml_child(xml_child(element, "Properties"), "ResourceType"))
 		batch->hierarchical = true;
-	ARRAY_PUSH(batch, (struct azure_entry){ TAKE(name), info });
+	ARRAY_PUSH(batch, (struct listing_entry){ TAKE(name), info });
 	return NULL;
 }
 

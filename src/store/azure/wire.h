@@ -1,7 +1,7 @@
 /* Blob names and listings as they travel. Nothing here touches the network or trusts its input. */
 #pragma once
 
-#include "store/store.h"
+#include "store/http/listing.h"
 
 /*
  * The service turns a backslash in a name into a slash. So one is stored as U+F05C, the private
@@ -11,15 +11,9 @@ char *azure_stored_name(const char *path) __attribute__((returns_nonnull));
 /* False for a path that would be listed as another. */
 bool azure_can_store(const char *path);
 
-struct azure_entry {
-	/* Below the listed prefix. A folder keeps any final slash that it was listed with. */
-	char *name;
-	struct store_info info;
-};
-
 /* Starts zeroed. */
 struct azure_batch {
-	struct azure_entry *items;
+	struct listing_entry *items;
 	size_t count, capacity;
 	char *next_batch;  /* NULL on the last batch */
 	bool hierarchical; /* it shows signs of a hierarchical namespace */

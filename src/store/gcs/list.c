@@ -1,29 +1,28 @@
 /* The request for a batch of a listing, and what its entries stand for. */
 #include "store/gcs/internal.h"
 #include "store/gcs/wire.h"
-#include "store/http/listing.h"
 
 #define LARGEST_BATCH 1000
 
 struct batches {
 	struct listing listing;
-	struct gcs_batch batch;
+	struct listing_batch batch;
 	char *last_dir;
 };
 
 static void batches_release(struct batches *batches)
 {
-	gcs_batch_release(&batches->batch);
+	listing_batch_release(&batches->batch);
 	free(batches->last_dir);
 }
 
 static struct error *read_batch(struct gcs_call *call)
 {
 	struct listing *listing = call->http.arg;
-	struct gcs_batch *batch = &((struct batches *)listing)->batch;
-	gcs_batch_release(batch);
+	struct listing_batch *batch = &((struct batches *)listing)->batch;
+	listing_batch_release(batch);
 	TRY(gcs_read_batch(&call->http.reply.body, listing->prefix, batch));
-	return listing_goes_on(listing, batch->next_token, batch->next_token);
+	return listing_goes_on(listing, batch->truncated, batch->next_token);
 }
 
 static struct error *fetch_batch(struct listing *listing)
@@ -44,7 +43,7 @@ static struct error *fetch_batch(struct listing *listing)
 }
 
 /* A batch can end within a directory, and the next then names it again. */
-static struct error *visit_entry(struct batches *batches, const struct gcs_entry *entry)
+static struct error *visit_entry(struct batches *batches, const struct listing_entry *entry)
 {
 	const char *name = entry->name;
 	if (!batches->listing.recursive && entry->info.kind == STORE_DIR) {

@@ -31,7 +31,7 @@ struct error *gcs_read_object(const json_t *object, struct store_info *out)
 	return NULL;
 }
 
-static struct error *add_entry(struct gcs_batch *batch, const char *prefix, const char *whole,
+static struct error *add_entry(struct listing_batch *batch, const char *prefix, const char *whole,
 			       struct store_info info)
 {
 	const char *name = whole ? str_after(whole, prefix) : NULL;
@@ -41,7 +41,7 @@ static struct error *add_entry(struct gcs_batch *batch, const char *prefix, cons
 		info.kind = STORE_DIR;
 	else if (info.kind == STORE_DIR)
 		return error_new(ERR_FAILED, "the listing has a prefix without a slash");
-	ARRAY_PUSH(batch, (struct gcs_entry){ str_copy(name), info });
+	ARRAY_PUSH(batch, (struct listing_entry){ str_copy(name), info });
 	return NULL;
 }
 
@@ -50,7 +50,8 @@ static bool is_missing_or(const json_t *value, json_type type)
 	return !value || json_is_null(value) || json_typeof(value) == type;
 }
 
-struct error *gcs_read_batch(const struct buffer *text, const char *prefix, struct gcs_batch *out)
+struct error *gcs_read_batch(const struct buffer *text, const char *prefix,
+			     struct listing_batch *out)
 {
 	json_auto_t *batch = json_parse_object(text);
 	if (!batch)
@@ -72,16 +73,8 @@ struct error *gcs_read_batch(const struct buffer *text, const char *prefix, stru
 		TRY(add_entry(out, prefix, json_string_value(json_array_get(prefixes, i)),
 			      (struct store_info){ .kind = STORE_DIR }));
 	out->next_token = str_copy(json_member_text(batch, "nextPageToken"));
+	out->truncated = out->next_token != NULL;
 	return NULL;
-}
-
-void gcs_batch_release(struct gcs_batch *batch)
-{
-	for (size_t i = 0; i < batch->count; i++)
-		free(batch->items[i].name);
-	free(batch->items);
-	free(batch->next_token);
-	*batch = (struct gcs_batch){ 0 };
 }
 
 bool gcs_read_stored(const char *range, uint64_t *out)

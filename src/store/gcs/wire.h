@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 #include "store/http/http.h"
-#include "store/store.h"
+#include "store/http/listing.h"
 
 /* The API writes its 64-bit numbers as strings. */
 bool gcs_number(const json_t *object, const char *key, uint64_t *out);
@@ -15,23 +15,10 @@ bool gcs_number(const json_t *object, const char *key, uint64_t *out);
 #define GCS_OBJECT_FIELDS "size,generation,updated"
 struct error *gcs_read_object(const json_t *object, struct store_info *out) MUST_USE;
 
-struct gcs_entry {
-	char *name; /* below the prefix; a directory's is "" or ends with a slash */
-	struct store_info info;
-};
-
-/* The objects of a batch in order, and then its prefixes in order. Zeroed, it is empty. */
-struct gcs_batch {
-	struct gcs_entry *items;
-	size_t count, capacity;
-	char *next_token; /* NULL on the last batch */
-};
-
 #define GCS_BATCH_FIELDS "items(name," GCS_OBJECT_FIELDS "),prefixes,nextPageToken"
-/* A name outside the prefix that was asked for is an error. */
-struct error *gcs_read_batch(const struct buffer *text, const char *prefix, struct gcs_batch *out)
-	MUST_USE;
-void gcs_batch_release(struct gcs_batch *batch);
+/* Gives the objects in order, then the prefixes in order. A name outside `prefix` is an error. */
+struct error *gcs_read_batch(const struct buffer *text, const char *prefix,
+			     struct listing_batch *out) MUST_USE;
 
 /* The status of an upload that is not finished. */
 #define GCS_RESUME_INCOMPLETE 308

@@ -1,5 +1,14 @@
 #include "store/http/listing.h"
 
+void listing_batch_release(struct listing_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		free(batch->items[i].name);
+	free(batch->items);
+	free(batch->next_token);
+	*batch = (struct listing_batch){ 0 };
+}
+
 struct error *listing_run(struct listing *listing, struct store_query *query,
 			  unsigned largest_batch, struct error *(*next_batch)(struct listing *))
 {

@@ -7,6 +7,21 @@
 #include "store/backend.h"
 #include "store/http/cursor.h"
 
+struct listing_entry {
+	char *name; /* below the listed prefix; a folder keeps any final slash that it came with */
+	struct store_info info;
+};
+
+/* Starts zeroed. */
+struct listing_batch {
+	struct listing_entry *items;
+	size_t count, capacity;
+	bool truncated;
+	char *next_token;
+};
+
+void listing_batch_release(struct listing_batch *batch);
+
 struct listing {
 	struct backend *backend;
 	const char *path;

@@ -1,5 +1,4 @@
 /* The request for a batch of a listing, and what its entries stand for. */
-#include "store/http/listing.h"
 #include "store/s3/internal.h"
 #include "store/s3/wire.h"
 
@@ -7,22 +6,22 @@
 
 struct batches {
 	struct listing listing;
-	struct wire_batch batch;
+	struct listing_batch batch;
 	bool real_folders;
 	char *last_name;
 };
 
 static void batches_release(struct batches *batches)
 {
-	wire_batch_release(&batches->batch);
+	listing_batch_release(&batches->batch);
 	free(batches->last_name);
 }
 
 static struct error *read_batch(struct s3_call *call)
 {
 	struct batches *batches = call->http.arg;
-	struct wire_batch *batch = &batches->batch;
-	wire_batch_release(batch);
+	struct listing_batch *batch = &batches->batch;
+	listing_batch_release(batch);
 	TRY(error_recast(wire_read_batch(call->document, batches->listing.prefix, batch),
 			 ERR_DAMAGED, ERR_FAILED));
 	const char *server = http_call_header(&call->http, "Server");
@@ -73,7 +72,7 @@ static struct error *next_batch(struct listing *listing)
 	struct batches *batches = (struct batches *)listing;
 	TRY(fetch_batch(listing));
 	for (size_t i = 0; i < batches->batch.count; i++) {
-		struct wire_entry *entry = &batches->batch.items[i];
+		struct listing_entry *entry = &batches->batch.items[i];
 		if (!listing->recursive && str_ends_with(entry->name, "/"))
 			entry->name[strlen(entry->name) - 1] = '\0';
 		if (!listing->recursive && !*entry->name)

@@ -32,7 +32,7 @@ static bool read_details(const struct xml *object, struct store_info *out)
 }
 
 static struct error *read_entry(const struct xml *element, bool encoded, const char *prefix,
-				struct wire_batch *batch)
+				struct listing_batch *batch)
 {
 	bool is_object = xml_is(element, "Contents");
 	const char *text = xml_child_text(element, is_object ? "Key" : "Prefix");
@@ -43,11 +43,12 @@ static struct error *read_entry(const struct xml *element, bool encoded, const c
 	struct store_info info = { !is_object || str_ends_with(key, "/") ? STORE_DIR : STORE_FILE };
 	if (is_object && !read_details(element, &info))
 		return error_new(ERR_DAMAGED, "the listing has an object without a size or a time");
-	ARRAY_PUSH(batch, (struct wire_entry){ str_copy(name), info });
+	ARRAY_PUSH(batch, (struct listing_entry){ str_copy(name), info });
 	return NULL;
 }
 
-struct error *wire_read_batch(const struct xml *result, const char *prefix, struct wire_batch *out)
+struct error *wire_read_batch(const struct xml *result, const char *prefix,
+			      struct listing_batch *out)
 {
 	if (!xml_is(result, "ListBucketResult"))
 		return error_new(ERR_DAMAGED, "the reply is not a listing");
@@ -58,15 +59,6 @@ struct error *wire_read_batch(const struct xml *result, const char *prefix, stru
 	out->truncated = str_equal(xml_child_text(result, "IsTruncated"), "true");
 	out->next_token = str_copy(xml_child_text(result, "NextContinuationToken"));
 	return NULL;
-}
-
-void wire_batch_release(struct wire_batch *batch)
-{
-	for (size_t i = 0; i < batch->count; i++)
-		free(batch->items[i].name);
-	free(batch->items);
-	free(batch->next_token);
-	*batch = (struct wire_batch){ 0 };
 }
 
 static struct error *make_credential(const char *id, const char *secret, const char *token,

@@ -2,26 +2,12 @@
 #pragma once
 
 #include "store/http/credentials.h"
+#include "store/http/listing.h"
 #include "store/http/xml.h"
-#include "store/store.h"
-
-struct wire_entry {
-	char *name; /* below the listed prefix; a folder or its placeholder keeps the final slash */
-	struct store_info info;
-};
-
-/* Starts zeroed. */
-struct wire_batch {
-	struct wire_entry *items;
-	size_t count, capacity;
-	bool truncated;
-	char *next_token;
-};
 
 /* Reads a ListBucketResult. One that makes no sense, or strays from `prefix`, is ERR_DAMAGED. */
-struct error *wire_read_batch(const struct xml *result, const char *prefix, struct wire_batch *out)
-	MUST_USE;
-void wire_batch_release(struct wire_batch *batch);
+struct error *wire_read_batch(const struct xml *result, const char *prefix,
+			      struct listing_batch *out) MUST_USE;
 /* The class may be NULL. A restored copy lapses, so it leaves its object as cold as before. */
 bool wire_is_cold_class(const char *storage_class);
 
