@@ -38,8 +38,7 @@ static struct error *check_in_place(const struct resolve_args *args, struct data
 static struct error *list_data_files(const struct cmdline *line, const struct content *content,
 				     struct strlist *out)
 {
-	for (size_t i = 0; i < content->files->count; i++) {
-		const struct file *file = &content->files->items[i];
+	EACH_FILE (file, content->files) {
 		if (!file_is_table_data(file))
 			continue;
 		SCOPED(str_drop) char *key = place_key(&content->place, file);

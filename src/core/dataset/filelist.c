@@ -223,8 +223,7 @@ bool filelist_equal(const struct filelist *a, const struct filelist *b, bool by_
 struct totals filelist_totals(const struct filelist *list)
 {
 	struct totals totals = { 0 };
-	for (size_t i = 0; i < list->count; i++) {
-		const struct file *file = &list->items[i];
+	EACH_FILE (file, list) {
 		if (file->is_dir)
 			continue;
 		totals.files++;
@@ -262,18 +261,18 @@ void filelist_withhold_below(struct filelist *list, const char *dir, unsigned wi
 
 void filelist_spread_privacy(struct filelist *list, unsigned top_withheld)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (list->items[i].is_dir)
-			filelist_withhold_below(list, list->items[i].path,
-						list->items[i].dir_withheld & ~top_withheld);
+	EACH_FILE (file, list)
+		if (file->is_dir)
+			filelist_withhold_below(list, file->path,
+						file->dir_withheld & ~top_withheld);
 	filelist_withhold_below(list, "", top_withheld);
 }
 
 unsigned filelist_withheld(const struct filelist *list)
 {
 	unsigned withheld = 0;
-	for (size_t i = 0; i < list->count; i++)
-		withheld |= list->items[i].withheld;
+	EACH_FILE (file, list)
+		withheld |= file->withheld;
 	return withheld;
 }
 
@@ -291,8 +290,7 @@ struct error *filelist_each_private_dir(const struct filelist *list, const struc
 					filelist_dir_fn *visit, void *arg)
 {
 	const char *previous = NULL;
-	for (size_t i = 0; i < list->count; i++) {
-		const struct file *file = &list->items[i];
+	EACH_FILE (file, list) {
 		if (!file->dir_withheld || !*file->path)
 			continue;
 		for (size_t end = 0, length = strlen(file->path); end <= length; end++) {

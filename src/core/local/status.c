@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
-#include "core/local/changes.h"
 
 static struct error *try_place(struct status *status, const struct destination *place, bool tree)
 {

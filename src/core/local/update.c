@@ -7,7 +7,6 @@
 #include "base/lock.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "core/content/diff.h"
 #include "core/local/baseline.h"
 #include "core/local/changes.h"
 #include "core/local/load.h"

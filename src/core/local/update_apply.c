@@ -12,7 +12,6 @@
 #include "base/portable.h"
 #include "base/report.h"
 #include "core/content/transfer.h"
-#include "core/local/changes.h"
 #include "core/local/load.h"
 #include "core/local/sqlite.h"
 

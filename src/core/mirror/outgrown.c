@@ -4,7 +4,6 @@
 #include "core/mirror/ledger.h"
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
-#include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/version/outcome.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "core/content/diff.h"
 #include "core/read/holdings.h"
 #include "core/read/open.h"
 #include "core/read/root.h"

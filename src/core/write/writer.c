@@ -4,7 +4,6 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
-#include "core/dataset/heartbeat.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
