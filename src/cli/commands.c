@@ -35,14 +35,14 @@ const struct listed_command commands[] = {
 static const char *hint_for_habit(const char *name)
 {
 	static const char *const habits[][2] = {
-		{ "ls", "'dsver list-versions' lists versions, and 'dsver show --files' the files "
-			"of one" },
-		{ "log", "'dsver list-versions -l' lists the history, and 'dsver tag --log' that "
-			 "of the tags" },
-		{ "checkout", "'dsver load --update' brings a folder to a version, and 'dsver "
-			      "pull' to its pin" },
-		{ "push", "'dsver save' makes a version in any store, and 'dsver copy' takes one "
-			  "to another" },
+		{ "ls", "'dsver list-versions' lists versions, "
+			"and 'dsver show --files' the files of one" },
+		{ "log", "'dsver list-versions -l' lists the history, "
+			 "and 'dsver tag --log' that of the tags" },
+		{ "checkout", "'dsver load --update' brings a folder to a version, "
+			      "and 'dsver pull' to its pin" },
+		{ "push", "'dsver save' makes a version in any store, "
+			  "and 'dsver copy' takes one to another" },
 		{ "rollback", "'dsver restore --version' makes an old version the latest again" },
 		{ "rm", "'dsver prune --version' removes a version" },
 		{ "add", "'dsver save' makes a version, with no step before it" },

@@ -5,9 +5,7 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 
-/*
- * Getopt_long() returns OPERAND for an operand, and LONG_OPTION plus its index for a long option.
- */
+/* getopt_long() gives OPERAND for an operand, and LONG_OPTION plus the index for a long option. */
 #define OPERAND 1
 #define LONG_OPTION 256
 

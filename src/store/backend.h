@@ -114,8 +114,7 @@ struct backend {
 	char *url_prefix;
 	/* The same for every spelling of one bucket or file system. NULL means `url_prefix`. */
 	char *identity;
-	/* The server that gets no secret, as the user has not named it, or NULL. Freed from above.
-	 */
+	/* A server that the user has not named, so it gets no secret; or NULL. Freed from above. */
 	char *stranger;
 	bool pins_reads;
 	bool parallel_parts;

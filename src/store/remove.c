@@ -117,9 +117,7 @@ static struct error *remove_by_walking(struct store *store, const struct strlist
 	TRY(walk_stored_dirs(store, tops, doom, &doomed));
 	for (size_t i = 0; i < tops->count; i++) {
 		char *top = store_path(store, tops->items[i]);
-		/*
-		 * Old Hadoop may have left a placeholder. In a batch, removing it costs no request.
-		 */
+		/* Old Hadoop may have left a placeholder, which a batch removes at no cost. */
 		if (store->backend->ops->remove_many)
 			strlist_take(&doomed.files, str_format("%s" STORE_PLACEHOLDER_SUFFIX, top));
 		strlist_take(&doomed.dirs, top);

@@ -400,9 +400,7 @@ static struct error *diff_check(struct cmdline *line)
 	if (!args->lock && !line->operand_count)
 		return cmdline_refuse(line, "an operand is missing: dsver diff %s",
 				      line->command->usage[0]);
-	/*
-	 * The shell completes a directory as prod/. Whoever typed that did not mean the tag prod.
-	 */
+	/* The shell completes a directory as prod/, which therefore does not mean the tag prod. */
 	for (size_t i = 1; i < line->operand_count; i++) {
 		const char *word = line->operands[i];
 		SCOPED(str_drop) char *name = path_tidy(word);

@@ -23,9 +23,8 @@ static void print_checksums(const struct version *version, struct totals totals)
 	if (!version->manifest)
 		print_field("checksums", "none: another program wrote it");
 	else if (totals.unhashed)
-		console_line("checksums none for %" PRIu64
-			     " of the files: an engine wrote them, and "
-			     "they are recorded by size and ETag",
+		console_line("checksums none for %" PRIu64 " of the files: "
+			     "an engine wrote them, and they are recorded by size and ETag",
 			     totals.unhashed);
 	else
 		print_field("checksums", "XXH3-128");

@@ -50,9 +50,7 @@ static struct error *prepare_offer(struct call *call)
 	return line->command->offer(line, &call->offer);
 }
 
-/*
- * The host runs `announce` even if the offer fails, so the failure is sent for the host to report.
- */
+/* The host runs `announce` even if the offer fails, so the host gets the failure to report. */
 static struct error *describe_offer(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;

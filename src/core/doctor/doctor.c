@@ -80,8 +80,8 @@ static struct error *check_latency(struct patient *patient)
 	if (times[LATENCY_SAMPLES / 2] < SLOW_REQUEST)
 		return NULL;
 	return error_hint(error_new(ERR_STOP, "%s", patient->detail),
-			  "a save takes about ten in a row; use a nearer region, or --via a host "
-			  "that is near");
+			  "a save takes about ten in a row; "
+			  "use a nearer region, or --via a host that is near");
 }
 
 static struct error *check_write(struct patient *patient)
@@ -206,8 +206,8 @@ static struct error *check_seek(struct patient *patient)
 	if (strlist_find(&names, "a") >= 0 || (!names.count && query.truncated))
 		return error_hint(
 			error_new(ERR_STOP, "the server lists from the start all the same"),
-			"finding the latest version takes longer as they pile up; prune, or "
-			"upgrade the server");
+			"finding the latest version takes longer as they pile up; "
+			"prune, or upgrade the server");
 	return strlist_find(&names, "c") >= 0
 		       ? NULL
 		       : error_new(ERR_FAILED, "the listing has left out a later name");
@@ -349,8 +349,8 @@ static struct error *check_batch_delete(struct patient *patient)
 		return error_new(ERR_FAILED, "files are still listed after they were deleted");
 	return store_removes_singly(patient->scratch)
 		       ? error_hint(error_new(ERR_STOP, "the server has none"),
-				    "a prune takes a request for each file; --layout packed has "
-				    "fewer files")
+				    "a prune takes a request for each file; "
+				    "--layout packed has fewer files")
 		       : NULL;
 }
 

@@ -133,8 +133,8 @@ static struct error *free_name(struct pass *pass, const char *name)
 				    "version %s is not copied: in %s, a writer that was cut short "
 				    "holds the name until the grace period ends",
 				    name, target->url),
-			  "if that writer has died, 'dsver prune %s --version %s --force' frees "
-			  "the name at once",
+			  "if that writer has died, "
+			  "'dsver prune %s --version %s --force' frees the name at once",
 			  target->url, name);
 }
 
@@ -333,8 +333,8 @@ static struct error *check_taggable(void *arg, const char *name)
 		return error_new(ERR_STOP, "its version, %s, is not copied", name);
 	if (!item.ours)
 		return error_new(ERR_STOP,
-				 "its version has been pruned there; 'dsver copy' with '--version "
-				 "%s' brings that back",
+				 "its version has been pruned there; "
+				 "'dsver copy' with '--version %s' brings that back",
 				 name);
 	return NULL;
 }

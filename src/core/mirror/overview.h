@@ -37,6 +37,5 @@ struct error *source_tags_read(struct dataset *dataset, const struct strlist *kn
 			       struct source_tags *out) MUST_USE;
 void source_tags_release(struct source_tags *tags);
 
-/* For a listed version: ERR_CONFLICT if it is foreign, and a program is writing one of its files.
- */
+/* ERR_CONFLICT if the listed version is foreign, and a program is writing one of its files. */
 struct error *mirror_check_closed(struct dataset *dataset, const struct version *version) MUST_USE;

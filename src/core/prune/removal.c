@@ -141,8 +141,8 @@ struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 	if (err && err->kind != ERR_FAILED)
 		return err;
 	/* On a full disk, clearing the versions revoked so far makes room for the next try. */
-	err = error_hint(err, "a removal needs a little room for its records; free some, and "
-			      "prune again");
+	err = error_hint(err, "a removal needs a little room for its records; "
+			      "free some, and prune again");
 	return error_first(err, record_and_clear(&removal, &revoked));
 }
 

@@ -65,14 +65,14 @@ static struct error *find_unfinished(struct store *store, const char *key, struc
 
 struct error *foreign_is_marker(const char *dataset, const char *name)
 {
-	return error_hint(
-		error_new(ERR_DAMAGED,
-			  "version %s of %s has lost its manifest, without which its bytes cannot "
-			  "be found",
-			  name, dataset),
-		"put " MANIFESTS_DIR "/%s.jsonl back; otherwise 'dsver prune %s --version %s "
-		"--force' gives the version up",
-		name, dataset, name);
+	return error_hint(error_new(ERR_DAMAGED,
+				    "version %s of %s has lost its manifest, "
+				    "without which its bytes cannot be found",
+				    name, dataset),
+			  "put " MANIFESTS_DIR
+			  "/%s.jsonl back; otherwise 'dsver prune %s --version %s "
+			  "--force' gives the version up",
+			  name, dataset, name);
 }
 
 static struct error *look_at_tree(struct store *store, const char *key, struct version *version,

@@ -343,8 +343,8 @@ struct error *tag_set(struct dataset *dataset, struct tag_change change, char **
 		TRY(clock_sleep(POLL_EVERY + random_below(4 * POLL_EVERY)));
 	}
 	return error_hint(error_new(ERR_CONFLICT,
-				    "cannot set the tag %s of %s: a forced prune is "
-				    "deleting tags",
+				    "cannot set the tag %s of %s: "
+				    "a forced prune is deleting tags",
 				    name, dataset->url),
 			  "try again; if that prune was killed, run it again first");
 }

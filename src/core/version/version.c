@@ -96,8 +96,8 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 	return error_hint(error_new(ERR_DAMAGED,
 				    "version %s of %s has lost its data: it holds no %s",
 				    version->name, dataset->url, dataset->name),
-			  "if it cannot be put back, 'dsver prune %s --version %s --force' gives "
-			  "the version up",
+			  "if it cannot be put back, "
+			  "'dsver prune %s --version %s --force' gives the version up",
 			  dataset->url, version->name);
 }
 

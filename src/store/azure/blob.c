@@ -46,9 +46,7 @@ struct error *azure_remove(struct backend *backend, const char *path)
 	struct azure_call call = azure_call_new(backend, "DELETE", "remove", path);
 	SCOPED(error_drop)
 	struct error *err = error_ignore(http_call_run(&call.http), ERR_NOT_FOUND);
-	/*
-	 * The first request cannot ask to remove snapshots too, because a directory refuses that.
-	 */
+	/* The first request cannot ask to remove snapshots too, as a directory refuses that. */
 	if (str_equal(call.code, "SnapshotsPresent"))
 		return remove_with_snapshots(backend, path);
 	/*

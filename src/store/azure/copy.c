@@ -9,9 +9,7 @@
 #define LONGEST_SOURCE_URL 2048
 #define FIRST_PAUSE 20
 #define LONGEST_PAUSE (2 * SECOND)
-/*
- * How long to wait for a copy that makes no progress. The service itself would wait for two weeks.
- */
+/* How long to wait for a copy that makes no progress. The service itself would wait two weeks. */
 #define LONGEST_STANDSTILL (2 * MINUTE)
 
 /* What the last reply said of the copy into a blob. Any of the strings may be NULL. */

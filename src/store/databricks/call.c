@@ -48,8 +48,8 @@ static const char *hint_for_denial(const struct api_call *call)
 		return "use a volume: " DBFS_PREFIX VOLUMES "/catalog/schema/volume/path";
 	/* The API has no cluster, and so none of the identities that a cluster can mount with. */
 	if (str_after(call->http.path, "mnt/"))
-		return "the DBFS API does not serve mount points; use a cluster, or the storage's "
-		       "own URL";
+		return "the DBFS API does not serve mount points; "
+		       "use a cluster, or the storage's own URL";
 	return NULL;
 }
 

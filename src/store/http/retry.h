@@ -45,8 +45,7 @@ struct http_call {
 	 */
 	struct error *(*judge)(struct http_call *);
 	void *arg;
-	/* The judge tells the kinds of error in a 2xx apart. Other judges never see such a reply.
-	 */
+	/* The judge tells the kinds of error in a 2xx apart. Other judges never see that reply. */
 	bool expects_late_errors;
 
 	/*

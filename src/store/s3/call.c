@@ -167,8 +167,8 @@ static struct error *bare_refusal(const struct s3_call *call)
 		return error_new(ERR_NOT_FOUND, "there is no such object");
 	if (reply->status == 403)
 		return error_hint(http_refusal(reply, NULL, "access is denied"),
-				  "check the credentials, and that they allow s3:GetObject and "
-				  "s3:ListBucket");
+				  "check the credentials, "
+				  "and that they allow s3:GetObject and s3:ListBucket");
 	if (reply->status == 400 && call->credential.token)
 		return error_new(ERR_DENIED, "HTTP status 400: the session token may have expired");
 	return http_refusal(reply, NULL, NULL);
