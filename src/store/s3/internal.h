@@ -87,10 +87,7 @@ struct error *metadata_from_container(struct credential *out) MUST_USE;
 struct error *metadata_from_instance(const struct aws_config *config, struct credential *out)
 	MUST_USE;
 
-/*
- * sign.c: AWS Signature Version 4. libcurl's own differs between its releases, and some get it
- * wrong.
- */
+/* sign.c: AWS Signature Version 4. libcurl's own differs by release, and is wrong in some. */
 
 struct signing {
 	const struct credential *credential; /* sending its token is the caller's job */

@@ -118,8 +118,7 @@ const char *webhdfs_name_problem(const char *path);
 void webhdfs_call_set_mode(struct webhdfs_call *call, unsigned mode);
 
 /* login.c */
-/* Gives the token that the environment holds or else, as `id`, a user's name. `arg` is the back
- * end. */
+/* Gives the environment's token or else, as `id`, a user's name. `arg` is the back end. */
 credential_fetch_fn webhdfs_login_fetch;
 /* Reads the settings for a gateway such as Knox. */
 struct error *webhdfs_login_read_gateway(struct webhdfs *hdfs) MUST_USE;
