@@ -387,7 +387,9 @@ static struct error *change_folder(struct updater *updater)
 	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
 	/* This comes first: a fetch adds what only the store withholds, which is no change. */
 	SCOPED(filelist_release) struct filelist too_open = { 0 };
-	update_find_too_open(&updater->sides, &updater->plan, &too_open);
+	struct whole_sides whole = { updater->content, &updater->baseline,
+				     !str_equal(updater->to.version, updater->baseline.version) };
+	update_find_too_open(&updater->sides, &updater->plan, &whole, &too_open);
 	if (updater->plan.changes_files && updater->content->tree)
 		TRY(fetch(updater, staged));
 	TRY(check_digest(updater));

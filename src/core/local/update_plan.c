@@ -1,6 +1,5 @@
 #include "core/local/update_plan.h"
 
-#include "core/local/baseline.h"
 #include "core/read/holdings.h"
 #include "store/location.h"
 
@@ -352,24 +351,43 @@ static unsigned withheld_by_dir(const struct filelist *files, const char *dir)
 	return withheld;
 }
 
-static void note_dir_if_too_open(const struct update_sides *sides, const struct file *dir,
-				 struct filelist *out)
+/* Does the folder leave out some of what the dataset has, or may have had, below `dir`? */
+static bool holds_part_of(const struct whole_sides *whole, const struct file *dir)
 {
-	unsigned wanted = withheld_by_dir(sides->wanted, dir->path);
+	const struct scope *scope = &whole->baseline->scope;
+	return (*dir->path ? !scope_takes(scope, dir) : scope_is_partial(scope)) ||
+	       filelist_below(whole->version->files, dir->path).count !=
+		       filelist_below(content_whole(whole->version), dir->path).count;
+}
+
+/* A part of a directory may seem more private than the whole was, and so proves nothing. */
+static unsigned withheld_before(const struct update_sides *sides, const struct whole_sides *whole,
+				const struct file *dir)
+{
+	if (whole->is_other_version && holds_part_of(whole, dir))
+		return 0;
+	return withheld_by_dir(whole->baseline->listed ? &whole->baseline->files : sides->base,
+			       dir->path);
+}
+
+static void note_dir_if_too_open(const struct update_sides *sides, const struct whole_sides *whole,
+				 const struct file *dir, struct filelist *out)
+{
+	unsigned wanted = withheld_by_dir(content_whole(whole->version), dir->path);
 	if (wanted)
-		note_if_too_open(sides, dir, wanted, withheld_by_dir(sides->base, dir->path), out);
+		note_if_too_open(sides, dir, wanted, withheld_before(sides, whole, dir), out);
 }
 
 void update_find_too_open(const struct update_sides *sides, const struct update_plan *plan,
-			  struct filelist *out)
+			  const struct whole_sides *whole, struct filelist *out)
 {
-	note_dir_if_too_open(sides, &(struct file){ "" }, out);
+	note_dir_if_too_open(sides, whole, &(struct file){ "", .is_dir = true }, out);
 	for (size_t i = 0; i < sides->local->count; i++) {
 		const struct file *local = &sides->local->items[i];
 		if (plan->actions[i] >= ACTION_REPLACE)
 			continue;
 		if (local->is_dir) {
-			note_dir_if_too_open(sides, local, out);
+			note_dir_if_too_open(sides, whole, local, out);
 			continue;
 		}
 		const struct file *wanted = filelist_find(sides->wanted, local->path);

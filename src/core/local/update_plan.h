@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/content/diff.h"
+#include "core/local/baseline.h"
 #include "core/local/destination.h"
 
 /* `base`, `others` and `wanted` have only what lies in the part that is updated. */
@@ -71,12 +72,20 @@ enum action update_action(const struct update_sides *sides, const struct update_
 			  const char *path);
 bool update_fetches(const struct update_sides *sides, const struct update_plan *plan,
 		    const char *path);
+
+/* A directory is as private as all its files say, including those that an update leaves out. */
+struct whole_sides {
+	const struct content *version;
+	const struct baseline *baseline;
+	bool is_other_version; /* than the baseline's */
+};
+
 /*
  * Lists the entries that stay in the folder and are to withhold more. As with any other edit, what
  * the user has opened up stays so while the version brings nothing new. `out` borrows the paths.
  */
 void update_find_too_open(const struct update_sides *sides, const struct update_plan *plan,
-			  struct filelist *out);
+			  const struct whole_sides *whole, struct filelist *out);
 /* Visits what the plan would change, in order of path. */
 void update_plan_visit(const struct update_sides *sides, const struct update_plan *plan,
 		       diff_fn *visit, void *arg);

@@ -132,3 +132,26 @@ shared_secrets() {
 	dsver load "$DS" out --update --force
 	same "$(modes out/a)" 600
 }
+
+@test "an update of a private part does not close the directories above it" {
+	tree in top/team/a=1 top/open=2
+	chmod 700 in/top/team
+	dsver save "$DS" in && dsver load "$DS" out
+	dsver load "$DS" out --update --include top/team --force
+	dsver load "$DS" part --update --include top/team
+	tree in top/team/a=3
+	dsver save "$DS" in && dsver load "$DS" part --update
+	same "$(modes {out,part}{,/top,/top/team})" "755 755 700 755 755 700"
+}
+
+@test "an update closes a directory of which the folder has only a private part" {
+	tree in top/team/a=1 top/open=2
+	chmod 700 in/top/team
+	dsver save "$DS" in && dsver load "$DS" out --include top/team
+	chmod 700 in/top && tree in open=4
+	dsver save "$DS" in && dsver load "$DS" out --update
+	same "$(modes out out/top)" "755 700"
+	chmod 755 out/top
+	dsver load "$DS" out --update
+	same "$(modes out/top)" 755
+}
