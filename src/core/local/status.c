@@ -42,8 +42,25 @@ static struct error *compare_with_nothing(const struct status *status, const cha
 	return NULL;
 }
 
+/* A save does not add an empty directory where the rest of the version has something already. */
+static void show_change(enum change change, const struct file *file, void *arg)
+{
+	const struct status *status = arg;
+	SCOPED(strlist_release) struct strlist within = { 0 };
+	SCOPED(reply_release) struct reply rest = { 0 };
+	if (change == CHANGE_ADDED && file->is_dir && status->place.informant.answer &&
+	    !scope_takes(&status->baseline.scope, file)) {
+		strlist_add(&within, file->path);
+		error_free(inquire(status->place.informant,
+				   (struct inquiry){ status->baseline.version, .within = &within },
+				   &rest));
+	}
+	if (!rest.files.count)
+		status->visit(change, file, status->arg);
+}
+
 /* With `shows_dropped`, what --exclude names counts as removed, since a save would drop it. */
-static struct error *compare(const struct status *status, struct store *store, struct content *base,
+static struct error *compare(struct status *status, struct store *store, struct content *base,
 			     bool shows_dropped)
 {
 	SCOPED(changes_release) struct changes changes = { 0 };
@@ -67,7 +84,7 @@ static struct error *compare(const struct status *status, struct store *store, s
 	EACH_FILE (file, files)
 		subset_set(&shown, file, !changes_exclude(&changes, file) || shows_dropped);
 	content_narrow(base, &shown);
-	TRY(changes_visit(&changes, base, status->visit, status->arg));
+	TRY(changes_visit(&changes, base, show_change, status));
 	unmatched_end_pass(status->unmatched);
 	if (status->baseline.unfinished || changes.unfinished)
 		report_warning("an update of %s was cut short; running it again finishes it",

@@ -180,3 +180,11 @@ elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
 	dsver save "$DS" out --overwrite-partitions
 	silent dsver status "$DS" out
 }
+
+@test "an empty directory in a part is a change only if the rest of the version has nothing there" {
+	tree src 0/a=1 1/b=2
+	dsver save "$DS" src && dsver load "$DS" part --include 1
+	mkdir part/0 part/2
+	same "$(dsver status "$DS" part)" $'A\t2/'
+	same "$(dsver save "$DS" part --dry-run --files 2>/dev/null)" $'A\t2/'
+}
