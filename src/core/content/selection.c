@@ -80,7 +80,7 @@ void selection_want_pages(const struct selection *selection, struct pages *pages
 	}
 }
 
-void sieve_start(struct sieve *sieve, const struct selection *selection)
+static void sieve_start(struct sieve *sieve, const struct selection *selection)
 {
 	*sieve = (struct sieve){ .included = unmatched_includes(selection->unmatched) };
 	for (size_t i = 0; i < selection->include.count; i++)
@@ -107,7 +107,7 @@ static bool glob_takes(const char *glob, const char *path, const char *database)
 	       (database && fnmatch(glob, database, 0) == 0);
 }
 
-bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir)
+static bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir)
 {
 	bool included = !sieve->include.count;
 	SCOPED(str_drop) char *database = included || is_dir ? NULL : database_of(path);
@@ -123,7 +123,7 @@ bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir)
 	return included && !ignore_leaves_out(&sieve->exclude, path, is_dir);
 }
 
-void sieve_release(struct sieve *sieve)
+static void sieve_release(struct sieve *sieve)
 {
 	strlist_release(&sieve->include);
 	ignore_release(&sieve->exclude);

@@ -36,10 +36,6 @@ struct sieve {
 	atomic_bool *included; /* for each pattern: has it matched? NULL if nobody asks */
 };
 
-void sieve_start(struct sieve *sieve, const struct selection *selection);
-bool sieve_passes(struct sieve *sieve, const char *path, bool is_dir);
-void sieve_release(struct sieve *sieve);
-
 /*
  * Gives the selected files, and fails if there are none. A payload that is one file goes by `name`.
  * Warns of patterns that match nothing, or counts as a pass of the selection's `unmatched`.

@@ -183,7 +183,8 @@ static struct error *check_not_records(struct store *source)
 		"'dsver copy --all' takes a dataset with its whole history");
 }
 
-struct error *saving_check_no_dataset(const struct content *source)
+/* A version of a source that is or holds a dataset would have that dataset's whole history. */
+static struct error *check_no_dataset(const struct content *source)
 {
 	SCOPED(search_release) struct search search = { source->place.store };
 	EACH_FILE (file, source->files) {
@@ -368,7 +369,7 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
 
 	const struct folder *folder = &out->changes.folder;
 	TRY(check_finished(out));
-	TRY(saving_check_no_dataset(folder->content));
+	TRY(check_no_dataset(folder->content));
 	TRY(saving_check_databases(folder->content, &folder->journaled));
 	TRY(check_not_marker(folder->content));
 	TRY(make_basis(out, request->overwrites));

@@ -37,8 +37,6 @@ struct error *saving_begin(struct store *source, const struct store_info *top,
  */
 struct error *saving_check_databases(const struct content *source, const struct strlist *journaled)
 	MUST_USE;
-/* Fails if the source is or holds a dataset, whose whole history the version would have. */
-struct error *saving_check_no_dataset(const struct content *source) MUST_USE;
 
 struct saved {
 	const char *version, *parent; /* either may be NULL */

@@ -18,7 +18,7 @@
 
 #define MAX_DESCRIPTION_BYTES (64 * KIB)
 
-void publish_describe(json_t *header, const struct publish_options *options)
+static void describe(json_t *header, const struct publish_options *options)
 {
 	record_set(header, "message", options->message);
 	if (json_object_size(options->meta))
@@ -43,7 +43,7 @@ struct error *publish_check(const struct dataset *dataset, const struct publish_
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	json_auto_t *description = json_object();
-	publish_describe(description, options);
+	describe(description, options);
 	if (json_dumpb(description, NULL, 0, JSON_COMPACT) > MAX_DESCRIPTION_BYTES)
 		return error_new(ERR_USAGE,
 				 "the message, metadata and inputs are over the limit of %zu KiB",
@@ -412,7 +412,8 @@ static struct error *write_payload(struct draft *draft, bool *is_moved)
 	if (base && draft->footing.base.kept)
 		TRY(explain_kept(base, put_kept_files(draft, request)));
 	if (draft->repeats_original)
-		*manifest = (struct record){ .files = base->files, .placings = draft->kept.items };
+		*manifest = (struct record){ .files = draft->original->files,
+					     .placings = draft->kept.items };
 	else
 		TRY(lineup_place(&draft->lineup, draft->result->placings.items, draft->kept.items,
 				 manifest));
@@ -442,7 +443,7 @@ static struct error *decide(struct draft *draft, bool is_moved)
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);
 	record_set(header, "edited", stale_last_edit(lineup, writer->name, &draft->manifest.files));
-	publish_describe(header, draft->options);
+	describe(header, draft->options);
 	draft->result->is_latest = follows || !lineup_has_parent(lineup);
 	draft->result->is_first = !writer->saw_versions;
 	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)

@@ -47,9 +47,6 @@ static inline bool publish_is_derived(const struct publish_options *options)
 	return options->merge != MERGE_NONE || options->if_latest;
 }
 
-/* Adds the message, metadata, inputs and origin to a manifest's header. */
-void publish_describe(json_t *header, const struct publish_options *options);
-
 struct publish_result {
 	/*
 	 * The new version, or the latest if nothing has changed. The name is printed even beside an
