@@ -18,7 +18,7 @@ void fuzz(const struct buffer *input)
 	for (size_t i = 0; i < record.files.count; i++) {
 		const struct file *file = &record.files.items[i];
 		assert(!*file->path || path_is_contained(file->path));
-		assert(!file->at || path_is_contained(file->at));
+		assert(!file->at.text || path_is_contained(file->at.text));
 	}
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&text);

@@ -65,9 +65,9 @@ setup() { standard_setup; }
 	sleep 1.1
 	for DS in "$ROOT"/{copy,save}; do
 		pack=$DS/.dsver/_objects/$(stored "$DS/.dsver/_objects")
-		storetool get "$pack" >pack
-		printf rotten | dd of=pack bs=1 seek=100 conv=notrunc status=none
-		storetool put "$pack" <pack
+		storetool get "$pack" >rotten
+		printf rotten | dd of=rotten bs=1 seek=100 conv=notrunc status=none
+		storetool put "$pack" <rotten
 	done
 	refused 6 "it is damaged" dsver copy source "$ROOT/copy"
 	dsver save "$DS" file --if-changed
