@@ -83,6 +83,12 @@ static inline bool error_catch_cold(struct error **err)
 	return *err && (*err)->is_cold && error_catch(err, ERR_DENIED);
 }
 
+static inline struct error *error_ignore_any(struct error *err)
+{
+	error_free(err);
+	return NULL;
+}
+
 /* error_ignore(err, kind, ...) frees an error of any of those kinds, and returns any other. */
 #define error_ignore(err, ...) error_ignore_kinds(err, (const int[]){ __VA_ARGS__, -1 })
 static inline struct error *error_ignore_kinds(struct error *err, const int *kinds)

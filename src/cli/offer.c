@@ -23,7 +23,7 @@ static struct error *note_newest(struct offer *offer)
 	history.wants_one = true;
 	struct error *err = resolve_newest(&history, RECORD_HEADER, &latest);
 	offer->newest = str_copy(latest.name);
-	return error_is(err, ERR_INTERRUPTED) || !err ? err : error_ignore(err, err->kind);
+	return error_is(err, ERR_INTERRUPTED) ? err : error_ignore_any(err);
 }
 
 struct error *offer_version(const struct cmdline *line, const struct selector *selector,

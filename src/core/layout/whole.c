@@ -76,7 +76,7 @@ static struct error *copy_twin(struct putting *putting, const struct file *file,
 	*done = !err;
 	if (!err || err->kind == ERR_INTERRUPTED || err->kind == ERR_TRANSIENT)
 		return err;
-	return error_ignore(err, err->kind);
+	return error_ignore_any(err);
 }
 
 static struct error *reuse(void *arg, const struct file *file, struct choice choice, bool *done)

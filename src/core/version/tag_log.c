@@ -21,7 +21,7 @@ struct error *tag_log_add(struct dataset *dataset, const char *name, json_t *ent
 	if (!error_is(err, ERR_DENIED) && !error_is(err, ERR_FAILED))
 		return err;
 	report_warning("a change of the tag %s is missing from its log: %s", name, err->message);
-	return error_ignore(err, err->kind);
+	return error_ignore_any(err);
 }
 
 struct error *tag_log_ensure(struct dataset *dataset, const char *name, json_t *entry)

@@ -252,7 +252,7 @@ static struct error *seal(struct committer *committer)
 	struct error *err = gather(committer);
 	if (!err)
 		err = close_to_tasks(committer);
-	return err && was_overtaken(committer, err) ? error_ignore(err, err->kind) : err;
+	return err && was_overtaken(committer, err) ? error_ignore_any(err) : err;
 }
 
 /* Fills in the result for a job that another commit has brought to `done`. */

@@ -389,7 +389,7 @@ static struct error *force_outcome(struct writer *writer, struct error *err, jso
 	if (unknown)
 		return outcome_unknown(writer, err);
 	if (!outcome_is_tombstone(*outcome))
-		return error_ignore(err, err->kind);
+		return error_ignore_any(err);
 	writer->state = WRITER_FENCED;
 	return err;
 }
