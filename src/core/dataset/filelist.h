@@ -77,8 +77,10 @@ struct filelist {
 	struct string_block *strings;
 };
 
-#define EACH_FILE(name, list) \
-	for (const struct file *name = (list)->items; name < (list)->items + (list)->count; name++)
+/* An empty list has no array, and C forbids adding even 0 to NULL. */
+#define EACH_FILE(name, list)                         \
+	for (const struct file *name = (list)->items; \
+	     name && name < (list)->items + (list)->count; name++)
 
 /*
  * Some of a list's entries. It is valid until the list changes. A NULL pointer, or a zeroed
