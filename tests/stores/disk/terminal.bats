@@ -7,7 +7,10 @@ term() { tmux -u -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@"; }
 teardown() { term kill-server 2>/dev/null || true; }
 
 # open COLUMNS COMMAND...
-open() { term new-session -d -x "$1" -y 50 "${@:2}" 3>&-; }
+# The server outlives its last session, as the next one could otherwise reach it while it exits.
+open() {
+	term start-server \; set-option -s exit-empty off \; new-session -d -x "$1" -y 50 "${@:2}" 3>&-
+}
 
 screen() { term capture-pane -p "$@"; }
 
