@@ -49,6 +49,13 @@ uint64_t layout_stored_again(const struct layout *layout, const struct dataset *
 	return bytes;
 }
 
+void layout_conclude(const struct layout_writer *writer, json_t *header, struct cost *out)
+{
+	if (writer->checked && writer->checked != INT64_MAX)
+		record_set_number(header, "checked", (uint64_t)writer->checked);
+	*out = (struct cost){ writer->stored };
+}
+
 char *layout_payload_key(const struct dataset *dataset, const struct version *version)
 {
 	return layout_of(version)->has_objects ? NULL : dataset_payload_key(dataset, version->name);

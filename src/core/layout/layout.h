@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/content/transfer.h"
 
 /* A version whose bytes a new version may use. Only writer_take_base() gives such a version. */
@@ -36,14 +38,27 @@ struct layout_target {
 	const struct bases *bases;
 	struct error *(*may_write)(void *arg); /* as in struct transfer */
 	void *arg;
+	/* The tokens of suspended saves, whose objects the new version may name; or NULL. */
+	const struct strlist *resumed;
 };
 
 /* The first member of each layout's own struct. */
 struct layout_writer {
 	struct layout_target to;
-	/* For the manifest: the store's time when the kept objects were last looked at, or 0. */
+	/* For the manifest's header. See "checked" and "small_packs" in dsver-format(5). */
 	int64_t checked;
+	uint64_t small_packs;
+	_Atomic uint64_t stored;  /* the bytes of payload by which the store has grown */
+	atomic_bool is_resumable; /* so much is stored that a rerun should go on from there */
 };
+
+/* What a new version has cost. */
+struct cost {
+	uint64_t stored; /* as in struct layout_writer */
+};
+
+/* After `finish`: adds what later writers should know to the manifest's header. */
+void layout_conclude(const struct layout_writer *writer, json_t *header, struct cost *out);
 
 /* Something that a version has put in the store. */
 struct stored {

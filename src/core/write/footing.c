@@ -69,6 +69,14 @@ void footing_set_base(struct footing *footing, struct version *version)
 		base->content->shunned = &footing->shunned;
 }
 
+void footing_line_up(struct footing *footing, const struct subset *kept)
+{
+	footing->base.is_suspect |= footing->options->rechecks;
+	footing->base.kept = kept;
+	footing->bases =
+		(struct bases){ &footing->base, footing->version && !footing->options->rewrite };
+}
+
 void footing_release(struct footing *footing)
 {
 	content_drop(&footing->base.content);

@@ -11,6 +11,7 @@ struct footing {
 	const struct layout *layout;
 	struct version *version; /* the base: parent, neighbour or original; or NULL */
 	struct base base;
+	struct bases bases;	/* as the layout sees them: see footing_line_up() */
 	struct strlist shunned; /* the ids of what the new version must not name: see damage.h */
 
 	struct version neighbour; /* if the new name is not the latest: the version next to it */
@@ -27,4 +28,6 @@ struct error *footing_choose(struct footing *footing, const struct writer *write
 bool footing_can_share(const struct footing *footing, const struct version *version);
 /* Makes a listed version the base, or leaves none for NULL. */
 void footing_set_base(struct footing *footing, struct version *version);
+/* Fills in `bases`, once the base is final. `kept` is as in struct base. */
+void footing_line_up(struct footing *footing, const struct subset *kept);
 void footing_release(struct footing *footing);

@@ -89,7 +89,6 @@ struct draft {
 	struct writer writer;
 	struct lineup lineup;
 	struct footing footing;
-	struct bases bases;
 	char *payload; /* the key at which the payload is built */
 	struct layout_writer *layout_writer;
 	struct placings kept;
@@ -323,16 +322,14 @@ static struct plan_request begin_payload(struct draft *draft)
 	const struct publish_options *options = draft->options;
 	struct footing *footing = &draft->footing;
 	bool merges = options->merge != MERGE_NONE;
-	footing->base.is_suspect |= options->rechecks;
-	footing->base.kept = merges || draft->repeats_original ? &draft->lineup.kept : NULL;
-	draft->bases = (struct bases){ &footing->base, footing->version && !options->rewrite };
+	footing_line_up(footing, merges || draft->repeats_original ? &draft->lineup.kept : NULL);
 	draft->payload = writer_start_payload(&draft->writer);
 	draft->layout_writer = footing->layout->begin(
 		&(struct layout_target){ draft->dataset, draft->writer.token, draft->payload,
-					 &draft->bases, check_claim, draft });
+					 &footing->bases, check_claim, draft });
 	return (struct plan_request){ footing->layout,
 				      draft->dataset,
-				      &draft->bases,
+				      &footing->bases,
 				      .rewrites = options->rewrite,
 				      .is_job = draft->job != NULL,
 				      .can_move = draft->job && draft->job->can_move,
@@ -446,8 +443,7 @@ static struct error *decide(struct draft *draft, bool is_moved)
 	describe(header, draft->options);
 	draft->result->is_latest = follows || !lineup_has_parent(lineup);
 	draft->result->is_first = !writer->saw_versions;
-	if (draft->layout_writer->checked && draft->layout_writer->checked != INT64_MAX)
-		record_set_number(header, "checked", (uint64_t)draft->layout_writer->checked);
+	layout_conclude(draft->layout_writer, header, &draft->result->cost);
 	if (draft->job) {
 		json_object_set_new(draft->job->account, "moves", json_boolean(is_moved));
 		json_object_set(header, "job", draft->job->account);

@@ -3,6 +3,7 @@
 
 #include "core/content/diff.h"
 #include "core/content/transfer.h"
+#include "core/layout/layout.h"
 #include "core/local/baseline.h"
 #include "core/write/merge.h"
 #include "core/write/settle.h"
@@ -61,6 +62,7 @@ struct publish_result {
 	struct strlist moved_tags; /* each tag that named another version, and then that version */
 	struct placings placings;  /* of the new files */
 	struct totals fresh;	   /* of the new data alone */
+	struct cost cost;
 	uint64_t stored_again; /* the bytes that the parent has too, and that take space twice */
 	/* For a dry run: what the version would have been. */
 	struct totals whole;
