@@ -27,6 +27,13 @@ static void place(const struct putting *putting, const struct file *file, const 
 		     whole->note_key ? whole->note_key(whole, key) : (struct address){ 0 });
 }
 
+/* Where the store is local, a copy is a link and takes no space. */
+static void count_stored(const struct putting *putting, const struct file *file, bool is_copy)
+{
+	if (!is_copy || !store_traits(putting->whole->place.store)->local)
+		putting->whole->writer.stored += file->size;
+}
+
 static bool find_inode(const struct content *content, const struct file *file,
 		       struct store_info *out)
 {
@@ -68,12 +75,15 @@ static struct error *copy_twin(struct putting *putting, const struct file *file,
 	twin.withheld = file->withheld;
 	twin.executable = file->executable;
 	struct error *err = transfer_copy(&transfer, key, base, &twin, true, out);
-	if (!err)
+	bool is_copy = !err;
+	if (is_copy)
 		report_progress(file->size);
 	if (content_is_far(putting->plan->content) &&
 	    (error_catch(&err, ERR_UNSUPPORTED) || error_catch(&err, ERR_DENIED)))
 		err = transfer_send(&transfer, key, base, &twin, out);
 	*done = !err;
+	if (*done)
+		count_stored(putting, file, is_copy);
 	if (!err || err->kind == ERR_INTERRUPTED || err->kind == ERR_TRANSIENT)
 		return err;
 	return error_ignore_any(err);
@@ -131,6 +141,8 @@ static struct error *send_streamed(struct putting *putting, const struct file *f
 	if (!err && streaming.choice.twin && !streaming.choice.base->is_shared &&
 	    store_traits(transfer.store)->local)
 		err = copy_twin(putting, file, streaming.choice, key, &linked, &is_linked);
+	if (!err && !is_linked)
+		count_stored(putting, file, false);
 	place(putting, file, key, is_linked ? &linked : &stamp);
 	return err;
 }
@@ -144,11 +156,15 @@ static struct error *copy_or_send(struct putting *putting, const struct file *fi
 		struct error *err = transfer_copy(&transfer, key, plan->content, file,
 						  plan->means == MEANS_READ_AND_COPY, out);
 		report_progress(err ? 0 : file->size);
+		if (!err)
+			count_stored(putting, file, true);
 		/* The server may not be allowed to read the original, even though we are. */
 		if (!error_catch(&err, ERR_UNSUPPORTED) && !error_catch(&err, ERR_DENIED))
 			return err;
 	}
-	return transfer_send(&transfer, key, plan->content, file, out);
+	TRY(transfer_send(&transfer, key, plan->content, file, out));
+	count_stored(putting, file, false);
+	return NULL;
 }
 
 static struct error *write_file(struct content *content, const struct file *file, void *arg)
