@@ -461,7 +461,8 @@ static struct error *conclude(struct exchange *exchange, CURLcode code)
 		return NULL;
 	}
 	struct error *err = explain_failure(exchange, code);
-	http_reply_release(reply);
+	if (!exchange->request->keeps_part || exchange->status / 100 != 2)
+		http_reply_release(reply);
 	if (exchange->sent)
 		reply->outcome = HTTP_LOST;
 	else if (err->kind == ERR_TRANSIENT)
@@ -519,7 +520,7 @@ struct error *http_send(const struct http_request *request, struct http_reply *r
 		report_request("%s %s -> %s", request->method, url, err->message);
 	else
 		report_request("%s %s -> %d", request->method, url, reply->status);
-	if (err && request->into)
+	if (err && request->into && !request->keeps_part)
 		buffer_truncate(request->into, kept);
 	return err;
 }

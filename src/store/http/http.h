@@ -42,6 +42,7 @@ struct http_request {
 	bool metadata;	     /* to the machine's own metadata service: no proxy, short time-outs */
 	bool harmless;	     /* changes nothing, though the method is neither GET nor HEAD */
 	bool secret_path;    /* the URL's path is a secret too */
+	bool keeps_part;     /* a lost reply leaves its headers, and its bytes so far in `into` */
 };
 
 enum http_outcome {
@@ -59,8 +60,9 @@ struct http_reply {
 };
 
 /*
- * Succeeds on any whole reply, whatever its status. Otherwise `into` is as it was, and the error
- * is ERR_TRANSIENT if another try could do better. `reply` is zeroed, or holds an earlier one.
+ * Succeeds on any whole reply, whatever its status. Otherwise `into` is as it was, unless the
+ * request `keeps_part`, and the error is ERR_TRANSIENT if another try could do better. `reply` is
+ * zeroed, or holds an earlier one.
  */
 struct error *http_send(const struct http_request *request, struct http_reply *reply) MUST_USE;
 

@@ -14,6 +14,7 @@ struct error *http_range_check(const char *header, size_t received, struct backe
 /*
  * Runs a GET for the range, pinned to its stamp, and checks that the reply is that range. The call
  * needs a judge of its own, which sees each reply first. Takes over the call's `arg`.
+ * After a reply that broke off, the next try asks only for the rest, provided the ETag stays.
  */
 struct error *http_call_run_range(struct http_call *, struct backend_range *, struct buffer *out)
 	MUST_USE;

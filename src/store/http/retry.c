@@ -204,7 +204,7 @@ static struct error *prepare(struct http_call *call, size_t own_headers)
 	struct strlist *headers = &call->request.headers;
 	while (headers->count > own_headers)
 		free(headers->items[--headers->count]);
-	call->cured = false;
+	call->cured = call->advanced = false;
 	return call->prepare ? call->prepare(call) : NULL;
 }
 
@@ -223,6 +223,8 @@ static struct error *try_until_final(struct http_call *call)
 	int64_t began = clock_elapsed();
 	for (unsigned retries = 0, cures = 0;;) {
 		TRY(prepare(call, own_headers));
+		if (call->advanced)
+			retries = 0;
 		SCOPED(error_drop) struct error *err = send_and_judge(call);
 		note_if_unanswered(call, err);
 		if (err && call->cured && cures++ < MOST_CURES)

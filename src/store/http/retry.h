@@ -55,6 +55,8 @@ struct http_call {
 	 */
 	bool cured;
 	bool renewed;
+	/* Set by `prepare` if the last try has done much of the work. The retries count anew. */
+	bool advanced;
 	/* A result: some try of this write got no clear answer, and may have taken effect. */
 	bool unanswered;
 };
