@@ -29,3 +29,12 @@ void ring_start(struct ring *ring, struct error *(*fn)(void *slot));
 struct error *ring_land(struct ring *ring) MUST_USE;
 /* Lands every call, and returns the first error. */
 struct error *ring_drain(struct ring *ring) MUST_USE;
+
+/*
+ * How much of the work that is `left` may be under way. What is under way is lost if a transfer is
+ * cut off, and so the next run has to do at most two thirds more than had not yet arrived.
+ */
+static inline uint64_t ring_share_at_risk(uint64_t left)
+{
+	return left * 2 / 5;
+}

@@ -8,6 +8,9 @@
  */
 #define RANGE_SIZE (4 * MIB)
 #define RANGES_AT_ONCE 10
+#define FEWEST_AT_ONCE 2
+/* A file of so few costs little to fetch again, and gains most from coming in one round trip. */
+#define FEW_RANGES 3
 
 struct block {
 	struct download *download;
@@ -21,7 +24,8 @@ struct download {
 	char *path;
 	struct stamp stamp;
 	bool stamp_given;
-	uint64_t size; /* as far as it is known; fetching ahead stops there */
+	uint64_t start; /* the offset of the first block */
+	uint64_t size;	/* of the file, as far as it is known; fetching ahead stops there */
 	bool size_certain;
 	struct block blocks[RANGES_AT_ONCE];
 	struct ring ring;
@@ -43,7 +47,7 @@ static void prepare_block(struct download *download)
 	struct block *block = ring_next(&download->ring);
 	block->download = download;
 	block->range = (struct backend_range){
-		.offset = (uint64_t)number * RANGE_SIZE,
+		.offset = download->start + (uint64_t)number * RANGE_SIZE,
 		.length = RANGE_SIZE,
 		.stamp = *download->stamp.text ? download->stamp.text : NULL,
 		.continues = number > 0,
@@ -51,23 +55,33 @@ static void prepare_block(struct download *download)
 	};
 }
 
-static uint64_t blocks_in(uint64_t size)
+static uint64_t count_blocks(const struct download *download)
 {
-	return size == SIZE_UNKNOWN ? 0 : (size + RANGE_SIZE - 1) / RANGE_SIZE;
+	if (download->size == SIZE_UNKNOWN || download->size < download->start)
+		return 0;
+	return (download->size - download->start + RANGE_SIZE - 1) / RANGE_SIZE;
 }
 
 static void borrow_slots(struct download *download)
 {
 	unsigned most = LESSER(download->backend->traits.width, RANGES_AT_ONCE);
-	size_t wanted = (size_t)LESSER(blocks_in(download->size), most);
+	size_t wanted = (size_t)LESSER(count_blocks(download), most);
 	while (download->ring.width < wanted && budget_borrow(RANGE_SIZE))
 		download->ring.width++;
+}
+
+static uint64_t most_at_once(const struct download *download)
+{
+	uint64_t blocks = count_blocks(download);
+	uint64_t left = blocks - LESSER(blocks, download->ring.landed);
+	return blocks <= FEW_RANGES ? blocks : GREATER(ring_share_at_risk(left), FEWEST_AT_ONCE);
 }
 
 static void fetch_ahead(struct download *download, size_t free_slots)
 {
 	struct ring *ring = &download->ring;
-	while (ring_busy(ring) < free_slots && ring->started < blocks_in(download->size)) {
+	uint64_t most = LESSER(free_slots, most_at_once(download));
+	while (ring_busy(ring) < most && ring->started < count_blocks(download)) {
 		prepare_block(download);
 		ring_start(ring, fetch_block);
 	}
@@ -134,7 +148,7 @@ static struct error *download_read(struct source *source, struct span *out)
 	*out = (struct span){ block->bytes.data, block->bytes.size };
 	download->ended =
 		out->size < RANGE_SIZE ||
-		(download->size_certain && download->ring.landed >= blocks_in(download->size));
+		(download->size_certain && download->ring.landed >= count_blocks(download));
 	if (download->ended)
 		return check_unchanged(download);
 	/* One slot is not free, because the caller is still reading its bytes. */
@@ -156,16 +170,23 @@ static void download_free(struct source *source)
 struct error *store_read(struct store *store, const char *key, uint64_t size, const char *stamp,
 			 struct source **out)
 {
+	return store_read_from(store, key, size, stamp, 0, out);
+}
+
+struct error *store_read_from(struct store *store, const char *key, uint64_t size,
+			      const char *stamp, uint64_t offset, struct source **out)
+{
 	struct backend *backend = store->backend;
 	SCOPED(str_drop) char *path = store_path(store, key);
 	if (stamp && !*stamp)
 		stamp = NULL;
-	if (backend->ops->read)
+	if (backend->ops->read && !offset)
 		return backend->ops->read(backend, path, stamp, out);
 	struct download *download = NEW(struct download);
 	download->source = (struct source){ download_read, download_free };
 	download->backend = backend;
 	download->path = TAKE(path);
+	download->start = offset;
 	download->size = size;
 	download->ring = RING_OVER(download->blocks, 1);
 	download->stamp_given = stamp != NULL;

@@ -179,6 +179,9 @@ struct error *store_walk_dirs(struct store *, const struct strlist *dirs,
  */
 struct error *store_read(struct store *, const char *key, uint64_t size, const char *stamp,
 			 struct source **out) MUST_USE;
+/* As store_read(), but leaves out the bytes before `offset`. `size` is that of the whole file. */
+struct error *store_read_from(struct store *, const char *key, uint64_t size, const char *stamp,
+			      uint64_t offset, struct source **out) MUST_USE;
 #define STORE_MAX_RANGE (8 * MIB)
 /*
  * Appends a range of a file to `out`, on most stores in one request. The length is from 1 to

@@ -175,32 +175,52 @@ static struct error *explain(struct content *content, const struct file *file, s
 	return err;
 }
 
-static struct error *check_so_far(struct content *content, const struct file *file,
-				  const struct hasher *hasher, uint64_t size, bool ended)
+/* What is wrong with the bytes that have been read, or NULL. */
+static const char *find_flaw(const struct file *file, const struct head *head, bool ended)
 {
+	uint64_t size = head->size;
 	if (file->size != SIZE_UNKNOWN && (ended ? size != file->size : size > file->size))
-		return mismatch(content, file,
-				size > file->size ? "it has grown" : "it is cut short");
+		return size > file->size ? "it has grown" : "it is cut short";
 	/* Checked before the last span is handed on, so a damaged file never goes out whole. */
-	if (file->hashed && size == file->size && !hash_equal(file->hash, hasher_result(hasher)))
-		return mismatch(content, file, "its bytes do not match its checksum");
+	if (file->hashed && size == file->size &&
+	    !hash_equal(file->hash, hasher_result(head->hasher)))
+		return "its bytes do not match its checksum";
 	return NULL;
 }
 
-static struct error *read_checked(struct content *content, const struct file *file, struct sink *to,
-				  bool counted)
+static struct error *does_not_fit(const struct content *content, const struct file *file)
+{
+	SCOPED(str_drop) char *name = describe(content, file);
+	return error_new(ERR_CHANGED, "%s does not fit the part of it that was read earlier", name);
+}
+
+static struct error *open_after(struct content *content, const struct file *file, uint64_t offset,
+				struct source **out)
+{
+	if (!offset)
+		return content->ops->open(content, file, out);
+	if (offset < file->size)
+		return content->ops->open_at(content, file, offset, out);
+	*out = source_from_memory("", 0);
+	return NULL;
+}
+
+static struct error *read_checked(struct content *content, const struct file *file,
+				  struct head *head, struct sink *to, bool counted)
 {
 	SCOPED(source_drop) struct source *source = NULL;
-	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
-	TRY(explain(content, file, content->ops->open(content, file, &source)));
-	uint64_t size = 0;
+	bool resumes = head->size;
+	TRY(explain(content, file, open_after(content, file, head->size, &source)));
 	struct span span;
 	do {
 		TRY(current_pass && current_pass->has_failed ? error_stop() : interrupt_check());
 		TRY(explain(content, file, source_read(source, &span)));
-		hasher_add(hasher, span.data, span.size);
-		size += span.size;
-		TRY(check_so_far(content, file, hasher, size, !span.size));
+		hasher_add(head->hasher, span.data, span.size);
+		head->size += span.size;
+		const char *flaw = find_flaw(file, head, !span.size);
+		if (flaw)
+			return resumes ? does_not_fit(content, file)
+				       : mismatch(content, file, flaw);
 		if (to)
 			TRY(sink_write(to, span.data, span.size));
 		if (counted)
@@ -209,20 +229,28 @@ static struct error *read_checked(struct content *content, const struct file *fi
 	if (file->hashed)
 		return NULL;
 	struct file *entry = &content->files->items[file - content->files->items];
-	entry->size = size;
-	entry->hash = hasher_result(hasher);
+	entry->size = head->size;
+	entry->hash = hasher_result(head->hasher);
 	entry->hashed = true;
 	return NULL;
 }
 
 struct error *content_read(struct content *content, const struct file *file, struct sink *to)
 {
-	return read_checked(content, file, to, true);
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	return read_checked(content, file, &(struct head){ 0, hasher }, to, true);
+}
+
+struct error *content_read_rest(struct content *content, const struct file *file, struct head *head,
+				struct sink *to)
+{
+	return read_checked(content, file, head, to, true);
 }
 
 struct error *content_hash(struct content *content, const struct file *file)
 {
-	return read_checked(content, file, NULL, false);
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
+	return read_checked(content, file, &(struct head){ 0, hasher }, NULL, false);
 }
 
 struct error *content_read_at(struct content *content, const struct file *file, uint64_t offset,

@@ -35,6 +35,11 @@ struct content_ops {
 			      unsigned width, content_visit_fn *visit, void *arg);
 	/* Only for content from another host: as content_hash_some(), done by that host. */
 	struct error *(*ask_hashes)(struct content *, const struct subset *);
+	/* Optional: as `open`, but leaves out the bytes before an offset within the file. */
+	struct error *(*open_at)(struct content *, const struct file *file, uint64_t offset,
+				 struct source **out);
+	/* Content that streams by can `open_at` only what it was told of before the pass. */
+	struct error *(*ask_rest)(struct content *, const struct file *file, uint64_t offset);
 };
 
 /* Files in a store. A file's key is its address, or else <key>/<its path less prefix>. */
@@ -102,6 +107,25 @@ struct error *content_each(struct content *content, const struct subset *subset,
  */
 struct error *content_read(struct content *content, const struct file *file, struct sink *to)
 	MUST_USE;
+
+/* The start of a file, which its reader has already. */
+struct head {
+	uint64_t size;
+	struct hasher *hasher; /* has had just those bytes */
+};
+
+static inline bool content_can_resume(const struct content *content)
+{
+	return content->ops->open_at && (content->rereadable || content->ops->ask_rest);
+}
+
+/*
+ * As content_read(), for what follows the head, which grows by each span before the sink gets that.
+ * A head that is not empty needs content_can_resume(). Such a head may itself be why the checksum
+ * fails, so that is ERR_CHANGED and blames nobody: the caller should read the whole file instead.
+ */
+struct error *content_read_rest(struct content *content, const struct file *file, struct head *head,
+				struct sink *to) MUST_USE;
 /* Only checks or learns the file's hash, which does not count as progress. */
 struct error *content_hash(struct content *content, const struct file *file) MUST_USE;
 /*

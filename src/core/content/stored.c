@@ -9,13 +9,19 @@ struct placed {
 	const char *if_changed; /* the hint for ERR_CHANGED, or NULL */
 };
 
-static struct error *placed_open(struct content *content, const struct file *file,
-				 struct source **out)
+static struct error *placed_open_at(struct content *content, const struct file *file,
+				    uint64_t offset, struct source **out)
 {
 	SCOPED(str_drop) char *key = place_key(&content->place, file);
 	/* With a hash to check, the stamp is not needed, and it changes when a dataset is moved. */
-	return store_read(content->place.store, key, file->size, file->hashed ? NULL : file->stamp,
-			  out);
+	return store_read_from(content->place.store, key, file->size,
+			       file->hashed ? NULL : file->stamp, offset, out);
+}
+
+static struct error *placed_open(struct content *content, const struct file *file,
+				 struct source **out)
+{
+	return placed_open_at(content, file, 0, out);
 }
 
 static struct error *placed_read_at(struct content *content, const struct file *file,
@@ -48,7 +54,8 @@ static void placed_free(struct content *content)
 struct content *content_of_place(struct place place, struct filelist *files, bool tree)
 {
 	static const struct content_ops ops = { placed_open, placed_free,
-						.conclude = placed_conclude, placed_read_at };
+						.conclude = placed_conclude, placed_read_at,
+						.open_at = placed_open_at };
 	struct placed *placed = NEW(struct placed);
 	placed->key = str_copy(place.key);
 	placed->prefix = str_copy(place.prefix);

@@ -21,6 +21,14 @@ static struct error *one_open(struct content *content, const struct file *file, 
 	return one->tree->ops->open(one->tree, one->original, out);
 }
 
+static struct error *one_open_at(struct content *content, const struct file *file, uint64_t offset,
+				 struct source **out)
+{
+	struct one *one = (struct one *)content;
+	(void)file;
+	return one->tree->ops->open_at(one->tree, one->original, offset, out);
+}
+
 static struct error *one_next(struct content *content, const struct subset *wanted,
 			      const struct file **out)
 {
@@ -73,8 +81,8 @@ static void one_free(struct content *content)
 /* Takes over `tree`, and frees it in the end. */
 static struct content *content_of_one(struct content *tree, const struct file *file)
 {
-	static const struct content_ops ops = { one_open, one_free, one_next, one_conclude,
-						one_read_at };
+	static const struct content_ops ops = { one_open,     one_free,	   one_next,
+						one_conclude, one_read_at, .open_at = one_open_at };
 	struct one *one = NEW(struct one);
 	*one = (struct one){ .tree = tree,
 			     file,

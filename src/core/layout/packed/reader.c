@@ -44,6 +44,7 @@ struct windows {
 
 	/* How far the planning has come: the file, and an extent of it that is in no window yet. */
 	size_t planned;
+	uint64_t unplanned; /* the bytes that are in no window yet */
 	struct extent_walk walk;
 	struct extent next;
 	uint64_t passed; /* the bytes of the file up to the end of `next` */
@@ -54,6 +55,7 @@ struct windows {
 /* Small extents can have large anchors, so what is fetched has a limit of its own. */
 #define MOST_FETCHED (6 * MIB)
 #define MOST_PIECES 4096
+#define FEWEST_AT_ONCE 2
 
 /* Borrows its arguments, and reads nothing yet. */
 static struct windows *windows_new(const struct dataset *dataset, const struct file *const files[],
@@ -63,6 +65,8 @@ static struct windows *windows_new(const struct dataset *dataset, const struct f
 	*windows = (struct windows){ dataset, files, count, .to = UINT64_MAX };
 	size_t width = pool_busy_width(RING_WIDEST, !store_traits(dataset->store)->local);
 	windows->ring = RING_OVER(windows->slots, width);
+	for (size_t i = 0; i < count; i++)
+		windows->unplanned += files[i]->size;
 	return windows;
 }
 
@@ -183,10 +187,19 @@ static struct error *plan(struct windows *windows, struct window *window)
 		size += (size_t)next->size;
 		take_next(windows, window);
 	}
+	windows->unplanned -= LESSER(windows->unplanned, size);
 	window->files_ended = windows->planned;
 	window->dataset = windows->dataset;
 	buffer_reserve(&window->bytes, size);
 	return NULL;
+}
+
+static bool may_fetch_more(const struct windows *windows)
+{
+	size_t busy = ring_busy(&windows->ring);
+	return busy < windows->ring.width &&
+	       (busy < FEWEST_AT_ONCE || store_traits(windows->dataset->store)->local ||
+		busy < ring_share_at_risk(busy + windows->unplanned / WINDOW_SIZE));
 }
 
 /* Makes the next window current. Some file must not have ended yet. */
@@ -194,7 +207,7 @@ static struct error *windows_advance(struct windows *windows)
 {
 	struct ring *ring = &windows->ring;
 	windows->current = NULL;
-	while (windows->planned < windows->file_count && ring_busy(ring) < ring->width) {
+	while (windows->planned < windows->file_count && may_fetch_more(windows)) {
 		TRY(plan(windows, ring_next(ring)));
 		ring_start(ring, fill);
 	}
@@ -235,6 +248,7 @@ struct file_source {
 	const struct file *file;
 	struct windows *windows, *own_windows;
 	size_t piece; /* the next piece in the current window */
+	bool has_begun;
 };
 
 static bool has_ended(const struct windows *windows, const struct file *file)
@@ -264,7 +278,10 @@ static struct error *file_read(struct source *source, struct span *out)
 	if (piece->damage)
 		return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
 				 *file->path ? " in " : "", content->label, piece->damage);
-	*out = piece->bytes;
+	size_t skipped = opened->has_begun ? 0 : (size_t)(windows->from - windows->start);
+	opened->has_begun = true;
+	*out = (struct span){ (const char *)piece->bytes.data + skipped,
+			      piece->bytes.size - skipped };
 	return NULL;
 }
 
@@ -290,41 +307,62 @@ static bool find_start(const struct window *window, const struct file *file, siz
 	       window->items[low].starts_file;
 }
 
-static struct file_source *open_file(const struct reader *reader, const struct file *file)
+static struct file_source *new_source(const struct reader *reader, const struct file *file)
 {
 	struct file_source *opened = NEW(struct file_source);
 	*opened = (struct file_source){ { file_read, file_free }, reader, file, reader->pass };
-	if (!reader->pass || !reader->pass->current ||
-	    !find_start(reader->pass->current, file, &opened->piece))
-		opened->windows = opened->own_windows =
-			windows_new(reader->content.dataset, &opened->file, 1);
 	return opened;
+}
+
+/* The source has windows of its own. It may go on past `to`, as far as that extent does. */
+static struct source *open_range(struct content *content, const struct file *file, uint64_t from,
+				 uint64_t to)
+{
+	struct file_source *opened = new_source((struct reader *)content, file);
+	opened->windows = opened->own_windows = windows_new(content->dataset, &opened->file, 1);
+	opened->windows->from = from;
+	opened->windows->to = to;
+	opened->windows->unplanned = LESSER(to, file->size) - from;
+	return &opened->source;
 }
 
 static struct error *reader_open(struct content *content, const struct file *file,
 				 struct source **out)
 {
-	*out = file->size ? &open_file((struct reader *)content, file)->source
-			  : source_from_memory("", 0);
+	const struct reader *reader = (struct reader *)content;
+	size_t piece;
+	if (!file->size) {
+		*out = source_from_memory("", 0);
+	} else if (reader->pass && reader->pass->current &&
+		   find_start(reader->pass->current, file, &piece)) {
+		struct file_source *opened = new_source(reader, file);
+		opened->piece = piece;
+		*out = &opened->source;
+	} else {
+		*out = open_range(content, file, 0, UINT64_MAX);
+	}
+	return NULL;
+}
+
+static struct error *reader_open_at(struct content *content, const struct file *file,
+				    uint64_t offset, struct source **out)
+{
+	*out = open_range(content, file, offset, UINT64_MAX);
 	return NULL;
 }
 
 static struct error *reader_read_at(struct content *content, const struct file *file,
 				    uint64_t offset, size_t length, struct buffer *out)
 {
-	struct reader alone = { *content };
-	struct file_source *opened = open_file(&alone, file);
-	SCOPED(source_drop) struct source *source = &opened->source;
-	opened->windows->from = offset;
-	opened->windows->to = offset + length;
-	for (uint64_t taken = 0; length;) {
+	SCOPED(source_drop)
+	struct source *source = open_range(content, file, offset, offset + length);
+	while (length) {
 		struct span span;
 		TRY(source_read(source, &span));
 		if (!span.size)
 			break;
-		size_t skipped = taken++ ? 0 : (size_t)(offset - opened->windows->start);
-		size_t size = LESSER(span.size - skipped, length);
-		buffer_add(out, (const char *)span.data + skipped, size);
+		size_t size = LESSER(span.size, length);
+		buffer_add(out, span.data, size);
 		length -= size;
 	}
 	return NULL;
@@ -384,7 +422,7 @@ static void reader_free(struct content *content)
 struct content *packed_open(struct dataset *dataset, struct version *version)
 {
 	static const struct content_ops ops = { reader_open, reader_free, .read_at = reader_read_at,
-						reader_each };
+						reader_each, .open_at = reader_open_at };
 	struct reader *reader = NEW(struct reader);
 	reader->label = str_format("version %s of %s", version->name, dataset->url);
 	reader->content = (struct content){ &ops,	   reader->label,  &version->files,
