@@ -10,6 +10,7 @@
  *   storetool list URL       print one level, sorted
  *   storetool exists URL | mkdir URL | remove URL | touch URL
  *   storetool seed URL       for each line "KEY" of standard input, write a file that holds KEY
+ *   storetool fill URL FROM  copy all the files below another location, as "aws s3 sync" would
  *   storetool has URL TRAIT  succeed if the store has directories, renames, copies, local, seeks or
  *                            keeps-removed
  *
@@ -80,7 +81,7 @@ static struct error *print_names(struct store *store, bool recursive)
 }
 
 struct seeding {
-	struct store *store;
+	struct store *store, *origin;
 	struct strlist keys;
 };
 
@@ -98,6 +99,30 @@ static struct error *seed(struct store *store)
 		strlist_take(&seeding.keys, str_slice(line, strcspn(line, "\n")));
 	struct error *err =
 		pool_for(seeding.keys.count, store_traits(store)->width, seed_one, &seeding);
+	strlist_release(&seeding.keys);
+	return err;
+}
+
+static struct error *fill_one(size_t index, void *arg)
+{
+	const struct seeding *seeding = arg;
+	SCOPED(source_drop) struct source *source = NULL;
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	SCOPED(sink_drop) struct sink *sink = sink_to_buffer(&bytes);
+	const char *key = seeding->keys.items[index];
+	TRY(store_read(seeding->origin, key, SIZE_UNKNOWN, NULL, &source));
+	TRY(source_pump(source, sink));
+	return store_put(seeding->store, key, buffer_text(&bytes), bytes.size, WRITE_DATA);
+}
+
+static struct error *fill(struct store *store, const char *location)
+{
+	SCOPED(store_drop) struct store *origin = NULL;
+	TRY(store_connect(location, &origin));
+	struct seeding seeding = { store, origin };
+	struct error *err = store_walk(origin, "", note_file, &seeding.keys);
+	if (!err)
+		err = pool_for(seeding.keys.count, store_traits(store)->width, fill_one, &seeding);
 	strlist_release(&seeding.keys);
 	return err;
 }
@@ -139,6 +164,8 @@ static struct error *run(struct store *store, const char *verb, const char *oper
 		return store_touch(store, "");
 	if (str_equal(verb, "seed"))
 		return seed(store);
+	if (str_equal(verb, "fill") && operand)
+		return fill(store, operand);
 	if (str_equal(verb, "has"))
 		return has(store, operand);
 	return error_new(ERR_USAGE, "unknown verb %s", verb);

@@ -22,7 +22,7 @@ static struct error *check_not_changed_later(struct dataset *target, const char 
 {
 	SCOPED(tag_log_release) struct tag_log log = { 0 };
 	if (!ours)
-		TRY(tag_log_read(target, name, &log));
+		TRY(tag_log_read_for(target, name, TIME_LAST, 0, &log));
 	const struct tag_event *last = log.count ? &log.items[log.count - 1] : NULL;
 	if (last && last->time >= tag_entry_time(entry) &&
 	    !str_equal(record_text(last->entry, "message"), TAG_WENT_WITH_VERSION))

@@ -283,7 +283,7 @@ static struct error *resolve_by_log(struct dataset *dataset, const struct select
 	if (selector->as_of)
 		TRY(parse_as_of(selector->as_of, &time));
 	if (can_be_tag)
-		TRY(tag_log_read(dataset, tag, &log));
+		TRY(tag_log_read_for(dataset, tag, time, steps, &log));
 	if (!log.count && !selector->as_of) {
 		struct error *err = resolve_by_name(dataset, selector->version, depth, out);
 		return error_is(err, ERR_NOT_FOUND) && !err->hint ? tags_suggest(dataset, tag, err)
