@@ -71,7 +71,8 @@ struct error *offer_dataset_id(const struct cmdline *line, const char *key, char
 	SCOPED(store_drop) struct store *store = NULL;
 	SCOPED(str_drop) char *location = path_join(line->operands[0], key);
 	if (line->elsewhere[0]) {
-		SCOPED(str_drop) char *typed = path_tidy(location);
+		SCOPED(str_drop) char *plain = location_without_profile(location);
+		SCOPED(str_drop) char *typed = path_tidy(plain);
 		/* The id is stored, and the location may hold a secret, so keep only a hash. */
 		*out = str_format("%s %016" PRIx64, line->host, hash_short(typed, strlen(typed)));
 		return NULL;

@@ -7,10 +7,17 @@
 #include "cli/text.h"
 #include "core/layout/layout.h"
 #include "core/version/manifest.h"
+#include "store/location.h"
 
 char *present_url(const struct cmdline *line, const char *url)
 {
 	return str_format("%s%s", line->path_prefix && *url == '/' ? line->path_prefix : "", url);
+}
+
+char *present_plain_url(const struct cmdline *line, const char *url)
+{
+	SCOPED(str_drop) char *plain = location_without_profile(url);
+	return present_url(line, plain);
 }
 
 char *present_path(const struct cmdline *line, struct dataset *dataset,
@@ -20,7 +27,7 @@ char *present_path(const struct cmdline *line, struct dataset *dataset,
 	if (!key)
 		return NULL;
 	SCOPED(str_drop) char *url = store_key_url(dataset->store, key);
-	return present_url(line, version->archive ? store_url(version->archive) : url);
+	return present_plain_url(line, version->archive ? store_url(version->archive) : url);
 }
 
 /* Takes the reference. A NULL value, as from text that is not UTF-8, becomes null. */

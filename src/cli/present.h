@@ -8,6 +8,8 @@
 
 /* A path or URL as the user would type it, which may be on another host. */
 char *present_url(const struct cmdline *line, const char *url);
+/* The same for a program other than dsver, which would not understand a profile. */
+char *present_plain_url(const struct cmdline *line, const char *url);
 /* The location of a version's payload or archive. NULL if the version's bytes are in objects. */
 char *present_path(const struct cmdline *line, struct dataset *dataset,
 		   const struct version *version);

@@ -8,8 +8,8 @@
 #include "store/webhdfs/webhdfs.h"
 
 /*
- * Only a location in HDFS or Azure can choose a server. The other back ends take theirs from the
- * user's settings, and so need not know whether the location is `trusted`.
+ * Only a location in HDFS, Azure or S3 can choose a server or a login. The other back ends take
+ * theirs from the user's settings, and so need not know whether the location is `trusted`.
  */
 static struct error *connect_by_kind(const char *location, bool trusted, struct store **out)
 {
@@ -23,7 +23,7 @@ static struct error *connect_by_kind(const char *location, bool trusted, struct 
 		TRY(databricks_check_file_url(location));
 		return posix_connect(location, out);
 	case LOCATION_S3:
-		return s3_connect(location, out);
+		return s3_connect(location, trusted, out);
 	case LOCATION_WEBHDFS:
 		return webhdfs_connect(location, trusted, out);
 	case LOCATION_DATABRICKS:

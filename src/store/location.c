@@ -55,6 +55,16 @@ bool location_is_remote(const char *location)
 	return scheme_length(location) && strncasecmp(location, "file:", 5) != 0;
 }
 
+char *location_without_profile(const char *location)
+{
+	const char *authority = location_kind_of(location) == LOCATION_S3
+					? str_after(location + scheme_length(location), "://")
+					: NULL;
+	const char *at = authority ? memrchr(authority, '@', strcspn(authority, "/")) : NULL;
+	return at ? str_format("%.*s%s", (int)(authority - location), location, at + 1)
+		  : str_copy(location);
+}
+
 struct error *location_parse(const char *url, struct location *out)
 {
 	size_t length = scheme_length(url);

@@ -43,6 +43,7 @@ void store_free(struct store *store)
 	if (--backend->references == 0) {
 		SCOPED(str_drop) char *url_prefix = backend->url_prefix;
 		SCOPED(str_drop) char *identity = backend->identity;
+		SCOPED(str_drop) char *server = backend->server;
 		SCOPED(str_drop) char *stranger = backend->stranger;
 		backend->ops->free(backend);
 	}
@@ -82,5 +83,7 @@ bool store_contains(const struct store *outer, const struct store *inner)
 {
 	SCOPED(str_drop) char *outer_url = store_canonical_url(outer);
 	SCOPED(str_drop) char *inner_url = store_canonical_url(inner);
-	return path_below(inner_url, outer_url) != NULL;
+	const char *server = outer->backend->server;
+	return path_below(inner_url, outer_url) &&
+	       (!server || str_equal(server, inner->backend->server));
 }

@@ -3,6 +3,7 @@
 #include "cli/present.h"
 #include "cli/root.h"
 #include "core/mirror/mirror.h"
+#include "store/location.h"
 
 struct copy_args {
 	struct selector selector;
@@ -133,12 +134,17 @@ static struct error *copy_member(const struct cmdline *line, const struct offere
 /* If the copies lay under the root, the next run would find them and copy them too. */
 static struct error *check_outside_root(const struct cmdline *line, const struct offer *offer)
 {
-	SCOPED(store_drop) struct store *target = NULL;
+	SCOPED(store_drop) struct store *root = NULL, *target = NULL;
 	if (!offer->members.root)
 		return NULL;
 	TRY(store_connect(line->operands[1], &target));
 	SCOPED(str_drop) char *url = store_canonical_url(target);
-	return path_below(url, offer->members.root)
+	if (!path_below(url, offer->members.root))
+		return NULL;
+	/* Two URLs may name one bucket on two servers. A path may be on another host. */
+	if (location_is_remote(line->operands[0]))
+		TRY(store_connect(line->operands[0], &root));
+	return !root || store_contains(root, target)
 		       ? error_new(ERR_USAGE,
 				   "the copies cannot go to %s, which lies under the root",
 				   store_url(target))

@@ -47,7 +47,7 @@ static struct error *list_data_files(const struct cmdline *line, const struct co
 			return error_hint(error_new(ERR_FAILED, "the path of %s has a line break",
 						    file->path),
 					  "--json can list it");
-		strlist_take(out, present_url(line, url));
+		strlist_take(out, present_plain_url(line, url));
 	}
 	return NULL;
 }
@@ -69,7 +69,7 @@ static struct error *print_files(const struct cmdline *line, struct dataset *dat
 	char *dir = version->tree || !*content->place.key ? str_copy(content->place.key)
 							  : path_dir(content->place.key);
 	SCOPED(str_drop)
-	char *url = store_key_url(content->place.store, dir), *root = present_url(line, url);
+	char *url = store_key_url(content->place.store, dir), *root = present_plain_url(line, url);
 	json_object_set_new(object, "files", json_of_strings(&urls));
 	record_set(object, "root", root);
 	console_json(json_incref(object));

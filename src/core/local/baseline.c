@@ -312,7 +312,7 @@ static void write_card(const char *folder, const struct baseline *baseline, json
 static struct error *note_load(struct baseline_name name, struct last_load *last, char *token)
 {
 	bool is_same = str_equal(last->dataset, name.dataset);
-	if (is_same && (*last->location || !name.location))
+	if (is_same && (!name.location || str_equal(last->location, name.location)))
 		return NULL;
 	if (!is_same) {
 		random_token(token);

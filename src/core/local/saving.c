@@ -203,7 +203,9 @@ static struct error *check_source(struct store *source, const struct store_info 
 	SCOPED(ignore_release) struct ignore rules = { 0 }, excludes = { 0 };
 	SCOPED(str_drop)
 	char *outer = store_canonical_url(source),
-	     *inner = request->dataset ? store_canonical_url(request->dataset) : NULL;
+	     *inner = request->dataset && store_contains(source, request->dataset)
+			      ? store_canonical_url(request->dataset)
+			      : NULL;
 	const char *within = inner ? path_below(inner, outer) : NULL;
 	if (top->kind == STORE_DIR)
 		TRY(check_not_records(source));

@@ -300,6 +300,19 @@ static struct error *add_pin(struct fresh_pins *fresh, const struct pin_request 
 	return places_check_version(lock, added, member->dataset, member->version.name);
 }
 
+/* A lock file is for all who have the repository, so it holds nobody's profile. */
+static void warn_of_profile(const char *location)
+{
+	SCOPED(str_drop) char *plain = location_without_profile(location);
+	SCOPED(location_release) struct location url = { 0 };
+	if (str_equal(plain, location))
+		return;
+	error_free(location_parse(location, &url));
+	report_warning("a lock file names no profile; to pull with this one, add s3://%s to "
+		       "DSVER_TRUSTED_HOSTS",
+		       url.authority);
+}
+
 struct error *pin_datasets(struct lockfile *lock, const struct pin_request *request,
 			   struct strlist *set)
 {
@@ -309,6 +322,7 @@ struct error *pin_datasets(struct lockfile *lock, const struct pin_request *requ
 	TRY(members_check_apart(&fresh.members));
 	for (size_t i = 0; i < fresh.members.count; i++)
 		TRY(add_pin(&fresh, request, &fresh.members.items[i]));
+	warn_of_profile(request->location);
 	return complete(&fresh, set);
 }
 

@@ -53,7 +53,7 @@ char *places_name_dataset(const struct lockfile *lock, const char *typed, const 
 {
 	/* On a cluster, a URL may be served by a mount that other machines lack. */
 	if (location_is_remote(typed))
-		return location_is_remote(dataset->url) ? str_copy(dataset->url)
+		return location_is_remote(dataset->url) ? location_without_profile(dataset->url)
 							: path_join(typed, key);
 	return *typed == '/' || location_kind_of(typed) != LOCATION_PATH
 		       ? str_copy(dataset->url)

@@ -8,13 +8,14 @@
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
+#include "store/location.h"
 
 struct error *original_of(const char *dataset, const struct version *version, struct original *out)
 {
 	if (!str_is_utf8(version->name))
 		return error_new(ERR_FAILED, "the name of that version of %s is not UTF-8",
 				 dataset);
-	*out = (struct original){ str_copy(dataset), str_copy(version->name),
+	*out = (struct original){ location_without_profile(dataset), str_copy(version->name),
 				  str_copy(layout_name(version->layout)), version->archive != NULL,
 				  json_incref(version->manifest) };
 	return NULL;

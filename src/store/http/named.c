@@ -26,14 +26,22 @@ void named_add(const char *origin)
 	pthread_mutex_unlock(&lock);
 }
 
+void named_read_entries(struct strlist *out)
+{
+	SCOPED(str_drop) char *entries = str_copy(str_env(VARIABLE));
+	for (char *rest = entries, *entry; (entry = strsep(&rest, ", \t"));)
+		strlist_add(out, entry);
+}
+
 /* An entry that is no address names nothing. */
 static void read_variable(struct strlist *out)
 {
-	SCOPED(str_drop) char *entries = str_copy(str_env(VARIABLE));
-	for (char *rest = entries, *entry; (entry = strsep(&rest, ", \t"));) {
+	SCOPED(strlist_release) struct strlist entries = { 0 };
+	named_read_entries(&entries);
+	for (size_t i = 0; i < entries.count; i++) {
 		SCOPED(endpoint_release) struct endpoint at = { 0 };
 		SCOPED(error_drop)
-		struct error *err = endpoint_parse_bare(entry, "https", VARIABLE, &at);
+		struct error *err = endpoint_parse_bare(entries.items[i], "https", VARIABLE, &at);
 		if (!err)
 			strlist_take(out, str_format("%s://%s", at.scheme, at.authority));
 	}

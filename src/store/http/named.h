@@ -11,6 +11,8 @@
 
 void named_add(const char *origin);
 bool named_has(const char *origin);
+/* The entries of the variable, as they are written. */
+void named_read_entries(struct strlist *out);
 bool origin_is_among(const char *origin, const struct strlist *origins);
 
 /* For the refusal by a server that got no secret: says how to name the server. */

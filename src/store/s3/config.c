@@ -11,7 +11,7 @@ static bool has_profile(const struct aws_config *config, const char *profile)
 	       (str_equal(profile, "default") && config_has_section(&config->config_file, profile));
 }
 
-struct error *aws_config_load(struct aws_config *out)
+struct error *aws_config_load(const char *chosen, struct aws_config *out)
 {
 	SCOPED(str_drop) char *config = config_path("AWS_CONFIG_FILE", ".aws/config");
 	SCOPED(str_drop)
@@ -19,7 +19,14 @@ struct error *aws_config_load(struct aws_config *out)
 	TRY(config_load(config, &out->config_file));
 	TRY(config_load(credentials, &out->credentials_file));
 	const char *variable = str_env("AWS_PROFILE") ? "AWS_PROFILE" : "AWS_DEFAULT_PROFILE";
-	out->profile = str_env(variable) ? str_env(variable) : "default";
+	out->profile = chosen ? chosen : str_env(variable) ? str_env(variable) : "default";
+	out->is_chosen = chosen != NULL;
+	if (chosen && !has_profile(out, chosen))
+		return error_hint(error_new(ERR_DENIED,
+					    "the URL names the profile %s, which does not exist",
+					    chosen),
+				  "profiles are in %s and %s", config ? config : "~/.aws/config",
+				  credentials ? credentials : "~/.aws/credentials");
 	if (!str_equal(out->profile, "default") && !has_profile(out, out->profile))
 		return error_new(ERR_DENIED, "%s names the profile %s, which does not exist",
 				 variable, out->profile);
@@ -51,8 +58,8 @@ const char *aws_profile_get(const struct aws_config *config, const char *profile
 
 const char *aws_setting(const struct aws_config *config, const char *variable, const char *key)
 {
-	const char *value = str_env(variable);
-	return value ? value : aws_profile_get(config, config->profile, key);
+	const char *value = str_env(variable), *own = aws_profile_get(config, config->profile, key);
+	return !value || (own && config->is_chosen) ? own : value;
 }
 
 bool aws_is_true(const char *value)
@@ -63,9 +70,8 @@ bool aws_is_true(const char *value)
 
 const char *aws_region(const struct aws_config *config)
 {
-	const char *region = str_env("AWS_REGION");
-	if (!region)
-		region = aws_setting(config, "AWS_DEFAULT_REGION", "region");
+	const char *variable = str_env("AWS_REGION") ? "AWS_REGION" : "AWS_DEFAULT_REGION";
+	const char *region = aws_setting(config, variable, "region");
 	return region ? region : "us-east-1";
 }
 
@@ -121,14 +127,16 @@ static const char *endpoint_in_profile(const struct aws_config *config, const ch
 struct error *aws_endpoint(const struct aws_config *config, const char *service,
 			   struct endpoint *out)
 {
-	if (aws_is_true(aws_setting(config, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
-				    "ignore_configured_endpoint_urls")))
+	const char *key = "ignore_configured_endpoint_urls";
+	if (aws_is_true(config->is_chosen
+				? aws_profile_get(config, config->profile, key)
+				: aws_setting(config, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", key)))
 		return NULL;
 	SCOPED(str_drop) char *own = str_format("AWS_ENDPOINT_URL_%s", service);
 	for (char *letter = own; *letter; letter++)
 		*letter = (char)toupper((unsigned char)*letter);
 	const char *variable = str_env(own) ? own : "AWS_ENDPOINT_URL";
-	if (str_env(variable))
+	if (str_env(variable) && !config->is_chosen)
 		return endpoint_parse(str_env(variable), variable, out);
 	const char *url = endpoint_in_profile(config, service);
 	return url ? endpoint_parse(url, "the profile's endpoint_url", out) : NULL;

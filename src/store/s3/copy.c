@@ -97,10 +97,22 @@ static struct error *copy_whole(const struct copy *copy, struct stamp *out)
 	return original.size > SMALLEST_PART ? copy_in_parts(*copy, out) : TAKE(err);
 }
 
+/* On another server, or for another tenant of this one, the original's name means another object.
+ */
+static bool share_names(const struct s3 *one, const struct s3 *other)
+{
+	return str_equal(one->backend.server, other->backend.server) &&
+	       one->profile_is_chosen == other->profile_is_chosen &&
+	       str_equal(one->profile, other->profile);
+}
+
 struct error *s3_copy(struct backend *backend, const char *path, struct backend *origin,
 		      const struct store_original *from, struct stamp *out)
 {
 	TRY(s3_require_key(backend, path));
+	if (!share_names((struct s3 *)backend, (struct s3 *)origin))
+		return error_new(ERR_UNSUPPORTED, "%s cannot copy from %s", backend->url_prefix,
+				 origin->url_prefix);
 	struct copy copy = { backend, path, origin, *from };
 	if (from->stamp && !*from->stamp)
 		copy.from.stamp = NULL;

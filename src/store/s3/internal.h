@@ -16,15 +16,21 @@
 struct aws_config {
 	struct config config_file, credentials_file;
 	const char *profile; /* the one in use */
+	/* The URL chose it. The environment's login and endpoint are then another store's. */
+	bool is_chosen;
 };
 
-/* Fails if a variable names a profile that neither file has, or the region is no name. */
-struct error *aws_config_load(struct aws_config *out) MUST_USE;
+/*
+ * Borrows `chosen`, which is the URL's profile or NULL. Fails if that or a variable names a profile
+ * that neither file has, or the region is no name.
+ */
+struct error *aws_config_load(const char *chosen, struct aws_config *out) MUST_USE;
 void aws_config_release(struct aws_config *config);
 
 /* The credentials file wins over the config file. NULL if neither has the key. */
 const char *aws_profile_get(const struct aws_config *config, const char *profile, const char *key);
-/* The variable if it is set, and otherwise that key of the profile in use. */
+/* The variable if it is set, and otherwise that key of the profile. A chosen profile comes first.
+ */
 const char *aws_setting(const struct aws_config *config, const char *variable, const char *key);
 bool aws_is_true(const char *value);
 
@@ -46,6 +52,16 @@ const char *aws_domain(const char *region, bool for_ipv6);
 struct error *aws_endpoint(const struct aws_config *config, const char *service,
 			   struct endpoint *out) MUST_USE;
 
+/* profile.c: a URL's authority, which is BUCKET or PROFILE@BUCKET. */
+
+const char *authority_bucket(const char *authority);
+/* NULL if it has none. */
+char *authority_profile(const char *authority);
+struct error *authority_check_profile(const char *authority) MUST_USE;
+void authority_note_typed(const char *authority);
+/* For a lock file's or a record's: puts in the user's own profile for the bucket, or refuses. */
+struct error *authority_vet(char **authority) MUST_USE;
+
 /* options.c: what companies and other providers require, and the AWS CLI has no settings for. */
 
 #define S3_MOST_PARTS 10000
@@ -66,7 +82,7 @@ void s3_options_add_headers(const struct s3_options *options, bool is_bulk,
 
 /* login.c: the places that AWS credentials come from. Each function fills a zeroed credential. */
 
-/* The whole chain, in the AWS CLI's order. It reads the files afresh, and ignores its argument. */
+/* The whole chain, in the AWS CLI's order. It reads the files afresh. Takes a chosen profile. */
 credential_fetch_fn login_fetch;
 
 /* sts.c */
@@ -115,6 +131,7 @@ struct s3 {
 	struct s3_options options;
 	bool bucket_in_host;
 	char *profile;
+	bool profile_is_chosen;
 	char *ca_file;
 	struct credentials *login;   /* NULL if requests go unsigned */
 	struct credentials *session; /* the short-lived keys of a directory bucket, or NULL */

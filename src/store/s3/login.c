@@ -58,12 +58,16 @@ static bool has_any(const struct aws_config *config, const char *profile, const 
  * Only the AWS CLI can renew a session of its own. Where it finds none it would fall back on the
  * role of the container or the instance, so those are hidden from it.
  */
-static struct error *from_cli(const char *profile, const char *login, struct credential *out)
+static struct error *from_cli(const struct aws_config *config, const char *profile,
+			      const char *login, struct credential *out)
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
 	SCOPED(buffer_release) struct buffer output = { 0 };
+	strlist_add(&argv, "env");
+	if (config->is_chosen)
+		TRY(process_split("-u AWS_ENDPOINT_URL -u AWS_ENDPOINT_URL_STS", &argv));
 	TRY(process_split(
-		"env -u AWS_CONTAINER_CREDENTIALS_RELATIVE_URI -u "
+		"-u AWS_CONTAINER_CREDENTIALS_RELATIVE_URI -u "
 		"AWS_CONTAINER_CREDENTIALS_FULL_URI "
 		"AWS_EC2_METADATA_DISABLED=true aws configure export-credentials --format process",
 		&argv));
@@ -97,7 +101,7 @@ static struct error *from_profile_itself(const struct aws_config *config, const 
 				    error_wrap(from_process(command, out),
 					       "credential_process of profile %s", profile)));
 	if (!out->id && (is_sso || aws_profile_get(config, profile, "login_session")))
-		return from_cli(profile, is_sso ? "aws sso login" : "aws login", out);
+		return from_cli(config, profile, is_sso ? "aws sso login" : "aws login", out);
 	if (!out->id)
 		TRY(from_section(&config->config_file, section, out));
 	if (!out->id && str_equal(profile, "default"))
@@ -191,14 +195,30 @@ static bool profile_assumes_role(const struct aws_config *config)
 		!str_env("AWS_WEB_IDENTITY_TOKEN_FILE"));
 }
 
-struct error *login_fetch(void *arg, struct credential *out)
+/* Any other login may be another provider's, and must not go to this profile's endpoint. */
+static struct error *from_chosen_profile(const char *profile, struct credential *out)
 {
-	(void)arg;
+	SCOPED(aws_config_release) struct aws_config config = { 0 };
+	TRY(aws_config_load(profile, &config));
+	if (aws_profile_get(&config, profile, "role_arn"))
+		return credential_from("the profile's role_arn", out,
+				       from_role(&config, profile, 0, out));
+	TRY(from_profile_itself(&config, profile, out));
+	if (out->id)
+		return NULL;
+	return error_hint(error_new(ERR_DENIED, "profile %s has no credentials", profile),
+			  "a profile in a URL uses no login but its own");
+}
+
+struct error *login_fetch(void *chosen, struct credential *out)
+{
+	if (chosen)
+		return from_chosen_profile(chosen, out);
 	SCOPED(aws_config_release) struct aws_config config = { 0 };
 	TRY(credential_from("AWS_ACCESS_KEY_ID", out, from_environment(out)));
 	if (out->id)
 		return NULL;
-	TRY(aws_config_load(&config));
+	TRY(aws_config_load(NULL, &config));
 	if (profile_assumes_role(&config))
 		return credential_from("the profile's role_arn", out,
 				       from_role(&config, config.profile, 0, out));

@@ -98,16 +98,17 @@ static struct s3 *s3_new(const struct location *url, const struct aws_config *co
 			 struct endpoint endpoint, struct s3_options options)
 {
 	struct s3 *s3 = NEW(struct s3);
-	s3->bucket = str_copy(url->authority);
+	s3->bucket = str_copy(authority_bucket(url->authority));
 	s3->zone = zone_of(s3->bucket);
 	s3->endpoint = endpoint;
 	s3->variant = aws_variant(config);
 	s3->options = options;
 	s3->profile = str_copy(config->profile);
+	s3->profile_is_chosen = config->is_chosen;
 	s3->bucket_in_host = puts_bucket_in_host(s3, config);
 	s3->ca_file = str_copy(aws_setting(config, "AWS_CA_BUNDLE", "ca_bundle"));
-	if (!aws_is_true(str_env("AWS_NO_SIGN_REQUEST")))
-		s3->login = credentials_new(login_fetch, NULL);
+	if (config->is_chosen || !aws_is_true(str_env("AWS_NO_SIGN_REQUEST")))
+		s3->login = credentials_new(login_fetch, config->is_chosen ? s3->profile : NULL);
 	if (s3->login && s3->zone)
 		s3->session = credentials_new(open_session, s3);
 	pthread_mutex_init(&s3->lock, NULL);
@@ -119,8 +120,9 @@ static struct s3 *s3_new(const struct location *url, const struct aws_config *co
 						 .copies = true,
 						 .doubtful_create = endpoint.host != NULL,
 						 .width = 64 };
-	backend->url_prefix = str_format("%s://%s/", url->scheme, s3->bucket);
+	backend->url_prefix = str_format("%s://%s/", url->scheme, url->authority);
 	backend->identity = str_format("s3://%s/", s3->bucket);
+	backend->server = endpoint.host ? endpoint_url(&endpoint, "") : str_copy("AWS");
 	backend->pins_reads = true;
 	backend->parallel_parts = true;
 	backend->max_parts = options.max_parts;
@@ -130,9 +132,9 @@ static struct s3 *s3_new(const struct location *url, const struct aws_config *co
 }
 
 /* Old Hadoop URLs have keys in front of the bucket, so the error does not quote the name. */
-static struct error *check_bucket(const struct location *url)
+static struct error *check_authority(const struct location *url)
 {
-	const char *bucket = url->authority;
+	const char *bucket = authority_bucket(url->authority);
 	if (!*bucket)
 		return error_hint(error_new(ERR_USAGE, "the %s URL names no bucket", url->scheme),
 				  "write it as %s://bucket/path", url->scheme);
@@ -140,25 +142,32 @@ static struct error *check_bucket(const struct location *url)
 		return error_hint(
 			error_new(ERR_USAGE, "an %s URL cannot hold an ARN", url->scheme),
 			"use the access point's alias, which ends in -s3alias, as the bucket");
-	if (strpbrk(bucket, ":@"))
+	if (strchr(url->authority, ':'))
 		return error_hint(
 			error_new(ERR_USAGE, "an %s URL cannot hold keys or a port", url->scheme),
-			"set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY or AWS_ENDPOINT_URL instead");
+			"set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY or AWS_ENDPOINT_URL instead, "
+			"or put them in a profile and write %s://PROFILE@bucket/path",
+			url->scheme);
 	if (bucket[strspn(bucket, BUCKET_LETTERS)] || *bucket == '.')
 		return error_new(ERR_USAGE, "a bucket's name has only letters, digits, dots, "
 					    "hyphens and underscores, and no dot in front");
-	return NULL;
+	return authority_check_profile(url->authority);
 }
 
-struct error *s3_connect(const char *location, struct store **out)
+struct error *s3_connect(const char *location, bool trusted, struct store **out)
 {
 	SCOPED(location_release) struct location url = { 0 };
 	SCOPED(aws_config_release) struct aws_config config = { 0 };
 	SCOPED(endpoint_release) struct endpoint endpoint = { 0 };
 	struct s3_options options;
 	TRY(location_parse(location, &url));
-	TRY(check_bucket(&url));
-	TRY(aws_config_load(&config));
+	TRY(check_authority(&url));
+	if (trusted)
+		authority_note_typed(url.authority);
+	else
+		TRY(authority_vet(&url.authority));
+	SCOPED(str_drop) char *chosen = authority_profile(url.authority);
+	TRY(aws_config_load(chosen, &config));
 	TRY(aws_endpoint(&config, "s3", &endpoint));
 	TRY(s3_options_read(&endpoint, &options));
 	*out = store_new(&s3_new(&url, &config, endpoint, options)->backend, url.path);
