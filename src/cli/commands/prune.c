@@ -203,8 +203,8 @@ static struct error *prune_check(struct cmdline *line)
 	if (ways > 1)
 		return cmdline_refuse(line,
 				      "keep rules, --version and --leftovers cannot go together");
-	if (prune->force && !prune->version)
-		return cmdline_refuse(line, "--force goes only with --version");
+	if (prune->force && !prune->version && !prune->leftovers)
+		return cmdline_refuse(line, "--force goes only with --version or --leftovers");
 	if (prune->version && args->recursive)
 		return cmdline_refuse(
 			line, "--version names a version of one dataset, so it cannot go with -r");
@@ -238,7 +238,8 @@ static const struct cli_option prune_options[] = {
 	KEEP(PERIOD_MONTH, "keep-monthly", "months"),
 	KEEP(PERIOD_YEAR, "keep-yearly", "years"),
 	OPTION(text, prune_args, prune.version, 0, "version", "SEL", "remove this one version"),
-	FLAG(prune_args, prune.force, 'f', "force", "even the latest, a tagged or a held one"),
+	FLAG(prune_args, prune.force, 'f', "force",
+	     "even the latest, a tagged or held one, or suspended saves"),
 	FLAG(prune_args, prune.leftovers, 0, "leftovers",
 	     "only sweep what dead writers and jobs left"),
 	FLAG(prune_args, prune.archive, 0, "archive", "archive each version before removing it"),
@@ -255,7 +256,7 @@ const struct command prune_command = {
 	.name = "prune",
 	.summary = "Remove or archive old versions, and sweep leftovers",
 	.usage = { "DATASET --keep-RULE...", "DATASET --version SEL [--force]",
-		   "DATASET --leftovers" },
+		   "DATASET --leftovers [--force]" },
 	.example = "dsver prune s3://lake/events --keep-last 10 --keep-monthly 12 --archive",
 	.operands = "D",
 	.required = 1,

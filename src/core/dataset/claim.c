@@ -1,10 +1,15 @@
 #include "core/dataset/claim.h"
 
+#include <inttypes.h>
+
 #include "base/path.h"
 #include "core/dataset/name.h"
 
 #define COLLECTOR_PREFIX "collect."
 #define DAMAGE_PREFIX "damaged-"
+/* No random token has this letter. */
+#define PROGRESS_LETTER 'p'
+#define PROGRESS_TOKEN_DIGITS 7
 
 static const char *const kind_names[] = {
 	[CLAIM_WRITE] = "write", [CLAIM_DERIVE] = "derive", [CLAIM_REMOVE] = "remove",
@@ -14,6 +19,14 @@ static const char *const kind_names[] = {
 char *claim_key(const char *version, const char *token, enum claim_kind kind)
 {
 	return str_format(CLAIMS_DIR "/%s.%s.%s", version, token, kind_names[kind]);
+}
+
+char *claim_key_of_progress(const char *version, const struct resumable *writer)
+{
+	SCOPED(str_drop)
+	char *token = str_format("%c%.*s%08" PRIx32, PROGRESS_LETTER, PROGRESS_TOKEN_DIGITS,
+				 writer->token, writer->work);
+	return claim_key(version, token, writer->kind);
 }
 
 char *claim_key_of_collector(const char *token)
@@ -123,6 +136,32 @@ bool claims_have_writer(const struct claims *claims, const char *version, const 
 		if (on.items[i].kind & CLAIM_WRITERS &&
 		    (!token || str_equal(token, on.items[i].token)))
 			return true;
+	return false;
+}
+
+static bool is_progress_of(const struct claim *progress, const struct claim *first)
+{
+	return *progress->token == PROGRESS_LETTER && progress->kind & CLAIM_WRITERS &&
+	       progress->kind == first->kind &&
+	       !strncmp(progress->token + 1, first->token, PROGRESS_TOKEN_DIGITS);
+}
+
+bool claims_find_resumable(const struct claims *claims, const char *version, struct resumable *out)
+{
+	struct claims on = claims_on(claims, version);
+	for (size_t i = 0; i < on.count; i++) {
+		for (size_t k = 0; k < on.count; k++) {
+			const struct claim *progress = &on.items[i], *first = &on.items[k];
+			if (!is_progress_of(progress, first))
+				continue;
+			const char *work = progress->token + 1 + PROGRESS_TOKEN_DIGITS;
+			*out = (struct resumable){ .kind = first->kind,
+						   .work = (uint32_t)strtoul(work, NULL, 16),
+						   .began = first->modified };
+			memcpy(out->token, first->token, TOKEN_SIZE);
+			return true;
+		}
+	}
 	return false;
 }
 

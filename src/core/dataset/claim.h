@@ -32,8 +32,19 @@ struct claims {
 	struct strlist damaged;	   /* the ids of the records of damage, sorted: pool/damage.h */
 };
 
-char *claim_key(const char *version, const char *token, enum claim_kind kind);
+/*
+ * A writer that has stored much adds a claim of progress, whose token is made of the start of the
+ * writer's own and of `work`. To release 2.0 that is one more claim of the writer.
+ */
+struct resumable {
+	char token[TOKEN_SIZE]; /* of the writer's first claim, and so of its objects */
+	enum claim_kind kind;
+	uint32_t work; /* a hash of what it is saving */
+	int64_t began; /* by the store's clock */
+};
 
+char *claim_key(const char *version, const char *token, enum claim_kind kind);
+char *claim_key_of_progress(const char *version, const struct resumable *writer);
 char *claim_key_of_collector(const char *token);
 char *claim_key_of_damage(const char *id);
 
@@ -45,6 +56,8 @@ struct claims claims_on(const struct claims *claims, const char *version);
 bool claims_have(const struct claims *claims, const char *version, enum claim_kind kinds);
 /* Has the version a writer's claim with this token? A NULL token stands for any. */
 bool claims_have_writer(const struct claims *claims, const char *version, const char *token);
+/* Has the version a claim of progress, and the first claim of the same writer? */
+bool claims_find_resumable(const struct claims *claims, const char *version, struct resumable *out);
 /* When a claim of these kinds on the version was last touched, or TIME_NONE. */
 int64_t claims_last_heard(const struct claims *claims, const char *version, enum claim_kind kinds);
 /* Adds the keys of the version's claims of these kinds to `out`. */

@@ -209,11 +209,17 @@ static struct error *damaged_line(const struct decoder *decoder, const char *why
 	return error_new(ERR_DAMAGED, "line %zu %s", decoder->lines, why);
 }
 
+static int newest_format_of(const json_t *header)
+{
+	if (record_is(header, "suspended"))
+		return FORMAT_3;
+	return record_is(header, "manifest") || record_is(header, "page") ? FORMAT_2 : FORMAT_1;
+}
+
 static struct error *decode_header(struct decoder *decoder, json_t *header)
 {
 	json_int_t format = json_integer_value(json_object_get(header, "format"));
-	int newest =
-		record_is(header, "manifest") || record_is(header, "page") ? FORMAT_2 : FORMAT_1;
+	int newest = newest_format_of(header);
 	if (format > newest)
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "it has format %lld, and this dsver reads format %d",

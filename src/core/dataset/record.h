@@ -9,9 +9,13 @@
 #include "core/dataset/fields.h"
 #include "core/dataset/pages.h"
 
-/* Each record has its own format. Only manifests that name objects, and their pages, have 2. */
+/*
+ * Each record has its own format. Manifests that name objects have 2, and so have their pages. A
+ * record has 3 only if release 2.0 would misread it.
+ */
 #define FORMAT_1 1
 #define FORMAT_2 2
+#define FORMAT_3 3
 #define MAX_LINE_BYTES (128 * KIB)
 
 struct record {

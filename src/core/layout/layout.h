@@ -30,6 +30,9 @@ static inline const struct base *bases_first_shared(const struct bases *bases)
 	return NULL;
 }
 
+/* A save that has stored this much is worth resuming. A smaller one leaves nothing behind. */
+#define RESUMABLE_BYTES (2 * MIB)
+
 /* The version that is being written. */
 struct layout_target {
 	struct dataset *dataset;
@@ -40,6 +43,11 @@ struct layout_target {
 	void *arg;
 	/* The tokens of suspended saves, whose objects the new version may name; or NULL. */
 	const struct strlist *resumed;
+	/* Optional, and called with `arg`: the protocol's side of the functions below. */
+	void (*allow_resuming)(void *arg);
+	void (*note_resumed)(void *arg, const char *object, uint64_t bytes);
+	/* Optional: comes before a layout with objects writes its payload. */
+	void (*note_closing)(void *arg);
 };
 
 /* The first member of each layout's own struct. */
@@ -49,8 +57,19 @@ struct layout_writer {
 	int64_t checked;
 	uint64_t small_packs;
 	_Atomic uint64_t stored;  /* the bytes of payload by which the store has grown */
-	atomic_bool is_resumable; /* so much is stored that a rerun should go on from there */
+	atomic_bool is_resumable; /* set by layout_allow_resuming() */
+	bool is_committed;	  /* set before `end` */
 };
+
+/*
+ * These three are thread-safe. The first says that so much is stored that a rerun should go on from
+ * there. A save that then fails is suspended, and its `end` comes without `discard`.
+ */
+void layout_allow_resuming(struct layout_writer *writer);
+/* Adds to `stored`, and allows resuming from RESUMABLE_BYTES on. */
+void layout_note_stored(struct layout_writer *writer, uint64_t bytes);
+/* The version takes these bytes from a suspended save. `object` is a name or a token. */
+void layout_note_resumed(struct layout_writer *writer, const char *object, uint64_t bytes);
 
 /* What a new version has cost. */
 struct cost {
@@ -120,6 +139,7 @@ extern const struct layout plain_layout, shared_layout, packed_layout;
 const struct layout *layout_get(enum layout_id id);
 /* Fails if the dataset cannot have new versions in this layout. */
 struct error *layout_check(const struct layout *layout, struct dataset *dataset) MUST_USE;
+bool layout_can_resume(const struct layout *layout);
 /* Could a new version in this layout name the objects of `version`? */
 bool layout_can_share(const struct layout *layout, const struct version *version);
 /* The bytes of these files that a base has too, and that take space twice all the same. */

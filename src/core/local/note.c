@@ -24,8 +24,7 @@
 /* Without a limit, a program that makes its folder anew for each run would fill the disk. */
 #define MOST_ASTRAY_BYTES (512 * MIB)
 
-/* The cache's directory. NULL if there is none, or if it lies in the folder and would be saved. */
-static char *find_dir(const char *folder)
+char *note_find_dir(const char *folder)
 {
 	const char *cache = str_env("XDG_CACHE_HOME"), *home = str_env("HOME");
 	SCOPED(str_drop)
@@ -33,7 +32,7 @@ static char *find_dir(const char *folder)
 		    : home && *home == '/' ? path_join(home, ".cache/dsver")
 					   : NULL;
 	SCOPED(str_drop) char *real = dir ? path_real(dir) : NULL;
-	return real && !path_below(real, folder) ? TAKE(real) : NULL;
+	return real && !(folder && path_below(real, folder)) ? TAKE(real) : NULL;
 }
 
 /* How the names end of the notes that follow this directory; NULL if notes cannot follow it. */
@@ -59,7 +58,7 @@ static char *path_in(const char *dir, const char *folder, const char *topic, con
 /* dsver 2.0 named a directory's notes by its path too. Such a note gets its new name here. */
 static char *find_path(struct note_name name)
 {
-	SCOPED(str_drop) char *dir = find_dir(name.folder);
+	SCOPED(str_drop) char *dir = note_find_dir(name.folder);
 	if (!dir)
 		return NULL;
 	SCOPED(str_drop)
@@ -229,7 +228,7 @@ static void tidy(const char *dir)
 }
 
 /* Makes only the last two levels: a missing home directory is not ours to make. */
-static void make_dir(const char *dir)
+void note_make_dir(const char *dir)
 {
 	SCOPED(str_drop) char *parent = path_dir(dir);
 	if (mkdir(dir, 0700) != 0 && errno == ENOENT && mkdir(parent, 0700) == 0)
@@ -250,7 +249,7 @@ struct new_note *note_begin(struct note_name name)
 	if (!note->path)
 		return note;
 	SCOPED(str_drop) char *dir = path_dir(note->path);
-	make_dir(dir);
+	note_make_dir(dir);
 	if (!random_below(TIDY_EVERY))
 		tidy(dir);
 	note->temp = path_join(dir, STORE_TEMP_PREFIX "XXXXXX");

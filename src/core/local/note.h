@@ -43,3 +43,7 @@ void note_put_text(struct new_note *note, const char *text);
  */
 struct error *note_finish(struct new_note *note) MUST_USE;
 void note_forget(struct note_name name);
+
+/* The cache's directory. NULL if there is none, or if it lies in `folder`, which may be NULL. */
+char *note_find_dir(const char *folder);
+void note_make_dir(const char *dir);

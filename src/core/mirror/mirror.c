@@ -10,10 +10,10 @@
 #include "core/mirror/outgrown.h"
 #include "core/mirror/tags.h"
 #include "core/prune/archive_make.h"
-#include "core/prune/removal.h"
 #include "core/read/verify.h"
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
+#include "core/write/settle.h"
 
 /*
  * Either side may be pruned while we work, and then a version seems to be missing or damaged. So a
@@ -128,7 +128,7 @@ static struct error *free_name(struct pass *pass, const char *name)
 	if (!outcome_is_tombstone(outcome.header) || last_heard == TIME_NONE)
 		return NULL;
 	if (now - last_heard >= target->grace)
-		return removal_clear(target, &(struct strlist){ &own_name, 1 }, &pass->claims);
+		return settle_clear(target, &(struct strlist){ &own_name, 1 }, &pass->claims);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "version %s is not copied: in %s, a writer that was cut short "
 				    "holds the name until the grace period ends",

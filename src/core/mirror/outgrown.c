@@ -3,9 +3,9 @@
 #include "base/interrupt.h"
 #include "core/mirror/ledger.h"
 #include "core/prune/archive_make.h"
-#include "core/prune/removal.h"
 #include "core/read/open.h"
 #include "core/version/outcome.h"
+#include "core/write/settle.h"
 
 struct replacing {
 	struct dataset *target;
@@ -106,7 +106,7 @@ static struct error *remove_old(struct dataset *target, const char *name)
 					     "version %s of %s is in use by another command", name,
 					     target->url));
 	TRY(outcome_revoke(target, name, false));
-	return removal_clear(target, &(struct strlist){ &own_name, 1 }, &claims);
+	return settle_clear(target, &(struct strlist){ &own_name, 1 }, &claims);
 }
 
 /* The source may vanish once the old copy is gone, so a spare of that copy stays until the end. */

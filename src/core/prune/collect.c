@@ -76,12 +76,22 @@ static struct error *refuse_marker(size_t dir, const char *name, const struct st
 	return foreign_is_marker(undecided->dataset->url, undecided->names->items[dir]);
 }
 
+static struct error *mark_used(struct collector *collector)
+{
+	struct inventory *objects = &collector->objects;
+	TRY(usage_mark(&collector->usage));
+	for (size_t i = 0; i < objects->count; i++)
+		if (usage_is_suspended(&collector->usage, objects->items[i].key))
+			labels_add(&objects->items[i].users, (struct labels){ 1, 1 });
+	return NULL;
+}
+
 /* Fails if a version has lost its manifest, so that its objects stay until the manifest is back. */
 static struct error *mark_kept(struct collector *collector)
 {
 	SCOPED(strlist_release) struct strlist folders = { 0 }, names = { 0 };
 	TRY(history_names(collector->dataset, &folders));
-	TRY(usage_mark(&collector->usage));
+	TRY(mark_used(collector));
 	for (size_t i = 0; i < folders.count; i++)
 		if (strlist_find(&collector->usage.outcomes, folders.items[i]) < 0)
 			strlist_add(&names, folders.items[i]);
@@ -218,7 +228,7 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 	TRY(list_objects(collector));
 	/* Most of the reading is done ahead, so that the claim has to last only for a moment. */
 	if (has_garbage(&collector->objects))
-		TRY(usage_mark(&collector->usage));
+		TRY(mark_used(collector));
 	if (has_garbage(&collector->objects)) {
 		TRY(objects_check_own(collector->dataset));
 		TRY(trial_require_create(collector->dataset, "collecting"));

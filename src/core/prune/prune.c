@@ -19,6 +19,7 @@
 #include "core/version/renamed.h"
 #include "core/version/tag.h"
 #include "core/write/settle.h"
+#include "core/write/suspension.h"
 
 #define WALK_TRIES 3
 /* Each archive takes the memory of a transfer and of a compressor. */
@@ -245,7 +246,10 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 {
 	json_auto_t *outcome = NULL;
 	enum settlement settlement = SETTLED_DEAD;
-	TRY(check_silent(dataset, claims, decision->name));
+	SCOPED(suspension_release) struct suspension suspension = { 0 };
+	error_free(suspension_read(dataset, decision->name, &suspension));
+	if (!suspension.is_final)
+		TRY(check_silent(dataset, claims, decision->name));
 	if (!claims_have(claims, decision->name, CLAIM_WRITERS))
 		return NULL;
 	struct error *err = outcome_fence(dataset, decision->name, &outcome);
@@ -253,6 +257,11 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 		err = settle(dataset, claims, decision->name, &settlement);
 	if (!error_catch(&err, ERR_DAMAGED) && (err || settlement != SETTLED_DEAD))
 		return err;
+	if (outcome_is_suspended(outcome)) {
+		TRY(suspension_read(dataset, decision->name, &suspension));
+		decision->removed = true;
+		return suspension.name ? suspension_retire(dataset, &suspension, true) : NULL;
+	}
 	if (!outcome_is_tombstone(outcome)) {
 		/* The manifest or job is damaged. Unclaimed, the version is removed as usual. */
 		SCOPED(strlist_release) struct strlist keys = { 0 };
@@ -260,7 +269,7 @@ static struct error *take_from_writer(struct dataset *dataset, struct claims *cl
 		return store_remove_files(dataset->store, &keys);
 	}
 	decision->removed = true;
-	return removal_clear(dataset, &(struct strlist){ &decision->name, 1 }, claims);
+	return settle_clear(dataset, &(struct strlist){ &decision->name, 1 }, claims);
 }
 
 static struct error *check_unprotected(struct dataset *dataset, const struct claims *claims,
@@ -391,7 +400,7 @@ static struct error *prune_by_rules(struct dataset *dataset, const struct prune_
 				    struct prune_result *out)
 {
 	/* A damaged leftover must not stop the prune, or the disk would fill up. */
-	struct error *unswept = sweep(dataset, options->dry_run, &out->swept);
+	struct error *unswept = sweep(dataset, options->dry_run, options->force, &out->swept);
 	if (options->leftovers || (unswept && unswept->kind != ERR_DAMAGED))
 		return unswept;
 	struct error *err = (options->archived ? policy_decide_archives : policy_decide)(

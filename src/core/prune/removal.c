@@ -5,6 +5,7 @@
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/version/tag.h"
+#include "core/write/settle.h"
 
 struct removal {
 	struct dataset *dataset;
@@ -108,7 +109,7 @@ static struct error *record_and_clear(const struct removal *removal, const struc
 	struct error *err = removal->options.leaves_gap ? gaps_record(dataset, names, false) : NULL;
 	bool postponed = error_catch(&err, ERR_FAILED);
 	TRY(err);
-	TRY(removal_clear(dataset, names, &removal->claims));
+	TRY(settle_clear(dataset, names, &removal->claims));
 	return postponed ? gaps_record(dataset, names, false) : NULL;
 }
 
@@ -144,23 +145,4 @@ struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 	err = error_hint(err, "a removal needs a little room for its records; "
 			      "free some, and prune again");
 	return error_first(err, record_and_clear(&removal, &revoked));
-}
-
-/*
- * A writer's claim goes first, and its tombstone after the payload. So by the time that the
- * tombstone no longer stops a writer that still lives, the writer finds claim and payload gone.
- */
-struct error *removal_clear(struct dataset *dataset, const struct strlist *names,
-			    const struct claims *claims)
-{
-	SCOPED(strlist_release) struct strlist writers = { 0 }, outcomes = { 0 }, others = { 0 };
-	for (size_t i = 0; i < names->count; i++) {
-		claims_keys(claims, names->items[i], CLAIM_WRITERS, &writers);
-		strlist_take(&outcomes, dataset_outcome_key(names->items[i]));
-		claims_keys(claims, names->items[i], CLAIM_ANY & ~CLAIM_WRITERS, &others);
-	}
-	TRY(store_remove_files(dataset->store, &writers));
-	TRY(store_remove_dirs(dataset->store, names));
-	TRY(store_remove_files(dataset->store, &outcomes));
-	return store_remove_files(dataset->store, &others);
 }

@@ -14,6 +14,3 @@ struct removal_options {
  */
 struct error *removal_run(struct dataset *dataset, const struct strlist *names,
 			  struct removal_options options, struct strlist *removed) MUST_USE;
-/* For sorted names that have a tombstone: deletes the payloads, the outcomes, and these claims. */
-struct error *removal_clear(struct dataset *dataset, const struct strlist *names,
-			    const struct claims *claims) MUST_USE;

@@ -5,11 +5,11 @@
 #include "core/dataset/name.h"
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
-#include "core/prune/removal.h"
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/write/commit.h"
 #include "core/write/settle.h"
+#include "core/write/suspension.h"
 
 struct sweeper {
 	struct dataset *dataset;
@@ -18,7 +18,7 @@ struct sweeper {
 	int64_t now; /* by the store's clock, from before any listing */
 	bool knows_time;
 	struct claims *claims;
-	bool live_work;
+	bool live_work, force;
 };
 
 void swept_release(struct swept *swept)
@@ -53,7 +53,7 @@ static bool take(struct sweeper *sweeper, const char *what, const char *name)
 struct claimed {
 	struct dataset *dataset;
 	const char *name;
-	bool has_outcome, revoked, leaves_gap;
+	bool has_outcome, suspended, revoked, leaves_gap;
 };
 
 static struct error *read_outcome(size_t index, void *names)
@@ -62,6 +62,7 @@ static struct error *read_outcome(size_t index, void *names)
 	SCOPED(record_release) struct record outcome = { 0 };
 	TRY(outcome_read(claimed->dataset, claimed->name, RECORD_HEADER, &outcome));
 	claimed->has_outcome = outcome.header != NULL;
+	claimed->suspended = outcome_is_suspended(outcome.header);
 	claimed->revoked = outcome_is_tombstone(outcome.header);
 	claimed->leaves_gap = outcome_leaves_gap(outcome.header);
 	return NULL;
@@ -76,11 +77,49 @@ static struct error *settle_writer(struct sweeper *sweeper, struct claimed *clai
 	else if (!claimed->has_outcome &&
 		 silence_since(sweeper, last_heard) > sweeper->dataset->lease)
 		settlement = SETTLED_DEAD;
-	if (settlement == SETTLED_DEAD && !claimed->revoked)
-		take(sweeper, "dead writer", claimed->name);
-	claimed->revoked |= settlement == SETTLED_DEAD;
 	sweeper->live_work |= settlement == SETTLED_NOT_YET;
+	if (settlement != SETTLED_DEAD || claimed->revoked || claimed->suspended)
+		return NULL;
+	if (sweeper->dry_run) {
+		claimed->suspended = claims_find_resumable(sweeper->claims, claimed->name,
+							   &(struct resumable){ 0 });
+		claimed->revoked = !claimed->suspended;
+	} else {
+		TRY(read_outcome(0, claimed));
+	}
+	if (!claimed->suspended)
+		take(sweeper, "dead writer", claimed->name);
 	return NULL;
+}
+
+/* A rerun that is cut off too has not stored again what it took from the first run. */
+static int64_t last_heard_of_work(const struct claims *claims, const char *name)
+{
+	int64_t last = claims_last_heard(claims, name, CLAIM_WRITERS);
+	struct resumable first, other;
+	if (!claims_find_resumable(claims, name, &first))
+		return last;
+	for (size_t i = 0; i < claims->count; i++)
+		if (claims_find_resumable(claims, claims->items[i].version, &other) &&
+		    other.work == first.work)
+			last = GREATER(last, claims->items[i].modified);
+	return last;
+}
+
+static struct error *sweep_suspended(struct sweeper *sweeper, const char *name)
+{
+	SCOPED(suspension_release) struct suspension suspension = { 0 };
+	if (!sweeper->force && !is_past_grace(sweeper, last_heard_of_work(sweeper->claims, name))) {
+		/* It may have unfinished uploads. */
+		sweeper->live_work = true;
+		return NULL;
+	}
+	if (take(sweeper, "suspended save", name))
+		TRY(suspension_read(sweeper->dataset, name, &suspension));
+	bool is_overdue =
+		is_past_grace(sweeper, claims_last_heard(sweeper->claims, name, CLAIM_WRITERS));
+	return suspension.name ? suspension_retire(sweeper->dataset, &suspension, is_overdue)
+			       : NULL;
 }
 
 static struct error *drop_stale_claims(struct sweeper *sweeper, const char *name)
@@ -112,6 +151,8 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 			last_heard == TIME_NONE && claims_have(claims, claimed->name, CLAIM_REMOVE);
 		if (last_heard != TIME_NONE)
 			TRY(settle_writer(sweeper, claimed));
+		if (claimed->suspended)
+			TRY(sweep_suspended(sweeper, claimed->name));
 		if (!claimed->revoked || !is_past_grace(sweeper, last_heard))
 			TRY(drop_stale_claims(sweeper, claimed->name));
 		else if (take(sweeper, removed ? "half-removed version" : "held name",
@@ -123,7 +164,7 @@ static struct error *sweep_claimed(struct sweeper *sweeper)
 			strlist_add(&gaps, claimed->name);
 	}
 	TRY(gaps_record(sweeper->dataset, &gaps, false));
-	return removal_clear(sweeper->dataset, &to_clear, claims);
+	return settle_clear(sweeper->dataset, &to_clear, claims);
 }
 
 /* `work` was listed before the claims, and a writer claims first, so unclaimed work is dead. */
@@ -239,7 +280,7 @@ static struct error *sweep_tombstones(struct sweeper *sweeper, const struct strl
 		TRY(error_ignore(
 			record_read_torn(dataset->store, key, RECORD_HEADER, &outcome, &torn),
 			ERR_DAMAGED));
-		if ((torn || outcome_is_tombstone(outcome.header)) &&
+		if ((torn || outcome_ends_writer(outcome.header)) &&
 		    take(sweeper, "tombstone", name))
 			TRY(store_remove(dataset->store, key));
 	}
@@ -277,14 +318,15 @@ static struct error *sweep_all(struct sweeper *sweeper)
 			    ERR_DENIED);
 }
 
-struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out)
+struct error *sweep(struct dataset *dataset, bool dry_run, bool force, struct swept *out)
 {
 	struct store_info records;
 	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
 	SCOPED(claims_release) struct claims claims = { 0 };
-	struct sweeper sweeper = { dataset, dry_run, out, clock_now(), !dry_run, &claims };
+	struct sweeper sweeper = { dataset,  dry_run, out,	     clock_now(),
+				   !dry_run, &claims, .force = force };
 	if (!dry_run)
 		TRY(trial_store_time(dataset, &sweeper.now));
 	return sweep_all(&sweeper);

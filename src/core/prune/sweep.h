@@ -11,5 +11,6 @@ struct swept {
 	struct strlist versions;  /* the versions that another prune had left half removed */
 };
 
-struct error *sweep(struct dataset *dataset, bool dry_run, struct swept *out) MUST_USE;
+/* With `force`, suspended saves go too, however young they are. */
+struct error *sweep(struct dataset *dataset, bool dry_run, bool force, struct swept *out) MUST_USE;
 void swept_release(struct swept *swept);

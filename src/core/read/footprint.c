@@ -112,7 +112,8 @@ struct error *footprint_measure(struct dataset *dataset, const struct strlist *n
 	for (const struct inventory_item *item = inventory->items;
 	     item < inventory->items + inventory->count; item++) {
 		bool is_freed = item->users.last <= names->count && !item->placeholder &&
-				object_at_key(item->key);
+				object_at_key(item->key) &&
+				!usage_is_suspended(&measuring.usage, item->key);
 		if (item->users.first == OTHER_VERSION && object_at_key(item->key))
 			out->unlisted += item->size;
 		out->objects_freed += is_freed;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/interrupt.h"
+#include "base/path.h"
 #include "base/pool.h"
 #include "core/layout/layout.h"
 #include "core/version/manifest.h"
@@ -45,6 +46,16 @@ void usage_release(struct usage *usage)
 {
 	forget_outcomes(usage);
 	strlist_release(&usage->outcomes);
+	strlist_release(&usage->suspended);
+}
+
+bool usage_is_suspended(const struct usage *usage, const char *key)
+{
+	if (!usage->suspended.count || !object_at_key(key))
+		return false;
+	const char *name = path_base(key);
+	SCOPED(str_drop) char *token = str_slice(name, strcspn(name, "."));
+	return strlist_find(&usage->suspended, token) >= 0;
 }
 
 static struct error *note_outcome(const char *file, const struct store_info *info, void *arg)
@@ -126,7 +137,7 @@ static struct error *mark_by_outcome(size_t index, void *arg)
 	TRY(read_outcome(usage->dataset, listed, &outcome));
 	if (!outcome.header)
 		return NULL;
-	if (!outcome_is_tombstone(outcome.header))
+	if (!outcome_ends_writer(outcome.header))
 		TRY(manifest_take(usage->dataset, &version, &outcome));
 
 	uint32_t label = usage->label ? usage->label(usage->arg, listed->name) : 1;
@@ -135,6 +146,8 @@ static struct error *mark_by_outcome(size_t index, void *arg)
 	pthread_mutex_lock(&pass->lock);
 	for (size_t i = 0; i < version.pages.count; i++)
 		note_page(usage, &version.pages.items[i], marking.labels);
+	outcome_kept_tokens(outcome.header, &usage->suspended);
+	strlist_sort(&usage->suspended);
 	record_set(usage->stamps, listed->name, listed->info.stamp.text);
 	pthread_mutex_unlock(&pass->lock);
 	return NULL;

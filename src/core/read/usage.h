@@ -17,7 +17,8 @@ struct usage {
 	uint32_t (*label)(void *arg, const char *version);
 	void *arg;
 
-	struct strlist outcomes; /* the names that had an outcome at the last call, sorted */
+	struct strlist outcomes;  /* the names that had an outcome at the last call, sorted */
+	struct strlist suspended; /* the tokens of suspended saves, sorted */
 
 	/* What has been read so far. */
 	json_t *stamps; /* of the outcomes, by name */
@@ -34,4 +35,6 @@ struct usage {
  * ERR_DAMAGED or ERR_UNSUPPORTED if it cannot be known what some version uses.
  */
 struct error *usage_mark(struct usage *usage) MUST_USE;
+/* Does a suspended save keep this object? It has no label for that. */
+bool usage_is_suspended(const struct usage *usage, const char *key);
 void usage_release(struct usage *usage);

@@ -21,11 +21,61 @@ bool outcome_leaves_gap(const json_t *outcome)
 	return outcome_is_tombstone(outcome) && record_flag(outcome, "gap");
 }
 
+bool outcome_is_suspended(const json_t *outcome)
+{
+	return record_is(outcome, "suspended") &&
+	       json_is_string(json_array_get(json_object_get(outcome, "tokens"), 0));
+}
+
+bool outcome_is_final(const json_t *outcome)
+{
+	return outcome_is_suspended(outcome) && record_flag(outcome, "final");
+}
+
+bool outcome_ends_writer(const json_t *outcome)
+{
+	return outcome_is_tombstone(outcome) || outcome_is_suspended(outcome);
+}
+
+void outcome_kept_tokens(const json_t *outcome, struct strlist *out)
+{
+	const json_t *tokens = json_object_get(outcome, "tokens");
+	for (size_t i = 0; outcome_is_suspended(outcome) && i < json_array_size(tokens); i++)
+		if (json_is_string(json_array_get(tokens, i)))
+			strlist_add(out, json_string_value(json_array_get(tokens, i)));
+}
+
 struct error *outcome_fence(struct dataset *dataset, const char *name, json_t **out)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(name);
 	json_auto_t *tombstone = tombstone_new(false);
 	return record_create(dataset, key, &(struct record){ tombstone }, out);
+}
+
+struct error *outcome_fence_own(struct dataset *dataset, const char *name, bool *is_own)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *tombstone = tombstone_new(false), *standing = NULL;
+	char token[TOKEN_SIZE];
+	random_token(token);
+	record_set(tombstone, "token", token);
+	struct error *err = record_create(dataset, key, &(struct record){ tombstone }, &standing);
+	*is_own = !err && standing == tombstone;
+	return err;
+}
+
+/* The record has no field "token", or the writer would take it for its own manifest. */
+struct error *outcome_suspend(struct dataset *dataset, const char *name,
+			      const struct strlist *tokens, bool is_final, json_t **out)
+{
+	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	json_auto_t *header = record_header("suspended", NULL), *array = json_array();
+	for (size_t i = 0; i < tokens->count; i++)
+		json_array_append_new(array, json_string(tokens->items[i]));
+	record_set_number(header, "format", FORMAT_3);
+	json_object_set(header, "tokens", array);
+	record_set_flag(header, "final", is_final);
+	return record_create(dataset, key, &(struct record){ header }, out);
 }
 
 struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap)
@@ -81,8 +131,7 @@ struct error *outcome_read(struct dataset *dataset, const char *name, enum recor
 	TRY(err && err->is_cold ? judge_cold(dataset, key, err, out) : err);
 	if (torn)
 		TRY(judge_torn(dataset, name, depth, out));
-	if (out->header && !record_is(out->header, "manifest") &&
-	    !outcome_is_tombstone(out->header))
+	if (out->header && !record_is(out->header, "manifest") && !outcome_ends_writer(out->header))
 		return error_new(ERR_DAMAGED, "%s/%s is neither a manifest nor a tombstone",
 				 dataset->url, key);
 	return NULL;

@@ -15,6 +15,8 @@
 #include "core/version/tag.h"
 #include "core/write/footing.h"
 #include "core/write/lineup.h"
+#include "core/write/stint.h"
+#include "core/write/suspend.h"
 
 #define MAX_DESCRIPTION_BYTES (64 * KIB)
 
@@ -87,6 +89,7 @@ struct draft {
 	bool parent_is_damaged;
 
 	struct writer writer;
+	struct stint stint;
 	struct lineup lineup;
 	struct footing footing;
 	char *payload; /* the key at which the payload is built */
@@ -248,6 +251,8 @@ static struct error *claim(struct draft *draft, bool *won)
 	bool derived = publish_is_derived(draft->options);
 	enum claim_kind kind;
 	TRY(choose_kind(draft, &kind));
+	if (draft->options->version)
+		TRY(resume_free_name(writer, draft->options->version));
 	TRY(writer_enter(writer, kind, draft->options->version));
 	note_damage(draft);
 	if (derived)
@@ -312,11 +317,6 @@ static struct error *take_base(struct draft *draft, int64_t deadline)
 	return draft->original && !draft->result->unchanged ? take_original(draft) : NULL;
 }
 
-static struct error *check_claim(void *draft)
-{
-	return writer_check_claim(&((struct draft *)draft)->writer);
-}
-
 static struct plan_request begin_payload(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
@@ -324,9 +324,7 @@ static struct plan_request begin_payload(struct draft *draft)
 	bool merges = options->merge != MERGE_NONE;
 	footing_line_up(footing, merges || draft->repeats_original ? &draft->lineup.kept : NULL);
 	draft->payload = writer_start_payload(&draft->writer);
-	draft->layout_writer = footing->layout->begin(
-		&(struct layout_target){ draft->dataset, draft->writer.token, draft->payload,
-					 &footing->bases, check_claim, draft });
+	draft->layout_writer = stint_begin(&draft->stint, draft->payload, &footing->bases);
 	return (struct plan_request){ footing->layout,
 				      draft->dataset,
 				      &footing->bases,
@@ -417,6 +415,7 @@ static struct error *write_payload(struct draft *draft, bool *is_moved)
 	if (base)
 		draft->result->stored_again = layout_stored_again(request.layout, draft->dataset,
 								  &manifest->files, &base->files);
+	suspend_note_closing(&draft->writer);
 	return request.layout->finish(draft->layout_writer, manifest);
 }
 
@@ -481,6 +480,8 @@ static struct error *take_steps(struct draft *draft)
 	if (!won || *unchanged)
 		return NULL;
 	TRY(layout_check(draft->footing.layout, draft->dataset));
+	TRY(stint_prepare(&draft->stint, writer, draft->footing.layout, draft->lineup.content,
+			  deadline));
 	TRY(writer_explain(writer, write_payload(draft, &is_moved)));
 	if (*unchanged)
 		return NULL;
@@ -491,8 +492,7 @@ static struct error *take_steps(struct draft *draft)
 
 static void draft_release(struct draft *draft)
 {
-	if (draft->layout_writer)
-		draft->footing.layout->end(draft->layout_writer, writer_has_failed(&draft->writer));
+	stint_end(&draft->stint, draft->result->unchanged);
 	writer_release(&draft->writer);
 	footing_release(&draft->footing);
 	if (draft->original)

@@ -4,6 +4,7 @@
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
 #include "core/version/outcome.h"
+#include "core/write/presence.h"
 
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token)
 {
@@ -20,18 +21,46 @@ struct error *settle_discard(struct dataset *dataset, const char *name, const ch
  * was only slow. On such a server a writer has the whole grace period, and not just the lease.
  */
 static struct error *is_overdue(struct dataset *dataset, const struct claims *claims,
-				const char *name, bool *out)
+				const char *name, struct claims *fresh, bool *out)
 {
 	int64_t now;
 	TRY(trial_store_time(dataset, &now));
 	int64_t cut_off = now - (dataset->create_holds ? dataset->lease : dataset->grace);
 	/* The listing may be older than the writer's last heartbeat, so list again. */
-	SCOPED(claims_release) struct claims fresh = { 0 };
 	if (claims_last_heard(claims, name, CLAIM_WRITERS) < cut_off)
-		TRY(claims_list(dataset, &fresh));
-	int64_t last_heard = claims_last_heard(&fresh, name, CLAIM_WRITERS);
+		TRY(claims_list(dataset, fresh));
+	int64_t last_heard = claims_last_heard(fresh, name, CLAIM_WRITERS);
 	*out = last_heard != TIME_NONE && last_heard < cut_off;
 	return NULL;
+}
+
+static struct error *suspend(struct dataset *dataset, const char *name, struct resumable *writer,
+			     bool is_final, json_t **outcome)
+{
+	struct strlist tokens = { &(char *){ writer->token }, 1 };
+	TRY(outcome_suspend(dataset, name, &tokens, is_final, outcome));
+	presence_forget(writer->token);
+	return NULL;
+}
+
+/* Gives no outcome if the writer may still be at work. */
+static struct error *fence_if_dead(struct dataset *dataset, const struct claims *claims,
+				   const char *name, json_t **outcome)
+{
+	SCOPED(claims_release) struct claims fresh = { 0 };
+	struct resumable writer;
+	enum presence_state state = claims_find_resumable(claims, name, &writer)
+					    ? presence_look(writer.token)
+					    : PRESENCE_UNKNOWN;
+	if (state == PRESENCE_DIED_EARLY || state == PRESENCE_DIED_LATE)
+		return suspend(dataset, name, &writer, state == PRESENCE_DIED_EARLY, outcome);
+	bool overdue;
+	TRY(is_overdue(dataset, claims, name, &fresh, &overdue));
+	if (!overdue)
+		return NULL;
+	if (claims_find_resumable(&fresh, name, &writer))
+		return suspend(dataset, name, &writer, false, outcome);
+	return outcome_fence(dataset, name, outcome);
 }
 
 static struct error *discard_all(struct dataset *dataset, const struct claims *claims,
@@ -50,14 +79,11 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 	SCOPED(record_release) struct record outcome = { 0 };
 	*out = SETTLED_NOT_YET;
 	TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
-	if (!outcome.header) {
-		bool overdue;
-		TRY(is_overdue(dataset, claims, name, &overdue));
-		if (!overdue)
-			return NULL;
-		TRY(outcome_fence(dataset, name, &outcome.header));
-	}
-	if (outcome_is_tombstone(outcome.header)) {
+	if (!outcome.header)
+		TRY(fence_if_dead(dataset, claims, name, &outcome.header));
+	if (!outcome.header)
+		return NULL;
+	if (outcome_ends_writer(outcome.header)) {
 		*out = SETTLED_DEAD;
 		return discard_all(dataset, claims, name);
 	}
@@ -93,6 +119,25 @@ struct error *settle_await(struct dataset *dataset, struct claims *claims, const
 		TRY(claims_list(dataset, claims));
 	}
 	return NULL;
+}
+
+/*
+ * A writer's claim goes first, and its tombstone after the payload. So by the time that the
+ * tombstone no longer stops a writer that still lives, the writer finds claim and payload gone.
+ */
+struct error *settle_clear(struct dataset *dataset, const struct strlist *names,
+			   const struct claims *claims)
+{
+	SCOPED(strlist_release) struct strlist writers = { 0 }, outcomes = { 0 }, others = { 0 };
+	for (size_t i = 0; i < names->count; i++) {
+		claims_keys(claims, names->items[i], CLAIM_WRITERS, &writers);
+		strlist_take(&outcomes, dataset_outcome_key(names->items[i]));
+		claims_keys(claims, names->items[i], CLAIM_ANY & ~CLAIM_WRITERS, &others);
+	}
+	TRY(store_remove_files(dataset->store, &writers));
+	TRY(store_remove_dirs(dataset->store, names));
+	TRY(store_remove_files(dataset->store, &outcomes));
+	return store_remove_files(dataset->store, &others);
 }
 
 int64_t settle_deadline(int64_t wait)

@@ -1,7 +1,7 @@
 /*
  * Bringing a claimed name to its end, which anyone may do and repeat. A writer that has been silent
- * for the lease is fenced with a tombstone; a tombstone's payload is removed; a manifest's job is
- * finished and its claim deleted.
+ * for the lease is fenced: suspended if it has a claim of progress, and otherwise by a tombstone.
+ * A fenced writer's payload is removed; a manifest's job is finished and its claim deleted.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 enum settlement {
 	SETTLED_NOT_YET, /* the writer may still be at work */
 	SETTLED_PUBLISHED,
-	SETTLED_DEAD, /* claim and tombstone stay, so that a late write cannot pass for a version */
+	SETTLED_DEAD, /* claim and outcome stay, so that a late write cannot pass for a version */
 };
 
 /* `claims` is a recent listing, with a writer's claim on the name. */
@@ -20,13 +20,16 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 
 /* Removes the payload of the writer with this token, whether it is in place or built aside. */
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token) MUST_USE;
+/* For sorted names that have a tombstone: deletes the payloads, the outcomes, and these claims. */
+struct error *settle_clear(struct dataset *dataset, const struct strlist *names,
+			   const struct claims *claims) MUST_USE;
 
 #define WAIT_FOREVER INT64_MAX
 /* When a wait that starts now ends, by clock_elapsed(). */
 int64_t settle_deadline(int64_t wait);
 
 /*
- * Waits until the name has a tombstone, or has no writer's claim (with this token, if not NULL).
+ * Waits until the name is fenced, or has no writer's claim (with this token, if not NULL).
  * Settles the name if its writer is dead, and keeps `claims` current. Gives ERR_CONFLICT at the
  * deadline, which is by clock_elapsed().
  */

@@ -92,6 +92,8 @@ static struct error *delete_claim(struct writer *writer)
 	SCOPED(strlist_release) struct strlist keys = { 0 };
 	if (writer->heartbeat && heartbeat_stop(TAKE(writer->heartbeat)))
 		strlist_take(&keys, heartbeat_key(writer));
+	if (writer->progress_claim)
+		strlist_add(&keys, writer->progress_claim);
 	strlist_take(&keys, TAKE(writer->claim));
 	return store_remove_files(writer->dataset->store, &keys);
 }
@@ -307,7 +309,7 @@ char *writer_start_payload(struct writer *writer)
 	return payload_key(writer);
 }
 
-static struct error *taken_for_dead(const struct writer *writer)
+struct error *writer_taken_for_dead(const struct writer *writer)
 {
 	return error_hint(
 		error_new(ERR_CONFLICT,
@@ -329,18 +331,18 @@ static struct error *find_claim(struct writer *writer, bool *found)
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 
-static struct error *require_claim(struct writer *writer)
+struct error *writer_require_claim(struct writer *writer)
 {
 	bool found;
 	TRY(find_claim(writer, &found));
-	return found ? NULL : taken_for_dead(writer);
+	return found ? NULL : writer_taken_for_dead(writer);
 }
 
 struct error *writer_check_claim(struct writer *writer)
 {
 	pthread_mutex_lock(&writer->claim_lock);
 	bool due = clock_elapsed() - writer->claim_seen_at >= CHECK_CLAIM_EVERY;
-	struct error *err = due ? require_claim(writer) : NULL;
+	struct error *err = due ? writer_require_claim(writer) : NULL;
 	pthread_mutex_unlock(&writer->claim_lock);
 	return err;
 }
@@ -366,10 +368,10 @@ struct error *writer_explain(struct writer *writer, struct error *err)
 	bool claimed;
 	error_free(outcome_read(writer->dataset, writer->name, RECORD_HEADER, &outcome));
 	SCOPED(error_drop) struct error *unknown = find_claim(writer, &claimed);
-	if (!outcome_is_tombstone(outcome.header) && (claimed || unknown))
+	if (!outcome_ends_writer(outcome.header) && (claimed || unknown))
 		return err;
 	error_free(err);
-	return taken_for_dead(writer);
+	return writer_taken_for_dead(writer);
 }
 
 static struct error *outcome_unknown(const struct writer *writer, struct error *err)
@@ -384,11 +386,14 @@ static struct error *force_outcome(struct writer *writer, struct error *err, jso
 	struct dataset *dataset = writer->dataset;
 	INTERRUPT_HOLD_OFF();
 	SCOPED(error_drop) struct error *unknown = trial_require_create(dataset, "fencing");
+	struct strlist tokens = { &(char *){ writer->token }, 1 };
 	if (!unknown)
-		unknown = outcome_fence(dataset, writer->name, outcome);
+		unknown = writer->progress_claim
+				  ? outcome_suspend(dataset, writer->name, &tokens, false, outcome)
+				  : outcome_fence(dataset, writer->name, outcome);
 	if (unknown)
 		return outcome_unknown(writer, err);
-	if (!outcome_is_tombstone(*outcome))
+	if (!outcome_ends_writer(*outcome))
 		return error_ignore_any(err);
 	writer->state = WRITER_FENCED;
 	return err;
@@ -450,7 +455,7 @@ struct error *writer_decide(struct writer *writer, const struct record *manifest
 	if (writer->written)
 		record_set_number(manifest->header, "written", (uint64_t)writer->written);
 	/* Whoever has cleared our name has deleted some of our files, and then the fence. */
-	TRY(require_claim(writer));
+	TRY(writer_require_claim(writer));
 	/* A server that ignores create-if-absent would let the manifest overwrite a fence. */
 	if (heartbeat_lapsed(writer->heartbeat)) {
 		SCOPED(record_release) struct record found = { 0 };
@@ -463,13 +468,13 @@ struct error *writer_decide(struct writer *writer, const struct record *manifest
 	writer->state = WRITER_IN_DOUBT;
 	if (err)
 		TRY(force_outcome(writer, err, &outcome));
-	if (outcome_is_tombstone(outcome))
+	if (outcome_ends_writer(outcome))
 		writer->state = WRITER_FENCED;
 	if (!is_own_manifest(writer, outcome))
-		return taken_for_dead(writer);
+		return writer_taken_for_dead(writer);
 	TRY(outcome_unknown(writer, withdraw_if_cleared(writer)));
 	if (writer->state == WRITER_FENCED)
-		return taken_for_dead(writer);
+		return writer_taken_for_dead(writer);
 	writer->state = WRITER_UNFINISHED;
 	return NULL;
 }
@@ -483,7 +488,8 @@ struct error *writer_finish_job(struct writer *writer, const json_t *manifest)
 
 bool writer_has_failed(const struct writer *writer)
 {
-	return writer->state < WRITER_IN_DOUBT || writer->state == WRITER_FENCED;
+	return writer->state < WRITER_IN_DOUBT || writer->state == WRITER_FENCED ||
+	       writer->state == WRITER_WITHDRAWN;
 }
 
 /*
@@ -497,7 +503,7 @@ static bool needs_fence(struct writer *writer)
 	if (heartbeat_lapsed(writer->heartbeat) ||
 	    store_unanswered(writer->dataset->store) != writer->unanswered)
 		return true;
-	SCOPED(error_drop) struct error *unclaimed = require_claim(writer);
+	SCOPED(error_drop) struct error *unclaimed = writer_require_claim(writer);
 	return unclaimed != NULL;
 }
 
@@ -529,6 +535,9 @@ static struct error *abandon(struct writer *writer)
 	else if (writer->state == WRITER_BUILDING_ASIDE)
 		TRY(store_remove_tree(dataset->store, work));
 	TRY(delete_claim(writer));
+	SCOPED(str_drop) char *outcome = dataset_outcome_key(writer->name);
+	if (writer->state == WRITER_WITHDRAWN)
+		TRY(store_remove(dataset->store, outcome));
 	tidy_dataset(dataset, writer->missing_dirs);
 	return NULL;
 }
@@ -542,6 +551,9 @@ void writer_release(struct writer *writer)
 		error_free(published ? delete_claim(writer) : abandon(writer));
 	}
 	heartbeat_drop(&writer->heartbeat);
+	presence_end(writer->presence,
+		     writer->state == WRITER_LEFT || writer->state == WRITER_IN_DOUBT);
+	free(writer->progress_claim);
 	free(writer->claim);
 	claims_release(&writer->claims);
 	history_release(&writer->history);

@@ -10,6 +10,7 @@
 #include "core/dataset/heartbeat.h"
 #include "core/version/search.h"
 #include "core/version/version.h"
+#include "core/write/presence.h"
 
 /* How far a writer has come, which decides what has to be undone if it stops there. */
 enum writer_state {
@@ -18,7 +19,9 @@ enum writer_state {
 	WRITER_BUILDING_ASIDE,
 	WRITER_IN_PLACE, /* the version's folder has something in it */
 	WRITER_IN_DOUBT, /* the manifest has been sent, and nobody may know yet whether it landed */
-	WRITER_FENCED,	 /* the manifest has been sent, and a tombstone has won */
+	WRITER_FENCED,	 /* the manifest has been sent, and a fence has won */
+	WRITER_WITHDRAWN,  /* it has created its own tombstone, before sending any payload */
+	WRITER_LEFT,	   /* it is suspended, or is left for another command to suspend */
 	WRITER_UNFINISHED, /* the version exists, but its job is yet to be finished */
 	WRITER_PUBLISHED,
 };
@@ -45,6 +48,12 @@ struct writer {
 	int64_t claim_seen_at; /* by clock_elapsed() */
 	pthread_mutex_t claim_lock;
 	unsigned unanswered; /* store_unanswered() when building began */
+
+	/* For suspend.h. */
+	uint32_t work;	      /* as in struct resumable */
+	char *progress_claim; /* the key, from the moment that the claim may exist */
+	bool has_shown_progress, is_closing, has_stopped;
+	struct presence *presence;
 };
 
 /* Lists the claims and the newest names. Fails if the place is no dataset and cannot become one. */
@@ -71,6 +80,9 @@ char *writer_start_payload(struct writer *writer);
  * foreign version. Fails if the name has been cleared. Thread-safe; asks at most once a second.
  */
 struct error *writer_check_claim(struct writer *writer) MUST_USE;
+/* The same, but always asks. A claim that is gone gives writer_taken_for_dead(). */
+struct error *writer_require_claim(struct writer *writer) MUST_USE;
+struct error *writer_taken_for_dead(const struct writer *writer) MUST_USE;
 /* Makes the payload durable, and renames it into place if it was built aside. */
 struct error *writer_place(struct writer *writer) MUST_USE;
 /*
