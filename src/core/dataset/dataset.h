@@ -36,6 +36,7 @@ struct dataset {
 	/* The findings of trial.h, which are valid once `tried` is set. */
 	bool tried, create_holds;
 	int64_t clock_offset;
+	struct series *series; /* see series.h; or NULL */
 };
 
 /* Sends no request. The dataset has its own reference to the store. */

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/dataset/recognize.h"
+#include "core/dataset/series.h"
 #include "core/dataset/trial.h"
 #include "core/mirror/ledger.h"
 #include "core/mirror/outgrown.h"
@@ -86,7 +87,7 @@ static void pass_release(struct pass *pass)
 	listing_release(&pass->ours);
 	ledger_release(&pass->ledger);
 	claims_release(&pass->claims);
-	source_tags_release(&pass->tags.theirs);
+	tag_copying_release(&pass->tags);
 	json_decref(pass->examined);
 	strlist_release(&pass->parents);
 	failures_release(&pass->failures);
@@ -152,7 +153,11 @@ static struct error *store_version(const struct item *item, const struct origina
 	TRY(free_name(pass, item->name));
 	if (!options.layout)
 		options.layout = original->layout;
-	return restore_copy(pass->target, original, content, &options, &result);
+	if (item->ours)
+		return restore_copy(pass->target, original, content, &options, &result);
+	TRY(restore_copy_missing(pass->target, original, content, &options, &result));
+	series_add(pass->target->series, item->name, result.version.manifest);
+	return NULL;
 }
 
 static struct error *copy(void *arg, const struct original *original, struct content *content)
@@ -368,6 +373,21 @@ static struct error *find_if_damaged(const struct item *item, bool *out)
 }
 
 /* Copies oldest first, so that each version shares bytes with the one before, as in the source. */
+static struct error *bring_missing(struct pass *pass, const struct strlist *present,
+				   const struct strlist *missing)
+{
+	SCOPED(series_end) struct series series;
+	series_begin(&series, pass->target);
+	for (size_t i = 0; i < present->count && strcmp(present->items[i], *missing->items) < 0;
+	     i++)
+		series.recent = name_time(present->items[i]);
+	for (size_t i = 0; i < missing->count; i++) {
+		TRY(attempt(item_at(pass, missing->items[i])));
+		TRY(mirror_tags_on(&pass->tags, &(struct strlist){ &missing->items[i], 1 }));
+	}
+	return NULL;
+}
+
 static struct error *bring_versions(struct pass *pass)
 {
 	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
@@ -398,11 +418,7 @@ static struct error *bring_versions(struct pass *pass)
 	if (!missing.count)
 		return NULL;
 	TRY(mirror_tags_on(&pass->tags, &present));
-	for (size_t i = 0; i < missing.count; i++) {
-		TRY(attempt(item_at(pass, missing.items[i])));
-		TRY(mirror_tags_on(&pass->tags, &(struct strlist){ &missing.items[i], 1 }));
-	}
-	return NULL;
+	return bring_missing(pass, &present, &missing);
 }
 
 /* Only the last pass tells of the tags that it leaves behind. */
@@ -410,8 +426,7 @@ static struct error *bring_tags(struct pass *pass)
 {
 	SCOPED(strlist_release) struct strlist left = { 0 };
 	SCOPED(str_drop) char *state = NULL;
-	struct error *err =
-		mirror_tags(&pass->tags, record_text(pass->ledger.header, "tags"), &state, &left);
+	struct error *err = mirror_tags(&pass->tags, &state, &left);
 	json_object_del(pass->ledger.header, "tags");
 	record_set(pass->ledger.header, "tags", state);
 	pass->needs_another |= mirror_tags_have_changed(&pass->tags);
@@ -469,9 +484,11 @@ static struct error *look_at_both(struct pass *pass)
 	if (!json_object_size(pass->ours.fingerprints))
 		TRY(dataset_check_vacant(pass->target));
 	pass->examined = json_object();
+	TRY(ledger_open(pass->target, pass->overview.source, &pass->ledger));
 	pass->tags = (struct tag_copying){ pass->target, pass->source, pass->overview.tags,
 					   check_taggable, pass };
-	return ledger_open(pass->target, pass->overview.source, &pass->ledger);
+	pass->tags.state = str_copy(record_text(pass->ledger.header, "tags"));
+	return NULL;
 }
 
 static struct error *make_pass(struct pass *pass)

@@ -4,12 +4,12 @@
 #include "base/pool.h"
 #include "core/dataset/recognize.h"
 #include "core/version/gap.h"
-#include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
 
 struct tag_files {
 	uint64_t sum;
-	struct strlist *logged;
+	struct strlist *keys; /* or NULL */
+	size_t depth;	      /* of the files that belong among the keys */
 };
 
 static struct error *note_tag_file(const char *name, const struct store_info *info, void *arg)
@@ -18,21 +18,39 @@ static struct error *note_tag_file(const char *name, const struct store_info *in
 	if (info->kind != STORE_FILE || *path_base(name) == '.')
 		return NULL;
 	files->sum += listing_hash_file(name, info);
-	if (files->logged && path_depth(name) == 2 && str_is_utf8(name))
-		strlist_add(files->logged, name);
+	if (files->keys && path_depth(name) == files->depth && str_is_utf8(name))
+		strlist_add(files->keys, name);
+	return NULL;
+}
+
+static void format_tags_hash(uint64_t sum, char out[HASH_TEXT_SIZE])
+{
+	hash_format(hash_of(&sum, sizeof(sum)), out);
+}
+
+static struct error *list_tags(struct dataset *dataset, struct strlist *names,
+			       struct strlist *logged, char out[HASH_TEXT_SIZE])
+{
+	struct tag_files tags = { .keys = names, .depth = 1 }, log = { .keys = logged, .depth = 2 };
+	TRY(store_walk(dataset->store, TAGS_DIR, note_tag_file, &tags));
+	TRY(store_walk(dataset->store, TAG_LOG_DIR, note_tag_file, &log));
+	if (logged)
+		strlist_sort(logged);
+	format_tags_hash(tags.sum + log.sum, out);
 	return NULL;
 }
 
 struct error *overview_hash_tags(struct dataset *dataset, struct strlist *logged,
 				 char out[HASH_TEXT_SIZE])
 {
-	struct tag_files files = { .logged = logged };
-	TRY(store_walk(dataset->store, TAGS_DIR, note_tag_file, &files));
-	TRY(store_walk(dataset->store, TAG_LOG_DIR, note_tag_file, &files));
-	if (logged)
-		strlist_sort(logged);
-	hash_format(hash_of(&files.sum, sizeof(files.sum)), out);
-	return NULL;
+	return list_tags(dataset, NULL, logged, out);
+}
+
+bool overview_shows_no_tags(const char *hash)
+{
+	char none[HASH_TEXT_SIZE];
+	format_tags_hash(0, none);
+	return str_equal(hash, none);
 }
 
 struct folders {
@@ -237,8 +255,7 @@ struct error *source_tags_read(struct dataset *dataset, const struct strlist *kn
 	SCOPED(tag_entries_release) struct tag_entries entries = { dataset };
 	SCOPED(strlist_release) struct strlist logged = { 0 };
 	*out = (struct source_tags){ json_object(), json_object() };
-	TRY(overview_hash_tags(dataset, &logged, out->hash));
-	TRY(tag_log_names(dataset, &entries.keys));
+	TRY(list_tags(dataset, &entries.keys, &logged, out->hash));
 	for (size_t i = 0; i < logged.count; i++)
 		if (strlist_find(known, logged.items[i]) < 0)
 			strlist_add(&entries.keys, logged.items[i]);

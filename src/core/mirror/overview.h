@@ -24,6 +24,8 @@ void overview_release(struct overview *overview);
 /* Gives only the hash of the tags. `logged`, unless NULL, gets the sorted keys of the tags' log. */
 struct error *overview_hash_tags(struct dataset *dataset, struct strlist *logged,
 				 char out[HASH_TEXT_SIZE]) MUST_USE;
+/* Is that the hash of a dataset that has never had a tag? */
+bool overview_shows_no_tags(const char *hash);
 
 /* The source's tags and their log. Each entry is the header of a record. */
 struct source_tags {

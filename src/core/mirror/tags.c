@@ -63,12 +63,25 @@ static struct error *find_state(const struct tag_copying *copying, struct strlis
 	return NULL;
 }
 
-/* `logged` has the keys of the log entries that the target has, which need not be read. */
-static struct error *read_theirs(struct tag_copying *copying, const struct strlist *logged)
+/* Reads the source's tags, unless there is nothing to copy, and the log entries that are new. */
+static struct error *read_if_changed(struct tag_copying *copying)
 {
 	const struct mirror_source *source = copying->source;
-	return copying->theirs.tags ? NULL
-				    : source->read_tags(source->arg, logged, &copying->theirs);
+	SCOPED(strlist_release) struct strlist logged = { 0 };
+	SCOPED(str_drop) char *now = NULL;
+	if (copying->has_looked || overview_shows_no_tags(copying->listed))
+		return NULL;
+	TRY(find_state(copying, &logged, &now));
+	if (!str_equal(now, copying->state))
+		TRY(source->read_tags(source->arg, &logged, &copying->theirs));
+	copying->has_looked = true;
+	return NULL;
+}
+
+void tag_copying_release(struct tag_copying *copying)
+{
+	free(copying->state);
+	source_tags_release(&copying->theirs);
 }
 
 static bool is_about_one_tag(const struct error *err)
@@ -78,13 +91,9 @@ static bool is_about_one_tag(const struct error *err)
 
 struct error *mirror_tags_on(struct tag_copying *copying, const struct strlist *versions)
 {
-	SCOPED(strlist_release) struct strlist logged = { 0 };
-	char unused[HASH_TEXT_SIZE];
 	const char *name;
 	json_t *entry;
-	if (!copying->theirs.tags)
-		TRY(overview_hash_tags(copying->target, &logged, unused));
-	TRY(read_theirs(copying, &logged));
+	TRY(read_if_changed(copying));
 	json_object_foreach (copying->theirs.tags, name, entry) {
 		const char *version = record_text(entry, "version");
 		SCOPED(error_drop)
@@ -119,26 +128,56 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 		       : tag_log_add(copying->target, name, entry);
 }
 
+struct log_entries {
+	struct log_entry {
+		const char *key;
+		json_t *entry;
+		int64_t time;
+	} * items;
+	size_t count, capacity;
+};
+
+static void log_entries_release(struct log_entries *entries)
+{
+	free(entries->items);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	const struct log_entry *one = a, *other = b;
+	return (one->time > other->time) - (one->time < other->time);
+}
+
+/* Oldest first, since a lookup finds its way through a log by the times of the files. */
+static struct error *copy_log(const struct tag_copying *copying)
+{
+	SCOPED(log_entries_release) struct log_entries entries = { 0 };
+	json_auto_t *limits = json_object();
+	const char *key;
+	json_t *entry;
+	json_object_foreach (copying->theirs.log, key, entry)
+		ARRAY_PUSH(&entries, (struct log_entry){ key, entry, tag_entry_time(entry) });
+	ARRAY_SORT(&entries, compare_times);
+	for (size_t i = 0; i < entries.count; i++)
+		TRY(copy_entry(copying, entries.items[i].key, entries.items[i].entry, limits));
+	return NULL;
+}
+
 bool mirror_tags_have_changed(const struct tag_copying *copying)
 {
 	return copying->theirs.tags && !str_equal(copying->theirs.hash, copying->listed);
 }
 
-struct error *mirror_tags(struct tag_copying *copying, const char *state, char **out,
-			  struct strlist *left)
+struct error *mirror_tags(struct tag_copying *copying, char **out, struct strlist *left)
 {
-	SCOPED(strlist_release) struct strlist logged = { 0 };
-	json_auto_t *limits = json_object();
 	SCOPED(error_drop) struct error *failure = NULL;
-	SCOPED(str_drop) char *now = NULL;
 	const char *key;
 	json_t *entry;
-	TRY(find_state(copying, &logged, &now));
-	if (str_equal(now, state)) {
-		*out = TAKE(now);
+	TRY(read_if_changed(copying));
+	if (!copying->theirs.tags) {
+		*out = str_copy(copying->state);
 		return NULL;
 	}
-	TRY(read_theirs(copying, &logged));
 	json_object_foreach (copying->theirs.tags, key, entry) {
 		struct error *err =
 			error_wrap(copy_tag(copying, key, entry), "the tag %s is not copied to %s",
@@ -149,8 +188,7 @@ struct error *mirror_tags(struct tag_copying *copying, const char *state, char *
 			strlist_add(left, err->message);
 		failure = error_first(failure, error_ignore(err, ERR_STOP));
 	}
-	json_object_foreach (copying->theirs.log, key, entry)
-		TRY(copy_entry(copying, key, entry, limits));
+	TRY(copy_log(copying));
 	if (failure || left->count || mirror_tags_have_changed(copying))
 		return TAKE(failure);
 	return find_state(copying, NULL, out);

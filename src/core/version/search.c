@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/pool.h"
+#include "core/dataset/series.h"
 
 #define MAX_LISTINGS 6
 #define FULL_BATCH 1000
@@ -151,6 +152,11 @@ static void add_listing(struct search *search, int64_t since, unsigned batch)
  */
 static void plan_first_round(struct search *search)
 {
+	const struct series *series = search->history->dataset->series;
+	if (series && series->recent != TIME_NONE && series->recent <= search->history->unlisted) {
+		add_listing(search, series->recent, FULL_BATCH);
+		return;
+	}
 	add_listing(search, search->high - 3 * DAY, FULL_BATCH);
 	add_listing(search, TIME_FIRST, FULL_BATCH);
 }

@@ -150,6 +150,23 @@ static struct error *publish_copy(struct dataset *target, struct content *conten
 	return err;
 }
 
+struct error *restore_copy_missing(struct dataset *target, const struct original *original,
+				   struct content *content, const struct publish_options *options,
+				   struct publish_result *out)
+{
+	SCOPED(options_release)
+	struct publish_options copying = options_for(original, "copy", *options);
+	copying.first_layout = original->layout;
+	copying.version = original->version;
+	copying.message = record_text(original->manifest, "message");
+	copying.author = record_text(original->manifest, "author");
+	SCOPED(version_release) struct version twin = { 0 };
+	if (!options->rewrite)
+		TRY(find_rolled_back_to(target, original, content, &twin));
+	return twin.name ? publish_again(target, &twin, &copying, out)
+			 : publish_copy(target, content, &copying, out);
+}
+
 static struct error *copy_or_compare(struct dataset *target, const struct original *original,
 				     struct content *content, const struct publish_options *options,
 				     struct publish_result *out)
@@ -175,17 +192,7 @@ static struct error *copy_or_compare(struct dataset *target, const struct origin
 		out->unchanged = true;
 		return publish_tags(target, options, out);
 	}
-	SCOPED(options_release)
-	struct publish_options copying = options_for(original, "copy", *options);
-	copying.first_layout = original->layout;
-	copying.version = name;
-	copying.message = record_text(original->manifest, "message");
-	copying.author = record_text(original->manifest, "author");
-	SCOPED(version_release) struct version twin = { 0 };
-	if (!options->rewrite)
-		TRY(find_rolled_back_to(target, original, content, &twin));
-	return twin.name ? publish_again(target, &twin, &copying, out)
-			 : publish_copy(target, content, &copying, out);
+	return restore_copy_missing(target, original, content, options, out);
 }
 
 struct error *restore_copy(struct dataset *target, const struct original *original,

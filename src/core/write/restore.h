@@ -26,3 +26,10 @@ struct error *restore(struct dataset *dataset, const char *home, struct version 
 struct error *restore_copy(struct dataset *target, const struct original *original,
 			   struct content *content, const struct publish_options *options,
 			   struct publish_result *out) MUST_USE;
+/*
+ * As restore_copy(), for a caller that has seen that the target lacks the name, which is a time. If
+ * the name has been taken since, that is ERR_CONFLICT.
+ */
+struct error *restore_copy_missing(struct dataset *target, const struct original *original,
+				   struct content *content, const struct publish_options *options,
+				   struct publish_result *out) MUST_USE;
