@@ -36,6 +36,13 @@ at_most() {
 	[[ $1 =~ ^-?[0-9]+$ && $2 =~ ^-?[0-9]+$ && $1 -le $2 ]] || fail "expected at most [$2] but got [$1]"
 }
 
+# lasts_at_least MILLISECONDS COMMAND...: a busy machine can only make it last longer.
+lasts_at_least() {
+	local began=${EPOCHREALTIME/./}
+	"${@:2}"
+	at_most "$1" $(((${EPOCHREALTIME/./} - began) / 1000))
+}
+
 # refused STATUS PART COMMAND...: it fails so, with PART on stderr and nothing on stdout.
 refused() {
 	run --separate-stderr "${@:3}"

@@ -24,7 +24,7 @@ struct cmdline {
 	bool exit_code;	  /* exit status 1 means that something differs */
 	bool passes_over; /* a load that may skip the latest version */
 	uint64_t threads;
-	const char *via;
+	const char *limit_rate, *via;
 	struct inputs {
 		const char *lockfile;
 		json_t *pins; /* an array, filled by the caller, who has the lock file */

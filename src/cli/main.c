@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/rate.h"
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
@@ -63,6 +64,22 @@ static void limit_threads(const struct cmdline *line)
 		pool_set_ceiling((unsigned)LESSER(files.rlim_cur / 6, POOL_LIMIT_MAX));
 }
 
+static struct error *limit_rate(const struct cmdline *line)
+{
+	const char *text = line->limit_rate ? line->limit_rate : str_env("DSVER_LIMIT_RATE");
+	uint64_t rate = 0;
+	if (text && !rate_parse(text, &rate))
+		return error_new(ERR_USAGE, "DSVER_LIMIT_RATE must be " RATE_EXAMPLES);
+	rate_set_limit(rate);
+	return NULL;
+}
+
+static struct error *limit_as_host(const struct cmdline *line)
+{
+	limit_threads(line);
+	return limit_rate(line);
+}
+
 static void start_reporting(const struct cmdline *line)
 {
 	struct reporter reporter = { console_warning, line->verbose ? console_request : NULL };
@@ -80,7 +97,7 @@ static struct error *dispatch(char **argv, bool *exit_code)
 	if (str_equal(argv[1], COMPLETE_WORD))
 		return complete(argv + 2);
 	if (str_equal(argv[1], VIA_WORD))
-		return via_serve(limit_threads);
+		return via_serve(limit_as_host);
 	SCOPED(cmdline_release) struct cmdline line;
 	SCOPED(route_release) struct route route = { 0 };
 	TRY(cmdline_parse(argv, &line));
@@ -96,6 +113,7 @@ static struct error *dispatch(char **argv, bool *exit_code)
 	if (!line.command)
 		return cmdline_refuse(&line,
 				      "a command is missing, such as save, load or list-versions");
+	TRY(limit_rate(&line));
 	start_reporting(&line);
 	if (line.inputs.lockfile)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));

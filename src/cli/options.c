@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "base/rate.h"
 #include "cli/cmdline.h"
 #include "core/version/manifest.h"
 
@@ -75,6 +76,12 @@ static struct error *take_threads(void *threads, const char *text)
 	TRY(take_count(threads, text));
 	uint64_t count = *(uint64_t *)threads;
 	return count && count <= POOL_LIMIT_MAX ? NULL : not_a(text, "between 1 and 1024");
+}
+
+static struct error *take_rate(void *slot, const char *text)
+{
+	uint64_t rate;
+	return rate_parse(text, &rate) ? take_text(slot, text) : not_a(text, RATE_EXAMPLES);
 }
 
 struct error *take_message(void *slot, const char *text)
@@ -189,6 +196,8 @@ const struct cli_option general_options[] = {
 	FLAG(cmdline, quiet, 'q', "quiet", "no warnings, summaries or progress"),
 	FLAG(cmdline, verbose, 'v', "verbose", "show each request to the store"),
 	OPTION(threads, cmdline, threads, 'j', "jobs", "N", "have up to N requests under way"),
+	OPTION(rate, cmdline, limit_rate, 0, "limit-rate", "RATE",
+	       "use the network at up to RATE, such as 500K"),
 	OPTION(text, cmdline, via, 0, "via", "HOST", "run on HOST, through ssh"),
 	FLAG(cmdline, help, 'h', "help", "show this help"),
 	{ 0 },

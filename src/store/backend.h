@@ -15,7 +15,8 @@ struct backend;
 
 struct backend_range {
 	uint64_t offset;
-	size_t length; /* at most 8 MiB, and not 0 */
+	size_t length;	 /* at most 8 MiB, and not 0 */
+	size_t expected; /* how much of that is likely to be there, or 0 if nobody knows */
 	/* If not NULL, and the back end `pins_reads`: ERR_CHANGED unless it holds. */
 	const char *stamp;
 	/* The caller has read all before `offset`, so a file that ends sooner has changed. */

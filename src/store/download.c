@@ -46,9 +46,12 @@ static void prepare_block(struct download *download)
 	size_t number = download->ring.started;
 	struct block *block = ring_next(&download->ring);
 	block->download = download;
+	uint64_t offset = download->start + (uint64_t)number * RANGE_SIZE;
+	uint64_t end = download->size == SIZE_UNKNOWN ? offset : GREATER(download->size, offset);
 	block->range = (struct backend_range){
-		.offset = download->start + (uint64_t)number * RANGE_SIZE,
+		.offset = offset,
 		.length = RANGE_SIZE,
+		.expected = (size_t)LESSER(end - offset, RANGE_SIZE),
 		.stamp = *download->stamp.text ? download->stamp.text : NULL,
 		.continues = number > 0,
 		.file_size = SIZE_UNKNOWN,
@@ -199,6 +202,6 @@ struct error *store_read_range(struct store *store, const char *key, uint64_t of
 			       struct buffer *out)
 {
 	SCOPED(str_drop) char *path = store_path(store, key);
-	struct backend_range range = { offset, length, .file_size = SIZE_UNKNOWN };
+	struct backend_range range = { offset, length, length, .file_size = SIZE_UNKNOWN };
 	return store->backend->ops->get(store->backend, path, &range, out);
 }

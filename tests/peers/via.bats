@@ -333,3 +333,11 @@ life_cycle() {
 	tree part a=3 && dsver pull && dsver save part
 	same "$(contents)" "$(lines a=3 b=1)"
 }
+
+@test "a limit on the rate holds for the connection, and for the host's own transfers" {
+	head -c 300K /dev/urandom >file
+	lasts_at_least 350 dsver save "ssh://edge$far/data" file --limit-rate 600K
+	lasts_at_least 350 dsver load "ssh://edge$far/data" out --limit-rate 600K
+	cmp file out
+	DSVER_LIMIT_RATE=600K lasts_at_least 350 dsver --via edge copy "$far/data" "$DS"
+}

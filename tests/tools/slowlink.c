@@ -1,6 +1,8 @@
 /*
- * Usage: slowlink PORT MILLISECONDS. Relays TCP to that port on loopback, with this much added to
- * each round trip, the handshake included. It is cheap enough not to be what a benchmark measures.
+ * Usage: slowlink PORT MILLISECONDS [RATE]. Relays TCP to that port on loopback, with this much
+ * added to each round trip, the handshake included. It is cheap enough not to be what a benchmark
+ * measures. With a rate, it swallows what it is sent, and passes it on no faster than that in each
+ * direction, from one queue for all connections.
  * It prints its own port and then, for each line of input, the bytes that it has carried so far.
  */
 #include <arpa/inet.h>
@@ -13,7 +15,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/stream.h"
+#include "base/rate.h"
 
 #define PACKETS 256
 #define PACKET_SIZE (256 * KIB)
@@ -21,7 +23,10 @@
 
 static struct sockaddr_in server = { AF_INET };
 static int64_t one_way;
+static uint64_t rate;
 static atomic_ullong carried;
+/* For each direction: when the link will have carried all that is queued. */
+static _Atomic int64_t up_clear, down_clear;
 
 struct packet {
 	int64_t due;
@@ -32,6 +37,7 @@ struct packet {
 struct direction {
 	int from, to;
 	int64_t first_due;
+	_Atomic int64_t *clear;
 };
 
 static int64_t now(void)
@@ -41,11 +47,23 @@ static int64_t now(void)
 	return time.tv_sec * NANOS + time.tv_nsec;
 }
 
+/* Returns when so many bytes will have left the queue. */
+static int64_t enqueue(const struct direction *way, ssize_t size)
+{
+	int64_t clear = *way->clear, due;
+	do
+		due = GREATER(now(), clear) + size * NANOS / (int64_t)rate;
+	while (!atomic_compare_exchange_weak(way->clear, &clear, due));
+	return due;
+}
+
 static struct packet receive(const struct direction *way)
 {
 	char *bytes = memory_check(malloc(PACKET_SIZE));
 	ssize_t size = read(way->from, bytes, PACKET_SIZE);
-	return (struct packet){ GREATER(now(), way->first_due) + one_way, bytes, GREATER(size, 0) };
+	size = GREATER(size, 0);
+	int64_t leaves = rate ? enqueue(way, size) : now();
+	return (struct packet){ GREATER(leaves, way->first_due) + one_way, bytes, size };
 }
 
 static void *carry(void *arg)
@@ -81,8 +99,8 @@ static void *relay(void *accepted)
 		return NULL;
 	setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	setsockopt(upstream, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	struct direction up = { client, upstream, now() + 2 * one_way };
-	struct direction down = { upstream, client, up.first_due };
+	struct direction up = { client, upstream, now() + 2 * one_way, &up_clear };
+	struct direction down = { upstream, client, up.first_due, &down_clear };
 	pthread_t thread;
 	pthread_create(&thread, NULL, carry, &up);
 	carry(&down);
@@ -103,7 +121,8 @@ static void *serve(void *listener)
 int main(int argc, char **argv)
 {
 	uint64_t port, round_trip;
-	if (argc != 3 || !str_to_u64(argv[1], &port) || !str_to_u64(argv[2], &round_trip))
+	if (argc < 3 || !str_to_u64(argv[1], &port) || !str_to_u64(argv[2], &round_trip) ||
+	    (argv[3] && !rate_parse(argv[3], &rate)))
 		return 2;
 	signal(SIGPIPE, SIG_IGN);
 	/* Fresh pages for each packet would cost as much as relaying it. */

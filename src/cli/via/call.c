@@ -58,7 +58,7 @@ static struct error *describe_offer(struct call *call)
 	return err ? channel_conclude(channel, err) : relay_describe(channel, &call->offer);
 }
 
-/* The author, the lease and the grace period go along with the command. No credential does. */
+/* The author, the lease, the grace period and the rate go with the command. No credential does. */
 static struct error *send_command(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;
@@ -77,6 +77,7 @@ static struct error *send_command(struct call *call)
 	record_set(settings, "DSVER_AUTHOR", author);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));
+	record_set(settings, "DSVER_LIMIT_RATE", str_env("DSVER_LIMIT_RATE"));
 	SCOPED(str_drop) char *text = memory_check(json_dumps(settings, JSON_COMPACT));
 	if (strlen(text) > MAX_FRAME)
 		return error_new(ERR_USAGE, "the inputs are over the limit");

@@ -72,7 +72,8 @@ static struct error *receive_command(struct strlist *argv, json_t **settings)
 
 static void adopt_settings(const struct cmdline *line, const json_t *settings)
 {
-	static const char *const variables[] = { "DSVER_AUTHOR", "DSVER_LEASE", "DSVER_GRACE" };
+	static const char *const variables[] = { "DSVER_AUTHOR", "DSVER_LEASE", "DSVER_GRACE",
+						 "DSVER_LIMIT_RATE" };
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if (record_text(settings, variables[i]))
 			setenv(variables[i], record_text(settings, variables[i]), 1);
@@ -137,7 +138,7 @@ static struct error *run_our_part(struct cmdline *line)
 	}
 }
 
-static struct error *serve(void (*prepare)(const struct cmdline *))
+static struct error *serve(struct error *(*prepare)(const struct cmdline *))
 {
 	SCOPED(strlist_release) struct strlist argv = { 0 };
 	SCOPED(cmdline_release) struct cmdline line = { 0 };
@@ -152,13 +153,13 @@ static struct error *serve(void (*prepare)(const struct cmdline *))
 	line.path_prefix = route.prefix;
 	line.launch = launch_at_caller;
 	adopt_settings(&line, settings);
-	prepare(&line);
+	TRY(prepare(&line));
 	if (record_flag(settings, "inquires"))
 		TRY(inform_caller(&line));
 	return run_our_part(&line);
 }
 
-struct error *via_serve(void (*prepare)(const struct cmdline *))
+struct error *via_serve(struct error *(*prepare)(const struct cmdline *))
 {
 	channel_open(&caller, source_from_fd(STDIN_FILENO, "the caller"),
 		     sink_to_fd(STDOUT_FILENO, "the caller"));

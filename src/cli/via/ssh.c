@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
+#include "base/rate.h"
 
 #define SSH_FAILED 255
 #define CANNOT_EXECUTE 126
@@ -114,8 +115,10 @@ struct error *ssh_start(struct ssh *ssh, const struct route *route)
 	TRY(compose(route, &argv));
 	struct error *err = spawn(ssh, argv.items);
 	if (!err) {
-		channel_open(&ssh->channel, source_from_fd(ssh->from_fd, "ssh"),
-			     sink_to_fd(ssh->to_fd, "ssh"));
+		/* Only this end limits the channel. The host's budget is for its stores. */
+		channel_open(&ssh->channel,
+			     source_at_limited_rate(source_from_fd(ssh->from_fd, "ssh")),
+			     sink_at_limited_rate(sink_to_fd(ssh->to_fd, "ssh")));
 		return NULL;
 	}
 	close_ends(ssh);

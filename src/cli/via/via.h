@@ -28,4 +28,4 @@ void route_release(struct route *route);
 /* The caller's end. */
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv) MUST_USE;
 /* The host's end. `prepare` sees the parsed line before the command runs. */
-struct error *via_serve(void (*prepare)(const struct cmdline *)) MUST_USE;
+struct error *via_serve(struct error *(*prepare)(const struct cmdline *)) MUST_USE;

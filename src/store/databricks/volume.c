@@ -120,6 +120,7 @@ struct error *volume_get(struct backend *backend, const char *path, struct backe
 	struct api_call call = volume_file_call(backend, "GET", "read", path);
 	struct http_request *request = &call.http.request;
 	request->into = out;
+	request->expected = range->expected;
 	request->limit = range->length;
 	http_add_header(request, "Accept", "application/octet-stream");
 	http_add_header(request, "Range", "bytes=%" PRIu64 "-%" PRIu64, range->offset,

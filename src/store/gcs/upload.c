@@ -242,6 +242,8 @@ struct error *gcs_upload_part(struct backend *backend, struct backend_upload *up
 		SCOPED(gcs_call_release)
 		struct gcs_call call = session_call(backend, "PUT", upload);
 		call.http.arg = &(struct step){ session, part };
+		/* The link needs the size before prepare_step() chooses what is still to send. */
+		call.http.request.body = part->bytes;
 		call.http.prepare = prepare_step;
 		call.http.judge = judge_step;
 		call.check = check_finished;

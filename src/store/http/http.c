@@ -1,17 +1,17 @@
 #include "store/http/http.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/rate.h"
 #include "base/report.h"
 #include "base/timestamp.h"
 #include "store/backend.h"
+#include "store/http/handle.h"
 #include "store/http/proxy.h"
 #include "store/http/secret.h"
-#include "store/http/trust.h"
 
 #define DEFAULT_TIMEOUT MINUTE
 #define CONNECT_TIMEOUT (10 * SECOND)
@@ -22,76 +22,6 @@
 #define HEADERS_LIMIT 500
 #define BULK_BUFFER (256 * KIB)
 
-/* libcurl's handles, which hold the open connections. */
-
-struct handle {
-	CURL *curl;
-	const struct trust *trust; /* what its open connection was made with, or NULL */
-};
-
-static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
-/* A stack: the handle that was used last is the likeliest to have a live connection. */
-static struct {
-	struct handle **items;
-	size_t count, capacity;
-} idle;
-
-/* A connection that resumes another's TLS session has no certificates to decode and verify. */
-static CURLSH *sessions;
-static pthread_mutex_t session_locks[CURL_LOCK_DATA_LAST];
-
-static void lock_sessions(CURL *curl, curl_lock_data data, curl_lock_access access, void *arg)
-{
-	(void)curl, (void)access, (void)arg;
-	pthread_mutex_lock(&session_locks[data]);
-}
-
-static void unlock_sessions(CURL *curl, curl_lock_data data, void *arg)
-{
-	(void)curl, (void)arg;
-	pthread_mutex_unlock(&session_locks[data]);
-}
-
-static void initialise_curl(void)
-{
-	curl_global_init(CURL_GLOBAL_DEFAULT);
-	for (size_t i = 0; i < COUNT_OF(session_locks); i++)
-		pthread_mutex_init(&session_locks[i], NULL);
-	sessions = memory_check(curl_share_init());
-	curl_share_setopt(sessions, CURLSHOPT_LOCKFUNC, lock_sessions);
-	curl_share_setopt(sessions, CURLSHOPT_UNLOCKFUNC, unlock_sessions);
-	curl_share_setopt(sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
-}
-
-/* A handle with no options set. The first call initialises libcurl. */
-static struct handle *handle_borrow(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, initialise_curl);
-	pthread_mutex_lock(&idle_lock);
-	struct handle *handle = idle.count ? idle.items[--idle.count] : NULL;
-	pthread_mutex_unlock(&idle_lock);
-	if (!handle) {
-		handle = NEW(struct handle);
-		handle->curl = memory_check(curl_easy_init());
-		curl_easy_setopt(handle->curl, CURLOPT_SHARE, sessions);
-	}
-	return handle;
-}
-
-static void handle_return(struct handle *handle)
-{
-	curl_socket_t connection = CURL_SOCKET_BAD;
-	curl_easy_getinfo(handle->curl, CURLINFO_ACTIVESOCKET, &connection);
-	if (connection == CURL_SOCKET_BAD)
-		handle->trust = NULL;
-	curl_easy_reset(handle->curl);
-	pthread_mutex_lock(&idle_lock);
-	ARRAY_PUSH(&idle, handle);
-	pthread_mutex_unlock(&idle_lock);
-}
-
-DEFINE_DROP(handle_drop, struct handle, handle_return)
 DEFINE_DROP(slist_drop, struct curl_slist, curl_slist_free_all)
 
 struct exchange {
@@ -99,11 +29,11 @@ struct exchange {
 	struct http_reply *reply;
 	CURL *curl;
 	const char *proxy_variable; /* NULL without a proxy */
-	int64_t timeout, last_moved;
-	curl_off_t moved;
-	uint64_t file_position;
+	struct passage *passage;
+	uint64_t position; /* in the request's body */
 	size_t received;
-	bool sent;
+	bool sent, silent;
+	bool withheld; /* the end of the body was not sent, so the request had no effect */
 	int status;
 	struct error *stopped; /* why a callback ended the exchange */
 	char detail[CURL_ERROR_SIZE];
@@ -174,25 +104,25 @@ static int on_connected(void *arg, char *remote, char *local, int remote_port, i
 	}
 	exchange->sent = true;
 	exchange->status = 0;
-	exchange->file_position = 0;
-	exchange->last_moved = clock_elapsed();
+	exchange->position = 0;
+	link_restart_silence(exchange->passage);
 	return CURL_PREREQFUNC_OK;
 }
 
 static int on_progress(void *arg, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
 		       curl_off_t up)
 {
-	(void)down_total, (void)up_total;
+	(void)up_total;
 	struct exchange *exchange = arg;
-	int64_t now = clock_elapsed(), allowed = exchange->timeout + exchange->request->patience;
-	if (down + up != exchange->moved) {
-		exchange->moved = down + up;
-		exchange->last_moved = now;
-	}
-	if (!http_is_write(exchange->request))
+	const struct http_request *request = exchange->request;
+	link_note(exchange->passage, (uint64_t)up, (uint64_t)down,
+		  str_equal(request->method, "HEAD") ? 0 : (uint64_t)down_total);
+	if (!http_is_write(request))
 		stop(exchange, interrupt_check());
-	if (exchange->sent && now - exchange->last_moved > allowed) {
+	int64_t allowed = exchange->sent ? link_overdue(exchange->passage, request->patience) : 0;
+	if (allowed) {
 		SCOPED(str_drop) char *duration = duration_format(allowed);
+		exchange->silent = true;
 		stop(exchange, error_new(ERR_TRANSIENT, "the server was silent for %s", duration));
 	}
 	return exchange->stopped != NULL;
@@ -230,6 +160,16 @@ static void reserve_announced(const struct exchange *exchange, struct buffer *bo
 		buffer_reserve(body, (size_t)announced);
 }
 
+/* Keeps to the limit on the rate. The wait is our own, so it does not count as silence. */
+static struct error *pace(struct exchange *exchange, size_t size)
+{
+	if (!rate_is_limited())
+		return NULL;
+	struct error *err = rate_spend(size);
+	link_restart_silence(exchange->passage);
+	return err;
+}
+
 static size_t on_body(char *data, size_t one, size_t size, void *arg)
 {
 	(void)one;
@@ -248,28 +188,53 @@ static size_t on_body(char *data, size_t one, size_t size, void *arg)
 		reserve_announced(exchange, body, limit);
 	exchange->received += size;
 	buffer_add(body, data, wanted ? size : LESSER(size, REFUSAL_LIMIT - body->size));
+	/* The reply to a write is short, and a heartbeat must not wait for it. */
+	if (method_reads(request->method))
+		stop(exchange, pace(exchange, size));
 	return size;
 }
 
-static size_t on_file_read(char *data, size_t one, size_t size, void *arg)
+static uint64_t body_size(const struct http_request *request)
+{
+	return request->file ? request->file->size : request->body.size;
+}
+
+static struct error *read_body(const struct exchange *exchange, char *data, size_t *size)
+{
+	const struct http_file *file = exchange->request->file;
+	if (!file) {
+		memcpy(data, (const char *)exchange->request->body.data + exchange->position,
+		       *size);
+		return NULL;
+	}
+	ssize_t got = pread(file->fd, data, *size, (off_t)(file->offset + exchange->position));
+	if (got <= 0)
+		return error_errno(got ? errno : EIO, "cannot read the file to send");
+	*size = (size_t)got;
+	return NULL;
+}
+
+static size_t on_body_read(char *data, size_t one, size_t size, void *arg)
 {
 	(void)one;
 	struct exchange *exchange = arg;
-	const struct http_file *file = exchange->request->file;
-	size = (size_t)LESSER(size, file->size - exchange->file_position);
-	ssize_t got = pread(file->fd, data, size, (off_t)(file->offset + exchange->file_position));
-	if (got < 0 || (size && !got)) {
-		stop(exchange, error_errno(got ? errno : EIO, "cannot read the file to send"));
-		return CURL_READFUNC_ABORT;
-	}
-	exchange->file_position += (uint64_t)got;
-	return (size_t)got;
+	uint64_t whole = body_size(exchange->request);
+	size = rate_step((size_t)LESSER(size, whole - exchange->position));
+	struct error *err = pace(exchange, size);
+	if (whole <= LINK_BULK)
+		error_free(TAKE(err));
+	exchange->withheld = err != NULL;
+	if (!err && size)
+		err = read_body(exchange, data, &size);
+	stop(exchange, err);
+	exchange->position += size;
+	return exchange->stopped ? CURL_READFUNC_ABORT : size;
 }
 
-static int on_file_seek(void *arg, curl_off_t offset, int origin)
+static int on_body_seek(void *arg, curl_off_t offset, int origin)
 {
 	(void)origin; /* libcurl only ever seeks from the start */
-	((struct exchange *)arg)->file_position = (uint64_t)offset;
+	((struct exchange *)arg)->position = (uint64_t)offset;
 	return CURL_SEEKFUNC_OK;
 }
 
@@ -278,11 +243,11 @@ static size_t on_stream_read(char *data, size_t one, size_t size, void *arg)
 	(void)one;
 	struct exchange *exchange = arg;
 	struct http_stream *stream = exchange->request->stream;
-	size_t got = stream->read(stream, data, size);
-	exchange->last_moved = clock_elapsed();
-	if (got == SIZE_MAX)
-		stop(exchange, error_new(ERR_FAILED, "the upload was given up"));
-	return got == SIZE_MAX ? CURL_READFUNC_ABORT : got;
+	size_t got = stream->read(stream, data, rate_step(size));
+	link_restart_silence(exchange->passage);
+	stop(exchange, got == SIZE_MAX ? error_new(ERR_FAILED, "the upload was given up")
+				       : pace(exchange, got));
+	return exchange->stopped ? CURL_READFUNC_ABORT : got;
 }
 
 static int on_stream_seek(void *arg, curl_off_t offset, int origin)
@@ -308,7 +273,7 @@ static void set_connection(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dsver/" DSVER_VERSION);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
-			 (long)LESSER(connecting, exchange->timeout));
+			 (long)LESSER(connecting, exchange->passage->timeout));
 	if (request->negotiate) {
 		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
 		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
@@ -348,8 +313,9 @@ static void set_callbacks(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
-	if (exchange->request->into)
-		curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)BULK_BUFFER);
+	if (exchange->request->into || rate_is_limited())
+		curl_easy_setopt(curl, CURLOPT_BUFFERSIZE,
+				 (long)GREATER(rate_step(BULK_BUFFER), KIB));
 }
 
 static void set_method_and_body(struct exchange *exchange)
@@ -361,12 +327,12 @@ static void set_method_and_body(struct exchange *exchange)
 	curl_easy_setopt(curl, CURLOPT_NOBODY, (long)str_equal(request->method, "HEAD"));
 	if (request->file || request->stream || request->body.size > BULK_BUFFER)
 		curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)BULK_BUFFER);
-	if (request->file) {
+	if (request->file || (request->body.size && rate_is_limited())) {
 		curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-		curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->file->size);
-		curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_file_read);
+		curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)body_size(request));
+		curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_read);
 		curl_easy_setopt(curl, CURLOPT_READDATA, exchange);
-		curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_file_seek);
+		curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_body_seek);
 		curl_easy_setopt(curl, CURLOPT_SEEKDATA, exchange);
 	} else if (request->stream) {
 		curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
@@ -463,7 +429,7 @@ static struct error *conclude(struct exchange *exchange, CURLcode code)
 	struct error *err = explain_failure(exchange, code);
 	if (!exchange->request->keeps_part || exchange->status / 100 != 2)
 		http_reply_release(reply);
-	if (exchange->sent)
+	if (exchange->sent && !exchange->withheld)
 		reply->outcome = HTTP_LOST;
 	else if (err->kind == ERR_TRANSIENT)
 		reply->outcome = HTTP_UNREACHABLE;
@@ -488,11 +454,20 @@ static CURLcode perform_over_tls(const struct http_request *request, struct hand
 	}
 }
 
-static struct error *perform(const struct http_request *request, struct http_reply *reply)
+static enum link_ending ending_of(const struct exchange *exchange)
 {
-	struct exchange exchange = { .request = request, .reply = reply };
+	/* A refusal may come before the body has crossed, and so tells nothing of the speed. */
+	if (exchange->reply->status / 100 == 2 || exchange->reply->status == 308)
+		return LINK_ANSWERED;
+	return exchange->silent || exchange->reply->outcome == HTTP_UNREACHABLE ? LINK_SILENT
+										: LINK_DROPPED;
+}
+
+static struct error *perform(const struct http_request *request, struct passage *passage,
+			     struct http_reply *reply)
+{
+	struct exchange exchange = { .request = request, .reply = reply, .passage = passage };
 	SCOPED(slist_drop) struct curl_slist *headers = NULL;
-	TRY(read_timeout(request, &exchange.timeout));
 	SCOPED(handle_drop) struct handle *handle = handle_borrow();
 	CURL *curl = exchange.curl = handle->curl;
 	TRY(list_headers(&request->headers, &headers));
@@ -502,11 +477,27 @@ static struct error *perform(const struct http_request *request, struct http_rep
 	set_callbacks(&exchange);
 	set_method_and_body(&exchange);
 	bool tls = uses_tls(request->url);
-	return conclude(&exchange,
-			tls ? perform_over_tls(request, handle) : curl_easy_perform(curl));
+	struct error *err = conclude(&exchange, tls ? perform_over_tls(request, handle)
+						    : curl_easy_perform(curl));
+	link_leave(passage, ending_of(&exchange));
+	return err;
 }
 
-struct error *http_send(const struct http_request *request, struct http_reply *reply)
+struct error *http_await_turn(const struct http_request *request, struct passage *out)
+{
+	out->size[LINK_UP] = body_size(request);
+	out->size[LINK_DOWN] = request->expected;
+	TRY(read_timeout(request, &out->timeout));
+	return link_enter(out);
+}
+
+void passage_release(struct passage *passage)
+{
+	link_leave(passage, LINK_DROPPED);
+}
+
+struct error *http_send_in_turn(const struct http_request *request, struct passage *passage,
+				struct http_reply *reply)
 {
 	http_reply_release(reply);
 	if (!http_is_write(request))
@@ -514,7 +505,7 @@ struct error *http_send(const struct http_request *request, struct http_reply *r
 	if (request->stream)
 		TRY(request->stream->rewind(request->stream));
 	size_t kept = request->into ? request->into->size : 0;
-	struct error *err = perform(request, reply);
+	struct error *err = perform(request, passage, reply);
 	SCOPED(str_drop) char *url = secret_hide_in_url(request->url, request->secret_path);
 	if (err)
 		report_request("%s %s -> %s", request->method, url, err->message);
@@ -523,4 +514,11 @@ struct error *http_send(const struct http_request *request, struct http_reply *r
 	if (err && request->into && !request->keeps_part)
 		buffer_truncate(request->into, kept);
 	return err;
+}
+
+struct error *http_send(const struct http_request *request, struct http_reply *reply)
+{
+	SCOPED(passage_release) struct passage passage = { 0 };
+	TRY(http_await_turn(request, &passage));
+	return http_send_in_turn(request, &passage, reply);
 }

@@ -3,12 +3,15 @@
  * kept alive, certificates are verified, and a redirect is a reply like any other: it is never
  * followed, so no credential can travel to a host that the back end did not choose.
  *
- * An exchange fails when no byte has moved for DSVER_TIMEOUT. After an interruption a read is
- * abandoned, but a write goes on, so that its outcome is known and clean-up can run.
+ * An exchange fails when it has been silent for DSVER_TIMEOUT, and for longer than the traffic on
+ * the link explains (link.h). Bodies keep to the limit of base/rate.h. After an interruption a read
+ * is abandoned, but a write goes on, so that its outcome is known and clean-up can run. Only bulk
+ * that is still waiting for the link or for the limit is given up, since it cannot take effect.
  */
 #pragma once
 
 #include "base/stream.h"
+#include "store/http/link.h"
 
 /* A request body that is read from a seekable file, afresh for each try. */
 struct http_file {
@@ -35,6 +38,7 @@ struct http_request {
 	struct http_stream *stream; /* likewise */
 	struct buffer *into;	    /* if not NULL, the body of a 2xx reply is appended here */
 	size_t limit;		    /* on the body of a 2xx reply; 0 means 32 MiB */
+	size_t expected;	    /* the likely size of that body, or 0 */
 	int64_t patience; /* on top of DSVER_TIMEOUT, for a server that works in silence */
 
 	const char *ca_file; /* if not NULL, in place of the usual certificates */
@@ -65,6 +69,14 @@ struct http_reply {
  * zeroed, or holds an earlier one.
  */
 struct error *http_send(const struct http_request *request, struct http_reply *reply) MUST_USE;
+/*
+ * The same in two steps. The first may wait long for the link, so a signature that expires belongs
+ * between them. The passage starts zeroed, and is released in any case.
+ */
+struct error *http_await_turn(const struct http_request *request, struct passage *out) MUST_USE;
+struct error *http_send_in_turn(const struct http_request *request, struct passage *passage,
+				struct http_reply *reply) MUST_USE;
+void passage_release(struct passage *passage);
 
 void http_add_header(struct http_request *request, const char *name, const char *format, ...)
 	PRINTF_LIKE(3, 4);

@@ -155,6 +155,7 @@ struct error *http_call_run_range(struct http_call *call, struct backend_range *
 	struct range_read read = { range, out->size, .header = request->headers.count,
 				   .prepare = call->prepare, .judge = call->judge };
 	request->into = out;
+	request->expected = range->expected;
 	request->keeps_part = true;
 	http_add_header(request, "Range", "(set for each try)");
 	if (range->stamp)

@@ -172,11 +172,11 @@ static struct error *judge(struct http_call *call, size_t kept)
 	return call->expects_late_errors ? disguised_error(body) : NULL;
 }
 
-static struct error *send_and_judge(struct http_call *call)
+static struct error *send_and_judge(struct http_call *call, struct passage *passage)
 {
 	struct buffer *into = call->request.into;
 	size_t kept = into ? into->size : 0;
-	TRY(http_send(&call->request, &call->reply));
+	TRY(http_send_in_turn(&call->request, passage, &call->reply));
 	struct error *err = judge(call, kept);
 	if (err && into)
 		buffer_truncate(into, kept);
@@ -222,10 +222,12 @@ static struct error *try_until_final(struct http_call *call)
 	size_t own_headers = call->request.headers.count;
 	int64_t began = clock_elapsed();
 	for (unsigned retries = 0, cures = 0;;) {
+		SCOPED(passage_release) struct passage passage = { 0 };
+		TRY(http_await_turn(&call->request, &passage));
 		TRY(prepare(call, own_headers));
 		if (call->advanced)
 			retries = 0;
-		SCOPED(error_drop) struct error *err = send_and_judge(call);
+		SCOPED(error_drop) struct error *err = send_and_judge(call, &passage);
 		note_if_unanswered(call, err);
 		if (err && call->cured && cures++ < MOST_CURES)
 			continue;

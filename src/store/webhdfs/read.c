@@ -31,6 +31,7 @@ static struct error *open_range(struct backend *backend, const char *path,
 	query_add_number(&call.query, "offset", range->offset);
 	query_add_number(&call.query, "length", range->length);
 	call.http.request.into = out;
+	call.http.request.expected = range->expected;
 	call.http.request.limit = range->length;
 	return webhdfs_call_transfer(&call);
 }

@@ -165,3 +165,11 @@ cost() {
 	start_proxy --fault reply=reply,match=^GET
 	DSVER_RETRIES=0 refused 2 "[transient]" storetool list "$ROOT"
 }
+
+@test "a limit on the rate holds for a file in parts, both ways" {
+	head -c 9M /dev/urandom >large
+	export DSVER_LIMIT_RATE=20M
+	lasts_at_least 300 dsver save "$DS" large
+	lasts_at_least 300 dsver load "$DS" out
+	cmp large out
+}
