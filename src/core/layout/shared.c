@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "base/path.h"
+#include "core/dataset/series.h"
 #include "core/layout/paging.h"
 #include "core/layout/whole.h"
 
@@ -79,6 +80,12 @@ static struct error *look_at(struct shared_writer *shared, const char *name, str
 	return NULL;
 }
 
+static bool needs_look(const struct base *base)
+{
+	const struct content *content = base->content;
+	return !series_vouches_for(content->dataset, content->version->manifest);
+}
+
 /*
  * Versions would share any damage too, so the twin's object must be there with its size, readable
  * at once, and not known to be damaged. If its stamp has changed, or a plain file of its path is
@@ -93,8 +100,11 @@ static struct error *name_again(struct whole_writer *whole, struct choice choice
 	const char *name = address_as(twin->at, ADDRESS_OBJECT);
 	if (!name || damage_covers_object(base->shunned, name))
 		return NULL;
-	struct store_info info;
-	TRY(look_at(shared, name, &info));
+	struct store_info info = { STORE_FILE, twin->size };
+	if (needs_look(choice.base))
+		TRY(look_at(shared, name, &info));
+	else if (twin->stamp)
+		stpncpy(info.stamp.text, twin->stamp, sizeof(info.stamp.text) - 1);
 	bool is_lost = info.kind != STORE_FILE || info.size != twin->size;
 	if (is_lost && !atomic_exchange(&shared->has_met_loss, true))
 		damage_record_object(base->dataset, version_witness(base->version), name);
@@ -152,6 +162,16 @@ static struct error *name_moved_files(struct shared_writer *shared, const struct
 	return NULL;
 }
 
+static uint64_t count_looks(const struct plan *plan)
+{
+	uint64_t count = 0;
+	EACH_FILE (file, plan->content->files) {
+		struct choice choice = plan_choice(plan, file);
+		count += choice.twin && needs_look(choice.base);
+	}
+	return count;
+}
+
 static struct error *list_objects(struct shared_writer *shared, const struct plan *plan)
 {
 	const struct base *base = bases_first_shared(plan->request.bases);
@@ -159,8 +179,8 @@ static struct error *list_objects(struct shared_writer *shared, const struct pla
 		return NULL;
 	/* A stream is likely to bring the base's files again, except in a merge. */
 	uint64_t there = record_totals(base->content->version->manifest).files;
-	uint64_t reused = plan->content->listed || base->kept ? plan->reused : there;
-	if (reused <= MOST_ASKED_FOR + there / LISTED_AT_ONCE)
+	uint64_t looks = plan->content->listed ? count_looks(plan) : base->kept ? 0 : there;
+	if (looks <= MOST_ASKED_FOR + there / LISTED_AT_ONCE)
 		return NULL;
 	shared->present.with_stamps = true;
 	struct error *err = objects_list(shared->deposit.dataset, &shared->present);
