@@ -148,7 +148,7 @@ static struct error *move_aside(struct dataset *dataset, const char *name,
 	if (!found.count)
 		return NULL;
 	TRY(suspend_in_place_of(&mover, &found.tokens));
-	return suspension_retire(dataset, &found.items[0].suspension, false);
+	return suspension_retire(dataset, &found.items[0].suspension, true);
 }
 
 struct error *resume_free_name(struct writer *writer, const char *name)
@@ -162,7 +162,11 @@ struct error *resume_free_name(struct writer *writer, const char *name)
 		return NULL;
 	TRY(settle(writer->dataset, &writer->claims, own_name, &settlement));
 	TRY(suspension_read(writer->dataset, own_name, &held));
-	return held.is_final ? move_aside(writer->dataset, own_name, &other) : NULL;
+	int64_t now, last_heard = claims_last_heard(&writer->claims, own_name, CLAIM_WRITERS);
+	TRY(trial_store_time(writer->dataset, &now));
+	if (held.is_final || (held.name && now - last_heard >= writer->dataset->grace))
+		return move_aside(writer->dataset, own_name, &other);
+	return NULL;
 }
 
 void resume_note_taken(struct resumption *resumption, const char *object, uint64_t bytes)

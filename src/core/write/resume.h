@@ -20,8 +20,8 @@ struct resumption {
 uint32_t resume_describe_work(const struct filelist *files);
 
 /*
- * Before writer_enter() with a given name. If a suspended save holds that name and is final, this
- * moves the save to another name, where the writer then finds it.
+ * Before writer_enter() with a given name. If a suspended save holds that name, and is final or
+ * past the grace period, this moves the save to another name, where the writer then finds it.
  */
 struct error *resume_free_name(struct writer *writer, const char *name) MUST_USE;
 /*

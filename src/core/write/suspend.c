@@ -19,22 +19,22 @@ static struct error *show_progress(struct writer *writer)
 /* A claim that cannot be written does not fail the save. It is tried again on suspending. */
 void suspend_allow(struct writer *writer, const char *source)
 {
-	pthread_mutex_lock(&writer->claim_lock);
+	pthread_mutex_lock(&writer->progress_lock);
 	if (!writer->progress_claim && !writer->has_stopped) {
 		writer->presence = presence_begin(writer->token, source);
 		if (writer->is_closing)
 			presence_note_closing(writer->presence);
 		error_free(show_progress(writer));
 	}
-	pthread_mutex_unlock(&writer->claim_lock);
+	pthread_mutex_unlock(&writer->progress_lock);
 }
 
 void suspend_note_closing(struct writer *writer)
 {
-	pthread_mutex_lock(&writer->claim_lock);
+	pthread_mutex_lock(&writer->progress_lock);
 	writer->is_closing = true;
 	presence_note_closing(writer->presence);
-	pthread_mutex_unlock(&writer->claim_lock);
+	pthread_mutex_unlock(&writer->progress_lock);
 }
 
 /* If the claim is gone, the name may have been suspended, resumed and cleared before our fence. */
@@ -53,9 +53,9 @@ static bool fence_self(struct writer *writer)
 
 bool suspend_may_discard(struct writer *writer, bool needless)
 {
-	pthread_mutex_lock(&writer->claim_lock);
+	pthread_mutex_lock(&writer->progress_lock);
 	writer->has_stopped = true;
-	pthread_mutex_unlock(&writer->claim_lock);
+	pthread_mutex_unlock(&writer->progress_lock);
 	if (!writer_has_failed(writer))
 		return false;
 	return !writer->progress_claim || (needless && fence_self(writer));

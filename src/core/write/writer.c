@@ -59,7 +59,8 @@ struct error *writer_scout(struct writer *writer, struct dataset *dataset)
 {
 	*writer = (struct writer){ .dataset = dataset,
 				   .newest = TIME_NONE,
-				   .claim_lock = PTHREAD_MUTEX_INITIALIZER };
+				   .claim_lock = PTHREAD_MUTEX_INITIALIZER,
+				   .progress_lock = PTHREAD_MUTEX_INITIALIZER };
 	int64_t newest = TIME_NONE;
 	TRY(list_both(writer, &newest));
 	note_name(writer, newest);

@@ -54,6 +54,7 @@ struct writer {
 	char *progress_claim; /* the key, from the moment that the claim may exist */
 	bool has_shown_progress, is_closing, has_stopped;
 	struct presence *presence;
+	pthread_mutex_t progress_lock;
 };
 
 /* Lists the claims and the newest names. Fails if the place is no dataset and cannot become one. */
