@@ -1,4 +1,6 @@
 /* What the S3 back end works out for itself. No test here sends a request. */
+#include <unistd.h>
+
 #include "base/timestamp.h"
 #include "store/internal.h"
 #include "store/s3/internal.h"
@@ -56,6 +58,19 @@ TEST(each_kind_of_bucket_has_its_address)
 	unsetenv("AWS_USE_DUALSTACK_ENDPOINT");
 	setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1/base/", true);
 	assert_address("s3://b/k", "any", "http://127.0.0.1:1/base/b/k");
+}
+
+TEST(a_profile_without_an_endpoint_means_aws_whatever_the_environment_says)
+{
+	static const char text[] = "[profile me@work]\nregion = eu-west-1\n";
+	int ends[2];
+	ck_assert(!pipe(ends) && !fd_write_all(ends[1], text, strlen(text)) && !close(ends[1]));
+	SCOPED(str_drop) char *path = str_format("/dev/fd/%d", ends[0]);
+	setenv("AWS_CONFIG_FILE", path, true);
+	setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1", true);
+	assert_address("s3://me@work@b/k", "eu-west-1", "https://b.s3.eu-west-1.amazonaws.com/k");
+	unsetenv("AWS_CONFIG_FILE");
+	close(ends[0]);
 }
 
 TEST(spellings_of_a_bucket_are_one_place_and_keep_their_scheme)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # s3://PROFILE@bucket, with a second MinIO as the other provider. Both have a bucket named "test".
+# shellcheck disable=SC2154  # lib/s3.bash sets the keys, and bats stderr
 load common
 
 setup_file() {
@@ -103,6 +104,16 @@ over_there() { AWS_ENDPOINT_URL=$FAR_URL "$@"; }
 	echo new >folder/a
 	dsver save folder
 	same "$(dsver list-versions "$FAR" | wc -l) $(dsver list-versions "$NEAR" | wc -l)" "2 1"
+}
+
+@test "a folder's baseline from one provider does not stand in for the bytes at another" {
+	for layout in plain shared packed; do
+		dsver save "$NEAR$layout" src --layout "$layout"
+		dsver load "$NEAR$layout" "$layout"
+		dsver save "$FAR$layout" "$layout" --layout "$layout" --if-changed
+		dsver load "$FAR$layout" "$layout.out"
+		diff -r src "$layout.out"
+	done
 }
 
 @test "a lock file gets no profile, and cannot choose one" {
