@@ -78,3 +78,12 @@ struct error *error_hint(struct error *err, const char *format, ...)
 		err->hint = STR_FORMAT_ARGS(format);
 	return err;
 }
+
+struct error *error_add_hint(struct error *err, const char *format, ...)
+{
+	if (!err)
+		return NULL;
+	SCOPED(str_drop) char *more = STR_FORMAT_ARGS(format);
+	str_replace(&err->hint, err->hint ? str_format("%s; %s", err->hint, more) : TAKE(more));
+	return err;
+}

@@ -62,6 +62,8 @@ DEFINE_DROP(error_drop, struct error, error_free)
 /* These pass NULL through. error_wrap() puts "<format>: " in front. The innermost hint is kept. */
 struct error *error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 struct error *error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* As error_hint(), but goes after any hint that the error has. */
+struct error *error_add_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline bool error_is(const struct error *err, enum error_kind kind)
 {

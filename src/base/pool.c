@@ -153,6 +153,13 @@ static struct error *note_failure(size_t index, void *arg)
 	return err;
 }
 
+/* The hint of a transfer that was cut off says what it has left behind. */
+static void warn_of(const struct error *err)
+{
+	bool has_hint = err->hint && err->kind == ERR_TRANSIENT;
+	report_warning("%s%s%s", err->message, has_hint ? "; " : "", has_hint ? err->hint : "");
+}
+
 struct error *pool_for_all(size_t count, unsigned width, pool_fn *fn, void *arg)
 {
 	SCOPED(memory_drop) struct error **failures = memory_zeroed(count, sizeof(struct error *));
@@ -163,7 +170,7 @@ struct error *pool_for_all(size_t count, unsigned width, pool_fn *fn, void *arg)
 			err = TAKE(failures[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (err && failures[i])
-			report_warning("%s", failures[i]->message);
+			warn_of(failures[i]);
 		err = error_first(err, failures[i]);
 	}
 	return err;

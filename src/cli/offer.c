@@ -133,6 +133,8 @@ void offer_release(struct offer *offer)
 	original_release(&offer->original);
 	free(offer->newest);
 	json_decref(offer->printed);
+	json_decref(offer->lost);
+	json_decref(offer->offsets);
 	store_drop(&offer->store);
 	version_release(&offer->chosen);
 	dataset_drop(&offer->dataset);

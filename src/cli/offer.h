@@ -53,6 +53,7 @@ struct offer {
 	unsigned withheld; /* by the file that the stream is read from */
 	struct content *content;
 	struct subset wanted; /* the files whose bytes the other host has asked for */
+	json_t *offsets;      /* by path, for those of which it has the start already; or NULL */
 	char *label;	      /* for messages */
 	struct store *store;  /* where the data lies, if that is on this host */
 
@@ -60,6 +61,7 @@ struct offer {
 	struct original original;
 	char *newest;	 /* the dataset's latest version, if the line `passes_over` */
 	json_t *printed; /* what --json prints for the version, if --json was given */
+	json_t *lost;	 /* in a salvage: as in salvage.h */
 	/* As holdings_drop_stored(), on whichever host the dataset is. */
 	struct error *(*drop_stored)(void *arg, struct filelist *files, const char *likely);
 	void *arg;

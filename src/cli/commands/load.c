@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -8,6 +9,7 @@
 #include "cli/root.h"
 #include "cli/text.h"
 #include "core/local/load.h"
+#include "core/local/salvage.h"
 #include "core/local/status.h"
 #include "core/read/open.h"
 #include "core/version/privacy.h"
@@ -18,7 +20,7 @@ struct load_args {
 	struct selector selector;
 	struct selection selection;
 	const char *file;
-	bool force, update, checksum, recursive, dry_run;
+	bool force, update, checksum, recursive, dry_run, salvage;
 };
 
 static struct error *offer_file(struct offer *offer, const char *typed)
@@ -39,7 +41,22 @@ static struct error *offer_file(struct offer *offer, const char *typed)
 	return NULL;
 }
 
-static struct error *load_offer(struct cmdline *line, struct offer *out)
+static struct error *offer_sound_files(const struct cmdline *line, struct offer *offer)
+{
+	const struct load_args *args = line->args;
+	offer->lost = memory_check(json_array());
+	salvage_prepare(&offer->chosen);
+	struct error *err = offer_files(offer, &args->selection);
+	salvage_note_pages(&offer->chosen, offer->lost);
+	if (json_array_size(offer->lost) && offer->content && error_catch(&err, ERR_FAILED))
+		return error_new(ERR_DAMAGED,
+				 "nothing matches in what is left of the list of files of %s",
+				 offer->label);
+	TRY(err);
+	return line->elsewhere[0] ? salvage_screen(offer->content, offer->lost) : NULL;
+}
+
+static struct error *offer_as_asked(struct cmdline *line, struct offer *out)
 {
 	struct load_args *args = line->args;
 	/*
@@ -67,7 +84,24 @@ static struct error *load_offer(struct cmdline *line, struct offer *out)
 	TRY(offer_version(line, &args->selector, out));
 	if (args->file)
 		return offer_file(out, args->file);
+	if (args->salvage)
+		return offer_sound_files(line, out);
 	return selection ? offer_files(out, selection) : NULL;
+}
+
+static struct error *mention_salvage(const struct cmdline *line, const struct offer *offer,
+				     struct error *err)
+{
+	const struct load_args *args = line->args;
+	bool is_tree = offer->content ? offer->content->tree : offer->chosen.tree;
+	if (!error_is(err, ERR_DAMAGED) || args->salvage || !(is_tree || args->recursive))
+		return err;
+	return error_add_hint(err, "'dsver load --salvage' gets the sound files out");
+}
+
+static struct error *load_offer(struct cmdline *line, struct offer *out)
+{
+	return mention_salvage(line, out, offer_as_asked(line, out));
 }
 
 static struct error *load_to_output(struct offer *offer)
@@ -155,7 +189,8 @@ static struct destination destination_for(const struct cmdline *line, const stru
 				     .location = offer->dataset && !args->file ? offer->dataset->url
 									       : NULL,
 				     .newest = offer->newest,
-				     offer->informant };
+				     offer->informant,
+				     args->salvage ? offer->lost : NULL };
 }
 
 static struct error *load_member(const struct cmdline *line, const struct offered *member)
@@ -194,7 +229,33 @@ static void narrow_to_file(const char *typed, char **name, char **dataset_id)
 	str_replace(dataset_id, str_format("%s\n%s", *dataset_id, path));
 }
 
-static struct error *load_accept(struct cmdline *line, struct offer *offer)
+static void name_lost(const json_t *lost)
+{
+	for (size_t i = 0; i < json_array_size(lost); i++) {
+		const json_t *entry = json_array_get(lost, i);
+		const char *first = record_text(entry, "first"),
+			   *next = record_text(entry, "before");
+		if (record_text(entry, "path"))
+			report_warning("lost: %s", record_text(entry, "path"));
+		else
+			report_warning("lost, with their names: %" PRIu64 " files from %s %s%s",
+				       record_number(entry, "files"), first ? first : "the start",
+				       next ? "to before " : "on", next ? next : "");
+	}
+}
+
+static struct error *judge_salvage(const struct offer *offer, const struct destination *to)
+{
+	if (!json_array_size(to->lost))
+		return NULL;
+	return error_hint(
+		error_new(ERR_DAMAGED, "%s is damaged: %s lacks %" PRIu64 " of its files",
+			  offer->label, to->path ? to->path : to->name, salvage_count(to->lost)),
+		"'dsver verify --repair --from SOURCE' mends the version, and 'dsver load "
+		"--update' then completes the folder, which cannot be saved until then");
+}
+
+static struct error *load_as_asked(struct cmdline *line, struct offer *offer)
 {
 	const struct load_args *args = line->args;
 	if (args->recursive)
@@ -213,13 +274,22 @@ static struct error *load_accept(struct cmdline *line, struct offer *offer)
 	to.name = name;
 	if (args->dry_run)
 		return rehearse(line, offer, str_equal(to.path, "-") ? NULL : &to, "", name);
-	TRY(fetch_to(line, offer, &to, &summary));
+	struct error *err = fetch_to(line, offer, &to, &summary);
+	name_lost(to.lost);
+	TRY(err);
+	if (to.lost && offer->printed)
+		json_object_set(offer->printed, "lost", to.lost);
 	if (line->json && offer->printed)
 		console_json(json_incref(offer->printed));
 	else
 		console_line("%s", to.version);
 	console_summary("%s", summary);
-	return NULL;
+	return judge_salvage(offer, &to);
+}
+
+static struct error *load_accept(struct cmdline *line, struct offer *offer)
+{
+	return mention_salvage(line, offer, load_as_asked(line, offer));
 }
 
 static void load_conclude(struct offer *offer, const struct error *err)
@@ -239,6 +309,15 @@ static struct error *load_check(struct cmdline *line)
 		return cmdline_refuse(line, "--file cannot go with -r, --include or --exclude");
 	if (args->checksum && !args->update)
 		return cmdline_refuse(line, "--checksum goes only with --update");
+	/* What is there already may be the only sound copy of a file that is lost. */
+	if (args->salvage && (args->update || args->force))
+		return cmdline_refuse(line,
+				      "--salvage replaces nothing: name a new DEST, without %s",
+				      args->update ? "--update" : "--force");
+	if (args->salvage &&
+	    (args->recursive || args->file || args->dry_run || str_equal(line->operands[1], "-")))
+		return cmdline_refuse(line,
+				      "--salvage cannot go with -r, --file, --dry-run or '-'");
 	return offer_check_local(line, "DEST");
 }
 
@@ -252,6 +331,7 @@ static const struct cli_option load_options[] = {
 	FLAG(load_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(load_args, update, 'u', "update", "fetch only what differs, and keep local changes"),
 	FLAG(load_args, checksum, 0, "checksum", "read DEST's files, even if they look unchanged"),
+	FLAG(load_args, salvage, 0, "salvage", "of a damaged version, get out all that is sound"),
 	FLAG(load_args, dry_run, 0, "dry-run", "name the files that would change"),
 	FLAG(load_args, force, 'f', "force", "replace a directory, or with -u local changes"),
 	{ 0 },

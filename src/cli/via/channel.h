@@ -32,6 +32,7 @@ enum frame_type {
 	FRAME_ASK = 'K',
 	/* Either way. A stream is FRAME_BYTES and then FRAME_HASH. */
 	FRAME_WANT_HASHES = 'X', /* a stream follows, which picks the files to hash */
+	FRAME_OFFSETS = 'G',	 /* JSON follows: by path, how much of a file is not to be sent */
 	FRAME_WANT = 'W',	 /* a stream follows, which picks the files to send */
 	FRAME_FILE = 'I',
 	FRAME_BYTES = 'B',

@@ -75,6 +75,11 @@ static struct error *receive_basis(struct channel *channel, struct basis *out)
 	return wire_to_basis(facts, out);
 }
 
+static bool can_resume(const struct offer *offer)
+{
+	return offer->content && offer->content->rereadable && content_can_resume(offer->content);
+}
+
 struct error *relay_describe(struct channel *channel, struct offer *offer)
 {
 	const struct content *content = offer->content;
@@ -92,6 +97,7 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 				   : "file");
 	record_set(header, "label", offer->label);
 	record_set_flag(header, "basis", offer->basis != NULL);
+	record_set_flag(header, "resumes", can_resume(offer));
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
 	/* The rest follows by itself, since a record's header has to be short. */
 	json_auto_t *rest = NULL;
@@ -219,6 +225,8 @@ struct error *relay_answer(struct channel *channel, int frame_type, struct offer
 				      : NULL;
 	if (frame_type == FRAME_INQUIRY && offer->dataset)
 		return relay_inform(channel, offer->informant);
+	if (frame_type == FRAME_OFFSETS && can_resume(offer) && !offer->offsets)
+		return receive_json(channel, &offer->offsets);
 	if (frame_type == FRAME_WANT_HASHES && offer->content)
 		return answer_with_hashes(channel, offer->content);
 	return frame_type == FRAME_QUESTION && offer->drop_stored ? answer_question(channel, offer)
@@ -250,12 +258,38 @@ static struct error *announce_file(struct framing *framing, const struct file *f
 	return channel_queue(to->channel, FRAME_FILE, file->path, strlen(file->path));
 }
 
+/* The receiver has the start of the file, so only the receiver can compare the checksum. */
+static struct error *send_rest(struct content *content, const struct file *file, uint64_t offset,
+			       struct framing *framing)
+{
+	SCOPED(source_drop) struct source *source = NULL;
+	struct sink *sink = NULL;
+	TRY(content->ops->open_at(content, file, offset, &source));
+	TRY(framing->open(framing, file, &sink));
+	TRY(source_pump(source, sink));
+	return sink_finish(sink);
+}
+
+static struct error *send_files(struct offer *offer, struct framing *framing)
+{
+	EACH_FILE (file, offer->content->files) {
+		uint64_t offset = record_number(offer->offsets, file->path);
+		if (!offset)
+			continue;
+		if (!content_wants(&offer->wanted, file) || offset >= file->size)
+			return channel_garbled();
+		subset_set(&offer->wanted, file, false);
+		TRY(send_rest(offer->content, file, offset, framing));
+	}
+	return serialize(offer->content, &offer->wanted, framing);
+}
+
 struct error *relay_send(struct channel *channel, struct offer *offer)
 {
 	struct channel_framing to = { { announce_file }, channel };
 	offer = offer->answer ? &offer->answer->offer : offer;
 	if (offer->content) {
-		struct error *err = serialize(offer->content, &offer->wanted, &to.framing);
+		struct error *err = send_files(offer, &to.framing);
 		sink_drop(&to.sink);
 		return err;
 	}
@@ -271,6 +305,7 @@ struct incoming {
 	struct record description;
 	struct source *bytes;  /* of the stream, or of the current file */
 	struct subset awaited; /* of the files that were described */
+	json_t *offsets;       /* for FRAME_OFFSETS, or NULL */
 	bool wanted, ended;
 	bool more_may_follow; /* so drain what is unread, or it would pass for the next answer */
 	uint64_t conclusions; /* the channel's count when the bytes were asked for */
@@ -287,6 +322,7 @@ static void incoming_free(struct incoming *incoming)
 	record_release(&incoming->description);
 	source_drop(&incoming->bytes);
 	subset_release(&incoming->awaited);
+	json_decref(incoming->offsets);
 	free(incoming);
 }
 DEFINE_DROP(incoming_drop, struct incoming, incoming_free)
@@ -327,6 +363,10 @@ static struct error *want(struct incoming *incoming, const struct subset *subset
 {
 	if (incoming->wanted)
 		return NULL;
+	if (incoming->offsets) {
+		TRY(channel_queue(incoming->channel, FRAME_OFFSETS, "", 0));
+		TRY(send_json(incoming->channel, TAKE(incoming->offsets)));
+	}
 	incoming->wanted = true;
 	incoming->conclusions = incoming->channel->conclusions;
 	return incoming->content.files ? send_pick(incoming, FRAME_WANT, subset, &incoming->awaited)
@@ -387,6 +427,23 @@ static struct error *files_open(struct content *content, const struct file *file
 	return NULL;
 }
 
+static struct error *files_ask_rest(struct content *content, const struct file *file,
+				    uint64_t offset)
+{
+	struct incoming *incoming = (struct incoming *)content;
+	if (!incoming->offsets)
+		incoming->offsets = memory_check(json_object());
+	record_set_number(incoming->offsets, file->path, offset);
+	return NULL;
+}
+
+static struct error *files_open_at(struct content *content, const struct file *file,
+				   uint64_t offset, struct source **out)
+{
+	(void)offset;
+	return files_open(content, file, out);
+}
+
 static void files_free(struct content *content)
 {
 	incoming_free((struct incoming *)content);
@@ -396,6 +453,11 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 {
 	static const struct content_ops ops = { files_open, files_free, .next = files_next,
 						.ask_hashes = files_ask_hashes };
+	static const struct content_ops resuming_ops = {
+		files_open,    files_free,    .next = files_next, .ask_hashes = files_ask_hashes,
+		files_open_at, files_ask_rest
+	};
+	bool resumes = record_flag(incoming->description.header, "resumes");
 	struct filelist *files = &incoming->description.files;
 	bool nameless = files->count && !*files->items[0].path;
 	if (tree ? nameless : !nameless || files->count > 1)
@@ -405,8 +467,9 @@ static struct error *shape_content(struct incoming *incoming, const char *label,
 	for (size_t i = 0; i < files->count; i++)
 		files->items[i].stamp = NULL;
 	incoming->stream = (struct source){ borrowed_read };
-	incoming->content =
-		(struct content){ &ops, label, files, tree, .listed = true, .stored = true };
+	incoming->content = (struct content){
+		resumes ? &resuming_ops : &ops, label, files, tree, .listed = true, .stored = true
+	};
 	return NULL;
 }
 

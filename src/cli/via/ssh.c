@@ -181,8 +181,12 @@ struct error *ssh_finish(struct ssh *ssh, struct error *err)
 	int status = process_wait(ssh->child);
 	SCOPED(str_drop) char *complaints = read_complaints(ssh->complaints);
 	fclose(ssh->complaints);
-	if (cut && error_catch(&err, ERR_TRANSIENT))
+	if (cut && error_is(err, ERR_TRANSIENT)) {
+		SCOPED(error_drop) struct error *vague = err;
 		err = diagnose(ssh, status, complaints);
+		if (vague->hint)
+			str_replace(&err->hint, TAKE(vague->hint));
+	}
 	if (ssh->greeted || !error_is(err, ERR_UNSUPPORTED))
 		return err;
 	return error_hint(

@@ -88,10 +88,10 @@ struct error *wire_of_offer(const struct offer *offer, json_t **out)
 					 member->dataset->url);
 	}
 	*out = memory_check(json_pack(
-		"{ss* ss* ss* sb sO* ss* sO* sO so*}", "dataset", original->dataset, "version",
+		"{ss* ss* ss* sb sO* ss* sO* sO so* sO*}", "dataset", original->dataset, "version",
 		original->version, "layout", original->layout, "archived", original->archived,
 		"manifest", original->manifest, "newest", offer->newest, "printed", offer->printed,
-		"members", members, "patch", of_patch(&offer->patch)));
+		"members", members, "patch", of_patch(&offer->patch), "lost", offer->lost));
 	return NULL;
 }
 
@@ -103,6 +103,7 @@ struct error *wire_to_offer(const json_t *json, struct offer *out)
 					   keep_object(json, "manifest") };
 	out->newest = copy_text(json, "newest");
 	out->printed = keep_object(json, "printed");
+	out->lost = json_incref(json_object_get(json, "lost"));
 	for (size_t i = 0; i < json_array_size(members); i++) {
 		const json_t *member = json_array_get(members, i);
 		if (!is_safe_path(record_text(member, "key")))

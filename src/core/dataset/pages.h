@@ -19,6 +19,7 @@ struct page {
 
 	bool wanted;	/* see version_list_wanted() */
 	bool listed;	/* its entries are among the version's files */
+	bool lost;	/* it is damaged, and the listing has gone on without it */
 	uint8_t layout; /* of the versions that name it */
 };
 
@@ -27,6 +28,7 @@ struct pages {
 	struct page *items;
 	size_t count, capacity;
 	struct filelist strings;
+	bool may_be_lost; /* a damaged page is no error */
 };
 
 /* Copies the page's strings. */

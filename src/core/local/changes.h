@@ -11,11 +11,11 @@
 #include "core/content/selection.h"
 #include "core/dataset/ignore.h"
 
-/* Where an update keeps what it has fetched, at the top of the folder. */
+/* The stage at the top of a folder, as for an update. */
 #define UPDATE_DIR RECORDS_DIR "-update"
-/* Starts the name of the directory in which a load builds its payload. */
+/* Starts the name of any other stage. */
 #define LANDING_PREFIX RECORDS_DIR "-load-"
-/* Lies at the top of a folder while the folder has parts of two versions. */
+/* Lies at the top of a folder while the folder has parts of two versions, or was salvaged. */
 #define UNFINISHED_FILE RECORDS_DIR "-unfinished"
 /* Starts the name of the directory to which --force moves the user's files that are in its way. */
 #define KEPT_PREFIX RECORDS_DIR "-kept-"

@@ -11,6 +11,8 @@
 #include "core/dataset/scan.h"
 #include "core/job/job.h"
 #include "core/local/baseline.h"
+#include "core/local/changes.h"
+#include "core/local/stage.h"
 #include "core/read/holdings.h"
 
 #define ELSEWHERE "name another destination"
@@ -30,6 +32,16 @@ static void aim_at(struct target *target, const char *path)
 	target->exists = stat(target->path, &target->old) == 0;
 }
 
+static struct error *list_old_entries(struct target *target)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(store_list_names(target->store, "", &names));
+	for (size_t i = 0; i < names.count; i++)
+		if (!str_equal(names.items[i], UPDATE_DIR) || !stage_is_left_in(target->path))
+			strlist_add(&target->old_entries, names.items[i]);
+	return NULL;
+}
+
 struct error *destination_find(const struct destination *to, bool tree, struct target *target)
 {
 	SCOPED(str_drop) char *path = NULL;
@@ -43,9 +55,7 @@ struct error *destination_find(const struct destination *to, bool tree, struct t
 		target->is_unnamed = true;
 	}
 	TRY(store_connect(target->path, &target->store));
-	if (target->exists && S_ISDIR(target->old.st_mode))
-		return store_list_names(target->store, "", &target->old_entries);
-	return NULL;
+	return target->exists && S_ISDIR(target->old.st_mode) ? list_old_entries(target) : NULL;
 }
 
 static bool holds(const struct target *target, const char *dir)

@@ -23,6 +23,7 @@ struct destination {
 	const char *location; /* as in struct baseline_name */
 	const char *newest;   /* the latest version, if the user has named an older one; or NULL */
 	struct informant informant; /* optional */
+	json_t *lost; /* if not NULL, the load is a salvage, and adds to this; see salvage.h */
 };
 
 static inline bool destination_is_pin(const struct destination *to)
@@ -36,7 +37,7 @@ struct target {
 	struct store *store;
 	bool exists;
 	struct stat old;
-	struct strlist old_entries; /* if it is a directory */
+	struct strlist old_entries; /* if it is a directory; without a stage that was left */
 	bool is_unnamed;	/* dsver has chosen the last part of the path, and not the user */
 	bool must_be_unchanged; /* the checks of the old file hold only while it is unchanged */
 	/* Optional: clears the place, once the data that replaces it has been checked. */

@@ -13,6 +13,8 @@
 #include "core/content/transfer.h"
 #include "core/local/baseline.h"
 #include "core/local/changes.h"
+#include "core/local/gather.h"
+#include "core/local/salvage.h"
 #include "core/local/sqlite.h"
 
 static struct error *read_into(struct content *content, const struct file *file, void *sink)
@@ -37,18 +39,13 @@ static struct error *write_file(struct content *content, const struct file *file
 			     file, NULL);
 }
 
-struct error *load_files(struct content *content, const struct subset *subset, struct store *store)
-{
-	return content_each(content, subset, store_traits(store)->width, write_file, store);
-}
-
 struct error *load_to_store(struct content *content, struct store *store)
 {
 	struct place place = { store, "" };
 	if (content->tree)
 		TRY(tree_make_dirs(place, content->files, content_whole(content)));
 	content_announce(content, "loading");
-	TRY(load_files(content, NULL, store));
+	TRY(content_each(content, NULL, store_traits(store)->width, write_file, store));
 	if (content->tree)
 		TRY(tree_check_names(place, content->files));
 	return interrupt_check();
@@ -83,15 +80,14 @@ unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned wi
 }
 
 /*
- * A payload on its way to a local path, whole or not at all. It is built in a hidden folder that
- * only its owner can enter, and replaces the target once all of it has been checked.
+ * A payload on its way to a local path, whole or not at all. It is built in a stage, and
+ * replaces the target once all of it has been checked.
  */
 struct landing {
 	const struct target *target;
 	bool tree;
 	bool inside; /* the target is a directory that cannot be replaced, only filled */
-	struct store *folder;
-	struct store *payload; /* within `folder` */
+	struct stage stage;
 };
 
 static bool replaces_its_kind(const struct landing *landing)
@@ -115,7 +111,7 @@ static bool must_stay(const struct target *target, const char *parent)
 static void inherit_access(const struct landing *landing, mode_t mode, uid_t owner)
 {
 	const struct target *target = landing->target;
-	const char *path = store_url(landing->payload);
+	const char *path = store_url(landing->stage.payload);
 	bool same_group = chown(path, owner, target->old.st_gid) == 0 ||
 			  chown(path, (uid_t)-1, target->old.st_gid) == 0;
 	if (landing->tree)
@@ -131,16 +127,10 @@ static struct error *landing_begin(struct landing *landing)
 	const struct target *target = landing->target;
 	SCOPED(str_drop) char *parent = path_dir(target->path);
 	landing->inside = landing->tree && replaces_its_kind(landing) && must_stay(target, parent);
-	char token[TOKEN_SIZE];
-	random_token(token);
-	SCOPED(str_drop) char *name = str_format(LANDING_PREFIX "%s", token);
-	SCOPED(str_drop) char *path = path_join(landing->inside ? target->path : parent, name);
-	TRY(store_connect(path, &landing->folder));
-	landing->payload = store_child(landing->folder, "new");
-	TRY(store_make_private_dir(landing->folder, "", WITHHELD_FROM_ALL));
+	TRY(stage_open(target->path, landing->inside, &landing->stage));
 	if (!landing->tree)
 		return NULL;
-	TRY(store_make_dir(landing->payload, "", false));
+	TRY(store_make_dir(landing->stage.payload, "", false));
 	/* The files then get the group and the ACL that the old directory would give them. */
 	if (replaces_its_kind(landing))
 		inherit_access(landing, (target->old.st_mode & 07777) | 0700, (uid_t)-1);
@@ -161,18 +151,20 @@ static struct error *move(const char *from, const char *to)
 static struct error *fill_directory(const struct landing *landing)
 {
 	SCOPED(strlist_release) struct strlist entries = { 0 };
-	TRY(store_list_names(landing->payload, "", &entries));
+	TRY(store_list_names(landing->stage.payload, "", &entries));
 	struct store *folder = landing->target->store;
 	TRY(store_touch(folder, UNFINISHED_FILE));
 	TRY(store_remove_dirs(folder, &landing->target->old_entries));
 	/* An earlier load's UNFINISHED_FILE may have been among the old entries. */
 	TRY(store_touch(folder, UNFINISHED_FILE));
 	for (size_t i = 0; i < entries.count; i++) {
-		SCOPED(str_drop) char *from = store_key_url(landing->payload, entries.items[i]);
+		SCOPED(str_drop)
+		char *from = store_key_url(landing->stage.payload, entries.items[i]);
 		SCOPED(str_drop) char *to = path_join(landing->target->path, entries.items[i]);
 		TRY(move(from, to));
 	}
-	return store_remove(folder, UNFINISHED_FILE);
+	bool is_salvaged = strlist_find(&entries, UNFINISHED_FILE) >= 0;
+	return is_salvaged ? NULL : store_remove(folder, UNFINISHED_FILE);
 }
 
 /* A file that is mounted by itself, as into a container, can only be written through. */
@@ -180,7 +172,7 @@ static struct error *overwrite_file(const struct landing *landing, mode_t mode)
 {
 	const char *path = landing->target->path;
 	SCOPED(source_drop) struct source *source = NULL;
-	TRY(store_read(landing->payload, "", SIZE_UNKNOWN, NULL, &source));
+	TRY(store_read(landing->stage.payload, "", SIZE_UNKNOWN, NULL, &source));
 	SCOPED(fd_drop) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 	if (fd < 0)
 		return load_cannot("put the data at", path);
@@ -189,18 +181,18 @@ static struct error *overwrite_file(const struct landing *landing, mode_t mode)
 	return source_pump(source, sink);
 }
 
-/* Leaves the old data in the hidden folder. */
+/* Leaves the old data in the stage. */
 static struct error *swap(struct landing *landing)
 {
-	const char *new = store_url(landing->payload), *path = landing->target->path;
+	const char *new = store_url(landing->stage.payload), *path = landing->target->path;
 	if (portable_exchange(new, path) == 0)
 		return NULL;
-	SCOPED(str_drop) char *aside = store_key_url(landing->folder, "old");
+	SCOPED(str_drop) char *aside = store_key_url(landing->stage.folder, "old");
 	TRY(move(path, aside));
 	struct error *err = move(new, path);
 	if (!err || rename(aside, path) == 0)
 		return err;
-	store_free(TAKE(landing->folder));
+	stage_release(&landing->stage);
 	return error_hint(err, "what was there is now in %s", aside);
 }
 
@@ -209,7 +201,7 @@ static mode_t final_mode(const struct landing *landing, unsigned withheld)
 {
 	mode_t old = landing->target->old.st_mode;
 	struct stat new;
-	bool executable = stat(store_url(landing->payload), &new) == 0 && new.st_mode & 0100;
+	bool executable = stat(store_url(landing->stage.payload), &new) == 0 && new.st_mode & 0100;
 	return (landing->tree ? old & 07777 : (old & 0666) | (executable ? old >> 2 & 0111 : 0)) &
 	       ~load_privacy_mask(landing->target->path, &landing->target->old, withheld);
 }
@@ -230,7 +222,7 @@ static struct error *landing_finish(struct landing *landing, unsigned withheld)
 	if (same_kind)
 		inherit_access(landing, final_mode(landing, withheld), target->old.st_uid);
 	if (!target->exists || (same_kind && !target->old_entries.count))
-		return move(store_url(landing->payload), target->path);
+		return move(store_url(landing->stage.payload), target->path);
 	return swap(landing);
 }
 
@@ -256,22 +248,38 @@ static void remember(const struct content *content, const struct destination *to
 		baseline_forget(name);
 }
 
+static struct error *build_payload(struct content *content, struct stage *stage, json_t *lost)
+{
+	struct place place = { stage->payload, "" };
+	SUBSET(left, content->files);
+	EACH_FILE (file, content->files)
+		subset_set(&left, file, true);
+	if (content->tree)
+		TRY(tree_make_dirs(place, content->files, content_whole(content)));
+	TRY(gather(content, &left, stage, lost != NULL));
+	if (lost)
+		TRY(salvage_settle(content, &left, stage->payload, lost));
+	if (content->tree)
+		TRY(tree_check_names(place, content->files));
+	return interrupt_check();
+}
+
 static struct error *land(struct content *content, const struct destination *to,
 			  struct landing *landing)
 {
 	const struct target *target = landing->target;
 	struct error *err = landing_begin(landing);
 	if (!err)
-		err = load_to_store(content, landing->payload);
+		err = build_payload(content, &landing->stage, content->tree ? to->lost : NULL);
 	TRY(error_wrap(err, "cannot load to %s", target->path));
 	TRY(digest_check(content->files, to->digest, content->label));
 	if (!content->tree)
-		TRY(sqlite_check_replaced(target->path, store_url(landing->payload),
+		TRY(sqlite_check_replaced(target->path, store_url(landing->stage.payload),
 					  (struct sqlite_company){ 0 }));
 	if (to->dataset_id && content->tree)
-		folder_remember_staged(target->path, landing->payload, content->files);
+		folder_remember_staged(target->path, landing->stage.payload, content->files);
 	bool fills = landing->inside || access_is_mount(target->path);
-	uint64_t identity = fills ? 0 : access_identity(store_url(landing->payload));
+	uint64_t identity = fills ? 0 : access_identity(store_url(landing->stage.payload));
 	TRY(landing_finish(landing, load_withheld_at_top(content)));
 	if (to->dataset_id)
 		remember(content, to, target->path, identity);
@@ -284,12 +292,10 @@ struct error *load_to_target(struct content *content, const struct destination *
 	struct landing landing = { target, content->tree };
 	struct error *err = land(content, to, &landing);
 	INTERRUPT_HOLD_OFF();
-	/* The hidden folder now has the old data, or else the unfinished new data. */
-	if (landing.folder)
-		err = error_first(err, store_remove_tree(landing.folder, ""));
-	store_drop(&landing.folder);
-	store_drop(&landing.payload);
-	return err;
+	/* The stage now has the old data, or else the unfinished new data. */
+	TRY(stage_close(&landing.stage, err));
+	stage_sweep(target->path);
+	return NULL;
 }
 
 struct error *load_to_path(struct content *content, const struct destination *to)

@@ -11,9 +11,6 @@ struct error *load_to_target(struct content *content, const struct destination *
 			     const struct target *target) MUST_USE;
 /* Writes the payload at the top of `store`. For a tree, that directory must exist. */
 struct error *load_to_store(struct content *content, struct store *store) MUST_USE;
-/* Writes the files in the subset into `store`, where their directories must exist. */
-struct error *load_files(struct content *content, const struct subset *subset, struct store *store)
-	MUST_USE;
 /* What the one file, or the top of the tree, has to withhold. */
 unsigned load_withheld_at_top(const struct content *content);
 /* The mode bits to clear so that a file at `path`, in the group of `old`, withholds so much. */

@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
+#include "core/local/salvage.h"
 #include "core/local/sqlite.h"
 
 struct listed {
@@ -226,6 +227,18 @@ static struct error *check_source(struct store *source, const struct store_info 
 			  "versions a place in place");
 }
 
+static struct error *refuse_salvaged(const char *label, const char *dir)
+{
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "cannot save %s: %s was salvaged, and lacks the files that were "
+			  "damaged",
+			  label, str_equal(dir, label) ? "it" : dir),
+		"after 'dsver verify --repair', 'dsver load --update' completes it; to "
+		"save it without those files, delete %s/" UNFINISHED_FILE,
+		dir);
+}
+
 static struct error *check_finished(const struct saving *saving)
 {
 	const struct changes *changes = &saving->changes;
@@ -237,6 +250,8 @@ static struct error *check_finished(const struct saving *saving)
 						  : NULL;
 	if (!dir)
 		return NULL;
+	if (salvage_has_marked(dir))
+		return refuse_salvaged(label, dir);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "cannot save %s: an update of %s was cut short, so it holds "
 				    "parts of two versions",

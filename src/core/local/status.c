@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
+#include "core/local/salvage.h"
 
 static struct error *try_place(struct status *status, const struct destination *place, bool tree)
 {
@@ -86,7 +87,12 @@ static struct error *compare(struct status *status, struct store *store, struct 
 	content_narrow(base, &shown);
 	TRY(changes_visit(&changes, base, show_change, status));
 	unmatched_end_pass(status->unmatched);
-	if (status->baseline.unfinished || changes.unfinished)
+	if (changes.unfinished && salvage_has_marked(store_url(store)))
+		report_warning(
+			"%s was salvaged, and lacks the files that were damaged; after 'dsver "
+			"verify --repair', 'dsver load --update' completes it",
+			store_url(store));
+	else if (status->baseline.unfinished || changes.unfinished)
 		report_warning("an update of %s was cut short; running it again finishes it",
 			       store_url(store));
 	return NULL;

@@ -29,6 +29,7 @@ struct updater {
 	bool guesses; /* the baseline does not say which files dsver has put in the folder */
 	struct update_sides sides;
 	struct update_plan plan;
+	struct stage stage;
 };
 
 static void updater_release(struct updater *updater)
@@ -65,7 +66,7 @@ static struct error *lock_dir(struct updater *updater)
 		TRY(lock_directory(target->path, &updater->lock));
 		if (fstat(updater->lock, &locked) != 0 ||
 		    (stat(target->path, &now) == 0 && now.st_ino == locked.st_ino))
-			return store_remove_tree(target->store, UPDATE_DIR);
+			return NULL;
 	}
 }
 
@@ -83,7 +84,7 @@ static struct error *check_paths(const struct updater *updater)
 	return NULL;
 }
 
-/* An UNFINISHED_FILE that our cache does not explain is from another account's update. */
+/* An UNFINISHED_FILE that our cache does not explain is a salvage's, or another account's. */
 static struct error *read_baseline(struct updater *updater)
 {
 	struct baseline *baseline = &updater->baseline;
@@ -331,17 +332,17 @@ static struct error *learn_privacy(const struct updater *updater)
 	return NULL;
 }
 
-static struct error *fetch(struct updater *updater, struct store *staged)
+static struct error *fetch(struct updater *updater)
 {
 	struct content *content = updater->content;
 	TRY(learn_privacy(updater));
 	if (updater->made_dir)
 		TRY(store_make_private_dir(updater->target.store, "",
 					   load_withheld_at_top(updater->content)));
-	TRY(store_make_private_dir(updater->target.store, UPDATE_DIR, WITHHELD_FROM_ALL));
+	TRY(stage_open(updater->target.path, true, &updater->stage));
 	TRY(update_fetch(&updater->sides, &updater->plan, updater->changes.folder.content, content,
-			 staged));
-	folder_remember_staged(updater->target.path, staged, content->files);
+			 &updater->stage));
+	folder_remember_staged(updater->target.path, updater->stage.payload, content->files);
 	return NULL;
 }
 
@@ -381,19 +382,16 @@ static struct error *change_files(struct updater *updater, const struct filelist
 
 static struct error *change_folder(struct updater *updater)
 {
-	char token[TOKEN_SIZE];
-	random_token(token);
-	SCOPED(str_drop) char *key = path_join(UPDATE_DIR, token);
-	SCOPED(store_drop) struct store *staged = store_child(updater->target.store, key);
 	/* This comes first: a fetch adds what only the store withholds, which is no change. */
 	SCOPED(filelist_release) struct filelist too_open = { 0 };
 	struct whole_sides whole = { updater->content, &updater->baseline,
 				     !str_equal(updater->to.version, updater->baseline.version) };
 	update_find_too_open(&updater->sides, &updater->plan, &whole, &too_open);
 	if (updater->plan.changes_files && updater->content->tree)
-		TRY(fetch(updater, staged));
+		TRY(fetch(updater));
 	TRY(check_digest(updater));
-	return change_files(updater, &too_open, store_url(staged));
+	struct store *staged = updater->stage.payload;
+	return change_files(updater, &too_open, staged ? store_url(staged) : "");
 }
 
 /* May a file outside the updated part differ from the version's? */
@@ -486,7 +484,10 @@ static struct error *update_in_place(struct updater *updater, bool is_dir,
 	bool is_unfinished = stays_unfinished(updater);
 	struct error *err = change_folder(updater);
 	INTERRUPT_HOLD_OFF();
-	TRY(error_first(err, is_dir ? store_remove_tree(target->store, UPDATE_DIR) : NULL));
+	if (err && updater->made_dir)
+		stage_move_beside(&updater->stage, target->path);
+	TRY(stage_close(&updater->stage, err));
+	stage_sweep(target->path);
 	updater->made_dir = false;
 	*out = (struct update_result){ updater->plan.fetched, updater->plan.removed };
 	if (is_unfinished) {
@@ -514,6 +515,7 @@ static struct error *remove_folder(void *arg)
 	memset(updater->plan.fetches, 0, updater->wanted.count * sizeof(bool));
 	TRY(change_files(updater, &(struct filelist){ 0 }, ""));
 	TRY(store_remove(target->store, UNFINISHED_FILE));
+	stage_sweep(target->path);
 	if (rmdir(target->path) != 0)
 		return error_recast(error_errno(errno, "cannot replace %s by a file", target->path),
 				    ERR_FAILED, ERR_CONFLICT);

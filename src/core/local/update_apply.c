@@ -12,6 +12,7 @@
 #include "base/portable.h"
 #include "base/report.h"
 #include "core/content/transfer.h"
+#include "core/local/gather.h"
 #include "core/local/load.h"
 #include "core/local/sqlite.h"
 
@@ -110,8 +111,9 @@ static struct error *reuse(struct content *folder, const struct filelist *versio
 }
 
 struct error *update_fetch(const struct update_sides *sides, struct update_plan *plan,
-			   struct content *folder, struct content *version, struct store *staged)
+			   struct content *folder, struct content *version, struct stage *stage)
 {
+	struct store *staged = stage->payload;
 	struct place place = { staged, "" };
 	SCOPED(filelist_release) struct filelist fetched = { 0 };
 	SUBSET(left, version->files);
@@ -125,8 +127,7 @@ struct error *update_fetch(const struct update_sides *sides, struct update_plan 
 	EACH_FILE (file, version->files)
 		if (content_wants(&left, file))
 			totals_add(&plan->fetched, (struct totals){ 1, file->size });
-	report_transfer("loading", plan->fetched.bytes);
-	TRY(load_files(version, &left, staged));
+	TRY(gather(version, &left, stage, false));
 	TRY(tree_check_names(place, &fetched));
 	return interrupt_check();
 }

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "core/local/changes.h"
+#include "core/local/stage.h"
 #include "core/local/update_plan.h"
 
 /* Drops from the plan's `doomed` each file whose bytes `wanted` has under any name. */
 void update_drop_moved(const struct filelist *wanted, struct update_plan *plan);
 /*
- * Writes the files that the plan fetches into `staged`. A file that the folder has under any name,
+ * Writes the files that the plan fetches into the stage. A file that the folder has under any name,
  * as after a rename, is copied from there, and is taken off the plan's total.
  */
 struct error *update_fetch(const struct update_sides *sides, struct update_plan *plan,
-			   struct content *folder, struct content *version, struct store *staged)
+			   struct content *folder, struct content *version, struct stage *stage)
 	MUST_USE;
 
 /* ERR_CONFLICT if a file that is to go has been written to since the plan was made. */

@@ -195,13 +195,15 @@ struct batch {
 static struct error *read_page(size_t index, void *arg)
 {
 	struct batch *batch = arg;
-	const struct page *page = batch->chosen[index];
+	struct page *page = batch->chosen[index];
 	struct filelist *files = &batch->files[index];
 	const struct pages *pages = &batch->version->pages;
 	struct error *err = page_read(batch->dataset, page, files);
 	if (error_is(err, ERR_DAMAGED))
 		damage_record_object(batch->dataset, version_witness(batch->version), page->at);
-	TRY(err);
+	page->lost = pages->may_be_lost && error_catch(&err, ERR_DAMAGED);
+	if (err || page->lost)
+		return err;
 	bool is_last = page + 1 == pages->items + pages->count;
 	if (!is_last && strcmp(files->items[files->count - 1].path, page[1].first) >= 0)
 		return error_new(ERR_DAMAGED, "the pages %s and %s of %s overlap", page->at,
@@ -214,8 +216,8 @@ static struct error *read_batch(struct batch *batch, struct filelist *out)
 	struct error *err = pool_for(batch->count, store_traits(batch->dataset->store)->width,
 				     read_page, batch);
 	for (size_t i = 0; i < batch->count; i++) {
-		batch->chosen[i]->listed = !err;
-		if (!err)
+		batch->chosen[i]->listed = !err && !batch->chosen[i]->lost;
+		if (batch->chosen[i]->listed)
 			filelist_absorb(out, &batch->files[i]);
 		filelist_release(&batch->files[i]);
 	}
@@ -231,12 +233,13 @@ struct error *manifest_read_pages(struct dataset *dataset, struct version *versi
 	bool all = true;
 	for (size_t i = 0; !err && i < pages->count; i++) {
 		struct page *page = &pages->items[i];
-		all &= page->wanted;
-		if (page->wanted && !page->listed)
+		if (page->wanted && !page->listed && !page->lost)
 			batch.chosen[batch.count++] = page;
 		if (batch.count == PAGES_AT_ONCE || i + 1 == pages->count)
 			err = read_batch(&batch, &version->files);
 	}
+	for (size_t i = 0; i < pages->count; i++)
+		all &= pages->items[i].wanted && !pages->items[i].lost;
 	filelist_sort(&version->files);
 	version->listed = all && !err;
 	return err;

@@ -1,9 +1,35 @@
 """Loads and verifies, which are how dsver comes to know of damage."""
+import json
 import shutil
 
 import checks
 from actions import action
 from damage import unmended
+from driver import killed_at_step
+
+
+def empty_place(world):
+    place = world.driver.directory / "out" / "loaded"
+    shutil.rmtree(place.parent, ignore_errors=True)
+    place.parent.mkdir()
+    return place
+
+
+def content_at(place):
+    found = {str(path.relative_to(place)): path.read_bytes()
+             for path in place.rglob("*") if path.is_file()}
+    return found or {"": place.read_bytes()}
+
+
+def leave_part_of_a_load(world, dataset, place):
+    """Perhaps of another version. A sound one, since the test could not tell if rot was seen."""
+    name = world.some_of(dataset.state.names())
+    if not world.damage.near(dataset, name):
+        world.run("load", dataset.url, place, "--version", name,
+                  cut=killed_at_step(world.rng.randint(1, 30))).explain()
+    if place.exists():
+        checks.same_content(content_at(place), dataset.state.content(name), name)
+        shutil.rmtree(place) if place.is_dir() else place.unlink()
 
 
 @action(3)
@@ -14,17 +40,39 @@ def load(world):
     name = world.some_of(dataset.state.names())
     tags = [tag for tag, named in sorted(dataset.state.tags.items()) if named == name]
     selector = "latest" if name == dataset.state.latest() else [*tags, name][0]
-    place = world.driver.directory / "out" / "loaded"
-    shutil.rmtree(place.parent, ignore_errors=True)
-    place.parent.mkdir()
+    place = empty_place(world)
+    if world.chance(0.4):
+        leave_part_of_a_load(world, dataset, place)
     result = world.run("load", dataset.url, place, "--version", selector)
     if result.explain({6: world.damage.within(dataset, name)}).ok:
-        found = {str(path.relative_to(place)): path.read_bytes()
-                 for path in place.rglob("*") if path.is_file()}
-        checks.same_content(found or {"": place.read_bytes()}, dataset.state.content(name), name)
+        checks.same_content(content_at(place), dataset.state.content(name), name)
+        checks.require([*place.parent.iterdir()] == [place], "a load has left something over")
     else:
         checks.require(not place.exists(), "a load that failed has left its destination")
         world.damage.report(dataset, name)
+
+
+@action(2)
+def salvage(world):
+    dataset = world.some_dataset()
+    if not dataset.state.versions:
+        return
+    names = dataset.state.names()
+    name = world.some_of([each for each in names if world.damage.within(dataset, each)] or names)
+    place, expected = empty_place(world), dataset.state.content(name)
+    result = world.run("load", dataset.url, place, "--version", name, "--salvage", "--json")
+    if result.explain({6: world.damage.within(dataset, name)}).ok:
+        checks.same_content(content_at(place), expected, name)
+        return
+    world.damage.report(dataset, name)
+    if not place.exists():
+        return
+    found, lost = content_at(place), json.loads(result.stdout)["lost"]
+    checks.require(found.pop(".dsver-unfinished", None), "a salvaged folder has no mark")
+    checks.require(found.items() <= expected.items(), "a salvage has let damaged bytes out")
+    checks.require(len(found) + sum(entry.get("files", 1) for entry in lost) == len(expected),
+                   "a salvage has not accounted for every file")
+    checks.require(world.run("save", dataset.url, place).status == 4, "a salvaged folder is saved")
 
 
 @action(2)

@@ -10,6 +10,7 @@ each after a comma:
 
     nth=N          only the Nth request that matches
     from=N         the Nth that matches, and all after it
+    after=BYTES    once replies have brought so many bytes
     times=N        at most N times
     rate=0.2       by chance, from --seed
     match=REGEX    comes last; searched in "METHOD TARGET", a line "name: value" for each header
@@ -80,6 +81,7 @@ class Fault:
     first: int
     times: float
     rate: float
+    after: int
     matched: int = 0
     fired: int = 0
 
@@ -98,7 +100,7 @@ def parse_fault(text: str) -> Fault:
     head, *rest = text.split(",")
     action, _, argument = head.partition("=")
     conditions = dict(condition.split("=", 1) for condition in rest)
-    if action not in ACTIONS or conditions.keys() - {"nth", "from", "times", "rate"}:
+    if action not in ACTIONS or conditions.keys() - {"nth", "from", "times", "rate", "after"}:
         raise ValueError(text)
     return Fault(
         action,
@@ -107,6 +109,7 @@ def parse_fault(text: str) -> Fault:
         first=int(conditions.get("nth", conditions.get("from", 1))),
         times=1 if "nth" in conditions else float(conditions.get("times", "inf")),
         rate=float(conditions.get("rate", 1)),
+        after=int(conditions.get("after", 0)),
     )
 
 
@@ -262,6 +265,7 @@ class Proxy:
     faults: list[Fault]
     chance: random.Random
     log: TextIO
+    relayed: int = 0
 
     def choose_faults(self, request: Head, body: bytes) -> dict[str, str]:
         if not self.faults:
@@ -271,7 +275,7 @@ class Proxy:
                           body.decode("latin-1")])
         chosen: dict[str, str] = {}
         for fault in self.faults:
-            if fault.fires(text, self.chance):
+            if self.relayed >= fault.after and fault.fires(text, self.chance):
                 chosen.setdefault(fault.action, fault.argument)
         return chosen
 
@@ -453,6 +457,7 @@ class Exchange:
         pending = reply.encode()
         async for block in blocks:
             self.down += len(block)
+            self.link.proxy.relayed += len(block)
             if len(pending) + len(block) <= SHORT_BODY:
                 pending += block
                 continue
