@@ -76,7 +76,7 @@ struct pass {
 	struct claims claims; /* the claims in the target */
 	struct tag_copying tags;
 	json_t *examined;	/* by name: the versions that this pass has copied or compared */
-	struct strlist parents; /* the parents of the copied versions */
+	struct strlist parents; /* those of the copied versions that the mirror lacks */
 	struct failures failures;
 	bool needs_another;
 };
@@ -146,7 +146,7 @@ static struct error *store_version(const struct item *item, const struct origina
 	struct publish_options options = *pass->options;
 	SCOPED(publish_result_release) struct publish_result result = { 0 };
 	options.first_parent = record_text(original->manifest, "parent");
-	if (options.first_parent)
+	if (options.first_parent && !record_text(pass->ours.fingerprints, options.first_parent))
 		strlist_add(&pass->parents, options.first_parent);
 	if (original->archived)
 		return archive_copy(pass->target, original, content);

@@ -214,9 +214,9 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 	SCOPED(strlist_release) struct strlist survivors = { 0 };
 	parse_gaps(names, &theirs);
 	note_removed(&theirs, removed);
-	if (!theirs.count)
-		return NULL;
 	TRY(gaps_list(dataset, &gaps));
+	if (!theirs.count && !gaps.count)
+		return NULL;
 	for (size_t i = 0; i < awaited->count; i++)
 		strlist_add(&survivors, awaited->items[i]);
 	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));

@@ -185,7 +185,9 @@ static struct error *check_not_archived(struct writer *writer)
 
 static struct error *try_given_name(struct writer *writer, bool *clash)
 {
-	TRY(list_claims(writer));
+	/* The last listing will do unless it stands in our way: the next one shows any newcomer. */
+	if (claims_have(&writer->claims, writer->name, CLAIM_ANY))
+		TRY(list_claims(writer));
 	TRY(check_unused(writer));
 	TRY(check_not_archived(writer));
 	TRY(write_claim(writer));
