@@ -6,6 +6,7 @@ import checks
 from actions import action
 from damage import unmended
 from driver import killed_at_step
+from folder import Folder
 
 
 def empty_place(world):
@@ -50,6 +51,28 @@ def load(world):
     else:
         checks.require(not place.exists(), "a load that failed has left its destination")
         world.damage.report(dataset, name)
+
+
+@action(0.3)
+def resume_large_load(world):
+    """On a dataset of its own, since the others are too small for a load to keep anything."""
+    folder = Folder(world.driver, world.rng, world.unused_folder_name("large"))
+    url = f"{world.home.url}-{folder.name}"
+    save = ["save", url, folder.name, "--layout", world.rng.choice(["plain", "shared", "packed"])]
+    place, ways = empty_place(world), ["--update", "--force"]
+    for number in range(8):
+        folder.write(f"{number % 3}/{number}", world.rng.randbytes(600_000), "new")
+    world.run(*save).explain()
+    for _ in range(2):
+        cut = killed_at_step(world.rng.randint(8, 24))
+        world.run("load", url, place, world.rng.choice(ways), cut=cut).explain()
+        if world.chance(0.5):
+            path = world.rng.choice(sorted(folder.files))
+            folder.write(path, world.rng.randbytes(600_000), "replaced")
+            world.run(*save).explain()
+    world.run("load", url, place, world.rng.choice(ways)).explain()
+    checks.same_content(content_at(place), folder.files, url)
+    checks.require([*place.parent.iterdir()] == [place], "a load has left something over")
 
 
 @action(2)

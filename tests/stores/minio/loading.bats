@@ -146,6 +146,20 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	same "$(find . -name '.dsver-*')" ""
 }
 
+@test "what another user has left is neither used nor touched" {
+	((EUID == 0)) || skip "only root can give a folder away"
+	some_files
+	dsver save "$DS" src
+	cut_off $((6 * MIB)) dsver load "$DS" out -j 1
+	chown 65534 .dsver-load-*
+	before=$(find .dsver-load-* | sort)
+	start_proxy
+	dsver load "$DS" out
+	diff -r src out
+	(($(bytes_received) > 8 * MIB))
+	same "$(find .dsver-load-* | sort)" "$before"
+}
+
 @test "a start that was fetched while the store had it wrong is fetched again, and blames nobody" {
 	head -c 16M /dev/urandom >big
 	version=$(dsver save "$DS" big)
