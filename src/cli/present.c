@@ -175,6 +175,8 @@ static struct error *print_result_as_json(const struct cmdline *line,
 	if (!object)
 		object = present_version(line, dataset, &result->version, &(struct tags){ 0 });
 	put(object, "unchanged", json_boolean(result->unchanged));
+	if (!options->dry_run)
+		put(object, "stored", json_integer((json_int_t)result->cost.stored));
 	if (options->dry_run && !result->version.name) {
 		put_totals(object, &result->whole);
 		put(object, "unhashed", NULL); /* most files get their checksum as they are saved */
@@ -189,11 +191,26 @@ static struct error *print_result_as_json(const struct cmdline *line,
 	return err;
 }
 
+static void explain_waste(const struct cost *cost)
+{
+	static const char *const cures[] = {
+		[COMPRESSION_STREAM] = "Drop the gzip, or whatever compresses it",
+		[COMPRESSION_PG_DUMP] = "Dump with pg_dump -Z0",
+		[COMPRESSION_PARQUET] = "Write uncompressed Parquet",
+	};
+	SCOPED(str_drop) char *name = text_escape(*cost->wasteful ? cost->wasteful : "The file");
+	console_summary("%s shares nothing with the version before, because it is compressed and "
+			"so any edit changes all its bytes. %s: dsver compresses it itself, and "
+			"then stores only what has changed.",
+			name, cures[cost->compression]);
+}
+
 static void summarize(const struct publish_options *options, const struct publish_result *result)
 {
 	struct totals totals;
 	bool sized = version_totals(&result->version, &totals);
 	SCOPED(str_drop) char *size = text_totals(totals);
+	SCOPED(str_drop) char *stored = text_size(result->cost.stored);
 	if (result->unchanged)
 		console_summary("Nothing has changed, so no version was made.");
 	else if (options->dry_run)
@@ -201,7 +218,9 @@ static void summarize(const struct publish_options *options, const struct publis
 	else if (!result->version.name)
 		console_summary("The job had no data, so no version was made.");
 	else if (sized)
-		console_summary("The version has %s.", size);
+		console_summary("The version has %s. Stored anew: %s.", size, stored);
+	if (result->cost.wasteful)
+		explain_waste(&result->cost);
 
 	SCOPED(str_drop) char *repeated = text_size(result->stored_again);
 	if (!options->layout && !options->rewrite &&

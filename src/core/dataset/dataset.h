@@ -36,7 +36,8 @@ struct dataset {
 	/* The findings of trial.h, which are valid once `tried` is set. */
 	bool tried, create_holds;
 	int64_t clock_offset;
-	struct series *series; /* see series.h; or NULL */
+	struct series *series;	    /* see series.h; or NULL */
+	struct object_cache *cache; /* borrowed, or NULL: see pool/cache.h */
 };
 
 /* Sends no request. The dataset has its own reference to the store. */

@@ -22,6 +22,11 @@ static size_t page_of(const struct pages *pages, const char *path)
 	return starts_there || !next ? next : next - 1;
 }
 
+const struct page *pages_find(const struct pages *pages, const char *path)
+{
+	return pages->count ? &pages->items[page_of(pages, path)] : NULL;
+}
+
 void pages_want_path(struct pages *pages, const char *path)
 {
 	if (pages->count)

@@ -35,6 +35,8 @@ struct pages {
 void pages_add(struct pages *pages, struct page page);
 void pages_release(struct pages *pages);
 
+/* The page on which a path would be, or NULL if there are no pages. */
+const struct page *pages_find(const struct pages *pages, const char *path);
 /* Wants the page on which a path would be, or the pages of all paths that start with a prefix. */
 void pages_want_path(struct pages *pages, const char *path);
 void pages_want_prefix(struct pages *pages, const char *prefix);

@@ -34,6 +34,11 @@ bool layout_can_share(const struct layout *layout, const struct version *version
 	return layout->has_objects && version->layout == layout->id;
 }
 
+bool layout_needs_whole_list(const struct version *base)
+{
+	return layout_of(base)->needs_whole_list && layout_of(base)->needs_whole_list(base);
+}
+
 uint64_t layout_stored_again(const struct layout *layout, const struct dataset *dataset,
 			     const struct filelist *files, const struct filelist *base)
 {
@@ -57,7 +62,7 @@ void layout_allow_resuming(struct layout_writer *writer)
 
 void layout_note_stored(struct layout_writer *writer, uint64_t bytes)
 {
-	if ((writer->stored += bytes) >= RESUMABLE_BYTES)
+	if (atomic_fetch_add(&writer->stored, bytes) + bytes >= RESUMABLE_BYTES)
 		layout_allow_resuming(writer);
 }
 
@@ -76,7 +81,9 @@ void layout_conclude(const struct layout_writer *writer, json_t *header, struct 
 {
 	if (writer->checked && writer->checked != INT64_MAX)
 		record_set_number(header, "checked", (uint64_t)writer->checked);
-	*out = (struct cost){ writer->stored };
+	if (writer->small_packs)
+		record_set_number(header, "small_packs", writer->small_packs);
+	*out = (struct cost){ writer->stored, str_copy(writer->wasteful), writer->compression };
 }
 
 char *layout_payload_key(const struct dataset *dataset, const struct version *version)

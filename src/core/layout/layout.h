@@ -48,6 +48,15 @@ struct layout_target {
 	void (*note_resumed)(void *arg, const char *object, uint64_t bytes);
 	/* Optional: comes before a layout with objects writes its payload. */
 	void (*note_closing)(void *arg);
+	const struct strlist *shunned; /* as in struct content, also where there is no base */
+};
+
+/* How a file was compressed before it came to dsver. */
+enum compression {
+	COMPRESSION_NONE,
+	COMPRESSION_STREAM, /* as a whole, by gzip or its kin */
+	COMPRESSION_PG_DUMP,
+	COMPRESSION_PARQUET,
 };
 
 /* The first member of each layout's own struct. */
@@ -59,6 +68,9 @@ struct layout_writer {
 	_Atomic uint64_t stored;  /* the bytes of payload by which the store has grown */
 	atomic_bool is_resumable; /* set by layout_allow_resuming() */
 	bool is_committed;	  /* set before `end` */
+	/* The path of a large file that has shared nothing because of its compression; or NULL. */
+	const char *wasteful;
+	enum compression compression;
 };
 
 /*
@@ -73,7 +85,10 @@ void layout_note_resumed(struct layout_writer *writer, const char *object, uint6
 
 /* What a new version has cost. */
 struct cost {
-	uint64_t stored; /* as in struct layout_writer */
+	/* As in struct layout_writer, but it owns the string. */
+	uint64_t stored;
+	char *wasteful;
+	enum compression compression;
 };
 
 /* After `finish`: adds what later writers should know to the manifest's header. */
@@ -112,6 +127,8 @@ struct layout {
 	struct error *(*check_object)(struct dataset *, const char *name, uint64_t size,
 				      enum object_health *out);
 
+	/* Optional: see layout_needs_whole_list(). */
+	bool (*needs_whole_list)(const struct version *base);
 	/* After `begin` come `put` for the new files, `put` for the kept ones, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);
 	/* Optional: is told the new list. That is before `put`, except for a stream. */
@@ -142,6 +159,8 @@ struct error *layout_check(const struct layout *layout, struct dataset *dataset)
 bool layout_can_resume(const struct layout *layout);
 /* Could a new version in this layout name the objects of `version`? */
 bool layout_can_share(const struct layout *layout, const struct version *version);
+/* Should a merge list all of this shared base, and not only what it changes? */
+bool layout_needs_whole_list(const struct version *base);
 /* The bytes of these files that a base has too, and that take space twice all the same. */
 uint64_t layout_stored_again(const struct layout *layout, const struct dataset *dataset,
 			     const struct filelist *files, const struct filelist *base);

@@ -153,6 +153,8 @@ struct error *marker_write(const struct layout_target *to, struct deposit *depos
 				   "with 'dsver load', or see dsver-format(5).\n";
 	SCOPED(str_drop) char *key = path_join(to->payload, MARKER);
 	TRY(deposit_flush(deposit));
+	if (to->note_closing)
+		to->note_closing(to->arg);
 	TRY(to->may_write(to->arg));
 	return store_put(to->dataset->store, key, text, sizeof(text) - 1, WRITE_DATA);
 }

@@ -6,6 +6,7 @@
 /* A choice, small enough for a million files. */
 struct step {
 	uint8_t fate, base;
+	bool was_read;
 	uint32_t twin;
 };
 
@@ -32,10 +33,11 @@ static bool can_serve(const struct plan *plan, const struct base *base, const st
 }
 
 /* For a file that has no hash yet, the twin may turn out to have other bytes. */
-static struct choice find_twin(const struct plan *plan, const struct file *file)
+static struct choice find_twin(const struct plan *plan, size_t first_base, const struct file *file)
 {
 	const struct bases *bases = plan->request.bases;
-	for (const struct base *base = bases->items; base < bases->items + bases->count; base++) {
+	for (size_t i = first_base; i < bases->count; i++) {
+		const struct base *base = &bases->items[i];
 		const struct file *old = filelist_find(base->content->files, file->path);
 		if (can_serve(plan, base, old, file) &&
 		    (!file->hashed || file_same_bytes(old, file)))
@@ -62,21 +64,79 @@ static enum means choose_means(const struct plan *plan)
 		       : MEANS_READ_AND_COPY;
 }
 
-static bool is_worth_hashing(const struct plan *plan)
+/*
+ * A layout that cuts files up finds their bytes itself as it reads. But in a distant store that
+ * takes a request for each pack, and a further base would first have to be surveyed.
+ */
+static bool is_worth_hashing(const struct plan *plan, size_t first_base)
 {
 	const struct content *content = plan->content;
+	if (content_is_far(content))
+		return true;
 	/* An engine's file would have to be downloaded to be compared, which a commit avoids. */
-	return content_is_far(content) ||
-	       (plan->request.layout->keeps_files_whole && content->rereadable &&
-		!(plan->request.is_job && content->slow_to_open));
+	if (plan->request.layout->keeps_files_whole)
+		return content->rereadable && !(plan->request.is_job && content->slow_to_open);
+	return content->rereadable && !content->slow_to_open &&
+	       (first_base || (content->files->count > 1 && !traits_of(plan)->local));
 }
 
-static struct error *hash_candidates(const struct plan *plan)
+static struct step *step_of(const struct plan *plan, const struct file *file)
+{
+	return &plan->steps[file - plan->content->files->items];
+}
+
+static struct error *hash_candidates(const struct plan *plan, size_t first_base)
 {
 	SUBSET(candidates, plan->content->files);
-	EACH_FILE (file, plan->content->files)
-		subset_set(&candidates, file, !file->hashed && find_twin(plan, file).twin);
+	EACH_FILE (file, plan->content->files) {
+		bool is_candidate = !file->hashed && find_twin(plan, first_base, file).twin;
+		subset_set(&candidates, file, is_candidate);
+		step_of(plan, file)->was_read |= is_candidate;
+	}
 	return content_hash_some(plan->content, &candidates);
+}
+
+/* The bases before `first_base` have been tried already. */
+static struct error *match_files(struct plan *plan, size_t first_base)
+{
+	if (is_worth_hashing(plan, first_base))
+		TRY(hash_candidates(plan, first_base));
+	EACH_FILE (file, plan->content->files) {
+		struct step *step = step_of(plan, file);
+		struct choice choice = file->hashed && step->fate == FATE_WRITTEN
+					       ? find_twin(plan, 0, file)
+					       : (struct choice){ 0 };
+		if (!choice.twin)
+			continue;
+		step->fate = FATE_REUSED;
+		step->base = (uint8_t)(choice.base - plan->request.bases->items);
+		step->twin = (uint32_t)(choice.twin - choice.base->content->files->items);
+		plan->reused++;
+	}
+	return NULL;
+}
+
+/* Looking back takes a few requests, so the files must be large, or much of the version. */
+#define ALWAYS_WORTH_A_LOOK (256 * KIB)
+#define NEVER_WORTH_A_LOOK (16 * KIB)
+
+static struct error *look_back(struct plan *plan)
+{
+	const struct plan_request *request = &plan->request;
+	const struct filelist *files = plan->content->files;
+	size_t tried = request->bases->count;
+	uint64_t bytes = 0;
+	SUBSET(unmatched, files);
+	EACH_FILE (file, files) {
+		subset_set(&unmatched, file,
+			   file->size && step_of(plan, file)->fate == FATE_WRITTEN);
+		bytes += subset_has(&unmatched, file) ? file->size : 0;
+	}
+	if (bytes < NEVER_WORTH_A_LOOK ||
+	    bytes < LESSER(filelist_totals(files).bytes / 16, ALWAYS_WORTH_A_LOOK))
+		return NULL;
+	TRY(request->look_back(request->arg, plan->content, &unmatched));
+	return request->bases->count > tried ? match_files(plan, tried) : NULL;
 }
 
 struct error *plan_new_files(struct plan_request request, struct content *content, struct plan *out)
@@ -84,29 +144,18 @@ struct error *plan_new_files(struct plan_request request, struct content *conten
 	*out = (struct plan){ request, content };
 	out->means = choose_means(out);
 	if (!content->listed)
-		return NULL;
+		return request.look_back ? request.look_back(request.arg, content, NULL) : NULL;
 	out->steps = memory_zeroed(content->files->count, sizeof(struct step));
 	if (out->means == MEANS_MOVE)
 		return NULL;
-	if (is_worth_hashing(out))
-		TRY(hash_candidates(out));
-	EACH_FILE (file, content->files) {
-		struct choice choice = file->hashed ? find_twin(out, file) : (struct choice){ 0 };
-		if (!choice.twin)
-			continue;
-		out->steps[file - content->files->items] = (struct step){
-			FATE_REUSED, (uint8_t)(choice.base - request.bases->items),
-			(uint32_t)(choice.twin - choice.base->content->files->items)
-		};
-		out->reused++;
-	}
-	return NULL;
+	TRY(match_files(out, 0));
+	return request.look_back ? look_back(out) : NULL;
 }
 
 static struct error *write_if_shunned(const struct stored *stored, void *arg)
 {
 	const struct plan *plan = arg;
-	struct step *step = &plan->steps[stored->file - plan->content->files->items];
+	struct step *step = step_of(plan, stored->file);
 	if (step->fate == FATE_KEPT && damage_covers(plan->content->shunned, stored->key))
 		step->fate = FATE_WRITTEN;
 	return NULL;
@@ -141,12 +190,12 @@ void plan_release(struct plan *plan)
 
 struct choice plan_choice(const struct plan *plan, const struct file *file)
 {
-	struct step step =
-		plan->steps ? plan->steps[file - plan->content->files->items] : (struct step){ 0 };
+	struct step step = plan->steps ? *step_of(plan, file) : (struct step){ 0 };
 	if (step.fate != FATE_REUSED)
-		return (struct choice){ step.fate };
+		return (struct choice){ step.fate, .was_read = step.was_read };
 	const struct base *base = &plan->request.bases->items[step.base];
-	return (struct choice){ FATE_REUSED, base, &base->content->files->items[step.twin] };
+	return (struct choice){ FATE_REUSED, base, &base->content->files->items[step.twin],
+				step.was_read };
 }
 
 struct error *plan_late(const struct plan *plan, const struct file *file, struct choice *out)
@@ -154,7 +203,7 @@ struct error *plan_late(const struct plan *plan, const struct file *file, struct
 	bool is_unchanged = false;
 	if (!plan->content->tree && plan->request.is_unchanged)
 		TRY(plan->request.is_unchanged(plan->request.arg, &is_unchanged));
-	*out = is_unchanged ? (struct choice){ FATE_DROPPED } : find_twin(plan, file);
+	*out = is_unchanged ? (struct choice){ FATE_DROPPED } : find_twin(plan, 0, file);
 	return NULL;
 }
 

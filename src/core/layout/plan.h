@@ -21,6 +21,7 @@ struct choice {
 	/* For FATE_REUSED: the base, and its file with the same bytes. */
 	const struct base *base;
 	const struct file *twin;
+	bool was_read; /* the planner has read the file to learn its hash */
 };
 
 /* How the files that are written get into the store. What cannot be copied is sent. */
@@ -40,6 +41,9 @@ struct plan_request {
 	bool is_merged; /* the new files are not all of the version */
 	/* Optional: asked once a stream of one file has been read. */
 	struct error *(*is_unchanged)(void *arg, bool *out);
+	/* Optional: adds bases that may have the `unmatched` files, or any file of a stream. */
+	struct error *(*look_back)(void *arg, const struct content *,
+				   const struct subset *unmatched);
 	void *arg;
 };
 
@@ -52,7 +56,7 @@ struct plan {
 	size_t reused;
 };
 
-/* Hashes the files that a base may have, unless the layout finds their bytes itself as it reads. */
+/* Hashes the files that a base may have, unless reading them just once is the cheaper way. */
 struct error *plan_new_files(struct plan_request request, struct content *content, struct plan *out)
 	MUST_USE;
 /* A kept file has to be written again if the base is not shared, or its object is shunned. */

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/path.h"
+#include "core/pool/cache.h"
 
 void deposit_start(struct deposit *deposit, struct dataset *dataset, const char *token)
 {
@@ -32,6 +33,7 @@ void deposit_end(struct deposit *deposit, bool discard)
 		tidy_dirs(deposit);
 	store_free(deposit->store);
 	strlist_release(&deposit->written);
+	strlist_release(&deposit->adopted);
 	json_decref(deposit->ready_dirs);
 }
 
@@ -88,10 +90,23 @@ struct error *deposit_put(struct deposit *deposit, const char *name, struct span
 	deposit_note(deposit, name);
 	struct store_write how = { WRITE_DATA, bytes.size, .withheld = withheld,
 				   .is_bulk = is_bulk };
-	return WITH_RESTARTS(3, store_write_bytes(deposit->store, name, &how, bytes));
+	TRY(WITH_RESTARTS(3, store_write_bytes(deposit->store, name, &how, bytes)));
+	deposit->size += bytes.size;
+	object_cache_keep(deposit->dataset->cache, name, 0, bytes);
+	object_cache_keep_size(deposit->dataset->cache, name, bytes.size, 0);
+	return NULL;
+}
+
+void deposit_adopt(struct deposit *deposit, const char *name)
+{
+	pthread_mutex_lock(&deposit->lock);
+	strlist_add(&deposit->adopted, name);
+	pthread_mutex_unlock(&deposit->lock);
 }
 
 struct error *deposit_flush(struct deposit *deposit)
 {
+	if (deposit->adopted.count)
+		TRY(store_flush_scattered(deposit->store, &deposit->adopted));
 	return store_flush_scattered(deposit->store, &deposit->written);
 }

@@ -15,7 +15,10 @@ struct deposit {
 	struct store *store; /* as from objects_in_place() */
 	atomic_size_t next_number;
 	struct strlist written; /* the names of the objects that were written, or begun */
-	json_t *ready_dirs; /* for each prepared directory, what it was last asked to withhold */
+	struct strlist
+		adopted;       /* the names of another writer's objects, which may not be durable */
+	_Atomic uint64_t size; /* of all that deposit_put() has written */
+	json_t *ready_dirs;    /* for each prepared directory, what it was last asked to withhold */
 	pthread_mutex_t lock;
 };
 
@@ -34,5 +37,7 @@ struct error *deposit_prepare_dir(struct deposit *deposit, const char *dir, unsi
 	MUST_USE;
 void deposit_note(struct deposit *deposit, const char *name);
 
+/* Has an object of a suspended save made durable with the writer's own. It is never discarded. */
+void deposit_adopt(struct deposit *deposit, const char *name);
 /* Makes all the objects durable. */
 struct error *deposit_flush(struct deposit *deposit) MUST_USE;

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/pool/cache.h"
 
 struct walk {
 	struct inventory *inventory;
@@ -134,8 +135,23 @@ const char *object_at_key(const char *key)
 struct error *object_read(const struct dataset *dataset, const char *name, uint64_t offset,
 			  size_t length, struct buffer *out)
 {
+	if (object_cache_read(dataset->cache, name, offset, length, out))
+		return NULL;
 	SCOPED(str_drop) char *key = object_key(name);
 	return store_read_range(dataset->store, key, offset, length, out);
+}
+
+struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
+				  size_t length, struct buffer *out)
+{
+	size_t start = out->size;
+	TRY(object_read(dataset, name, offset, length, out));
+	size_t got = out->size - start;
+	object_cache_keep(dataset->cache, name, offset,
+			  (struct span){ buffer_text(out) + start, got });
+	if (!offset && got < length)
+		object_cache_keep_size(dataset->cache, name, got, 0);
+	return NULL;
 }
 
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)

@@ -76,6 +76,9 @@ struct error *object_read(const struct dataset *dataset, const char *name, uint6
 			  size_t length, struct buffer *out) MUST_USE;
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
 	MUST_USE;
+/* As object_read(), for a range that is likely to be wanted again. */
+struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
+				  size_t length, struct buffer *out) MUST_USE;
 /* The pool as a store whose keys are the objects' names, for linking or copying whole files. */
 struct store *objects_in_place(const struct dataset *dataset);
 

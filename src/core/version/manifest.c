@@ -85,7 +85,7 @@ static struct error *fetch(struct dataset *dataset, const struct page *page, str
 	if (page->size > MAX_PAGE_SIZE)
 		return error_new(ERR_DAMAGED, "it is larger than the limit of %zu MiB",
 				 MAX_PAGE_SIZE / MIB);
-	struct error *err = object_read(dataset, page->at, 0, (size_t)page->size, &object);
+	struct error *err = object_read_to_keep(dataset, page->at, 0, (size_t)page->size, &object);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "it is missing");
 	TRY(err);

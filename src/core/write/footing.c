@@ -74,12 +74,15 @@ void footing_line_up(struct footing *footing, const struct subset *kept)
 	footing->base.is_suspect |= footing->options->rechecks;
 	footing->base.kept = kept;
 	footing->bases =
-		(struct bases){ &footing->base, footing->version && !footing->options->rewrite };
+		(struct bases){ footing->all, footing->version && !footing->options->rewrite };
 }
 
 void footing_release(struct footing *footing)
 {
-	content_drop(&footing->base.content);
+	for (size_t i = 0; i < COUNT_OF(footing->all); i++)
+		content_drop(&footing->all[i].content);
+	for (size_t i = 0; i < COUNT_OF(footing->further); i++)
+		version_release(&footing->further[i]);
 	version_release(&footing->neighbour);
 	strlist_release(&footing->shunned);
 }
@@ -90,7 +93,9 @@ static struct error *list_base(struct footing *footing, struct version *base)
 	bool merges = footing->options->merge != MERGE_NONE;
 	/* A merge that shares copies no file, and lineup_make() lists the pages that it touches. */
 	if (merges && footing_can_share(footing, base))
-		return footing->shunned.count ? version_list_files(footing->dataset, base) : NULL;
+		return footing->shunned.count || layout_needs_whole_list(base)
+			       ? version_list_files(footing->dataset, base)
+			       : NULL;
 	TRY(version_list_files(footing->dataset, base));
 	return merges ? privacy_of_version(footing->dataset, base) : NULL;
 }
@@ -156,4 +161,103 @@ struct error *footing_choose(struct footing *footing, const struct writer *write
 	TRY(err);
 	footing_set_base(footing, base);
 	return NULL;
+}
+
+/* An append brings only files that are new. */
+bool footing_can_look_back(const struct footing *footing)
+{
+	return footing->bases.count && footing->base.is_shared &&
+	       footing->options->merge != MERGE_APPEND;
+}
+
+/* A stream has to be compared with all of a base, whose chunks are then held in memory. */
+#define LARGEST_FOR_A_STREAM (16 * 1024 * (uint64_t)MIB)
+
+struct looking_back {
+	struct footing *footing;
+	const struct content *content;
+	const struct subset *unmatched;
+	struct strlist names;
+	const char *unlisted; /* the one name that no listing has shown, or NULL */
+};
+
+static void want_pages(const struct looking_back *looking, struct pages *pages)
+{
+	const struct pages *newer = &looking->footing->version->pages;
+	if (looking->unmatched) {
+		EACH_FILE (file, looking->content->files)
+			if (subset_has(looking->unmatched, file))
+				pages_want_path(pages, file->path);
+	}
+	for (size_t i = 0; i < pages->count; i++) {
+		struct page *page = &pages->items[i];
+		const struct page *same = pages_find(newer, page->first);
+		page->wanted = (page->wanted || !looking->unmatched) &&
+			       !(same && str_equal(same->at, page->at));
+	}
+}
+
+/* Our claim is there by now, so a version that is seen here may serve as a base. */
+static struct error *open_further(size_t index, void *arg)
+{
+	const struct looking_back *looking = arg;
+	struct footing *footing = looking->footing;
+	struct version *version = &footing->further[index];
+	const char *name = looking->names.items[index];
+	struct look look = { RECORD_WHOLE, .in_listing = !str_equal(name, looking->unlisted) };
+	struct error *err = version_look(footing->dataset, name, look, version);
+	bool serves = !err && version->state == VERSION_VISIBLE && version->manifest &&
+		      footing_can_share(footing, version) &&
+		      (looking->unmatched ||
+		       record_totals(version->manifest).bytes <= LARGEST_FOR_A_STREAM);
+	if (serves) {
+		want_pages(looking, &version->pages);
+		err = version_list_wanted(footing->dataset, version);
+	}
+	if (err || !serves)
+		version_release(version);
+	/* Whatever is wrong with such a version, the save can do without it. */
+	return error_is(err, ERR_INTERRUPTED) ? err : error_ignore_any(err);
+}
+
+static struct error *name_further(struct looking_back *looking, struct writer *writer)
+{
+	const struct basis *basis = looking->footing->options->basis;
+	const char *base = looking->footing->version->name;
+	struct strlist *names = &looking->names;
+	for (int64_t time; names->count < MOST_OLDER;) {
+		char name[NAME_SIZE];
+		TRY(history_next(&writer->history, &time));
+		if (time == TIME_NONE)
+			break;
+		name_format(time, name);
+		if (!str_equal(name, base) && !str_equal(name, writer->name))
+			strlist_add(names, name);
+	}
+	bool is_named = !basis || !basis->version || str_equal(basis->version, base);
+	for (size_t i = 0; !is_named && i < names->count; i++)
+		is_named = str_equal(basis->version, names->items[i]);
+	if (!is_named)
+		strlist_add(names, looking->unlisted = basis->version);
+	return NULL;
+}
+
+struct error *footing_look_back(struct footing *footing, struct writer *writer,
+				const struct content *content, const struct subset *unmatched)
+{
+	struct looking_back looking = { footing, content, unmatched };
+	struct error *err = name_further(&looking, writer);
+	size_t count = looking.names.count;
+	if (!err)
+		err = pool_for(count, (unsigned)COUNT_OF(footing->further), open_further, &looking);
+	strlist_release(&looking.names);
+	for (size_t i = 0; !err && i < count; i++) {
+		if (!footing->further[i].files.count)
+			continue;
+		struct base *base = &footing->all[footing->bases.count++];
+		*base = (struct base){ layout_open(footing->dataset, &footing->further[i]), true,
+				       footing->options->rechecks };
+		base->content->shunned = &footing->shunned;
+	}
+	return err;
 }

@@ -106,6 +106,7 @@ void publish_result_release(struct publish_result *result)
 	strlist_release(&result->moved_tags);
 	filelist_release(&result->changed);
 	free(result->changes.items);
+	free(result->cost.wasteful);
 	*result = (struct publish_result){ 0 };
 }
 
@@ -317,6 +318,13 @@ static struct error *take_base(struct draft *draft, int64_t deadline)
 	return draft->original && !draft->result->unchanged ? take_original(draft) : NULL;
 }
 
+static struct error *look_back(void *arg, const struct content *content,
+			       const struct subset *unmatched)
+{
+	struct draft *draft = arg;
+	return footing_look_back(&draft->footing, &draft->writer, content, unmatched);
+}
+
 static struct plan_request begin_payload(struct draft *draft)
 {
 	const struct publish_options *options = draft->options;
@@ -324,7 +332,8 @@ static struct plan_request begin_payload(struct draft *draft)
 	bool merges = options->merge != MERGE_NONE;
 	footing_line_up(footing, merges || draft->repeats_original ? &draft->lineup.kept : NULL);
 	draft->payload = writer_start_payload(&draft->writer);
-	draft->layout_writer = stint_begin(&draft->stint, draft->payload, &footing->bases);
+	draft->layout_writer =
+		stint_begin(&draft->stint, draft->payload, &footing->bases, &footing->shunned);
 	return (struct plan_request){ footing->layout,
 				      draft->dataset,
 				      &footing->bases,
@@ -333,6 +342,8 @@ static struct plan_request begin_payload(struct draft *draft)
 				      .can_move = draft->job && draft->job->can_move,
 				      .is_merged = merges,
 				      .is_unchanged = compare_stream,
+				      .look_back =
+					      footing_can_look_back(footing) ? look_back : NULL,
 				      draft };
 }
 

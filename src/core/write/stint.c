@@ -42,12 +42,13 @@ static void note_closing(void *stint)
 }
 
 struct layout_writer *stint_begin(struct stint *stint, const char *payload,
-				  const struct bases *bases)
+				  const struct bases *bases, const struct strlist *shunned)
 {
 	const struct strlist *tokens = &stint->resumption.tokens;
-	stint->layout_writer = stint->layout->begin(&(struct layout_target){
-		stint->writer->dataset, stint->writer->token, payload, bases, check_claim, stint,
-		tokens->count ? tokens : NULL, allow_resuming, note_resumed, note_closing });
+	stint->layout_writer = stint->layout->begin(
+		&(struct layout_target){ stint->writer->dataset, stint->writer->token, payload,
+					 bases, check_claim, stint, tokens->count ? tokens : NULL,
+					 allow_resuming, note_resumed, note_closing, shunned });
 	return stint->layout_writer;
 }
 

@@ -19,7 +19,7 @@ struct stint {
 struct error *stint_prepare(struct stint *stint, struct writer *writer, const struct layout *layout,
 			    const struct content *content, int64_t deadline) MUST_USE;
 struct layout_writer *stint_begin(struct stint *stint, const char *payload,
-				  const struct bases *bases);
+				  const struct bases *bases, const struct strlist *shunned);
 /*
  * Comes before writer_release(), and tells the user what a large save that has failed leaves.
  * `is_needless` if the writer has stopped because nothing has changed. Accepts a zeroed stint.

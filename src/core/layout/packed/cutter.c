@@ -2,12 +2,12 @@
 
 #include "base/hash.h"
 
-#define SMALLEST_CHUNK (32 * KIB)
 #define AVERAGE_CHUNK (128 * KIB)
 /* Past the smallest size, the chunk ends at any byte where the hash falls below this. */
 #define THRESHOLD (UINT64_MAX / (AVERAGE_CHUNK - SMALLEST_CHUNK))
 /* Each byte shifts the hash by one bit, so only this many of the last bytes affect the hash. */
 #define WINDOW 64
+#define SKETCHED (8 * KIB)
 
 void cutter_start(struct cutter *cutter)
 {
@@ -55,4 +55,17 @@ size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *landmark)
 void cutter_end_file(struct cutter *cutter)
 {
 	cutter->size = 0;
+}
+
+/* The least and the greatest hash of any 32 bytes in a row. Their own top bits say little. */
+uint64_t cutter_sketch(const struct cutter *cutter, struct span chunk)
+{
+	const unsigned char *data = chunk.data;
+	uint64_t hash = 0, least = UINT64_MAX, greatest = 0;
+	for (size_t at = 0, end = LESSER(chunk.size, SKETCHED); at < end; at++) {
+		hash = (hash << 2) + cutter->gears[data[at]];
+		least = LESSER(least, hash);
+		greatest = GREATER(greatest, hash);
+	}
+	return (least ^ least << 32) >> 32 << 32 | ((uint32_t)(greatest ^ greatest >> 32) & ~1U);
 }

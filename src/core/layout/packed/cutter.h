@@ -6,6 +6,8 @@
 
 #include "base/stream.h"
 
+/* But for the last chunk of a file. */
+#define SMALLEST_CHUNK (32 * KIB)
 #define LARGEST_CHUNK (512 * KIB)
 /* The landmark of a chunk that ends only because its file does. */
 #define NO_LANDMARK 0
@@ -23,3 +25,14 @@ void cutter_start(struct cutter *cutter);
  */
 size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *landmark);
 void cutter_end_file(struct cutter *cutter);
+
+/*
+ * A file's last chunk was not cut by its content. In place of a landmark it gets a sketch: two
+ * numbers, each of which survives any edit but one to a certain few of the chunk's first bytes.
+ */
+uint64_t cutter_sketch(const struct cutter *cutter, struct span chunk);
+
+static inline bool landmark_is_cut(uint64_t landmark)
+{
+	return landmark & 1;
+}

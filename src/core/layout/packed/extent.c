@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "core/layout/packed/hoard.h"
 #include "core/layout/packed/toc.h"
 
 #define MAX_DIGITS 18
@@ -91,8 +92,8 @@ static struct error *open_list(struct extent_walk *walk, const struct extent *li
 	const struct range *range = &list->frames;
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
-	struct error *err =
-		object_read(walk->dataset, range->object, range->offset, range->length, &frame);
+	struct error *err = object_read_to_keep(walk->dataset, range->object, range->offset,
+						range->length, &frame);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "its list of extents %s is missing", range->object);
 	TRY(err);
@@ -124,11 +125,15 @@ struct error *extent_walk_next(struct extent_walk *walk, struct extent *out)
 /* Reading through a gap of this size costs about as much as another request. */
 #define GAP_ON_DISK (16 * KIB)
 #define GAP_ON_NETWORK (256 * KIB)
+/* Edits of small files leave many narrow gaps, each far cheaper than a request. */
+#define NARROW_GAP (32 * KIB)
+#define MOST_IN_NARROW_GAPS (4 * MIB)
 #define REQUESTS_AT_ONCE 16
 
 struct fetch_request {
 	struct range range;
-	size_t first, count; /* the sorted items that it serves */
+	size_t first, count;	 /* the sorted items that it serves */
+	struct stretch *stretch; /* if the bytes come from the hoard */
 	struct buffer bytes;
 };
 
@@ -152,17 +157,22 @@ static int compare_items(const void *a, const void *b)
 	return order ? order : (one->offset > other->offset) - (one->offset < other->offset);
 }
 
-/* The gaps that are read take from `allowance`, so that most of what is read is needed. */
-static bool extend(struct range *request, const struct range *next, size_t widest_gap,
-		   size_t *allowance)
+/* The gaps that are read take from these, so that much of what is read is needed. */
+struct allowance {
+	size_t widest_gap, for_any, for_narrow;
+};
+
+static bool extend(struct range *request, const struct range *next, struct allowance *allowance)
 {
 	size_t end = request->offset + request->length;
 	size_t gap = next->offset > end ? next->offset - end : 0;
 	size_t length = GREATER(end, next->offset + next->length) - request->offset;
-	if (!str_equal(request->object, next->object) || gap > LESSER(widest_gap, *allowance) ||
-	    length > STORE_MAX_RANGE)
+	size_t *left = gap <= LESSER(NARROW_GAP, allowance->for_narrow) ? &allowance->for_narrow
+									: &allowance->for_any;
+	if (!str_equal(request->object, next->object) ||
+	    gap > LESSER(allowance->widest_gap, *left) || length > STORE_MAX_RANGE)
 		return false;
-	*allowance -= gap;
+	*left -= gap;
 	request->length = (uint32_t)length;
 	return true;
 }
@@ -170,20 +180,26 @@ static bool extend(struct range *request, const struct range *next, size_t wides
 static void plan(struct running *running)
 {
 	struct fetch *fetch = running->fetch;
-	size_t widest_gap =
-		store_traits(running->dataset->store)->local ? GAP_ON_DISK : GAP_ON_NETWORK;
-	size_t allowance = widest_gap;
+	struct allowance allowance = { GAP_ON_DISK, GAP_ON_DISK };
+	if (!store_traits(running->dataset->store)->local)
+		allowance = (struct allowance){ GAP_ON_NETWORK, GAP_ON_NETWORK };
 	for (size_t i = 0; i < fetch->count; i++) {
 		running->sorted[i] = &fetch->items[i];
-		allowance += fetch->items[i].range.length / 2;
+		allowance.for_any += fetch->items[i].range.length / 2;
 	}
+	allowance.for_narrow =
+		LESSER(4 * (allowance.for_any - allowance.widest_gap), MOST_IN_NARROW_GAPS);
 	qsort(running->sorted, fetch->count, sizeof(struct fetched *), compare_items);
 
 	for (size_t i = 0; i < fetch->count; i++) {
 		const struct range *range = &running->sorted[i]->range;
-		if (!i || !extend(&fetch->requests.items[fetch->requests.count - 1].range, range,
-				  widest_gap, &allowance))
-			ARRAY_PUSH(&fetch->requests, (struct fetch_request){ *range, i });
+		struct stretch *stretch = hoard_find(fetch->hoard, range);
+		struct fetch_request *last =
+			i ? &fetch->requests.items[fetch->requests.count - 1] : NULL;
+		if (!last || last->stretch != stretch ||
+		    (!stretch && !extend(&last->range, range, &allowance)))
+			ARRAY_PUSH(&fetch->requests,
+				   (struct fetch_request){ *range, i, .stretch = stretch });
 		fetch->requests.items[fetch->requests.count - 1].count++;
 	}
 	for (size_t i = 0; i < LESSER(fetch->requests.count, COUNT_OF(fetch->spare)); i++) {
@@ -196,20 +212,25 @@ static struct error *send_request(size_t index, void *arg)
 {
 	const struct running *running = arg;
 	struct fetch_request *request = &running->fetch->requests.items[index];
-	const struct range *range = &request->range;
+	struct range *range = &request->range;
+	struct span bytes = { 0 };
 	TRY(interrupt_check());
-	struct error *err = object_read(running->dataset, range->object, range->offset,
-					range->length, &request->bytes);
+	struct error *err =
+		request->stretch ? stretch_read(request->stretch, running->dataset, range, &bytes)
+				 : object_read(running->dataset, range->object, range->offset,
+					       range->length, &request->bytes);
+	if (!request->stretch)
+		bytes = buffer_span(&request->bytes);
 	bool missing = error_catch(&err, ERR_NOT_FOUND);
 	TRY(err);
 	for (size_t i = 0; i < request->count; i++) {
 		struct fetched *item = running->sorted[request->first + i];
 		size_t start = item->range.offset - range->offset;
-		if (missing || start + item->range.length > request->bytes.size)
+		if (missing || start + item->range.length > bytes.size)
 			item->problem = missing ? "is missing" : "is cut short";
 		else
-			item->bytes =
-				(struct span){ request->bytes.data + start, item->range.length };
+			item->bytes = (struct span){ (const char *)bytes.data + start,
+						     item->range.length };
 	}
 	return NULL;
 }

@@ -64,6 +64,7 @@ struct fetch {
 		size_t count, capacity;
 	} requests;
 	struct buffer spare[2];
+	const struct hoard *hoard; /* optional, and borrowed */
 };
 
 /* Returns the range's place among the items. */

@@ -50,9 +50,7 @@ static struct error *packed_each_stored(struct dataset *dataset, const char *ver
 static enum object_health judge_pack(const char *name, struct span pack)
 {
 	SCOPED(toc_release) struct toc toc = { 0 };
-	bool is_whole = toc_decode(pack, pack.size, &toc);
-	for (size_t i = 0; i < toc.count; i++)
-		is_whole &= toc_matches(&toc.items[i], pack);
+	bool is_whole = toc_decode_whole(pack, &toc);
 	enum toc_label label = toc_check_label(&toc, name);
 	return !is_whole || label == TOC_OTHER_LABEL ? OBJECT_DAMAGED
 	       : label == TOC_OWN_LABEL		     ? OBJECT_GENUINE
@@ -82,6 +80,7 @@ const struct layout packed_layout = {
 	.open = packed_open,
 	.each_stored = packed_each_stored,
 	.check_object = packed_check_object,
+	.needs_whole_list = packed_needs_whole_list,
 	.begin = packed_begin,
 	.put = packed_put,
 	.finish = packed_finish,

@@ -6,7 +6,7 @@
 
 #include "base/compress.h"
 #include "base/ring.h"
-#include "core/layout/packed/extent.h"
+#include "core/layout/packed/hoard.h"
 #include "core/pool/damage.h"
 
 /* What one extent has given. */
@@ -38,6 +38,7 @@ struct windows {
 	/* Only extents that overlap `from` to `to` are read. The first of them is at `start`. */
 	uint64_t from, to, start;
 	struct window *current; /* NULL before the first */
+	struct hoard *hoard;	/* or NULL */
 
 	struct window slots[RING_WIDEST];
 	struct ring ring;
@@ -190,6 +191,7 @@ static struct error *plan(struct windows *windows, struct window *window)
 	windows->unplanned -= LESSER(windows->unplanned, size);
 	window->files_ended = windows->planned;
 	window->dataset = windows->dataset;
+	window->fetch.hoard = windows->hoard;
 	buffer_reserve(&window->bytes, size);
 	return NULL;
 }
@@ -230,6 +232,8 @@ static void windows_free(struct windows *windows)
 		decompressor_drop(&window->decompressor);
 	}
 	extent_walk_release(&windows->walk);
+	if (windows->hoard)
+		hoard_free(windows->hoard);
 	free(windows);
 }
 
@@ -409,6 +413,8 @@ static struct error *reader_each(struct content *content, const struct file *con
 {
 	SCOPED(windows_drop) struct windows *windows = windows_new(content->dataset, files, count);
 	struct reader reader = { *content, .pass = windows };
+	if (!store_traits(content->dataset->store)->local)
+		windows->hoard = hoard_plan(files, count, WINDOW_SIZE);
 	return visit_all(windows, width, (struct visiting){ &reader, visit, arg });
 }
 

@@ -50,25 +50,42 @@ static bool join(struct extent *extent, const struct extent *next)
 	return true;
 }
 
-struct error *row_write(struct deposit *deposit, struct stock *stock,
-			const struct chunk_numbers *chunks, unsigned withheld, struct buffer *out)
+void row_add(struct row *row, const struct extent *extent)
+{
+	if (row->last.size && join(&row->last, extent))
+		return;
+	row_text(row);
+	row->last = *extent;
+}
+
+const char *row_text(struct row *row)
+{
+	if (row->last.size)
+		extent_append(&row->text, &row->last);
+	row->last.size = 0;
+	return buffer_text(&row->text);
+}
+
+void row_release(struct row *row)
+{
+	buffer_release(&row->text);
+}
+
+bool row_needs_lists(const char *text)
+{
+	return strnlen(text, LONGEST_IN_ENTRY + 1) > LONGEST_IN_ENTRY;
+}
+
+struct error *row_write_lists(struct deposit *deposit, const char *text, unsigned withheld,
+			      struct buffer *out)
 {
 	SCOPED(buffer_release) struct buffer extents = { 0 };
 	struct writing writing = { deposit, withheld, &extents, .out = out };
-	for (size_t i = 0; i < chunks->count;) {
-		struct extent extent = stock_extent(stock, chunks->items[i]);
-		while (++i < chunks->count) {
-			struct extent next = stock_extent(stock, chunks->items[i]);
-			if (!join(&extent, &next))
-				break;
-		}
+	for (struct extent extent; extent_parse(&text, &extent);) {
 		if (extents.size > LONGEST_IN_LIST)
 			TRY(write_list(&writing));
 		extent_append(&extents, &extent);
 		writing.size += extent.size;
 	}
-	if (out->size || extents.size > LONGEST_IN_ENTRY)
-		return write_list(&writing);
-	buffer_add(out, extents.data, extents.size);
-	return NULL;
+	return write_list(&writing);
 }

@@ -1,10 +1,23 @@
 /* Writing down where a file's chunks are, as the row of extents that extent.h describes. */
 #pragma once
 
-#include "core/layout/packed/stock.h"
+#include "core/layout/packed/extent.h"
 #include "core/pool/deposit.h"
 
-/* A row that is too long for an entry goes into lists, which get the permissions of `withheld`. */
-struct error *row_write(struct deposit *deposit, struct stock *stock,
-			const struct chunk_numbers *chunks, unsigned withheld, struct buffer *out)
-	MUST_USE;
+/* Zeroed, it is empty. */
+struct row {
+	struct buffer text;
+	struct extent last; /* is not in the text yet, as the next extent may join it */
+};
+
+void row_add(struct row *row, const struct extent *extent);
+/* Ends the row. The text may be of any length. */
+const char *row_text(struct row *row);
+void row_release(struct row *row);
+
+/* Is this text, which names no list, too long for an entry? */
+bool row_needs_lists(const char *text);
+/* Puts the text into lists with the permissions of `withheld`, and gives the row that names them.
+ */
+struct error *row_write_lists(struct deposit *deposit, const char *text, unsigned withheld,
+			      struct buffer *out) MUST_USE;

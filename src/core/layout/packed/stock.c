@@ -16,12 +16,13 @@ uint32_t stock_add_pack(struct stock *stock, const char *name)
 	return number;
 }
 
-uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc)
+uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc, unsigned withheld)
 {
 	pthread_mutex_lock(&stock->lock);
 	uint32_t first = (uint32_t)stock->count;
 	for (size_t i = 0; i < toc->count; i++)
-		ARRAY_PUSH(stock, (struct chunk){ toc->items[i], pack, NO_CHUNK });
+		ARRAY_PUSH(stock,
+			   (struct chunk){ toc->items[i], pack, NO_CHUNK, (uint8_t)withheld });
 	pthread_mutex_unlock(&stock->lock);
 	return first;
 }
@@ -56,6 +57,14 @@ void stock_offer(struct stock *stock, uint32_t number)
 	pthread_mutex_lock(&stock->lock);
 	make_usable(stock, number);
 	pthread_mutex_unlock(&stock->lock);
+}
+
+uint32_t stock_find(struct stock *stock, struct sha256 digest, unsigned withheld)
+{
+	pthread_mutex_lock(&stock->lock);
+	uint32_t number = find(stock, &digest, withheld);
+	pthread_mutex_unlock(&stock->lock);
+	return number;
 }
 
 bool stock_claim(struct stock *stock, struct sha256 digest, unsigned withheld, uint32_t likely,

@@ -15,7 +15,8 @@ struct chunk {
 	uint32_t anchor; /* NO_CHUNK unless it is a delta */
 	/* A pack is as private as its files, so only equally private files share a chunk. */
 	uint8_t withheld;
-	bool usable; /* the new version may name it */
+	bool usable;	 /* the new version may name it */
+	bool is_resumed; /* a suspended save has stored it */
 };
 
 struct chunk_numbers {
@@ -40,8 +41,11 @@ void stock_release(struct stock *stock);
 /* Returns the pack's number. */
 uint32_t stock_add_pack(struct stock *stock, const char *name);
 /* Numbers a pack's chunks in a row, and returns the first. stock_offer() makes a chunk usable. */
-uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc);
+uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc,
+		       unsigned withheld);
 void stock_offer(struct stock *stock, uint32_t number);
+/* A usable chunk with this digest, or NO_CHUNK. */
+uint32_t stock_find(struct stock *stock, struct sha256 digest, unsigned withheld);
 
 /*
  * Finds a usable chunk with this digest, and tries `likely` first. If there is none, adds the chunk

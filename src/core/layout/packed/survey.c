@@ -1,239 +1,320 @@
 #include "core/layout/packed/survey.h"
 
-#include "base/interrupt.h"
-#include "base/pool.h"
-#include "base/report.h"
+#include "core/layout/packed/cutter.h"
 
-#define NO_PACK UINT32_MAX
-#define WHOLE_PACKS_AT_ONCE 6
-
-struct pack {
-	const struct base *base; /* the first base that names the pack */
-	uint32_t first, count;	 /* its chunks in the stock; none if it cannot be read */
-	int64_t trusted_until;	 /* a pack that is newer than this has been written to */
-	uint64_t size, used;
-	unsigned withheld;
-	bool in_doubt; /* the whole pack is to be read and checked */
-	bool labelled; /* with its own name, so no other pack has taken its place */
-	bool damaged;
+/* How likely a base's file is to have chunks that the new files need. */
+enum promise {
+	PROMISE_SLIGHT,
+	PROMISE_SAME_SIZE, /* a new file may be a copy of it */
+	PROMISE_DEPARTED,  /* a new file may be it, under another path */
+	PROMISE_EDITED,	   /* a file at its path is to be read */
 };
 
-/* An extent of a base's file, with its packs by number. */
+/* A table is worth its request for so many bytes that it may save. */
+#define BYTES_FOR_A_GUESS (256 * KIB)
+#define BYTES_FOR_A_HINT (32 * KIB)
+#define FREE_HINTS 4
+/* Storing a pack's bytes anew is not worth it to free less than this. */
+#define BEARABLE_WASTE (64 * KIB)
+
+/* An extent of a base's file. */
 struct use {
 	struct surveyed_file *file;
+	const struct file *old;
 	uint32_t size;
-	struct spot {
-		uint32_t pack, offset, length;
-	} frames, anchor;
+	struct spot frames, anchor;
 };
 
 struct surveying {
-	struct dataset *dataset;
 	const struct plan *plan;
-	const struct base *base; /* the base that is being surveyed */
 	struct stock *stock;
 	struct survey *survey;
-	struct {
-		struct pack *items;
-		size_t count, capacity;
-	} packs;
-	struct index pack_index;
+	struct census census; /* its packs have the same numbers in the stock */
 	struct {
 		struct use *items;
 		size_t count, capacity;
 	} uses;
-	bool *used; /* for each chunk in the stock */
+	uint32_t *first_chunks; /* for each pack, its first chunk in the stock */
 };
 
 static void surveying_release(struct surveying *surveying)
 {
-	free(surveying->packs.items);
-	index_release(&surveying->pack_index);
+	census_release(&surveying->census);
 	free(surveying->uses.items);
-	free(surveying->used);
+	free(surveying->first_chunks);
 }
 
-static uint32_t number_pack(struct surveying *surveying, const char *name)
+static bool is_local(const struct surveying *surveying)
 {
-	uint64_t hash = index_hash(name, strlen(name));
-	const uint32_t *known;
-	for (size_t tried = 0; (known = index_next(&surveying->pack_index, hash, &tried));)
-		if (surveying->packs.items &&
-		    str_equal(surveying->stock->packs.items[*known], name))
-			return *known;
-	uint32_t number = stock_add_pack(surveying->stock, name);
-	index_add(&surveying->pack_index, hash, number);
-	ARRAY_PUSH(&surveying->packs,
-		   (struct pack){ surveying->base, .withheld = WITHHELD_FROM_ALL });
-	return number;
+	return store_traits(surveying->census.dataset->store)->local;
 }
 
-static struct spot note_range(struct surveying *surveying, const struct range *range,
-			      const struct file *file, bool in_doubt)
+static const struct base *first_base(const struct surveying *surveying)
 {
-	if (!range->length)
-		return (struct spot){ NO_PACK };
-	uint32_t number = number_pack(surveying, range->object);
-	surveying->packs.items[number].withheld &= file->withheld;
-	surveying->packs.items[number].in_doubt |= in_doubt;
-	return (struct spot){ number, range->offset, range->length };
+	return bases_first_shared(surveying->survey->bases);
 }
 
-static struct error *unless_unreadable(struct error *err)
+/* The new file at the path of a base's file. A stream has none yet. */
+static const struct file *successor(const struct surveying *surveying, const struct file *old)
 {
-	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED);
+	const struct content *content = surveying->plan->content;
+	return content->listed ? filelist_find(content->files, old->path) : NULL;
 }
 
 /* On disk, a save that reads a file anyway can afford to read the base's copy of the file too. */
-static bool is_worth_checking(const struct surveying *surveying, const struct file *old)
+static bool is_worth_checking(const struct surveying *surveying, const struct base *base,
+			      const struct file *old)
 {
-	const struct file *file = filelist_find(surveying->plan->content->files, old->path);
-	return surveying->base->is_suspect ||
-	       (store_traits(surveying->dataset->store)->local && !file_same_bytes(file, old));
+	const struct file *file = successor(surveying, old);
+	if (base->is_suspect || !is_local(surveying))
+		return base->is_suspect;
+	if (file && plan_choice(surveying->plan, file).was_read)
+		return true;
+	return base == first_base(surveying) && !file_same_bytes(file, old);
 }
 
-static struct error *note_file(struct surveying *surveying, const struct file *file,
-			       struct surveyed_file *out)
+static struct spot note_range(struct surveying *surveying, const struct base *base,
+			      const struct file *file, const struct range *range, uint64_t size)
 {
-	const struct content *base = surveying->base->content;
-	bool in_doubt = is_worth_checking(surveying, file);
+	struct spot spot = census_add(&surveying->census, base, file, range, size);
+	if (spot.pack != NO_PACK && !surveying->census.items[spot.pack].in_doubt)
+		surveying->census.items[spot.pack].in_doubt =
+			is_worth_checking(surveying, base, file);
+	return spot;
+}
+
+static struct error *note_file(struct surveying *surveying, const struct base *base,
+			       const struct file *file, struct surveyed_file *out)
+{
+	struct dataset *dataset = surveying->census.dataset;
 	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
-	extent_walk_start(&walk, surveying->dataset, file);
+	extent_walk_start(&walk, dataset, file);
 	bool usable = true;
 	for (;;) {
 		struct extent extent;
 		struct error *err = extent_walk_next(&walk, &extent);
 		if (error_is(err, ERR_DAMAGED) && extent_is_list(&extent))
-			damage_record_object(surveying->dataset, version_witness(base->version),
+			damage_record_object(dataset, version_witness(base->content->version),
 					     extent.frames.object);
 		TRY(err);
 		if (!extent.size)
 			break;
 		if (extent_is_list(&extent)) {
-			usable &= !damage_covers_object(base->shunned, extent.frames.object);
+			usable &=
+				!damage_covers_object(base->content->shunned, extent.frames.object);
 			continue;
 		}
-		struct use use = { out, (uint32_t)extent.size };
-		use.frames = note_range(surveying, &extent.frames, file, in_doubt);
-		use.anchor = note_range(surveying, &extent.anchor, file, in_doubt);
+		struct use use = { out, file, (uint32_t)extent.size };
+		use.frames = note_range(surveying, base, file, &extent.frames, extent.size);
+		use.anchor = note_range(surveying, base, file, &extent.anchor, 0);
 		ARRAY_PUSH(&surveying->uses, use);
 	}
-	out->usable = usable;
+	out->usable = out->is_known = usable;
 	return NULL;
 }
 
-static struct error *read_toc(size_t index, void *arg)
+/*
+ * A merge names the kept files again as they are, so only the replaced files are surveyed. A later
+ * base serves only for the files that have come back, changed or not.
+ */
+static bool is_surveyed(const struct surveying *surveying, const struct base *base,
+			const struct file *old)
 {
-	struct surveying *surveying = arg;
-	struct pack *pack = &surveying->packs.items[index];
-	const char *name = surveying->stock->packs.items[index];
-	SCOPED(toc_release) struct toc toc = { 0 };
-	struct store_info info = { 0 };
-	TRY(interrupt_check());
-	if (damage_covers_object(pack->base->content->shunned, name))
-		return NULL;
-	struct error *err = object_stat(surveying->dataset, name, &info);
-	if (!err && !info.cold)
-		err = toc_read(surveying->dataset, name, info.size, &toc);
-	enum toc_label label = toc_check_label(&toc, name);
-	if (label == TOC_OTHER_LABEL)
-		toc_release(&toc);
-	pack->labelled = label == TOC_OWN_LABEL;
-	pack->used = pack->labelled ? toc_label_size(name) : 0;
-
-	pack->first = stock_add_toc(surveying->stock, (uint32_t)index, &toc);
-	pack->count = (uint32_t)toc.count;
-	pack->size = info.size;
-	pack->damaged = !toc.count && !info.cold && !error_is(err, ERR_DENIED);
-	/* The pack is older than the base, so a later time means that somebody wrote to it. */
-	pack->in_doubt |= info.modified > pack->trusted_until;
-	return unless_unreadable(err);
+	const struct base *first = first_base(surveying);
+	if (base == first)
+		return !base->kept || !subset_has(base->kept, old);
+	const struct file *file = successor(surveying, old);
+	const struct file *newer = filelist_find(first->content->files, old->path);
+	if (!surveying->plan->content->listed)
+		return !file_same_bytes(newer, old);
+	struct choice choice = file ? plan_choice(surveying->plan, file) : (struct choice){ 0 };
+	return choice.twin == old ||
+	       (file && !choice.twin && (!newer || (!file->hashed && file_same_size(file, old))));
 }
 
-static struct error *check_if_in_doubt(size_t index, void *arg)
+static struct error *note_base(struct surveying *surveying, const struct base *base,
+			       struct surveyed_file **out)
 {
-	struct surveying *surveying = arg;
-	struct pack *pack = &surveying->packs.items[index];
-	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	if (!pack->in_doubt || !pack->count)
-		return NULL;
-	TRY(interrupt_check());
-	TRY(unless_unreadable(object_read(surveying->dataset, surveying->stock->packs.items[index],
-					  0, (size_t)pack->size, &bytes)));
-	for (uint32_t i = pack->first; i < pack->first + pack->count; i++)
-		pack->damaged |=
-			!toc_matches(&surveying->stock->items[i].entry, buffer_span(&bytes));
+	const struct filelist *files = base->content->files;
+	*out = memory_zeroed(files->count, sizeof(**out));
+	EACH_FILE (file, files)
+		if (is_surveyed(surveying, base, file))
+			TRY(error_ignore(
+				note_file(surveying, base, file, *out + (file - files->items)),
+				ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED));
 	return NULL;
 }
 
-static struct error *read_packs(struct surveying *surveying)
+/*
+ * Nothing is repacked in place. A pack that is mostly dead weight is just not named again, and so
+ * goes with the last version that needs it. A merge has not seen enough of its base to tell.
+ */
+static bool is_sound(const struct surveying *surveying, uint32_t number)
 {
-	TRY(pool_for(surveying->packs.count, store_traits(surveying->dataset->store)->width,
-		     read_toc, surveying));
-	surveying->used = memory_zeroed(surveying->stock->count, sizeof(bool));
-	return pool_for(surveying->packs.count, pool_busy_width(WHOLE_PACKS_AT_ONCE, false),
-			check_if_in_doubt, surveying);
+	if (number == NO_PACK)
+		return true;
+	const struct pack *pack = &surveying->census.items[number];
+	return pack_is_fit(pack) &&
+	       (first_base(surveying)->kept ||
+		pack->presence.size <= pack->wanted + GREATER(pack->wanted, BEARABLE_WASTE));
 }
 
-/* The chunk that starts at a spot, or NO_CHUNK. */
-static uint32_t chunk_at(const struct surveying *surveying, struct spot spot)
+static void judge_files(struct surveying *surveying)
 {
-	const struct pack *pack = &surveying->packs.items[spot.pack];
-	for (uint32_t low = pack->first, high = low + pack->count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		uint32_t offset = surveying->stock->items[middle].entry.offset;
-		if (offset == spot.offset)
-			return middle;
-		if (offset < spot.offset)
-			low = middle + 1;
-		else
-			high = middle;
+	for (size_t i = 0; i < surveying->uses.count; i++) {
+		const struct use *use = &surveying->uses.items[i];
+		const struct pack *pack = &surveying->census.items[use->frames.pack];
+		use->file->usable &= is_sound(surveying, use->frames.pack) &&
+				     is_sound(surveying, use->anchor.pack);
+		/* A pack with no label that has been written to may be whole, and yet be another.
+		 */
+		use->file->in_doubt |= pack->in_doubt && !pack->labelled;
 	}
-	return NO_CHUNK;
 }
 
-static void count_as_used(struct surveying *surveying, uint32_t number)
+/* The files that have to be read: their bytes, and the sizes of those with several chunks. */
+struct reading {
+	uint64_t bytes;
+	struct index sizes; /* a false match costs only a request, so no item is compared */
+};
+
+static void reading_release(struct reading *reading)
 {
-	const struct chunk *chunk = &surveying->stock->items[number];
-	if (!surveying->used[number])
-		surveying->packs.items[chunk->pack].used += toc_size(1) + chunk->entry.length;
-	surveying->used[number] = true;
+	index_release(&reading->sizes);
+}
+
+static bool is_to_be_read(const struct surveying *surveying, const struct file *file)
+{
+	struct choice choice = plan_choice(surveying->plan, file);
+	if (!choice.twin)
+		return !file->is_dir;
+	struct surveyed_file twin = survey_of(surveying->survey, choice.base, choice.twin);
+	return !twin.usable || twin.in_doubt;
+}
+
+static bool has_size(const struct reading *reading, uint64_t size)
+{
+	return index_next(&reading->sizes, index_hash(&size, sizeof(size)), &(size_t){ 0 });
+}
+
+static void find_reading(const struct surveying *surveying, struct reading *out)
+{
+	EACH_FILE (file, surveying->plan->content->files) {
+		if (!is_to_be_read(surveying, file))
+			continue;
+		out->bytes += file->size;
+		if (file->size >= SMALLEST_CHUNK && !has_size(out, file->size))
+			index_add(&out->sizes, index_hash(&file->size, sizeof(file->size)), 0);
+	}
+}
+
+static enum promise promise_of(const struct surveying *surveying, const struct reading *reading,
+			       const struct file *old)
+{
+	const struct file *file = successor(surveying, old);
+	if (!file)
+		return PROMISE_DEPARTED;
+	if (is_to_be_read(surveying, file))
+		return PROMISE_EDITED;
+	return has_size(reading, old->size) ? PROMISE_SAME_SIZE : PROMISE_SLIGHT;
+}
+
+/* Asks for the tables of edited files, and for as many of the next best as the new bytes are worth.
+ */
+static void choose_tables(struct surveying *surveying)
+{
+	struct census *census = &surveying->census;
+	SCOPED(reading_release) struct reading reading = { 0 };
+	SCOPED(memory_drop) uint8_t *promises = memory_zeroed(census->count, 1);
+	find_reading(surveying, &reading);
+	for (size_t i = 0; i < surveying->uses.count; i++) {
+		const struct use *use = &surveying->uses.items[i];
+		uint8_t promise = (uint8_t)promise_of(surveying, &reading, use->old);
+		promises[use->frames.pack] = GREATER(promises[use->frames.pack], promise);
+		if (use->anchor.pack != NO_PACK)
+			promises[use->anchor.pack] = GREATER(promises[use->anchor.pack], promise);
+	}
+	uint64_t guesses = reading.bytes / BYTES_FOR_A_GUESS;
+	uint64_t hints = reading.bytes ? FREE_HINTS + reading.bytes / BYTES_FOR_A_HINT : 0;
+	const uint64_t most[] = { guesses, hints, hints, UINT64_MAX };
+	for (uint64_t promise = PROMISE_EDITED + 1, asked = 0; promise--;) {
+		for (size_t i = 0; i < census->count; i++) {
+			if (promises[i] != promise)
+				continue;
+			census->items[i].is_asked_for = asked < most[promise];
+			asked += promise != PROMISE_EDITED;
+		}
+	}
+}
+
+static struct error *read_packs(struct surveying *surveying, struct gathering *gathering)
+{
+	struct census *census = &surveying->census;
+	const struct base *base = first_base(surveying);
+	census_weigh(census);
+	for (size_t i = 0; i < census->count; i++)
+		census->items[i].is_asked_for = true;
+	TRY(census_look(census));
+	if (!base->kept)
+		TRY(gathering_choose(gathering, census, base));
+
+	/* On disk a table is cheap. For a stream, nobody knows yet which tables can help. */
+	bool reads_all = is_local(surveying) || !surveying->plan->content->listed;
+	for (size_t i = 0; i < census->count; i++)
+		census->items[i].is_asked_for = reads_all || census->items[i].in_doubt;
+	TRY(census_read(census));
+	if (!reads_all) {
+		judge_files(surveying);
+		choose_tables(surveying);
+		TRY(census_read(census));
+	}
+	judge_files(surveying);
+	return NULL;
+}
+
+static void fill_stock(struct surveying *surveying)
+{
+	struct census *census = &surveying->census;
+	surveying->first_chunks = memory_zeroed(census->count, sizeof(uint32_t));
+	for (uint32_t i = 0; i < census->count; i++) {
+		stock_add_pack(surveying->stock, census->names.items[i]);
+		surveying->first_chunks[i] = stock_add_toc(
+			surveying->stock, i, &census->items[i].toc, census->items[i].withheld);
+	}
+}
+
+/* The first of the `count` chunks that fill a spot, or NO_CHUNK. */
+static uint32_t chunks_at(const struct surveying *surveying, struct spot spot, size_t *count)
+{
+	const struct toc *toc = &surveying->census.items[spot.pack].toc;
+	const struct toc_entry *first = toc_find(toc, spot.offset, spot.length, count);
+	return first ? surveying->first_chunks[spot.pack] + (uint32_t)(first - toc->items)
+		     : NO_CHUNK;
 }
 
 /* Adds an extent's chunks to the sequence. Returns false if the packs' tables do not match it. */
 static bool follow(struct surveying *surveying, const struct use *use)
 {
 	struct chunk *chunks = surveying->stock->items;
-	uint32_t anchor = use->anchor.length ? chunk_at(surveying, use->anchor) : NO_CHUNK;
-	if (anchor != NO_CHUNK &&
-	    (chunks[anchor].entry.age || chunks[anchor].entry.length != use->anchor.length))
+	size_t count;
+	uint32_t anchor = use->anchor.length ? chunks_at(surveying, use->anchor, &count) : NO_CHUNK;
+	if (anchor != NO_CHUNK && (count != 1 || chunks[anchor].entry.age))
 		anchor = NO_CHUNK;
-	if (anchor != NO_CHUNK)
-		count_as_used(surveying, anchor);
-
-	for (struct use rest = *use; rest.frames.length || rest.size;) {
-		uint32_t number = chunk_at(surveying, rest.frames);
-		if (number == NO_CHUNK)
-			return false;
-		const struct toc_entry *entry = &chunks[number].entry;
-		if (entry->length > rest.frames.length || entry->size > rest.size ||
-		    (entry->age > 0) != (anchor != NO_CHUNK))
+	uint32_t first = chunks_at(surveying, use->frames, &count);
+	uint64_t size = 0;
+	for (uint32_t number = first; first != NO_CHUNK && number < first + count; number++) {
+		if ((chunks[number].entry.age > 0) != (anchor != NO_CHUNK))
 			return false;
 		chunks[number].anchor = anchor;
-		count_as_used(surveying, number);
 		ARRAY_PUSH(&surveying->survey->sequence, number);
-		rest.frames.offset += entry->length;
-		rest.frames.length -= entry->length;
-		rest.size -= entry->size;
+		size += chunks[number].entry.size;
 	}
-	return true;
+	return size == use->size;
 }
 
-/* A pack with no label that has been written to may be whole, and yet be another pack. */
-static bool may_be_another(const struct surveying *surveying, struct spot spot)
+static bool has_table(const struct surveying *surveying, struct spot spot)
 {
-	const struct pack *pack = spot.length ? &surveying->packs.items[spot.pack] : NULL;
-	return pack && pack->in_doubt && !pack->labelled;
+	return spot.pack == NO_PACK || surveying->census.items[spot.pack].toc.count;
 }
 
 static void follow_all(struct surveying *surveying)
@@ -244,89 +325,44 @@ static void follow_all(struct surveying *surveying)
 		struct surveyed_file *file = use->file;
 		if (!i || use->file != use[-1].file)
 			file->first = (uint32_t)survey->sequence.count;
-		file->usable &= follow(surveying, use);
-		file->in_doubt |= may_be_another(surveying, use->frames);
+		if (!has_table(surveying, use->frames) || !has_table(surveying, use->anchor))
+			file->is_known = false;
+		else if (!follow(surveying, use))
+			file->is_known = file->usable = false;
 		file->count = (uint32_t)survey->sequence.count - file->first;
 	}
-}
-
-/*
- * Nothing is ever repacked. A pack that is mostly dead weight is just not named again, and so goes
- * with the last version that needs it. A merge has not seen enough of its base to tell.
- */
-static bool is_sound(const struct surveying *surveying, uint32_t number)
-{
-	const struct pack *pack = &surveying->packs.items[surveying->stock->items[number].pack];
-	return !pack->damaged && (pack->base->kept || 2 * pack->used >= pack->size);
 }
 
 static void offer_chunks(struct surveying *surveying)
 {
 	struct stock *stock = surveying->stock;
 	for (uint32_t i = 0; i < stock->count; i++) {
-		struct chunk *chunk = &stock->items[i];
-		chunk->withheld = (uint8_t)surveying->packs.items[chunk->pack].withheld;
-		bool has_anchor = chunk->anchor != NO_CHUNK && is_sound(surveying, chunk->anchor);
-		if (is_sound(surveying, i) && (!chunk->entry.age || has_anchor))
+		const struct chunk *chunk = &stock->items[i];
+		bool has_anchor = chunk->anchor != NO_CHUNK &&
+				  is_sound(surveying, stock->items[chunk->anchor].pack);
+		if (is_sound(surveying, chunk->pack) && (!chunk->entry.age || has_anchor))
 			stock_offer(stock, i);
 	}
-	for (size_t i = 0; i < surveying->uses.count; i++) {
-		struct surveyed_file *file = surveying->uses.items[i].file;
-		bool is_new = !i || file != surveying->uses.items[i - 1].file;
-		for (uint32_t at = file->first; is_new && at < file->first + file->count; at++)
-			file->usable &= stock->items[surveying->survey->sequence.items[at]].usable;
-	}
 }
 
-static void report_damage(const struct surveying *surveying, const struct base *base)
-{
-	SCOPED(strlist_release) struct strlist keys = { 0 };
-	for (size_t i = 0; i < surveying->packs.count; i++)
-		if (surveying->packs.items[i].damaged && surveying->packs.items[i].base == base)
-			strlist_take(&keys, object_key(surveying->stock->packs.items[i]));
-	damage_record(surveying->dataset, version_witness(base->content->version), &keys);
-	if (keys.count)
-		report_warning("%zu of the packs of %s cannot be used, so this version stores "
-			       "their bytes anew; 'dsver verify --all' tells what is damaged",
-			       keys.count, base->content->label);
-}
-
-/* A merge names the kept files again as they are, so only the replaced files are surveyed. */
-static struct error *note_base(struct surveying *surveying, const struct base *base,
-			       struct surveyed_file **out)
-{
-	const struct filelist *files = base->content->files;
-	size_t first_pack = surveying->packs.count;
-	int64_t trusted_until = 0;
-	surveying->base = base;
-	*out = memory_zeroed(files->count, sizeof(**out));
-	EACH_FILE (file, files)
-		if (!base->kept || !subset_has(base->kept, file))
-			TRY(unless_unreadable(
-				note_file(surveying, file, *out + (file - files->items))));
-	/* A merge would otherwise read the packs of all the merges before it, again and again. */
-	if (surveying->packs.count > first_pack)
-		TRY((base->kept ? version_find_written : version_find_checked)(
-			surveying->dataset, base->content->version, &trusted_until));
-	for (size_t i = first_pack; i < surveying->packs.count; i++)
-		surveying->packs.items[i].trusted_until = trusted_until;
-	return NULL;
-}
-
-struct error *survey_bases(const struct plan *plan, struct stock *stock, struct survey *out)
+struct error *survey_bases(const struct plan *plan, struct stock *stock,
+			   struct gathering *gathering, struct survey *out)
 {
 	const struct bases *bases = out->bases = plan->request.bases;
 	SCOPED(surveying_release)
-	struct surveying surveying = { plan->request.dataset, plan, .stock = stock, out };
+	struct surveying surveying = { plan, stock, out, { plan->request.dataset } };
 	out->files = memory_zeroed(bases->count, sizeof(struct surveyed_file *));
+	if (!bases_first_shared(bases))
+		return NULL;
 	for (size_t i = 0; i < bases->count; i++)
 		if (bases->items[i].is_shared)
 			TRY(note_base(&surveying, &bases->items[i], &out->files[i]));
-	TRY(read_packs(&surveying));
+	TRY(read_packs(&surveying, gathering));
+	fill_stock(&surveying);
 	follow_all(&surveying);
 	offer_chunks(&surveying);
 	for (size_t i = 0; i < bases->count; i++)
-		report_damage(&surveying, &bases->items[i]);
+		census_report(&surveying.census, &bases->items[i]);
 	return NULL;
 }
 

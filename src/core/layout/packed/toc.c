@@ -2,6 +2,7 @@
 
 /* zstd passes over a frame that starts with this number and its own length. */
 #define SKIPPABLE_FRAME 0x184D2A5DU
+#define HANDOVER_FRAME 0x184D2A5BU
 #define HEADER_SIZE 8
 #define ENTRY_SIZE 64
 /* The number of entries, and a checksum of all that comes before it in the table. */
@@ -106,6 +107,38 @@ void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
 	put_number(pack, toc_checksum((struct span){ pack->data + start, pack->size - start }), 8);
 }
 
+/* As with a label, no chunk has this digest. */
+static const struct sha256 handover_digest = { { 1 } };
+
+size_t toc_handover_size(size_t handover)
+{
+	return HEADER_SIZE + handover + ENTRY_SIZE;
+}
+
+void toc_add_handover(struct toc *toc, struct span handover, struct buffer *pack)
+{
+	size_t start = pack->size;
+	put_number(pack, HANDOVER_FRAME, 4);
+	put_number(pack, handover.size, 4);
+	buffer_add(pack, handover.data, handover.size);
+	struct span frame = { pack->data + start, pack->size - start };
+	ARRAY_PUSH(toc, (struct toc_entry){ handover_digest, .checksum = toc_checksum(frame),
+					    .length = (uint32_t)frame.size, .size = 1 });
+}
+
+struct error *toc_read_handover(const struct dataset *dataset, const char *name,
+				const struct toc *toc, struct buffer *out)
+{
+	const struct toc_entry *entry = toc->count >= 2 ? &toc->items[toc->count - 2] : NULL;
+	SCOPED(buffer_release) struct buffer frame = { 0 };
+	if (!entry || memcmp(&entry->digest, &handover_digest, sizeof(handover_digest)) != 0)
+		return NULL;
+	TRY(object_read(dataset, name, entry->offset, entry->length, &frame));
+	if (frame.size > HEADER_SIZE && toc_checksum(buffer_span(&frame)) == entry->checksum)
+		buffer_add(out, frame.data + HEADER_SIZE, frame.size - HEADER_SIZE);
+	return NULL;
+}
+
 static struct toc_entry take_entry(const unsigned char **at)
 {
 	struct toc_entry entry = { 0 };
@@ -159,7 +192,7 @@ static struct error *read_tail(const struct dataset *dataset, const char *name, 
 			       size_t length, struct buffer *out)
 {
 	buffer_clear(out);
-	return object_read(dataset, name, pack_size - length, length, out);
+	return object_read_to_keep(dataset, name, pack_size - length, length, out);
 }
 
 struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
@@ -174,6 +207,51 @@ struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t
 		TRY(read_tail(dataset, name, pack_size, size, &tail));
 	toc_decode(buffer_span(&tail), pack_size, out);
 	return NULL;
+}
+
+bool toc_decode_whole(struct span pack, struct toc *out)
+{
+	bool is_whole = toc_decode(pack, pack.size, out);
+	for (size_t i = 0; i < out->count; i++)
+		is_whole &= toc_matches(&out->items[i], pack);
+	return is_whole;
+}
+
+struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
+			     struct buffer *pack, struct toc *out)
+{
+	if (!pack_size || pack_size > MAX_PACK_SIZE)
+		return NULL;
+	TRY(read_tail(dataset, name, pack_size, (size_t)pack_size, pack));
+	if (pack->size != pack_size || !toc_decode_whole(buffer_span(pack), out))
+		toc_release(out);
+	return NULL;
+}
+
+static int compare_offsets(const void *offset, const void *entry)
+{
+	uint32_t one = *(const uint32_t *)offset, other = ((const struct toc_entry *)entry)->offset;
+	return (one > other) - (one < other);
+}
+
+const struct toc_entry *toc_find(const struct toc *toc, uint32_t offset, uint32_t length,
+				 size_t *count)
+{
+	const struct toc_entry *first = toc->count ? bsearch(&offset, toc->items, toc->count,
+							     sizeof(*first), compare_offsets)
+						   : NULL;
+	uint64_t covered = 0;
+	for (*count = 0; first && covered < length && first + *count < toc->items + toc->count;)
+		covered += first[(*count)++].length;
+	return covered == length ? first : NULL;
+}
+
+uint64_t toc_bytes_of(const struct toc_entry *entries, size_t count)
+{
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < count; i++)
+		bytes += entries[i].size;
+	return bytes;
 }
 
 bool toc_matches(const struct toc_entry *entry, struct span pack)

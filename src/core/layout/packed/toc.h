@@ -39,6 +39,17 @@ size_t toc_label_size(const char *name);
 /* Ends a pack with its label and its table. The label is listed as a frame that no file uses. */
 void toc_encode(struct toc *toc, const char *name, struct buffer *pack);
 
+/*
+ * A pack of a large save has a handover before its label, which tells a rerun what the table does
+ * not. That is one byte for what the pack withholds, and the digest of each delta's anchor in turn.
+ */
+void toc_add_handover(struct toc *toc, struct span handover, struct buffer *pack);
+/* The size in bytes of a handover's frame, and of its entry in the table. */
+size_t toc_handover_size(size_t handover);
+/* Leaves `out` empty if the pack has no handover, or a damaged one. */
+struct error *toc_read_handover(const struct dataset *dataset, const char *name,
+				const struct toc *toc, struct buffer *out) MUST_USE;
+
 enum toc_label {
 	TOC_UNLABELLED,
 	TOC_OWN_LABEL,
@@ -48,9 +59,19 @@ enum toc_label {
 enum toc_label toc_check_label(const struct toc *toc, const char *name);
 /* `tail` is the end of a pack, and includes the whole table. False if the table is damaged. */
 bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out);
+/* As toc_decode(), for all of a pack. False too if a frame does not match the table. */
+bool toc_decode_whole(struct span pack, struct toc *out);
 /* Reads a pack's table from the pool. Leaves `out` empty if the table is damaged. */
 struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
 		       struct toc *out) MUST_USE;
+/* As toc_read(), but reads all of the pack, and leaves `out` empty if any frame is damaged. */
+struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
+			     struct buffer *pack, struct toc *out) MUST_USE;
+/* The first of the `count` entries whose frames fill exactly this range, or NULL. */
+const struct toc_entry *toc_find(const struct toc *toc, uint32_t offset, uint32_t length,
+				 size_t *count);
+/* The bytes that these entries' chunks have together. */
+uint64_t toc_bytes_of(const struct toc_entry *entries, size_t count);
 /* Does the entry's frame, within the bytes of the whole pack, match its checksum? */
 bool toc_matches(const struct toc_entry *entry, struct span pack);
 

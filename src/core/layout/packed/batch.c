@@ -1,0 +1,142 @@
+#include "core/layout/packed/batch.h"
+
+/* zstd's default. It passes quickly over data that does not compress. */
+#define LEVEL 3
+
+/* The chunk to compress an item against: its likely forerunner, or that forerunner's anchor. */
+static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
+{
+	if (item->likely == NO_CHUNK)
+		return NO_CHUNK;
+	struct chunk likely = stock_get(batch->stock, item->likely);
+	uint32_t number = likely.entry.age ? likely.anchor : item->likely;
+	if (number == NO_CHUNK)
+		return NO_CHUNK;
+	struct chunk anchor = stock_get(batch->stock, number);
+	/* Every load would have to fetch the anchor, so the anchor must not dwarf the chunk. */
+	bool in_proportion = anchor.entry.length <= 4 * (size_t)item->entry.size + KIB;
+	return anchor.usable && anchor.withheld == item->withheld && in_proportion ? number
+										   : NO_CHUNK;
+}
+
+static void sketch(const struct batch *batch, struct batch_item *item, struct span data)
+{
+	item->entry.landmark = cutter_sketch(batch->cutter, data);
+	if (item->likely == NO_CHUNK && item->path)
+		item->likely = matcher_find_moved(batch->matcher, item->path, item->entry.landmark);
+}
+
+static void identify(struct batch *batch)
+{
+	const char *data = batch->bytes.data;
+	for (size_t i = 0; i < batch->count; data += batch->items[i++].entry.size) {
+		struct batch_item *item = &batch->items[i];
+		item->entry.digest = sha256_of(data, item->entry.size);
+		item->is_new = stock_claim(batch->stock, item->entry.digest, item->withheld,
+					   item->likely, &item->number);
+		if (item->is_new && item->entry.landmark == NO_LANDMARK)
+			sketch(batch, item, (struct span){ data, item->entry.size });
+		item->anchor = item->is_new ? choose_anchor(batch, item) : NO_CHUNK;
+		if (item->anchor == NO_CHUNK)
+			continue;
+		struct extent anchor = stock_extent(batch->stock, item->anchor);
+		fetch_add(&batch->anchors, &anchor.frames);
+	}
+}
+
+/* Adds a frame, and returns its length. */
+static size_t compress(struct batch *batch, struct span data, struct span prefix)
+{
+	size_t start = batch->frames.size;
+	compress_frame(batch->compressor, data, prefix, LEVEL, &batch->frames);
+	return batch->frames.size - start;
+}
+
+/* Is the delta at most half the chunk's whole frame? The anchor's ratio often settles that. */
+static bool is_under_half(struct batch *batch, struct span data, size_t delta,
+			  const struct toc_entry *anchor)
+{
+	if (2 * (uint64_t)delta * anchor->size <= (uint64_t)anchor->length * data.size)
+		return true;
+	size_t whole = compress(batch, data, (struct span){ 0 });
+	buffer_truncate(&batch->frames, batch->frames.size - whole);
+	return 2 * delta <= whole;
+}
+
+/*
+ * Deltas on one anchor grow as the edits pile up. Once a delta costs more than this chunk's
+ * versions have cost on average, the anchor included, a new anchor is the cheaper way on.
+ */
+static bool try_delta(struct batch *batch, struct batch_item *item, struct span data,
+		      const struct fetched *fetched)
+{
+	struct toc_entry anchor = stock_get(batch->stock, item->anchor).entry;
+	struct toc_entry last = stock_get(batch->stock, item->likely).entry;
+	struct buffer *prefix = &batch->anchor_bytes;
+	if (fetched->problem || toc_checksum(fetched->bytes) != anchor.checksum ||
+	    !decompress_frame(batch->decompressor, fetched->bytes, MAX_EXTENT_SIZE, prefix))
+		return false;
+
+	size_t delta = compress(batch, data, buffer_span(prefix));
+	uint64_t versions = (uint64_t)last.age + 1, spent = (uint64_t)last.spent + delta;
+	item->entry.age = (uint32_t)versions;
+	item->entry.spent = (uint32_t)spent;
+	return delta * versions <= last.spent && spent <= UINT32_MAX &&
+	       is_under_half(batch, data, delta, &anchor);
+}
+
+static void encode(struct batch *batch, struct batch_item *item, struct span data,
+		   const struct fetched *anchor)
+{
+	struct toc_entry *entry = &item->entry;
+	entry->offset = (uint32_t)batch->frames.size;
+	if (!anchor || !try_delta(batch, item, data, anchor)) {
+		buffer_truncate(&batch->frames, entry->offset);
+		item->anchor = NO_CHUNK;
+		entry->age = 0;
+		entry->spent = (uint32_t)compress(batch, data, (struct span){ 0 });
+	}
+	entry->length = (uint32_t)batch->frames.size - entry->offset;
+	entry->checksum =
+		toc_checksum((struct span){ batch->frames.data + entry->offset, entry->length });
+}
+
+struct error *batch_encode(void *arg)
+{
+	struct batch *batch = arg;
+	identify(batch);
+	TRY(fetch_run(&batch->anchors, batch->dataset));
+	if (!batch->compressor) {
+		batch->compressor = compressor_new();
+		batch->decompressor = decompressor_new();
+	}
+	buffer_reserve(&batch->frames, batch->bytes.size);
+
+	const char *data = batch->bytes.data;
+	for (size_t i = 0, fetched = 0; i < batch->count; data += batch->items[i++].entry.size) {
+		struct batch_item *item = &batch->items[i];
+		if (item->is_new)
+			encode(batch, item, (struct span){ data, item->entry.size },
+			       item->anchor == NO_CHUNK ? NULL : &batch->anchors.items[fetched++]);
+	}
+	return NULL;
+}
+
+void batch_clear(struct batch *batch)
+{
+	batch->count = 0;
+	buffer_clear(&batch->bytes);
+	buffer_clear(&batch->frames);
+	fetch_clear(&batch->anchors);
+}
+
+void batch_release(struct batch *batch)
+{
+	free(batch->items);
+	buffer_release(&batch->bytes);
+	buffer_release(&batch->frames);
+	fetch_release(&batch->anchors);
+	buffer_release(&batch->anchor_bytes);
+	compressor_drop(&batch->compressor);
+	decompressor_drop(&batch->decompressor);
+}

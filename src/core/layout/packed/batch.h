@@ -1,0 +1,41 @@
+/* A few MiB of chunks. One thread turns each new chunk into a frame, whole or as a delta. */
+#pragma once
+
+#include "base/compress.h"
+#include "core/layout/packed/cutter.h"
+#include "core/layout/packed/matcher.h"
+
+struct batch_item {
+	/* Set by the thread that cuts, as are the entry's size and landmark. */
+	uint32_t likely; /* the base's chunk that it may be, or be an edit of; or NO_CHUNK */
+	uint8_t withheld;
+	const char *path; /* of the file, if this chunk is all of it */
+
+	/* Set by batch_encode(). */
+	uint32_t number; /* in the stock */
+	bool is_new;	 /* a new chunk has a frame, at the entry's offset in `frames` */
+	struct toc_entry entry;
+	uint32_t anchor;
+};
+
+struct batch {
+	struct stock *stock;
+	const struct dataset *dataset;
+	const struct cutter *cutter; /* only for sketches */
+	const struct matcher *matcher;
+	struct batch_item *items;
+	size_t count, capacity;
+	struct buffer bytes; /* of the items, one after the other */
+	struct buffer frames;
+
+	struct fetch anchors;
+	struct buffer anchor_bytes;
+	struct compressor *compressor;
+	struct decompressor *decompressor;
+};
+
+/* Takes a struct batch. */
+struct error *batch_encode(void *arg) MUST_USE;
+/* Makes the batch empty, but keeps its memory. */
+void batch_clear(struct batch *batch);
+void batch_release(struct batch *batch);

@@ -1,0 +1,140 @@
+#include "core/layout/packed/matcher.h"
+
+#include "base/path.h"
+#include "core/layout/packed/cutter.h"
+
+/* After so many unknown landmarks in a row, the data is new and not worth another guess. */
+#define MOST_MISSES 2
+/* A trait that many files have, such as a table's header, tells little. */
+#define MOST_WITH_A_TRAIT 8
+#define TRAITS 3
+
+struct traits {
+	uint64_t of[TRAITS];
+};
+
+struct departed {
+	struct traits traits;
+	uint32_t chunk;
+};
+
+/* The two halves of the sketch, and the name. */
+static struct traits traits_of(const char *path, uint64_t sketch)
+{
+	const char *name = path_base(path);
+	uint32_t least = (uint32_t)(sketch >> 32), greatest = (uint32_t)sketch;
+	return (struct traits){ { index_hash(&least, sizeof(least)),
+				  index_hash(&greatest, sizeof(greatest)),
+				  index_hash(name, strlen(name)) } };
+}
+
+static void add_departed(struct matcher *matcher, struct departed departed)
+{
+	for (size_t i = 0; i < TRAITS; i++) {
+		size_t tried = 0, others = 0;
+		while (index_next(&matcher->by_trait, departed.traits.of[i], &tried))
+			others++;
+		if (others < MOST_WITH_A_TRAIT)
+			index_add(&matcher->by_trait, departed.traits.of[i],
+				  (uint32_t)matcher->departed.count);
+	}
+	ARRAY_PUSH(&matcher->departed, departed);
+}
+
+static void find_departed(struct matcher *matcher, const struct content *fresh)
+{
+	const struct survey *survey = matcher->survey;
+	const struct base *base = survey->bases ? bases_first_shared(survey->bases) : NULL;
+	if (!base)
+		return;
+	EACH_FILE (old, base->content->files) {
+		struct surveyed_file known = survey_of(survey, base, old);
+		if (known.is_known && known.count == 1 &&
+		    !(fresh->listed && filelist_find(fresh->files, old->path)))
+			add_departed(matcher,
+				     (struct departed){
+					     traits_of(old->path, matcher->landmarks[known.first]),
+					     survey->sequence.items[known.first] });
+	}
+}
+
+uint32_t matcher_find_moved(const struct matcher *matcher, const char *path, uint64_t sketch)
+{
+	struct traits traits = traits_of(path, sketch);
+	uint32_t best = NO_CHUNK;
+	size_t most_in_common = 0;
+	for (size_t i = 0; i < TRAITS; i++) {
+		const uint32_t *at;
+		for (size_t tried = 0;
+		     (at = index_next(&matcher->by_trait, traits.of[i], &tried));) {
+			const struct departed *departed = &matcher->departed.items[*at];
+			size_t in_common = 0;
+			for (size_t j = 0; j < TRAITS; j++)
+				in_common += departed->traits.of[j] == traits.of[j];
+			best = in_common > most_in_common ? departed->chunk : best;
+			most_in_common = GREATER(most_in_common, in_common);
+		}
+	}
+	return best;
+}
+
+static bool find_landmark(const struct matcher *matcher, uint64_t landmark, size_t *out)
+{
+	uint64_t hash = index_hash(&landmark, sizeof(landmark));
+	const uint32_t *place;
+	for (size_t tried = 0; (place = index_next(&matcher->by_landmark, hash, &tried));) {
+		if (matcher->landmarks[*place] == landmark) {
+			*out = *place;
+			return true;
+		}
+	}
+	return false;
+}
+
+void matcher_start(struct matcher *matcher, const struct survey *survey, const struct stock *stock,
+		   const struct content *fresh)
+{
+	const struct chunk_numbers *sequence = &survey->sequence;
+	*matcher = (struct matcher){ survey, memory_zeroed(sequence->count, sizeof(uint64_t)) };
+	for (size_t i = 0; i < sequence->count; i++) {
+		uint64_t landmark = matcher->landmarks[i] =
+			stock->items[sequence->items[i]].entry.landmark;
+		if (landmark_is_cut(landmark) && !find_landmark(matcher, landmark, &(size_t){ 0 }))
+			index_add(&matcher->by_landmark, index_hash(&landmark, sizeof(landmark)),
+				  (uint32_t)i);
+	}
+	find_departed(matcher, fresh);
+}
+
+void matcher_release(struct matcher *matcher)
+{
+	free(matcher->landmarks);
+	index_release(&matcher->by_landmark);
+	free(matcher->departed.items);
+	index_release(&matcher->by_trait);
+}
+
+void matcher_begin_file(struct matcher *matcher, const char *path)
+{
+	const struct survey *survey = matcher->survey;
+	struct surveyed_file old = survey_find(survey, path, &(const struct file *){ NULL });
+	matcher->expected = old.count ? old.first : survey->sequence.count;
+	matcher->misses = 0;
+}
+
+uint32_t matcher_next(struct matcher *matcher, uint64_t landmark)
+{
+	const struct chunk_numbers *sequence = &matcher->survey->sequence;
+	size_t place = matcher->expected;
+	bool expects_one = place < sequence->count;
+	bool is_expected = expects_one &&
+			   (landmark == NO_LANDMARK ? !landmark_is_cut(matcher->landmarks[place])
+						    : matcher->landmarks[place] == landmark);
+	if (is_expected || find_landmark(matcher, landmark, &place)) {
+		matcher->expected = place + 1;
+		matcher->misses = 0;
+		return sequence->items[place];
+	}
+	/* A new cut may have split the expected chunk, so it stays expected for a while. */
+	return expects_one && matcher->misses++ < MOST_MISSES ? sequence->items[place] : NO_CHUNK;
+}
