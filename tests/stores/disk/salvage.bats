@@ -22,7 +22,8 @@ source_tree() {
 	for DS in "$ROOT"/{plain,shared,packed}; do
 		version=$(dsver save "$DS" src --layout "${DS##*/}")
 		same "$(dsver load "$DS" out --salvage --json | jq -c .lost)" "[]"
-		diff -r src out && rm -r out
+		diff -r src out
+		rm -r out
 		rot "$(largest)" 450000
 		run -6 --separate-stderr dsver load "$DS" out --salvage
 		same "$output" "$version"
@@ -38,7 +39,8 @@ source_tree() {
 		refused 4 "cannot save" dsver save "$DS" out
 		cp sound "$(largest)"
 		dsver load "$DS" out --update
-		diff -r src out && rm -r out
+		diff -r src out
+		rm -r out
 	done
 }
 
@@ -65,7 +67,8 @@ source_tree() {
 @test "a salvage fills the current directory, reads an archive, and replaces nothing" {
 	source_tree
 	version=$(dsver save "$DS" src)
-	put newer && dsver prune "$DS" --keep-last 1 --archive
+	put newer
+	dsver prune "$DS" --keep-last 1 --archive
 	rot "$(largest)" 450000
 	mkdir out && cd out
 	run -6 dsver load "$DS" . --version "$version" --salvage

@@ -56,7 +56,8 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 		test ! -e out
 		same "$(stat -c %a .dsver-load-* .dsver-load-*/journal | xargs)" "700 600"
 		fetches $((14 * MIB)) dsver load "$ROOT/$kind" out
-		cmp big out && rm out
+		cmp big out
+		rm out
 	done
 
 	cut_off $((8 * MIB)) dsver load "$ROOT/foreign" out
@@ -73,7 +74,8 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	start_proxy --fault "kill=$PWD/pid,after=$((4 * MIB))"
 	run -137 killable pid dsver load "$DS" out -j 1
 	fetches $((5 * MIB)) dsver pull
-	diff -r src out && rm -r out
+	diff -r src out
+	rm -r out
 
 	cut_off $((4 * MIB)) dsver pull
 	test ! -e out
@@ -97,10 +99,12 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	dsver load "$DS" . -j 1 2>../said 3>&- &
 	loader=$!
 	eventually test -e "$BATS_TEST_TMPDIR/go.held"
-	kill "$loader" && exits 143 "$loader"
+	kill "$loader"
+	exits 143 "$loader"
 	contains "$(<../said)" "rm -r $PWD/.dsver-update"
 	fetches $((4 * MIB)) dsver load "$DS" .
-	diff -r ../src . && cd ..
+	diff -r ../src .
+	cd ..
 
 	start_proxy --fault "reset,after=$MIB"
 	DSVER_RETRIES=0 run -7 dsver load "$DS" small --include 'a[abc]' -j 1
@@ -120,7 +124,8 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	rm src/ae && tree src ae/file=1
 	directly dsver save "$DS" src
 	fetches $((6 * MIB + 9999)) dsver load "$DS" out
-	diff -r src out && cmp outside src/ab
+	diff -r src out
+	cmp outside src/ab
 	test -x out/ad -a ! -L out/ab
 }
 
@@ -140,7 +145,8 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	first=$!
 	eventually test -e go.held
 	directly dsver load "$DS" out
-	diff -r src out && rm -r out
+	diff -r src out
+	rm -r out
 	touch go && wait "$first"
 	diff -r src out
 	same "$(find . -name '.dsver-*')" ""
