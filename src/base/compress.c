@@ -60,3 +60,38 @@ bool decompress_frame(struct decompressor *decompressor, struct span frame, size
 	buffer_truncate(out, (size_t)size);
 	return true;
 }
+
+#define SKIPPABLE_HEADER 8
+
+bool compress_pad(size_t size, struct buffer *out)
+{
+	if (size < SKIPPABLE_HEADER || size > UINT32_MAX)
+		return !size;
+	uint64_t header = ZSTD_MAGIC_SKIPPABLE_START | (uint64_t)(size - SKIPPABLE_HEADER) << 32;
+	buffer_reserve(out, size);
+	memset(out->data + out->size, 0, size);
+	for (size_t i = 0; i < SKIPPABLE_HEADER; i++)
+		out->data[out->size + i] = (char)(header >> 8 * i);
+	buffer_truncate(out, out->size + size);
+	return true;
+}
+
+size_t decompress_stated_size(struct span frames)
+{
+	unsigned long long size = ZSTD_getFrameContentSize(frames.data, frames.size);
+	return size >= ZSTD_CONTENTSIZE_ERROR || size > SIZE_MAX ? SIZE_MAX : (size_t)size;
+}
+
+size_t decompress_frame_length(struct span frames)
+{
+	size_t length = 0;
+	do {
+		size_t more = ZSTD_findFrameCompressedSize((const char *)frames.data + length,
+							   frames.size - length);
+		if (ZSTD_isError(more))
+			break;
+		length += more;
+	} while (!decompress_stated_size(
+		(struct span){ (const char *)frames.data + length, frames.size - length }));
+	return length;
+}

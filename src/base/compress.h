@@ -14,6 +14,8 @@ DEFINE_DROP(compressor_drop, struct compressor, compressor_free)
 /* Appends one frame to `out`. It may refer to `prefix`, which is then needed to undo it. */
 void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
 		    struct buffer *out);
+/* Appends `size` bytes that a decompressor passes over. It cannot be done for 1 to 7 bytes. */
+bool compress_pad(size_t size, struct buffer *out);
 
 struct decompressor;
 struct decompressor *decompressor_new(void);
@@ -28,3 +30,8 @@ bool decompress_exactly(struct decompressor *decompressor, struct span frames, s
 /* One frame of up to `limit` bytes. Replaces what `out` held. */
 bool decompress_frame(struct decompressor *decompressor, struct span frame, size_t limit,
 		      struct buffer *out);
+
+/* What the first frame says that it gives, or SIZE_MAX. */
+size_t decompress_stated_size(struct span frames);
+/* The length of the first frame, with any padding that follows it; 0 if there is no frame. */
+size_t decompress_frame_length(struct span frames);

@@ -92,6 +92,16 @@ static void start_reporting(const struct cmdline *line)
 	report_to(&reporter);
 }
 
+/* The host has named the dataset as it knows it, so the repair has to run there too. */
+static struct error *lead_repair_to(const char *host, struct error *err)
+{
+	const char *rest = err && err->hint ? str_after(err->hint, "'dsver verify ") : NULL;
+	SCOPED(str_drop) char *word = str_shell_word(host);
+	if (rest)
+		str_replace(&err->hint, str_format("'dsver verify --via %s %s", word, rest));
+	return err;
+}
+
 static struct error *dispatch(char **argv, bool *exit_code)
 {
 	if (str_equal(argv[1], COMPLETE_WORD))
@@ -119,7 +129,7 @@ static struct error *dispatch(char **argv, bool *exit_code)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
 	if (route.host)
-		return via_call(&line, &route, argv);
+		return lead_repair_to(route.authority, via_call(&line, &route, argv));
 	limit_threads(&line);
 	return command_run(&line);
 }

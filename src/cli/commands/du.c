@@ -111,7 +111,7 @@ static struct error *measure_dataset(struct dataset *dataset, const char *key, v
 	SCOPED(str_drop) char *unlisted = text_size(measured.footprint.unlisted);
 	if (measured.footprint.unlisted)
 		report_warning("%s of %s is held by versions that are not listed, as one is that "
-			       "has lost its folder; 'dsver verify --all' names those",
+			       "has lost its folder; 'dsver verify --all --repair' mends those",
 			       unlisted, dataset->url);
 	if (report->line->json)
 		print_as_json(report->line, dataset, &measured);

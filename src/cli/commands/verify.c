@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/report.h"
 #include "cli/commands.h"
@@ -6,12 +7,14 @@
 #include "cli/present.h"
 #include "cli/root.h"
 #include "cli/text.h"
-#include "core/read/audit.h"
+#include "core/repair/repair.h"
 #include "core/write/enrol.h"
+#include "store/location.h"
 
 struct verify_args {
 	struct selector selector;
-	bool all, record, recursive;
+	bool all, record, recursive, repair, dry_run;
+	struct strlist sources;
 };
 
 /* The check of one dataset. With -r its findings are held back, to be printed in order. */
@@ -43,6 +46,88 @@ static void note_finding(void *arg, const char *version, const char *problem, co
 		console_print("%s\n", text);
 }
 
+/* A repair runs where the dataset is, so a source has to be there too, or in a store. */
+static struct error *open_source(const struct cmdline *line, const char *location,
+				 struct store **out)
+{
+	SCOPED(str_drop) char *prefix = str_format("ssh://%s/", line->host ? line->host : "");
+	const char *path = line->host ? str_after(location, prefix) : NULL;
+	if (path)
+		return store_connect(str_after(path, "~/") ? path + strlen("~/") : path - 1, out);
+	if (!strncasecmp(location, "ssh://", strlen("ssh://")) ||
+	    (line->host && !location_is_remote(location)))
+		return error_hint(
+			error_new(ERR_USAGE, "--from must be where the repair runs, or a store "
+					     "that it can reach"),
+			"copy the source there; a path on the dataset's host is ssh://%s/PATH",
+			line->host ? line->host : "HOST");
+	return store_connect(location, out);
+}
+
+static struct error *check_sources(const struct cmdline *line)
+{
+	const struct strlist *sources = &((const struct verify_args *)line->args)->sources;
+	for (size_t i = 0; i < sources->count; i++) {
+		SCOPED(store_drop) struct store *source = NULL;
+		TRY(open_source(line, sources->items[i], &source));
+		struct error *err = store_find(source, "", &(struct store_info){ 0 });
+		if (error_catch(&err, ERR_NOT_FOUND))
+			return error_new(ERR_NOT_FOUND, "the source %s does not exist",
+					 store_url(source));
+		TRY(err);
+	}
+	return NULL;
+}
+
+/* Under a root, a dataset's source is what lies at the same key, or else the whole source. */
+static struct error *add_sources(const struct checker *checker, struct repair *repair)
+{
+	const struct strlist *sources = &((const struct verify_args *)checker->line->args)->sources;
+	for (size_t i = 0; i < sources->count; i++) {
+		SCOPED(store_drop) struct store *whole = NULL;
+		TRY(open_source(checker->line, sources->items[i], &whole));
+		SCOPED(store_drop) struct store *own = store_child(whole, checker->member->key);
+		struct error *err = repair_add_source(repair, own);
+		TRY(error_catch(&err, ERR_NOT_FOUND) ? repair_add_source(repair, whole) : err);
+	}
+	return NULL;
+}
+
+static struct error *choose_version(const struct checker *checker, struct version *out)
+{
+	const struct verify_args *args = checker->line->args;
+	const struct member *member = checker->member;
+	return member->version.name ? member_read(member, out)
+				    : resolve(member->dataset, &args->selector, RECORD_WHOLE, out);
+}
+
+static struct error *check_one(struct checker *checker, struct repair *repair, struct version *out)
+{
+	struct error *err = choose_version(checker, out);
+	if (repair && error_catch(&err, ERR_DAMAGED)) {
+		TRY(repair_lost(repair));
+		err = choose_version(checker, out);
+	}
+	TRY(err);
+	TRY(audit_version(&checker->audit, out));
+	return repair ? repair_conclude(repair) : NULL;
+}
+
+static struct error *advise(const struct checker *checker, struct error *err)
+{
+	const struct verify_args *args = checker->line->args;
+	if (!args->repair || !error_is(err, ERR_DAMAGED))
+		return version_hint_repair(checker->member->dataset->url, err);
+	if (checker->member->dataset->is_renamed)
+		return err;
+	free(TAKE(err->hint));
+	if (args->dry_run && checker->audit.mended)
+		return error_hint(err, "without --dry-run, what is mendable is mended");
+	return error_hint(err,
+			  "name a mirror, a folder or a file that has the missing bytes with "
+			  "--from; failing that, 'dsver load --salvage' gets out what is sound");
+}
+
 static struct error *check_dataset(struct member *member, size_t index, void *arg)
 {
 	struct checker *checker = (struct checker *)arg + index;
@@ -51,19 +136,20 @@ static struct error *check_dataset(struct member *member, size_t index, void *ar
 	struct audit *audit = &checker->audit;
 	SCOPED(version_release) struct version version = { 0 };
 	*audit = (struct audit){ dataset, note_finding, checker, args->record ? enrol : NULL };
-	if (!args->all)
-		TRY(args->recursive ? member_read(member, &version)
-				    : resolve(dataset, &args->selector, RECORD_WHOLE, &version));
-	TRY(args->all ? audit_all(audit) : audit_version(audit, &version));
-	if (audit->damaged && !args->all)
-		return error_new(ERR_DAMAGED, "version %s of %s is damaged", version.name,
-				 dataset->url);
-	return audit->damaged ? error_new(ERR_DAMAGED, "%s is damaged, in %zu of its %zu versions",
+	SCOPED(repair_drop)
+	struct repair *repair = args->repair ? repair_new(audit, args->dry_run) : NULL;
+	TRY(add_sources(checker, repair));
+	struct error *err = args->all ? audit_all(audit) : check_one(checker, repair, &version);
+	if (!err && audit->damaged)
+		err = args->all
+			      ? error_new(ERR_DAMAGED, "%s is damaged, in %zu of its %zu versions",
 					  dataset->url, audit->damaged, audit->versions)
-			      : NULL;
+			      : error_new(ERR_DAMAGED, "version %s of %s is damaged", version.name,
+					  dataset->url);
+	return advise(checker, err);
 }
 
-static void summarize(const struct audit *sum, bool is_sound)
+static void summarize(const struct audit *sum, bool is_sound, bool dry_run)
 {
 	if (sum->foreign)
 		report_warning(
@@ -77,6 +163,9 @@ static void summarize(const struct audit *sum, bool is_sound)
 	SCOPED(str_drop) char *totals = text_totals(sum->checked);
 	if (sum->enrolled)
 		console_summary("Versions that got a manifest: %zu.", sum->enrolled);
+	if (sum->mended)
+		console_summary("Stored files that %s mended: %zu.", dry_run ? "would be" : "were",
+				sum->mended);
 	if (is_sound && sum->foreign + sum->enrolled < sum->versions)
 		console_summary("No damage in %s.", totals);
 }
@@ -86,8 +175,12 @@ static struct error *verify_run(struct cmdline *line)
 	const struct verify_args *args = line->args;
 	SCOPED(members_release) struct members members = { 0 };
 	TRY(root_open(line, args->recursive, &members));
-	if (args->recursive && !args->all)
-		TRY(members_resolve(&members, &args->selector, RECORD_HEADER));
+	TRY(check_sources(line));
+	if (args->recursive && !args->all) {
+		struct error *err = members_resolve(&members, &args->selector, RECORD_HEADER);
+		/* A repair may yet put back a version that is too damaged to be chosen. */
+		TRY(args->repair ? error_ignore(err, ERR_DAMAGED) : err);
+	}
 	SCOPED(memory_drop)
 	struct checker *checkers = memory_zeroed(members.count, sizeof(*checkers));
 	for (size_t i = 0; i < members.count; i++)
@@ -100,9 +193,10 @@ static struct error *verify_run(struct cmdline *line)
 		sum.versions += checker->audit.versions;
 		sum.foreign += checker->audit.foreign;
 		sum.enrolled += checker->audit.enrolled;
+		sum.mended += checker->audit.mended;
 		totals_add(&sum.checked, checker->audit.checked);
 	}
-	summarize(&sum, !err);
+	summarize(&sum, !err, args->dry_run);
 	return err;
 }
 
@@ -111,11 +205,20 @@ static struct error *verify_check(struct cmdline *line)
 	const struct verify_args *args = line->args;
 	if (args->all && selector_is_given(&args->selector))
 		return cmdline_refuse(line, "--all cannot go with the choice of one version");
+	if (!args->repair && (args->sources.count || args->dry_run))
+		return cmdline_refuse(line, "%s needs --repair",
+				      args->dry_run ? "--dry-run" : "--from");
+	if (args->dry_run && args->record)
+		return cmdline_refuse(line, "--dry-run cannot go with --record");
 	return NULL;
 }
 
 static const struct cli_option verify_options[] = {
 	FLAG(verify_args, all, 0, "all", "check every version and every archive"),
+	FLAG(verify_args, repair, 0, "repair", "mend what is damaged, in place"),
+	OPTION(list, verify_args, sources, 0, "from", "SOURCE",
+	       "a mirror, folder or file to mend from"),
+	FLAG(verify_args, dry_run, 0, "dry-run", "say what could be mended"),
 	FLAG(verify_args, record, 0, "record", "give another program's version a manifest"),
 	FLAG(verify_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	{ 0 },
@@ -124,7 +227,8 @@ static const struct cli_option verify_options[] = {
 const struct command verify_command = {
 	.name = "verify",
 	.summary = "Read a version, and check it against its manifest",
-	.usage = { "DATASET [--all]", "-r ROOT [--all]" },
+	.usage = { "DATASET [--all] [--repair [--from SOURCE]...]",
+		   "-r ROOT [--all] [--repair [--from SOURCE]...]" },
 	.example = "dsver verify /backups/app.sql --all",
 	.operands = "D",
 	.required = 1,

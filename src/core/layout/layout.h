@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "core/content/transfer.h"
+#include "core/layout/mend.h"
 
 /* A version whose bytes a new version may use. Only writer_take_base() gives such a version. */
 struct base {
@@ -129,6 +130,11 @@ struct layout {
 
 	/* Optional: see layout_needs_whole_list(). */
 	bool (*needs_whole_list)(const struct version *base);
+	/* Mends what it can of the version's files, and of the objects that they lie in. */
+	struct error *(*mend)(struct mending *, struct harm);
+	/* Only for a layout with objects: guesses the addresses that a lost page had. */
+	struct error *(*locate)(const struct mending *, const struct page_draft *);
+
 	/* After `begin` come `put` for the new files, `put` for the kept ones, and `finish`. */
 	struct layout_writer *(*begin)(const struct layout_target *);
 	/* Optional: is told the new list. That is before `put`, except for a stream. */

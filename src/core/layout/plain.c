@@ -1,6 +1,7 @@
 /* The plain layout, which is Kedro's: the payload is the file or the tree itself. */
 #include "base/path.h"
 #include "core/content/transfer.h"
+#include "core/layout/patch.h"
 #include "core/layout/whole.h"
 
 static struct content *plain_open(struct dataset *dataset, struct version *version)
@@ -85,6 +86,7 @@ const struct layout plain_layout = {
 	.keeps_files_whole = true,
 	.open = plain_open,
 	.each_stored = plain_each_stored,
+	.mend = plain_mend,
 	.begin = plain_begin,
 	.expect = plain_expect,
 	.put = plain_put,

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "core/dataset/series.h"
 #include "core/layout/paging.h"
+#include "core/layout/patch.h"
 #include "core/layout/whole.h"
 
 #define LONGEST_SUFFIX 32
@@ -220,6 +221,8 @@ const struct layout shared_layout = {
 	.keeps_files_whole = true,
 	.open = shared_open,
 	.each_stored = shared_each_stored,
+	.mend = shared_mend,
+	.locate = shared_locate,
 	.begin = shared_begin,
 	.put = shared_put,
 	.finish = shared_finish,

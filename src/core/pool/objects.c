@@ -103,7 +103,8 @@ struct inventory_item *inventory_find(const struct inventory *inventory, const c
 {
 	struct inventory_item *item, *best = NULL;
 	for (size_t tried = 0; (item = inventory_next(inventory, key, &tried));)
-		if (!best || str_equal(item->key, key))
+		if (str_equal(item->key, key) ||
+		    (!best && !str_ends_with(item->key, STANDBY_SUFFIX)))
 			best = item;
 	return best;
 }
@@ -120,6 +121,11 @@ void inventory_release(struct inventory *inventory)
 char *object_name(const char *dir, const char *token, size_t number, const char *suffix)
 {
 	return str_format("%s%s%s.%zu%s", dir, *dir ? "/" : "", token, number, suffix);
+}
+
+bool object_same_writer(const char *one, const char *other)
+{
+	return !strncmp(path_base(one), path_base(other), strcspn(path_base(one), ".") + 1);
 }
 
 char *object_key(const char *name)

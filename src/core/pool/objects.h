@@ -61,12 +61,16 @@ struct span inventory_identity(const char *key);
 /* The next item with the same identity as this key, or NULL. `tried` starts at 0. */
 struct inventory_item *inventory_next(const struct inventory *inventory, const char *key,
 				      size_t *tried);
-/* The item with exactly this key, or else one with the same identity, or NULL. */
+/* Ends the name of a copy that replace.h keeps of an object. No object's own name ends so. */
+#define STANDBY_SUFFIX "~"
+/* The item with exactly this key, or else one with the same identity but no standby, or NULL. */
 struct inventory_item *inventory_find(const struct inventory *inventory, const char *key);
 void inventory_release(struct inventory *inventory);
 
 /* `dir` may be "". `suffix` is "", or starts with a dot. */
 char *object_name(const char *dir, const char *token, size_t number, const char *suffix);
+/* Were two objects written under one token? Each is a name or a key. */
+bool object_same_writer(const char *one, const char *other);
 /* Convert between an object's name and its key below the dataset. Other keys have the name NULL. */
 char *object_key(const char *name);
 const char *object_at_key(const char *key);

@@ -48,11 +48,6 @@ static struct error *note_listed(const char *name, const struct store_info *info
 	return interrupt_check();
 }
 
-static bool have_one_token(const char *one, const char *other)
-{
-	return !strncmp(one, other, strcspn(one, ".") + 1);
-}
-
 /*
  * Each batch starts at the next name that is wanted. Once a batch has brought few of them, the pool
  * is mostly other objects, and only a writer that has left many in a row is worth another batch.
@@ -64,7 +59,7 @@ static struct error *list_batches(struct search *search)
 		size_t first = search->reached;
 		const char *name = search->wanted[first]->name;
 		if (!is_dense &&
-		    !have_one_token(name, search->wanted[first + WORTH_A_BATCH]->name)) {
+		    !object_same_writer(name, search->wanted[first + WORTH_A_BATCH]->name)) {
 			search->reached++;
 			continue;
 		}

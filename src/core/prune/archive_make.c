@@ -111,9 +111,9 @@ static struct error *check_complete(struct dataset *dataset, struct version *ver
 	TRY(verify_listing(dataset, version, &verdict));
 	if (!verdict.count)
 		return NULL;
-	return error_hint(error_new(ERR_DAMAGED, "%s is %s", verdict.items[0].key,
-				    finding_name(verdict.items[0].kind)),
-			  "'dsver verify' shows all that differs from the manifest");
+	return version_hint_repair(dataset->url,
+				   error_new(ERR_DAMAGED, "%s is %s", verdict.items[0].key,
+					     finding_name(verdict.items[0].kind)));
 }
 
 static struct error *write_pointer(struct dataset *dataset, const char *name, struct store *file)

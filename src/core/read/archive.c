@@ -26,7 +26,10 @@ static struct error *blame(struct store *file, struct error *err)
 {
 	if (!error_is(err, ERR_DAMAGED) && !error_is(err, ERR_UNSUPPORTED))
 		return err;
-	return error_wrap(err, "cannot use the archive %s", store_url(file));
+	const char *url = store_url(file), *within = strstr(url, "/" ARCHIVE_DIR "/");
+	SCOPED(str_drop) char *dataset = within ? str_slice(url, (size_t)(within - url)) : NULL;
+	err = error_wrap(err, "cannot use the archive %s", url);
+	return dataset ? version_hint_repair(dataset, err) : err;
 }
 
 /* Leaves the unpacker at the first byte of the manifest. */

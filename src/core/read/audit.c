@@ -19,7 +19,10 @@ static struct error *check_version(struct audit *audit, struct version *version)
 		return NULL;
 	}
 	struct error *err =
-		verify_version(audit->dataset, version, audit->recorded, audit->known, &verdict);
+		audit->mender.check
+			? audit->mender.check(audit->mender.arg, version, &verdict)
+			: verify_version(audit->dataset, version, &audit->claims->damaged,
+					 audit->known, &verdict);
 	for (size_t i = 0; i < verdict.count && !error_is(err, ERR_NOT_FOUND); i++)
 		audit->report(audit->arg, version->name, finding_name(verdict.items[i].kind),
 			      verdict.items[i].key);
@@ -35,7 +38,7 @@ static struct error *check_version(struct audit *audit, struct version *version)
 /* A user may be allowed to read a version by its name, but not to list the claims. */
 static struct error *list_records(struct audit *audit, struct claims *claims)
 {
-	audit->recorded = &claims->damaged;
+	audit->claims = claims;
 	return error_ignore(claims_list(audit->dataset, claims), ERR_DENIED);
 }
 
@@ -46,12 +49,27 @@ struct error *audit_version(struct audit *audit, struct version *version)
 	return check_version(audit, version);
 }
 
+static struct error *open_name(struct dataset *dataset, const char *name, bool archived,
+			       struct version *out)
+{
+	struct look look = { RECORD_WHOLE, .thorough = true };
+	return archived ? archive_look(dataset, name, out) : version_look(dataset, name, look, out);
+}
+
+static struct error *open_or_revive(struct audit *audit, const char *name, bool archived,
+				    struct version *out)
+{
+	SCOPED(error_drop) struct error *err = open_name(audit->dataset, name, archived, out);
+	bool done = false;
+	if (audit->mender.revive && (archived ? error_is(err, ERR_DAMAGED) : out->lost_payload))
+		TRY(audit->mender.revive(audit->mender.arg, name, archived, &done));
+	return done ? open_name(audit->dataset, name, archived, out) : TAKE(err);
+}
+
 static struct error *audit_name(struct audit *audit, const char *name, bool archived)
 {
 	SCOPED(version_release) struct version version = { 0 };
-	struct look look = { RECORD_WHOLE, .thorough = true };
-	struct error *err = archived ? archive_look(audit->dataset, name, &version)
-				     : version_look(audit->dataset, name, look, &version);
+	struct error *err = open_or_revive(audit, name, archived, &version);
 	if (!err && version.state == VERSION_VISIBLE)
 		err = check_version(audit, &version);
 	if (error_is(err, ERR_DAMAGED))
@@ -65,8 +83,7 @@ static struct error *audit_name(struct audit *audit, const char *name, bool arch
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 
-/* Every name that has a folder or an outcome, sorted: a version may have lost either. */
-static struct error *list_candidates(struct dataset *dataset, struct strlist *out)
+struct error *audit_names(struct dataset *dataset, struct strlist *out)
 {
 	SCOPED(strlist_release) struct strlist entries = { 0 };
 	TRY(store_list_names(dataset->store, "", &entries));
@@ -84,9 +101,10 @@ static struct error *list_candidates(struct dataset *dataset, struct strlist *ou
 static void acquit_files(const struct audit *audit)
 {
 	SCOPED(strlist_release) struct strlist ids = { 0 };
-	for (size_t i = 0; !audit->damaged && i < audit->recorded->count; i++)
-		if (!damage_is_of_object(audit->recorded->items[i]))
-			strlist_add(&ids, audit->recorded->items[i]);
+	const struct strlist *recorded = &audit->claims->damaged;
+	for (size_t i = 0; !audit->damaged && i < recorded->count; i++)
+		if (!damage_is_of_object(recorded->items[i]))
+			strlist_add(&ids, recorded->items[i]);
 	damage_forget(audit->dataset, &ids);
 }
 
@@ -97,7 +115,7 @@ struct error *audit_all(struct audit *audit)
 	TRY(renamed_check(audit->dataset));
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(list_records(audit, &claims));
-	TRY(list_candidates(audit->dataset, &names));
+	TRY(audit_names(audit->dataset, &names));
 	TRY(history_archives(audit->dataset, &archives));
 	SCOPED(known_objects_release) struct known_objects known = { 0 };
 	struct error *err = NULL;
@@ -108,6 +126,8 @@ struct error *audit_all(struct audit *audit)
 	TRY(err);
 	for (size_t i = archives.count; i--;)
 		TRY(audit_name(audit, archives.items[i], true));
+	if (audit->mended)
+		TRY(list_records(audit, &claims));
 	acquit_files(audit);
 	/* Versions may be missing because a prune took them, or because the disk has gone. */
 	return audit->versions < names.count + archives.count ? dataset_check_exists(audit->dataset)

@@ -4,6 +4,15 @@
 #include "core/read/verify.h"
 #include "core/version/version.h"
 
+/* What a repair does in an audit's place. */
+struct mender {
+	/* As verify_version(), but mends what it can, and gives what is left. */
+	struct error *(*check)(void *arg, struct version *, struct verdict *out);
+	/* For a version that has lost its payload, or an archive that does not open. */
+	struct error *(*revive)(void *arg, const char *name, bool archived, bool *done);
+	void *arg;
+};
+
 struct audit {
 	struct dataset *dataset;
 	/* `problem` is one word, and `key` is below the dataset. */
@@ -11,15 +20,18 @@ struct audit {
 	void *arg;
 	/* Optional: gives each foreign version a manifest, in place of checking the version. */
 	struct error *(*enrol)(struct dataset *, struct version *);
-	size_t enrolled;
+	struct mender mender; /* optional */
+	size_t enrolled, mended;
 
 	size_t versions, damaged;
 	size_t foreign; /* versions with nothing to check them against */
 	struct totals checked;
-	const struct strlist *recorded; /* the ids of the records of damage, at the start */
-	struct known_objects *known;	/* during audit_all() */
+	const struct claims *claims; /* as at the start */
+	struct known_objects *known; /* during audit_all() */
 };
 
+/* Adds every name that has a folder or an outcome, and sorts: a version may have lost either. */
+struct error *audit_names(struct dataset *dataset, struct strlist *out) MUST_USE;
 struct error *audit_version(struct audit *audit, struct version *version) MUST_USE;
 /* Checks all versions and archives, newest first. An unreadable version counts as damaged. */
 struct error *audit_all(struct audit *audit) MUST_USE;

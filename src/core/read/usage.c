@@ -224,9 +224,10 @@ struct error *usage_mark(struct usage *usage)
 		bool may_retry = false;
 		struct error *err = mark_once(usage, &may_retry);
 		if (!may_retry && error_is(err, ERR_DAMAGED))
-			return error_hint(err, "no object is collected until that is mended; "
-					       "'dsver verify --all' names the versions, and "
-					       "'dsver prune --version V --force' gives one up");
+			return error_hint(err,
+					  "no object is collected until that is mended; "
+					  "'dsver verify --all --repair' does that, and "
+					  "'dsver prune --version V --force' gives a version up");
 		if (!may_retry)
 			return err;
 		error_free(err);

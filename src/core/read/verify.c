@@ -53,6 +53,24 @@ void known_objects_release(struct known_objects *known)
 	index_release(&known->proof_index);
 }
 
+struct error *known_objects_refresh(struct known_objects *known, struct dataset *dataset,
+				    const char *key)
+{
+	struct store_info info;
+	if (!known->listed || !object_at_key(key))
+		return NULL;
+	struct error *err = object_stat(dataset, object_at_key(key), &info);
+	if (err)
+		return error_ignore(err, ERR_NOT_FOUND);
+	struct inventory_item *old = inventory_find(&known->inventory, key);
+	struct inventory_item item = { key, "", info.size, info.modified };
+	if (old && str_equal(old->key, key))
+		*old = (struct inventory_item){ old->key, "", info.size, info.modified };
+	else
+		inventory_add_item(&known->inventory, item);
+	return NULL;
+}
+
 static struct check check_of(struct dataset *dataset, struct version *version, struct verdict *out)
 {
 	return (struct check){ dataset, version, out, .last_check = INT64_MAX,
@@ -79,6 +97,7 @@ void verdict_release(struct verdict *verdict)
 	for (size_t i = 0; i < verdict->count; i++)
 		free(verdict->items[i].key);
 	free(verdict->items);
+	strlist_release(&verdict->unsound);
 	*verdict = (struct verdict){ 0 };
 }
 
@@ -228,7 +247,7 @@ static bool is_extra(const struct check *check, const struct inventory_item *ite
 #define OBJECTS_AT_ONCE 8
 
 struct checking {
-	const struct check *check;
+	struct check *check;
 	struct inventory_item **items;
 	size_t count, capacity;
 };
@@ -251,7 +270,7 @@ static struct error *choose_unchecked(const struct stored *stored, void *arg)
 static struct error *check_object(size_t index, void *arg)
 {
 	const struct checking *checking = arg;
-	const struct check *check = checking->check;
+	struct check *check = checking->check;
 	struct inventory_item *item = checking->items[index];
 	enum object_health health;
 	TRY(interrupt_check());
@@ -260,13 +279,16 @@ static struct error *check_object(size_t index, void *arg)
 		item->state = GENUINE;
 	if (health != OBJECT_DAMAGED)
 		return NULL;
+	pthread_mutex_lock(&check->lock);
+	strlist_add(&check->verdict->unsound, item->key);
+	pthread_mutex_unlock(&check->lock);
 	report_warning("%s/%s is not as it was written", check->dataset->url, item->key);
 	damage_record_object(check->dataset, version_witness(check->version), path_base(item->key));
 	return NULL;
 }
 
 /* Over many versions, each object is read once, and a file only if that leaves it in doubt. */
-static struct error *check_objects(const struct check *check)
+static struct error *check_objects(struct check *check)
 {
 	struct checking checking = { check };
 	if (check->known == &check->own)
@@ -390,6 +412,13 @@ struct error *verify_version(struct dataset *dataset, struct version *version,
 			     const struct strlist *recorded, struct known_objects *known,
 			     struct verdict *out)
 {
+	return verify_again(dataset, version, recorded, known, NULL, out);
+}
+
+struct error *verify_again(struct dataset *dataset, struct version *version,
+			   const struct strlist *recorded, struct known_objects *known,
+			   const struct subset *damaged, struct verdict *out)
+{
 	SCOPED(check_release) struct check check = check_of(dataset, version, out);
 	check.known = known;
 	TRY(version_list_files(dataset, version));
@@ -400,8 +429,10 @@ struct error *verify_version(struct dataset *dataset, struct version *version,
 	SUBSET(unread, &version->files);
 	EACH_FILE (file, &version->files) {
 		enum presence presence = checked(&check, file)->presence;
-		bool is_settled = presence == PROVEN || presence >= WRONG_SIZE ||
-				  (known && is_proven(known, file));
+		bool is_settled =
+			presence >= WRONG_SIZE ||
+			(damaged ? !subset_has(damaged, file)
+				 : presence == PROVEN || (known && is_proven(known, file)));
 		subset_set(&unread, file, !is_settled);
 		report_progress(is_settled ? file->size : 0);
 	}

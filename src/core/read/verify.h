@@ -21,6 +21,8 @@ struct verdict {
 	struct finding *items; /* sorted by key */
 	size_t count, capacity;
 	struct totals checked; /* its `unhashed` files have no checksum to be held to */
+	struct strlist
+		unsound; /* keys of objects that are damaged, if perhaps in no file's bytes */
 };
 
 /* What is known of a dataset's objects, so that each is read once however many versions name it. */
@@ -36,6 +38,9 @@ struct known_objects {
 };
 
 void known_objects_release(struct known_objects *known);
+/* Follows a write to a key below the dataset. */
+struct error *known_objects_refresh(struct known_objects *known, struct dataset *dataset,
+				    const char *key) MUST_USE;
 
 /*
  * Reads every byte that is not `known`, which may be NULL. Damage that is found is no error, unless
@@ -45,6 +50,10 @@ void known_objects_release(struct known_objects *known);
 struct error *verify_version(struct dataset *dataset, struct version *version,
 			     const struct strlist *recorded, struct known_objects *known,
 			     struct verdict *out) MUST_USE;
+/* As verify_version(), after a repair: reads the files that were `damaged`, and only those. */
+struct error *verify_again(struct dataset *dataset, struct version *version,
+			   const struct strlist *recorded, struct known_objects *known,
+			   const struct subset *damaged, struct verdict *out) MUST_USE;
 /* Only lists: finds missing and extra files, and those of the wrong size. */
 struct error *verify_listing(struct dataset *dataset, struct version *version, struct verdict *out)
 	MUST_USE;

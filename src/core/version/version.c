@@ -89,16 +89,28 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 	return NULL;
 }
 
+struct error *version_hint_repair(const char *dataset, struct error *err)
+{
+	if (!error_is(err, ERR_DAMAGED))
+		return err;
+	SCOPED(str_drop) char *url = str_shell_word(dataset);
+	return error_hint(err,
+			  "'dsver verify %s --all --repair' mends it from other versions; add "
+			  "'--from SOURCE' for a mirror, a folder or a file with the same bytes",
+			  url);
+}
+
 struct error *version_check_not_lost(const struct dataset *dataset, const struct version *version)
 {
 	if (!version->lost_payload)
 		return NULL;
-	return error_hint(error_new(ERR_DAMAGED,
-				    "version %s of %s has lost its data: it holds no %s",
-				    version->name, dataset->url, dataset->name),
-			  "if it cannot be put back, "
-			  "'dsver prune %s --version %s --force' gives the version up",
-			  dataset->url, version->name);
+	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	return error_hint(
+		error_new(ERR_DAMAGED, "version %s of %s has lost its data: it holds no %s",
+			  version->name, dataset->url, dataset->name),
+		"'dsver verify %s --all --repair --from SOURCE' puts it back; if that fails, "
+		"'dsver prune %s --version %s --force' gives the version up",
+		url, url, version->name);
 }
 
 static struct error *removed_meanwhile(struct dataset *dataset, const struct version *version)
@@ -135,6 +147,8 @@ struct error *version_confirm(struct dataset *dataset, const struct version *ver
 	bool missed_files = error_is(err, ERR_DAMAGED) || error_is(err, ERR_NOT_FOUND);
 	/* A manifest shows what is missing, and a lone file is there whole or not at all. */
 	bool may_be_partial = version->tree && !version->manifest;
+	if (version->manifest)
+		err = version_hint_repair(dataset->url, err);
 	if (version->archive || !(err ? missed_files : may_be_partial))
 		return err;
 	SCOPED(version_release) struct version now = { 0 };

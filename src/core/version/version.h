@@ -64,6 +64,8 @@ struct error *version_list_wanted(struct dataset *dataset, struct version *versi
  */
 struct error *version_confirm(struct dataset *dataset, const struct version *version,
 			      struct error *err) MUST_USE;
+/* Gives ERR_DAMAGED the hint that leads to a repair, and passes other errors through. */
+struct error *version_hint_repair(const char *dataset, struct error *err);
 /* When the version's manifest was written, by the store's clock. INT64_MAX if that is not known. */
 struct error *version_find_written(struct dataset *dataset, const struct version *version,
 				   int64_t *out) MUST_USE;

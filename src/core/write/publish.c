@@ -401,7 +401,7 @@ static struct error *explain_kept(const struct version *base, struct error *err)
 	if (!error_is(err, ERR_DAMAGED))
 		return err;
 	return error_hint(error_wrap(err, "cannot keep the files of version %s", base->name),
-			  "'dsver verify --all' shows what is damaged; save the whole from a good "
+			  "'dsver verify --all --repair' mends it; or save the whole from a good "
 			  "copy, or restore a version that is sound");
 }
 

@@ -99,10 +99,9 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 	/* A version that a prune has just removed also looks damaged. */
 	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
 			 ERR_DAMAGED));
-	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
-				    target->url, there->name),
-			  "remove it with 'dsver prune %s --version %s --force', and copy again",
-			  target->url, there->name);
+	return version_hint_repair(
+		target->url, error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
+				       target->url, there->name));
 }
 
 /*

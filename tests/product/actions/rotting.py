@@ -1,8 +1,10 @@
 """Damage to stored files."""
+import os
+
 import checks
 from actions import action
 from damage import unmended
-from model import Rot
+from model import Rot, require
 
 
 def flipped(world, dataset, piece, good):
@@ -72,3 +74,48 @@ def mend_from_backup(world):
         world.driver.note(f"# MEND {dataset.url}/{old.key}")
         (dataset.store.put if stored is None else dataset.store.overwrite)(old.key, old.good)
         damage.rots.insert(0, Rot(dataset, old.key, old.good, old.good))
+
+
+def spare_folder(world, dataset):
+    """Has the bytes of every file of the dataset, under other names."""
+    folder = world.unused_folder_name("spares")
+    os.mkdir(f"{world.driver.directory}/{folder}")
+    files = {data for name in dataset.state.names()
+             for data in dataset.state.content(name).values()}
+    for number, data in enumerate(sorted(files)):
+        with open(f"{world.driver.directory}/{folder}/{number}", "wb") as file:
+            file.write(data)
+    world.driver.note(f"# {folder} gets a copy of each file in {dataset.url}")
+    return folder
+
+
+@action(2.5)
+def repair(world):
+    dataset, damage = world.some_dataset(), world.damage
+    if not dataset.state.versions:
+        return
+    other = world.home if dataset is world.mirror else world.mirror
+    sound = [name for name in dataset.state.versions if not damage.within(dataset, name)]
+    rots = unmended(damage.anywhere(dataset))
+    sources = world.maybe(0.6 * bool(other.state.versions), "--from", other.url)
+    has_all = bool(rots) and world.chance(0.6)
+    if has_all:
+        sources += ["--from", spare_folder(world, dataset)]
+    name = world.some_of(list(dataset.state.versions))
+    scope = world.rng.choice([["--all"], ["--all"], ["--version", name]])
+    result = world.run("verify", dataset.url, "--repair", *scope, *sources)
+    # Files alone give neither a list of files, nor an archive, nor an anchor that none of them has.
+    excused = not has_all or "cannot mend" in result.stderr
+    result.explain({6: rots and excused})
+
+    for key in sorted({line.split("\t")[1] for line in result.lines() if line.startswith("mended")}):
+        old, now = damage.rot_at(dataset, key), dataset.store.get(key)
+        require(rots, f"{key} was mended, though no rot has reached it")
+        if old and result.ok and scope == ["--all"]:
+            damage.rots.insert(0, Rot(dataset, key, now, now))
+        elif old:
+            damage.rots.insert(0, Rot(dataset, key, old.good, now))
+    checks.arrives(world, dataset, dataset.state)
+    mended = dataset.state.names() if scope == ["--all"] else [name]
+    for each in sorted({*sound, *(mended if result.ok else [])}):
+        checks.loads(world, dataset, each, "after a repair")

@@ -1,8 +1,5 @@
 #include "core/layout/packed/batch.h"
 
-/* zstd's default. It passes quickly over data that does not compress. */
-#define LEVEL 3
-
 /* The chunk to compress an item against: its likely forerunner, or that forerunner's anchor. */
 static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
 {
@@ -48,7 +45,7 @@ static void identify(struct batch *batch)
 static size_t compress(struct batch *batch, struct span data, struct span prefix)
 {
 	size_t start = batch->frames.size;
-	compress_frame(batch->compressor, data, prefix, LEVEL, &batch->frames);
+	compress_frame(batch->compressor, data, prefix, CHUNK_LEVEL, &batch->frames);
 	return batch->frames.size - start;
 }
 

@@ -5,6 +5,9 @@
 #include "core/layout/packed/cutter.h"
 #include "core/layout/packed/matcher.h"
 
+/* zstd's default. It passes quickly over data that does not compress. */
+#define CHUNK_LEVEL 3
+
 struct batch_item {
 	/* Set by the thread that cuts, as are the entry's size and landmark. */
 	uint32_t likely; /* the base's chunk that it may be, or be an edit of; or NO_CHUNK */

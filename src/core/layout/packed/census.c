@@ -254,8 +254,9 @@ bool census_report(const struct census *census, const struct base *base)
 			strlist_take(&keys, object_key(census->names.items[i]));
 	damage_record(census->dataset, version_witness(base->content->version), &keys);
 	if (keys.count)
-		report_warning("%zu of the packs of %s cannot be used, so this version stores "
-			       "their bytes anew; 'dsver verify --all' tells what is damaged",
-			       keys.count, base->content->label);
+		report_warning(
+			"%zu of the packs of %s cannot be used, so this version stores "
+			"their bytes anew; 'dsver verify --all --repair' mends the older ones",
+			keys.count, base->content->label);
 	return keys.count > 0;
 }

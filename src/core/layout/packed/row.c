@@ -10,7 +10,6 @@
 #define LONGEST_IN_LIST (4 * MIB)
 /* The rest of a line is for the path, in which a character can take six bytes. */
 #define LONGEST_OF_LISTS (MAX_LINE_BYTES - 7 * MAX_PATH_BYTES)
-#define LIST_LEVEL 6
 
 struct writing {
 	struct deposit *deposit;

@@ -4,6 +4,8 @@
 #include "core/layout/packed/extent.h"
 #include "core/pool/deposit.h"
 
+#define LIST_LEVEL 6
+
 /* Zeroed, it is empty. */
 struct row {
 	struct buffer text;

@@ -1,0 +1,74 @@
+#include "core/pool/replace.h"
+
+#include "base/interrupt.h"
+
+/* It has the token and the number of its object, so a collector keeps it just as long. */
+static char *standby_of(const char *name)
+{
+	return str_format("%s" STANDBY_SUFFIX, name);
+}
+
+/* A collector takes an unfinished write in the pool for a leftover, so a failure gets a retry. */
+static struct error *put(const struct dataset *dataset, const char *name, struct span bytes,
+			 unsigned withheld)
+{
+	SCOPED(str_drop) char *key = object_key(name);
+	struct store_write how = { WRITE_REPLACE, bytes.size, .withheld = withheld,
+				   .is_bulk = str_ends_with(name, ".pack") };
+	TRY(interrupt_check());
+	struct error *err = WITH_RESTARTS(3, store_write_bytes(dataset->store, key, &how, bytes));
+	return error_catch(&err, ERR_FAILED) ? store_write_bytes(dataset->store, key, &how, bytes)
+					     : err;
+}
+
+/* Where a write can be left half done, a kill would lose what was sound. So a standby goes first.
+ */
+struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
+			     unsigned withheld)
+{
+	if (!store_traits(dataset->store)->torn_records)
+		return put(dataset, name, bytes, withheld);
+	SCOPED(str_drop) char *standby = standby_of(name), *key = object_key(standby);
+	struct store_info spare = { 0 }, object = { 0 };
+	TRY(error_ignore(object_stat(dataset, standby, &spare), ERR_NOT_FOUND));
+	TRY(error_ignore(object_stat(dataset, name, &object), ERR_NOT_FOUND));
+	if (spare.size <= object.size)
+		TRY(put(dataset, standby, bytes, withheld));
+	TRY(put(dataset, name, bytes, withheld));
+	return store_remove(dataset->store, key);
+}
+
+struct error *object_read_remains(const struct dataset *dataset, const char *name,
+				  struct buffer *out, bool *is_standby)
+{
+	SCOPED(buffer_release) struct buffer object = { 0 }, spare = { 0 };
+	SCOPED(str_drop) char *standby = standby_of(name);
+	TRY(error_ignore(object_read(dataset, name, 0, STORE_MAX_RANGE, &object), ERR_NOT_FOUND));
+	if (store_traits(dataset->store)->torn_records)
+		TRY(error_ignore(object_read(dataset, standby, 0, STORE_MAX_RANGE, &spare),
+				 ERR_NOT_FOUND));
+	*is_standby = spare.size > object.size;
+	const struct buffer *longer = *is_standby ? &spare : &object;
+	buffer_add(out, buffer_text(longer), longer->size);
+	return NULL;
+}
+
+struct error *objects_drop_standbys(struct dataset *dataset)
+{
+	SCOPED(inventory_release) struct inventory pool = { 0 };
+	SCOPED(strlist_release) struct strlist spent = { 0 };
+	if (!store_traits(dataset->store)->torn_records)
+		return NULL;
+	TRY(objects_list(dataset, &pool));
+	for (size_t i = 0; i < pool.count; i++) {
+		const struct inventory_item *item = &pool.items[i];
+		if (!str_ends_with(item->key, STANDBY_SUFFIX))
+			continue;
+		SCOPED(str_drop)
+		char *key = str_slice(item->key, strlen(item->key) - strlen(STANDBY_SUFFIX));
+		const struct inventory_item *object = inventory_find(&pool, key);
+		if (object && object->size >= item->size)
+			strlist_add(&spent, item->key);
+	}
+	return objects_delete(dataset, &spent);
+}
