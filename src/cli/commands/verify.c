@@ -118,14 +118,16 @@ static struct error *advise(const struct checker *checker, struct error *err)
 	const struct verify_args *args = checker->line->args;
 	if (!args->repair || !error_is(err, ERR_DAMAGED))
 		return version_hint_repair(checker->member->dataset->url, err);
-	if (checker->member->dataset->is_renamed)
+	/* Any other hint is about what no repair mends, such as a lost manifest. */
+	if (err->hint && !str_after(err->hint, "'dsver verify "))
 		return err;
 	free(TAKE(err->hint));
 	if (args->dry_run && checker->audit.mended)
 		return error_hint(err, "without --dry-run, what is mendable is mended");
 	return error_hint(err,
 			  "name a mirror, a folder or a file that has the missing bytes with "
-			  "--from; failing that, 'dsver load --salvage' gets out what is sound");
+			  "--from; failing that, 'dsver load --salvage' gets out what is sound, "
+			  "and 'dsver prune --version V --force' gives a version up");
 }
 
 static struct error *check_dataset(struct member *member, size_t index, void *arg)

@@ -19,7 +19,7 @@ struct repair {
 	struct shelves shelves;
 	struct known_objects own_known, *known;
 	char *claim; /* on the version under repair, once its folder is to be written */
-	int64_t claimed_at;
+	int64_t claimed_at, looked_at;
 	struct strlist written; /* the keys, for that version */
 	json_t *told;		/* all the keys so far */
 	bool has_mended_plain, has_tidied;
@@ -57,6 +57,11 @@ static struct error *may_write(struct mending *mending)
 	const char *name = mending->version->name;
 	SCOPED(claims_release) struct claims claims = { 0 };
 	SCOPED(record_release) struct record outcome = { 0 };
+	/* undo_if_removed() has the last word, so a look for each of many files would be a waste.
+	 */
+	if (repair->claim && clock_elapsed() - repair->looked_at < SECOND)
+		return NULL;
+	repair->looked_at = clock_elapsed();
 	if (!repair->claim) {
 		repair->claim = claim_of(mending->version);
 		TRY(store_touch(dataset->store, repair->claim));

@@ -82,7 +82,8 @@ static struct error *check_sound(struct dataset *dataset, struct version *versio
 			       out);
 }
 
-static struct error *check_same(struct dataset *target, struct content *from, struct version *there)
+static struct error *check_same(struct dataset *target, const char *source, struct content *from,
+				struct version *there)
 {
 	SCOPED(content_drop) struct content *content = NULL;
 	bool differs = false;
@@ -99,9 +100,10 @@ static struct error *check_same(struct dataset *target, struct content *from, st
 	/* A version that a prune has just removed also looks damaged. */
 	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
 			 ERR_DAMAGED));
-	return version_hint_repair(
-		target->url, error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
-				       target->url, there->name));
+	SCOPED(str_drop) char *ours = str_shell_word(target->url), *theirs = str_shell_word(source);
+	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
+				    target->url, there->name),
+			  "'dsver verify %s --all --repair --from %s' mends it", ours, theirs);
 }
 
 /*
@@ -181,7 +183,7 @@ static struct error *copy_or_compare(struct dataset *target, const struct origin
 	if (there.state == VERSION_GONE)
 		TRY(archive_look(target, name, &there));
 	if (there.state == VERSION_VISIBLE) {
-		TRY(check_same(target, content, &there));
+		TRY(check_same(target, original->dataset, content, &there));
 		if (options->rewrite || (options->layout && !there.archive &&
 					 !str_equal(options->layout, layout_name(there.layout))))
 			report_warning("%s has version %s already, so it is not stored anew; "

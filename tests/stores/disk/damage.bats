@@ -187,8 +187,8 @@ loads_as() { rm -rf out && dsver load "$DS" out "${@:2}" && diff -r "$1" out; }
 		rot "$(largest)"
 		run -6 dsver verify "$DS"
 		for _ in 1 2; do refused 6 "but it is damaged" dsver copy "$ROOT/$layout" "$DS" --all; done
-		dsver prune "$DS" --version "$version" --force
-		same "$(dsver copy "$ROOT/$layout" "$DS" --all)" "$version"
+		eval "$(sed -n "s/^hint: '\(.*\)' mends it$/\1/p" <<<"$stderr")"
+		same "$(dsver list-versions "$DS")" "$version"
 		silent dsver copy "$ROOT/$layout" "$DS" --all
 		loads_as src
 	done
