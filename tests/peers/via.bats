@@ -341,3 +341,15 @@ life_cycle() {
 	cmp file out
 	DSVER_LIMIT_RATE=600K lasts_at_least 350 dsver --via edge copy "$far/data" "$DS"
 }
+
+@test "a repair runs on the host, and a hint leads to the side that is damaged" {
+	tree src a=one
+	name=$(dsver save "$far/data" src)
+	dsver copy "$far/data" "$far/mirror"
+	overwrite "$far/data/$name/data/a" bad
+	refused 6 "hint: 'dsver verify --via edge $far/data --all --repair'" dsver load "ssh://edge$far/data" out
+	refused 6 "hint: 'dsver verify $far/data --all --repair'" dsver copy "$far/data" "ssh://edge$far/new"
+	refused 2 'where the repair runs' dsver verify --via edge "$far/data" --repair --from src
+	dsver verify --via edge "$far/data" --all --repair --from "ssh://edge$far/mirror"
+	dsver load "ssh://edge$far/data" out && diff -r src out
+}

@@ -148,7 +148,7 @@ static struct error *search_lots(struct spares *spares, struct search search, co
 		if (!lot)
 			break;
 		const struct file *file = path ? filelist_find(lot->content->files, path) : NULL;
-		if (!path)
+		if (search.wanted)
 			TRY(search_lot(&search, lot));
 		else if (file && !file->is_dir)
 			TRY(try_spare(&search, (struct spare){ lot, file }));

@@ -64,8 +64,10 @@ struct error *look_past_loss(struct dataset *dataset, const char *name, struct v
 /* What cannot be read is no source, but must not keep the rest from being one. */
 static struct error *note_gap(struct shelf *shelf, struct error *err)
 {
-	shelf->has_gaps |= err != NULL;
-	if (error_is(err, ERR_DENIED) || error_is(err, ERR_UNSUPPORTED))
+	if (!err)
+		return NULL;
+	shelf->has_gaps = true;
+	if (err->kind == ERR_DENIED || err->kind == ERR_UNSUPPORTED)
 		report_warning("%s", err->message);
 	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED, ERR_UNSUPPORTED);
 }

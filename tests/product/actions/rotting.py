@@ -108,7 +108,8 @@ def repair(world):
     excused = not has_all or "cannot mend" in result.stderr
     result.explain({6: rots and excused})
 
-    for key in sorted({line.split("\t")[1] for line in result.lines() if line.startswith("mended")}):
+    written = {line.split("\t")[1] for line in result.lines() if line.startswith("mended")}
+    for key in sorted(written):
         old, now = damage.rot_at(dataset, key), dataset.store.get(key)
         require(rots, f"{key} was mended, though no rot has reached it")
         if old and result.ok and scope == ["--all"]:

@@ -24,7 +24,7 @@ table() {
 # nights COUNT: a packed version of a table for each night, named $(on NIGHT), in the files N.
 nights() {
 	for night in $(seq "$1"); do
-		rows "$night" >"$night"
+		rows "$night" >tonight && mv tonight "$night"
 		dsver save "$DS" "$night" --layout packed --version "$(on "$night")"
 	done
 }
