@@ -157,6 +157,16 @@ const char *note_take_text(struct note *note)
 	return note->spoilt ? "" : text;
 }
 
+struct span note_take_span(struct note *note)
+{
+	uint64_t size = note_take_number(note);
+	note->spoilt |= size > note->bytes.size - note->at;
+	struct span bytes = { buffer_text(&note->bytes) + note->at,
+			      note->spoilt ? 0 : (size_t)size };
+	note->at += bytes.size;
+	return bytes;
+}
+
 void note_release(struct note *note)
 {
 	buffer_release(&note->bytes);
@@ -274,6 +284,12 @@ void note_put_number(struct new_note *note, uint64_t number)
 void note_put_text(struct new_note *note, const char *text)
 {
 	note_put(note, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+void note_put_span(struct new_note *note, struct span bytes)
+{
+	note_put_number(note, bytes.size);
+	note_put(note, bytes.data, bytes.size);
 }
 
 static bool put_in_place(struct new_note *note)

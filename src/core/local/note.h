@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/str.h"
+#include "base/stream.h"
 
 /* `folder` is absolute and has no symbolic link in it. It may be a file. */
 struct note_name {
@@ -30,6 +30,7 @@ bool note_read(struct note_name name, struct note *out);
 void note_take(struct note *note, void *out, size_t size);
 uint64_t note_take_number(struct note *note);
 const char *note_take_text(struct note *note);
+struct span note_take_span(struct note *note);
 void note_release(struct note *note);
 
 /* A note is written as it is put together, since a baseline can take 100 MiB. */
@@ -37,6 +38,7 @@ struct new_note *note_begin(struct note_name name);
 void note_put(struct new_note *note, const void *data, size_t size);
 void note_put_number(struct new_note *note, uint64_t number);
 void note_put_text(struct new_note *note, const char *text);
+void note_put_span(struct new_note *note, struct span bytes);
 /*
  * Puts the note in place, whole or not at all, and frees it. Fails only if an older note, now
  * untrue, is left standing.

@@ -85,6 +85,7 @@ void footing_release(struct footing *footing)
 		version_release(&footing->further[i]);
 	version_release(&footing->neighbour);
 	strlist_release(&footing->shunned);
+	recall_release(&footing->recall);
 }
 
 /* Only a manifest's hashes can save a transfer, so a foreign parent is listed only if needed. */
@@ -96,6 +97,8 @@ static struct error *list_base(struct footing *footing, struct version *base)
 		return footing->shunned.count || layout_needs_whole_list(base)
 			       ? version_list_files(footing->dataset, base)
 			       : NULL;
+	if (!footing->options->rechecks && !footing->shunned.count)
+		TRY(recall_pages(&footing->recall, base));
 	TRY(version_list_files(footing->dataset, base));
 	return merges ? privacy_of_version(footing->dataset, base) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "core/layout/layout.h"
 #include "core/write/publish.h"
+#include "core/write/recall.h"
 #include "core/write/writer.h"
 
 /* The versions before the base in which a save looks for files that have come back. */
@@ -21,6 +22,7 @@ struct footing {
 	struct bases bases;	/* as the layout sees them: see footing_line_up() */
 	struct strlist shunned; /* the ids of what the new version must not name: see damage.h */
 
+	struct recall recall;
 	struct version neighbour; /* if the new name is not the latest: the version next to it */
 	bool is_closed;		  /* see privacy_is_closed() */
 };

@@ -519,6 +519,8 @@ static struct error *carry_out(struct draft *draft, struct content *content)
 	struct publish_result *result = draft->result;
 	draft->lineup = (struct lineup){ draft->dataset, draft->options, content };
 	draft->footing = (struct footing){ draft->dataset, draft->options };
+	if (draft->options->merge == MERGE_NONE)
+		recall_start(&draft->footing.recall, draft->dataset, content);
 	TRY(take_steps(draft));
 	if (result->unchanged)
 		version_move(&draft->lineup.parent, &result->version);
@@ -531,6 +533,7 @@ static struct error *carry_out(struct draft *draft, struct content *content)
 			       result->version.name);
 	if (!result->version.name || draft->options->dry_run)
 		return NULL;
+	recall_remember(&draft->footing.recall, &result->version);
 	/* While the claim stands, no prune can come between the version and its tags. */
 	return draft->job ? draft->job->conclude(draft->job->arg)
 			  : publish_tags(draft->dataset, draft->options, result);

@@ -9,6 +9,20 @@
 /* This bounds what one save spends on a long history that was never gathered. */
 #define MOST_GATHERED (24 * MIB)
 
+/*
+ * A load or a save takes a request for each small pack, and a save that gathers them takes one for
+ * most of the pages too. The fewer the packs, the more often each byte is copied.
+ */
+#define MOST_SMALL_PACKS 12
+#define FEWEST_SMALL_PACKS 9
+#define MOST_REQUESTS 22
+
+size_t gathering_limit(const struct version *base)
+{
+	size_t pages = LESSER(base->pages.count, MOST_REQUESTS - FEWEST_SMALL_PACKS);
+	return LESSER(MOST_REQUESTS - pages, MOST_SMALL_PACKS);
+}
+
 struct gathered {
 	char *name;
 	unsigned withheld;
@@ -90,14 +104,14 @@ static void find_candidates(struct census *census, const struct base *base, stru
  * less than all that has been taken. So a byte that is copied lands in a pack of at least twice
  * the cost, and is copied only a logarithmic number of times.
  */
-static size_t count_worth_taking(const struct candidates *candidates)
+static size_t count_worth_taking(const struct candidates *candidates, size_t limit)
 {
 	uint64_t spent = 0, bytes = 0, untouched = candidates->page_bytes;
 	size_t taken = 0;
-	for (; candidates->count >= MOST_SMALL_PACKS && taken < candidates->count; taken++) {
+	for (; candidates->count >= limit && taken < candidates->count; taken++) {
 		const struct pack *pack = candidates->items[taken].pack;
 		uint64_t pages = page_cost(candidates, pack, untouched);
-		bool is_needed = taken < 2 || candidates->count - taken >= MOST_SMALL_PACKS;
+		bool is_needed = taken < 2 || candidates->count - taken >= limit;
 		bytes += GREATER(pack->presence.size, pack->wanted);
 		if ((!is_needed && pack->wanted + pages >= spent) || bytes > MOST_GATHERED)
 			break;
@@ -133,7 +147,7 @@ struct error *gathering_choose(struct gathering *gathering, struct census *censu
 {
 	SCOPED(candidates_release) struct candidates candidates = { 0 };
 	find_candidates(census, base, &candidates);
-	size_t taken = count_worth_taking(&candidates);
+	size_t taken = count_worth_taking(&candidates, gathering_limit(base->content->version));
 	gathering->has_chosen = true;
 	gathering->staying = candidates.count - taken;
 	for (size_t i = 0; i < taken; i++) {

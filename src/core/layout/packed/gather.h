@@ -8,8 +8,8 @@
 #include "core/layout/packed/census.h"
 #include "core/layout/packed/packs.h"
 
-/* A load or a save takes one request for each small pack. */
-#define MOST_SMALL_PACKS 12
+/* How many small packs a base may have before they are gathered. */
+size_t gathering_limit(const struct version *base);
 
 struct gathering {
 	struct gathered *items;

@@ -27,7 +27,7 @@ bool packed_needs_whole_list(const struct version *base)
 {
 	uint64_t small_packs = record_number(base->manifest, "small_packs");
 	return base->pages.count <= MOST_PAGES_TO_GATHER &&
-	       (!small_packs || small_packs >= MOST_SMALL_PACKS);
+	       (!small_packs || small_packs >= gathering_limit(base));
 }
 
 struct layout_writer *packed_begin(const struct layout_target *to)
@@ -189,7 +189,7 @@ static uint64_t count_small_packs(const struct packed_writer *packed)
 	if (!version || (version->listed && packed->gathering.has_chosen))
 		return GREATER(packed->gathering.staying + own, 1);
 	uint64_t before = record_number(version->manifest, "small_packs");
-	return before ? LESSER(before + own, MOST_SMALL_PACKS) : 0;
+	return before ? before + own : 0;
 }
 
 struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
