@@ -3,6 +3,7 @@
 
 #include "base/compress.h"
 #include "core/layout/packed/cutter.h"
+#include "core/layout/packed/fetch.h"
 #include "core/layout/packed/matcher.h"
 
 /* zstd's default. It passes quickly over data that does not compress. */

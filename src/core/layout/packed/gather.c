@@ -9,14 +9,6 @@
 /* This bounds what one save spends on a long history that was never gathered. */
 #define MOST_GATHERED (24 * MIB)
 
-/*
- * A load or a save takes a request for each small pack, and a save that gathers them takes one for
- * most of the pages too. The fewer the packs, the more often each byte is copied.
- */
-#define MOST_SMALL_PACKS 12
-#define FEWEST_SMALL_PACKS 9
-#define MOST_REQUESTS 22
-
 size_t gathering_limit(const struct version *base)
 {
 	size_t pages = LESSER(base->pages.count, MOST_REQUESTS - FEWEST_SMALL_PACKS);

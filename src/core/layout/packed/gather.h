@@ -8,6 +8,14 @@
 #include "core/layout/packed/census.h"
 #include "core/layout/packed/packs.h"
 
+/*
+ * A load or a save takes a request for each small pack, and a save that gathers them takes one for
+ * most of the pages too. The fewer the packs, the more often each byte is copied.
+ */
+#define MOST_SMALL_PACKS 12
+#define FEWEST_SMALL_PACKS 9
+#define MOST_REQUESTS 22
+
 /* How many small packs a base may have before they are gathered. */
 size_t gathering_limit(const struct version *base);
 

@@ -6,7 +6,7 @@
 
 #include "base/compress.h"
 #include "base/ring.h"
-#include "core/layout/packed/hoard.h"
+#include "core/layout/packed/fetch.h"
 #include "core/pool/damage.h"
 
 /* What one extent has given. */

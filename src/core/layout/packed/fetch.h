@@ -1,0 +1,27 @@
+/* Reading many ranges of packs at once. Ranges that lie near each other take one request. */
+#pragma once
+
+#include "core/layout/packed/hoard.h"
+
+struct fetch {
+	struct fetched {
+		struct range range;
+		struct span bytes;   /* empty if there is a problem */
+		const char *problem; /* with the pack, such as "is missing"; or NULL */
+	} * items;
+	size_t count, capacity;
+
+	struct {
+		struct fetch_request *items;
+		size_t count, capacity;
+	} requests;
+	struct buffer spare[2];
+	const struct hoard *hoard; /* optional, and borrowed */
+};
+
+/* Returns the range's place among the items. */
+size_t fetch_add(struct fetch *fetch, const struct range *range);
+struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset) MUST_USE;
+/* Makes the fetch as empty as a zeroed one, but keeps some of its memory. */
+void fetch_clear(struct fetch *fetch);
+void fetch_release(struct fetch *fetch);
