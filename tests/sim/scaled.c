@@ -1,12 +1,14 @@
 /*
- * The core's own cutter and row writer, with every size divided by 128. At full size a file needs
+ * The core's own cutter, row writer and gathering, with every size divided by 128. At full size a file needs
  * some 30 MB before its extents go into a list, and the simulation saves thousands of files a
- * second. Neither size is part of the format. The linker takes these in place of the library's.
+ * second. No such size is part of the format. The linker takes these in place of the library's.
  */
 #include "core/layout/packed/cutter.h"
+#include "core/layout/packed/gather.h"
 #include "core/layout/packed/row.h"
 
 #include "base/compress.h"
+#include "base/pool.h"
 #include "core/dataset/record.h"
 
 #undef KIB
@@ -14,8 +16,12 @@
 /* A line has to hold a path, and paths are not scaled. */
 #undef MAX_LINE_BYTES
 #define MAX_LINE_BYTES (8 * (size_t)MAX_PATH_BYTES)
+/* A simulated history has only a few versions. */
+#undef MOST_SMALL_PACKS
+#define MOST_SMALL_PACKS 2
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "core/layout/packed/cutter.c"
+#include "core/layout/packed/gather.c"
 #include "core/layout/packed/row.c"
 /* NOLINTEND(bugprone-suspicious-include) */

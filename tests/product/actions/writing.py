@@ -3,6 +3,7 @@ import checks
 import model
 from actions import action
 from baseline import EVERY_VERSION, Seen, Verdict, output_is_stale
+from folder import SMALL
 from model import require
 
 MERGES = "--append", "--overwrite-partitions"
@@ -62,8 +63,9 @@ def options(world):
     return world.layout_options() + world.tag_options()
 
 
-def save(world, source, content, stdin=None):
-    words = ["save", world.home.url, source, *options(world), *world.maybe(0.15, "--checksum")]
+def save(world, source, content, stdin=None, layout=None):
+    words = ["save", world.home.url, source, *(layout or options(world)),
+             *world.maybe(0.15, "--checksum")]
     words += (world.maybe(0.3, "--if-changed")
               or world.maybe(0.15, "--version", world.unused_past_name()))
     home, seen = world.home, world.work.seen
@@ -96,6 +98,24 @@ def latest_table(world):
 def save_tree(world):
     world.work.change()
     save(world, world.work.name, dict(world.work.files))
+
+
+@action(0.4)
+def many_small_saves(world):
+    """Enough of them, and all packed, that one has to gather the packs of the others."""
+    appends = world.chance(0.5) and latest_table(world) is not None
+    source = world.batch if appends else world.work
+    for _ in range(13):
+        if appends:
+            source.refill(1)
+        else:
+            source.add(SMALL)
+        words = ["save", world.home.url, source.name, "--layout", "packed"]
+        if not appends:
+            save(world, source.name, dict(source.files), layout=words[-2:])
+        elif (old := latest_table(world)) is not None:
+            publish(world, [*words, "--append"], model.merged(old, source.files, "--append"),
+                    model.looks_at_nothing, reuses=[world.home.state.latest()])
 
 
 @action(2)

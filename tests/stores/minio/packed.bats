@@ -73,3 +73,17 @@ setup() { standard_setup; }
 	dsver save "$DS" file --if-changed
 	dsver verify "$DS"
 }
+
+@test "a save of many files reads none of their pages, but sees that they are there" {
+	mkdir in && seq 13000 | split -l 1 -a 5 -d - in/
+	dsver save "$DS" in --layout packed
+	echo edited >in/00007
+	start_proxy
+	dsver save "$DS" in
+	same "$(requests '^GET \S*\.page')" 0
+	page=$(directly stored "$DS/.dsver/_objects" | grep '\.5\.page$')
+	storetool remove "$DS/.dsver/_objects/$page"
+	echo edited >in/00008
+	contains "$(dsver save "$DS" in 2>&1)" "$page"
+	dsver verify "$DS"
+}
