@@ -218,7 +218,7 @@ static void summarize(const struct publish_options *options, const struct publis
 	else if (!result->version.name)
 		console_summary("The job had no data, so no version was made.");
 	else if (sized)
-		console_summary("The version has %s. Stored anew: %s.", size, stored);
+		console_summary("The version has %s, and added %s to the store.", size, stored);
 	if (result->cost.wasteful)
 		explain_waste(&result->cost);
 

@@ -1,7 +1,8 @@
 /*
- * The core's own cutter, row writer and gathering, with every size divided by 128. At full size a file needs
- * some 30 MB before its extents go into a list, and the simulation saves thousands of files a
- * second. No such size is part of the format. The linker takes these in place of the library's.
+ * The core's own cutter, row writer and gathering, with every size divided by 128. At full size a
+ * file needs some 30 MB before its extents go into a list, and the simulation saves thousands of
+ * files a second. No such size is part of the format. The linker takes these in place of the
+ * library's.
  */
 #include "core/layout/packed/cutter.h"
 #include "core/layout/packed/gather.h"

@@ -58,3 +58,17 @@ rot_pack_of() {
 		same "$(dsver save "$ROOT/$layout" model --json | jq .stored)" 0
 	done
 }
+
+on_terminal() { script -qec "$*" /dev/null </dev/null; }
+
+@test "a terminal is told why a compressed file has shared nothing, and only then" {
+	night() { echo "night $1" && head -c 1200000 /dev/urandom | base64; }
+	mkdir in && night 1 | gzip -1 >in/dump-1.gz && night 1 >in/plain
+	lacks "$(on_terminal dsver save "$DS" in --layout packed)" "shares nothing"
+	night 2 >in/plain
+	lacks "$(on_terminal dsver save "$DS" in)" "shares nothing"
+	rm in/dump-1.gz && night 2 | gzip -1 >in/dump-2.gz
+	contains "$(on_terminal dsver save "$DS" in)" "dump-2.gz shares nothing"
+	night 3 | gzip -2 >in/dump-2.gz
+	same "$(dsver save "$DS" in 2>&1 >/dev/null)" ""
+}

@@ -21,10 +21,11 @@ as_script() {
 # Leaves what stays on the screen: a slow command draws a progress bar, and then wipes it.
 as_seen() { sed 's/\r$//; s/.*\r\x1b\[K//'; }
 
-# Hides what differs from run to run: ages, the widths of columns, and the size of records, which
+# Hides what differs from run to run: ages, the widths of columns, and the size of a delta and of records, which
 # hold the user's name. Versions are numbered as they appear, so the page must name the right ones.
 masked() {
-	sed -E 's/[[:blank:]]+/ /g; s/Z [0-9]+[sm] /Z AGE /; s/would free [0-9]+ B/would free SIZE/' |
+	sed -E 's/[[:blank:]]+/ /g; s/Z [0-9]+[sm] /Z AGE /; s/would free [0-9]+ B/would free SIZE/
+		s/added [0-9]{3} B/added SIZE/' |
 		awk '{
 			while (match($0, /[0-9]+-[0-9]+-[0-9]+T[0-9.]+Z/)) {
 				name = substr($0, RSTART, RLENGTH)
