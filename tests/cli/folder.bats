@@ -147,3 +147,16 @@ load ../helper
 	same "$(contents)" "$(lines .dsverignore=tmp/ a=x)"
 	same "$(contents --exclude '.*')" a=x
 }
+
+@test "--if-changed with --force compares with the latest version, and follows it" {
+	tree src a=1
+	dsver save "$DS" src
+	dsver load "$DS" theirs
+	tree theirs a=2
+	edit=$(dsver save "$DS" theirs)
+	back=$(dsver save "$DS" src --if-changed --force)
+	same "$(contents)" a=1
+	same "$(dsver show "$DS" --json | jq -r .parent)" "$edit"
+	tree src a=3
+	same "$(dsver save "$DS" src --if-changed --force --json | jq -r .parent)" "$back"
+}

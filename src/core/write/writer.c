@@ -294,6 +294,10 @@ struct error *writer_take_base(struct writer *writer, int64_t deadline, struct v
 		return look_again(writer->dataset, base);
 	if (writer->kind == CLAIM_DERIVE || writer->heeds_derived)
 		return await_parent(writer, deadline, base);
+	/* A search that has given the latest version already would go on with the one before. */
+	int64_t newest;
+	if (writer->history.taken)
+		TRY(search_versions(writer, &newest));
 	return resolve_newest(&writer->history, RECORD_WHOLE, base);
 }
 
