@@ -10,6 +10,8 @@
 #include "core/version/manifest.h"
 
 #define CARD_ATTRIBUTE "user.dsver"
+/* On ext4, all the attributes of a file share one block of 4 KiB. */
+#define ROOM_FOR_SCOPE (3 * KIB)
 #define LAST_LOAD "last load"
 
 enum {
@@ -360,6 +362,15 @@ void baseline_record(struct baseline_name name, const struct baseline *baseline)
 	SCOPED(error_drop) struct error *err = baseline_write(name, baseline);
 	if (err)
 		report_warning("%s", err->message);
+}
+
+void baseline_rescope(struct baseline_name name, struct baseline *baseline,
+		      const struct selection *selection)
+{
+	scope_set(&baseline->scope, selection);
+	json_auto_t *scope = scope_to_json(&baseline->scope);
+	if (json_dumpb(scope, NULL, 0, JSON_COMPACT) <= ROOM_FOR_SCOPE)
+		baseline_record(name, baseline);
 }
 
 void baseline_forget(struct baseline_name name)

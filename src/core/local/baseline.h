@@ -61,6 +61,9 @@ struct error *baseline_complete(struct baseline *baseline, struct informant info
 struct error *baseline_write(struct baseline_name name, const struct baseline *baseline) MUST_USE;
 /* As baseline_write(), for when the work is done and a failure is worth only a warning. */
 void baseline_record(struct baseline_name name, const struct baseline *baseline);
+/* Records another scope, which takes just the same tracked files, if a card has room for it. */
+void baseline_rescope(struct baseline_name name, struct baseline *baseline,
+		      const struct selection *selection);
 void baseline_forget(struct baseline_name name);
 void baseline_release(struct baseline *baseline);
 

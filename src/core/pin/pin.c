@@ -190,9 +190,13 @@ static struct error *has_files_below(const struct baseline *baseline, struct dat
 	return NULL;
 }
 
-/* What the user has saved beside the part that was loaded belongs to the pin too. */
-static struct error *take_saved_beside(const struct baseline *baseline, struct dataset *dataset,
-				       struct pin *pin)
+/*
+ * What the user has saved beside the part that was loaded belongs to the pin too. The folder's
+ * scope grows with the pin, as in a pull, or another cache would take those files for new ones.
+ */
+static struct error *take_saved_beside(struct baseline_name name, struct baseline *baseline,
+				       struct dataset *dataset, struct pin *pin,
+				       bool has_pins_scope)
 {
 	SCOPED(scope_release) struct scope pinned = { 0 }, allowed = { 0 };
 	scope_set(&pinned, &pin->selection);
@@ -216,6 +220,8 @@ static struct error *take_saved_beside(const struct baseline *baseline, struct d
 		report_warning("the pin of %s leaves out files that were saved from there, such as "
 			       "%s; pin it again with other patterns to cover those",
 			       pin->dest, left_out);
+	if (added && has_pins_scope)
+		baseline_rescope(name, baseline, &pin->selection);
 	return NULL;
 }
 
@@ -254,7 +260,8 @@ static struct error *take_held(const struct lockfile *lock, struct member *membe
 	TRY(baseline_complete(&status.baseline, status.place.informant));
 	if (!selection_is_given(&pin->selection)) {
 		TRY(take_scope(&status.baseline.scope, pin));
-		TRY(take_saved_beside(&status.baseline, member->dataset, pin));
+		TRY(take_saved_beside((struct baseline_name){ status.folder, id }, &status.baseline,
+				      member->dataset, pin, true));
 	}
 	if (status.baseline.listed)
 		TRY(status_against_baseline(&status));
@@ -396,9 +403,17 @@ struct error *pin_follow_save(const char *lock_path, const char *dest,
 	SCOPED(str_drop) char *path = path_join(lock.dir, dest), *real = path_real(path);
 	SCOPED(str_drop) char *id = store_canonical_url(dataset->store);
 	SCOPED(baseline_release) struct baseline baseline = { 0 };
+	SCOPED(scope_release) struct scope pinned = { 0 };
+	struct baseline_name name = { real, id };
+	scope_set(&pinned, &pin->selection);
 	if (selection_is_given(&pin->selection))
-		baseline_read((struct baseline_name){ real, id }, &baseline);
-	TRY(take_saved_beside(&baseline, only->dataset, pin));
+		baseline_read(name, &baseline);
+	TRY(take_saved_beside(name, &baseline, only->dataset, pin,
+			      scope_equal(&pinned, &baseline.scope)));
+	/* A save may well delete all that a pattern had matched, so no pass is the last. */
+	SCOPED(unmatched_drop)
+	struct unmatched *quiet = pin->selection.unmatched =
+		unmatched_new(&pin->selection.include, &pin->selection.exclude, SIZE_MAX);
 	TRY(complete(&fresh, &set));
 	return lockfile_write(&lock);
 }

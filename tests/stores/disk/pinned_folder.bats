@@ -170,3 +170,23 @@ save_newer() {
 	rm -r part && dsver pull
 	same "$(ls part)" "$(lines a empty)"
 }
+
+@test "a file that has joined a pinned part is known as such to another cache" {
+	dsver pin ../lake/one part --include a && dsver pull
+	dsver load ../lake/one held --include a
+	tree part new=1 gone=1
+	dsver save part
+	rm part/gone
+	run -0 dsver save part
+	lacks "$output" "matches nothing"
+	dsver load ../lake/one held --update
+	tree held other=1
+	dsver save held
+	dsver pin ../lake/one held
+	tree part new=2
+	tree held other=2
+	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/other
+	same "$(dsver status ../lake/one part)" $'M\tnew'
+	same "$(dsver status ../lake/one held)" $'M\tother'
+	dsver save ../lake/one held
+}
