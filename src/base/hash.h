@@ -16,6 +16,12 @@ void hasher_add(struct hasher *hasher, const void *data, size_t size);
 struct hash hasher_result(const struct hasher *hasher);
 void hasher_free(struct hasher *hasher);
 DEFINE_DROP(hasher_drop, struct hasher, hasher_free)
+/*
+ * A hasher as text, which shows the last bytes that it took. Restoring gives NULL for any other
+ * text, and for a state that means something else to this machine's libxxhash.
+ */
+char *hasher_save(const struct hasher *hasher);
+struct hasher *hasher_restore(const char *text);
 
 struct hash hash_of(const void *data, size_t size);
 /* A shorter and faster one, which is also the same in every run. */
@@ -29,3 +35,4 @@ struct sha256 {
 };
 
 struct sha256 sha256_of(const void *data, size_t size);
+bool sha256_parse(const char *text, struct sha256 *out);

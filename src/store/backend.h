@@ -31,6 +31,9 @@ struct backend_upload {
 	const char *path;
 	const struct store_write *how;
 	void *state;
+	/* With `list_parts`: set by upload_begin(), which goes on with that upload if it is given.
+	 */
+	const char *id;
 };
 
 struct backend_part {
@@ -38,6 +41,11 @@ struct backend_part {
 	uint64_t offset;
 	struct span bytes; /* never empty; a multiple of 1 MiB unless it is the last */
 	bool last;
+	/*
+	 * With `list_parts`, and if not NULL: gets the part's receipt. If it has one already, the
+	 * upload has that part, and `bytes` are not looked at.
+	 */
+	char **receipt;
 };
 
 struct backend_ops {
@@ -75,6 +83,10 @@ struct backend_ops {
 	void (*upload_end)(struct backend *, struct backend_upload *, bool completed);
 
 	/* All the rest are optional. */
+
+	/* Lets uploads be kept, as in kept.h. A kept upload is ended as if it were completed. */
+	struct error *(*list_parts)(struct backend *, const char *path, const char *id,
+				    struct strlist *receipts);
 
 	/*
 	 * Everything below `path`, with details, and in order if the store seeks. `after` is a hint

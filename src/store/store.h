@@ -207,6 +207,7 @@ struct store_write {
 	struct stamp *stamp; /* if not NULL, filled in when the sink is finished */
 	unsigned withheld;
 	bool is_bulk; /* the user's data, which may go to cheaper storage than dsver's records */
+	struct store_kept *kept; /* if not NULL, a failure leaves what is written: see kept.h */
 };
 
 /* All three make missing parent directories. */

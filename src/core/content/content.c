@@ -55,6 +55,7 @@ struct pass {
 	const struct subset *subset;
 	content_visit_fn *visit;
 	void *arg;
+	bool is_apart;
 	struct {
 		const struct file **items;
 		size_t count, capacity;
@@ -96,7 +97,7 @@ static struct error *visit_sizes(struct pass *pass, uint64_t smallest, uint64_t 
 		if (content_wants(pass->subset, file) && file->size >= smallest &&
 		    file->size <= largest)
 			ARRAY_PUSH(&pass->chosen, file);
-	if (content->ops->each)
+	if (content->ops->each && !pass->is_apart)
 		return content->ops->each(content, pass->chosen.items, pass->chosen.count, width,
 					  visit_file, pass);
 	size_t worthwhile = FREE_WIDTH + pass->chosen.count / FILES_PER_CONNECTION;
@@ -130,16 +131,27 @@ static struct error *visit_streamed(struct pass *pass)
 	return error_wrap(filelist_normalize(content->files, NULL), "in %s", content->label);
 }
 
-struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
-			   content_visit_fn *visit, void *arg)
+static struct error *run_pass(struct pass pass, unsigned width)
 {
-	struct pass pass = { content, subset, visit, arg };
+	struct content *content = pass.content;
 	struct error *err =
 		content->rereadable ? visit_by_size(&pass, width) : visit_streamed(&pass);
 	free(pass.chosen.items);
 	if (content->ops->conclude)
 		err = content->ops->conclude(content, err);
 	return content->version ? version_confirm(content->dataset, content->version, err) : err;
+}
+
+struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
+			   content_visit_fn *visit, void *arg)
+{
+	return run_pass((struct pass){ content, subset, visit, arg }, width);
+}
+
+struct error *content_each_apart(struct content *content, const struct subset *subset,
+				 unsigned width, content_visit_fn *visit, void *arg)
+{
+	return run_pass((struct pass){ content, subset, visit, arg, .is_apart = true }, width);
 }
 
 static char *describe(const struct content *content, const struct file *file)

@@ -101,6 +101,9 @@ char *place_key(const struct place *place, const struct file *file);
  */
 struct error *content_each(struct content *content, const struct subset *subset, unsigned width,
 			   content_visit_fn *visit, void *arg) MUST_USE;
+/* The same for `rereadable` content, but fetches nothing before `visit` asks for it. */
+struct error *content_each_apart(struct content *content, const struct subset *subset,
+				 unsigned width, content_visit_fn *visit, void *arg) MUST_USE;
 /*
  * Reads a file into `to`, or nowhere if that is NULL. Does not finish the sink. A file that has no
  * hash must be an entry of the content's own list, and gains its hash there.

@@ -21,22 +21,32 @@ static struct error *send_once(const struct transfer *transfer, const char *key,
 				   .withheld = file->withheld,
 				   .is_bulk = true };
 	SCOPED(sink_drop) struct sink *sink = NULL;
-	TRY(store_write(transfer->store, key, &how, &sink));
-	TRY(content_read(content, file, sink));
+	struct detour *detour = transfer->detour;
+	if (detour) {
+		TRY(detour->open(detour, how, &sink));
+		detour->was_ahead = detour->head.size;
+		TRY(content_read_rest(content, file, &detour->head, sink));
+	} else {
+		TRY(store_write(transfer->store, key, &how, &sink));
+		TRY(content_read(content, file, sink));
+	}
 	bool needless = false;
 	if (transfer->is_needless)
 		TRY(transfer->is_needless(transfer->arg, file, &needless));
 	if (needless)
 		return NULL;
 	TRY(check_may_write(transfer));
-	return sink_finish(sink);
+	TRY(sink_finish(sink));
+	if (detour)
+		detour->is_finished = true;
+	return NULL;
 }
 
 struct error *transfer_send(const struct transfer *transfer, const char *key,
 			    struct content *content, const struct file *file, struct stamp *out)
 {
 	TRY(check_may_write(transfer));
-	return WITH_RESTARTS(content->rereadable ? RESTARTS : 0,
+	return WITH_RESTARTS(content->rereadable && !transfer->detour ? RESTARTS : 0,
 			     send_once(transfer, key, content, file, out));
 }
 

@@ -3,6 +3,17 @@
 
 #include "core/content/content.h"
 
+/* For one try at sending a file, by a caller that may have some of the file in the store already.
+ */
+struct detour {
+	/* Stands in for store_write(), and may move the head on. The sink is freed even if it
+	 * fails. */
+	struct error *(*open)(struct detour *, struct store_write how, struct sink **out);
+	struct head head;
+	/* The results: reading began after the file's start; the file is in the store. */
+	bool was_ahead, is_finished;
+};
+
 struct transfer {
 	struct store *store;
 	bool exported; /* as for store_write() */
@@ -11,6 +22,7 @@ struct transfer {
 	/* Optional: asked before each file appears in the store, and may forbid that. */
 	struct error *(*may_write)(void *arg);
 	void *arg;
+	struct detour *detour; /* optional; ERR_RESTART is then left to the caller */
 };
 
 /* Makes no directory but the key's parents. `out` is NULL if the new stamp is of no use. */

@@ -60,6 +60,7 @@ static char *shared_moved_key(const struct dataset *dataset, const char *work, c
 struct shared_writer {
 	struct whole_writer whole;
 	struct deposit deposit;
+	struct logbook logbook;
 	struct inventory present;
 	bool has_listed;
 	atomic_bool has_met_loss; /* one record is enough to make later writers list the objects */
@@ -141,9 +142,10 @@ static struct layout_writer *shared_begin(const struct layout_target *to)
 {
 	struct shared_writer *shared = NEW(struct shared_writer);
 	deposit_start(&shared->deposit, to->dataset, to->token);
-	shared->whole = (struct whole_writer){
-		{ *to }, { shared->deposit.store, "" }, new_name, note_name, name_again
-	};
+	shared->whole = (struct whole_writer){ { *to },	   { shared->deposit.store, "" },
+					       new_name,   note_name,
+					       name_again, &shared->logbook };
+	logbook_start(&shared->logbook, &shared->whole.writer, &shared->deposit);
 	return &shared->whole.writer;
 }
 
@@ -204,12 +206,14 @@ static struct error *shared_finish(struct layout_writer *writer, struct record *
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
 	TRY(paging_write(&writer->to, &shared->deposit, manifest));
+	TRY(logbook_flush(&shared->logbook));
 	return marker_write(&writer->to, &shared->deposit);
 }
 
 static void shared_end(struct layout_writer *writer, bool discard)
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
+	logbook_end(&shared->logbook, discard);
 	deposit_end(&shared->deposit, discard);
 	inventory_release(&shared->present);
 	free(shared);

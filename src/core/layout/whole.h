@@ -1,7 +1,7 @@
 /* Carrying out a plan, for the layouts that keep each file whole. */
 #pragma once
 
-#include "core/layout/plan.h"
+#include "core/layout/logbook.h"
 
 struct whole_writer {
 	struct layout_writer writer;
@@ -13,6 +13,7 @@ struct whole_writer {
 	/* Optional: names a shared base's object again, or leaves `at` zeroed if it is unfit. */
 	struct error *(*name_again)(struct whole_writer *, struct choice, struct address *at,
 				    struct stamp *stamp);
+	struct logbook *logbook; /* if the files are objects, which a rerun can name */
 };
 
 struct error *whole_put(struct whole_writer *whole, const struct plan *plan, struct placings *out)

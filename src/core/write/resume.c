@@ -148,6 +148,7 @@ static struct error *move_aside(struct dataset *dataset, const char *name,
 	if (!found.count)
 		return NULL;
 	TRY(suspend_in_place_of(&mover, &found.tokens));
+	found.items[0].suspension.is_moved = true;
 	return suspension_retire(dataset, &found.items[0].suspension, true);
 }
 

@@ -1,6 +1,7 @@
 #include "core/write/suspension.h"
 
 #include "base/interrupt.h"
+#include "core/layout/notes.h"
 #include "core/version/outcome.h"
 #include "core/write/settle.h"
 
@@ -48,6 +49,9 @@ static struct error *retire_under_claim(struct dataset *dataset, const struct su
 	TRY(suspension_read(dataset, wanted->name, &now));
 	if (!now.name || !str_equal(now.tokens.items[0], wanted->tokens.items[0]))
 		return NULL;
+	/* This comes first, since a collector may take the notes once the tombstone stands. */
+	if (!wanted->is_moved)
+		TRY(notes_drop_uploads(dataset, &now.tokens));
 	TRY(outcome_revoke(dataset, now.name, false));
 	keep_only_writers(&claims);
 	if (is_overdue || now.is_final)

@@ -10,6 +10,7 @@ struct suspension {
 	char *name;	       /* NULL if there is no such save */
 	struct strlist tokens; /* of the objects that stay, sorted */
 	bool is_final;	       /* as in outcome_suspend() */
+	bool is_moved;	       /* set by the caller: another suspended save now keeps the tokens */
 };
 
 /* Replaces what `out` held. */

@@ -2,8 +2,6 @@
 #include "store/azure/internal.h"
 #include "store/http/named.h"
 
-#define MOST_BLOCKS 50000
-
 static void azure_free(struct backend *backend)
 {
 	struct azure *azure = (struct azure *)backend;
@@ -43,6 +41,7 @@ static const struct backend_ops azure_ops = {
 	.upload_part = azure_upload_part,
 	.upload_complete = azure_upload_complete,
 	.upload_end = azure_upload_end,
+	.list_parts = azure_list_parts,
 	.walk = azure_walk,
 	.remove_dir = azure_remove_dir,
 	.make_dir = azure_make_dir,
@@ -72,7 +71,7 @@ static struct azure *azure_new(const struct azure_address *address, struct azure
 	backend->identity = str_format("az://%s@%s/", azure->container, home);
 	backend->pins_reads = true;
 	backend->parallel_parts = true;
-	backend->max_parts = MOST_BLOCKS;
+	backend->max_parts = AZURE_MOST_BLOCKS;
 	return azure;
 }
 

@@ -125,6 +125,7 @@ struct error *azure_remove(struct backend *, const char *path);
 struct error *azure_remove_dir(struct backend *, const char *path);
 
 /* write.c */
+#define AZURE_MOST_BLOCKS 50000
 struct error *azure_put(struct backend *, const char *path, const struct store_write *,
 			struct span);
 struct error *azure_make_dir(struct backend *, const char *path, bool durable);
@@ -134,6 +135,8 @@ struct error *azure_upload_part(struct backend *, struct backend_upload *,
 struct error *azure_upload_complete(struct backend *, struct backend_upload *, unsigned parts,
 				    uint64_t size);
 void azure_upload_end(struct backend *, struct backend_upload *, bool completed);
+struct error *azure_list_parts(struct backend *, const char *path, const char *id,
+			       struct strlist *receipts);
 /* Can a blob be written under this name? */
 struct error *azure_check_name(const struct backend *, const char *path) MUST_USE;
 

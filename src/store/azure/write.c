@@ -60,32 +60,86 @@ struct error *azure_make_dir(struct backend *backend, const char *path, bool dur
 	return str_equal(call.code, "OperationNotSupportedOnDirectory") ? NULL : TAKE(err);
 }
 
+struct blocks {
+	char token[TOKEN_SIZE];
+	char *ids[AZURE_MOST_BLOCKS]; /* each is written by one thread only */
+};
+
 /* Blocks belong to a name and not to an upload, so a token keeps two writers' blocks apart. */
 struct error *azure_upload_begin(struct backend *backend, struct backend_upload *upload)
 {
 	TRY(azure_check_name(backend, upload->path));
-	upload->state = memory_zeroed(1, TOKEN_SIZE);
-	random_token(upload->state);
+	struct blocks *blocks = upload->state = NEW(struct blocks);
+	random_token(blocks->token);
+	upload->id = blocks->token;
 	return NULL;
 }
 
 /* All the ids of a blob must have the same length. */
-static char *block_id(const struct backend_upload *upload, unsigned number)
+static char *new_block_id(const struct blocks *blocks, unsigned number)
 {
-	SCOPED(str_drop) char *id = str_format("%s%08u", (const char *)upload->state, number);
+	SCOPED(str_drop) char *id = str_format("%s%08u", blocks->token, number);
 	return base64_encode(id, strlen(id));
 }
 
 struct error *azure_upload_part(struct backend *backend, struct backend_upload *upload,
 				const struct backend_part *part)
 {
-	SCOPED(str_drop) char *id = block_id(upload, part->number);
+	struct blocks *blocks = upload->state;
+	char **id = &blocks->ids[part->number - 1];
+	if (part->receipt && *part->receipt) {
+		*id = str_copy(*part->receipt);
+		return NULL;
+	}
+	*id = new_block_id(blocks, part->number);
+	if (part->receipt)
+		*part->receipt = str_copy(*id);
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(backend, "PUT", "write", upload->path);
 	query_add(&call.query, "comp", "block");
-	query_add(&call.query, "blockid", id);
+	query_add(&call.query, "blockid", *id);
 	call.http.request.body = part->bytes;
 	return http_call_run(&call.http);
+}
+
+/* `type` is the kind of blocks as the query spells it, and `group` as the reply does. */
+static struct error *list_blocks(struct backend *backend, const char *path, const char *type,
+				 const char *group, struct strlist *ids)
+{
+	SCOPED(azure_call_release)
+	struct azure_call call = azure_call_new(backend, "GET", "list the blocks of", path);
+	query_add(&call.query, "comp", "blocklist");
+	query_add(&call.query, "blocklisttype", type);
+	TRY(http_call_run(&call.http));
+	SCOPED(xml_drop) struct xml *list = NULL;
+	const struct buffer *body = &call.http.reply.body;
+	TRY(error_recast(xml_parse(buffer_text(body), body->size, &list), ERR_DAMAGED, ERR_FAILED));
+	for (const struct xml *block = xml_child(xml_child(list, group), "Block"); block;
+	     block = xml_next(block))
+		if (xml_child_text(block, "Name"))
+			strlist_add(ids, xml_child_text(block, "Name"));
+	return NULL;
+}
+
+struct error *azure_list_parts(struct backend *backend, const char *path, const char *id,
+			       struct strlist *receipts)
+{
+	(void)id;
+	return list_blocks(backend, path, "uncommitted", "UncommittedBlocks", receipts);
+}
+
+/* The blob is there already. It is ours if we have lost a reply, and then has just our blocks. */
+static struct error *confirm(struct backend *backend, struct backend_upload *upload, unsigned parts)
+{
+	const struct blocks *blocks = upload->state;
+	SCOPED(strlist_release) struct strlist ids = { 0 };
+	TRY(list_blocks(backend, upload->path, "committed", "CommittedBlocks", &ids));
+	bool is_ours = ids.count == parts;
+	for (unsigned i = 0; is_ours && i < parts; i++)
+		is_ours = str_equal(ids.items[i], blocks->ids[i]);
+	return is_ours ? NULL
+		       : error_new(ERR_RESTART, "another writer has finished %s%s first",
+				   backend->url_prefix, upload->path);
 }
 
 /* <Latest> also finds a committed block, so the list can be sent again after a lost reply. */
@@ -95,22 +149,28 @@ struct error *azure_upload_complete(struct backend *backend, struct backend_uplo
 	(void)size;
 	SCOPED(buffer_release) struct buffer body = { 0 };
 	buffer_format(&body, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
-	for (unsigned number = 1; number <= parts; number++) {
-		SCOPED(str_drop) char *id = block_id(upload, number);
-		xml_add_element(&body, "Latest", id);
-	}
+	for (unsigned i = 0; i < parts; i++)
+		xml_add_element(&body, "Latest", ((const struct blocks *)upload->state)->ids[i]);
 	buffer_format(&body, "</BlockList>");
 	SCOPED(azure_call_release)
 	struct azure_call call = azure_call_new(backend, "PUT", "write", upload->path);
 	query_add(&call.query, "comp", "blocklist");
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
 	call.http.request.body = (struct span){ body.data, body.size };
-	return publish(&call, upload->how);
+	if (!upload->how->kept)
+		return publish(&call, upload->how);
+	/* Nothing else keeps a second list of blocks from replacing the first. */
+	struct error *err =
+		publish(&call, &(struct store_write){ WRITE_CREATE, .stamp = upload->how->stamp });
+	return error_catch(&err, ERR_CONFLICT) ? confirm(backend, upload, parts) : err;
 }
 
 /* No request takes blocks back. The service drops the uncommitted ones after a week. */
 void azure_upload_end(struct backend *backend, struct backend_upload *upload, bool completed)
 {
 	(void)backend, (void)completed;
-	free(upload->state);
+	struct blocks *blocks = upload->state;
+	for (size_t i = 0; i < AZURE_MOST_BLOCKS; i++)
+		free(blocks->ids[i]);
+	free(blocks);
 }

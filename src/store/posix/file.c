@@ -219,7 +219,7 @@ static void file_sink_free(struct sink *sink)
 	struct file_sink *file = (struct file_sink *)sink;
 	fd_drop(&file->fd);
 	/* A half-replaced record stays: were it gone, what it overruled might count again. */
-	if (file->unfinished && (file->temp || file->how.mode != WRITE_REPLACE))
+	if (file->unfinished && !file->how.kept && (file->temp || file->how.mode != WRITE_REPLACE))
 		unlink(file->temp ? file->temp : file->path);
 	free(file->temp);
 	free(file->path);

@@ -205,6 +205,8 @@ struct error *s3_upload_part(struct backend *, struct backend_upload *,
 struct error *s3_upload_complete(struct backend *, struct backend_upload *, unsigned parts,
 				 uint64_t size);
 void s3_upload_end(struct backend *, struct backend_upload *, bool completed);
+struct error *s3_list_parts(struct backend *, const char *path, const char *id,
+			    struct strlist *receipts);
 /* Runs a PUT as that part of an upload, whether it carries bytes or names them. */
 struct error *s3_run_as_part(struct s3_call *call, struct backend_upload *, unsigned number);
 

@@ -1,5 +1,6 @@
 /* Uploads in parts. The object appears when the upload is completed, and not before. */
 #include "base/clock.h"
+#include "store/http/cursor.h"
 #include "store/http/range.h"
 #include "store/s3/internal.h"
 
@@ -20,11 +21,9 @@ struct multipart {
 	char *etags[S3_MOST_PARTS]; /* each is written by one thread only */
 };
 
-struct error *s3_upload_begin(struct backend *backend, struct backend_upload *upload)
+static struct error *initiate(struct backend *backend, const struct backend_upload *upload,
+			      struct multipart *multipart)
 {
-	TRY(s3_require_key(backend, upload->path));
-	SCOPED(memory_drop) struct multipart *multipart = NEW(struct multipart);
-	random_token(multipart->token);
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "POST", "write", upload->path);
 	query_add(&call.query, "uploads", "");
@@ -38,7 +37,55 @@ struct error *s3_upload_begin(struct backend *backend, struct backend_upload *up
 		return error_new(ERR_FAILED, "cannot write %s%s: the server gave no upload id",
 				 backend->url_prefix, upload->path);
 	multipart->id = str_copy(id);
+	return NULL;
+}
+
+/* An upload that goes on gets a token that no object has: its first writer may have completed it.
+ */
+struct error *s3_upload_begin(struct backend *backend, struct backend_upload *upload)
+{
+	TRY(s3_require_key(backend, upload->path));
+	SCOPED(memory_drop) struct multipart *multipart = NEW(struct multipart);
+	random_token(multipart->token);
+	if (upload->id && *upload->id)
+		multipart->id = str_copy(upload->id);
+	else
+		TRY(initiate(backend, upload, multipart));
+	upload->id = multipart->id;
 	upload->state = TAKE(multipart);
+	return NULL;
+}
+
+/* A part's receipt is its number, a space, and its ETag in quotes. */
+static struct error *list_some_parts(struct backend *backend, const char *path, const char *id,
+				     struct cursor *cursor, struct strlist *receipts, bool *ended)
+{
+	SCOPED(s3_call_release)
+	struct s3_call call = s3_call_new(backend, "GET", "list the parts of", path);
+	query_add(&call.query, "part-number-marker", cursor->token);
+	query_add(&call.query, "uploadId", id);
+	call.root = "ListPartsResult";
+	TRY(http_call_run(&call.http));
+	for (const struct xml *part = xml_child(call.document, "Part"); part;
+	     part = xml_next(part)) {
+		const char *number = xml_child_text(part, "PartNumber");
+		struct stamp etag = http_etag_parse(xml_child_text(part, "ETag"));
+		if (number)
+			strlist_take(receipts, str_format("%s \"%s\"", number, etag.text));
+	}
+	*ended = !str_equal(xml_child_text(call.document, "IsTruncated"), "true") ||
+		 receipts->count >= S3_MOST_PARTS;
+	return *ended ? NULL
+		      : cursor_advance(cursor,
+				       xml_child_text(call.document, "NextPartNumberMarker"));
+}
+
+struct error *s3_list_parts(struct backend *backend, const char *path, const char *id,
+			    struct strlist *receipts)
+{
+	SCOPED(cursor_release) struct cursor cursor = { 0 };
+	for (bool ended = false; !ended;)
+		TRY(list_some_parts(backend, path, id, &cursor, receipts, &ended));
 	return NULL;
 }
 
@@ -65,10 +112,18 @@ struct error *s3_run_as_part(struct s3_call *call, struct backend_upload *upload
 struct error *s3_upload_part(struct backend *backend, struct backend_upload *upload,
 			     const struct backend_part *part)
 {
+	char **etag = &((struct multipart *)upload->state)->etags[part->number - 1];
+	if (part->receipt && *part->receipt) {
+		*etag = str_copy(*part->receipt + strcspn(*part->receipt, "\""));
+		return NULL;
+	}
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "PUT", "write", upload->path);
 	call.http.request.body = part->bytes;
-	return s3_run_as_part(&call, upload, part->number);
+	TRY(s3_run_as_part(&call, upload, part->number));
+	if (part->receipt)
+		*part->receipt = str_format("%u %s", part->number, *etag);
+	return NULL;
 }
 
 static void list_parts(const struct multipart *multipart, unsigned parts, struct buffer *out)

@@ -49,6 +49,7 @@ static const struct backend_ops s3_ops = {
 	.upload_part = s3_upload_part,
 	.upload_complete = s3_upload_complete,
 	.upload_end = s3_upload_end,
+	.list_parts = s3_list_parts,
 	.walk = s3_walk,
 	.remove_many = s3_remove_many,
 	.copy = s3_copy,

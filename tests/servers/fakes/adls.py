@@ -283,6 +283,15 @@ class Operation:
             node.blocks[block_id], rest = rest[:size], rest[size:]
         return self.install(node, 201)
 
+    def get_block_list(self) -> Reply:
+        node, staged = self.container.find(self.path), self.container.staged.get(self.path, {})
+        require(node or staged, 404, "BlobNotFound")
+        kind = self.request.query["blocklisttype"].capitalize()
+        blocks = staged if kind == "Uncommitted" else (node or Node()).blocks
+        listed = "".join(f"<Block><Name>{name}</Name><Size>{len(data)}</Size></Block>"
+                         for name, data in blocks.items())
+        return Reply(200, f"<BlockList><{kind}Blocks>{listed}</{kind}Blocks></BlockList>".encode())
+
     def copy_from(self, source: "Operation") -> Reply:
         self.check_writable()
         original = source.container.find(source.path)
@@ -352,6 +361,7 @@ class Account:
         action = {
             ("HEAD", None): blob.head,
             ("GET", None): blob.get,
+            ("GET", "blocklist"): blob.get_block_list,
             ("DELETE", None): blob.delete,
             ("PUT", None): blob.put_blob,
             ("PUT", "block"): blob.put_block,

@@ -11,6 +11,7 @@ each after a comma:
     nth=N          only the Nth request that matches
     from=N         the Nth that matches, and all after it
     after=BYTES    once replies have brought so many bytes
+    sent=BYTES     once requests, with this one, have brought so many
     times=N        at most N times
     rate=0.2       by chance, from --seed
     match=REGEX    comes last; searched in "METHOD TARGET", a line "name: value" for each header
@@ -66,6 +67,7 @@ ACTIONS = ANSWERING | {
     "lose", "cut", "kill-after", "late", "hold", "hold-reply", "strip", "ignore", "cold",
     "tiered",
 }
+CONDITIONS = {"nth", "from", "times", "rate", "after", "sent"}
 BROKEN = (OSError, asyncio.IncompleteReadError)
 
 
@@ -82,6 +84,7 @@ class Fault:
     times: float
     rate: float
     after: int
+    sent: int
     matched: int = 0
     fired: int = 0
 
@@ -100,7 +103,7 @@ def parse_fault(text: str) -> Fault:
     head, *rest = text.split(",")
     action, _, argument = head.partition("=")
     conditions = dict(condition.split("=", 1) for condition in rest)
-    if action not in ACTIONS or conditions.keys() - {"nth", "from", "times", "rate", "after"}:
+    if action not in ACTIONS or conditions.keys() - CONDITIONS:
         raise ValueError(text)
     return Fault(
         action,
@@ -110,6 +113,7 @@ def parse_fault(text: str) -> Fault:
         times=1 if "nth" in conditions else float(conditions.get("times", "inf")),
         rate=float(conditions.get("rate", 1)),
         after=int(conditions.get("after", 0)),
+        sent=int(conditions.get("sent", 0)),
     )
 
 
@@ -266,6 +270,7 @@ class Proxy:
     chance: random.Random
     log: TextIO
     relayed: int = 0
+    sent: int = 0
 
     def choose_faults(self, request: Head, body: bytes) -> dict[str, str]:
         if not self.faults:
@@ -274,8 +279,10 @@ class Proxy:
                           *(f"{name.lower()}: {value}" for name, value in request.headers),
                           body.decode("latin-1")])
         chosen: dict[str, str] = {}
+        self.sent += request.length
         for fault in self.faults:
-            if self.relayed >= fault.after and fault.fires(text, self.chance):
+            is_due = self.relayed >= fault.after and self.sent >= fault.sent
+            if is_due and fault.fires(text, self.chance):
                 chosen.setdefault(fault.action, fault.argument)
         return chosen
 

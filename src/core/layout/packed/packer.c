@@ -1,9 +1,11 @@
 #include "core/layout/packed/packer.h"
 
+#include "base/report.h"
 #include "core/content/serialize.h"
 #include "core/layout/packed/batch.h"
 #include "core/layout/packed/opaque.h"
 #include "core/layout/packed/resumed.h"
+#include "core/layout/packed/trail.h"
 
 #define BATCH_SIZE (2 * MIB)
 #define BATCH_ITEMS 2048
@@ -18,6 +20,8 @@ struct packer {
 	struct placings *placings;
 	struct cutter cutter;
 	struct matcher matcher;
+	struct trail trail;
+	struct subset left; /* the files that have yet to be read from their start */
 
 	const struct file *file; /* the file that is being read */
 	size_t file_start;	 /* its first place in the sequence */
@@ -37,6 +41,8 @@ static void packer_release(struct packer *packer)
 	for (size_t i = 0; i < packer->ring.width; i++)
 		batch_release(&packer->batches[i]);
 	matcher_release(&packer->matcher);
+	trail_release(&packer->trail);
+	subset_release(&packer->left);
 	free(packer->sequence.items);
 }
 
@@ -75,7 +81,7 @@ static struct error *land_oldest(struct packer *packer)
 			resumed_note_use(packer->packs, batch->items[i].number);
 	}
 	batch_clear(batch);
-	return NULL;
+	return trail_note(&packer->trail, &packer->sequence);
 }
 
 static struct error *start_batch(struct packer *packer)
@@ -99,6 +105,7 @@ static struct error *end_chunk(struct packer *packer, uint64_t landmark)
 	ARRAY_PUSH(batch, item);
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
+	trail_end_chunk(&packer->trail, packer->chunks_cut);
 	return batch->bytes.size >= BATCH_SIZE || batch->count == BATCH_ITEMS ? start_batch(packer)
 									      : NULL;
 }
@@ -115,6 +122,7 @@ static struct error *take_bytes(struct sink *sink, struct span bytes)
 		if (!batched->size)
 			buffer_reserve(batched, BATCH_SIZE + LARGEST_CHUNK);
 		buffer_add(batched, bytes.data, size);
+		trail_add_bytes(&packer->trail, (struct span){ bytes.data, size });
 		packer->chunk_size += (uint32_t)size;
 		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
 		if (landmark != NO_LANDMARK)
@@ -123,18 +131,28 @@ static struct error *take_bytes(struct sink *sink, struct span bytes)
 	return NULL;
 }
 
-static struct error *end_file(struct sink *sink)
+static struct error *stop_cutting(struct packer *packer)
 {
-	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
 	cutter_end_file(&packer->cutter);
-	if (packer->chunk_size)
-		TRY(end_chunk(packer, NO_LANDMARK));
+	return packer->chunk_size ? end_chunk(packer, NO_LANDMARK) : NULL;
+}
+
+static void note_places(struct packer *packer)
+{
 	SCOPED(str_drop)
 	char *places = str_format("%zu %zu %d", packer->file_start, packer->chunks_cut,
 				  packer->compression);
 	placings_set(packer->placings, packer->file, NULL,
 		     packer->file->size ? (struct address){ places, ADDRESS_CHUNKS }
 					: (struct address){ 0 });
+}
+
+static struct error *end_file(struct sink *sink)
+{
+	struct packer *packer = CONTAINER_OF(sink, struct packer, sink);
+	TRY(stop_cutting(packer));
+	trail_end_file(&packer->trail, packer->chunks_cut);
+	note_places(packer);
 	return NULL;
 }
 
@@ -144,8 +162,87 @@ static struct error *begin_file(struct framing *framing, const struct file *file
 	packer->file = file;
 	packer->file_start = packer->chunks_cut;
 	matcher_begin_file(&packer->matcher, file->path);
+	trail_begin_file(&packer->trail, file, &(struct trail_start){ 0 }, packer->chunks_cut);
 	*out = &packer->sink;
 	return NULL;
+}
+
+static struct error *land_all(struct packer *packer)
+{
+	if (filling(packer)->count)
+		TRY(start_batch(packer));
+	while (ring_busy(&packer->ring))
+		TRY(land_oldest(packer));
+	return NULL;
+}
+
+/* Begins a file with the chunks that an earlier run has cut it into. No batch may be under way. */
+static void begin_with(struct packer *packer, const struct file *file,
+		       const struct trail_start *start)
+{
+	packer->file = file;
+	packer->file_start = packer->chunks_cut;
+	packer->compression = 0;
+	for (size_t i = 0; i < start->chunks.count; i++) {
+		ARRAY_PUSH(&packer->sequence, start->chunks.items[i]);
+		resumed_note_use(packer->packs, start->chunks.items[i]);
+	}
+	packer->chunks_cut += start->chunks.count;
+	packer->packs->to_read -= start->size;
+	report_progress(start->size);
+	subset_set(&packer->left, file, false);
+}
+
+/* If the start turns out not to fit the rest, the file is left to be read whole. */
+static struct error *finish_begun(struct content *content, const struct file *file, void *arg)
+{
+	struct packer *packer = arg;
+	SCOPED(trail_start_release) struct trail_start start = trail_follow(&packer->trail, file);
+	SCOPED(hasher_drop) struct hasher *hasher = hasher_restore(start.state);
+	if (!hasher)
+		return NULL;
+	begin_with(packer, file, &start);
+	matcher_begin_file(&packer->matcher, file->path);
+	trail_begin_file(&packer->trail, file, &start, packer->chunks_cut);
+	struct error *err = content_read_rest(content, file, &(struct head){ start.size, hasher },
+					      &packer->sink);
+	bool misfits = error_catch(&err, ERR_CHANGED);
+	TRY(err);
+	subset_set(&packer->left, file, misfits);
+	TRY(misfits ? stop_cutting(packer) : end_file(&packer->sink));
+	return land_all(packer);
+}
+
+static struct error *follow_trail(struct packer *packer, struct content *content)
+{
+	SUBSET(begun, content->files);
+	EACH_FILE (file, content->files) {
+		if (!content_wants(&packer->left, file))
+			continue;
+		SCOPED(trail_start_release)
+		struct trail_start start = trail_follow(&packer->trail, file);
+		subset_set(&begun, file, start.state);
+		if (start.is_whole) {
+			begin_with(packer, file, &start);
+			note_places(packer);
+		}
+	}
+	logbook_expect(packer->trail.logbook, content, &packer->left);
+	return content_each_apart(content, &begun, 1, finish_begun, packer);
+}
+
+static struct error *cut_files(struct packer *packer, struct content *content,
+			       const struct subset *subset)
+{
+	if (packer->trail.logbook) {
+		packer->left = subset_none(content->files);
+		EACH_FILE (file, content->files)
+			subset_set(&packer->left, file, subset_has(subset, file));
+		subset = &packer->left;
+		TRY(follow_trail(packer, content));
+	}
+	TRY(serialize(content, subset, &packer->framing));
+	return land_all(packer);
 }
 
 static void judge_compressed(const struct packer *packer, const struct file *file,
@@ -195,8 +292,8 @@ static void place_file(struct packer *packer, const struct file *file, const cha
 		     (struct address){ row_text(&row), ADDRESS_EXTENTS });
 }
 
-struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content,
-			 const struct subset *subset, struct placings *out)
+struct error *packer_run(struct packs *packs, struct logbook *logbook, const struct survey *survey,
+			 struct content *content, const struct subset *subset, struct placings *out)
 {
 	SCOPED(packer_release)
 	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out };
@@ -208,11 +305,8 @@ struct error *packer_run(struct packs *packs, const struct survey *survey, struc
 	EACH_FILE (file, content->files)
 		packs->to_read += content->listed && content_wants(subset, file) ? file->size : 0;
 
-	TRY(serialize(content, subset, &packer.framing));
-	if (filling(&packer)->count)
-		TRY(start_batch(&packer));
-	while (ring_busy(&packer.ring))
-		TRY(land_oldest(&packer));
+	TRY(trail_begin(&packer.trail, logbook, content, packs->stock));
+	TRY(logbook_stop(logbook, cut_files(&packer, content, subset)));
 
 	EACH_FILE (file, content->files) {
 		struct address at = filelist_placed(content->files, out->items, file).at;

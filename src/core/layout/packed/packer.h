@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/layout/logbook.h"
 #include "core/layout/packed/packs.h"
 #include "core/layout/packed/survey.h"
 
@@ -11,5 +12,6 @@
  * Stores the chunks that the stock lacks for the files in the subset, and gives each file a row of
  * extents. That row may be too long for an entry.
  */
-struct error *packer_run(struct packs *packs, const struct survey *survey, struct content *content,
-			 const struct subset *subset, struct placings *out) MUST_USE;
+struct error *packer_run(struct packs *packs, struct logbook *logbook, const struct survey *survey,
+			 struct content *content, const struct subset *subset, struct placings *out)
+	MUST_USE;

@@ -14,6 +14,7 @@ struct packed_writer {
 	struct layout_writer writer;
 	struct object_cache *cache; /* NULL if a longer command has its own */
 	struct deposit deposit;
+	struct logbook logbook;
 	struct stock stock;
 	struct survey survey;
 	struct gathering gathering;
@@ -37,6 +38,7 @@ struct layout_writer *packed_begin(const struct layout_target *to)
 					  object_cache_start(to->dataset),
 					  .stock = STOCK_EMPTY };
 	deposit_start(&packed->deposit, to->dataset, to->token);
+	logbook_start(&packed->logbook, &packed->writer, &packed->deposit);
 	packs_start(&packed->packs, &packed->writer, &packed->deposit, &packed->stock);
 	return &packed->writer;
 }
@@ -115,7 +117,8 @@ struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
 	/* A restore only repeats its original, and so stores nothing. */
 	if (shares_kept && plan->request.is_merged)
 		TRY(gather_kept(packed, plan, &left));
-	return packer_run(&packed->packs, &packed->survey, plan->content, &left, out);
+	return packer_run(&packed->packs, &packed->logbook, &packed->survey, plan->content, &left,
+			  out);
 }
 
 /* Leaves the row empty if the file lies in no pack that is gathered. */
@@ -208,6 +211,7 @@ void packed_end(struct layout_writer *writer, bool discard)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	packs_release(&packed->packs);
+	logbook_end(&packed->logbook, discard);
 	deposit_end(&packed->deposit, discard);
 	gathering_release(&packed->gathering);
 	survey_release(&packed->survey);
