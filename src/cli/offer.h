@@ -79,6 +79,7 @@ struct offer {
 	struct error *(*ask)(struct offer *, const struct question *, struct answer *out);
 	bool is_far;	       /* on another host, which takes one question at a time */
 	struct answer *answer; /* the last answer that was sent to another host */
+	size_t last_asked;     /* the member that it was about */
 
 	/* What the fields above borrow. */
 	const struct cmdline *line;

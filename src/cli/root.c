@@ -22,11 +22,30 @@ struct error *root_stream(const struct cmdline *line, bool recursive, discover_f
 	return visit(dataset, "", arg);
 }
 
+/*
+ * A mirror asks for one version after another, and they share most of their pages. Each of its
+ * passes starts afresh. Another host does not say that it is done with a member, but goes on to the
+ * next.
+ */
+static void tend_cache(struct offer *root, const struct question *question)
+{
+	struct member *member = &root->members.items[question->member];
+	if (root->answer && root->last_asked != question->member) {
+		member_end_cache(&root->members.items[root->last_asked]);
+		root->last_asked = question->member;
+	}
+	if (question->kind == ASK_OVERVIEW)
+		member_end_cache(member);
+	if (question->kind == ASK_CLOSED_VERSION && !member->cache)
+		member->cache = object_cache_start(member->dataset);
+}
+
 static struct error *answer(struct offer *root, const struct question *question, struct answer *out)
 {
 	if (question->member >= root->members.count)
 		return error_new(ERR_FAILED, "a dataset was asked for that is not on offer");
 	struct dataset *dataset = root->members.items[question->member].dataset;
+	tend_cache(root, question);
 	if (question->kind == ASK_OVERVIEW)
 		return overview_take(dataset, question->names, &out->overview);
 	if (question->kind == ASK_TAGS)
@@ -71,9 +90,10 @@ struct visiting {
 
 static struct error *visit_offered(struct member *member, size_t index, void *arg)
 {
-	(void)member;
 	const struct visiting *visiting = arg;
-	return visiting->visit(visiting->line, &visiting->offered[index]);
+	struct error *err = visiting->visit(visiting->line, &visiting->offered[index]);
+	member_end_cache(member);
+	return err;
 }
 
 static void print_member(const struct offered *member, bool keyed)

@@ -5,7 +5,9 @@
 
 void series_begin(struct series *series, struct dataset *dataset)
 {
-	*series = (struct series){ dataset, TIME_NONE, json_object() };
+	*series = (struct series){ dataset, .made = json_object() };
+	for (size_t i = 0; i < SERIES_RECENT; i++)
+		series->recent[i] = TIME_FIRST;
 	dataset->series = series;
 }
 
@@ -15,10 +17,16 @@ void series_end(struct series *series)
 	json_decref(series->made);
 }
 
+void series_pass(struct series *series, const char *name)
+{
+	memmove(series->recent, series->recent + 1, (SERIES_RECENT - 1) * sizeof(*series->recent));
+	series->recent[SERIES_RECENT - 1] = name_time(name);
+}
+
 void series_add(struct series *series, const char *name, const json_t *manifest)
 {
 	const char *token = record_text(manifest, "token");
-	series->recent = name_time(name);
+	series_pass(series, name);
 	json_object_set_new(series->made, token, json_true());
 }
 

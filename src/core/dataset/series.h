@@ -9,10 +9,13 @@
 
 #include "core/dataset/dataset.h"
 
+/* A writer's bases are among so many of the newest versions. */
+#define SERIES_RECENT 6
+
 struct series {
 	struct dataset *dataset;
-	/* A name at which the search for the latest version may start, or TIME_NONE. */
-	int64_t recent;
+	/* The last few names, oldest first. A search for the latest starts at the first. */
+	int64_t recent[SERIES_RECENT];
 	json_t *made; /* its keys are the tokens of the versions that the command has made */
 };
 
@@ -20,6 +23,8 @@ struct series {
 void series_begin(struct series *series, struct dataset *dataset);
 void series_end(struct series *series);
 
+/* Tells of a name that the dataset has already. Names come oldest first. */
+void series_pass(struct series *series, const char *name);
 /* Tells of a new version, all of whose objects its writer has either written or looked at. */
 void series_add(struct series *series, const char *name, const json_t *manifest);
 /* Is this such a version, so that its objects need no second look? */

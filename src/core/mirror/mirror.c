@@ -10,6 +10,7 @@
 #include "core/mirror/ledger.h"
 #include "core/mirror/outgrown.h"
 #include "core/mirror/tags.h"
+#include "core/pool/cache.h"
 #include "core/prune/archive_make.h"
 #include "core/read/verify.h"
 #include "core/version/gap.h"
@@ -378,9 +379,10 @@ static struct error *bring_missing(struct pass *pass, const struct strlist *pres
 {
 	SCOPED(series_end) struct series series;
 	series_begin(&series, pass->target);
+	SCOPED(object_cache_drop) struct object_cache *cache = object_cache_start(pass->target);
 	for (size_t i = 0; i < present->count && strcmp(present->items[i], *missing->items) < 0;
 	     i++)
-		series.recent = name_time(present->items[i]);
+		series_pass(&series, present->items[i]);
 	for (size_t i = 0; i < missing->count; i++) {
 		TRY(attempt(item_at(pass, missing->items[i])));
 		TRY(mirror_tags_on(&pass->tags, &(struct strlist){ &missing->items[i], 1 }));

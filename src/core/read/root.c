@@ -5,8 +5,15 @@
 #include "base/report.h"
 #include "core/dataset/discover.h"
 
+void member_end_cache(struct member *member)
+{
+	object_cache_drop(&member->cache);
+	member->cache = NULL;
+}
+
 static void member_release(struct member *member)
 {
+	member_end_cache(member);
 	free(member->key);
 	dataset_drop(&member->dataset);
 	version_release(&member->version);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/pool/cache.h"
 #include "core/read/resolve.h"
 
 /* How many datasets are worked on at once. Each dataset has requests of its own under way. */
@@ -13,6 +14,7 @@ struct member {
 	char *key;		 /* below the root; "" for the root itself, or a single dataset */
 	struct dataset *dataset; /* NULL if the dataset is on another host */
 	struct version version;
+	struct object_cache *cache; /* while it is being mirrored; or NULL */
 };
 
 /* Sorted by key. */
@@ -30,6 +32,7 @@ struct error *members_add(struct dataset *dataset, const char *key, void *arg);
 /* Drops each member that is not `wanted`. */
 void members_keep(struct members *members, const bool wanted[]);
 void members_release(struct members *members);
+void member_end_cache(struct member *member);
 
 /*
  * Gives a version to each member that has none yet, and fails if a member has no such version.

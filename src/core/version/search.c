@@ -153,8 +153,8 @@ static void add_listing(struct search *search, int64_t since, unsigned batch)
 static void plan_first_round(struct search *search)
 {
 	const struct series *series = search->history->dataset->series;
-	if (series && series->recent != TIME_NONE && series->recent <= search->history->unlisted) {
-		add_listing(search, series->recent, FULL_BATCH);
+	if (series && series->recent[0] <= search->history->unlisted) {
+		add_listing(search, series->recent[0], FULL_BATCH);
 		return;
 	}
 	add_listing(search, search->high - 3 * DAY, FULL_BATCH);

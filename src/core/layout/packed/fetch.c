@@ -98,8 +98,9 @@ static struct error *send_request(size_t index, void *arg)
 	TRY(interrupt_check());
 	struct error *err =
 		request->stretch ? stretch_read(request->stretch, running->dataset, range, &bytes)
-				 : object_read(running->dataset, range->object, range->offset,
-					       range->length, &request->bytes);
+				 : (running->fetch->keeps ? object_read_to_keep : object_read)(
+					   running->dataset, range->object, range->offset,
+					   range->length, &request->bytes);
 	if (!request->stretch)
 		bytes = buffer_span(&request->bytes);
 	bool missing = error_catch(&err, ERR_NOT_FOUND);

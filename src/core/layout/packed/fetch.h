@@ -17,6 +17,7 @@ struct fetch {
 	} requests;
 	struct buffer spare[2];
 	const struct hoard *hoard; /* optional, and borrowed */
+	bool keeps;		   /* the ranges go into the dataset's cache, if it has one */
 };
 
 /* Returns the range's place among the items. */

@@ -121,8 +121,8 @@ struct error *stretch_read(struct stretch *stretch, const struct dataset *datase
 	pthread_mutex_lock(&stretch->lock);
 	if (!stretch->is_read) {
 		buffer_clear(&stretch->bytes);
-		err = object_read(dataset, range->object, range->offset, range->length,
-				  &stretch->bytes);
+		err = object_read_to_keep(dataset, range->object, range->offset, range->length,
+					  &stretch->bytes);
 		stretch->is_read = !err;
 	}
 	*out = buffer_span(&stretch->bytes);

@@ -136,7 +136,7 @@ static struct error *step(struct windows *windows, struct window *window)
 	struct error *err = windows->passed < windows->to
 				    ? extent_walk_next(&windows->walk, &windows->next)
 				    : NULL;
-	if (error_is(err, ERR_DAMAGED))
+	if (err && err->kind == ERR_DAMAGED)
 		ARRAY_PUSH(window,
 			   (struct piece){ file, windows->next_starts_file,
 					   .damage = str_copy(err->message),
@@ -192,6 +192,8 @@ static struct error *plan(struct windows *windows, struct window *window)
 	window->files_ended = windows->planned;
 	window->dataset = windows->dataset;
 	window->fetch.hoard = windows->hoard;
+	/* A mirror reads the next version too, which lies mostly in the same ranges. */
+	window->fetch.keeps = true;
 	buffer_reserve(&window->bytes, size);
 	return NULL;
 }
