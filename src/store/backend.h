@@ -128,8 +128,8 @@ struct backend {
 	/* The same for every spelling of one bucket or file system. NULL means `url_prefix`. */
 	char *identity;
 	/*
-	 * Tells apart the buckets of one `identity` on several servers, or is NULL. It is never
-	 * stored, since a server has other addresses at other times. Freed from above.
+	 * Tells apart the buckets of one `identity` on several servers, or is NULL. A server has
+	 * other addresses at other times, so a difference may only forbid. Freed from above.
 	 */
 	char *server;
 	/* A server that the user has not named, so it gets no secret; or NULL. Freed from above. */

@@ -1,4 +1,7 @@
 /* A store as a place in a back end: making one, and its paths and URLs. No request is sent. */
+#include <inttypes.h>
+
+#include "base/hash.h"
 #include "base/path.h"
 #include "store/internal.h"
 
@@ -77,6 +80,12 @@ char *store_canonical_url(const struct store *store)
 	const struct backend *backend = store->backend;
 	const char *prefix = backend->identity ? backend->identity : backend->url_prefix;
 	return *prefix ? str_format("%s%s", prefix, store->path) : path_real(store->path);
+}
+
+char *store_server_id(const struct store *store)
+{
+	const char *server = store->backend->server;
+	return server ? str_format("%016" PRIx64, hash_short(server, strlen(server))) : NULL;
 }
 
 bool store_contains(const struct store *outer, const struct store *inner)

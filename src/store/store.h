@@ -113,6 +113,8 @@ const char *store_url(const struct store *store);
 char *store_key_url(const struct store *store, const char *key);
 /* The same for all spellings of one place. */
 char *store_canonical_url(const struct store *store);
+/* Tells apart the places of one canonical URL on several servers, or is NULL. Shows no address. */
+char *store_server_id(const struct store *store);
 /* Is `inner` the same place as `outer`, or below it? */
 bool store_contains(const struct store *outer, const struct store *inner);
 /* Counts the writes that got no clear answer, and so might still land. */

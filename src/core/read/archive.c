@@ -102,8 +102,12 @@ struct error *archive_look(struct dataset *dataset, const char *name, struct ver
 bool archive_is_own(const struct dataset *dataset, const struct version *archived)
 {
 	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
+	SCOPED(str_drop) char *server = store_server_id(dataset->store);
+	/* Release 2.0 recorded no server. */
+	const char *owners = record_text(archived->manifest, "owner_server");
 	return store_contains(dataset->store, archived->archive) ||
-	       str_equal(record_text(archived->manifest, "owner"), url);
+	       (str_equal(record_text(archived->manifest, "owner"), url) &&
+		(!owners || str_equal(owners, server)));
 }
 
 static struct error *check_all_seen(const struct archived *archived)

@@ -264,8 +264,8 @@ void manifest_complete(struct record *manifest, const struct dataset *dataset, c
 
 json_t *manifest_header_for_archive(struct dataset *dataset, const struct version *version)
 {
-	static const char *const dropped[] = { "unhashed", "stamped_in", "layout", "paged",
-					       "xxh128" };
+	static const char *const dropped[] = { "unhashed", "stamped_in", "layout",
+					       "paged",	   "xxh128",	 "owner_server" };
 	struct record manifest = { json_copy(version->manifest), version->files };
 	if (!manifest.header)
 		manifest_complete(&manifest, dataset, NULL, version->tree, LAYOUT_PLAIN);
@@ -274,5 +274,7 @@ json_t *manifest_header_for_archive(struct dataset *dataset, const struct versio
 	SCOPED(str_drop) char *owner = store_canonical_url(dataset->store);
 	record_set_number(manifest.header, "format", FORMAT_1);
 	record_set(manifest.header, "owner", owner);
+	SCOPED(str_drop) char *server = store_server_id(dataset->store);
+	record_set(manifest.header, "owner_server", server);
 	return manifest.header;
 }

@@ -140,3 +140,17 @@ over_there() { AWS_ENDPOINT_URL=$FAR_URL "$@"; }
 	refused 5 "add s3://far@test" dsver load "$DS" - --version "$old"
 	same "$(DSVER_TRUSTED_HOSTS=s3://far@test dsver load "$DS" - --version "$old")" one
 }
+
+@test "a clone at the same bucket and path of another provider leaves the original's archives" {
+	old=$(put one)
+	put two
+	dsver prune "$NEAR" --keep-last 1 --archive-to vault
+	for key in $(stored); do
+		storetool get "$DS/$key" | over_there storetool put "$DS/$key"
+	done
+	run -0 dsver prune "$FAR" --archived --version "$old"
+	contains "$output" "was made for a dataset in another place, so it stays"
+	same "$(dsver load "$DS" - --version "$old")" one
+	dsver prune "$DS" --archived --version "$old"
+	silent find vault -type f
+}
