@@ -25,3 +25,17 @@ load ../helper
 	same "$(contents)" "$(lines .dsverignore=.env part=1 'sub/.dsverignore=*.tmp' sub/{a,b}=1)"
 	dsver verify "$DS"
 }
+
+@test "a job's ignore files drop no file that the last version has" {
+	tree src old.log=1 cache/old=1 task.tmp=1
+	dsver save "$DS" src
+	job=$(dsver begin "$DS")
+	plant "$job/.dsverignore" $'*.log\ncache/\n.dsverignore'
+	for name in {old,new}.log cache/{old,new}; do plant "$job/$name" 2; done
+	tree one task.tmp=2 new.tmp=2
+	lines '*.tmp' .dsverignore >one/.dsverignore
+	dsver save "$job" one --task one
+	run -0 dsver commit "$job"
+	contains "$output" "cache/old is ignored, but is published"
+	same "$(contents)" "$(lines cache/old=2 old.log=2 task.tmp=2)"
+}

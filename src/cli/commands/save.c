@@ -62,6 +62,8 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 		TRY(offer_dataset_id(line, "", &dataset_id));
 	if (place && dataset_id)
 		TRY(dataset_at(place, &dataset));
+	if (place && args->task)
+		TRY(job_open_dataset(line->operands[0], &dataset));
 	struct informant informant = dataset ? informant_of(dataset) : out->informant;
 	TRY(saving_begin(
 		out->store, info,

@@ -9,6 +9,7 @@
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
 #include "cli/via/wire.h"
+#include "core/job/job.h"
 
 #define MAX_ARGUMENT_BYTES (16 * MIB)
 #define PULSE_EVERY (SECOND / 4)
@@ -109,7 +110,8 @@ static struct error *inform_caller(const struct cmdline *line)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	struct frame frame;
-	TRY(operand_open(line, &dataset));
+	TRY(job_is_location(line->operands[0]) ? job_open_dataset(line->operands[0], &dataset)
+					       : operand_open(line, &dataset));
 	for (;;) {
 		TRY(channel_receive(&caller, &frame));
 		if (frame.type != FRAME_INQUIRY)

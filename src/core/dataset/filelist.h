@@ -152,6 +152,12 @@ size_t filelist_lower_bound(const struct filelist *list, const char *path);
 /* A view of what lies below a directory, which is all of it for "". */
 struct filelist filelist_below(const struct filelist *list, const char *dir);
 
+/* Has the sorted list this path, or something below it? */
+static inline bool filelist_reaches(const struct filelist *list, const char *path)
+{
+	return filelist_find(list, path) || filelist_below(list, path).count;
+}
+
 /*
  * The one meaning of "the same bytes". Two files may have them if they have the same size, and do
  * have them if both have the same hash as well. Either may be NULL.

@@ -141,12 +141,13 @@ struct error *scan_reviewed(struct filelist *list, struct store *store,
 	return err;
 }
 
-void scan_drop_ignored(struct filelist *list, struct ignore *ignore)
+void scan_drop_left_out(struct filelist *list, bool (*leaves_out)(void *, const struct file *),
+			void *arg)
 {
 	SCOPED(strlist_release) struct strlist thinned = { 0 };
 	SUBSET(held, list);
 	EACH_FILE (file, list) {
-		subset_set(&held, file, !ignore_leaves_out(ignore, file->path, file->is_dir));
+		subset_set(&held, file, !leaves_out(arg, file));
 		if (!subset_has(&held, file))
 			path_add_parents(&thinned, file->path);
 	}

@@ -35,8 +35,9 @@ struct error *scan_reviewed(struct filelist *list, struct store *store,
 
 /* Drops these directories' entries. As in git, leaving out its files leaves out a directory too. */
 void scan_drop_dirs(struct filelist *list, struct strlist *dirs);
-/* Drops from a sorted list what is ignored, and the entries of the directories above that. */
-void scan_drop_ignored(struct filelist *list, struct ignore *ignore);
+/* Drops from a sorted list what is left out, and the entries of the directories above that. */
+void scan_drop_left_out(struct filelist *list, bool (*leaves_out)(void *, const struct file *),
+			void *arg);
 
 /*
  * Drops what lies in an engine's scratch directories. Returns a file that shows the engine to be

@@ -57,6 +57,14 @@ bool job_is_location(const char *location)
 	return strstr(location, "/" JOBS_DIR "/") != NULL;
 }
 
+struct error *job_open_dataset(const char *location, struct dataset **out)
+{
+	SCOPED(job_drop) struct job *job = NULL;
+	TRY(job_open(location, &job));
+	*out = dataset_clone(job->dataset);
+	return NULL;
+}
+
 struct error *job_open(const char *location, struct job **out)
 {
 	SCOPED(store_drop) struct store *staged = NULL;

@@ -34,6 +34,7 @@ struct job_status {
 struct error *job_begin(struct dataset *dataset, struct job **out) MUST_USE;
 /* job_open() and job_at() send no request. A job has its own reference to the dataset's store. */
 struct error *job_open(const char *location, struct job **out) MUST_USE;
+struct error *job_open_dataset(const char *location, struct dataset **out) MUST_USE;
 struct job *job_at(const struct dataset *dataset, const char *id);
 void job_free(struct job *job);
 DEFINE_DROP(job_drop, struct job, job_free)

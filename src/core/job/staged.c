@@ -10,16 +10,39 @@ void staged_release(struct staged *staged)
 	content_drop(&staged->content);
 	filelist_release(&staged->files);
 	tasks_release(&staged->tasks);
+	filelist_release(&staged->tracked);
+	strlist_release(&staged->ignored);
+}
+
+struct filter {
+	struct staged *staged;
+	struct ignore rules;
+};
+
+static void filter_release(struct filter *filter)
+{
+	ignore_release(&filter->rules);
+}
+
+static bool leaves_out(void *arg, const struct file *file)
+{
+	struct filter *filter = arg;
+	if (!ignore_leaves_out(&filter->rules, file->path, file->is_dir) ||
+	    filelist_reaches(&filter->staged->tracked, file->path))
+		return false;
+	strlist_add(&filter->staged->ignored, file->path);
+	return true;
 }
 
 /* The files by which an engine shows that it has not finished must be seen, even if ignored. */
-static bool see(void *ignore, const char *name, const struct store_info *info, struct file *file)
+static bool see(void *filter, const char *name, const struct store_info *info, struct file *file)
 {
+	(void)name;
 	(void)info;
-	return !ignore_leaves_out(ignore, name, file->is_dir) || file_side_kind(file) != SIDE_NONE;
+	return file_side_kind(file) != SIDE_NONE || !leaves_out(filter, file);
 }
 
-static struct error *scan_once(struct job *job, struct ignore *ignore, struct filelist *files,
+static struct error *scan_once(struct job *job, struct filter *filter, struct filelist *files,
 			       bool *tree)
 {
 	SCOPED(store_drop) struct store *folder = store_child(job->store, job->staged);
@@ -31,9 +54,9 @@ static struct error *scan_once(struct job *job, struct ignore *ignore, struct fi
 	TRY(err);
 	*tree = top.kind == STORE_DIR;
 	filelist_release(files);
-	ignore_release(ignore);
+	filter_release(filter);
 	return scan_reviewed(files, folder, &top, "",
-			     (struct scan_review){ see, ignore, .ignore = ignore });
+			     (struct scan_review){ see, filter, .ignore = &filter->rules });
 }
 
 static const struct file *find_open(struct job *job, const struct filelist *files)
@@ -54,17 +77,17 @@ static struct error *not_finished(const char *path)
 }
 
 /* Waits a while for open files, since a shell does not wait for a tee or a >(gzip). */
-static struct error *scan_engine(struct job *job, struct ignore *ignore, struct filelist *files,
+static struct error *scan_engine(struct job *job, struct filter *filter, struct filelist *files,
 				 bool *tree)
 {
 	int64_t deadline = clock_elapsed() + WAIT_FOR_WRITERS;
-	TRY(scan_once(job, ignore, files, tree));
+	TRY(scan_once(job, filter, files, tree));
 	for (const struct file *open; (open = find_open(job, files));) {
 		SCOPED(str_drop) char *key = path_join(job->staged, open->path);
 		while (store_is_being_written(job->store, key))
 			TRY(clock_elapsed() < deadline ? clock_sleep(SECOND / 20)
 						       : not_finished(open->path));
-		TRY(clock_elapsed() < deadline ? scan_once(job, ignore, files, tree)
+		TRY(clock_elapsed() < deadline ? scan_once(job, filter, files, tree)
 					       : not_finished(open->path));
 	}
 	const char *unfinished = scan_drop_scratch(files, false);
@@ -117,13 +140,14 @@ static struct error *check_clashes(struct staged *staged)
 struct error *staged_gather(struct job *job, struct staged *staged)
 {
 	struct filelist *files = &staged->files;
-	SCOPED(ignore_release) struct ignore ignore = { 0 };
+	SCOPED(filter_release) struct filter filter = { staged };
 	bool tree;
 	content_drop(&staged->content);
 	staged->content = NULL;
 	filelist_release(files);
+	strlist_release(&staged->ignored);
 	TRY(tasks_read(job, &staged->tasks));
-	TRY(scan_engine(job, &ignore, files, &tree));
+	TRY(scan_engine(job, &filter, files, &tree));
 	for (size_t i = 0; staged->engine_lives && i < files->count; i++)
 		files->items[i].hardlinked = true;
 	for (size_t i = 0; i < staged->tasks.count; i++) {
@@ -136,8 +160,9 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
 					       "which leaves no room for the files of the tasks");
 	drop_repeated_receipts(files);
-	TRY(scan_read_ignore_files(files, job->store, job->staged, &ignore));
-	scan_drop_ignored(files, &ignore);
+	TRY(scan_read_ignore_files(files, job->store, job->staged, &filter.rules));
+	scan_drop_left_out(files, leaves_out, &filter);
+	strlist_sort(&staged->ignored);
 	TRY(check_clashes(staged));
 	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
 	staged->content->custody = CUSTODY_STAGED;

@@ -7,7 +7,9 @@ struct staged {
 	struct tasks tasks;
 	struct filelist files; /* borrows the strings of the tasks */
 	struct content *content;
-	bool engine_lives; /* a process may yet write to the engine's files again */
+	bool engine_lives;	 /* a process may yet write to the engine's files again */
+	struct filelist tracked; /* sorted; no ignore file has a say over these */
+	struct strlist ignored;	 /* the paths that ignore files have left out, sorted */
 };
 
 /* May be called again, and then reads only the new tasks. Fails if two paths clash. */

@@ -186,8 +186,7 @@ static bool leaves_out(const struct reviewer *reviewer, const char *path, bool i
 		       (ignored || !can_read(reviewer->store, path));
 	if (!ignored)
 		return false;
-	bool is_tracked =
-		filelist_find(request->base, path) || filelist_below(request->base, path).count;
+	bool is_tracked = filelist_reaches(request->base, path);
 	if (!is_tracked)
 		strlist_add(&changes->ignored, path);
 	else if (!is_dir && !changes->tracked_ignored)

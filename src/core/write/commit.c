@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/job/staged.h"
+#include "core/local/inquiry.h"
 #include "core/write/settle.h"
 
 /* Two commits that fail for the same reason could otherwise follow each other for ever. */
@@ -122,9 +123,30 @@ static struct error *check_tasks(struct committer *committer)
 		done);
 }
 
+/* As in a save, an ignore file does not take from the dataset a file that it has already. */
+static struct error *gather_tracked(struct committer *committer)
+{
+	struct staged *staged = &committer->staged;
+	SCOPED(reply_release) struct reply reply = { 0 };
+	TRY(inquire(informant_of(committer->job->dataset),
+		    (struct inquiry){ .within = &staged->ignored, .needs_tree = true }, &reply));
+	if (!reply.files.count)
+		return NULL;
+	if (!staged->tracked.count)
+		report_warning(
+			"%s is ignored, but is published like any file that the last version "
+			"has; to drop such files, keep them out of the job",
+			reply.files.items[0].path);
+	filelist_absorb(&staged->tracked, &reply.files);
+	filelist_sort(&staged->tracked);
+	return staged_gather(committer->job, staged);
+}
+
 static struct error *gather(struct committer *committer)
 {
 	TRY(staged_gather(committer->job, &committer->staged));
+	if (committer->staged.ignored.count && committer->options->merge == MERGE_NONE)
+		TRY(gather_tracked(committer));
 	return check_tasks(committer);
 }
 
