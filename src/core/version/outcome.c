@@ -29,7 +29,7 @@ bool outcome_is_suspended(const json_t *outcome)
 
 bool outcome_is_final(const json_t *outcome)
 {
-	return outcome_is_suspended(outcome) && record_flag(outcome, "final");
+	return outcome_ends_writer(outcome) && record_flag(outcome, "final");
 }
 
 bool outcome_ends_writer(const json_t *outcome)
@@ -78,11 +78,23 @@ struct error *outcome_suspend(struct dataset *dataset, const char *name,
 	return record_create(dataset, key, &(struct record){ header }, out);
 }
 
-struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap)
+static struct error *replace(struct dataset *dataset, const char *name, json_t *header)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(name);
+	return record_write(dataset->store, key, &(struct record){ header }, WRITE_REPLACE);
+}
+
+struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap)
+{
 	json_auto_t *tombstone = tombstone_new(leaves_gap);
-	return record_write(dataset->store, key, &(struct record){ tombstone }, WRITE_REPLACE);
+	return replace(dataset, name, tombstone);
+}
+
+struct error *outcome_retire(struct dataset *dataset, const char *name, bool is_final)
+{
+	json_auto_t *tombstone = tombstone_new(false);
+	record_set_flag(tombstone, "final", is_final);
+	return replace(dataset, name, tombstone);
 }
 
 /*

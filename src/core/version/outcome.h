@@ -25,6 +25,8 @@ struct error *outcome_suspend(struct dataset *dataset, const char *name,
 			      const struct strlist *tokens, bool is_final, json_t **out) MUST_USE;
 /* Puts a tombstone over any outcome. With `leaves_gap`, whoever clears the name records a gap. */
 struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap) MUST_USE;
+/* Puts a tombstone over a suspended save, and carries over whether that was final. */
+struct error *outcome_retire(struct dataset *dataset, const char *name, bool is_final) MUST_USE;
 bool outcome_is_tombstone(const json_t *outcome);
 bool outcome_leaves_gap(const json_t *outcome);
 bool outcome_is_suspended(const json_t *outcome);

@@ -85,7 +85,8 @@ struct error *settle(struct dataset *dataset, const struct claims *claims, const
 		return NULL;
 	if (outcome_ends_writer(outcome.header)) {
 		*out = SETTLED_DEAD;
-		return discard_all(dataset, claims, name);
+		/* A final save has no payload, and its rerun may be using the name by now. */
+		return outcome_is_final(outcome.header) ? NULL : discard_all(dataset, claims, name);
 	}
 	*out = SETTLED_PUBLISHED;
 	/*

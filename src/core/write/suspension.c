@@ -52,7 +52,7 @@ static struct error *retire_under_claim(struct dataset *dataset, const struct su
 	/* This comes first, since a collector may take the notes once the tombstone stands. */
 	if (!wanted->is_moved)
 		TRY(notes_drop_uploads(dataset, &now.tokens));
-	TRY(outcome_revoke(dataset, now.name, false));
+	TRY(outcome_retire(dataset, now.name, now.is_final));
 	keep_only_writers(&claims);
 	if (is_overdue || now.is_final)
 		return settle_clear(dataset, &(struct strlist){ &now.name, 1 }, &claims);
