@@ -29,6 +29,7 @@ class World:
         self.batch = Folder(self.driver, rng, "batch")
         self.checkouts = {}  # kind: Checkout
         self.folders_named = 0
+        self.suspended = None  # the source, bytes and packs of a large save that was cut off
         # A list of over 16 files goes to pages.
         for sizes in [LARGE] + [SMALL] * rng.choice([1, 3, 3, 20, 50]):
             self.work.add(sizes)

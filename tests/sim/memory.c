@@ -473,6 +473,7 @@ void memory_reset(struct memory_setup chosen)
 {
 	while (nodes.count)
 		erase(&nodes.items[nodes.count - 1]);
+	sim_forget_writers();
 	setup = chosen;
 	digest = editions = requests = 0;
 }

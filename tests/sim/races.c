@@ -397,6 +397,8 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	sim_reset(seed);
 	memory_reset(setup);
 	ledger.paged = seed / MEMORY_KINDS % 2;
+	user_saves_are_large = seed % 3;
+	user_shares_cache = seed % 3 == 1;
 	SCOPED(str_drop) char *first = with_tables("first=1", 99);
 	OK(user_save(first, (struct publish_options){ 0 }, &ledger.newest_printed));
 	for (struct job_ledger *job = ledger.jobs; job < ledger.jobs + JOBS; job++) {

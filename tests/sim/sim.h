@@ -49,6 +49,9 @@ void sim_defer(void (*fn)(void *), void *arg);
 void sim_land_late(void);
 bool sim_has_late(void);
 
+/* Empties the cache in which resumable writers show that they live. */
+void sim_forget_writers(void);
+
 /* The true time, and a way to let it pass. */
 int64_t sim_time(void);
 void sim_pass(int64_t duration);

@@ -264,6 +264,19 @@ static struct error *edition_in_job(void)
 	return user_task(job, "t", TABLES("3"), &won);
 }
 
+static struct error *large_saves(void)
+{
+	user_saves_are_large = user_shares_cache = true;
+	return one_version();
+}
+
+static struct error *suspended_edition(void)
+{
+	TRY(large_saves());
+	user_save_in_vain(EDITION(3), (struct publish_options){ 0 });
+	return NULL;
+}
+
 #define E1 "[" EDITION(1) "]"
 #define E2 "[" EDITION(2) "]"
 #define E3 "[" EDITION(3) "]"
@@ -320,6 +333,8 @@ static const struct scenario scenarios[] = {
 	  { E1 E2, AE1 E1 E2, AE1 E2 },
 	  NULL,
 	  LAYOUT_PACKED },
+	{ "large save", large_saves, save, { V1, V1 V2 }, fence_the_dead, LAYOUT_SHARED },
+	{ "rerun", suspended_edition, save_edition, { V1, V1 E3 }, fence_the_dead, LAYOUT_PACKED },
 	{ "edited load", second_edition_alone, load_old, { E2 }, NULL, LAYOUT_PACKED },
 	{ "load", one_version, load_old, { V1 } },
 	{ "foreign load", three_with_foreign, load_old, { V0 V1 V2 } },

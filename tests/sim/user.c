@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "core/job/attempt.h"
 #include "core/layout/layout.h"
+#include "core/layout/packed/packs.h"
 #include "core/read/catalog.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
@@ -12,12 +13,41 @@
 #include "core/write/commit.h"
 #include "core/write/restore.h"
 #include "core/write/settle.h"
+#include "core/write/stint.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/table.h"
 #include "unit/unit.h"
 
 enum layout_id user_layout;
+bool user_saves_are_large, user_shares_cache;
+static bool saves_in_vain;
+
+/* The linker puts these around the core's own functions: see WRAPPED in tests.mk. */
+__typeof__(stint_begin) __real_stint_begin, __wrap_stint_begin;
+__typeof__(packs_add) __real_packs_add, __wrap_packs_add;
+__typeof__(writer_place) __real_writer_place, __wrap_writer_place;
+
+struct layout_writer *__wrap_stint_begin(struct stint *stint, const char *payload,
+					 const struct bases *bases, const struct strlist *shunned)
+{
+	struct layout_writer *writer = __real_stint_begin(stint, payload, bases, shunned);
+	if (user_saves_are_large)
+		layout_allow_resuming(writer);
+	return writer;
+}
+
+struct error *__wrap_packs_add(struct packs *packs, const struct frame *frame, struct range *out,
+			       uint32_t *number)
+{
+	packs->is_large |= user_saves_are_large;
+	return __real_packs_add(packs, frame, out, number);
+}
+
+struct error *__wrap_writer_place(struct writer *writer)
+{
+	return saves_in_vain ? error_new(ERR_FAILED, "in vain") : __real_writer_place(writer);
+}
 
 struct dataset *user_open(const char *path)
 {
@@ -73,6 +103,13 @@ struct error *user_save(const char *tree, struct publish_options options, char *
 	options.layout = layout_name(user_layout);
 	TRY(open_source(tree, &content));
 	return report(&result, publish(dataset, content, &options, &result), version);
+}
+
+void user_save_in_vain(const char *tree, struct publish_options options)
+{
+	saves_in_vain = true;
+	error_free(user_save(tree, options, NULL));
+	saves_in_vain = false;
 }
 
 struct error *user_restore(const char *selector, struct publish_options options, char **version)

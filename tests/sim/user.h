@@ -14,6 +14,10 @@
 
 /* Of the versions that user_save() and user_commit() make. */
 extern enum layout_id user_layout;
+/* A save is resumable from its start. */
+extern bool user_saves_are_large;
+/* The actors are on one machine, and so can tell that a resumable writer has died. */
+extern bool user_shares_cache;
 
 struct dataset *user_open(const char *path);
 /* Writes plain files, as another program would. */
@@ -21,6 +25,8 @@ struct error *user_plant(const char *dir, const char *tree);
 
 /* `version` may be NULL. It is set, even beside an error, if a name would have been printed. */
 struct error *user_save(const char *tree, struct publish_options options, char **version);
+/* As user_save(), but it fails once all its bytes are stored. */
+void user_save_in_vain(const char *tree, struct publish_options options);
 struct error *user_restore(const char *selector, struct publish_options options, char **version);
 struct error *user_begin(char **id);
 struct error *user_task(const char *id, const char *task, const char *tree, bool *won);

@@ -16,7 +16,6 @@
 #include "core/write/footing.h"
 #include "core/write/lineup.h"
 #include "core/write/stint.h"
-#include "core/write/suspend.h"
 
 #define MAX_DESCRIPTION_BYTES (64 * KIB)
 
@@ -426,7 +425,6 @@ static struct error *write_payload(struct draft *draft, bool *is_moved)
 	if (base)
 		draft->result->stored_again = layout_stored_again(request.layout, draft->dataset,
 								  &manifest->files, &base->files);
-	suspend_note_closing(&draft->writer);
 	return request.layout->finish(draft->layout_writer, manifest);
 }
 
