@@ -280,3 +280,19 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	same "$(dsver load "$DS" -)" day1
 	silent stored "$DS/.dsver/_claims"
 }
+
+@test "after a forced prune was killed, a save with a tag does all or nothing" {
+	days 1 2
+	dsver tag "$DS" prod --version "$(on 1)"
+	plant "$DS/.dsver/_claims/$(on 1).0123456789abcdef.untag" ""
+	echo new >new
+	DSVER_LEASE=100ms refused 4 "--version $(on 1) --force" dsver save "$DS" new --tag prod
+	same "$(dsver resolve "$DS")" "$(on 2)"
+	dsver prune "$DS" --version "$(on 1)" --force
+	saved=$(dsver save "$DS" new --tag prod)
+	# A version that a prune has claimed can get no tag, so it will not do as the same.
+	plant "$DS/.dsver/_claims/$saved.0123456789abcdef.remove" ""
+	again=$(dsver save "$DS" new --if-changed --tag test)
+	[[ $again != "$saved" ]]
+	same "$(dsver resolve "$DS" --version test)" "$again"
+}

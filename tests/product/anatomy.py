@@ -64,6 +64,6 @@ def extent_pieces(need, row):
                 yield from extent_pieces(need, unpack(frame).decode())
 
 
-def claimed_names(store):
+def claimed_names(store, kind=""):
     return {claim[:len("YYYY-MM-DDThh.mm.ss.sssZ")] for claim in store.keys(".dsver/_claims")
-            if claim[0].isdigit()}
+            if claim[0].isdigit() and claim.endswith(kind)}

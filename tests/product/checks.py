@@ -91,9 +91,14 @@ def is_sound(world, dataset, name, finds, source=None):
     loads(world, dataset, name, why)
 
 
-def held_names(dataset):
+def held_names(dataset, kind=""):
     """The names that killed commands still have a claim on."""
-    return anatomy.claimed_names(dataset.store) if dataset.was_cut else set()
+    return anatomy.claimed_names(dataset.store, kind) if dataset.was_cut else set()
+
+
+def tag_is_stuck(dataset, tag):
+    """A forced prune was killed as it was about to delete the tag."""
+    return tag in dataset.state.tags and dataset.state.tags[tag] in held_names(dataset, ".untag")
 
 
 def objects_are_right(world, dataset, tidy):

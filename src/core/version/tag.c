@@ -329,6 +329,38 @@ static struct error *try_to_set(struct dataset *dataset, struct tag_change chang
 	return err;
 }
 
+static struct error *being_deleted(const struct dataset *dataset, const char *name)
+{
+	return error_new(ERR_CONFLICT,
+			 "cannot set the tag %s of %s: a forced prune is deleting tags", name,
+			 dataset->url);
+}
+
+/* The prune may only be slow, and then its deletion would hit the tag wherever that had moved. */
+struct error *tag_check_movable(struct dataset *dataset, const char *name,
+				const struct claims *claims)
+{
+	int64_t deadline = clock_elapsed() + WAIT_FOR_UNTAGGING;
+	for (size_t i = 0; i < claims->count; i++) {
+		const struct claim *claim = &claims->items[i];
+		for (bool live = true; claim->kind == CLAIM_UNTAG;) {
+			SCOPED(str_drop) char *tagged = NULL;
+			TRY(error_ignore(tag_read(dataset, name, &tagged), ERR_DAMAGED));
+			if (!str_equal(tagged, claim->version))
+				break;
+			if (!live || clock_elapsed() >= deadline)
+				return error_hint(
+					being_deleted(dataset, name),
+					"if that prune was killed, finish it first: dsver "
+					"prune %s --version %s --force",
+					dataset->url, tagged);
+			TRY(is_live(dataset, claim, &live));
+			TRY(clock_sleep(POLL_EVERY));
+		}
+	}
+	return NULL;
+}
+
 struct error *tag_set(struct dataset *dataset, struct tag_change change, char **before)
 {
 	const char *name = change.name;
@@ -342,10 +374,7 @@ struct error *tag_set(struct dataset *dataset, struct tag_change change, char **
 			return NULL;
 		TRY(clock_sleep(POLL_EVERY + random_below(4 * POLL_EVERY)));
 	}
-	return error_hint(error_new(ERR_CONFLICT,
-				    "cannot set the tag %s of %s: "
-				    "a forced prune is deleting tags",
-				    name, dataset->url),
+	return error_hint(being_deleted(dataset, name),
 			  "try again; if that prune was killed, run it again first");
 }
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/dataset/dataset.h"
+#include "core/dataset/claim.h"
 
 struct tag {
 	char *name, *version;
@@ -37,6 +37,12 @@ struct tag_change {
 
 /* If `before` is not NULL, it gets the version that the tag named, or NULL. */
 struct error *tag_set(struct dataset *dataset, struct tag_change change, char **before) MUST_USE;
+/*
+ * Fails if a forced prune that has stopped would keep tag_set() from moving the tag. A writer asks
+ * before it makes a version, and passes the claims that it has listed.
+ */
+struct error *tag_check_movable(struct dataset *dataset, const char *name,
+				const struct claims *claims) MUST_USE;
 struct error *tag_delete(struct dataset *dataset, const char *name, const char *message) MUST_USE;
 
 /* The message with which tags_delete_on() logs a deletion. */

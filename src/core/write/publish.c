@@ -147,7 +147,9 @@ static struct error *compare(struct draft *draft)
 	bool same = !draft->result->unchanged && options->if_changed && lineup->old && !converts;
 	if (same)
 		TRY(lineup_matches_parent(lineup, false, &same));
-	if (!same)
+	/* A version that a prune has claimed can get no tag. */
+	if (!same || (options->tags.count && !options->version &&
+		      claims_have(&draft->writer.claims, lineup->parent.name, CLAIM_REMOVE)))
 		return NULL;
 	if (content_can_hash(lineup->content))
 		TRY(content_hash_all(lineup->content));
@@ -480,6 +482,9 @@ static struct error *take_steps(struct draft *draft)
 	bool won = false, is_moved = false;
 
 	TRY(writer_scout(writer, draft->dataset));
+	for (size_t i = 0; i < draft->options->tags.count; i++)
+		TRY(tag_check_movable(draft->dataset, draft->options->tags.items[i],
+				      &writer->claims));
 	TRY(preview(draft));
 	if (*unchanged || draft->options->dry_run)
 		return NULL;

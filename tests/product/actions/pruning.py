@@ -19,8 +19,9 @@ def tag(world):
         version, force = world.some_of(goal.versions), world.maybe(0.8, "--force")
         taken = not force and goal.tags.get(name, version) != version
         held = version in checks.held_names(home)
+        is_stuck = checks.tag_is_stuck(home, name)
         result = world.run_or_cut(home, "tag", home.url, name, "--version", version, *force)
-        result.explain({3: held, 4: taken or held})
+        result.explain({3: held, 4: taken or held or is_stuck})
         if not taken and (result.ok or result.cut_short):
             goal.tags[name] = version
         require(not (taken and result.ok), "exit 0, though the tag names another version")

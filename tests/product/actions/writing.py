@@ -17,8 +17,11 @@ def publish(world, words, content, finds, reuses=(), verdict=Verdict(), is_edit=
     """
     home, damage = world.home, world.damage
     old, latest = home.state, home.state.latest()
+    tag = words[words.index("--tag") + 1] if "--tag" in words else None
+    is_stuck = checks.tag_is_stuck(home, tag)
+    is_going = tag and latest in checks.held_names(home, ".remove")
     result = world.run_or_cut(home, *words, **how)
-    result.explain({6: damage.near(home, *reuses), 4: verdict.may})
+    result.explain({6: damage.near(home, *reuses), 4: verdict.may or is_stuck})
     if result.ok and "damaged" in result.stderr and not reuses and old.versions:
         damage.report(home, latest)
 
@@ -34,7 +37,8 @@ def publish(world, words, content, finds, reuses=(), verdict=Verdict(), is_edit=
                  and old.versions.get(latest) == content)
     if result.ok:
         require(name or may_stand, "exit 0, but there is no new version")
-        require(not (name and may_stand) or "--layout" in words or damage.near(home, latest),
+        require(not (name and may_stand) or "--layout" in words or is_going
+                or damage.near(home, latest),
                 "--if-changed made a version, though nothing has changed")
         require(result.lines() == [name or latest], f"it did not print {name or latest}")
     if name and (words[0] == "restore" or "--version" not in words):
@@ -44,8 +48,8 @@ def publish(world, words, content, finds, reuses=(), verdict=Verdict(), is_edit=
     if name or may_stand:
         if result.ok or result.cut_short:
             goal.versions[name or latest] = content
-            if "--tag" in words:
-                goal.tags[words[words.index("--tag") + 1]] = name or latest
+            if tag:
+                goal.tags[tag] = name or latest
     checks.arrives(world, home, goal, goal.tags if result.cut_short else (), seen)
     if "--rewrite" in words or words[0] == "save" and "--checksum" in words:
         finds = model.looks_at_bytes
