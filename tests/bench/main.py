@@ -8,14 +8,15 @@ import jobs
 import lookups
 import scale
 import sharing
+import steady
 import transfers
 
 TABLES = {table.__name__: table for table in (
     lookups.latest, lookups.latest_over_tls, lookups.stores, lookups.latest_on_disk,
     transfers.disk, transfers.s3_small, transfers.s3_large, transfers.small_save,
     transfers.again, transfers.again_with_objects, sharing.stored, sharing.checkpoint,
-    sharing.packed, sharing.nightly, sharing.appends, folders.folder, jobs.commit, jobs.via,
-    scale.memory, scale.packed_memory, scale.files, sharing.shared_scale)}
+    sharing.packed, sharing.nightly, steady.steady, sharing.appends, folders.folder, jobs.commit,
+    jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale)}
 
 if not set(sys.argv[1:]) <= set(TABLES):
     sys.exit(f"The tables are: {' '.join(TABLES)}")
