@@ -101,4 +101,7 @@ def copy_all(world):
         mirror.mirrored |= set(seen.names()) & set(home.state.names())
         mirror.untagged -= {tag for tag, name in seen.tags.items()
                             if home.state.tags.get(tag) == name}
+    # A copy that a run has found damaged is made again once it has been pruned.
+    mirror.mirrored -= {name for name in seen.names() if damage.near(mirror, name)
+                        and f"{mirror.url} has version {name} already" in result.stderr}
     mirror.mirrored &= {*seen.names(), *home.state.names()}
