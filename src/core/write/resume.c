@@ -71,7 +71,7 @@ static struct error *settle_if_dead(struct writer *writer, const char *name,
 	enum settlement settlement;
 	TRY(settle(writer->dataset, &writer->claims, name, &settlement));
 	if (settlement != SETTLED_NOT_YET || other->work != writer->work ||
-	    presence_look(other->token) == PRESENCE_ALIVE)
+	    lifeline_look(other->token) == LIFELINE_ALIVE)
 		return NULL;
 	return await_lease(writer, name, other, deadline);
 }

@@ -4,7 +4,7 @@
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
 #include "core/version/outcome.h"
-#include "core/write/presence.h"
+#include "core/write/lifeline.h"
 
 struct error *settle_discard(struct dataset *dataset, const char *name, const char *token)
 {
@@ -39,7 +39,7 @@ static struct error *suspend(struct dataset *dataset, const char *name, struct r
 {
 	struct strlist tokens = { &(char *){ writer->token }, 1 };
 	TRY(outcome_suspend(dataset, name, &tokens, is_final, outcome));
-	presence_forget(writer->token);
+	lifeline_forget(writer->token);
 	return NULL;
 }
 
@@ -49,11 +49,11 @@ static struct error *fence_if_dead(struct dataset *dataset, const struct claims 
 {
 	SCOPED(claims_release) struct claims fresh = { 0 };
 	struct resumable writer;
-	enum presence_state state = claims_find_resumable(claims, name, &writer)
-					    ? presence_look(writer.token)
-					    : PRESENCE_UNKNOWN;
-	if (state == PRESENCE_DIED_EARLY || state == PRESENCE_DIED_LATE)
-		return suspend(dataset, name, &writer, state == PRESENCE_DIED_EARLY, outcome);
+	enum lifeline_state state = claims_find_resumable(claims, name, &writer)
+					    ? lifeline_look(writer.token)
+					    : LIFELINE_UNKNOWN;
+	if (state == LIFELINE_DIED_EARLY || state == LIFELINE_DIED_LATE)
+		return suspend(dataset, name, &writer, state == LIFELINE_DIED_EARLY, outcome);
 	bool overdue;
 	TRY(is_overdue(dataset, claims, name, &fresh, &overdue));
 	if (!overdue)

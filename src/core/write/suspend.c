@@ -21,9 +21,9 @@ void suspend_allow(struct writer *writer, const char *source)
 {
 	pthread_mutex_lock(&writer->progress_lock);
 	if (!writer->progress_claim && !writer->has_stopped) {
-		writer->presence = presence_begin(writer->token, source);
+		writer->lifeline = lifeline_begin(writer->token, source);
 		if (writer->is_closing)
-			presence_note_closing(writer->presence);
+			lifeline_note_closing(writer->lifeline);
 		error_free(show_progress(writer));
 	}
 	pthread_mutex_unlock(&writer->progress_lock);
@@ -33,7 +33,7 @@ void suspend_note_closing(struct writer *writer)
 {
 	pthread_mutex_lock(&writer->progress_lock);
 	writer->is_closing = true;
-	presence_note_closing(writer->presence);
+	lifeline_note_closing(writer->lifeline);
 	pthread_mutex_unlock(&writer->progress_lock);
 }
 
@@ -69,7 +69,7 @@ static struct error *create_outcome(struct writer *writer, const struct strlist 
 	writer->state = WRITER_LEFT;
 	TRY(show_progress(writer));
 	TRY(outcome_suspend(writer->dataset, writer->name, tokens, !writer->is_closing, outcome));
-	presence_end(TAKE(writer->presence), false);
+	lifeline_end(TAKE(writer->lifeline), false);
 	return NULL;
 }
 

@@ -9,7 +9,7 @@
 
 #include "core/write/writer.h"
 
-/* Writes the claim of progress. `source` is as for presence_begin(). Thread-safe. */
+/* Writes the claim of progress. `source` is as for lifeline_begin(). Thread-safe. */
 void suspend_allow(struct writer *writer, const char *source);
 /* Comes before the payload or the manifest is sent. */
 void suspend_note_closing(struct writer *writer);

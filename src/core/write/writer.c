@@ -558,7 +558,7 @@ void writer_release(struct writer *writer)
 		error_free(published ? delete_claim(writer) : abandon(writer));
 	}
 	heartbeat_drop(&writer->heartbeat);
-	presence_end(writer->presence,
+	lifeline_end(writer->lifeline,
 		     writer->state == WRITER_LEFT || writer->state == WRITER_IN_DOUBT);
 	free(writer->progress_claim);
 	free(writer->claim);

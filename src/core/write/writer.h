@@ -10,7 +10,7 @@
 #include "core/dataset/heartbeat.h"
 #include "core/version/search.h"
 #include "core/version/version.h"
-#include "core/write/presence.h"
+#include "core/write/lifeline.h"
 
 /* How far a writer has come, which decides what has to be undone if it stops there. */
 enum writer_state {
@@ -53,7 +53,7 @@ struct writer {
 	uint32_t work;	      /* as in struct resumable */
 	char *progress_claim; /* the key, from the moment that the claim may exist */
 	bool has_shown_progress, is_closing, has_stopped;
-	struct presence *presence;
+	struct lifeline *lifeline;
 	pthread_mutex_t progress_lock;
 };
 

@@ -7,21 +7,21 @@
 
 #include "base/memory.h"
 
-enum presence_state {
-	PRESENCE_UNKNOWN,
-	PRESENCE_ALIVE,
-	PRESENCE_DIED_EARLY, /* before presence_note_closing() */
-	PRESENCE_DIED_LATE,
+enum lifeline_state {
+	LIFELINE_UNKNOWN,
+	LIFELINE_ALIVE,
+	LIFELINE_DIED_EARLY, /* before lifeline_note_closing() */
+	LIFELINE_DIED_LATE,
 };
 
-struct presence;
+struct lifeline;
 
 /* `source` is the local folder that is being saved, or NULL. May give NULL, which all accept. */
-struct presence *presence_begin(const char *token, const char *source);
+struct lifeline *lifeline_begin(const char *token, const char *source);
 /* Comes before the writer sends its payload or its manifest. */
-void presence_note_closing(struct presence *presence);
+void lifeline_note_closing(struct lifeline *lifeline);
 /* The file stays only if the writer's name is still `unsettled`, for whoever settles it. */
-void presence_end(struct presence *presence, bool unsettled);
+void lifeline_end(struct lifeline *lifeline, bool unsettled);
 
-enum presence_state presence_look(const char *token);
-void presence_forget(const char *token);
+enum lifeline_state lifeline_look(const char *token);
+void lifeline_forget(const char *token);

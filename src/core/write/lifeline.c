@@ -1,4 +1,4 @@
-#include "core/write/presence.h"
+#include "core/write/lifeline.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 #define KEPT_FOR (30 * DAY)
 #define MOST_BYTES 512
 
-struct presence {
+struct lifeline {
 	char *path;
 	int fd;
 };
@@ -57,7 +57,7 @@ static void remove_old(const char *path)
 	closedir(dir);
 }
 
-struct presence *presence_begin(const char *token, const char *source)
+struct lifeline *lifeline_begin(const char *token, const char *source)
 {
 	SCOPED(str_drop) char *dir = find_dir(source), *cache = dir ? path_dir(dir) : NULL;
 	if (!dir)
@@ -65,51 +65,51 @@ struct presence *presence_begin(const char *token, const char *source)
 	note_make_dir(cache);
 	if (mkdir(dir, 0700) != 0)
 		remove_old(dir);
-	struct presence *presence = NEW(struct presence);
-	presence->path = path_join(dir, token);
-	presence->fd = open(presence->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	SCOPED(str_drop) char *identity = identify(presence->fd);
-	if (flock(presence->fd, LOCK_EX | LOCK_NB) == 0 &&
-	    write(presence->fd, identity, strlen(identity)) == (ssize_t)strlen(identity))
-		return presence;
-	presence_end(presence, false);
+	struct lifeline *lifeline = NEW(struct lifeline);
+	lifeline->path = path_join(dir, token);
+	lifeline->fd = open(lifeline->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	SCOPED(str_drop) char *identity = identify(lifeline->fd);
+	if (flock(lifeline->fd, LOCK_EX | LOCK_NB) == 0 &&
+	    write(lifeline->fd, identity, strlen(identity)) == (ssize_t)strlen(identity))
+		return lifeline;
+	lifeline_end(lifeline, false);
 	return NULL;
 }
 
 /* It needs no flush: by the time that a machine is up again, its requests have ended. */
-void presence_note_closing(struct presence *presence)
+void lifeline_note_closing(struct lifeline *lifeline)
 {
-	if (presence && write(presence->fd, "closing\n", 8) <= 0)
-		unlink(presence->path);
+	if (lifeline && write(lifeline->fd, "closing\n", 8) <= 0)
+		unlink(lifeline->path);
 }
 
-void presence_end(struct presence *presence, bool unsettled)
+void lifeline_end(struct lifeline *lifeline, bool unsettled)
 {
-	if (!presence)
+	if (!lifeline)
 		return;
 	if (!unsettled)
-		unlink(presence->path);
-	fd_drop(&presence->fd);
-	free(presence->path);
-	free(presence);
+		unlink(lifeline->path);
+	fd_drop(&lifeline->fd);
+	free(lifeline->path);
+	free(lifeline);
 }
 
-enum presence_state presence_look(const char *token)
+enum lifeline_state lifeline_look(const char *token)
 {
 	SCOPED(str_drop) char *path = find_path(token);
 	SCOPED(fd_drop)
 	int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
 	char text[MOST_BYTES] = "";
 	if (fd < 0)
-		return PRESENCE_UNKNOWN;
+		return LIFELINE_UNKNOWN;
 	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
-		return errno == EWOULDBLOCK ? PRESENCE_ALIVE : PRESENCE_UNKNOWN;
+		return errno == EWOULDBLOCK ? LIFELINE_ALIVE : LIFELINE_UNKNOWN;
 	SCOPED(str_drop) char *identity = identify(fd);
 	const char *rest = read(fd, text, sizeof(text) - 1) > 0 ? str_after(text, identity) : NULL;
-	return !rest ? PRESENCE_UNKNOWN : *rest ? PRESENCE_DIED_LATE : PRESENCE_DIED_EARLY;
+	return !rest ? LIFELINE_UNKNOWN : *rest ? LIFELINE_DIED_LATE : LIFELINE_DIED_EARLY;
 }
 
-void presence_forget(const char *token)
+void lifeline_forget(const char *token)
 {
 	SCOPED(str_drop) char *path = find_path(token);
 	if (path)
