@@ -38,3 +38,9 @@ static inline uint64_t ring_share_at_risk(uint64_t left)
 {
 	return left * 2 / 5;
 }
+
+/* The same for reading ahead, which gets half: whoever copies the bytes has some under way too. */
+static inline uint64_t ring_share_ahead(uint64_t left)
+{
+	return ring_share_at_risk(left) / 2;
+}

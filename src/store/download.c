@@ -77,7 +77,7 @@ static uint64_t most_at_once(const struct download *download)
 {
 	uint64_t blocks = count_blocks(download);
 	uint64_t left = blocks - LESSER(blocks, download->ring.landed);
-	return blocks <= FEW_RANGES ? blocks : GREATER(ring_share_at_risk(left), FEWEST_AT_ONCE);
+	return blocks <= FEW_RANGES ? blocks : GREATER(ring_share_ahead(left), FEWEST_AT_ONCE);
 }
 
 static void fetch_ahead(struct download *download, size_t free_slots)

@@ -117,7 +117,7 @@ teardown() { stop_proxy; }
 		local way=sent
 		[[ $DS != /* ]] || way=received
 		storetool put "$ROOT/source/$version/source" <rotten
-		SIZE=$((SIZE / 3)) cut_off kill "$way" dsver copy "$ROOT/source" "$DS" --layout "${DS##*/}"
+		SIZE=$((SIZE * 2 / 3)) cut_off kill "$way" dsver copy "$ROOT/source" "$DS" --layout "${DS##*/}"
 		storetool put "$ROOT/source/$version/source" <data
 		start_proxy
 		dsver copy "$ROOT/source" "$DS" --layout "${DS##*/}"

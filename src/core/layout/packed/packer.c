@@ -92,7 +92,12 @@ static struct error *start_batch(struct packer *packer)
 	batch->cutter = &packer->cutter;
 	batch->matcher = &packer->matcher;
 	ring_start(&packer->ring, batch_encode);
-	return ring_busy(&packer->ring) == packer->ring.width ? land_oldest(packer) : NULL;
+	/* If a download is cut off, the batches that are under way have to be fetched again. */
+	struct logbook *logbook = packer->trail.logbook;
+	uint64_t most = logbook ? logbook_most_at_risk(logbook) / 2 / BATCH_SIZE : UINT64_MAX;
+	while (ring_busy(&packer->ring) > LESSER(GREATER(most, 1), packer->ring.width - 1))
+		TRY(land_oldest(packer));
+	return NULL;
 }
 
 static struct error *end_chunk(struct packer *packer, uint64_t landmark)

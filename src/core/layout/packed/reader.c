@@ -203,7 +203,7 @@ static bool may_fetch_more(const struct windows *windows)
 	size_t busy = ring_busy(&windows->ring);
 	return busy < windows->ring.width &&
 	       (busy < FEWEST_AT_ONCE || store_traits(windows->dataset->store)->local ||
-		busy < ring_share_at_risk(busy + windows->unplanned / WINDOW_SIZE));
+		busy < ring_share_ahead(busy + windows->unplanned / WINDOW_SIZE));
 }
 
 /* Makes the next window current. Some file must not have ended yet. */
