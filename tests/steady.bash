@@ -90,6 +90,7 @@ tag_stays_steady() {
 	log_moves disk/data "$1"
 	move_in "$DS"
 	looks_up 15 1 --version prod~1
+	looks_up $((50 + $1 / 3)) 2 --version prod --as-of 2021-01-01T00:40:30Z
 	DS=$ROOT/mirror/data
 	dsver copy disk/data "$DS" --all
 	looks_up 15 1 --version prod~1

@@ -10,8 +10,6 @@
 /* So many files are read on either side of those that a lookup needs. */
 #define MARGIN 2
 #define FEWEST_IN_ORDER 8
-/* Following a link takes a round trip, in which many files could be read side by side. */
-#define MOST_LINKS_FOLLOWED 32
 
 static char *key_of(const char *name, const json_t *entry)
 {
@@ -352,7 +350,7 @@ struct error *tag_log_read_for(struct dataset *dataset, const char *name, int64_
 	TRY(open_log(dataset, name, true, &files));
 	TRY(place_window(&files, time));
 	TRY(widen(&files, (size_t)LESSER(steps, files.count) + 1 + MARGIN, MARGIN));
-	for (unsigned round = 0;; round++) {
+	for (size_t followed = 0;; followed++) {
 		struct log_file *missing = NULL;
 		size_t width = files.high - files.low;
 		assemble(&files, out);
@@ -360,7 +358,8 @@ struct error *tag_log_read_for(struct dataset *dataset, const char *name, int64_
 			return NULL;
 		if (missing)
 			TRY(read_file(files.dir, missing));
-		if (!missing || round >= MOST_LINKS_FOLLOWED)
+		/* In a copied log the window is a random sample, and a larger one starts nearer. */
+		if (!missing || followed >= 2 * width)
 			TRY(widen(&files, width, width));
 	}
 }
