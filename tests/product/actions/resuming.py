@@ -7,8 +7,8 @@ from actions.writing import publish
 from driver import killed_at_record
 from model import require
 
-# More than the 2 MiB from which a save is suspended.
-SIZE = 2_200_000
+# A packed save is suspended once a pack is full: when a chunk of up to 512 KiB follows 2 MiB.
+SIZE = 2_700_000
 
 
 def objects(dataset):
