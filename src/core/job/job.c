@@ -57,27 +57,31 @@ bool job_is_location(const char *location)
 	return strstr(location, "/" JOBS_DIR "/") != NULL;
 }
 
-struct error *job_open_dataset(const char *location, struct dataset **out)
-{
-	SCOPED(job_drop) struct job *job = NULL;
-	TRY(job_open(location, &job));
-	*out = dataset_clone(job->dataset);
-	return NULL;
-}
-
-struct error *job_open(const char *location, struct job **out)
+static struct error *locate(const char *location, char **id, struct dataset **dataset)
 {
 	SCOPED(store_drop) struct store *staged = NULL;
 	TRY(store_connect(location, &staged));
 	const char *within = strstr(store_url(staged), "/" JOBS_DIR "/");
-	SCOPED(str_drop) char *id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
-	if (job_began(id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
+	*id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
+	if (job_began(*id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
 		return error_hint(error_new(ERR_NOT_FOUND, "%s is not a job", store_url(staged)),
 				  "'dsver begin DATASET' prints one, and 'dsver jobs' lists them");
 	for (size_t levels = path_depth(within + 1); levels; levels--)
 		store_climb(&staged);
+	return dataset_at(staged, dataset);
+}
+
+struct error *job_open_dataset(const char *location, struct dataset **out)
+{
+	SCOPED(str_drop) char *id = NULL;
+	return locate(location, &id, out);
+}
+
+struct error *job_open(const char *location, struct job **out)
+{
+	SCOPED(str_drop) char *id = NULL;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(dataset_at(staged, &dataset));
+	TRY(locate(location, &id, &dataset));
 	*out = job_at(dataset, id);
 	return NULL;
 }
