@@ -142,7 +142,7 @@ struct error *gathering_choose(struct gathering *gathering, struct census *censu
 	size_t taken = count_worth_taking(&candidates, gathering_limit(base->content->version));
 	gathering->has_chosen = true;
 	gathering->staying = candidates.count - taken;
-	for (size_t i = 0; i < taken; i++) {
+	for (size_t i = 0; i < LESSER(taken, candidates.count); i++) {
 		candidates.items[i].pack->is_asked_for = true;
 		ARRAY_PUSH(gathering, (struct gathered){ 0 });
 	}
