@@ -20,6 +20,8 @@
 /* A simulated history has only a few versions. */
 #undef MOST_SMALL_PACKS
 #define MOST_SMALL_PACKS 2
+#undef MOST_HEAVY_PACKS
+#define MOST_HEAVY_PACKS 2
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "core/layout/packed/cutter.c"

@@ -29,6 +29,7 @@ struct pack {
 	/* Set by the caller. census_look() sets `in_doubt` too. */
 	bool is_asked_for; /* the next step is for this pack */
 	bool in_doubt;	   /* its table is believed only if all its frames match it */
+	bool is_gathered;
 
 	/* From the store. */
 	struct presence presence;

@@ -9,7 +9,7 @@
 /* Edits of small files leave many narrow gaps, each far cheaper than a request. */
 #define NARROW_GAP (32 * KIB)
 #define MOST_IN_NARROW_GAPS (4 * MIB)
-#define REQUESTS_AT_ONCE 16
+#define REQUESTS_AT_ONCE 24
 
 struct fetch_request {
 	struct range range;

@@ -8,6 +8,7 @@
 #define LARGEST_GATHERED (2 * MIB)
 /* This bounds what one save spends on a long history that was never gathered. */
 #define MOST_GATHERED (24 * MIB)
+#define HEAVY_SAVE (64 * KIB)
 
 size_t gathering_limit(const struct version *base)
 {
@@ -45,6 +46,7 @@ struct candidates {
 	struct candidate *items;
 	size_t count, capacity;
 	uint64_t page_bytes, pages; /* of the base's list */
+	uint64_t usual;		    /* what the base's own save has written */
 };
 
 static void candidates_release(struct candidates *candidates)
@@ -77,12 +79,15 @@ static bool is_small(const struct pack *pack, const struct base *base)
 static void find_candidates(struct census *census, const struct base *base, struct candidates *out)
 {
 	const struct pages *pages = &base->content->version->pages;
+	const char *token = record_text(base->content->version->manifest, "token");
 	out->pages = pages->count;
 	for (size_t i = 0; i < pages->count; i++)
 		out->page_bytes += pages->items[i].size;
 	for (size_t i = 0; i < census->count; i++) {
 		struct pack *pack = &census->items[i];
 		pack->is_asked_for = false;
+		if (token && str_after(pack->presence.name, token))
+			out->usual += pack->wanted;
 		if (is_small(pack, base))
 			ARRAY_PUSH(out, (struct candidate){
 						pack, pack->wanted + page_cost(out, pack,
@@ -92,9 +97,21 @@ static void find_candidates(struct census *census, const struct base *base, stru
 }
 
 /*
+ * Copying the packs of heavy saves costs much, and such saves write most pages anyway. So there may
+ * be more of those, and more still in a version that takes several requests for its size alone.
+ */
+static size_t limit_for(const struct candidates *candidates, const struct version *base)
+{
+	uint64_t for_size = record_totals(base->manifest).bytes / (20 * MIB);
+	return candidates->usual < HEAVY_SAVE ? gathering_limit(base)
+					      : MOST_HEAVY_PACKS + (size_t)LESSER(for_size, 2);
+}
+
+/*
  * Takes the cheapest packs until few enough are left, and then goes on while the next one costs
  * less than all that has been taken. So a byte that is copied lands in a pack of at least twice
- * the cost, and is copied only a logarithmic number of times.
+ * the cost, and is copied only a logarithmic number of times. Where each save writes much anyway,
+ * old packs dwindle by themselves, and it is cheaper to take only the few that are nearly empty.
  */
 static size_t count_worth_taking(const struct candidates *candidates, size_t limit)
 {
@@ -103,7 +120,10 @@ static size_t count_worth_taking(const struct candidates *candidates, size_t lim
 	for (; candidates->count >= limit && taken < candidates->count; taken++) {
 		const struct pack *pack = candidates->items[taken].pack;
 		uint64_t pages = page_cost(candidates, pack, untouched);
-		bool is_needed = taken < 2 || candidates->count - taken >= limit;
+		bool is_enough = candidates->count - taken < limit;
+		if (is_enough && spent <= candidates->usual / 2)
+			break;
+		bool is_needed = taken < 2 || !is_enough;
 		bytes += GREATER(pack->presence.size, pack->wanted);
 		if ((!is_needed && pack->wanted + pages >= spent) || bytes > MOST_GATHERED)
 			break;
@@ -139,11 +159,13 @@ struct error *gathering_choose(struct gathering *gathering, struct census *censu
 {
 	SCOPED(candidates_release) struct candidates candidates = { 0 };
 	find_candidates(census, base, &candidates);
-	size_t taken = count_worth_taking(&candidates, gathering_limit(base->content->version));
+	size_t taken =
+		count_worth_taking(&candidates, limit_for(&candidates, base->content->version));
 	gathering->has_chosen = true;
 	gathering->staying = candidates.count - taken;
 	for (size_t i = 0; i < LESSER(taken, candidates.count); i++) {
 		candidates.items[i].pack->is_asked_for = true;
+		candidates.items[i].pack->is_gathered = true;
 		ARRAY_PUSH(gathering, (struct gathered){ 0 });
 	}
 	TRY(census_look(census));

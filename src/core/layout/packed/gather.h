@@ -15,8 +15,9 @@
 #define MOST_SMALL_PACKS 12
 #define FEWEST_SMALL_PACKS 9
 #define MOST_REQUESTS 22
+#define MOST_HEAVY_PACKS 19
 
-/* How many small packs a base may have before they are gathered. */
+/* How many small packs a base may have before they are gathered, if its saves are light. */
 size_t gathering_limit(const struct version *base);
 
 struct gathering {

@@ -7,7 +7,7 @@
 #define SMALLEST_FULL_PACK (2 * MIB)
 /* So few bytes of deltas are not worth a pack of their own, which would cost every load a request.
  */
-#define MIXED_BYTES (64 * KIB)
+#define MIXED_BYTES (128 * KIB)
 
 void packs_start(struct packs *packs, struct layout_writer *writer, struct deposit *deposit,
 		 struct stock *stock)
@@ -73,7 +73,7 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 
 static struct open_pack *pack_for(struct packs *packs, const struct frame *frame)
 {
-	bool is_apart = frame->entry.age && !frame->is_gathered && packs->added > MIXED_BYTES;
+	bool is_apart = frame->entry.age && !frame->is_gathered && packs->deltas > MIXED_BYTES;
 	if (frame->withheld == WITHHELD_UNLESS_CHOSEN)
 		return &packs->open[8 + is_apart];
 	return &packs->open[(frame->withheld & 070 ? 4 : 0) + (frame->withheld & 007 ? 2 : 0) +
@@ -114,6 +114,7 @@ struct error *packs_add(struct packs *packs, const struct frame *frame, struct r
 		buffer_add(&pack->handover, &frame->anchor, sizeof(frame->anchor));
 	ARRAY_PUSH(&pack->toc, entry);
 	packs->added += entry.length;
+	packs->deltas += entry.age && !frame->is_gathered ? entry.length : 0;
 	*number = pack->number;
 	*out = (struct range){ .offset = entry.offset, .length = entry.length };
 	stpncpy(out->object, pack->name, sizeof(out->object) - 1);

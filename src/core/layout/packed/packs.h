@@ -16,6 +16,7 @@ struct packs {
 	 */
 	uint64_t to_read, read;
 	uint64_t added;	     /* the bytes of all frames */
+	uint64_t deltas;     /* of those that are new deltas */
 	bool is_large;	     /* a pack has become full */
 	size_t on_their_way; /* the bytes of the packs that are being sent */
 	size_t count;

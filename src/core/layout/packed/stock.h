@@ -15,8 +15,9 @@ struct chunk {
 	uint32_t anchor; /* NO_CHUNK unless it is a delta */
 	/* A pack is as private as its files, so only equally private files share a chunk. */
 	uint8_t withheld;
-	bool usable;	 /* the new version may name it */
-	bool is_resumed; /* a suspended save has stored it */
+	bool usable;	  /* the new version may name it */
+	bool is_gathered; /* naming it means copying it */
+	bool is_resumed;  /* a suspended save has stored it */
 };
 
 struct chunk_numbers {

@@ -15,7 +15,7 @@ enum promise {
 #define BYTES_FOR_A_HINT (32 * KIB)
 #define FREE_HINTS 4
 /* Storing a pack's bytes anew is not worth it to free less than this. */
-#define BEARABLE_WASTE (64 * KIB)
+#define BEARABLE_WASTE (256 * KIB)
 
 /* An extent of a base's file. */
 struct use {
@@ -337,7 +337,8 @@ static void offer_chunks(struct surveying *surveying)
 {
 	struct stock *stock = surveying->stock;
 	for (uint32_t i = 0; i < stock->count; i++) {
-		const struct chunk *chunk = &stock->items[i];
+		struct chunk *chunk = &stock->items[i];
+		chunk->is_gathered = surveying->census.items[chunk->pack].is_gathered;
 		bool has_anchor = chunk->anchor != NO_CHUNK &&
 				  is_sound(surveying, stock->items[chunk->anchor].pack);
 		if (is_sound(surveying, chunk->pack) && (!chunk->entry.age || has_anchor))
