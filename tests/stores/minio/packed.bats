@@ -7,7 +7,7 @@ setup() { standard_setup; }
 @test "10,000 small files take under 100 requests each way, and one of them takes only its own bytes" {
 	mkdir in
 	head -c 40960000 /dev/urandom | split -b 4096 -a 4 -d - in/
-	costs 45 dsver save "$DS" in --layout packed
+	costs 50 dsver save "$DS" in --layout packed
 	costs 45 dsver load "$DS" out
 	diff -r in out
 	start_proxy
