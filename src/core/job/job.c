@@ -57,31 +57,19 @@ bool job_is_location(const char *location)
 	return strstr(location, "/" JOBS_DIR "/") != NULL;
 }
 
-static struct error *locate(const char *location, char **id, struct dataset **dataset)
+struct error *job_open(const char *location, struct job **out)
 {
 	SCOPED(store_drop) struct store *staged = NULL;
 	TRY(store_connect(location, &staged));
 	const char *within = strstr(store_url(staged), "/" JOBS_DIR "/");
-	*id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
-	if (job_began(*id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
+	SCOPED(str_drop) char *id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
+	if (job_began(id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
 		return error_hint(error_new(ERR_NOT_FOUND, "%s is not a job", store_url(staged)),
 				  "'dsver begin DATASET' prints one, and 'dsver jobs' lists them");
 	for (size_t levels = path_depth(within + 1); levels; levels--)
 		store_climb(&staged);
-	return dataset_at(staged, dataset);
-}
-
-struct error *job_open_dataset(const char *location, struct dataset **out)
-{
-	SCOPED(str_drop) char *id = NULL;
-	return locate(location, &id, out);
-}
-
-struct error *job_open(const char *location, struct job **out)
-{
-	SCOPED(str_drop) char *id = NULL;
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
-	TRY(locate(location, &id, &dataset));
+	TRY(dataset_at(staged, &dataset));
 	*out = job_at(dataset, id);
 	return NULL;
 }

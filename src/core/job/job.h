@@ -34,10 +34,17 @@ struct job_status {
 struct error *job_begin(struct dataset *dataset, struct job **out) MUST_USE;
 /* job_open() and job_at() send no request. A job has its own reference to the dataset's store. */
 struct error *job_open(const char *location, struct job **out) MUST_USE;
-struct error *job_open_dataset(const char *location, struct dataset **out) MUST_USE;
 struct job *job_at(const struct dataset *dataset, const char *id);
 void job_free(struct job *job);
 DEFINE_DROP(job_drop, struct job, job_free)
+
+static inline struct error *job_open_dataset(const char *location, struct dataset **out)
+{
+	SCOPED(job_drop) struct job *job = NULL;
+	TRY(job_open(location, &job));
+	*out = dataset_clone(job->dataset);
+	return NULL;
+}
 
 /* Turns a key within the job's folder into a key within the dataset. */
 char *job_key(const struct job *job, const char *key);
