@@ -1,7 +1,7 @@
 """A working folder whose files are edited, renamed, removed and brought back."""
 import shutil
 
-from baseline import IGNORE_FILE
+from baseline import EVERY_VERSION, IGNORE_FILE
 
 PARTITIONS = 4
 # Several chunks of the packed layout, which average 128 KiB.
@@ -65,7 +65,9 @@ class Folder:
     def drop(self, path):
         target = self.driver.directory / self.name / path
         target.unlink()
-        self.seen.pop(f"{self.name}/{path}", None)
+        # The cache may or may not have forgotten the file by the time that it comes back.
+        if seen := self.seen.get(f"{self.name}/{path}"):
+            seen.perhaps = EVERY_VERSION
         if not any(target.parent.iterdir()):
             target.parent.rmdir()
         self.former.append((path, self.files.pop(path)))

@@ -82,9 +82,12 @@ def save(world, source, content, stdin=None, layout=None):
         result = publish(world, [*words, "--force"], content, model.looks_at_sizes)
 
     name = max(set(home.state.versions) - before, default=result.ok and home.state.latest())
-    if not name or stdin or name != home.state.latest() and source in seen:
+    if not name or stdin:
         return
-    if result.ok:
+    if name != home.state.latest() and source in seen:
+        if seen[source].perhaps == EVERY_VERSION:
+            seen[source].surely = min(name, seen[source].surely)
+    elif result.ok:
         seen[source] = Seen(name, name)
     elif source in seen:
         seen[source].perhaps = max(name, seen[source].perhaps)
