@@ -72,8 +72,12 @@ struct error *transfer_copy(const struct transfer *transfer, const char *key,
 				       file->withheld };
 	bool must_read = (store_traits(from.store)->local && (rereads || !file->hashed)) ||
 			 (file->hashed && !file->stamp) || is_shunned(content, file);
+	/* Reading a small file costs no more than a copy that is refused. */
+	must_read |= transfer->saw_stale_stamp && *transfer->saw_stale_stamp && file->size <= MIB;
 	if (!must_read) {
 		struct error *err = store_copy(transfer->store, key, &from, out);
+		if (transfer->saw_stale_stamp && error_is(err, ERR_CHANGED))
+			*transfer->saw_stale_stamp = true;
 		if (!error_catch(&err, ERR_CHANGED) && !error_catch(&err, ERR_NOT_FOUND))
 			return err;
 	}

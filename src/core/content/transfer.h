@@ -1,6 +1,8 @@
 /* Putting content into a store: its files, its directories, and a note of where each file went. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/content/content.h"
 
 /* For one try at sending a file, by a caller that may have some of the file in the store already.
@@ -23,6 +25,8 @@ struct transfer {
 	struct error *(*may_write)(void *arg);
 	void *arg;
 	struct detour *detour; /* optional; ERR_RESTART is then left to the caller */
+	/* Optional: set once a copy finds a stale stamp, as all are in a dataset that was moved. */
+	atomic_bool *saw_stale_stamp;
 };
 
 /* Makes no directory but the key's parents. `out` is NULL if the new stamp is of no use. */

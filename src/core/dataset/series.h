@@ -6,6 +6,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "core/dataset/dataset.h"
 
@@ -17,6 +18,7 @@ struct series {
 	/* The last few names, oldest first. A search for the latest starts at the first. */
 	int64_t recent[SERIES_RECENT];
 	json_t *made; /* its keys are the tokens of the versions that the command has made */
+	atomic_bool saw_stale_stamp; /* as in struct transfer */
 };
 
 /* The dataset has the series until series_end(). */

@@ -1,6 +1,7 @@
 #include "core/layout/whole.h"
 
 #include "base/report.h"
+#include "core/dataset/series.h"
 #include "core/layout/large.h"
 #include "core/layout/rerun.h"
 
@@ -205,7 +206,9 @@ static struct error *copy_or_send(struct putting *putting, const struct file *fi
 				  struct large_result *sent)
 {
 	const struct plan *plan = putting->plan;
+	struct series *series = plan->request.dataset->series;
 	struct transfer transfer = transfer_for(putting);
+	transfer.saw_stale_stamp = series ? &series->saw_stale_stamp : NULL;
 	if (plan->means != MEANS_SEND) {
 		struct error *err = transfer_copy(&transfer, sent->name, putting->content, file,
 						  plan->means == MEANS_READ_AND_COPY, &sent->stamp);

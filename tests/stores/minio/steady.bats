@@ -21,6 +21,12 @@ setup() { standard_setup; }
 	same "$(grep -c '^GET [^ ]*prefix=[^ ]*_objects' requests)" 0
 }
 
+@test "a mirror of a shared history that was moved takes two requests for each small file" {
+	live churn shared 0 2
+	move_in "$DS"
+	mirrors_steadily 700
+}
+
 @test "versions A, B, A, B, A, and a file that is back, take 1.1 times the distinct bytes" {
 	for name in A B back; do head -c 1000000 /dev/urandom >"$name"; done
 	tree in stays=1
