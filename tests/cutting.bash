@@ -35,7 +35,8 @@ cut_off() {
 		;;
 	link)
 		start_proxy --fault "reset,$when"
-		DSVER_RETRIES=0 ends 7 "${@:3}"
+		DSVER_RETRIES=2 ends 7 "${@:3}"
+		at_most 1 "$(requests ' reset')"
 		;;
 	esac
 	stop_proxy
