@@ -321,6 +321,11 @@ life_cycle() {
 	forgetting load "$DS" out --update
 	forgetting save "$DS" out
 	same "$(contents)" "$(lines '.dsverignore=*.log' a=2 b=2 run.log=1)"
+	job=$(dsver begin "$DS")
+	dsver save "$job" out --task t
+	dsver commit "$job"
+	contains "$(contents)" run.log=1
+	refused 3 "no such job" dsver save "${job/_jobs\/2/_jobs/1}" out --task t
 }
 
 @test "a pinned part that is saved through a host moves its pin, and stays up to date here" {

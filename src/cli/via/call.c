@@ -18,7 +18,7 @@ struct call {
 	char **argv;
 	struct ssh ssh;
 	bool started;
-	bool inquires; /* the offer has asked the host about the dataset */
+	bool inquires; /* the offer has asked the host about the dataset, or may yet */
 	struct offer offer;
 	bool offers, accepts; /* which halves of the command run on this machine */
 	struct async sending;
@@ -50,14 +50,6 @@ static struct error *prepare_offer(struct call *call)
 	return line->command->offer(line, &call->offer);
 }
 
-/* The host runs `announce` even if the offer fails, so the host gets the failure to report. */
-static struct error *describe_offer(struct call *call)
-{
-	struct channel *channel = &call->ssh.channel;
-	SCOPED(error_drop) struct error *err = call->line->announce ? prepare_offer(call) : NULL;
-	return err ? channel_conclude(channel, err) : relay_describe(channel, &call->offer);
-}
-
 /* The author, the lease, the grace period and the rate go with the command. No credential does. */
 static struct error *send_command(struct call *call)
 {
@@ -82,7 +74,7 @@ static struct error *send_command(struct call *call)
 	if (strlen(text) > MAX_FRAME)
 		return error_new(ERR_USAGE, "the inputs are over the limit");
 	TRY(channel_send(channel, FRAME_SETTINGS, text, strlen(text)));
-	return call->offers && !call->inquires ? describe_offer(call) : NULL;
+	return call->offers && !call->inquires ? relay_describe(channel, &call->offer) : NULL;
 }
 
 /* A failure to read the data is sent to the host, which cleans up and sends the error back. */
@@ -154,16 +146,28 @@ static struct error *inquire_of_host(void *arg, const struct inquiry *inquiry, s
 	return relay_inquire(&call->ssh.channel, inquiry, out);
 }
 
+/* The host runs `announce` even if the offer fails, so the host gets the failure to report. */
 static struct error *end_inquiries(struct call *call)
 {
-	TRY(channel_conclude(&call->ssh.channel, NULL));
-	return describe_offer(call);
+	struct channel *channel = &call->ssh.channel;
+	SCOPED(error_drop) struct error *err = call->line->announce ? prepare_offer(call) : NULL;
+	/* The host has answered an inquiry with a failure of its own. */
+	if (err && channel->conclusions)
+		return TAKE(err);
+	struct error *unsent = channel_conclude(channel, NULL);
+	if (!unsent)
+		unsent = err ? channel_conclude(channel, err)
+			     : relay_describe(channel, &call->offer);
+	return error_ignore(unsent, ERR_TRANSIENT);
 }
 
 static struct error *converse(struct call *call)
 {
 	struct channel *channel = &call->ssh.channel;
-	TRY(call->inquires ? error_ignore(end_inquiries(call), ERR_TRANSIENT) : start(call));
+	if (!call->started)
+		TRY(start(call));
+	if (call->inquires)
+		TRY(end_inquiries(call));
 	if (call->accepts) {
 		TRY(relay_receive(channel, &call->offer));
 		return call->offer.original.version || call->offer.members.count
@@ -185,10 +189,12 @@ struct error *via_call(struct cmdline *line, const struct route *route, char **a
 			     .offers = command->offer && !line->elsewhere[command->from],
 			     .accepts = command->accept && !line->elsewhere[!command->from] };
 	struct error *err = NULL;
-	if (call.offers && !line->announce) {
+	if (call.offers)
 		call.offer.informant = (struct informant){ inquire_of_host, &call };
+	if (call.offers && line->announce)
+		call.inquires = true;
+	else if (call.offers)
 		err = prepare_offer(&call);
-	}
 	if (!err)
 		err = converse(&call);
 	if (call.started)

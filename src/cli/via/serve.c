@@ -94,8 +94,6 @@ static void adopt_settings(const struct cmdline *line, const json_t *settings)
 
 static struct error *accept_from_caller(struct cmdline *line, struct offer *offer)
 {
-	if (line->announce)
-		TRY(line->announce(line));
 	TRY(relay_receive(&caller, offer));
 	struct error *err = line->command->accept(line, offer);
 	json_auto_t *json = wire_of_receipt(&offer->receipt);
@@ -156,8 +154,10 @@ static struct error *serve(struct error *(*prepare)(const struct cmdline *))
 	line.launch = launch_at_caller;
 	adopt_settings(&line, settings);
 	TRY(prepare(&line));
-	if (record_flag(settings, "inquires"))
+	if (record_flag(settings, "inquires")) {
+		TRY(line.announce ? line.announce(&line) : NULL);
 		TRY(inform_caller(&line));
+	}
 	return run_our_part(&line);
 }
 
