@@ -75,7 +75,8 @@ static struct error *offer_folder(const struct cmdline *line, const struct store
 					  place,
 					  dataset_id,
 					  informant,
-					  args->making.publish.force },
+					  args->making.publish.force,
+					  dataset && !line->dataset ? dataset->url : NULL },
 		&out->saving));
 	out->content = out->saving.changes.folder.content;
 	out->basis = out->saving.basis.version ? &out->saving.basis : NULL;

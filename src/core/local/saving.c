@@ -317,6 +317,10 @@ static struct error *read_baseline(struct store *source, const struct store_info
 	if (!saving->folder)
 		return NULL;
 	saving->dataset_id = str_copy(request->dataset_id);
+	SCOPED(str_drop) char *loaded = NULL, *known = NULL;
+	baseline_find_loaded(saving->folder, &loaded, &known);
+	if (!known && top->kind == STORE_DIR)
+		saving->location = str_copy(request->typed_location);
 	TRY(baseline_find((struct baseline_name){ saving->folder, saving->dataset_id },
 			  request->informant, &saving->baseline));
 	return baseline_complete(&saving->baseline, request->informant);
@@ -461,7 +465,9 @@ static void record(struct saving *saving, struct saved saved)
 			new.pages.items[i].listed = true;
 	}
 	if (!filelist_totals(&new.files).unhashed)
-		baseline_record((struct baseline_name){ saving->folder, saving->dataset_id }, &new);
+		baseline_record((struct baseline_name){ saving->folder, saving->dataset_id,
+							saving->location },
+				&new);
 }
 
 void saving_end(struct saving *saving, struct saved saved, const struct error *err)
@@ -486,5 +492,6 @@ void saving_release(struct saving *saving)
 	basis_release(&saving->basis);
 	free(saving->folder);
 	free(saving->dataset_id);
+	free(saving->location);
 	baseline_release(&saving->baseline);
 }

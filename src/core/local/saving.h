@@ -14,6 +14,7 @@ struct saving_request {
 	const char *dataset_id;	    /* NULL if the source becomes no version by itself */
 	struct informant informant; /* if there is a `dataset_id` */
 	bool force;
+	const char *typed_location; /* the dataset's, if the user has named it on this host */
 };
 
 struct saving {
@@ -23,6 +24,7 @@ struct saving {
 
 	char *folder;	  /* the baseline's folder: the source, or a folder that holds the source */
 	char *dataset_id; /* NULL unless there can be a baseline */
+	char *location;	  /* for a loaded folder whose dataset the cache could not open yet */
 	struct baseline baseline;
 	bool merges;
 	struct placings placings; /* where the save has put the files, if known on this host */

@@ -188,3 +188,15 @@ elsewhere() { XDG_CACHE_HOME=$PWD/other-cache "$@"; }
 	same "$(dsver status "$DS" part)" $'A\t2/'
 	same "$(dsver save "$DS" part --dry-run --files 2>/dev/null)" $'A\t2/'
 }
+
+@test "another cache learns from one save where a loaded folder belongs" {
+	tree origin a=1
+	dsver save lake/own origin && dsver load lake/own mine
+	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/other
+	tree mine a=2
+	refused 2 "SOURCE is missing" dsver save mine
+	dsver save lake/own mine
+	tree mine a=3
+	same "$(dsver save mine)" "$(dsver resolve lake/own)"
+	same "$(dsver load lake/own - | tar -xO)" 3
+}
