@@ -495,7 +495,7 @@ static struct error *take_steps(struct draft *draft)
 		return NULL;
 	TRY(layout_check(draft->footing.layout, draft->dataset));
 	TRY(stint_prepare(&draft->stint, writer, draft->footing.layout, draft->lineup.content,
-			  deadline));
+			  draft->options->rewrite, deadline));
 	TRY(writer_explain(writer, write_payload(draft, &is_moved)));
 	if (*unchanged)
 		return NULL;

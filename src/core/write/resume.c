@@ -125,7 +125,8 @@ struct error *resume_find(struct writer *writer, int64_t deadline, struct resump
 	     i += claims_on(claims, claims->items[i].version).count) {
 		const char *name = claims->items[i].version;
 		struct resumable other;
-		if (!claims_find_resumable(claims, name, &other))
+		if (!claims_find_resumable(claims, name, &other) ||
+		    (out->is_for_same_work && other.work != writer->work))
 			continue;
 		struct error *err = settle_and_take(writer, name, &other, deadline, out);
 		if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))

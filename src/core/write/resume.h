@@ -14,6 +14,7 @@ struct resumption {
 	struct resumed_save *items;
 	size_t count, capacity;
 	struct strlist tokens; /* of them all, sorted */
+	bool is_for_same_work; /* set before resume_find(), to pass over all other saves */
 };
 
 /* What a rerun has in common with the first run: the files' paths and sizes. 0 for a stream. */

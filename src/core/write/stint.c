@@ -7,12 +7,16 @@
 #define LARGE_PLAIN_SAVE (16 * MIB)
 
 struct error *stint_prepare(struct stint *stint, struct writer *writer, const struct layout *layout,
-			    const struct content *content, int64_t deadline)
+			    const struct content *content, bool rewrites, int64_t deadline)
 {
 	*stint = (struct stint){ writer, layout, content };
 	if (!layout_can_resume(layout))
 		return NULL;
 	writer->work = resume_describe_work(content && content->listed ? content->files : NULL);
+	/* A rewrite is how bytes are erased, and the packs of any other save may hold them. */
+	if (rewrites)
+		writer->work = ~writer->work;
+	stint->resumption.is_for_same_work = rewrites;
 	return resume_find(writer, deadline, &stint->resumption);
 }
 

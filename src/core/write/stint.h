@@ -17,7 +17,8 @@ struct stint {
 
 /* Follows writer_take_base(). `deadline` is as for resume_find(). */
 struct error *stint_prepare(struct stint *stint, struct writer *writer, const struct layout *layout,
-			    const struct content *content, int64_t deadline) MUST_USE;
+			    const struct content *content, bool rewrites, int64_t deadline)
+	MUST_USE;
 struct layout_writer *stint_begin(struct stint *stint, const char *payload,
 				  const struct bases *bases, const struct strlist *shunned);
 /*
