@@ -111,6 +111,7 @@ static void *async_run(void *arg)
 {
 	struct async *async = arg;
 	async->err = async->fn(async->arg);
+	async->has_returned = true;
 	extra_threads--;
 	return NULL;
 }

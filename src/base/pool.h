@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 
@@ -43,6 +44,7 @@ struct async {
 	struct error *err;
 	pthread_t thread;
 	bool threaded;
+	atomic_bool has_returned; /* in its thread */
 };
 
 void async_start(struct async *async, struct error *(*fn)(void *), void *arg);

@@ -21,6 +21,12 @@ void ring_start(struct ring *ring, struct error *(*fn)(void *slot))
 	ring->started++;
 }
 
+bool ring_can_land(const struct ring *ring)
+{
+	const struct async *oldest = &ring->calls[ring->landed % ring->width];
+	return ring_busy(ring) && (!oldest->threaded || oldest->has_returned);
+}
+
 struct error *ring_land(struct ring *ring)
 {
 	return ring_busy(ring) ? async_wait(&ring->calls[ring->landed++ % ring->width]) : NULL;

@@ -25,6 +25,8 @@ void *ring_oldest(const struct ring *ring);
 
 /* Calls fn(ring_next()), whose slot must be free. */
 void ring_start(struct ring *ring, struct error *(*fn)(void *slot));
+/* Is there a call that would land without a wait? */
+bool ring_can_land(const struct ring *ring);
 /* Waits for the oldest call and returns its error. Its slot is then free. */
 struct error *ring_land(struct ring *ring) MUST_USE;
 /* Lands every call, and returns the first error. */

@@ -140,6 +140,29 @@ nothing_is_left() {
 	sweeps_clean
 }
 
+@test "a rewrite takes over no pack of an ordinary save, but resumes another rewrite" {
+	local first
+	run -1 cut_off 'exit 1'
+	first=$(objects | head -n 1)
+	rerun --rewrite
+	dsver prune "$DS" --leftovers --force
+	lacks "$(objects)" "$first"
+
+	DS=$ROOT/other
+	run -1 cut_off 'exit 1' --rewrite
+	first=$(objects | head -n 1)
+	rerun --rewrite
+	has_resumed "$first"
+}
+
+@test "a command that fails after 80% of its output leaves at most 35% to store" {
+	head -c 30M /dev/urandom >dump
+	run -1 dsver save "$DS" --layout packed --exec -- sh -c 'head -c 24M dump; exit 1'
+	dsver save "$DS" --layout packed --json --exec -- cat dump >result
+	at_most "$(jq .stored result)" $(((30 << 20) * 35 / 100))
+	dsver load "$DS" - | cmp - dump
+}
+
 @test "what is left is as private as the data" {
 	(umask 077 && cp "$BIG" secret)
 	AT=_manifests/ THEN=die run -137 dsver-stepped save "$DS" secret --layout packed

@@ -8,6 +8,9 @@
 #include "core/layout/packed/trail.h"
 
 #define BATCH_SIZE (2 * MIB)
+#define SMALLEST_BATCH (128 * KIB)
+/* A stream may end at any time, so only this part of what it has brought may be in batches. */
+#define PART_IN_BATCHES 16
 #define BATCH_ITEMS 2048
 /* With more batches, the one thread that reads and cuts could not keep up. */
 #define MOST_BATCHES RING_WIDEST
@@ -33,6 +36,7 @@ struct packer {
 
 	struct batch batches[MOST_BATCHES];
 	struct ring ring;
+	bool starts_small; /* its batches grow with what has been read */
 };
 
 static void packer_release(struct packer *packer)
@@ -95,9 +99,17 @@ static struct error *start_batch(struct packer *packer)
 	/* If a download is cut off, the batches that are under way have to be fetched again. */
 	struct logbook *logbook = packer->trail.logbook;
 	uint64_t most = logbook ? logbook_most_at_risk(logbook) / 2 / BATCH_SIZE : UINT64_MAX;
-	while (ring_busy(&packer->ring) > LESSER(GREATER(most, 1), packer->ring.width - 1))
+	while (ring_busy(&packer->ring) > LESSER(GREATER(most, 1), packer->ring.width - 1) ||
+	       ring_can_land(&packer->ring))
 		TRY(land_oldest(packer));
 	return NULL;
+}
+
+static bool is_full(const struct packer *packer, const struct batch *batch)
+{
+	uint64_t share = packer->packs->read / PART_IN_BATCHES / packer->ring.width;
+	return batch->bytes.size >= BATCH_SIZE || batch->count == BATCH_ITEMS ||
+	       (packer->starts_small && batch->bytes.size >= GREATER(share, SMALLEST_BATCH));
 }
 
 static struct error *end_chunk(struct packer *packer, uint64_t landmark)
@@ -111,8 +123,7 @@ static struct error *end_chunk(struct packer *packer, uint64_t landmark)
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
 	trail_end_chunk(&packer->trail, packer->chunks_cut);
-	return batch->bytes.size >= BATCH_SIZE || batch->count == BATCH_ITEMS ? start_batch(packer)
-									      : NULL;
+	return is_full(packer, batch) ? start_batch(packer) : NULL;
 }
 
 static struct error *take_bytes(struct sink *sink, struct span bytes)
@@ -304,6 +315,8 @@ struct error *packer_run(struct packs *packs, struct logbook *logbook, const str
 	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out };
 	bool reads_network = survey->sequence.count && !store_traits(packs->deposit->store)->local;
 	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
+	/* Each batch fetches its own anchors, so more batches would take more requests. */
+	packer.starts_small = !content->listed && !reads_network;
 	packer.first_own = (uint32_t)packs->stock->count;
 	cutter_start(&packer.cutter);
 	matcher_start(&packer.matcher, survey, packs->stock, content);
