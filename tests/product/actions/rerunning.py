@@ -23,7 +23,7 @@ def rerun_shared_save(world):
         (folder / path).write_bytes(data)
     world.driver.note(f"# {source} gets {FILES} files of {SIZE} random bytes")
     words = ["save", home.url, source, "--layout", "shared"]
-    before = set(home.store.keys(anatomy.OBJECTS))
+    before, had_dead_writer = set(home.store.keys(anatomy.OBJECTS)), checks.held_names(home)
     result = world.run(*words, cut=killed_at_record("_manifests/", "die"))
     require(result.cut_short, f"the save ended before its commit point: {result.stderr}")
     home.was_cut = True
@@ -37,5 +37,7 @@ def rerun_shared_save(world):
     cache = world.rng.choice(["cache", "elsewhere"])
     if publish(world, words, content, model.looks_at_sizes, cache=cache).ok:
         named = {piece.key for piece in world.damage.pieces(home, home.state.latest())}
-        require(len(named & left) >= 2, "the rerun has stored its unchanged files again")
+        # The kill comes before any file is stored if the save has a dead writer to fence.
+        require(len(named & left) >= 2 or had_dead_writer and not left,
+                "the rerun has stored its unchanged files again")
     shutil.rmtree(folder)

@@ -23,13 +23,16 @@ def cut_off_large_save(world):
     source, data = world.unused_folder_name("large"), world.rng.randbytes(SIZE)
     (world.driver.directory / source).write_bytes(data)
     world.driver.note(f"head -c {SIZE} /dev/urandom >{source}")
-    before = objects(home)
+    before, had_dead_writer = objects(home), checks.held_names(home)
     result = world.run("save", home.url, source, "--layout", "packed",
                        cut=killed_at_record("_manifests/", "die"))
     require(result.cut_short, f"the save ended before its commit point: {result.stderr}")
     home.was_cut = True
     checks.arrives(world, home, home.state.copy())
-    world.suspended = source, data, {key for key in objects(home) - before if key.endswith(".pack")}
+    packs = {key for key in objects(home) - before if key.endswith(".pack")}
+    # The kill comes before any pack is stored if the save has a dead writer to fence.
+    if packs or not had_dead_writer:
+        world.suspended = source, data, packs
 
 
 @action(4)
