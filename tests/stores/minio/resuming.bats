@@ -80,3 +80,13 @@ setup() {
 	dsver copy "$DS" mirror --layout shared
 	at_most "$(bytes_received)" $((SIZE * 11 / 10))
 }
+
+@test "a download into packs takes small files after a large one" {
+	mkdir src
+	head -c 2M /dev/urandom >src/a
+	seq 20 | split -l 1 - src/small
+	dsver save "$DS" src --layout plain
+	dsver copy "$DS" near --layout packed
+	dsver load near out
+	diff -r src out
+}

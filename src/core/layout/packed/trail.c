@@ -113,6 +113,7 @@ void trail_begin_file(struct trail *trail, const struct file *file, const struct
 	if (!trail->logbook)
 		return;
 	hasher_drop(&trail->hasher);
+	trail->hasher = NULL;
 	if (file->size > SHORTEST_STRETCH)
 		trail->hasher = start->state ? hasher_restore(start->state) : hasher_new();
 	trail->next = (struct trail_mark){ file, place, .after = start->link, .is_first = true };
