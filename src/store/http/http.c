@@ -487,6 +487,7 @@ struct error *http_await_turn(const struct http_request *request, struct passage
 {
 	out->size[LINK_UP] = body_size(request);
 	out->size[LINK_DOWN] = request->expected;
+	out->writes = http_is_write(request);
 	TRY(read_timeout(request, &out->timeout));
 	return link_enter(out);
 }

@@ -6,8 +6,10 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 
-/* What may be in flight before anything is known of the link: one part of a large file. */
+/* What a writer may have in flight before anything is known of the link: one part of a file. */
 #define FIRST_WINDOW (8 * MIB)
+/* A process that has only read has no heartbeat to be held up, so it need not start so gently. */
+#define FIRST_WINDOW_OF_READER (64 * MIB)
 /* After that, as much as the link carries in this fraction of the time-out. */
 #define WINDOWS_A_TIMEOUT 6
 /* A link of unknown speed is taken to carry at least so much within the time-out. */
@@ -22,6 +24,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct passage *passages;
+static bool has_written;
 
 static struct way {
 	uint64_t arrived; /* counts the bytes of bulk that are known to have crossed */
@@ -54,13 +57,19 @@ static uint64_t in_flight(enum link_way way, bool only_bulk)
 	return bytes;
 }
 
+static double window_of(const struct passage *passage, enum link_way way)
+{
+	if (ways[way].in_doubt)
+		return FIRST_WINDOW;
+	if (ways[way].speed > 0)
+		return ways[way].speed * (double)passage->timeout / WINDOWS_A_TIMEOUT;
+	return has_written ? FIRST_WINDOW : FIRST_WINDOW_OF_READER;
+}
+
 static bool has_room(const struct passage *passage, enum link_way way)
 {
-	double window = ways[way].speed > 0 && !ways[way].in_doubt
-				? ways[way].speed * (double)passage->timeout / WINDOWS_A_TIMEOUT
-				: FIRST_WINDOW;
 	uint64_t busy = in_flight(way, true);
-	return !busy || (double)(busy + passage->size[way]) <= window;
+	return !busy || (double)(busy + passage->size[way]) <= window_of(passage, way);
 }
 
 static void admit(struct passage *passage)
@@ -112,6 +121,7 @@ struct error *link_enter(struct passage *passage)
 	enum link_way way = is_bulk(passage, LINK_UP) ? LINK_UP : LINK_DOWN;
 	struct error *err = NULL;
 	pthread_mutex_lock(&lock);
+	has_written |= passage->writes;
 	if (is_bulk(passage, way))
 		err = await_turn(passage, &ways[way]);
 	else

@@ -20,10 +20,11 @@ enum link_way {
 	LINK_WAYS
 };
 
-/* Starts zeroed, but for the first two fields. The rest is the module's. */
+/* Starts zeroed, but for the first three fields. The rest is the module's. */
 struct passage {
 	uint64_t size[LINK_WAYS]; /* of the request's body and the reply's, as far as is known */
 	int64_t timeout;
+	bool writes;
 
 	struct passage *next;
 	bool entered, wary;

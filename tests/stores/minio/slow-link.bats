@@ -43,6 +43,18 @@ carried_at_most() {
 	carried_at_most $((32 * 205 << 10))
 }
 
+@test "a load does not wait for its first part before it asks for the next" {
+	head -c 17M /dev/urandom >large
+	dsver save "$DS" large
+	start_proxy --fault "hold=$PWD/go,nth=1,match=^GET [^ ]*Z/data"
+	dsver load "$DS" out 3>&- &
+	has_asked_for_more() { (($(requests '^GET [^ ]*Z/data') > 1)); }
+	eventually has_asked_for_more
+	touch go
+	wait $!
+	cmp large out
+}
+
 @test "a part that gets no reply is still sent again" {
 	head -c 100K /dev/urandom >file
 	start_proxy --fault 'stall,nth=1,match=^PUT [^ ]*Z/data'
