@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/interrupt.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "core/pool/replace.h"
@@ -88,6 +89,8 @@ struct replacement {
 	char *key;	/* in the place */
 	char *full_key; /* below the dataset */
 	unsigned withheld;
+	struct spare pick; /* tried first, along with those of other files */
+	bool is_done;
 };
 
 static void replacement_release(struct replacement *replacement)
@@ -155,10 +158,7 @@ static struct error *replace_with(struct spare spare, void *arg)
 {
 	const struct replacement *replacement = arg;
 	const struct mending *mending = replacement->mending;
-	const struct content *content = spare.lot->content;
-	if (spare.lot->is_own && !content->version->archive &&
-	    str_equal(content->version->name, mending->version->name) &&
-	    str_equal(spare.file->path, replacement->file->path))
+	if (spare_is_itself(spare, mending->version, replacement->file))
 		return spare_unfit();
 	/* Where a write cannot be called off, wrong bytes would ruin what is left of the file. */
 	if (mending->dry_run || store_traits(mending->dataset->store)->torn_records)
@@ -172,58 +172,126 @@ static struct error *replace_with(struct spare spare, void *arg)
 		       : err;
 }
 
-static struct error *replace_file(struct replacement *replacement, bool *done)
+/* Under this id the key of the first mended file is noted. NULL if no link will be made. */
+static char *link_id(const struct replacement *replacement)
+{
+	const struct mending *mending = replacement->mending;
+	const struct file *file = replacement->file;
+	char hash[HASH_TEXT_SIZE];
+	if (!file->hashed || !file->size || mending->dry_run ||
+	    object_at_key(replacement->full_key) || !store_traits(mending->dataset->store)->local)
+		return NULL;
+	hash_format(file->hash, hash);
+	return str_format("%s %s", hash, file->path);
+}
+
+static const char *first_mended(const struct replacement *replacement)
+{
+	SCOPED(str_drop) char *id = link_id(replacement);
+	return id ? record_text(replacement->mending->settled, id) : NULL;
+}
+
+static void mark_done(struct replacement *replacement)
+{
+	replacement->is_done = true;
+	if (object_at_key(replacement->full_key))
+		forget_damage(replacement->mending, replacement->full_key);
+}
+
+static struct error *replace_with_pick(size_t index, void *replacements)
+{
+	struct replacement *replacement = (struct replacement *)replacements + index;
+	if (!replacement->pick.lot)
+		return NULL;
+	TRY(interrupt_check());
+	TRY(learn_privacy(replacement->mending, replacement->full_key, &replacement->withheld));
+	struct error *err = replace_with(replacement->pick, replacement);
+	if (!err)
+		mark_done(replacement);
+	return spare_unless_unusable(err);
+}
+
+static struct error *replace_together(struct mending *mending, struct replacement items[],
+				      size_t count)
+{
+	unsigned width = store_traits(mending->dataset->store)->width;
+	/* Files with the same bytes share an object, which must not have two writers at once. */
+	json_auto_t *keys = json_object();
+	for (struct replacement *item = items; item < items + count; item++) {
+		if (!item->file->size || first_mended(item) || json_object_get(keys, item->key))
+			continue;
+		json_object_set_new_nocheck(keys, item->key, json_true());
+		TRY(spares_pick(mending->spares, mending->version, item->file, &item->pick,
+				&width));
+	}
+	return pool_for(count, width, replace_with_pick, items);
+}
+
+static struct error *replace_alone(struct replacement *replacement)
 {
 	struct mending *mending = replacement->mending;
 	const struct file *file = replacement->file;
-	char hash[HASH_TEXT_SIZE];
-	hash_format(file->hash, hash);
-	SCOPED(str_drop) char *id = str_format("%s %s", hash, file->path);
-	const char *first = record_text(mending->settled, id);
-	bool may_link = file->hashed && !mending->dry_run &&
-			!object_at_key(replacement->full_key) &&
-			store_traits(mending->dataset->store)->local;
-	if (may_link && first)
-		TRY(link_to_mended(replacement, first, done));
-	if (*done)
-		return NULL;
-	TRY(spares_try(mending->spares, file, replace_with, replacement, done));
-	if (may_link && *done)
-		record_set(mending->settled, id, replacement->key);
-	return NULL;
-}
-
-static struct error *patch_file(struct mending *mending, struct place place,
-				const struct file *file)
-{
-	SCOPED(replacement_release)
-	struct replacement replacement = { mending, place, file, place_key(&place, file),
-					   .withheld = file->withheld };
-	bool is_object = place.store != mending->dataset->store, done = !file->size;
-	replacement.full_key = (is_object ? object_key : str_copy)(replacement.key);
-	TRY(learn_privacy(mending, replacement.full_key, &replacement.withheld));
-	if (file->size)
-		TRY(replace_file(&replacement, &done));
-	else if (!mending->dry_run)
-		TRY(send(&replacement, NULL));
-	if (done && is_object)
-		forget_damage(mending, replacement.full_key);
+	const char *first = first_mended(replacement);
+	bool done = !file->size;
+	TRY(learn_privacy(mending, replacement->full_key, &replacement->withheld));
+	if (!file->size && !mending->dry_run)
+		TRY(send(replacement, NULL));
+	if (first)
+		TRY(link_to_mended(replacement, first, &done));
+	if (!done)
+		TRY(spares_try(mending->spares, file, replace_with, replacement, &done));
 	if (done)
-		mending->written(mending, replacement.full_key);
+		mark_done(replacement);
 	else if (!file->hashed)
 		report_warning(
 			"cannot mend %s/%s: it has no checksum by which to know a sound copy",
-			mending->dataset->url, replacement.full_key);
+			mending->dataset->url, replacement->full_key);
 	return NULL;
+}
+
+static void note_done(const struct replacement *replacement)
+{
+	struct mending *mending = replacement->mending;
+	SCOPED(str_drop) char *id = link_id(replacement);
+	if (id)
+		record_set(mending->settled, id, replacement->key);
+	mending->written(mending, replacement->full_key);
+}
+
+/* Releases the items. What has been written is told even after a failure. */
+static struct error *patch_batch(struct mending *mending, struct replacement items[], size_t count)
+{
+	struct error *err = replace_together(mending, items, count);
+	for (struct replacement *item = items; item < items + count; item++) {
+		if (!err && !item->is_done)
+			err = replace_alone(item);
+		if (item->is_done)
+			note_done(item);
+		replacement_release(item);
+	}
+	return err;
 }
 
 static struct error *patch_files(struct mending *mending, struct place place,
 				 const struct subset *files)
 {
-	EACH_FILE (file, &mending->version->files)
-		if (content_wants(files, file))
-			TRY(patch_file(mending, place, file));
-	return NULL;
+	struct replacement batch[SPARES_AT_ONCE];
+	bool are_objects = place.store != mending->dataset->store;
+	size_t count = 0;
+	EACH_FILE (file, &mending->version->files) {
+		if (!content_wants(files, file))
+			continue;
+		char *key = place_key(&place, file);
+		batch[count++] = (struct replacement){
+			mending,       place, file, key, (are_objects ? object_key : str_copy)(key),
+			file->withheld
+		};
+		if (count < SPARES_AT_ONCE)
+			continue;
+		TRY(patch_batch(mending, batch, count));
+		count = 0;
+	}
+	return patch_batch(mending, batch, count);
 }
 
 struct error *plain_mend(struct mending *mending, struct harm harm)

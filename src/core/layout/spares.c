@@ -24,7 +24,7 @@ struct error *spare_read(struct spare spare, const struct file *wanted, struct s
 	return file_same_bytes(spare.file, wanted) ? NULL : spare_unfit();
 }
 
-static struct error *unless_unusable(struct error *err)
+struct error *spare_unless_unusable(struct error *err)
 {
 	return error_catch_cold(&err) ? NULL
 				      : error_ignore(err, ERR_DAMAGED, ERR_CHANGED, ERR_NOT_FOUND);
@@ -57,7 +57,7 @@ static struct error *try_spare(const struct search *search, struct spare spare)
 	TRY(interrupt_check());
 	struct error *err = search->use(spare, search->arg);
 	*search->served = !err;
-	return unless_unusable(err);
+	return spare_unless_unusable(err);
 }
 
 /* Among files of one size, those without a hash come first. */
@@ -113,7 +113,7 @@ static struct error *hash_size(struct lot *lot, uint64_t size)
 			file->hashed || file->is_dir ? NULL : content_hash(lot->content, file);
 		if (error_is(err, ERR_DENIED))
 			report_warning("%s", err->message);
-		TRY(error_ignore(unless_unusable(err), ERR_DENIED));
+		TRY(error_ignore(spare_unless_unusable(err), ERR_DENIED));
 	}
 	qsort(lot->sorted + first, end - first, sizeof(struct file *), compare_sorted);
 	return NULL;
@@ -170,4 +170,42 @@ struct error *spares_try_path(struct spares *spares, const char *path, spare_fn 
 {
 	*served = false;
 	return search_lots(spares, (struct search){ NULL, use, arg, .served = served }, path);
+}
+
+bool spare_is_itself(struct spare spare, const struct version *version, const struct file *file)
+{
+	const struct version *its = spare.lot->content->version;
+	return spare.lot->is_own && !its->archive && str_equal(its->name, version->name) &&
+	       str_equal(spare.file->path, file->path);
+}
+
+struct picking {
+	const struct version *version;
+	const struct file *wanted;
+	struct spare spare;
+};
+
+static struct error *pick(struct spare spare, void *arg)
+{
+	struct picking *picking = arg;
+	if (spare_is_itself(spare, picking->version, picking->wanted))
+		return spare_unfit();
+	picking->spare = spare;
+	return NULL;
+}
+
+struct error *spares_pick(struct spares *spares, const struct version *version,
+			  const struct file *wanted, struct spare *out, unsigned *width)
+{
+	struct picking picking = { version, wanted };
+	*out = (struct spare){ 0 };
+	TRY(spares_try(spares, wanted, pick, &picking, &(bool){ false }));
+	const struct content *content = picking.spare.lot ? picking.spare.lot->content : NULL;
+	if (!content || (content->version && content->version->archive))
+		return NULL;
+	const struct store *store =
+		content->dataset ? content->dataset->store : content->place.store;
+	*width = GREATER(*width, store ? store_traits(store)->width : 1);
+	*out = picking.spare;
+	return NULL;
 }

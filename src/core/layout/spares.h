@@ -44,6 +44,23 @@ struct error *spares_try(struct spares *spares, const struct file *wanted, spare
 struct error *spares_try_path(struct spares *spares, const char *path, spare_fn *use, void *arg,
 			      bool *served) MUST_USE;
 
+/*
+ * Many small files would cost a round trip each, so their likeliest spares are read together, this
+ * many at a time. Whatever those do not mend still gets spares_try().
+ */
+#define SPARES_AT_ONCE 256
+
+/*
+ * The first spare for a file of `version`, and nothing (a NULL lot) if there is none or it must be
+ * read by one thread at a time. Raises `width` to what suits the spare's store.
+ */
+struct error *spares_pick(struct spares *spares, const struct version *version,
+			  const struct file *wanted, struct spare *out, unsigned *width) MUST_USE;
+/* Is the spare that very file of the version under repair? */
+bool spare_is_itself(struct spare spare, const struct version *version, const struct file *file);
+/* Drops an error that only means that a spare does not serve. */
+struct error *spare_unless_unusable(struct error *err) MUST_USE;
+
 /* Reads a whole spare into `to`, or nowhere. ERR_DAMAGED unless it had the bytes of `wanted`. */
 struct error *spare_read(struct spare spare, const struct file *wanted, struct sink *to) MUST_USE;
 /* The error of a spare that does not serve. */

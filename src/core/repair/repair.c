@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/heartbeat.h"
 #include "core/layout/layout.h"
 #include "core/pool/replace.h"
 #include "core/prune/archive_make.h"
@@ -19,7 +20,9 @@ struct repair {
 	struct shelves shelves;
 	struct known_objects own_known, *known;
 	char *claim; /* on the version under repair, once its folder is to be written */
-	int64_t claimed_at, looked_at;
+	struct heartbeat *heartbeat; /* of that claim, once no prune is known to have come first */
+	int64_t looked_at;
+	pthread_mutex_t lock;	/* for those three, while files are written together */
 	struct strlist written; /* the keys, for that version */
 	json_t *told;		/* all the keys so far */
 	bool has_mended_plain, has_tidied;
@@ -50,29 +53,22 @@ static char *claim_of(const struct version *version)
  * A file that landed in the folder of a removed version would be taken for another program's
  * version. So we keep prunes away as a tagger does: we see a prune's claim, or the prune sees ours.
  */
-static struct error *may_write(struct mending *mending)
+static struct error *hold_version(struct repair *repair)
 {
-	struct repair *repair = (struct repair *)mending;
+	const struct mending *mending = &repair->mending;
 	struct dataset *dataset = mending->dataset;
 	const char *name = mending->version->name;
 	SCOPED(claims_release) struct claims claims = { 0 };
 	SCOPED(record_release) struct record outcome = { 0 };
-	/* undo_if_removed() has the last word, so a look for each of many files would be a waste.
-	 */
-	if (repair->claim && clock_elapsed() - repair->looked_at < SECOND)
+	int64_t began = clock_elapsed();
+	/* undo_if_removed() has the last word, so a look for each file would be a waste. */
+	if (repair->heartbeat && began - repair->looked_at < SECOND)
 		return NULL;
-	repair->looked_at = clock_elapsed();
-	if (!repair->claim) {
-		repair->claim = claim_of(mending->version);
+	if (!repair->heartbeat) {
+		str_replace(&repair->claim, claim_of(mending->version));
 		TRY(store_touch(dataset->store, repair->claim));
 		TRY(store_flush_one(dataset->store, repair->claim));
 		TRY(claims_list(dataset, &claims));
-		repair->claimed_at = clock_elapsed();
-	}
-	/* A prune with --force waits for a claim only while it is fresh. */
-	if (clock_elapsed() - repair->claimed_at > dataset->lease / 4) {
-		TRY(store_touch(dataset->store, repair->claim));
-		repair->claimed_at = clock_elapsed();
 	}
 	TRY(outcome_read(dataset, name, RECORD_HEADER, &outcome));
 	if (!is_manifest_of(outcome.header, mending->version))
@@ -82,10 +78,24 @@ static struct error *may_write(struct mending *mending)
 					    "a prune is about to remove version %s of %s", name,
 					    dataset->url),
 				  "try again when it has ended");
+	/* A prune with --force waits for a claim only while it is fresh, and one file may take
+	 * long. */
+	if (!repair->heartbeat)
+		repair->heartbeat = heartbeat_start(dataset, repair->claim, began);
+	repair->looked_at = began;
 	return NULL;
 }
 
-/* A prune with --force outwaits the claim, so what we wrote after it has to go again. */
+static struct error *may_write(struct mending *mending)
+{
+	struct repair *repair = (struct repair *)mending;
+	pthread_mutex_lock(&repair->lock);
+	struct error *err = hold_version(repair);
+	pthread_mutex_unlock(&repair->lock);
+	return err;
+}
+
+/* A prune with --force outwaits a claim that falls silent, so what we wrote after it has to go. */
 static struct error *undo_if_removed(struct mending *mending, bool *is_removed)
 {
 	struct dataset *dataset = mending->dataset;
@@ -108,6 +118,8 @@ static struct error *withdraw(struct repair *repair, struct error *err)
 	if (!claim)
 		return err;
 	INTERRUPT_HOLD_OFF();
+	heartbeat_drop(&repair->heartbeat);
+	repair->heartbeat = NULL;
 	struct error *late = undo_if_removed(&repair->mending, &is_removed);
 	if (!late)
 		late = store_remove(repair->mending.dataset->store, claim);
@@ -378,6 +390,7 @@ struct repair *repair_new(struct audit *audit, bool dry_run)
 					    dry_run,	    may_write, note_written,
 					    json_object() };
 	repair->audit = audit;
+	pthread_mutex_init(&repair->lock, NULL);
 	repair->told = json_object();
 	shelves_start(&repair->shelves, audit->dataset);
 	audit->mender = (struct mender){ check_and_mend, revive, repair };
@@ -397,5 +410,6 @@ void repair_free(struct repair *repair)
 	strlist_release(&repair->written);
 	json_decref(repair->mending.settled);
 	json_decref(repair->told);
+	pthread_mutex_destroy(&repair->lock);
 	free(repair);
 }

@@ -3,6 +3,7 @@
 load ../../helper
 load common
 
+was_asked_for() { (($(requests "$1") >= ${2-1})); }
 first_stored() { stored | grep -E "$1" | head -n 1; }
 
 # spoil KEY: changes some bytes near the start of a stored file.
@@ -25,6 +26,23 @@ spoil() {
 		# One extent of the large file, or else the small file.
 		at_most "$(bytes_received)" "$([[ $layout == packed ]] && echo 2200000 || echo 120000)"
 		at_most "$(requests)" 12
+	done
+}
+
+@test "a repair fetches small files together" {
+	mkdir src
+	for n in {1..6}; do head -c 2000 /dev/urandom >"src/$n"; done
+	dsver save "$DS" src --layout plain
+	for layout in plain shared packed; do
+		dsver save "$layout" src --layout "$layout"
+		find "$layout" -type f -size +1999c ! -path '*/_manifests/*' -delete
+		start_proxy --fault "hold=$PWD/$layout.go,nth=1,match=^GET .*/data/1"
+		dsver verify "$layout" --repair --from "$DS" >repair.out 3>&- &
+		eventually was_asked_for '^GET .*/data/6'
+		touch "$layout.go"
+		wait $!
+		stop_proxy
+		dsver verify "$layout"
 	done
 }
 
@@ -54,7 +72,8 @@ repair_held() {
 
 @test "a prune spares a plain version under repair, and a forced one leaves nothing of it" {
 	tree src a=one b=two
-	dsver save "$DS" src --version "$(on 1)" && put newer
+	dsver save "$DS" src --version "$(on 1)"
+	put newer
 	spoil "$(on 1)/data/a"
 	repair_held '^PUT .*/data/a'
 	directly dsver prune "$DS" --keep-last 1 || true
@@ -64,9 +83,20 @@ repair_held() {
 	lacks "$(stored)" "$(on 1)"
 }
 
+@test "a repair keeps its claim fresh while one file takes long" {
+	tree src a=one
+	dsver save "$DS" src --version "$(on 1)"
+	spoil "$(on 1)/data/a"
+	DSVER_LEASE=1s repair_held '^PUT .*/data/a'
+	eventually was_asked_for '^PUT .*/_claims/' 3
+	touch go
+	wait "$repair"
+}
+
 @test "a pack that is mended after its version has gone is left for the next prune" {
 	tree src a=one b=two
-	dsver save "$DS" src --version "$(on 1)" --layout packed && pack=$(first_stored 'pack$')
+	dsver save "$DS" src --version "$(on 1)" --layout packed
+	pack=$(first_stored 'pack$')
 	put newer --rewrite
 	spoil "$pack"
 	repair_held '^PUT .*\.pack'

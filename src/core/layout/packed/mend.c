@@ -4,6 +4,7 @@
  * hashed from its sound extents and the fetched bytes, and only then do the new frames count.
  */
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/report.h"
 #include "core/layout/packed/anchor.h"
 #include "core/layout/packed/locate.h"
@@ -12,12 +13,17 @@
 #include "core/layout/packed/workshop.h"
 #include "core/layout/patch.h"
 
+/* Lost files up to this size are fetched together, into memory. */
+#define SMALL_FILE (256 * KIB)
+
 /* A file of any version that needs a damaged pack. */
 struct patient {
 	const struct file *file;
 	bool is_suspect; /* it has failed its check, even if all its frames decode */
 	bool is_proven;	 /* it has been hashed, and was right */
 	bool is_settled;
+	struct spare pick;
+	struct buffer picked; /* all the bytes of that spare, or none */
 };
 
 struct ward {
@@ -38,6 +44,8 @@ struct ward {
 static void ward_release(struct ward *ward)
 {
 	workshop_release(&ward->shop);
+	for (size_t i = 0; i < ward->count; i++)
+		buffer_release(&ward->items[i].picked);
 	free(ward->items);
 	buffer_release(&ward->bytes);
 	buffer_release(&ward->fetched);
@@ -55,6 +63,7 @@ struct visit {
 	bool distrusts;		   /* fetch all that lies in a wreck, even if it decodes */
 	struct hasher *hasher;
 	bool is_involved, has_loss, has_foreign, lacks_anchor, has_misfit;
+	uint64_t lost; /* bytes of the file */
 };
 
 static struct error *visit_extents(struct visit *visit, extent_fn *step)
@@ -121,6 +130,7 @@ static struct error *examine_extent(const struct extent *extent, uint64_t offset
 	visit->has_foreign |= (own && own->is_foreign) || (anchors && anchors->is_foreign);
 	TRY(workshop_decode(&ward->shop, extent, &ward->bytes));
 	visit->has_loss |= !ward->bytes.size;
+	visit->lost += ward->bytes.size ? 0 : extent->size;
 	if (ward->bytes.size || !extent->anchor.length)
 		return NULL;
 	TRY(read_anchor(ward, extent));
@@ -251,6 +261,17 @@ static struct error *refit_delta(struct visit *visit, const struct extent *exten
 	return NULL;
 }
 
+static struct error *fetch(const struct visit *visit, uint64_t offset, size_t size,
+			   struct buffer *out)
+{
+	const struct patient *patient = visit->patient;
+	if (visit->spare->file != patient->pick.file || patient->picked.size < offset + size)
+		return content_read_at(visit->spare->lot->content, visit->spare->file, offset, size,
+				       out);
+	buffer_add(out, patient->picked.data + offset, size);
+	return NULL;
+}
+
 static struct error *treat_extent(const struct extent *extent, uint64_t offset, void *arg)
 {
 	struct visit *visit = arg;
@@ -265,8 +286,7 @@ static struct error *treat_extent(const struct extent *extent, uint64_t offset, 
 	buffer_clear(theirs);
 	if (!visit->spare || extent->frames.offset + extent->frames.length > MAX_PACK_SIZE)
 		return spare_unfit();
-	TRY(content_read_at(visit->spare->lot->content, visit->spare->file, offset,
-			    (size_t)extent->size, theirs));
+	TRY(fetch(visit, offset, (size_t)extent->size, theirs));
 	hasher_add(visit->hasher, theirs->data, theirs->size);
 	if (ours->size && ours->size == theirs->size &&
 	    !memcmp(ours->data, theirs->data, ours->size))
@@ -334,6 +354,39 @@ static struct error *treat(struct visit *visit)
 	return apply_waiting(ward);
 }
 
+static struct error *fetch_pick(size_t index, void *patients)
+{
+	struct patient *patient = (struct patient *)patients + index;
+	if (patient->is_settled || !patient->pick.lot)
+		return NULL;
+	TRY(interrupt_check());
+	struct error *err = content_read_at(patient->pick.lot->content, patient->pick.file, 0,
+					    (size_t)patient->file->size, &patient->picked);
+	if (err)
+		buffer_release(&patient->picked);
+	return spare_unless_unusable(err);
+}
+
+/* Of the patients from `first` on, fetches the small ones that are lost altogether. */
+static struct error *fetch_ahead(struct ward *ward, size_t first, bool may_wait)
+{
+	const struct mending *mending = ward->shop.mending;
+	size_t count = LESSER(ward->count - first, SPARES_AT_ONCE);
+	unsigned width = 1;
+	for (size_t i = first; i < first + count; i++) {
+		struct patient *patient = &ward->items[i];
+		struct visit visit = { ward, patient };
+		patient->pick = (struct spare){ 0 };
+		if (patient->is_settled || patient->file->size > SMALL_FILE)
+			continue;
+		TRY(visit_extents(&visit, examine_extent));
+		if (visit.lost == patient->file->size && !(visit.lacks_anchor && may_wait))
+			TRY(spares_pick(mending->spares, mending->version, patient->file,
+					&patient->pick, &width));
+	}
+	return pool_for(count, width, fetch_pick, ward->items + first);
+}
+
 /* A file whose anchor is lost waits while there is hope that another file brings the anchor back.
  */
 static struct error *make_round(struct ward *ward, bool may_wait, bool *has_treated)
@@ -341,14 +394,17 @@ static struct error *make_round(struct ward *ward, bool may_wait, bool *has_trea
 	*has_treated = false;
 	for (size_t i = 0; i < ward->count; i++) {
 		struct visit visit = { ward, &ward->items[i] };
+		if (i % SPARES_AT_ONCE == 0)
+			TRY(fetch_ahead(ward, i, may_wait));
 		if (visit.patient->is_settled)
 			continue;
 		TRY(visit_extents(&visit, examine_extent));
-		if ((visit.lacks_anchor && may_wait) ||
-		    !(visit.has_loss || visit.has_foreign || visit.patient->is_suspect))
-			continue;
-		*has_treated = visit.patient->is_settled = true;
-		TRY(treat(&visit));
+		if (!(visit.lacks_anchor && may_wait) &&
+		    (visit.has_loss || visit.has_foreign || visit.patient->is_suspect)) {
+			*has_treated = visit.patient->is_settled = true;
+			TRY(treat(&visit));
+		}
+		buffer_release(&visit.patient->picked);
 	}
 	return NULL;
 }
