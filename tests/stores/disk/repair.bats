@@ -34,7 +34,8 @@ nights() {
 	set -- shared packed plain
 	for DS in "$ROOT"/{plain,shared,packed}/data; do
 		dsver save "$DS" src --layout "$(basename "${DS%/*}")" --tag prod
-		dsver copy "$DS" "$DS-mirror" --layout "$1" && shift
+		dsver copy "$DS" "$DS-mirror" --layout "$1"
+		shift
 		before=$(sums) victim=$(largest)
 		for way in "flip $DS-mirror" "halve src" "delete $DS-mirror" "delete src"; do
 			"${way% *}" "$victim"
@@ -98,7 +99,9 @@ nights() {
 
 @test "plain versions that are mended together share a hard link again, and others stay apart" {
 	table && sleep 0.05
-	dsver save "$DS" src && dsver save "$DS" src && dsver save "$DS" src
+	dsver save "$DS" src
+	dsver save "$DS" src
+	dsver save "$DS" src
 	dsver copy "$DS" "$DS-mirror"
 	flip "$(largest)"
 	dsver verify "$DS" --repair --from "$DS-mirror"
@@ -125,11 +128,32 @@ nights() {
 	at_most $(($(stored_bytes) - size)) $((size / 4))
 }
 
+@test "the anchor of a file that was moved and edited is found under its old name" {
+	mkdir old new
+	for n in 1 2 3; do
+		head -c 6000 /dev/urandom | base64 >"old/$n"
+		sed '40s/.*/edit/' "old/$n" >"new/moved-$n"
+	done
+	dsver save "$DS" old --layout packed
+	dsver save "$DS" new
+	dsver copy "$DS" "$DS-mirror" --all --layout shared
+	dsver prune "$DS" --keep-last 1
+	pack=$(largest)
+	for way in "flip $DS-mirror" "delete $DS-mirror" "delete old"; do
+		"${way% *}" "$pack"
+		run -6 dsver verify "$DS" --repair --from new
+		contains "$output" 'an edit of bytes that no source has'
+		dsver verify "$DS" --repair --from new --from "${way#* }"
+		loads_as new
+	done
+}
+
 @test "an anchor whose own version is gone is found in a mirror" {
 	nights 3
 	dsver copy "$DS" "$DS-plain" --all --layout plain
 	dsver copy "$DS" "$DS-packed" --all
-	dsver prune "$DS" --keep-last 1 && dsver prune "$DS-packed" --keep-last 1
+	dsver prune "$DS" --keep-last 1
+	dsver prune "$DS-packed" --keep-last 1
 	pack=$(largest)
 	for way in flip-plain flip-packed delete-plain delete-packed; do
 		"${way%-*}" "$pack"
@@ -159,8 +183,10 @@ nights() {
 
 @test "a damaged table needs no source, and a pack under another's name is put right" {
 	mkdir a b && head -c 9000 /dev/urandom >a/f && head -c 9000 /dev/urandom >b/f
-	dsver save "$DS" a --layout packed && other=$(objects pack)
-	dsver save "$DS" b && pack=$(objects pack | grep -vF "$other") before=$(sums)
+	dsver save "$DS" a --layout packed
+	other=$(objects pack)
+	dsver save "$DS" b
+	pack=$(objects pack | grep -vF "$other") before=$(sums)
 	flip "$pack" $(($(stat -c %s "$pack") - 40))
 	dsver verify "$DS" --repair
 	same "$(sums)" "$before"
@@ -190,7 +216,9 @@ nights() {
 }
 
 @test "an archive is mended from a mirror" {
-	table && first=$(dsver save "$DS" src) && put second
+	table
+	first=$(dsver save "$DS" src)
+	put second
 	dsver copy "$DS" "$DS-mirror" --all
 	dsver prune "$DS" --keep-last 1 --archive
 	for at in 0 200000; do
@@ -202,7 +230,9 @@ nights() {
 }
 
 @test "a mirror's archive is a source of files" {
-	table && dsver save "$DS" src --layout packed && put second
+	table
+	dsver save "$DS" src --layout packed
+	put second
 	dsver copy "$DS" "$DS-mirror" --all
 	dsver prune "$DS-mirror" --keep-last 1 --archive
 	before=$(sums) && delete "$(largest)"

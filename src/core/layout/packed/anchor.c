@@ -118,6 +118,14 @@ static struct error *search_spare(struct spare spare, void *arg)
 	return search->bytes->size ? NULL : spare_unfit();
 }
 
+static struct error *consider(struct span bytes, void *arg, bool *found)
+{
+	const struct search *search = arg;
+	TRY(try_bytes(search, bytes));
+	*found = search->bytes->size > 0;
+	return NULL;
+}
+
 /* Other bytes than the anchor's may undo its deltas too, but would not do as part of a file. */
 static bool is_only_anchor(const struct wreck *wreck, const struct range *anchor)
 {
@@ -147,6 +155,11 @@ struct error *anchor_find(const struct lost_anchor *lost, struct buffer *bytes,
 		TRY(try_bytes(&search, (struct span){ lost->chunk.data, search.entry->size }));
 	if (bytes->size)
 		return NULL;
-	return spares_try_path(lost->shop->mending->spares, lost->path, search_spare, &search,
-			       &(bool){ false });
+	struct spares *spares = lost->shop->mending->spares;
+	TRY(spares_try_path(spares, lost->path, search_spare, &search, &(bool){ false }));
+	if (bytes->size)
+		return NULL;
+	struct chunk_query query = { search.entry ? &search.entry->digest : NULL, anchor->length,
+				     consider, &search };
+	return catalogue_search(&lost->shop->catalogue, spares, lost->shop->compressor, &query);
 }

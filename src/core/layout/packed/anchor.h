@@ -12,8 +12,9 @@ struct lost_anchor {
 };
 
 /*
- * Looks in other versions of the file, in the sources. Replaces `bytes` with the anchor, and
- * `frame` with what fills its place in the pack. Leaves `bytes` empty if there is none.
+ * Looks in the sources: in other versions of the file, and then in any file. Replaces `bytes` with
+ * the anchor, and `frame` with what fills its place in the pack. Leaves `bytes` empty if there is
+ * none.
  */
 struct error *anchor_find(const struct lost_anchor *lost, struct buffer *bytes,
 			  struct buffer *frame) MUST_USE;

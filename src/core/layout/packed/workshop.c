@@ -74,6 +74,7 @@ void workshop_release(struct workshop *shop)
 	decompressor_drop(&shop->decompressor);
 	buffer_release(&shop->frames);
 	buffer_release(&shop->anchor);
+	catalogue_release(&shop->catalogue);
 }
 
 struct wreck *workshop_find(const struct workshop *shop, const char *name)

@@ -6,6 +6,7 @@
 
 #include "base/compress.h"
 #include "core/layout/mend.h"
+#include "core/layout/packed/catalogue.h"
 #include "core/layout/packed/extent.h"
 #include "core/layout/packed/toc.h"
 
@@ -47,6 +48,7 @@ struct workshop {
 	struct compressor *compressor;
 	struct decompressor *decompressor;
 	struct buffer frames, anchor;
+	struct catalogue catalogue;
 };
 
 /* Does a pack match its table, and have its own label? */
