@@ -57,7 +57,8 @@ declare -F uploads >/dev/null || uploads() { :; }
 # The dataset has the data, and a prune leaves nothing else.
 is_whole_and_tidy() {
 	rm -rf loaded
-	dsver load "$DS" loaded && diff -r data loaded
+	dsver load "$DS" loaded
+	diff -r data loaded
 	dsver prune "$DS" --leftovers
 	same "$(stored | grep -E 'in-progress|taken-over')$(uploads)" ""
 	at_most "$(stored_bytes)" $((SIZE * 102 / 100))

@@ -163,7 +163,8 @@ save_newer() {
 }
 
 @test "an empty directory beside a pinned part joins the pin, but brings no files of the rest" {
-	dsver pin ../lake/one part --include a && dsver pull
+	dsver pin ../lake/one part --include a
+	dsver pull
 	mkdir part/d part/empty && tree part a=2
 	dsver save part
 	silent dsver status
@@ -172,7 +173,8 @@ save_newer() {
 }
 
 @test "a file that has joined a pinned part is known as such to another cache" {
-	dsver pin ../lake/one part --include a && dsver pull
+	dsver pin ../lake/one part --include a
+	dsver pull
 	dsver load ../lake/one held --include a
 	tree part new=1 gone=1
 	dsver save part
