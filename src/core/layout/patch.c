@@ -89,8 +89,8 @@ struct replacement {
 	char *key;	/* in the place */
 	char *full_key; /* below the dataset */
 	unsigned withheld;
-	struct spare pick; /* tried first, along with those of other files */
 	bool is_done;
+	struct spare pick; /* tried first, along with those of other files */
 };
 
 static void replacement_release(struct replacement *replacement)

@@ -111,7 +111,7 @@ static struct error *hash_size(struct lot *lot, uint64_t size)
 		lot->was_unhashed[end] = false;
 		struct error *err =
 			file->hashed || file->is_dir ? NULL : content_hash(lot->content, file);
-		if (error_is(err, ERR_DENIED))
+		if (err && err->kind == ERR_DENIED)
 			report_warning("%s", err->message);
 		TRY(error_ignore(spare_unless_unusable(err), ERR_DENIED));
 	}
