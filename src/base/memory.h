@@ -31,12 +31,12 @@
 		taken_;                                 \
 	})
 
-/* Defines name(), the form of free_fn() that SCOPED needs. */
-#define DEFINE_DROP(name, type, free_fn)        \
-	static inline void name(type **pointer) \
-	{                                       \
-		if (*pointer)                   \
-			free_fn(*pointer);      \
+/* Defines name(), the form of free_fn() that SCOPED needs. It leaves NULL behind. */
+#define DEFINE_DROP(name, type, free_fn)         \
+	static inline void name(type **pointer)  \
+	{                                        \
+		if (*pointer)                    \
+			free_fn(TAKE(*pointer)); \
 	}
 
 /* Appends to any struct with the members `items`, `count` and `capacity`. Zero means empty. */
