@@ -140,6 +140,16 @@ life_cycle() {
 	done
 }
 
+@test "a large save that gets a signal says what stays on the host, and a small one does not" {
+	mkdir "$far"
+	for size in 1K 16M; do
+		run -143 dsver save "ssh://edge$far/$size" --layout packed --exec -- \
+			sh -c "head -c $size /dev/urandom; kill -TERM \$PPID; exec sleep 60"
+		if [[ $size == 1K ]]; then lacks "$output" resume; else contains "$output" resume; fi
+	done
+	eventually grep -rq '"suspended"' "$far/16M/.dsver/_manifests"
+}
+
 @test "a stream that is cut at any byte publishes nothing, and leaves no destination" {
 	tree src a=1 b/c=2
 	instead_of_ssh 'tee up | "$DSVER_REMOTE" __serve | tee down'

@@ -11,6 +11,7 @@
 #include "cli/via/ssh.h"
 #include "cli/via/wire.h"
 #include "core/dataset/author.h"
+#include "core/layout/layout.h"
 
 struct call {
 	struct cmdline *line;
@@ -182,6 +183,18 @@ static struct error *converse(struct call *call)
 	return err;
 }
 
+/* The host's own word on what it keeps comes after the connection has gone. */
+static void tell_what_stays(const struct call *call, const struct error *err)
+{
+	const struct channel *channel = &call->ssh.channel;
+	if (call->offers && channel->bytes_sent >= RESUMABLE_BYTES &&
+	    (error_is(err, ERR_INTERRUPTED) || (err && channel->cut)))
+		report_warning(
+			"in the packed and shared layouts, what has been stored stays, as "
+			"private as the data and as no version; run the same command again "
+			"to resume from there, or a prune removes it after the grace period");
+}
+
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv)
 {
 	const struct command *command = line->command;
@@ -197,6 +210,7 @@ struct error *via_call(struct cmdline *line, const struct route *route, char **a
 		err = prepare_offer(&call);
 	if (!err)
 		err = converse(&call);
+	tell_what_stays(&call, err);
 	if (call.started)
 		err = ssh_finish(&call.ssh, err);
 	if (call.offers && command->conclude)

@@ -40,6 +40,7 @@ static struct error *flush_unsent(struct channel *channel)
 	struct error *err = channel->broken ? connection_lost()
 					    : sink_write(channel->out, channel->unsent.data,
 							 channel->unsent.size);
+	channel->bytes_sent += channel->unsent.size;
 	buffer_clear(&channel->unsent);
 	channel->broken = err != NULL;
 	return error_catch(&err, ERR_FAILED) ? connection_lost() : err;

@@ -53,7 +53,8 @@ struct channel {
 	/* Optional: handles the frames that may come at any time, and sets `handled` for them. */
 	struct error *(*aside)(const struct frame *frame, bool *handled);
 	uint64_t conclusions; /* counts the FRAME_DONE and FRAME_FAILED received */
-	bool cut;	      /* the input has ended early */
+	uint64_t bytes_sent;
+	bool cut; /* the input has ended early */
 
 	struct span unread;
 	struct buffer received, unsent;
