@@ -16,8 +16,10 @@ HARDENING = -fstack-protector-strong -fPIE \
 
 # Asked once, and only when first needed, which may be after `make deps` in the same run.
 once = $(eval $(1) := $$(shell $(2)))$($(1))
-LIBRARY_CFLAGS = $(call once,LIBRARY_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES))
-LIBRARY_LIBS = $(call once,LIBRARY_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES))
+# Only `dsver mount` needs libfuse3, and `make FUSE=` builds without it.
+FUSE = $(call once,FUSE,$(PKG_CONFIG) --exists fuse3 && echo fuse3)
+LIBRARY_CFLAGS = $(call once,LIBRARY_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES) $(FUSE))
+LIBRARY_LIBS = $(call once,LIBRARY_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES) $(FUSE))
 # Only some builds of libxxhash can choose their vector code at run time.
 XXH_PROBE = echo 'int main(void) { return !XXH3_64bits("", 0); }' | \
 	$(CC) $(CPPFLAGS) $(LIBRARY_CFLAGS) -include xxh_x86dispatch.h -x c - -o /dev/null \
@@ -25,7 +27,7 @@ XXH_PROBE = echo 'int main(void) { return !XXH3_64bits("", 0); }' | \
 XXH_DISPATCH = $(call once,XXH_DISPATCH,$$(XXH_PROBE))
 
 ALL_CPPFLAGS = -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDSVER_VERSION='"$(VERSION)"' \
-	$(XXH_DISPATCH) $(LIBRARY_CFLAGS) $(CPPFLAGS)
+	$(XXH_DISPATCH) $(if $(FUSE),-DHAVE_FUSE) $(LIBRARY_CFLAGS:-I%=-isystem %) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(HARDENING) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lm $(LDLIBS)
 
@@ -56,6 +58,12 @@ $(VERSION_STAMP):
 	@rm -f $(BUILD)/version-*
 	@touch $@
 
+# Nor does it notice when libfuse3 comes or goes.
+$(BUILD)/src/cli/fuse.o: $(BUILD)/fuse-found
+$(BUILD)/fuse-found: libraries
+	@mkdir -p $(@D)
+	@echo '$(FUSE)' | cmp -s - $@ || echo '$(FUSE)' >$@
+
 libraries: $(filter deps deps-all,$(MAKECMDGOALS))
 	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) || \
 		{ echo "Some libraries are missing; 'make deps' installs or names them." >&2; exit 1; }
@@ -65,11 +73,11 @@ clean:
 
 # Debian's names. `deps` covers the build and `make test`, and `deps-all` every other target too.
 PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchive-dev \
-	libzstd-dev zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev ca-certificates \
+	libzstd-dev zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev libfuse3-dev fuse3 ca-certificates \
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
 	sqlite3 bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \
-	dpkg-dev libfuse3-dev fuse3 borgbackup iproute2
+	dpkg-dev borgbackup iproute2
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 deps-all: PACKAGES += $(MORE_PACKAGES)
@@ -116,8 +124,8 @@ deb: all
 	cd $(DEB) && touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/dsver) && \
 		printf '%s\n' 'Package: dsver' 'Version: $(VERSION)' 'Section: utils' \
 		"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The dsver project' \
-		"Depends: $${depends#*=}" 'Recommends: ca-certificates' 'Suggests: openssh-client' \
-		'Description: timestamped versions of datasets' >root/DEBIAN/control
+		"Depends: $${depends#*=}" 'Recommends: ca-certificates$(if $(FUSE),$(,) fuse3)' \
+		'Suggests: openssh-client' 'Description: timestamped versions of datasets' >root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(DEB)/root $(BUILD)
 
 include tests/tests.mk

@@ -60,6 +60,14 @@ int process_wait(pid_t child)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+int process_wait_undisturbed(pid_t child)
+{
+	/* This passes on a signal that has come already, which holding off would hide. */
+	interrupt_forward_to(child);
+	INTERRUPT_HOLD_OFF();
+	return process_wait(child);
+}
+
 struct error *process_finish(pid_t child, const char *program)
 {
 	int status = wait_status(child);

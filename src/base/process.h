@@ -13,6 +13,8 @@ struct process_streams {
 struct error *process_start(char *const argv[], struct process_streams streams, pid_t *out);
 /* The exit status, or 128 plus the signal that ended it. */
 int process_wait(pid_t child);
+/* As process_wait(), but a signal is only for the child, and interrupts no thread meanwhile. */
+int process_wait_undisturbed(pid_t child);
 /* Waits, and turns any status but 0 into an error that names `program`. */
 struct error *process_finish(pid_t child, const char *program) MUST_USE;
 

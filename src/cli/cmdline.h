@@ -19,6 +19,9 @@ struct cmdline {
 	char *pinned_version;
 	bool exec;		/* a program takes the place of an operand */
 	struct strlist program; /* CMD and its arguments, as an argv */
+	/* Set by a command that chooses its own exit status, even if a signal has come. */
+	bool has_status;
+	int status;
 
 	bool json, quiet, verbose, help, show_release;
 	bool exit_code;	  /* exit status 1 means that something differs */

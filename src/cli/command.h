@@ -42,8 +42,10 @@ struct command {
 	size_t args_size;
 	const void *defaults;
 	struct option_group options[8];
-	bool stays_here;    /* works on a lock file, so it cannot run on another host */
-	bool takes_program; /* what follows "--" is always a command to run */
+	bool stays_here;       /* works on a lock file, so it cannot run on another host */
+	bool takes_program;    /* what follows "--" is always a command to run */
+	bool may_take_program; /* the same, but only once it has its operands */
+	bool reads_here; /* serves this machine's programs, so it cannot run on another host */
 
 	/*
 	 * A command has either `run`, or two halves that may run on different hosts. `offer` opens

@@ -7,6 +7,7 @@
 const struct listed_command commands[] = {
 	{ &save_command, "Save and load" },
 	{ &load_command },
+	{ &mount_command },
 	{ &run_command },
 	{ &resolve_command },
 	{ &list_versions_command, "Look at the history" },

@@ -117,7 +117,13 @@ static struct error *lead_repair_to_host(const struct cmdline *line, struct erro
 	return err;
 }
 
-static struct error *dispatch(char **argv, bool *exit_code)
+/* What the command line has to say about the exit status, as in struct cmdline. */
+struct ending {
+	bool exit_code, has_status;
+	int status;
+};
+
+static struct error *dispatch(char **argv, struct ending *ending)
 {
 	if (str_equal(argv[1], COMPLETE_WORD))
 		return complete(argv + 2);
@@ -126,7 +132,7 @@ static struct error *dispatch(char **argv, bool *exit_code)
 	SCOPED(cmdline_release) struct cmdline line;
 	SCOPED(route_release) struct route route = { 0 };
 	TRY(cmdline_parse(argv, &line));
-	*exit_code = line.exit_code;
+	ending->exit_code = line.exit_code;
 	if (line.show_release) {
 		console_print("dsver %s\n", DSVER_VERSION);
 		return NULL;
@@ -146,7 +152,9 @@ static struct error *dispatch(char **argv, bool *exit_code)
 	if (route.host)
 		return lead_repair_to_host(&line, via_call(&line, &route, argv));
 	limit_threads(&line);
-	return command_run(&line);
+	TRY(command_run(&line));
+	*ending = (struct ending){ line.exit_code, line.has_status, line.status };
+	return NULL;
 }
 
 static bool reader_has_left(void)
@@ -167,15 +175,15 @@ int main(int argc, char **argv)
 	if (!argc)
 		return exit_status(ERR_USAGE, false);
 	prepare_process();
-	bool exit_code = false;
-	struct error *failure = dispatch(argv, &exit_code);
+	struct ending ending = { 0 };
+	struct error *failure = dispatch(argv, &ending);
 	progress_stop();
 	SCOPED(error_drop) struct error *err = console_conclude(failure);
 	if (error_is(err, ERR_FAILED) && reader_has_left())
 		die_by(SIGPIPE);
 	if (err && !error_is(err, ERR_DIFFERENT))
 		console_error(err);
-	if (interrupt_signal())
+	if (interrupt_signal() && (!ending.has_status || ending.status == 128 + interrupt_signal()))
 		die_by(interrupt_signal());
-	return err ? exit_status(err->kind, exit_code) : 0;
+	return err ? exit_status(err->kind, ending.exit_code) : ending.status;
 }

@@ -125,7 +125,7 @@ static struct error *take_command(struct cmdline *line, const char *word)
 
 static const char *advice_on_extra(const struct cmdline *line)
 {
-	if (line->command->takes_program || line->exec)
+	if (line->command->takes_program || line->command->may_take_program || line->exec)
 		return ": the command to run goes after --";
 	return line->command->extra_advice ? line->command->extra_advice : "";
 }
@@ -163,6 +163,11 @@ static struct error *parse_options(struct cmdline *line, json_t *given, char ***
 	return NULL;
 }
 
+static struct error *refuse_no_program(const struct cmdline *line)
+{
+	return cmdline_refuse(line, "the command to run is missing: it goes after --");
+}
+
 static struct error *check_complete(struct cmdline *line)
 {
 	const struct command *command = line->command;
@@ -170,8 +175,15 @@ static struct error *check_complete(struct cmdline *line)
 		return cmdline_refuse(line, "an operand is missing: dsver %s %s", command->name,
 				      command->usage[0]);
 	if ((command->takes_program || line->exec) && !line->program.count)
-		return cmdline_refuse(line, "the command to run is missing: it goes after --");
+		return refuse_no_program(line);
 	return command->check ? command->check(line) : NULL;
+}
+
+static bool wants_program(const struct cmdline *line)
+{
+	const struct command *command = line->command;
+	return command->takes_program || line->exec ||
+	       (command->may_take_program && line->operand_count == command->required);
 }
 
 struct error *cmdline_parse(char **words, struct cmdline *out)
@@ -181,8 +193,11 @@ struct error *cmdline_parse(char **words, struct cmdline *out)
 	TRY(parse_options(out, given, &words));
 	if (out->command)
 		TRY(parse_options(out, given, &words));
+	/* With an empty "$@", a script would otherwise wait for ever. */
+	if (out->command && out->command->may_take_program && str_equal(*words, "--") && !words[1])
+		return refuse_no_program(out);
 	while (*++words) {
-		if (out->command && (out->command->takes_program || out->exec))
+		if (out->command && wants_program(out))
 			strlist_add(&out->program, *words);
 		else
 			TRY(take_operand(out, *words));

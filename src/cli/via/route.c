@@ -122,6 +122,12 @@ static struct error *place_options(struct cmdline *line, struct route *route)
 static struct error *check_sensible(const struct cmdline *line)
 {
 	const struct command *command = line->command;
+	if (command->reads_here)
+		return error_hint(error_new(ERR_USAGE,
+					    "%s needs a dataset that this machine reaches itself, "
+					    "and none through ssh",
+					    command->name),
+				  "'dsver load' works through ssh; or ssh there and run it all");
 	if (command->takes_program && !location_is_remote(line->operands[0]))
 		return error_hint(error_new(ERR_USAGE,
 					    "run starts its command here, from where %s on the "

@@ -1,0 +1,14 @@
+/* The directories that lead from the top of a mount to its datasets. They never change. */
+#pragma once
+
+#include "core/mount/branch.h"
+
+struct folder;
+struct folder *folder_add(struct branches *all);
+struct entry folder_entry(const struct folder *folder);
+
+/* These build a mount, before other threads use it. They make the folders on the way. */
+
+void folder_put(struct folder *top, const char *path, struct entry entry);
+/* The folder at `path` shows what is at the top of that branch too. Datasets may lie in others. */
+void folder_merge(struct folder *top, const char *path, struct branch *branch);
