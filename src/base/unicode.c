@@ -2,6 +2,10 @@
 
 #include <archive_entry.h>
 #include <iconv.h>
+#include <limits.h>
+#include <locale.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "base/str.h"
 
@@ -41,4 +45,25 @@ struct error *unicode_from(const char *charset, const char *text, char **out)
 		return error_new(ERR_FAILED, "the name %s is not %s", text, charset);
 	*out = TAKE(converted);
 	return NULL;
+}
+
+char *unicode_lower(const char *text)
+{
+	SCOPED(buffer_release) struct buffer lower = { 0 };
+	locale_t utf8 = unicode_is_ascii(text) ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t before = uselocale(utf8);
+	for (const char *end = text + strlen(text); text < end;) {
+		char bytes[MB_LEN_MAX];
+		wchar_t letter;
+		size_t size = mbrtowc(&letter, text, (size_t)(end - text), &(mbstate_t){ 0 });
+		size_t made = size > MB_LEN_MAX ? SIZE_MAX
+						: wcrtomb(bytes, (wchar_t)towlower((wint_t)letter),
+							  &(mbstate_t){ 0 });
+		buffer_add(&lower, made == SIZE_MAX ? text : bytes, made == SIZE_MAX ? 1 : made);
+		text += made == SIZE_MAX ? 1 : size;
+	}
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
+	return buffer_take(&lower);
 }

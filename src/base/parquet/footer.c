@@ -9,6 +9,7 @@
 enum {
 	FILE_SCHEMA = 2,
 	FILE_ROWS,
+	FILE_ROW_GROUPS,
 	FILE_ENCRYPTION = 8
 };
 enum {
@@ -20,6 +21,19 @@ enum {
 	ELEMENT_SCALE,
 	ELEMENT_PRECISION,
 	ELEMENT_LOGICAL = 10,
+};
+
+/* The way from a row group to the least and the greatest value of each column. */
+enum {
+	GROUP_CHUNKS = 1,
+	CHUNK_DETAILS = 3,
+	DETAILS_STATISTICS = 12
+};
+enum {
+	OLD_MAXIMUM = 1,
+	OLD_MINIMUM,
+	MAXIMUM = 5,
+	MINIMUM
 };
 
 /* Each converted type, by its number. */
@@ -51,6 +65,11 @@ static const struct converted {
 	{ PARQUET_JSON },
 	{ PARQUET_BSON },
 	{ PARQUET_INTERVAL },
+};
+
+struct columns {
+	struct parquet_field **items;
+	size_t count, capacity;
 };
 
 static struct error *malformed(void)
@@ -183,6 +202,62 @@ static struct error *read_schema(struct thrift_reader *reader, enum thrift_type 
 	return NULL;
 }
 
+/* Skips to a struct's next field with this id, or else to its end. */
+static bool find(struct thrift_reader *reader, struct thrift_field *field, int id)
+{
+	while (thrift_next(reader, field)) {
+		if (field->id == id)
+			return true;
+		thrift_skip(reader, field->type);
+	}
+	return false;
+}
+
+static void read_extremes(struct thrift_reader *reader, struct parquet_field *column)
+{
+	for (struct thrift_field field = { 0 }; thrift_next(reader, &field);) {
+		if (field.id <= OLD_MINIMUM || field.id == MAXIMUM || field.id == MINIMUM) {
+			struct thrift_reader value = { thrift_read_binary(reader, field.type) };
+			column->uses_nanos |= (int64_t)thrift_read_fixed(&value, 8) % 1000 != 0;
+		} else {
+			thrift_skip(reader, field.type);
+		}
+	}
+}
+
+static void read_chunk(struct thrift_reader *reader, struct parquet_field *column)
+{
+	for (struct thrift_field outer = { 0 }; find(reader, &outer, CHUNK_DETAILS);)
+		for (struct thrift_field inner = { 0 }; find(reader, &inner, DETAILS_STATISTICS);)
+			read_extremes(reader, column);
+}
+
+/* A row group has a chunk for each field that is no group, in their order. */
+static void read_chunks(struct thrift_reader *reader, enum thrift_type type,
+			const struct columns *columns)
+{
+	size_t count = thrift_read_list(reader, type, THRIFT_STRUCT);
+	for (size_t i = 0; i < count; i++) {
+		if (i < columns->count && columns->items[i]->unit == PARQUET_NANOS)
+			read_chunk(reader, columns->items[i]);
+		else
+			thrift_skip(reader, THRIFT_STRUCT);
+	}
+}
+
+static void read_row_groups(struct thrift_reader *reader, enum thrift_type type,
+			    struct parquet_footer *footer)
+{
+	struct columns columns = { 0 };
+	for (size_t i = 0; i < footer->fields.count; i++)
+		if (footer->fields.items[i].type != PARQUET_GROUP)
+			ARRAY_PUSH(&columns, &footer->fields.items[i]);
+	for (size_t left = thrift_read_list(reader, type, THRIFT_STRUCT); left; left--)
+		for (struct thrift_field field = { 0 }; find(reader, &field, GROUP_CHUNKS);)
+			read_chunks(reader, field.type, &columns);
+	free(columns.items);
+}
+
 /* The schema lists each field before its children. Moves *at past a field and all below it. */
 static struct error *link_field(struct parquet_footer *footer, size_t *at, int depth)
 {
@@ -226,6 +301,7 @@ struct error *parquet_footer_parse(struct span tail, uint64_t file_size, struct 
 {
 	size_t size = 0, linked = 0;
 	int64_t rows = -1;
+	int last_id = 0; /* each repeat of the row groups would cost a pass over the schema */
 	*out = (struct parquet_footer){ 0 };
 	TRY(parquet_footer_size(tail, file_size, &size));
 	if (size > tail.size)
@@ -237,10 +313,13 @@ struct error *parquet_footer_parse(struct span tail, uint64_t file_size, struct 
 			TRY(read_schema(&reader, field.type, out));
 		else if (field.id == FILE_ROWS)
 			rows = thrift_read_int(&reader, field.type);
+		else if (field.id == FILE_ROW_GROUPS && field.id > last_id)
+			read_row_groups(&reader, field.type, out);
 		else if (field.id == FILE_ENCRYPTION)
 			return encrypted();
 		else
 			thrift_skip(&reader, field.type);
+		last_id = GREATER(last_id, field.id);
 	}
 	if (reader.failed || rows < 0 || !out->fields.count)
 		return malformed();

@@ -72,6 +72,7 @@ struct parquet_field {
 	bool is_unsigned;	/* of an integer */
 	bool is_utc;		/* of a timestamp: it is an instant, and not a clock's reading */
 	enum parquet_unit unit; /* of a timestamp */
+	bool uses_nanos;	/* of a timestamp: its statistics show a part of a microsecond */
 	int child_count;
 	const struct parquet_field *child, *next; /* its first child, and its next sibling */
 };

@@ -36,6 +36,15 @@ uint64_t thrift_read_varint(struct thrift_reader *reader)
 	return reader->failed ? 0 : value;
 }
 
+uint64_t thrift_read_fixed(struct thrift_reader *reader, size_t size)
+{
+	struct span bytes = thrift_read_bytes(reader, size);
+	uint64_t value = 0;
+	while (bytes.size--)
+		value = value << 8 | ((const uint8_t *)bytes.data)[bytes.size];
+	return value;
+}
+
 /* Whatever is counted takes at least a byte, so a count beyond the input is a lie. */
 static size_t read_count(struct thrift_reader *reader)
 {
@@ -165,6 +174,14 @@ void thrift_put_varint(struct buffer *out, uint64_t value)
 	for (; value >= 0x80; value >>= 7)
 		put_byte(out, (value & 0x7f) | 0x80);
 	put_byte(out, (unsigned)value);
+}
+
+void thrift_put_fixed(struct buffer *out, uint64_t value, size_t size)
+{
+	uint8_t bytes[sizeof(value)];
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = (uint8_t)(value >> 8 * i);
+	buffer_add(out, bytes, size);
 }
 
 static void put_signed(struct buffer *out, int64_t value)

@@ -52,6 +52,9 @@ void thrift_skip(struct thrift_reader *reader, enum thrift_type type);
 uint64_t thrift_read_varint(struct thrift_reader *reader);
 struct span thrift_read_bytes(struct thrift_reader *reader, size_t size);
 void thrift_put_varint(struct buffer *out, uint64_t value);
+/* Little-endian numbers of up to 8 bytes. */
+void thrift_put_fixed(struct buffer *out, uint64_t value, size_t size);
+uint64_t thrift_read_fixed(struct thrift_reader *reader, size_t size);
 
 /* Writes one struct. Its fields must come in the order of their ids. */
 struct thrift_writer {

@@ -8,6 +8,7 @@
  *   metaData  id, name, description, format, schemaString, partitionColumns, configuration,
  *             createdTime
  *   add       path, partitionValues, size, modificationTime, dataChange, stats, tags
+ *   remove    path, deletionTimestamp, dataChange
  *   txn       appId, version, lastUpdated
  */
 #pragma once

@@ -1,7 +1,7 @@
 /*
  * The schema of a Delta table, learnt from its files. Start with nothing, or with what the log
- * says if some of its files stay. Add the footer of each new file, and the path of every file, old
- * or new. Then describe it. A schema is not thread-safe.
+ * says if some of its files stay. Add the footer of each new file, and describe it. Types only
+ * widen, so to add an old file again changes nothing. A schema is not thread-safe.
  *
  * What Delta cannot describe is ERR_UNSUPPORTED, with the file, the column and a cure. The schema
  * is then of no further use.
@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "base/parquet/footer.h"
+#include "core/delta/partition.h"
 
 struct delta_schema;
 
@@ -22,7 +23,7 @@ DEFINE_DROP(delta_schema_drop, struct delta_schema, delta_schema_free)
 /* Paths are within the version, such as day=1/part-0.parquet. */
 struct error *delta_schema_add_footer(struct delta_schema *schema, const char *path,
 				      const struct parquet_footer *footer) MUST_USE;
-/* Learns the partition columns, which all paths must agree on, and their types. */
+/* The part of that which learns the partition columns. All paths must agree on them. */
 struct error *delta_schema_add_path(struct delta_schema *schema, const char *path) MUST_USE;
 
 /*
@@ -31,6 +32,3 @@ struct error *delta_schema_add_path(struct delta_schema *schema, const char *pat
  */
 struct error *delta_schema_describe(const struct delta_schema *schema, json_t *metadata,
 				    bool *needs_ntz) MUST_USE;
-
-/* The partitionValues of an add action: strings and nulls. They depend on the path alone. */
-struct error *delta_partition_values(const char *path, json_t **out) MUST_USE;
