@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/path.h"
@@ -67,9 +68,13 @@ static char *label_of(const struct members *members)
 }
 
 /* A signal is for the program, which may still need the mount while it cleans up. */
-static struct error *run_program(struct cmdline *line)
+static struct error *run_program(struct cmdline *line, const char *dir)
 {
 	pid_t child;
+	/* A working directory that has been mounted over would stay the empty one. */
+	SCOPED(str_drop) char *here = getcwd(NULL, 0);
+	if (str_equal(here, dir) && chdir(dir) != 0)
+		return error_errno(errno, "cannot enter %s", dir);
 	TRY(interrupt_check());
 	TRY(process_start(line->program.items, (struct process_streams){ -1, -1, -1 }, &child));
 	line->status = process_wait_undisturbed(child);
@@ -82,7 +87,7 @@ static struct error *serve(struct cmdline *line, struct mount *mount, const char
 	SCOPED(attachment_drop) struct attachment *attachment = NULL;
 	TRY(attachment_start(mount, dir, label, &attachment));
 	if (line->program.count) {
-		TRY(run_program(line));
+		TRY(run_program(line, dir));
 	} else {
 		console_summary("Mounted %s at %s. Ctrl-C unmounts it.", label, dir);
 		attachment_wait(attachment);

@@ -70,14 +70,10 @@ struct error *snapshot_init(struct snapshot *snapshot, struct origin origin,
 	return NULL;
 }
 
-void snapshot_init_unread(struct snapshot *snapshot, struct origin origin, const char *name,
-			  bool tree)
+void snapshot_init_unread(struct snapshot *snapshot, struct origin origin, const char *name)
 {
-	*snapshot = (struct snapshot){ .origin = origin,
-				       str_copy(name),
-				       { tree ? ENTRY_DIR : ENTRY_FILE,
-					 .permissions = tree ? 0700 : 0600 },
-				       .is_unread = true };
+	struct entry top = { ENTRY_FILE, .permissions = 0600 };
+	*snapshot = (struct snapshot){ .origin = origin, str_copy(name), top, .is_unread = true };
 }
 
 void snapshot_release(struct snapshot *snapshot)

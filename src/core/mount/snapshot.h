@@ -23,16 +23,18 @@ struct snapshot {
 	/* Tells it from another version of that name. 0 for a foreign tree that is not listed yet.
 	 */
 	_Atomic uint64_t identity;
-	bool is_unread;	      /* its manifest could not be read, so all else is a guess */
+	bool is_unread;	      /* its manifest could not be read */
 	struct stretch *held; /* its manifest, if that is to stay in memory */
 };
 
 /* For a visible version, which may have been looked at with RECORD_HEADER. */
 struct error *snapshot_init(struct snapshot *snapshot, struct origin origin,
 			    struct version *version) MUST_USE;
-/* Stands in for a version that cannot be read. Each use of it fails, and tells why. */
-void snapshot_init_unread(struct snapshot *snapshot, struct origin origin, const char *name,
-			  bool tree);
+/*
+ * Stands in for a version that cannot be read, as a file that fails to open. Many programs would
+ * take a directory that cannot be listed for an empty one.
+ */
+void snapshot_init_unread(struct snapshot *snapshot, struct origin origin, const char *name);
 /* Takes over the version that it was made of, with RECORD_WHOLE, and never reads that again. */
 struct error *snapshot_hold(struct snapshot *snapshot, struct version *version) MUST_USE;
 void snapshot_release(struct snapshot *snapshot);

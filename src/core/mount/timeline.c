@@ -1,5 +1,6 @@
 #include "core/mount/timeline.h"
 
+#include "base/report.h"
 #include "core/mount/payload.h"
 #include "core/read/catalog.h"
 #include "core/read/resolve.h"
@@ -153,8 +154,8 @@ static struct error *renew_slot(size_t index, void *slots)
 		return err;
 	if (err && !slot->snapshot) {
 		struct snapshot *unread = NEW(struct snapshot);
-		snapshot_init_unread(unread, slot->timeline->origin, slot->name,
-				     !slot->timeline->has_lone_files);
+		snapshot_init_unread(unread, slot->timeline->origin, slot->name);
+		report_warning("version %s cannot be read: %s", slot->name, err->message);
 		slot_show(slot, unread);
 	}
 	slot->trusted_until = trust_until(asked_at);

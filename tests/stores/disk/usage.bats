@@ -30,7 +30,7 @@ documented() {
 @test "the help groups all the commands by purpose, and points to the tutorial" {
 	groups=$(dsver help | awk '/^Options/ { exit } /:$/ { printf "\n%s", $0 } /^  / { printf " %s", $1 }')
 	same "$groups" "
-Save and load: save load run resolve
+Save and load: save load mount run resolve
 Look at the history: list-versions show diff du
 Work in a folder: status pin pull
 Manage versions: tag restore copy adopt prune
