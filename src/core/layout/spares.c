@@ -141,7 +141,8 @@ static struct error *search_lot(const struct search *search, struct lot *lot)
 
 static struct error *search_lots(struct spares *spares, struct search search, const char *path)
 {
-	json_auto_t *tried = search.tried = json_object();
+	json_auto_t *tried = json_object();
+	search.tried = tried;
 	for (size_t i = 0; !*search.served; i++) {
 		struct lot *lot = NULL;
 		TRY(spares->lot(spares, i, &lot));
