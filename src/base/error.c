@@ -18,6 +18,16 @@ struct error *error_new(enum error_kind kind, const char *format, ...)
 	return error_from(kind, STR_FORMAT_ARGS(format));
 }
 
+struct error *error_copy(const struct error *err)
+{
+	if (!err)
+		return NULL;
+	struct error *copy = error_from(err->kind, str_copy(err->message));
+	copy->hint = str_copy(err->hint);
+	copy->is_cold = err->is_cold;
+	return copy;
+}
+
 static enum error_kind kind_of_errno(int number)
 {
 	switch (number) {

@@ -56,6 +56,7 @@ struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF_LI
 struct error *error_errno(int number, const char *format, ...) PRINTF_LIKE(2, 3)
 	__attribute__((returns_nonnull));
 struct error *error_stop(void) __attribute__((returns_nonnull));
+struct error *error_copy(const struct error *err); /* NULL for NULL */
 void error_free(struct error *err);
 DEFINE_DROP(error_drop, struct error, error_free)
 

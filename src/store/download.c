@@ -205,3 +205,13 @@ struct error *store_read_range(struct store *store, const char *key, uint64_t of
 	struct backend_range range = { offset, length, length, .file_size = SIZE_UNKNOWN };
 	return store->backend->ops->get(store->backend, path, &range, out);
 }
+
+struct error *store_read_stamped(struct store *store, const char *key, uint64_t offset,
+				 size_t length, struct buffer *out, struct store_info *seen)
+{
+	SCOPED(str_drop) char *path = store_path(store, key);
+	struct backend_range range = { offset, length, length, .file_size = SIZE_UNKNOWN };
+	TRY(store->backend->ops->get(store->backend, path, &range, out));
+	*seen = (struct store_info){ STORE_FILE, range.file_size, .stamp = range.file_stamp };
+	return *seen->stamp.text ? NULL : store->backend->ops->stat(store->backend, path, seen);
+}

@@ -191,6 +191,10 @@ struct error *store_read_from(struct store *, const char *key, uint64_t size, co
  */
 struct error *store_read_range(struct store *, const char *key, uint64_t offset, size_t length,
 			       struct buffer *out) MUST_USE;
+/* The same, and tells the stamp and size (or SIZE_UNKNOWN) that the file had then, or just after.
+ */
+struct error *store_read_stamped(struct store *, const char *key, uint64_t offset, size_t length,
+				 struct buffer *out, struct store_info *seen) MUST_USE;
 
 enum write_mode {
 	/* Replaces; may be seen half-written; is durable only after store_flush(). */

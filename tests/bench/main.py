@@ -6,6 +6,7 @@ import time
 import folders
 import jobs
 import lookups
+import mounts
 import scale
 import sharing
 import steady
@@ -16,7 +17,8 @@ TABLES = {table.__name__: table for table in (
     transfers.disk, transfers.s3_small, transfers.s3_large, transfers.small_save,
     transfers.again, transfers.again_with_objects, sharing.stored, sharing.checkpoint,
     sharing.packed, sharing.nightly, steady.steady, sharing.appends, folders.folder, jobs.commit,
-    jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale)}
+    jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale,
+    mounts.mount)}
 
 if not set(sys.argv[1:]) <= set(TABLES):
     sys.exit(f"The tables are: {' '.join(TABLES)}")

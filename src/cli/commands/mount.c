@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/rate.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/fuse.h"
@@ -120,12 +121,32 @@ static struct error *mount_check(struct cmdline *line)
 	const struct mount_args *args = line->args;
 	if (args->all && selector_is_given(&args->selector))
 		return cmdline_refuse(line, "--all shows every version, so none can be chosen");
+	if (args->reading.cache_size && !args->reading.cache_dir)
+		return cmdline_refuse(line, "--cache-size needs --cache DIR");
 	return offer_check_local(line, "DIR");
+}
+
+static struct error *take_size(void *size, const char *text)
+{
+	if (!strchr(text, '/') && rate_parse(text, size) && *(uint64_t *)size >= MIB)
+		return NULL;
+	return error_new(ERR_USAGE, "'%s' is not a size of 1M or more, such as 500M or 20G", text);
+}
+
+/* A URL would otherwise become a local directory of that name. */
+static struct error *take_local_dir(void *slot, const char *text)
+{
+	return strstr(text, "://") ? error_new(ERR_USAGE, "it takes a directory on this machine")
+				   : take_text(slot, text);
 }
 
 static const struct cli_option mount_options[] = {
 	FLAG(mount_args, all, 0, "all", "show every version, as VERSION/NAME, and the tags"),
 	FLAG(mount_args, recursive, 'r', "recursive", "cover every dataset under a root"),
+	OPTION(local_dir, mount_args, reading.cache_dir, 0, "cache", "DIR",
+	       "keep what is fetched in DIR, also for later mounts"),
+	OPTION(size, mount_args, reading.cache_size, 0, "cache-size", "SIZE",
+	       "let the cache take up to SIZE (default 10G)"),
 	{ 0 },
 };
 

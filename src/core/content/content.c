@@ -166,7 +166,7 @@ static char *describe(const struct content *content, const struct file *file)
 			   : str_copy(content->label);
 }
 
-static struct error *mismatch(struct content *content, const struct file *file, const char *how)
+struct error *content_mismatch(struct content *content, const struct file *file, const char *how)
 {
 	if (content->blame)
 		content->blame(content, file);
@@ -176,14 +176,14 @@ static struct error *mismatch(struct content *content, const struct file *file, 
 	return error_new(ERR_CHANGED, "%s changed while it was being read", name);
 }
 
-static struct error *explain(struct content *content, const struct file *file, struct error *err)
+struct error *content_explain(struct content *content, const struct file *file, struct error *err)
 {
 	if (!content->rereadable)
 		return err;
 	if (error_catch(&err, ERR_NOT_FOUND))
-		return mismatch(content, file, "it is missing");
+		return content_mismatch(content, file, "it is missing");
 	if (error_catch(&err, ERR_CHANGED))
-		return mismatch(content, file, "it has been changed");
+		return content_mismatch(content, file, "it has been changed");
 	return err;
 }
 
@@ -222,17 +222,17 @@ static struct error *read_checked(struct content *content, const struct file *fi
 {
 	SCOPED(source_drop) struct source *source = NULL;
 	bool resumes = head->size;
-	TRY(explain(content, file, open_after(content, file, head->size, &source)));
+	TRY(content_explain(content, file, open_after(content, file, head->size, &source)));
 	struct span span;
 	do {
 		TRY(current_pass && current_pass->has_failed ? error_stop() : interrupt_check());
-		TRY(explain(content, file, source_read(source, &span)));
+		TRY(content_explain(content, file, source_read(source, &span)));
 		hasher_add(head->hasher, span.data, span.size);
 		head->size += span.size;
 		const char *flaw = find_flaw(file, head, !span.size);
 		if (flaw)
 			return resumes ? does_not_fit(content, file)
-				       : mismatch(content, file, flaw);
+				       : content_mismatch(content, file, flaw);
 		if (to)
 			TRY(sink_write(to, span.data, span.size));
 		if (counted)
@@ -274,10 +274,10 @@ struct error *content_read_at(struct content *content, const struct file *file, 
 		return NULL;
 	length = (size_t)LESSER(length, file->size - offset);
 	size_t end = out->size + length;
-	struct error *err =
-		explain(content, file, content->ops->read_at(content, file, offset, length, out));
+	struct error *err = content_explain(
+		content, file, content->ops->read_at(content, file, offset, length, out));
 	if (!err && out->size < end)
-		err = mismatch(content, file, "it is cut short");
+		err = content_mismatch(content, file, "it is cut short");
 	return err && content->version ? version_confirm(content->dataset, content->version, err)
 				       : err;
 }

@@ -12,6 +12,7 @@
 #include "core/dataset/scan.h"
 #include "core/version/version.h"
 
+struct block_ops;
 struct content;
 
 typedef struct error *content_visit_fn(struct content *content, const struct file *file, void *arg);
@@ -40,6 +41,7 @@ struct content_ops {
 				 struct source **out);
 	/* Content that streams by can `open_at` only what it was told of before the pass. */
 	struct error *(*ask_rest)(struct content *, const struct file *file, uint64_t offset);
+	const struct block_ops *blocks; /* optional: see blocks.h */
 };
 
 /* Files in a store. A file's key is its address, or else <key>/<its path less prefix>. */
@@ -137,6 +139,11 @@ struct error *content_hash(struct content *content, const struct file *file) MUS
  */
 struct error *content_read_at(struct content *content, const struct file *file, uint64_t offset,
 			      size_t length, struct buffer *out) MUST_USE;
+
+/* The error for a file that is not as listed, in the way that `how` says. Records any damage. */
+struct error *content_mismatch(struct content *content, const struct file *file, const char *how);
+/* Makes that of a store's ERR_NOT_FOUND or ERR_CHANGED, and passes other errors through. */
+struct error *content_explain(struct content *content, const struct file *file, struct error *err);
 
 /* Gives the files in the subset a hash. Unless content_can_hash(), this uses the content up. */
 struct error *content_hash_some(struct content *content, const struct subset *subset) MUST_USE;

@@ -1,5 +1,5 @@
 /* Content that lies in a store: a user's source, a version, or a job's staged files. */
-#include "core/content/content.h"
+#include "core/content/blocks.h"
 #include "core/dataset/scan.h"
 
 struct placed {
@@ -53,9 +53,12 @@ static void placed_free(struct content *content)
 
 struct content *content_of_place(struct place place, struct filelist *files, bool tree)
 {
-	static const struct content_ops ops = { placed_open, placed_free,
-						.conclude = placed_conclude, placed_read_at,
-						.open_at = placed_open_at };
+	static const struct content_ops ops = { placed_open,
+						placed_free,
+						.conclude = placed_conclude,
+						placed_read_at,
+						.open_at = placed_open_at,
+						.blocks = &placed_block_ops };
 	struct placed *placed = NEW(struct placed);
 	placed->key = str_copy(place.key);
 	placed->prefix = str_copy(place.prefix);

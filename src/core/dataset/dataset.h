@@ -38,6 +38,7 @@ struct dataset {
 	int64_t clock_offset;
 	struct series *series;	    /* see series.h; or NULL */
 	struct object_cache *cache; /* borrowed, or NULL: see pool/cache.h */
+	struct object_memo *memo;   /* borrowed, or NULL: see pool/objects.h */
 };
 
 /* Sends no request. The dataset has its own reference to the store. */

@@ -160,6 +160,17 @@ struct error *object_read_to_keep(const struct dataset *dataset, const char *nam
 	return NULL;
 }
 
+bool object_recall(const struct dataset *dataset, const char *name, struct buffer *out)
+{
+	return dataset->memo && dataset->memo->recall(dataset->memo, dataset, name, out);
+}
+
+void object_remember(const struct dataset *dataset, const char *name, struct span bytes)
+{
+	if (dataset->memo)
+		dataset->memo->remember(dataset->memo, dataset, name, bytes);
+}
+
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
 {
 	SCOPED(str_drop) char *key = object_key(name);

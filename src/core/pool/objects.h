@@ -83,6 +83,23 @@ struct error *object_stat(const struct dataset *dataset, const char *name, struc
 /* As object_read(), for a range that is likely to be wanted again. */
 struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
 				  size_t length, struct buffer *out) MUST_USE;
+
+/*
+ * Where a mount keeps one part of an object, such as all of a page or the table of a pack. Unlike
+ * cache.h it may outlast the command, so a caller offers it only bytes that have passed their
+ * check. An empty part is kept only in memory.
+ */
+struct object_memo {
+	bool (*recall)(struct object_memo *, const struct dataset *, const char *name,
+		       struct buffer *out);
+	void (*remember)(struct object_memo *, const struct dataset *, const char *name,
+			 struct span bytes);
+};
+
+/* `out` is empty. Without a memo, nothing is ever recalled. */
+bool object_recall(const struct dataset *dataset, const char *name, struct buffer *out);
+void object_remember(const struct dataset *dataset, const char *name, struct span bytes);
+
 /* The pool as a store whose keys are the objects' names, for linking or copying whole files. */
 struct store *objects_in_place(const struct dataset *dataset);
 

@@ -85,11 +85,17 @@ static struct error *fetch(struct dataset *dataset, const struct page *page, str
 	if (page->size > MAX_PAGE_SIZE)
 		return error_new(ERR_DAMAGED, "it is larger than the limit of %zu MiB",
 				 MAX_PAGE_SIZE / MIB);
+	if (object_recall(dataset, page->at, &object) &&
+	    hash_equal(hash_of(object.data, object.size), page->hash))
+		return page_decode(dataset, page, buffer_span(&object), out);
+	buffer_clear(&object);
 	struct error *err = object_read_to_keep(dataset, page->at, 0, (size_t)page->size, &object);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "it is missing");
 	TRY(err);
-	return page_decode(dataset, page, (struct span){ buffer_text(&object), object.size }, out);
+	TRY(page_decode(dataset, page, (struct span){ buffer_text(&object), object.size }, out));
+	object_remember(dataset, page->at, buffer_span(&object));
+	return NULL;
 }
 
 struct error *page_read(struct dataset *dataset, const struct page *page, struct filelist *out)

@@ -84,19 +84,35 @@ void extent_walk_release(struct extent_walk *walk)
 	buffer_release(&walk->list);
 }
 
+static bool label_is_of_another(const char *name, struct span list)
+{
+	size_t length = strlen(LIST_SUFFIX);
+	return list.size >= length &&
+	       !memcmp((const char *)list.data + list.size - length, LIST_SUFFIX, length) &&
+	       !label_ends(name, list);
+}
+
 static struct error *open_list(struct extent_walk *walk, const struct extent *list)
 {
 	const struct range *range = &list->frames;
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
-	struct error *err = object_read_to_keep(walk->dataset, range->object, range->offset,
-						range->length, &frame);
+	bool is_recalled = object_recall(walk->dataset, range->object, &frame);
+	struct error *err = is_recalled ? NULL
+					: object_read_to_keep(walk->dataset, range->object,
+							      range->offset, range->length, &frame);
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "its list of extents %s is missing", range->object);
 	TRY(err);
 	if (!decompress_frame(decompressor, buffer_span(&frame), MAX_LIST_TEXT, &walk->list))
 		return error_new(ERR_DAMAGED, "its list of extents %s cannot be read",
 				 range->object);
+	bool is_another = label_is_of_another(range->object, buffer_span(&frame));
+	if (is_another && walk->checks_labels)
+		return error_new(ERR_DAMAGED, "another list of extents is in the place of %s",
+				 range->object);
+	if (!is_another && !is_recalled)
+		object_remember(walk->dataset, range->object, buffer_span(&frame));
 	walk->listed = buffer_text(&walk->list);
 	walk->bytes_left_in_list = list->size;
 	return NULL;

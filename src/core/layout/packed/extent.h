@@ -38,6 +38,7 @@ struct extent_walk {
 	const char *row, *listed; /* what is left of the address, and of the list */
 	uint64_t bytes_left, bytes_left_in_list;
 	struct buffer list;
+	bool checks_labels; /* for a reader that may never come to check the file's hash */
 };
 
 /* `walk` is either zeroed or has been used before, and then keeps its memory. */

@@ -151,3 +151,17 @@ void fetch_release(struct fetch *fetch)
 	free(fetch->items);
 	free(fetch->requests.items);
 }
+
+const struct fetched *fetched_decode(const struct fetched *frames, const struct fetched *anchor,
+				     struct decompressor *decompressor, struct buffer *scratch,
+				     char *out, size_t size)
+{
+	if (anchor && (anchor->problem ||
+		       !decompress_frame(decompressor, anchor->bytes, MAX_EXTENT_SIZE, scratch)))
+		return anchor;
+	struct span prefix = { scratch->data, anchor ? scratch->size : 0 };
+	return !frames->problem &&
+			       decompress_exactly(decompressor, frames->bytes, prefix, out, size)
+		       ? NULL
+		       : frames;
+}

@@ -1,6 +1,7 @@
 /* Reading many ranges of packs at once. Ranges that lie near each other take one request. */
 #pragma once
 
+#include "base/compress.h"
 #include "core/layout/packed/hoard.h"
 
 struct fetch {
@@ -26,3 +27,11 @@ struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset) MUST
 /* Makes the fetch as empty as a zeroed one, but keeps some of its memory. */
 void fetch_clear(struct fetch *fetch);
 void fetch_release(struct fetch *fetch);
+
+/*
+ * Puts the `size` bytes that some frames give at `out`. `anchor` is NULL unless they are a delta,
+ * and is decoded into `scratch`. Returns the range that is at fault, or NULL.
+ */
+const struct fetched *fetched_decode(const struct fetched *frames, const struct fetched *anchor,
+				     struct decompressor *decompressor, struct buffer *scratch,
+				     char *out, size_t size);

@@ -4,6 +4,7 @@
 #include "core/layout/layout.h"
 
 struct content *packed_open(struct dataset *dataset, struct version *version);
+extern const struct block_ops packed_block_ops;
 
 bool packed_needs_whole_list(const struct version *base);
 struct error *packed_mend(struct mending *mending, struct harm harm);

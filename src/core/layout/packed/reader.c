@@ -81,17 +81,9 @@ static char *describe(const struct fetched *item)
 /* Returns the range that has kept the piece from being decoded, or NULL. */
 static const struct fetched *decode(struct window *window, const struct piece *piece, char *out)
 {
-	const struct fetched *frames = &window->fetch.items[piece->frames];
-	const struct fetched *anchor = &window->fetch.items[piece->anchor];
-	if (piece->anchor &&
-	    (anchor->problem || !decompress_frame(window->decompressor, anchor->bytes,
-						  MAX_EXTENT_SIZE, &window->anchor)))
-		return anchor;
-	struct span prefix = { window->anchor.data, piece->anchor ? window->anchor.size : 0 };
-	return !frames->problem && decompress_exactly(window->decompressor, frames->bytes, prefix,
-						      out, piece->bytes.size)
-		       ? NULL
-		       : frames;
+	const struct fetched *items = window->fetch.items;
+	return fetched_decode(&items[piece->frames], piece->anchor ? &items[piece->anchor] : NULL,
+			      window->decompressor, &window->anchor, out, piece->bytes.size);
 }
 
 static struct error *fill(void *arg)
@@ -429,8 +421,12 @@ static void reader_free(struct content *content)
 
 struct content *packed_open(struct dataset *dataset, struct version *version)
 {
-	static const struct content_ops ops = { reader_open, reader_free, .read_at = reader_read_at,
-						reader_each, .open_at = reader_open_at };
+	static const struct content_ops ops = { reader_open,
+						reader_free,
+						.read_at = reader_read_at,
+						reader_each,
+						.open_at = reader_open_at,
+						.blocks = &packed_block_ops };
 	struct reader *reader = NEW(struct reader);
 	reader->label = str_format("version %s of %s", version->name, dataset->url);
 	reader->content = (struct content){ &ops,	   reader->label,  &version->files,

@@ -9,6 +9,7 @@
 #define FOOTER_SIZE (4 + 8)
 /* Enough for a full pack of average chunks that have shrunk to a quarter. */
 #define USUAL_TABLE (20 * KIB)
+#define LONGEST_GUESS (64 * KIB)
 
 void label_append(const char *name, struct buffer *object)
 {
@@ -195,18 +196,58 @@ static struct error *read_tail(const struct dataset *dataset, const char *name, 
 	return object_read_to_keep(dataset, name, pack_size - length, length, out);
 }
 
+/* Reads enough of a pack's end to hold its table, unless that is damaged. */
+static struct error *read_table(const struct dataset *dataset, const char *name, uint64_t pack_size,
+				struct buffer *tail)
+{
+	buffer_clear(tail);
+	if (!pack_size || pack_size > MAX_PACK_SIZE)
+		return NULL;
+	TRY(read_tail(dataset, name, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), tail));
+	size_t size = stated_size(buffer_span(tail));
+	if (size > tail->size && size <= pack_size)
+		TRY(read_tail(dataset, name, pack_size, size, tail));
+	return NULL;
+}
+
 struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
 		       struct toc *out)
 {
 	SCOPED(buffer_release) struct buffer tail = { 0 };
-	if (!pack_size || pack_size > MAX_PACK_SIZE)
-		return NULL;
-	TRY(read_tail(dataset, name, pack_size, LESSER((size_t)pack_size, USUAL_TABLE), &tail));
-	size_t size = stated_size(buffer_span(&tail));
-	if (size > tail.size && size <= pack_size)
-		TRY(read_tail(dataset, name, pack_size, size, &tail));
+	TRY(read_table(dataset, name, pack_size, &tail));
 	toc_decode(buffer_span(&tail), pack_size, out);
 	return NULL;
+}
+
+/* The memo has the pack's size and then its table, or nothing for a table that is damaged. */
+struct error *toc_seek(const struct dataset *dataset, const char *name, uint64_t used,
+		       struct toc *out)
+{
+	SCOPED(buffer_release) struct buffer tail = { 0 }, part = { 0 };
+	TRY(object_read(dataset, name, used, LONGEST_GUESS, &tail));
+	struct store_info pack = { .size = used + tail.size };
+	if (!toc_decode(buffer_span(&tail), pack.size, out)) {
+		TRY(object_stat(dataset, name, &pack));
+		TRY(read_table(dataset, name, pack.size, &tail));
+		toc_decode(buffer_span(&tail), pack.size, out);
+	}
+	if (out->count) {
+		put_number(&part, pack.size, 8);
+		buffer_add(&part, tail.data + tail.size - toc_size(out->count),
+			   toc_size(out->count));
+	}
+	if (toc_check_label(out, name) != TOC_OTHER_LABEL)
+		object_remember(dataset, name, (struct span){ buffer_text(&part), part.size });
+	return NULL;
+}
+
+bool toc_recall(const struct dataset *dataset, const char *name, struct toc *out)
+{
+	SCOPED(buffer_release) struct buffer part = { 0 };
+	if (!object_recall(dataset, name, &part))
+		return false;
+	const unsigned char *at = (const unsigned char *)part.data;
+	return part.size < 8 || toc_decode(buffer_span(&part), take_number(&at, 8), out);
 }
 
 bool toc_decode_whole(struct span pack, struct toc *out)

@@ -64,6 +64,14 @@ bool toc_decode_whole(struct span pack, struct toc *out);
 /* Reads a pack's table from the pool. Leaves `out` empty if the table is damaged. */
 struct error *toc_read(const struct dataset *dataset, const char *name, uint64_t pack_size,
 		       struct toc *out) MUST_USE;
+/*
+ * As toc_read(), for a pack whose size is unknown, but whose frames go on to `used` at least. That
+ * takes one request if few follow. Unless it is another pack's, the dataset's memo gets the table.
+ */
+struct error *toc_seek(const struct dataset *dataset, const char *name, uint64_t used,
+		       struct toc *out) MUST_USE;
+/* Gives what toc_seek() gave, if the memo still has that. */
+bool toc_recall(const struct dataset *dataset, const char *name, struct toc *out);
 /* As toc_read(), but reads all of the pack, and leaves `out` empty if any frame is damaged. */
 struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
 			     struct buffer *pack, struct toc *out) MUST_USE;

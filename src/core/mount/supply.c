@@ -1,0 +1,307 @@
+#include "core/mount/supply.h"
+
+#include "core/mount/slots.h"
+#include "core/mount/stash.h"
+#include "core/mount/strides.h"
+
+#define ERRANDS 64
+#define HEAVIEST_ERRAND (5 * MIB)
+
+/* Blocks whose slots one thread has to fill. */
+struct errand {
+	struct origin origin;
+	struct wanted {
+		struct block block;
+		struct sha256 key;
+		struct slot *slot;
+	} * items;
+	size_t count, capacity;
+};
+
+struct supply {
+	struct object_memo memo;
+	struct slots *slots;
+	struct stash *stash; /* or NULL */
+
+	pthread_mutex_t lock;
+	pthread_cond_t returned;
+	struct runner {
+		struct async async;
+		struct errand errand;
+		bool is_busy;
+	} runners[ERRANDS];
+};
+
+static struct sha256 digest_of_dataset(const struct dataset *dataset)
+{
+	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
+	return sha256_of(url, strlen(url));
+}
+
+static struct sha256 key_of(struct sha256 dataset, struct hash id, uint64_t size)
+{
+	struct {
+		struct sha256 dataset;
+		struct hash id;
+		uint64_t size;
+	} all = { dataset, id, size };
+	return sha256_of(&all, sizeof(all));
+}
+
+static struct sha256 key_of_block(const struct origin *origin, const struct block *block)
+{
+	return key_of(origin->dataset, block->id, block->size);
+}
+
+/* An object's name has its writer's random token, and so is never used again. */
+static struct sha256 key_of_object(const struct dataset *dataset, const char *name)
+{
+	return key_of(digest_of_dataset(dataset), hash_of(name, strlen(name)), SIZE_UNKNOWN);
+}
+
+static void hold_copy(struct supply *supply, struct sha256 key, struct span bytes)
+{
+	bool is_new;
+	slots_remove(supply->slots, key);
+	struct slot *slot = slots_claim(supply->slots, key, bytes.size, &is_new);
+	if (is_new)
+		slot_fill(slot, memcpy(memory_zeroed(bytes.size, 1), bytes.data, bytes.size));
+	slot_release(slot);
+}
+
+static bool recall(struct object_memo *memo, const struct dataset *dataset, const char *name,
+		   struct buffer *out)
+{
+	struct supply *supply = CONTAINER_OF(memo, struct supply, memo);
+	struct sha256 key = key_of_object(dataset, name);
+	struct slot *slot = slots_find(supply->slots, key);
+	if (slot) {
+		struct span bytes;
+		error_free(slot_await(slot, &bytes));
+		buffer_add(out, bytes.data, bytes.size);
+		slot_release(slot);
+		return true;
+	}
+	if (!stash_get(supply->stash, key, out))
+		return false;
+	hold_copy(supply, key, buffer_span(out));
+	return true;
+}
+
+static void remember(struct object_memo *memo, const struct dataset *dataset, const char *name,
+		     struct span bytes)
+{
+	struct supply *supply = CONTAINER_OF(memo, struct supply, memo);
+	struct sha256 key = key_of_object(dataset, name);
+	hold_copy(supply, key, bytes);
+	if (bytes.size)
+		stash_put(supply->stash, key, bytes);
+}
+
+struct error *supply_new(const char *cache_dir, uint64_t cache_size, struct supply **out)
+{
+	struct stash *stash = NULL;
+	if (cache_dir)
+		TRY(stash_open(cache_dir, cache_size, &stash));
+	*out = NEW(struct supply);
+	**out = (struct supply){ { recall, remember },
+				 slots_new(),
+				 stash,
+				 PTHREAD_MUTEX_INITIALIZER,
+				 PTHREAD_COND_INITIALIZER };
+	return NULL;
+}
+
+void supply_finish(struct supply *supply, const struct content *content)
+{
+	pthread_mutex_lock(&supply->lock);
+	for (struct runner *runner = supply->runners; runner < supply->runners + ERRANDS; runner++)
+		while (runner->is_busy && runner->errand.origin.content == content)
+			pthread_cond_wait(&supply->returned, &supply->lock);
+	pthread_mutex_unlock(&supply->lock);
+}
+
+void supply_free(struct supply *supply)
+{
+	for (size_t i = 0; i < ERRANDS; i++)
+		error_free(async_wait(&supply->runners[i].async));
+	slots_free(supply->slots);
+	if (supply->stash)
+		stash_free(supply->stash);
+	free(supply);
+}
+
+struct object_memo *supply_memo(struct supply *supply)
+{
+	return &supply->memo;
+}
+
+struct origin supply_origin(struct supply *supply, struct content *content)
+{
+	return (struct origin){ supply, content, digest_of_dataset(content->dataset) };
+}
+
+static bool fill_from_stash(struct stash *stash, const struct wanted *wanted)
+{
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	if (!stash_get(stash, wanted->key, &bytes) || bytes.size != wanted->block.size)
+		return false;
+	slot_fill(wanted->slot, buffer_take(&bytes));
+	return true;
+}
+
+/*
+ * Fills or fails every slot. When reading ahead, an error may be about another file than the one
+ * that a reader waits for, so it is not passed on.
+ */
+static void run_errand(const struct errand *errand, bool is_ahead)
+{
+	struct stash *stash = errand->origin.supply->stash;
+	SCOPED(memory_drop)
+	struct block **lacking = memory_zeroed(errand->count, sizeof(struct block *));
+	size_t count = 0;
+	for (size_t i = 0; i < errand->count; i++)
+		if (!fill_from_stash(stash, &errand->items[i]))
+			lacking[count++] = &errand->items[i].block;
+	SCOPED(error_drop)
+	struct error *err = count ? blocks_fetch(errand->origin.content, lacking, count) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		struct slot *slot = CONTAINER_OF(lacking[i], struct wanted, block)->slot;
+		if (lacking[i]->bytes)
+			slot_fill(slot, lacking[i]->bytes);
+		else
+			slot_fail(slot, is_ahead ? NULL : err);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (lacking[i]->bytes)
+			stash_put(stash, CONTAINER_OF(lacking[i], struct wanted, block)->key,
+				  (struct span){ lacking[i]->bytes, lacking[i]->size });
+}
+
+static void errand_release(struct errand *errand)
+{
+	for (size_t i = 0; i < errand->count; i++)
+		slot_release(errand->items[i].slot);
+	free(TAKE(errand->items));
+	errand->count = errand->capacity = 0;
+}
+
+/* Lends the blocks from `*done` on, but stops at one that another thread has given up on. */
+static struct error *try_get(const struct origin *origin, const struct blocks *blocks, size_t *done,
+			     supply_fn *take, void *arg, bool *missed)
+{
+	SCOPED(errand_release) struct errand all = { *origin };
+	struct errand own = { *origin };
+	for (size_t i = *done; i < blocks->count; i++) {
+		struct wanted wanted = { blocks->items[i],
+					 key_of_block(origin, &blocks->items[i]) };
+		bool is_new;
+		wanted.slot =
+			slots_claim(origin->supply->slots, wanted.key, wanted.block.size, &is_new);
+		ARRAY_PUSH(&all, wanted);
+		if (is_new)
+			ARRAY_PUSH(&own, wanted);
+	}
+	*missed |= own.count > 0;
+	if (own.count)
+		run_errand(&own, false);
+	free(own.items);
+	for (size_t i = 0; i < all.count; i++, ++*done) {
+		struct span bytes;
+		TRY(slot_await(all.items[i].slot, &bytes));
+		if (!bytes.data)
+			break;
+		take(&all.items[i].block, bytes.data, arg);
+	}
+	return NULL;
+}
+
+struct error *supply_get(const struct origin *origin, const struct blocks *blocks, supply_fn *take,
+			 void *arg, bool *missed)
+{
+	for (size_t done = 0; done < blocks->count;)
+		TRY(try_get(origin, blocks, &done, take, arg, missed));
+	return NULL;
+}
+
+bool supply_peek(const struct origin *origin, const struct block *block, supply_fn *take, void *arg)
+{
+	struct slot *slot = slots_find(origin->supply->slots, key_of_block(origin, block));
+	if (!slot)
+		return false;
+	struct span bytes;
+	error_free(slot_await(slot, &bytes));
+	take(block, bytes.data, arg);
+	slot_release(slot);
+	return true;
+}
+
+static struct error *run_ahead(void *arg)
+{
+	struct runner *runner = arg;
+	struct supply *supply = runner->errand.origin.supply;
+	run_errand(&runner->errand, true);
+	errand_release(&runner->errand);
+	pthread_mutex_lock(&supply->lock);
+	runner->is_busy = false;
+	pthread_cond_broadcast(&supply->returned);
+	pthread_mutex_unlock(&supply->lock);
+	return NULL;
+}
+
+static bool start_runner(struct supply *supply, const struct errand *errand)
+{
+	bool has_started = false;
+	pthread_mutex_lock(&supply->lock);
+	struct runner *runner = supply->runners;
+	while (runner < supply->runners + ERRANDS && runner->is_busy)
+		runner++;
+	if (runner < supply->runners + ERRANDS) {
+		error_free(async_wait(&runner->async));
+		runner->errand = *errand;
+		async_try_start(&runner->async, run_ahead, runner);
+		has_started = runner->is_busy = runner->async.threaded;
+	}
+	pthread_mutex_unlock(&supply->lock);
+	return has_started;
+}
+
+/* Leaves the errand empty. Without a thread for it, the readers fetch its blocks themselves. */
+static void dispatch(struct errand *errand)
+{
+	if (errand->count && start_runner(errand->origin.supply, errand))
+		*errand = (struct errand){ errand->origin };
+	for (size_t i = 0; i < errand->count; i++)
+		slot_fail(errand->items[i].slot, NULL);
+	errand_release(errand);
+}
+
+void supply_ahead(const struct origin *origin, const struct blocks *blocks)
+{
+	struct errand errand = { *origin };
+	size_t weight = 0;
+	for (size_t i = 0; i < blocks->count; i++) {
+		struct wanted wanted = { blocks->items[i],
+					 key_of_block(origin, &blocks->items[i]) };
+		wanted.slot =
+			slots_claim_ahead(origin->supply->slots, wanted.key, wanted.block.size);
+		if (!wanted.slot)
+			continue;
+		ARRAY_PUSH(&errand, wanted);
+		weight += GREATER(wanted.block.size, LEAST_WEIGHT);
+		if (weight >= HEAVIEST_ERRAND) {
+			dispatch(&errand);
+			weight = 0;
+		}
+	}
+	dispatch(&errand);
+}
+
+void supply_discard(const struct origin *origin, const struct blocks *blocks)
+{
+	for (size_t i = 0; i < blocks->count; i++) {
+		struct sha256 key = key_of_block(origin, &blocks->items[i]);
+		slots_remove(origin->supply->slots, key);
+		stash_remove(origin->supply->stash, key);
+	}
+}
