@@ -103,7 +103,7 @@ static enum parquet_unit read_unit(struct thrift_reader *reader, enum thrift_typ
 	thrift_enter_struct(reader, type);
 	for (struct thrift_field field = { 0 }; thrift_next(reader, &field); id = field.id)
 		thrift_skip(reader, field.type);
-	return id >= PARQUET_MILLIS && id <= PARQUET_NANOS ? id : 0;
+	return id >= PARQUET_MILLIS && id <= PARQUET_NANOS ? (enum parquet_unit)id : 0;
 }
 
 static void read_parameters(struct thrift_reader *reader, struct parquet_field *out)
@@ -132,7 +132,9 @@ static void read_logical_type(struct thrift_reader *reader, enum thrift_type typ
 	thrift_enter_struct(reader, type);
 	for (struct thrift_field field = { 0 }; thrift_next(reader, &field);) {
 		/* The meanings are in the order of this union's ids. */
-		out->meaning = field.id > 0 && field.id < PARQUET_NEWER ? field.id : PARQUET_NEWER;
+		out->meaning = field.id > 0 && field.id < PARQUET_NEWER
+				       ? (enum parquet_meaning)field.id
+				       : PARQUET_NEWER;
 		thrift_enter_struct(reader, field.type);
 		read_parameters(reader, out);
 	}
@@ -160,7 +162,8 @@ static struct error *read_element(struct thrift_reader *reader, struct parquet_f
 		if (field.id == ELEMENT_TYPE)
 			out->type = read_between(reader, field.type, 0, PARQUET_FIXED_BYTES);
 		else if (field.id == ELEMENT_REPETITION)
-			out->repetition = read_between(reader, field.type, 0, PARQUET_REPEATED);
+			out->repetition = (enum parquet_repetition)read_between(
+				reader, field.type, 0, PARQUET_REPEATED);
 		else if (field.id == ELEMENT_NAME)
 			name = thrift_read_binary(reader, field.type);
 		else if (field.id == ELEMENT_CHILDREN)
