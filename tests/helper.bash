@@ -162,7 +162,7 @@ manual_text() {
 is_swept() {
 	local files
 	DSVER_GRACE=0s dsver prune "$DS" --leftovers && files=$(stored) &&
-		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests/|objects/|tags/|tag-log/|mirror\.|archive/|gap\.)[^.]|$)' <<<"$files" &&
+		! grep -vE '^([^/]+Z/data|\.dsver/_(manifests/|objects/|tags/|tag-log/|mirror\.|archive/|gap\.)[^.]|\.dsver/USE-DSVER-RESOLVE\.|$)' <<<"$files" &&
 		[[ $files != *_objects/* || $(dsver du "$DS" --json | jq .leftovers) == 0 ]]
 }
 

@@ -54,3 +54,37 @@ fails_on_marker() {
 	} >program.py
 	fails_on_marker "$TEST_TOOLS/spark/bin/python" "spark.read."{parquet,csv}"(path).collect()"
 }
+
+@test "a glob over the whole table fails, and does not mix its versions" {
+	for format in csv json; do
+		mkdir "$format" && duckdb -c "COPY (FROM 'trips.csv') TO '$format/part.$format'"
+		dsver save "lake/$format" "$format" --layout shared
+	done
+	for table in trips:parquet csv:csv json:json; do
+		for options in '' ', union_by_name = true'; do
+			run ! duckdb -c "FROM read_${table#*:}('lake/${table%:*}/**/*.${table#*:}'$options)"
+			contains "$output" USE-DSVER-RESOLVE
+		done
+	done
+	cat >program.py <<-'END'
+		import pathlib, polars, pyarrow.dataset
+
+		def fails(read):
+		    try:
+		        read()
+		    except Exception:
+		        return True
+
+		for table, kind, scan in ("trips", "parquet", "parquet"), ("csv", "csv", "csv"), ("json", "json", "ndjson"):
+		    folder = pathlib.Path("lake", table)
+		    readers = (
+		        lambda: getattr(polars, "scan_" + scan)(f"{folder}/.dsver/**/*.{kind}").collect(),
+		        lambda: getattr(polars, "scan_" + scan)(f"{folder}/**/*.{kind}").collect(),
+		        lambda: pyarrow.dataset.dataset([str(p) for p in folder.rglob("*." + kind)], format=kind).to_table(),
+		    )
+		    assert all(map(fails, readers)), table
+		    (folder / f".dsver/USE-DSVER-RESOLVE.{kind}").unlink()
+		    assert not any(map(fails, readers)), table
+	END
+	"$TEST_TOOLS/frames/bin/python" program.py
+}

@@ -6,9 +6,11 @@
 
 #include "base/path.h"
 #include "core/dataset/series.h"
+#include "core/dataset/side_file.h"
 #include "core/layout/paging.h"
 #include "core/layout/patch.h"
 #include "core/layout/whole.h"
+#include "core/pool/tripwire.h"
 
 #define LONGEST_SUFFIX 32
 /* With more files to reuse than this, one listing is cheaper than asking for each. */
@@ -63,6 +65,8 @@ struct shared_writer {
 	struct logbook logbook;
 	struct inventory present;
 	bool has_listed;
+	struct strlist tripwires;
+	bool has_laid;		  /* the tripwires */
 	atomic_bool has_met_loss; /* one record is enough to make later writers list the objects */
 };
 
@@ -196,10 +200,16 @@ static struct error *shared_put(struct layout_writer *writer, const struct plan 
 				struct placings *out)
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
-	if (plan->means == MEANS_MOVE)
-		return name_moved_files(shared, plan->content->files, out);
-	TRY(list_objects(shared, plan));
-	return whole_put(&shared->whole, plan, out);
+	if (plan->means == MEANS_MOVE) {
+		TRY(name_moved_files(shared, plan->content->files, out));
+	} else {
+		TRY(list_objects(shared, plan));
+		TRY(whole_put(&shared->whole, plan, out));
+	}
+	EACH_FILE (file, plan->content->files)
+		if (!file->is_dir && !side_file_is_hidden(file->path))
+			tripwires_want(&shared->tripwires, suffix_of(writer->to.dataset, file));
+	return NULL;
 }
 
 static struct error *shared_finish(struct layout_writer *writer, struct record *manifest)
@@ -207,6 +217,9 @@ static struct error *shared_finish(struct layout_writer *writer, struct record *
 	struct shared_writer *shared = (struct shared_writer *)writer;
 	TRY(paging_write(&writer->to, &shared->deposit, manifest));
 	TRY(logbook_flush(&shared->logbook));
+	shared->has_laid = shared->tripwires.count > 0;
+	/* A policy may allow writing only to the folders that earlier releases used. */
+	TRY(error_ignore(tripwires_lay(writer->to.dataset, &shared->tripwires), ERR_DENIED));
 	return marker_write(&writer->to, &shared->deposit);
 }
 
@@ -215,6 +228,9 @@ static void shared_end(struct layout_writer *writer, bool discard)
 	struct shared_writer *shared = (struct shared_writer *)writer;
 	logbook_end(&shared->logbook, discard);
 	deposit_end(&shared->deposit, discard);
+	if (discard && shared->has_laid)
+		error_free(tripwires_remove_if_pool_empty(writer->to.dataset));
+	strlist_release(&shared->tripwires);
 	inventory_release(&shared->present);
 	free(shared);
 }
