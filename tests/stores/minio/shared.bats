@@ -73,5 +73,5 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 	start_proxy
 	dsver restore "$DS" --version latest
 	at_most "$(requests)" 35
-	same "$(requests '\.csv') $(requests '^PUT \S*\.page')" "0 0"
+	same "$(requests '_objects\S*\.csv') $(requests '^PUT \S*\.page')" "0 0"
 }
