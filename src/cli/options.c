@@ -137,6 +137,26 @@ static struct error *take_layout(void *slot, const char *text)
 					   : not_a(text, "plain, shared or packed");
 }
 
+static struct error *wish_for(enum delta_wish *slot, enum delta_wish wish)
+{
+	if (*slot && *slot != wish)
+		return error_new(ERR_USAGE, "--delta-lake cannot go with --no-delta-lake");
+	*slot = wish;
+	return NULL;
+}
+
+static struct error *take_delta_lake(void *slot, const char *text)
+{
+	(void)text;
+	return wish_for(slot, DELTA_START);
+}
+
+static struct error *take_no_delta_lake(void *slot, const char *text)
+{
+	(void)text;
+	return wish_for(slot, DELTA_REMOVE);
+}
+
 static struct error *take_inputs(void *field, const char *text)
 {
 	struct inputs *inputs = field;
@@ -268,6 +288,10 @@ const struct cli_option layout_options[] = {
 	OPTION(layout, making, publish.layout, 0, "layout", "LAYOUT",
 	       "plain, shared or packed, from this version on"),
 	FLAG(making, publish.rewrite, 0, "rewrite", "share no bytes with other versions"),
+	OPTION(delta_lake, making, publish.delta_lake, 0, "delta-lake", NULL,
+	       "keep a Delta Lake log of the latest from now on"),
+	OPTION(no_delta_lake, making, publish.delta_lake, 0, "no-delta-lake", NULL,
+	       "remove the Delta Lake log"),
 	{ 0 },
 };
 

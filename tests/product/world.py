@@ -22,6 +22,8 @@ class World:
         roots = rng.choice([(root, root), (root, root), (root, directory), (directory, root)])
         self.home = Dataset(store_at(f"{roots[0]}/home/{NAME}"))
         self.mirror = Dataset(store_at(f"{roots[1]}/mirror/{NAME}"))
+        self.root = root
+        self.table = None  # a third dataset, with a Delta Lake log
         self.first_layout = rng.choice([*LAYOUTS, "packed"])
         self.cut_rate = rng.choice([0, 0.1, 0.3])
         self.days = rng.sample([(m, d) for m in (1, 2, 3) for d in range(1, 29)], 3 * 28)

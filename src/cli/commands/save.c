@@ -383,7 +383,7 @@ static bool shapes_a_version(const struct publish_options *making)
 	return making->message || making->meta || making->tags.count || making->version ||
 	       making->if_latest || making->merge != MERGE_NONE || making->if_changed ||
 	       making->dry_run || making->max_shrink.given || making->inputs || making->layout ||
-	       making->rewrite || making->force;
+	       making->rewrite || making->force || making->delta_lake;
 }
 
 static struct error *save_check(struct cmdline *line)

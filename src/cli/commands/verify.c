@@ -7,6 +7,7 @@
 #include "cli/present.h"
 #include "cli/root.h"
 #include "cli/text.h"
+#include "core/delta/audit.h"
 #include "core/repair/repair.h"
 #include "core/write/enrol.h"
 #include "store/location.h"
@@ -148,7 +149,10 @@ static struct error *check_dataset(struct member *member, size_t index, void *ar
 					  dataset->url, audit->damaged, audit->versions)
 			      : error_new(ERR_DAMAGED, "version %s of %s is damaged", version.name,
 					  dataset->url);
-	return advise(checker, err);
+	TRY(advise(checker, err));
+	return delta_audit(audit, !args->repair	  ? DELTA_ONLY_LOOK
+				  : args->dry_run ? DELTA_REHEARSE_REPAIR
+						  : DELTA_REPAIR);
 }
 
 static void summarize(const struct audit *sum, bool is_sound, bool dry_run)

@@ -1,6 +1,8 @@
 /* A dataset: a store, the keys within it, and the protocol's two periods. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/clock.h"
 #include "store/store.h"
 
@@ -18,6 +20,7 @@
 #define ARCHIVE_SUFFIX ".tar.zst"
 #define POINTER_SUFFIX ".json"
 #define OBJECTS_DIR RECORDS_DIR "/_objects"
+#define DELTA_LOG_DIR "_delta_log"
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */
 #define MARKER "USE-DSVER-LOAD.gz"
 
@@ -33,6 +36,9 @@ struct dataset {
 	bool is_renamed; /* set by renamed_check(); no writer may pass over that damage */
 	/* The stranger's repository that holds the dataset, or NULL. No record may lead outside. */
 	char *bounds;
+	/* Set by the listings that find versions, which show DELTA_LOG_DIR at no cost. */
+	atomic_bool may_have_delta_log;
+	atomic_bool has_warned_of_delta_log;
 	/* The findings of trial.h, which are valid once `tried` is set. */
 	bool tried, create_holds;
 	int64_t clock_offset;

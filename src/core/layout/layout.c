@@ -29,6 +29,11 @@ struct error *layout_check(const struct layout *layout, struct dataset *dataset)
 	return trial_require_create(dataset, what);
 }
 
+bool layout_shares_whole_files(const struct layout *layout)
+{
+	return layout->has_objects && layout->keeps_files_whole;
+}
+
 bool layout_can_share(const struct layout *layout, const struct version *version)
 {
 	return layout->has_objects && version->layout == layout->id;

@@ -163,6 +163,8 @@ const struct layout *layout_get(enum layout_id id);
 /* Fails if the dataset cannot have new versions in this layout. */
 struct error *layout_check(const struct layout *layout, struct dataset *dataset) MUST_USE;
 bool layout_can_resume(const struct layout *layout);
+/* Do versions name each other's files, which other programs can read where they lie? */
+bool layout_shares_whole_files(const struct layout *layout);
 /* Could a new version in this layout name the objects of `version`? */
 bool layout_can_share(const struct layout *layout, const struct version *version);
 /* Should a merge list all of this shared base, and not only what it changes? */

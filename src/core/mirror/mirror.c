@@ -16,6 +16,7 @@
 #include "core/version/gap.h"
 #include "core/version/outcome.h"
 #include "core/write/settle.h"
+#include "core/write/tabling.h"
 
 /*
  * Either side may be pruned while we work, and then a version seems to be missing or damaged. So a
@@ -154,6 +155,9 @@ static struct error *store_version(const struct item *item, const struct origina
 	TRY(free_name(pass, item->name));
 	if (!options.layout)
 		options.layout = original->layout;
+	/* A log is started at the end, so that older versions need not be tables. */
+	if (options.delta_lake == DELTA_START)
+		options.delta_lake = DELTA_KEEP;
 	if (item->ours)
 		return restore_copy(pass->target, original, content, &options, &result);
 	TRY(restore_copy_missing(pass->target, original, content, &options, &result));
@@ -542,7 +546,8 @@ struct error *mirror(struct dataset *target, const struct mirror_source *source,
 		if (err || !pass.needs_another || pass.is_last) {
 			strlist_sort(copied);
 			name_custom_versions(&pass.overview.custom);
-			return sum_up(&pass.failures, err);
+			return sum_up(&pass.failures,
+				      err ? err : tabling_catch_up(target, options));
 		}
 		failures_release(&earlier);
 		earlier = pass.failures;

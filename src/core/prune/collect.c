@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/dataset/trial.h"
+#include "core/delta/update.h"
 #include "core/pool/damage.h"
 #include "core/read/usage.h"
 #include "core/version/foreign.h"
@@ -233,6 +234,7 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 		TRY(objects_check_own(collector->dataset));
 		TRY(trial_require_create(collector->dataset, "collecting"));
 		TRY(mark_undisturbed(collector));
+		TRY(delta_fence(collector->dataset));
 		TRY(delete_garbage(collector, out));
 	}
 	tidy_dirs(collector);

@@ -8,6 +8,7 @@
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
+#include "core/delta/update.h"
 #include "core/pool/objects.h"
 #include "core/prune/archive_make.h"
 #include "core/prune/removal.h"
@@ -149,6 +150,10 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	TRY(err);
 	list_doomed(decisions, &doomed);
 	TRY(check_may_remove(dataset, &doomed));
+	/* A log that is behind catches up cheaply only while its version is there. It may fail now
+	 * on the very version that is to go, and the prune ends with another try. */
+	if (doomed.count)
+		error_free(delta_update(dataset, DELTA_KEEP));
 	strlist_release(&doomed);
 	if (options->archive)
 		report_transfer("archiving", SIZE_UNKNOWN);
@@ -494,6 +499,10 @@ struct error *prune(struct dataset *dataset, const struct prune_options *options
 	if (!options->archived && !options->dry_run && (!err || has_removed(&out->decisions)) &&
 	    !error_is(err, ERR_TRANSIENT))
 		err = error_first(err, collect(dataset, &out->collected));
+	if (!options->dry_run && !error_is(err, ERR_TRANSIENT))
+		err = error_first(err, has_removed(&out->decisions) || out->collected.objects
+					       ? delta_forget_pruned(dataset)
+					       : delta_update(dataset, DELTA_KEEP));
 	if (options->version && !options->archive)
 		warn_if_bytes_stay(dataset, &out->decisions);
 	if (!options->dry_run)

@@ -304,6 +304,8 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	if (!sweeper->dry_run)
 		TRY(store_remove_files(dataset->store, &sweeper->claims->collectors));
 	TRY(store_list_names(dataset->store, "", &folders));
+	if (strlist_find(&folders, DELTA_LOG_DIR) >= 0)
+		dataset->may_have_delta_log = true;
 	if (!sweeper->dry_run && strlist_find(&folders, PERMISSION_PROBE) >= 0)
 		TRY(store_remove(dataset->store, PERMISSION_PROBE));
 	sweep_empty_folders(sweeper, &folders, &outcomes);

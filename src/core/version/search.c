@@ -47,6 +47,10 @@ static struct error *note_name(const char *name, const struct store_info *info, 
 		listing->passed_until = true;
 	if (info->kind == STORE_FILE)
 		return NULL;
+	if (str_equal(name, DELTA_LOG_DIR)) {
+		listing->dataset->may_have_delta_log = true;
+		return NULL;
+	}
 	if (time == TIME_NONE && *name != '.' && listing->strays.count < MAX_STRAYS)
 		strlist_add(&listing->strays, name);
 	if (time >= listing->since && time <= listing->until) {
@@ -72,6 +76,9 @@ static struct error *listing_run(void *arg)
 				     .shortcut = listing->batch && listing->since > TIME_FIRST };
 	TRY(store_list(listing->dataset->store, "", &query, note_name, listing));
 	listing->complete = !query.truncated || listing->passed_until;
+	/* The log's folder sorts after all names, so strays may have pushed it out of the batch. */
+	if (query.truncated && listing->passed_until && listing->until == TIME_LAST)
+		listing->dataset->may_have_delta_log = true;
 	return NULL;
 }
 

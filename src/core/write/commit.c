@@ -7,6 +7,7 @@
 #include "core/job/staged.h"
 #include "core/local/inquiry.h"
 #include "core/write/settle.h"
+#include "core/write/tabling.h"
 
 /* Two commits that fail for the same reason could otherwise follow each other for ever. */
 #define MAX_FAILURES 3
@@ -288,7 +289,10 @@ static struct error *report_done(struct committer *committer)
 	TRY(version_look(dataset, record_text(end, "version"), (struct look){ 0 }, &made));
 	version_move(&made, &result->version);
 	result->unchanged = str_equal(record_text(end, "reason"), "unchanged");
-	return publish_tags(dataset, committer->options, result);
+	TRY(publish_tags(dataset, committer->options, result));
+	/* That commit may have died before it came to the log, and no listing has shown us one. */
+	dataset->may_have_delta_log = true;
+	return tabling_catch_up(dataset, committer->options);
 }
 
 static struct error *conclude(struct committer *committer)

@@ -44,7 +44,8 @@ static struct error *choose_layout(struct footing *footing, const struct writer 
 	const struct publish_options *options = footing->options;
 	enum layout_id id = parent->layout;
 	if (!layout_parse(options->layout, &id) && !parent->manifest) {
-		layout_parse(options->first_layout, &id);
+		if (!layout_parse(options->first_layout, &id) && options->delta_lake == DELTA_START)
+			id = LAYOUT_SHARED;
 		if (writer->saw_versions)
 			TRY(find_newest_layout(footing->dataset, &id));
 	}

@@ -16,6 +16,7 @@
 #include "core/write/footing.h"
 #include "core/write/lineup.h"
 #include "core/write/stint.h"
+#include "core/write/tabling.h"
 
 #define MAX_DESCRIPTION_BYTES (64 * KIB)
 
@@ -91,6 +92,7 @@ struct draft {
 	struct stint stint;
 	struct lineup lineup;
 	struct footing footing;
+	struct tabling tabling;
 	char *payload; /* the key at which the payload is built */
 	struct layout_writer *layout_writer;
 	struct placings kept;
@@ -477,6 +479,9 @@ static struct error *decide(struct draft *draft, bool is_moved)
 static struct error *take_steps(struct draft *draft)
 {
 	struct writer *writer = &draft->writer;
+	struct tabling *tabling = &draft->tabling;
+	const struct lineup *lineup = &draft->lineup;
+	const struct footing *footing = &draft->footing;
 	const bool *unchanged = &draft->result->unchanged;
 	int64_t deadline = settle_deadline(draft->options->wait);
 	bool won = false, is_moved = false;
@@ -486,19 +491,24 @@ static struct error *take_steps(struct draft *draft)
 		TRY(tag_check_movable(draft->dataset, draft->options->tags.items[i],
 				      &writer->claims));
 	TRY(preview(draft));
-	if (*unchanged || draft->options->dry_run)
+	if (*unchanged)
 		return NULL;
+	if (draft->options->dry_run)
+		return tabling_preview(tabling, lineup, footing->layout, draft->options->version);
 	TRY(claim(draft, &won));
 	if (won)
 		TRY(take_base(draft, deadline));
 	if (!won || *unchanged)
 		return NULL;
-	TRY(layout_check(draft->footing.layout, draft->dataset));
-	TRY(stint_prepare(&draft->stint, writer, draft->footing.layout, draft->lineup.content,
+	TRY(layout_check(footing->layout, draft->dataset));
+	TRY(tabling_preview(tabling, lineup, footing->layout, writer->name));
+	TRY(stint_prepare(&draft->stint, writer, footing->layout, lineup->content,
 			  draft->options->rewrite, deadline));
 	TRY(writer_explain(writer, write_payload(draft, &is_moved)));
 	if (*unchanged)
 		return NULL;
+	TRY(writer_explain(writer,
+			   tabling_prepare(tabling, lineup, footing->layout, &draft->manifest)));
 	if (!is_moved)
 		TRY(writer_explain(writer, writer_place(writer)));
 	return decide(draft, is_moved);
@@ -506,8 +516,9 @@ static struct error *take_steps(struct draft *draft)
 
 static void draft_release(struct draft *draft)
 {
-	stint_end(&draft->stint, draft->result->unchanged);
+	stint_end(&draft->stint, draft->result->unchanged || draft->tabling.has_refused);
 	writer_release(&draft->writer);
+	tabling_release(&draft->tabling);
 	footing_release(&draft->footing);
 	if (draft->original)
 		content_drop(&draft->lineup.content);
@@ -517,11 +528,12 @@ static void draft_release(struct draft *draft)
 	free(draft->payload);
 }
 
-static struct error *carry_out(struct draft *draft, struct content *content)
+static struct error *make_version(struct draft *draft, struct content *content)
 {
 	struct publish_result *result = draft->result;
 	draft->lineup = (struct lineup){ draft->dataset, draft->options, content };
 	draft->footing = (struct footing){ draft->dataset, draft->options };
+	draft->tabling.update = delta_update_for(draft->dataset, draft->options->delta_lake);
 	if (draft->options->merge == MERGE_NONE)
 		recall_start(&draft->footing.recall, draft->dataset, content);
 	TRY(take_steps(draft));
@@ -538,25 +550,32 @@ static struct error *carry_out(struct draft *draft, struct content *content)
 		return NULL;
 	recall_remember(&draft->footing.recall, &result->version);
 	/* While the claim stands, no prune can come between the version and its tags. */
-	return draft->job ? draft->job->conclude(draft->job->arg)
-			  : publish_tags(draft->dataset, draft->options, result);
+	struct error *err = draft->job ? draft->job->conclude(draft->job->arg)
+				       : publish_tags(draft->dataset, draft->options, result);
+	return error_first(
+		err, tabling_conclude(&draft->tabling, &draft->lineup, result, &draft->manifest));
+}
+
+static struct error *carry_out(struct draft *draft, struct content *content)
+{
+	struct error *err = make_version(draft, content);
+	bool has_started_log = !err && draft->tabling.update.has_started;
+	draft_release(draft);
+	return has_started_log ? tabling_await_others(draft->dataset, draft->options->wait) : err;
 }
 
 struct error *publish_job(struct dataset *dataset, struct content *content,
 			  const struct publish_options *options, const struct publish_job *job,
 			  struct publish_result *out)
 {
-	SCOPED(draft_release) struct draft draft = { dataset, options, out, job };
-	return carry_out(&draft, content);
+	return carry_out(&(struct draft){ dataset, options, out, job }, content);
 }
 
 struct error *publish_again(struct dataset *dataset, struct version *original,
 			    const struct publish_options *options, struct publish_result *out)
 {
-	SCOPED(draft_release)
-	struct draft draft = { dataset, options, out, .original = original };
 	TRY(publish_check(dataset, options));
-	return carry_out(&draft, NULL);
+	return carry_out(&(struct draft){ dataset, options, out, .original = original }, NULL);
 }
 
 struct error *publish(struct dataset *dataset, struct content *content,

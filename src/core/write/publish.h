@@ -3,6 +3,7 @@
 
 #include "core/content/diff.h"
 #include "core/content/transfer.h"
+#include "core/delta/update.h"
 #include "core/layout/layout.h"
 #include "core/local/baseline.h"
 #include "core/write/merge.h"
@@ -40,6 +41,7 @@ struct publish_options {
 	bool expects_latest; /* warn if a copy does not become the latest */
 	bool rechecks;	     /* read the parent's bytes before sharing them */
 	bool rewrite;	     /* share nothing with any other version */
+	enum delta_wish delta_lake;
 };
 
 /* Does the commit build on the latest version, and so wait for earlier writers? */

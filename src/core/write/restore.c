@@ -8,6 +8,7 @@
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
+#include "core/write/tabling.h"
 #include "store/location.h"
 
 struct error *original_of(const char *dataset, const struct version *version, struct original *out)
@@ -212,5 +213,5 @@ struct error *restore_copy(struct dataset *target, const struct original *origin
 			"the copy is not the latest version of %s, since %s is later; 'dsver "
 			"restore %s --version %s' makes it so",
 			target->url, latest.name, target->url, out->version.name);
-	return NULL;
+	return out->unchanged ? tabling_catch_up(target, options) : NULL;
 }

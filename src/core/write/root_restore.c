@@ -3,6 +3,7 @@
 #include "base/report.h"
 #include "core/version/tag.h"
 #include "core/write/restore.h"
+#include "core/write/tabling.h"
 #include "core/write/together.h"
 
 struct restoring {
@@ -122,8 +123,10 @@ static struct error *change_member(struct member *member, size_t index, void *ar
 	struct publish_options options = *restoring->request.options;
 	struct publish_result *result = &restoring->results[index];
 	SCOPED(times_release) struct times later = { 0 };
-	if (result->unchanged)
-		return publish_tags(member->dataset, &options, result);
+	if (result->unchanged) {
+		TRY(publish_tags(member->dataset, &options, result));
+		return tabling_catch_up(member->dataset, &options);
+	}
 	TRY(history_between(member->dataset, name_time(restoring->name), TIME_LAST, &later));
 	options.origin = restoring->origin;
 	options.version = restoring->name;
