@@ -202,6 +202,8 @@ TEST_LOOP(a_rotten_large_file_is_never_read_through_and_does_not_stay_in_the_cac
 	remount(&rig, store_url(cache));
 	FAILS(ERR_DAMAGED, read_nearly_in_order(&rig));
 	FAILS(ERR_DAMAGED, read_at(&rig, 0, MIB + 99, 1));
+	reading_forget(rig.reading, rig.content);
+	FAILS(ERR_DAMAGED, read_at(&rig, 0, MIB + 99, 1));
 	ck_assert_uint_eq(count_records_of_damage(&rig), 1);
 	reading_drop(&rig.reading);
 	flip(path, at, 0);

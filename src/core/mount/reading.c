@@ -34,6 +34,11 @@ struct reading {
 	pthread_mutex_t lock;
 	struct served **items;
 	size_t count, capacity;
+	/*
+	 * Files that have failed their hash. The kernel may keep all but their last bytes for
+	 * longer than their content lasts, so those must never be given out.
+	 */
+	struct strlist condemned;
 };
 
 struct open_file {
@@ -74,7 +79,7 @@ static void served_free(struct served *served)
 		if (!large)
 			continue;
 		/* Reads that were under way when the damage showed may have kept more. */
-		if (large->damage)
+		if (large->damage && large->chart)
 			discard_blocks(served, large->chart);
 		if (large->chart)
 			chart_free(large->chart);
@@ -92,6 +97,7 @@ void reading_free(struct reading *reading)
 		served_free(reading->items[i]);
 	supply_free(reading->supply);
 	strides_free(reading->strides);
+	strlist_release(&reading->condemned);
 	free(reading->items);
 	free(reading);
 }
@@ -143,6 +149,29 @@ void reading_forget(struct reading *reading, struct content *content)
 		served_free(served);
 }
 
+static char *describe(const struct served *served, const struct file *file)
+{
+	const struct content *content = served->origin.content;
+	return str_format("%s%sversion %s of %s", file->path, *file->path ? " in " : "",
+			  content->version->name, content->dataset->url);
+}
+
+static void condemn(struct served *served, const struct file *file)
+{
+	pthread_mutex_lock(&served->reading->lock);
+	strlist_take(&served->reading->condemned, describe(served, file));
+	strlist_sort(&served->reading->condemned);
+	pthread_mutex_unlock(&served->reading->lock);
+}
+
+static struct error *earlier_damage(const struct served *served, const struct file *file)
+{
+	SCOPED(str_drop) char *name = describe(served, file);
+	return strlist_find(&served->reading->condemned, name) < 0
+		       ? NULL
+		       : error_new(ERR_DAMAGED, "%s has been found damaged", name);
+}
+
 static struct large_file *large_file_of(struct served *served, const struct file *file)
 {
 	const struct filelist *files = served->origin.content->files;
@@ -153,7 +182,8 @@ static struct large_file *large_file_of(struct served *served, const struct file
 	if (!*large) {
 		*large = NEW(struct large_file);
 		**large = (struct large_file){ PTHREAD_MUTEX_INITIALIZER,
-					       .hash_lock = PTHREAD_MUTEX_INITIALIZER };
+					       .hash_lock = PTHREAD_MUTEX_INITIALIZER,
+					       .damage = earlier_damage(served, file) };
 	}
 	pthread_mutex_unlock(&served->reading->lock);
 	return *large;
@@ -249,7 +279,7 @@ static struct error *advance_hash(const struct open_file *opened, struct large_f
 {
 	const struct file *file = opened->file;
 	large->furthest_read = GREATER(large->furthest_read, to);
-	if (large->hashed == file->size || !is_within_reach(large, from))
+	if (large->damage || large->hashed == file->size || !is_within_reach(large, from))
 		return NULL;
 	TRY(hash_up_to(opened, large, to));
 	TRY(hash_overtakers(opened, large));
@@ -260,6 +290,7 @@ static struct error *advance_hash(const struct open_file *opened, struct large_f
 		return NULL;
 	if (!hash_equal(hasher_result(large->hasher), file->hash)) {
 		large->damage = blocks_do_not_add_up(opened->served->origin.content, file);
+		condemn(opened->served, file);
 		discard_blocks(opened->served, large->chart);
 	}
 	hasher_drop(&large->hasher);

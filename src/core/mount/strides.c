@@ -1,7 +1,7 @@
 #include "core/mount/strides.h"
 
 #include "core/content/blocks.h"
-#include "core/mount/slots.h"
+#include "core/mount/cells.h"
 
 #define STRIDES 64
 /* The kernel reads up to this much for one touch of a mapped file, which shows no order yet. */

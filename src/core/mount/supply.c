@@ -1,26 +1,26 @@
 #include "core/mount/supply.h"
 
-#include "core/mount/slots.h"
+#include "core/mount/cells.h"
 #include "core/mount/stash.h"
 #include "core/mount/strides.h"
 
 #define ERRANDS 64
 #define HEAVIEST_ERRAND (5 * MIB)
 
-/* Blocks whose slots one thread has to fill. */
+/* Blocks whose cells one thread has to fill. */
 struct errand {
 	struct origin origin;
 	struct wanted {
 		struct block block;
 		struct sha256 key;
-		struct slot *slot;
+		struct cell *cell;
 	} * items;
 	size_t count, capacity;
 };
 
 struct supply {
 	struct object_memo memo;
-	struct slots *slots;
+	struct cells *cells;
 	struct stash *stash; /* or NULL */
 
 	pthread_mutex_t lock;
@@ -62,11 +62,11 @@ static struct sha256 key_of_object(const struct dataset *dataset, const char *na
 static void hold_copy(struct supply *supply, struct sha256 key, struct span bytes)
 {
 	bool is_new;
-	slots_remove(supply->slots, key);
-	struct slot *slot = slots_claim(supply->slots, key, bytes.size, &is_new);
+	cells_remove(supply->cells, key);
+	struct cell *cell = cells_claim(supply->cells, key, bytes.size, &is_new);
 	if (is_new)
-		slot_fill(slot, memcpy(memory_zeroed(bytes.size, 1), bytes.data, bytes.size));
-	slot_release(slot);
+		cell_fill(cell, memcpy(memory_zeroed(bytes.size, 1), bytes.data, bytes.size));
+	cell_release(cell);
 }
 
 static bool recall(struct object_memo *memo, const struct dataset *dataset, const char *name,
@@ -74,12 +74,12 @@ static bool recall(struct object_memo *memo, const struct dataset *dataset, cons
 {
 	struct supply *supply = CONTAINER_OF(memo, struct supply, memo);
 	struct sha256 key = key_of_object(dataset, name);
-	struct slot *slot = slots_find(supply->slots, key);
-	if (slot) {
+	struct cell *cell = cells_find(supply->cells, key);
+	if (cell) {
 		struct span bytes;
-		error_free(slot_await(slot, &bytes));
+		error_free(cell_await(cell, &bytes));
 		buffer_add(out, bytes.data, bytes.size);
-		slot_release(slot);
+		cell_release(cell);
 		return true;
 	}
 	if (!stash_get(supply->stash, key, out))
@@ -105,7 +105,7 @@ struct error *supply_new(const char *cache_dir, uint64_t cache_size, struct supp
 		TRY(stash_open(cache_dir, cache_size, &stash));
 	*out = NEW(struct supply);
 	**out = (struct supply){ { recall, remember },
-				 slots_new(),
+				 cells_new(),
 				 stash,
 				 PTHREAD_MUTEX_INITIALIZER,
 				 PTHREAD_COND_INITIALIZER };
@@ -125,7 +125,7 @@ void supply_free(struct supply *supply)
 {
 	for (size_t i = 0; i < ERRANDS; i++)
 		error_free(async_wait(&supply->runners[i].async));
-	slots_free(supply->slots);
+	cells_free(supply->cells);
 	if (supply->stash)
 		stash_free(supply->stash);
 	free(supply);
@@ -146,12 +146,12 @@ static bool fill_from_stash(struct stash *stash, const struct wanted *wanted)
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	if (!stash_get(stash, wanted->key, &bytes) || bytes.size != wanted->block.size)
 		return false;
-	slot_fill(wanted->slot, buffer_take(&bytes));
+	cell_fill(wanted->cell, buffer_take(&bytes));
 	return true;
 }
 
 /*
- * Fills or fails every slot. When reading ahead, an error may be about another file than the one
+ * Fills or fails every cell. When reading ahead, an error may be about another file than the one
  * that a reader waits for, so it is not passed on.
  */
 static void run_errand(const struct errand *errand, bool is_ahead)
@@ -166,11 +166,11 @@ static void run_errand(const struct errand *errand, bool is_ahead)
 	SCOPED(error_drop)
 	struct error *err = count ? blocks_fetch(errand->origin.content, lacking, count) : NULL;
 	for (size_t i = 0; i < count; i++) {
-		struct slot *slot = CONTAINER_OF(lacking[i], struct wanted, block)->slot;
+		struct cell *cell = CONTAINER_OF(lacking[i], struct wanted, block)->cell;
 		if (lacking[i]->bytes)
-			slot_fill(slot, lacking[i]->bytes);
+			cell_fill(cell, lacking[i]->bytes);
 		else
-			slot_fail(slot, is_ahead ? NULL : err);
+			cell_fail(cell, is_ahead ? NULL : err);
 	}
 	for (size_t i = 0; i < count; i++)
 		if (lacking[i]->bytes)
@@ -181,7 +181,7 @@ static void run_errand(const struct errand *errand, bool is_ahead)
 static void errand_release(struct errand *errand)
 {
 	for (size_t i = 0; i < errand->count; i++)
-		slot_release(errand->items[i].slot);
+		cell_release(errand->items[i].cell);
 	free(TAKE(errand->items));
 	errand->count = errand->capacity = 0;
 }
@@ -196,8 +196,8 @@ static struct error *try_get(const struct origin *origin, const struct blocks *b
 		struct wanted wanted = { blocks->items[i],
 					 key_of_block(origin, &blocks->items[i]) };
 		bool is_new;
-		wanted.slot =
-			slots_claim(origin->supply->slots, wanted.key, wanted.block.size, &is_new);
+		wanted.cell =
+			cells_claim(origin->supply->cells, wanted.key, wanted.block.size, &is_new);
 		ARRAY_PUSH(&all, wanted);
 		if (is_new)
 			ARRAY_PUSH(&own, wanted);
@@ -208,7 +208,7 @@ static struct error *try_get(const struct origin *origin, const struct blocks *b
 	free(own.items);
 	for (size_t i = 0; i < all.count; i++, ++*done) {
 		struct span bytes;
-		TRY(slot_await(all.items[i].slot, &bytes));
+		TRY(cell_await(all.items[i].cell, &bytes));
 		if (!bytes.data)
 			break;
 		take(&all.items[i].block, bytes.data, arg);
@@ -226,13 +226,13 @@ struct error *supply_get(const struct origin *origin, const struct blocks *block
 
 bool supply_peek(const struct origin *origin, const struct block *block, supply_fn *take, void *arg)
 {
-	struct slot *slot = slots_find(origin->supply->slots, key_of_block(origin, block));
-	if (!slot)
+	struct cell *cell = cells_find(origin->supply->cells, key_of_block(origin, block));
+	if (!cell)
 		return false;
 	struct span bytes;
-	error_free(slot_await(slot, &bytes));
+	error_free(cell_await(cell, &bytes));
 	take(block, bytes.data, arg);
-	slot_release(slot);
+	cell_release(cell);
 	return true;
 }
 
@@ -272,7 +272,7 @@ static void dispatch(struct errand *errand)
 	if (errand->count && start_runner(errand->origin.supply, errand))
 		*errand = (struct errand){ errand->origin };
 	for (size_t i = 0; i < errand->count; i++)
-		slot_fail(errand->items[i].slot, NULL);
+		cell_fail(errand->items[i].cell, NULL);
 	errand_release(errand);
 }
 
@@ -283,9 +283,9 @@ void supply_ahead(const struct origin *origin, const struct blocks *blocks)
 	for (size_t i = 0; i < blocks->count; i++) {
 		struct wanted wanted = { blocks->items[i],
 					 key_of_block(origin, &blocks->items[i]) };
-		wanted.slot =
-			slots_claim_ahead(origin->supply->slots, wanted.key, wanted.block.size);
-		if (!wanted.slot)
+		wanted.cell =
+			cells_claim_ahead(origin->supply->cells, wanted.key, wanted.block.size);
+		if (!wanted.cell)
 			continue;
 		ARRAY_PUSH(&errand, wanted);
 		weight += GREATER(wanted.block.size, LEAST_WEIGHT);
@@ -301,7 +301,7 @@ void supply_discard(const struct origin *origin, const struct blocks *blocks)
 {
 	for (size_t i = 0; i < blocks->count; i++) {
 		struct sha256 key = key_of_block(origin, &blocks->items[i]);
-		slots_remove(origin->supply->slots, key);
+		cells_remove(origin->supply->cells, key);
 		stash_remove(origin->supply->stash, key);
 	}
 }
