@@ -12,7 +12,7 @@ from pathlib import Path
 
 from peers import S5CMD, restic
 from rig import (GIB, LARGE, RUNS, Figure, count_requests, delayed, fresh, in_turn, make_tree,
-                 measure, row, server, sh, table)
+                 row, server, sh, table, trial)
 
 MIB = 1 << 20
 NOISE = "openssl enc -aes-128-ctr -K 0 -iv 0 </dev/zero 2>/dev/null"
@@ -22,8 +22,9 @@ RCLONE = ('rclone mount -q --config "" --read-only --use-server-modtime --s3-pro
 
 def mounters(name):
     """For each tool: its command, less the directory, and where the files then are."""
+    backup = restic(f"s3://test/{name}/restic")
     return ((f"dsver mount -q s3://test/{name}/data", "."),
-            (f"{restic(f's3://test/{name}/restic')} --no-cache --no-lock mount", "snapshots/latest"),
+            (f"{backup} --no-cache --no-lock mount", "snapshots/latest"),
             (f"{RCLONE} :s3:test/{name}/plain", "."))
 
 
@@ -89,19 +90,18 @@ def against(ratio, aim):
 
 
 def beside_peers(link):
-    def compare(work, name, peer_runs=RUNS):
-        ours, *theirs = (timed(work, mounter, link) for mounter in mounters(name))
-        return *in_turn(ours), *in_turn(*theirs, runs=peer_runs)
+    def compare(work, name, *others, runs=RUNS):
+        return in_turn(*(timed(work, each, link) for each in mounters(name)), *others, runs=runs)
 
-    ours, backup, copy = compare(one_large, "mount-large")
-    load, = in_turn(lambda: measure(f"dsver load -q s3://test/mount-large/data {fresh()}"))
+    loading = trial("dsver load -q s3://test/mount-large/data @", after="rm -r @")
+    ours, backup, copy, load = compare(one_large, "mount-large", loading)
     row("One file of 256 MiB, read through", ours, backup, copy,
         f"{against(ours / backup, 1 / 3)} of restic's time (0.33); "
         f"{against(ours / load, 1.5)} of the {load} of `dsver load` (1.5)")
-    ours, backup, copy = compare(many_small, "mount-small", 1)
+    ours, backup, copy = compare(many_small, "mount-small", runs=1)
     row("2,000 files of 16 KiB, one after another", ours, backup, copy,
         f"{against(ours / backup, 0.1)} of restic's time (0.1)")
-    ours, backup, copy = figures = compare(scattered, "mount-large", 1)
+    ours, backup, copy = figures = compare(scattered, "mount-large")
     row("50 scattered reads of 4 KiB", *(f"{each}, {each.mib:.0f} MiB" for each in figures),
         f"{against(ours / backup, 1)} of restic's time (1); "
         f"{against(ours.mib / backup.mib, 1 / 3)} of its bytes (0.33)")

@@ -18,3 +18,12 @@ teardown() { end_mount; }
 	same "$(cat "mnt/$(on 1)/data" mnt/.tags/latest/data)" theirslone
 	diff -r src mnt/.tags/prod/data
 }
+
+@test "parts of a large file are vouched for without reading all of it" {
+	head -c 1500000 /dev/urandom >large
+	dsver save "$DS" large
+	start_mount "$DS"
+	cmp -i 1200000 -n 100 large mnt/data
+	cmp large mnt/data
+	same "$(grep -c warning mount.err)" 0
+}

@@ -30,6 +30,7 @@ def copy_from_mount(world):
     if not dataset.state.versions:
         return
     name, in_history = world.some_of(dataset.state.versions), world.chance(0.5)
+    cached = world.chance(0.5)
     if not can_mount():
         return
     expected, point, place = dataset.state.content(name), mount_point(world), empty_place(world)
@@ -39,6 +40,8 @@ def copy_from_mount(world):
         options, source = ["--all"], point / (f".tags/{links[0]}" if links else name) / NAME
     else:
         options, source = ["--version", name], point / NAME if "" in expected else point
+    if cached:
+        options += ["--cache", world.driver.directory / "blocks", "--cache-size", "4M"]
     result = world.run("mount", dataset.url, point, *options, "--", "cp", "-r", source, place)
     rotten = world.damage.within(dataset, name)
     if result.explain({1: rotten and "Input/output error" in result.stderr, 6: rotten}).ok:
