@@ -12,10 +12,14 @@ tripwires() { stored | sed -n 's|^\.dsver/USE-DSVER-RESOLVE||p' | sort | xargs; 
 	first=$(dsver save "$DS" table --layout shared)
 	same "$(tripwires)" ".csv.gz .snappy.parquet"
 	echo more >table/day=1/b.csv
-	dsver save "$DS" table --layout shared
+	second=$(dsver save "$DS" table --layout shared)
 	dsver prune "$DS" --version "$first"
 	same "$(tripwires)" ".csv .csv.gz .snappy.parquet"
 	dsver verify "$DS"
 	same "$(dsver du "$DS" --json | jq .leftovers)" 0
 	lacks "$(dsver resolve "$DS" --files)" USE-DSVER
+	dsver copy "$DS" "$ROOT/copy/data" --all --layout shared
+	same "$(DS=$ROOT/copy/data tripwires)" ".csv .csv.gz .snappy.parquet"
+	dsver prune "$DS" --version "$second" --force
+	same "$(tripwires)" ""
 }

@@ -6,6 +6,7 @@
 #include "core/dataset/trial.h"
 #include "core/delta/update.h"
 #include "core/pool/damage.h"
+#include "core/pool/tripwire.h"
 #include "core/read/usage.h"
 #include "core/version/foreign.h"
 #include "core/version/search.h"
@@ -42,6 +43,14 @@ static bool has_garbage(const struct inventory *objects)
 {
 	for (size_t i = 0; i < objects->count; i++)
 		if (is_garbage(&objects->items[i]))
+			return true;
+	return false;
+}
+
+static bool keeps_any(const struct inventory *objects)
+{
+	for (size_t i = 0; i < objects->count; i++)
+		if (!is_garbage(&objects->items[i]) && !objects->items[i].placeholder)
 			return true;
 	return false;
 }
@@ -235,6 +244,9 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 		TRY(trial_require_create(collector->dataset, "collecting"));
 		TRY(mark_undisturbed(collector));
 		TRY(delta_fence(collector->dataset));
+		/* They go first, because a prune that finds no garbage does not look for them. */
+		if (!keeps_any(&collector->objects))
+			TRY(tripwires_remove(collector->dataset));
 		TRY(delete_garbage(collector, out));
 	}
 	tidy_dirs(collector);
