@@ -9,13 +9,13 @@ teardown() { end_mount; }
 @test "Kedro reads the latest versions of a root of packed datasets through a mount" {
 	for text in old new; do
 		for path in 01_raw/raw.txt 02_clean/clean.txt 06_models/model.txt; do
-			DS=$ROOT/$path put "$text" --layout packed --tag "$text"
+			DS=$ROOT/$path put "$text" --layout packed
 		done
 	done
 	manual_text dsver-recipes.7 "Kedro on packed" | sed "s|s3://lake/project|$ROOT|" >recipe.sh
 	lines '#!/bin/sh' "exec '$TEST_TOOLS/kedro/bin/python' -B '$PROJECT/tests/tools/kedro_run.py' \"\$PWD/inputs\"" >kedro
 	chmod +x kedro
-	MNT=$PWD/inputs
+	export MNT=$PWD/inputs
 	same "$(PATH=$PWD:$PATH bash -euo pipefail recipe.sh | tail -n 1)" "new new new"
 }
 

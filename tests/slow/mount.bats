@@ -17,7 +17,7 @@ teardown() { end_mount; }
 	duckdb -c "COPY (SELECT range % 5 AS day, range AS km, md5(range::TEXT) AS id FROM range(300000))
 		TO 'src' (FORMAT parquet, PARTITION_BY day, ROW_GROUP_SIZE 10000)"
 	recipe_text "Querying a version" | sed "s|s3://lake/trips|$DS|" >recipe.sh
-	MNT=$PWD/trips
+	export MNT=$PWD/trips
 	for layout in plain shared packed; do
 		dsver save "$DS" src --layout $layout --tag prod
 		same "$(bash -euo pipefail recipe.sh)" "$(duckdb -csv -c "SELECT day, sum(km) FROM 'src/**/*.parquet' GROUP BY day ORDER BY day")"

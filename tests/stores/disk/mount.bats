@@ -44,12 +44,13 @@ awkward_tree() {
 }
 
 @test "a dataset that its owner has closed gives private files, and no other user gets in" {
+	umask 022
 	put secret
 	start_mount "$DS"
 	if ((EUID == 0)); then
-		cd mnt
-		refused 1 "Permission denied" setpriv --reuid 65534 --regid 65534 --clear-groups cat data
-		cd ..
+		same "$(stat -c %a mnt mnt/data | xargs)" "755 644"
+		refused 1 "data: Permission denied" \
+			env -C mnt setpriv --reuid 65534 --regid 65534 --clear-groups cat data
 	fi
 	stop_mount
 	chmod 700 "$DS"
