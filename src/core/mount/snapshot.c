@@ -154,8 +154,10 @@ static struct error *load_page(void *arg, struct version *out)
 {
 	const struct page_order *order = arg;
 	const struct version *whole = order->whole;
-	*out = (struct version){ str_copy(whole->name), whole->state, whole->tree,
-				 json_incref(whole->manifest), whole->layout };
+	/* jansson does not promise that several threads may count references to one value. */
+	json_t *header = memory_check(json_deep_copy(whole->manifest));
+	*out = (struct version){ str_copy(whole->name), whole->state, whole->tree, header,
+				 whole->layout };
 	for (size_t i = order->page; i < LESSER(order->page + 2, whole->pages.count); i++)
 		pages_add(&out->pages, whole->pages.items[i]);
 	out->pages.items->wanted = true;

@@ -9,6 +9,7 @@
 #define TAGS_NAME ".tags"
 #define LATEST "latest"
 #define MOST_AT_ONCE 32
+#define SPARE_SLOTS 1000
 
 enum {
 	SPOT_FOLDER,
@@ -50,6 +51,7 @@ struct timeline {
 		size_t count, capacity;
 	} links;
 	int64_t listing_trusted_until;
+	size_t slots_after_listing;
 	/* The last slot that was looked at, and how many were with it. */
 	uint32_t last_looked;
 	size_t run;
@@ -283,6 +285,7 @@ static struct error *renew_listing(struct timeline *timeline)
 		if (!slot->is_listed && name_time(slot->name) != TIME_NONE)
 			slot_remove(timeline, i);
 	}
+	timeline->slots_after_listing = timeline->slots.count;
 	timeline->listing_trusted_until = trust_until(asked_at);
 	return NULL;
 }
@@ -401,6 +404,9 @@ static struct error *timeline_look_up(struct branch *branch, uint32_t spot, cons
 {
 	LOCKED(timeline, (struct timeline *)branch);
 	*out = (struct entry){ ENTRY_NONE };
+	/* A reader that only follows `latest` would otherwise pile up the pruned versions. */
+	if (timeline->slots.count > 2 * timeline->slots_after_listing + SPARE_SLOTS)
+		TRY(renew_listing(timeline));
 	if (spot == SPOT_TAGS)
 		return find_link(timeline, name, out);
 	if (str_equal(name, TAGS_NAME))
