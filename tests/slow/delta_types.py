@@ -89,6 +89,17 @@ def partitions():
     expect("pyarrow", [{**row, "code": int(row["code"])} for row in rows])
 
 
+def engines():
+    row = {"i": 0, "t": INSTANT, "d": PRICE, "l": [1, 2], "s": [{"x": 1}], "p": "a/b: %", "q": None}
+    expect("spark-false", [row])
+    expect("spark-true", [row])
+    polars.from_dicts([row]).write_parquet("polars", partition_by="p")
+    expect("polars", [row])
+    subprocess.run(["duckdb", "-c", "COPY (FROM 'polars/*/*.parquet') TO 'duckdb' "
+                    "(FORMAT parquet, PARTITION_BY p)"], check=True)
+    expect("duckdb", [row])
+
+
 def refusals():
     cases = {
         "time of day": pa.array([datetime.time(1)]),
