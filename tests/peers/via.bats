@@ -368,3 +368,13 @@ life_cycle() {
 	dsver verify --via edge "$far/data" --all --repair --from "ssh://edge$far/mirror"
 	dsver load "ssh://edge$far/data" out && diff -r src out
 }
+
+@test "--delta-lake works through --via, where the footers are read from the store" {
+	load ../delta
+	DS=$far/data
+	part in/day=1/a.parquet 1 && part other/day=2/a.parquet 1 n:text
+	dsver save "$DS" in --delta-lake --via edge
+	refused 1 "Delta Lake cannot describe" dsver save "$DS" other --append --via edge
+	append 2 --via edge
+	table_has day=1:1 day=2:2
+}

@@ -49,7 +49,7 @@ def read(names, get):
     paths = set()
     if start >= 0:
         stored = get(f"{LOG}/{start:020}.checkpoint.parquet")
-        paths = {path.decode() for path in re.findall(rb"\.dsver/_objects/[!-~]+?\.parquet", stored)}
+        paths = set(re.findall(r"\.dsver/_objects/[!-~]+?\.parquet", stored.decode("latin-1")))
     for number in range(min(start + 1, head), head + 1):
         actions = [json.loads(line) for line in get(f"{LOG}/{number:020}.json").splitlines()]
         for action in actions if number > start else []:

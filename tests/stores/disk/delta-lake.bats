@@ -88,6 +88,14 @@ load ../../delta
 	table_has day=1:1 day=2:2
 }
 
+@test "a collector takes the next number from any slow writer, though the log is right" {
+	append 1 --delta-lake
+	dsver restore "$DS" --version latest --rewrite
+	dsver prune "$DS" --keep-last 1
+	same "$(log_files | grep json | sed 's/^0*//')" "$(lines 1.json 2.json)"
+	table_has day=1:1
+}
+
 @test "verify finds a log that is damaged, and a repair or the next save begins it again" {
 	append 1 --delta-lake && append 2 && append 3
 	cp -a "$DS" sound
