@@ -418,6 +418,9 @@ static struct error *write_payload(struct draft *draft, bool *is_moved)
 		TRY(put_new_files(draft, request, is_moved));
 	if (draft->result->unchanged)
 		return NULL;
+	if (!draft->repeats_original)
+		TRY(tabling_check_stream(&draft->tabling, &draft->lineup,
+					 draft->result->placings.items));
 	if (base && draft->footing.base.kept)
 		TRY(explain_kept(base, put_kept_files(draft, request)));
 	if (draft->repeats_original)

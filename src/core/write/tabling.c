@@ -30,12 +30,32 @@ static bool may_be_new(const struct lineup *lineup, const struct file *file)
 	return !lineup->content->slow_to_open && !file_same_bytes(old, file);
 }
 
+/* Do the new files agree with each other and, in an append, with the table? */
+static struct error *check_together(struct tabling *tabling, const struct lineup *lineup,
+				    const struct delta_files *files, const struct filelist *names)
+{
+	const struct delta_commit *head = &tabling->update.log.head;
+	SCOPED(delta_schema_drop) struct delta_schema *schema = NULL;
+	if (lineup->options->merge == MERGE_APPEND && head->digest.count &&
+	    delta_commit_names(head, &lineup->parent))
+		TRY(delta_schema_parse(head->metadata, &schema));
+	else
+		schema = delta_schema_new();
+	TRY(footers_teach(&tabling->update.footers, files, names, schema));
+	json_auto_t *metadata = json_object();
+	return files->count ? delta_schema_describe(schema, metadata, &(bool){ false }) : NULL;
+}
+
+static bool shows_footers(const struct content *content)
+{
+	return content->listed && content->rereadable && content->ops->read_at;
+}
+
 static struct error *check_source(struct tabling *tabling, const struct lineup *lineup)
 {
 	struct footers *footers = &tabling->update.footers;
-	const struct delta_commit *head = &tabling->update.log.head;
 	struct content *content = lineup->content;
-	if (!content || !content->listed || !content->rereadable || !content->ops->read_at)
+	if (!content || !shows_footers(content))
 		return NULL;
 	TRY(delta_check_no_index(content->files));
 	SUBSET(fresh, content->files);
@@ -46,15 +66,7 @@ static struct error *check_source(struct tabling *tabling, const struct lineup *
 	EACH_FILE (file, content->files)
 		if (subset_has(&fresh, file))
 			delta_files_put(&sorted, *delta_files_find(&footers->by_path, file->path));
-	SCOPED(delta_schema_drop) struct delta_schema *schema = NULL;
-	if (lineup->options->merge == MERGE_APPEND && head->digest.count &&
-	    delta_commit_names(head, &lineup->parent))
-		TRY(delta_schema_parse(head->metadata, &schema));
-	else
-		schema = delta_schema_new();
-	TRY(footers_teach(footers, &sorted, NULL, schema));
-	json_auto_t *metadata = json_object();
-	return sorted.count ? delta_schema_describe(schema, metadata, &(bool){ false }) : NULL;
+	return check_together(tabling, lineup, &sorted, NULL);
 }
 
 struct error *tabling_preview(struct tabling *tabling, const struct lineup *lineup,
@@ -68,6 +80,28 @@ struct error *tabling_preview(struct tabling *tabling, const struct lineup *line
 		return NULL;
 	TRY(refuse(tabling, delta_check_layout(layout)));
 	return refuse(tabling, check_source(tabling, lineup));
+}
+
+struct error *tabling_check_stream(struct tabling *tabling, const struct lineup *lineup,
+				   const struct placing *placings)
+{
+	struct footers *footers = &tabling->update.footers;
+	const struct filelist *files = lineup->content->files;
+	SCOPED(filelist_release) struct filelist stored = { 0 };
+	SCOPED(delta_files_release) struct delta_files sorted = { 0 };
+	if (!tabling->is_due || shows_footers(lineup->content))
+		return NULL;
+	EACH_FILE (file, files) {
+		const struct file *old = filelist_find(&lineup->parent.files, file->path);
+		struct file placed = filelist_placed(files, placings, file);
+		if (file_is_table_data(file) && placed.at.text &&
+		    !(old && str_equal(old->at.text, placed.at.text)))
+			ARRAY_PUSH(&stored, placed);
+	}
+	TRY(refuse(tabling, footers_read_objects(footers, &stored)));
+	EACH_FILE (file, &stored)
+		delta_files_put(&sorted, *delta_files_find(&footers->by_object, file->at.text));
+	return refuse(tabling, check_together(tabling, lineup, &sorted, &stored));
 }
 
 struct error *tabling_prepare(struct tabling *tabling, const struct lineup *lineup,

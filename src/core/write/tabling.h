@@ -18,6 +18,12 @@ void tabling_release(struct tabling *tabling);
 /* Before anything is stored: checks what the source shows. `name` is the version's, or NULL. */
 struct error *tabling_preview(struct tabling *tabling, const struct lineup *lineup,
 			      const struct layout *layout, const char *name) MUST_USE;
+/*
+ * The same for a source that streams by, once its files are stored. Until the payload is written,
+ * a large save that is refused can still give up its name and leave no tombstone.
+ */
+struct error *tabling_check_stream(struct tabling *tabling, const struct lineup *lineup,
+				   const struct placing *placings) MUST_USE;
 /* Once all files are stored: checks the whole version, and works out its commit. */
 struct error *tabling_prepare(struct tabling *tabling, const struct lineup *lineup,
 			      const struct layout *layout, const struct record *manifest) MUST_USE;

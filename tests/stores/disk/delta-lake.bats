@@ -17,7 +17,7 @@ load ../../delta
 	head -c 3M /dev/urandom >large
 	refused 1 "cannot describe" dsver save "$DS" - --to day=2/a.parquet --append <large
 	lacks "$stderr" resume
-	same "$(find "$DS" -type f -size +0 ! -path '*/_manifests/*' | sort)" "$(grep -v _manifests <<<"$before")"
+	same "$(find "$DS" -type f | sort)" "$before"
 	table_has day=1:1
 	refused 2 "cannot go with" append 2 --delta-lake --no-delta-lake
 }
