@@ -4,7 +4,10 @@ load common
 load ../../mount
 
 setup() { mount_setup; }
-teardown() { end_mount && stop_proxy; }
+teardown() {
+	stop_proxy
+	end_mount
+}
 
 # scatter FILE THREADS READS: compares random ranges of in/FILE and mnt/FILE.
 scatter() {
