@@ -45,6 +45,7 @@ struct block_ops {
 	struct error *(*locate)(struct chart *, uint64_t from, uint64_t to, struct blocks *out);
 	/* As blocks_fetch(), but leaves the hashes of whole files to the caller. */
 	struct error *(*fetch)(struct content *, struct block *const blocks[], size_t count);
+	bool has_checksums; /* each block is checked by itself */
 };
 
 /* For files that lie whole in a store. */

@@ -18,6 +18,7 @@ struct large_file {
 	pthread_mutex_t hash_lock;
 	struct hasher *hasher; /* has had the bytes up to `hashed` */
 	uint64_t hashed, furthest_read;
+	uint64_t asked_for;   /* the sum of all reads */
 	struct error *damage; /* once the hash has proved wrong */
 };
 
@@ -263,6 +264,31 @@ static struct error *hash_up_to(const struct open_file *opened, struct large_fil
 	return NULL;
 }
 
+static struct error *hash_rest(const struct open_file *opened, struct large_file *large)
+{
+	const struct file *file = opened->file;
+	while (large->hashed < file->size) {
+		uint64_t end = LESSER(file->size, large->hashed + WIDEST_GAP);
+		read_ahead(opened->served,
+			   (struct forecast){ { file, large->hashed }, { file, end } });
+		TRY(hash_up_to(opened, large, end));
+	}
+	return NULL;
+}
+
+/*
+ * The kernel does not ask again for what it has. Once it may have all of a file, in whatever order,
+ * a program can read that through unseen. So if only the hash vouches for the bytes, it is due now,
+ * which at worst fetches as much again as has been read.
+ */
+static bool is_rest_due(const struct open_file *opened, const struct large_file *large)
+{
+	uint64_t size = opened->file->size;
+	return (large->furthest_read == size && is_within_reach(large, size)) ||
+	       (large->asked_for >= size &&
+		!opened->served->origin.content->ops->blocks->has_checksums);
+}
+
 /* The kernel sends several reads at once, and a later one may have been served first. */
 static struct error *hash_overtakers(const struct open_file *opened, struct large_file *large)
 {
@@ -279,13 +305,15 @@ static struct error *advance_hash(const struct open_file *opened, struct large_f
 {
 	const struct file *file = opened->file;
 	large->furthest_read = GREATER(large->furthest_read, to);
-	if (large->damage || large->hashed == file->size || !is_within_reach(large, from))
+	large->asked_for += to - from;
+	if (large->damage || large->hashed == file->size)
 		return NULL;
-	TRY(hash_up_to(opened, large, to));
-	TRY(hash_overtakers(opened, large));
-	/* The kernel does not ask again for an end that it has. */
-	if (large->furthest_read == file->size && is_within_reach(large, file->size))
-		TRY(hash_up_to(opened, large, file->size));
+	if (is_within_reach(large, from)) {
+		TRY(hash_up_to(opened, large, to));
+		TRY(hash_overtakers(opened, large));
+	}
+	if (is_rest_due(opened, large))
+		TRY(hash_rest(opened, large));
 	if (large->hashed < file->size)
 		return NULL;
 	if (!hash_equal(hasher_result(large->hasher), file->hash)) {

@@ -199,3 +199,16 @@ awkward_tree() {
 	together 4 sh -c 'cat mnt/*/data/file mnt/*/data/file >read{}'
 	for n in 1 2 3 4; do same "$(<read$n)" "$(sort folders && sort folders)"; done
 }
+
+@test "rot fails a file that is read through, though the kernel has most of it from before" {
+	truncate -s 130M large
+	version=$(dsver save "$DS" large --layout plain)
+	file=$DS/$version/data
+	touch -r "$file" time && chmod u+w "$file"
+	printf rot | dd of="$file" bs=1M seek=50 conv=notrunc status=none
+	touch -r time "$file"
+	start_mount "$DS"
+	dd if=mnt/data of=/dev/null bs=1M skip=8 status=none
+	refused 1 "Input/output error" dd if=mnt/data of=/dev/null bs=1M
+	contains "$(<mount.err)" "do not match its checksum"
+}

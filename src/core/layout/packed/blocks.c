@@ -343,4 +343,4 @@ static struct error *fetch_blocks(struct content *content, struct block *const b
 }
 
 const struct block_ops packed_block_ops = { packed_chart_new, packed_chart_free, locate,
-					    fetch_blocks };
+					    fetch_blocks, .has_checksums = true };
