@@ -62,6 +62,19 @@ static struct error *check_outside(const char *dir, const struct members *member
 		      : NULL;
 }
 
+static struct error *check_cache_apart(const char *cache, const char *dir)
+{
+	SCOPED(str_drop) char *absolute = NULL;
+	if (!cache)
+		return NULL;
+	TRY(path_absolute(cache, &absolute));
+	SCOPED(str_drop) char *real = path_real(absolute);
+	if (!str_equal(real, dir) && !path_below(real, dir))
+		return NULL;
+	return error_hint(error_new(ERR_USAGE, "a mount at %s would hide the cache %s", dir, cache),
+			  "give --cache a directory elsewhere");
+}
+
 static char *label_of(const struct members *members)
 {
 	return members->root ? str_copy(members->root)
@@ -105,10 +118,11 @@ static struct error *mount_run(struct cmdline *line)
 	SCOPED(mount_drop) struct mount *mount = NULL;
 	SCOPED(str_drop) char *absolute = NULL;
 	TRY(attachment_check());
-	TRY(reading_new(args->reading, &reading));
 	TRY(check_empty(line->operands[1]));
 	TRY(path_absolute(line->operands[1], &absolute));
 	SCOPED(str_drop) char *dir = path_real(absolute);
+	TRY(check_cache_apart(args->reading.cache_dir, dir));
+	TRY(reading_new(args->reading, &reading));
 	TRY(root_open(line, args->recursive, &members));
 	TRY(check_outside(dir, &members));
 	SCOPED(str_drop) char *label = label_of(&members);

@@ -212,3 +212,12 @@ awkward_tree() {
 	refused 1 "Input/output error" dd if=mnt/data of=/dev/null bs=1M
 	contains "$(<mount.err)" "do not match its checksum"
 }
+
+@test "a cache in the directory that is mounted over is refused before it is made" {
+	put text
+	ln -s mnt link
+	for cache in mnt mnt/cache link/a/b; do
+		refused 2 "would hide" dsver mount "$DS" mnt --cache $cache -- true
+	done
+	dsver mount "$DS" mnt --cache mnt.cache -- true
+}
