@@ -94,10 +94,10 @@ fails(rows)"
 # other, and the next command brings it up to date.
 kill_at_each_request() {
 	export DSVER_LEASE=50ms
+	old=$(delta_log read disk/data | sed 1,2d)
 	for ((n = 1; ; n++)); do
 		DS=$ROOT/$n/data
 		storetool fill "$DS" disk/data
-		old=$(delta_log read "$DS" | sed 1,2d)
 		start_proxy --fault "kill-after=$PWD/pid,nth=$n,match=_delta_log"
 		DSVER_LEASE=1m killable pid dsver "$1" "$DS" "${@:2}" >/dev/null && break
 		stop_proxy
