@@ -274,11 +274,12 @@ TEST(a_partition_has_the_narrowest_type_that_keeps_its_text)
 TEST(partition_values_are_unescaped_as_by_hive)
 {
 	json_auto_t *values = NULL,
-		    *expected = json_pack("{ss ss sn}", "a b", "x/y=é+", "c", "5%=%2", "d");
-	OK(delta_partition_values("a%20b=x%2Fy%3d%C3%A9+/other/c=5%=%2/d=/e=1.parquet", &values));
+		    *expected = json_pack("{ss ss sn}", "a b", "x/y=é+", "c", "5%x%2", "d");
+	OK(delta_partition_values("a%20b=x%2Fy%3d%C3%A9+/other/c=5%x%2/d=/e=1.parquet", &values));
 	ck_assert(json_equal(values, expected));
 	expect_refusal(delta_partition_values("a=%00/f", &values), "not text");
 	expect_refusal(delta_partition_values("a=%ff/f", &values), "not text");
+	expect_refusal(delta_partition_values("a=b=c/f", &values), "as %3D");
 	expect_refusal(delta_partition_values("a=1/a=2/f", &values), "two of its folders");
 }
 

@@ -29,8 +29,14 @@ static struct error *add_folder(json_t *values, const char *folder, size_t lengt
 	size_t key_length = strcspn(folder, "=/");
 	if (!key_length || key_length == length)
 		return NULL;
+	/* Polars goes by the folder and not by the log, and would read such a value as null. */
+	const char *text = folder + key_length + 1, *bare = text + strcspn(text, "=*/");
+	if (*bare != '/')
+		return error_new(ERR_UNSUPPORTED,
+				 "'%c' in a partition's value must be written as %%%02X", *bare,
+				 (unsigned)*bare);
 	SCOPED(str_drop) char *key = unescape(folder, key_length);
-	SCOPED(str_drop) char *value = unescape(folder + key_length + 1, length - key_length - 1);
+	SCOPED(str_drop) char *value = unescape(text, length - key_length - 1);
 	if (!key || !value)
 		return error_new(ERR_UNSUPPORTED, "the name of a partition's folder is not text");
 	if (json_object_get(values, key))

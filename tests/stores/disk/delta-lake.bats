@@ -22,6 +22,14 @@ load ../../delta
 	refused 2 "cannot go with" append 2 --delta-lake --no-delta-lake
 }
 
+@test "a partition's value that Polars would read as null is refused until it is escaped" {
+	part a.parquet 1
+	refused 1 "as %3D" dsver save "$DS" a.parquet --to id=YQ==/a.parquet --delta-lake
+	refused 1 "as %2A" dsver save "$DS" a.parquet --to 'id=a*/a.parquet' --delta-lake
+	dsver save "$DS" a.parquet --to 'id=YQ%3D%2A/a=*.parquet' --delta-lake
+	table_has id=YQ%3D%2A:1
+}
+
 @test "columns and the types of partitions come and go with their files" {
 	part in/day=1/a.parquet 1 && touch in/_SUCCESS
 	first=$(dsver save "$DS" in --delta-lake)
@@ -163,6 +171,7 @@ load ../../delta
 	starter=$!
 	eventually test -e "$DS/_delta_log/00000000000000000000.json"
 	touch resume
-	exits 0 "$slow" && exits 0 "$starter"
+	exits 0 "$slow"
+	exits 0 "$starter"
 	table_has day=1:1 day=2:1
 }
