@@ -106,6 +106,7 @@ kill_at_each_request() {
 		dsver verify "$DS"
 		[[ $* == *no-delta* || $cut_short == "$old" ]] || same "$cut_short" "$(delta_log read "$DS" | sed 1,2d)"
 	done
+	stop_proxy # whose fault would strike the caller's next request
 	((n > 3))
 }
 
