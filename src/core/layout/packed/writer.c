@@ -117,8 +117,9 @@ struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
 	/* A restore only repeats its original, and so stores nothing. */
 	if (shares_kept && plan->request.is_merged)
 		TRY(gather_kept(packed, plan, &left));
-	return packer_run(&packed->packs, &packed->logbook, &packed->survey, plan->content, &left,
-			  out);
+	/* The survey goes by places in the base's list, to which a merge may have added since. */
+	const struct survey *survey = plan->keeps ? &(struct survey){ 0 } : &packed->survey;
+	return packer_run(&packed->packs, &packed->logbook, survey, plan->content, &left, out);
 }
 
 /* Leaves the row empty if the file lies in no pack that is gathered. */
