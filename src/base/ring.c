@@ -1,5 +1,19 @@
 #include "base/ring.h"
 
+#include <stdatomic.h>
+
+static atomic_bool passes_on;
+
+void ring_note_passing_on(void)
+{
+	passes_on = true;
+}
+
+uint64_t ring_share_ahead(uint64_t left)
+{
+	return ring_share_at_risk(left) / (passes_on ? 2 : 1);
+}
+
 size_t ring_busy(const struct ring *ring)
 {
 	return ring->started - ring->landed;

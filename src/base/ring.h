@@ -41,8 +41,7 @@ static inline uint64_t ring_share_at_risk(uint64_t left)
 	return left * 2 / 5;
 }
 
-/* The same for reading ahead, which gets half: whoever copies the bytes has some under way too. */
-static inline uint64_t ring_share_ahead(uint64_t left)
-{
-	return ring_share_at_risk(left) / 2;
-}
+/* The same for reading ahead, which gets half once the process has begun to pass bytes on. */
+uint64_t ring_share_ahead(uint64_t left);
+/* From now on what is read is sent elsewhere, so some of it is under way on that side too. */
+void ring_note_passing_on(void);

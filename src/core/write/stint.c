@@ -1,6 +1,7 @@
 #include "core/write/stint.h"
 
 #include "base/report.h"
+#include "base/ring.h"
 #include "core/write/suspend.h"
 
 /* Sending less than this again is not worth a change of layout. */
@@ -12,6 +13,7 @@ struct error *stint_prepare(struct stint *stint, struct writer *writer, const st
 	*stint = (struct stint){ writer, layout, content };
 	if (!layout_can_resume(layout))
 		return NULL;
+	ring_note_passing_on();
 	writer->work = resume_describe_work(content && content->listed ? content->files : NULL);
 	/* A rewrite is how bytes are erased, and the packs of any other save may hold them. */
 	if (rewrites)
