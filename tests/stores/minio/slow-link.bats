@@ -48,7 +48,8 @@ carried_at_most() {
 	dsver save "$DS" large
 	start_proxy --fault "hold=$PWD/go,nth=1,match=^GET [^ ]*Z/data"
 	dsver load "$DS" out 3>&- &
-	has_asked_for_more() { (($(requests '^GET [^ ]*Z/data') > 1)); }
+	# The request that is held is not in the log yet.
+	has_asked_for_more() { [[ -e go.held ]] && (($(requests '^GET [^ ]*Z/data') > 0)); }
 	eventually has_asked_for_more
 	touch go
 	wait $!
