@@ -45,7 +45,7 @@ struct writer {
 	char *claim; /* the key, from the moment that the claim may exist */
 	char heartbeat_token[TOKEN_SIZE];
 	struct heartbeat *heartbeat;
-	int64_t claim_seen_at; /* by clock_elapsed() */
+	_Atomic int64_t claim_seen_at; /* by clock_elapsed() */
 	pthread_mutex_t claim_lock;
 	unsigned unanswered; /* store_unanswered() when building began */
 
