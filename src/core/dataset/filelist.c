@@ -255,7 +255,7 @@ struct filelist filelist_below(const struct filelist *list, const char *dir)
 void filelist_withhold_below(struct filelist *list, const char *dir, unsigned withheld)
 {
 	struct filelist below = withheld ? filelist_below(list, dir) : (struct filelist){ 0 };
-	for (size_t i = 0; i < below.count; i++)
+	for (size_t i = 0; below.items && i < below.count; i++)
 		file_withhold_by_dir(&below.items[i], withheld);
 }
 
