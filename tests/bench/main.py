@@ -6,6 +6,7 @@ import time
 import folders
 import jobs
 import lookups
+import models
 import mounts
 import scale
 import sharing
@@ -18,7 +19,7 @@ TABLES = {table.__name__: table for table in (
     transfers.again, transfers.again_with_objects, sharing.stored, sharing.checkpoint,
     sharing.packed, sharing.nightly, steady.steady, sharing.appends, folders.folder, jobs.commit,
     jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale,
-    mounts.mount)}
+    mounts.mount, models.models, models.large_model)}
 
 if not set(sys.argv[1:]) <= set(TABLES):
     sys.exit(f"The tables are: {' '.join(TABLES)}")

@@ -4,6 +4,7 @@ from rig import TESTS, TOOLS
 
 DVC = TOOLS / "dvc/bin/dvc"
 KEDRO = f"{TOOLS}/kedro/bin/python {TESTS}/tools/kedro_text.py"
+XET = f"HF_XET_TELEMETRY_ENABLED=false {TOOLS}/xet/bin/python {TESTS}/bench/xet.py"
 S5CMD = 's5cmd --log error --endpoint-url "$AWS_ENDPOINT_URL" cp --concurrency 10'
 RCLONE = ('rclone copy -q --config "" --transfers 64 --checkers 64 --fast-list --no-check-dest '
           '--s3-upload-concurrency 10 --s3-no-head --s3-no-check-bucket --use-server-modtime '
