@@ -50,6 +50,9 @@ $(BUILD)/src/%.o: src/%.c | libraries
 	@echo "  CC $<"
 	@$(CC) $(ALL_CPPFLAGS) $(STRICT_WARNINGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# Compilers leave most loops as they are at -O2. A build for debugging keeps its own level.
+$(BUILD)/src/base/numbers/planes.o: ALL_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-O3)
+
 # The version reaches the code as a flag, and make does not notice when a flag changes.
 VERSION_STAMP = $(BUILD)/version-$(VERSION)
 $(patsubst %.c,$(BUILD)/%.o,$(shell grep -l DSVER_VERSION $(SOURCES))): $(VERSION_STAMP)

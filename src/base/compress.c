@@ -12,19 +12,35 @@ void compressor_free(struct compressor *compressor)
 	ZSTD_freeCCtx((ZSTD_CCtx *)compressor);
 }
 
-void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
-		    struct buffer *out)
+static void add_frame(ZSTD_CCtx *context, struct span data, struct buffer *out)
 {
-	ZSTD_CCtx *context = (ZSTD_CCtx *)compressor;
 	size_t room = ZSTD_compressBound(data.size);
 	buffer_reserve(out, room);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	ZSTD_CCtx_refPrefix(context, prefix.data, prefix.size);
 	size_t size = ZSTD_compress2(context, out->data + out->size, room, data.data, data.size);
 	/* With room for the worst case, it can fail only for lack of memory. */
 	memory_check(ZSTD_isError(size) ? NULL : context);
 	buffer_truncate(out, out->size + size);
+	ZSTD_CCtx_reset(context, ZSTD_reset_parameters);
+}
+
+void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
+		    struct buffer *out)
+{
+	ZSTD_CCtx *context = (ZSTD_CCtx *)compressor;
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_refPrefix(context, prefix.data, prefix.size);
+	add_frame(context, data, out);
+}
+
+/* zstd's smallest table and longest match leave little but its Huffman coding. */
+void compress_symbols(struct compressor *compressor, struct span data, struct buffer *out)
+{
+	ZSTD_CCtx *context = (ZSTD_CCtx *)compressor;
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 6);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+	add_frame(context, data, out);
 }
 
 struct decompressor *decompressor_new(void)
@@ -67,12 +83,12 @@ bool compress_pad(size_t size, struct buffer *out)
 {
 	if (size < SKIPPABLE_HEADER || size > UINT32_MAX)
 		return !size;
-	uint64_t header = ZSTD_MAGIC_SKIPPABLE_START | (uint64_t)(size - SKIPPABLE_HEADER) << 32;
-	buffer_reserve(out, size);
-	memset(out->data + out->size, 0, size);
-	for (size_t i = 0; i < SKIPPABLE_HEADER; i++)
-		out->data[out->size + i] = (char)(header >> 8 * i);
-	buffer_truncate(out, out->size + size);
+	size_t zeros = size - SKIPPABLE_HEADER;
+	buffer_add_little(out, ZSTD_MAGIC_SKIPPABLE_START, 4);
+	buffer_add_little(out, zeros, 4);
+	buffer_reserve(out, zeros);
+	memset(out->data + out->size, 0, zeros);
+	buffer_truncate(out, out->size + zeros);
 	return true;
 }
 

@@ -14,6 +14,11 @@ DEFINE_DROP(compressor_drop, struct compressor, compressor_free)
 /* Appends one frame to `out`. It may refer to `prefix`, which is then needed to undo it. */
 void compress_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
 		    struct buffer *out);
+/*
+ * Appends one frame for bytes that differ in how often they come, but seldom repeat in runs.
+ * Looking for runs would only cost time and space. The frame has no checksum.
+ */
+void compress_symbols(struct compressor *compressor, struct span data, struct buffer *out);
 /* Appends `size` bytes that a decompressor passes over. It cannot be done for 1 to 7 bytes. */
 bool compress_pad(size_t size, struct buffer *out);
 

@@ -52,6 +52,20 @@ bool str_ends_with(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+int str_compare_numbered(const char *a, const char *b)
+{
+	for (;;) {
+		size_t in_a = strspn(a, "0123456789"), in_b = strspn(b, "0123456789");
+		size_t run = in_a && in_b ? in_a : 1;
+		int order = in_a && in_b && in_a != in_b ? (in_a > in_b) - (in_a < in_b)
+							 : strncmp(a, b, run);
+		if (order || !*a)
+			return order;
+		a += run;
+		b += run;
+	}
+}
+
 const char *str_skip_bom(const char *text)
 {
 	const char *rest = str_after(text, "\xef\xbb\xbf");
@@ -97,6 +111,14 @@ void buffer_add(struct buffer *buffer, const void *data, size_t size)
 		memcpy(buffer->data + buffer->size, data, size);
 	buffer->size += size;
 	buffer->data[buffer->size] = '\0';
+}
+
+void buffer_add_little(struct buffer *buffer, uint64_t number, size_t size)
+{
+	unsigned char bytes[sizeof(number)];
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (unsigned char)(number >> 8 * i);
+	buffer_add(buffer, bytes, size);
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...)

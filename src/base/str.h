@@ -36,6 +36,8 @@ static inline bool str_equal(const char *a, const char *b)
 /* The rest of `text` after `prefix`, or NULL if it does not start so. */
 const char *str_after(const char *text, const char *prefix);
 bool str_ends_with(const char *text, const char *suffix);
+/* As strcmp(), but a run of digits goes by its length first, so that epoch-9 precedes epoch-10. */
+int str_compare_numbered(const char *a, const char *b);
 
 /* Past the byte order mark that some editors put at the start of a file, if that is there. */
 const char *str_skip_bom(const char *text);
@@ -60,6 +62,8 @@ struct buffer {
 
 void buffer_reserve(struct buffer *buffer, size_t more);
 void buffer_add(struct buffer *buffer, const void *data, size_t size);
+/* The lowest `size` bytes of the number, the least first. little_endian() reads them. */
+void buffer_add_little(struct buffer *buffer, uint64_t number, size_t size);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents as a string, "" if there are none. */
 const char *buffer_text(const struct buffer *buffer);
@@ -68,6 +72,14 @@ void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_clear(struct buffer *buffer);
 char *buffer_take(struct buffer *buffer) __attribute__((returns_nonnull));
 void buffer_release(struct buffer *buffer);
+
+static inline uint64_t little_endian(const void *bytes, size_t size)
+{
+	uint64_t number = 0;
+	for (size_t i = 0; i < size; i++)
+		number |= (uint64_t)((const unsigned char *)bytes)[i] << 8 * i;
+	return number;
+}
 
 /* Owns its strings. */
 struct strlist {

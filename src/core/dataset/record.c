@@ -122,15 +122,15 @@ json_t *record_header(const char *type, const char *token)
 		json_pack("{si ss ss*}", "format", FORMAT_1, "type", type, "token", token));
 }
 
-static bool is_format_2(const json_t *header)
+static bool names_objects(const json_t *header)
 {
-	return record_number(header, "format") == FORMAT_2;
+	return record_number(header, "format") >= FORMAT_2 && !record_is(header, "suspended");
 }
 
-/* Whether the objects of format 2 are whole files or packs is for the manifest to tell. */
+/* Whether the objects are whole files or packs is for the manifest to tell. */
 static enum address_kind kind_of_addresses(const json_t *header)
 {
-	if (is_format_2(header))
+	if (names_objects(header))
 		return ADDRESS_OBJECT;
 	return record_is(header, "task") || record_is(header, "binding") ? ADDRESS_STAGED
 									 : ADDRESS_NONE;
@@ -139,7 +139,7 @@ static enum address_kind kind_of_addresses(const json_t *header)
 /* A collector deletes what no manifest names, so one wrong letter must not go unnoticed. */
 static bool has_checksum(const json_t *header)
 {
-	return is_format_2(header) && record_is(header, "manifest");
+	return names_objects(header) && record_is(header, "manifest");
 }
 
 static int add_to_buffer(const char *data, size_t size, void *buffer)
@@ -211,9 +211,9 @@ static struct error *damaged_line(const struct decoder *decoder, const char *why
 
 static int newest_format_of(const json_t *header)
 {
-	if (record_is(header, "suspended"))
+	if (record_is(header, "suspended") || record_is(header, "manifest"))
 		return FORMAT_3;
-	return record_is(header, "manifest") || record_is(header, "page") ? FORMAT_2 : FORMAT_1;
+	return record_is(header, "page") ? FORMAT_2 : FORMAT_1;
 }
 
 static struct error *decode_header(struct decoder *decoder, json_t *header)

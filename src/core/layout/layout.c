@@ -68,6 +68,8 @@ void layout_conclude(const struct layout_writer *writer, json_t *header, struct 
 {
 	if (writer->checked && writer->checked != INT64_MAX)
 		record_set_number(header, "checked", (uint64_t)writer->checked);
+	if (writer->needs_format_3)
+		record_set_number(header, "format", FORMAT_3);
 	if (writer->small_packs)
 		record_set_number(header, "small_packs", writer->small_packs);
 	*out = (struct cost){ writer->stored, str_copy(writer->wasteful), writer->compression };

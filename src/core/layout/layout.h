@@ -66,6 +66,7 @@ struct layout_writer {
 	/* For the manifest's header. See "checked" and "small_packs" in dsver-format(5). */
 	int64_t checked;
 	uint64_t small_packs;
+	bool needs_format_3;
 	_Atomic uint64_t stored;  /* the bytes of payload by which the store has grown */
 	atomic_bool is_resumable; /* set by layout_allow_resuming() */
 	bool is_committed;	  /* set before `end` */

@@ -121,7 +121,7 @@ static struct error *read_outcome(struct dataset *dataset, const struct listed *
 {
 	bool is_short = listed->info.size <= MAX_LINE_BYTES;
 	TRY(outcome_read(dataset, listed->name, is_short ? RECORD_WHOLE : RECORD_HEADER, out));
-	if (is_short || record_number(out->header, "format") != FORMAT_2)
+	if (is_short || record_number(out->header, "format") == FORMAT_1)
 		return NULL;
 	return outcome_read(dataset, listed->name, RECORD_WHOLE, out);
 }

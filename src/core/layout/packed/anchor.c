@@ -19,8 +19,8 @@ static struct error *undoes(struct workshop *shop, struct span anchor, const str
 {
 	SCOPED(memory_drop) char *chunk = memory_zeroed((size_t)delta->size, 1);
 	TRY(workshop_read(shop, &delta->frames, &shop->frames));
-	*out = decompress_exactly(shop->decompressor, buffer_span(&shop->frames), anchor, chunk,
-				  (size_t)delta->size);
+	*out = codec_decode(&shop->codec, buffer_span(&shop->frames), anchor, chunk,
+			    (size_t)delta->size);
 	return NULL;
 }
 
@@ -29,11 +29,12 @@ static bool gives_old_lengths(const struct search *search, struct span anchor)
 {
 	const struct lost_anchor *lost = search->lost;
 	SCOPED(buffer_release) struct buffer frames = { 0 };
-	compress_frame(lost->shop->compressor, anchor, (struct span){ 0 }, CHUNK_LEVEL, &frames);
-	if (frames.size != lost->delta->anchor.length)
-		return false;
-	compress_frame(lost->shop->compressor, lost->chunk, anchor, CHUNK_LEVEL, &frames);
-	return frames.size == lost->delta->anchor.length + lost->delta->frames.length;
+	struct codec *codec = &lost->shop->codec;
+	const struct extent *delta = lost->delta;
+	return codec_encode(codec, usual_coding(delta->anchor.width), anchor, (struct span){ 0 },
+			    &frames) == delta->anchor.length &&
+	       codec_encode(codec, usual_coding(delta->frames.width), lost->chunk, anchor,
+			    &frames) == delta->frames.length;
 }
 
 /* Without its digest, an anchor is known by undoing every delta that has it and is still sound. */
@@ -66,8 +67,8 @@ static struct error *try_bytes(const struct search *search, struct span bytes)
 		return NULL;
 	TRY(is_anchor(search, bytes, &is_it));
 	buffer_clear(search->frame);
-	if (is_it && refit_frame(lost->shop->compressor, bytes, (struct span){ 0 }, CHUNK_LEVEL,
-				 lost->delta->anchor.length, search->frame))
+	if (is_it && refit_frame(&lost->shop->codec, usual_coding(lost->delta->anchor.width), bytes,
+				 (struct span){ 0 }, lost->delta->anchor.length, search->frame))
 		buffer_add(search->bytes, bytes.data, bytes.size);
 	return NULL;
 }
@@ -97,8 +98,7 @@ static struct error *try_mirrored(const struct extent *extent, uint64_t offset, 
 	if (offset != search->lost->offset || !range->length)
 		return offset > search->lost->offset ? error_stop() : NULL;
 	TRY(object_read(search->mirror, range->object, range->offset, range->length, &frame));
-	if (!decompress_frame(search->lost->shop->decompressor, buffer_span(&frame),
-			      MAX_EXTENT_SIZE, &bytes))
+	if (!codec_decode_anchor(&search->lost->shop->codec, buffer_span(&frame), &bytes))
 		return NULL;
 	return try_bytes(search, buffer_span(&bytes));
 }
@@ -113,7 +113,8 @@ static struct error *search_spare(struct spare spare, void *arg)
 	if (is_packed)
 		TRY(error_ignore(each_extent(search->mirror, spare.file, try_mirrored, search),
 				 ERR_STOP));
-	if (!search->bytes->size)
+	/* Only a reading from its start finds a file's tensors, and the catalogue does that. */
+	if (!search->bytes->size && !search->lost->delta->anchor.width)
 		TRY(try_chunks_near(search, spare));
 	return search->bytes->size ? NULL : spare_unfit();
 }
@@ -161,5 +162,5 @@ struct error *anchor_find(const struct lost_anchor *lost, struct buffer *bytes,
 		return NULL;
 	struct chunk_query query = { search.entry ? &search.entry->digest : NULL, anchor->length,
 				     consider, &search };
-	return catalogue_search(&lost->shop->catalogue, spares, lost->shop->compressor, &query);
+	return catalogue_search(&lost->shop->catalogue, spares, &lost->shop->codec, &query);
 }

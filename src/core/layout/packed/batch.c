@@ -1,4 +1,5 @@
 #include "core/layout/packed/batch.h"
+#include "base/numbers/sample.h"
 
 /* The chunk to compress an item against: its likely forerunner, or that forerunner's anchor. */
 static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item)
@@ -45,12 +46,10 @@ static void identify(struct batch *batch)
 	}
 }
 
-/* Adds a frame, and returns its length. */
-static size_t compress(struct batch *batch, struct span data, struct span prefix)
+/* Adds frames, and returns their length. */
+static size_t compress(struct batch *batch, unsigned width, struct span data, struct span anchor)
 {
-	size_t start = batch->frames.size;
-	compress_frame(batch->compressor, data, prefix, CHUNK_LEVEL, &batch->frames);
-	return batch->frames.size - start;
+	return codec_encode(&batch->codec, usual_coding(width), data, anchor, &batch->frames);
 }
 
 /* Is the delta at most half the chunk's whole frame? The anchor's ratio often settles that. */
@@ -59,9 +58,29 @@ static bool is_under_half(struct batch *batch, struct span data, size_t delta,
 {
 	if (2 * (uint64_t)delta * anchor->size <= (uint64_t)anchor->length * data.size)
 		return true;
-	size_t whole = compress(batch, data, (struct span){ 0 });
+	size_t whole = compress(batch, 0, data, (struct span){ 0 });
 	buffer_truncate(&batch->frames, batch->frames.size - whole);
 	return 2 * delta <= whole;
+}
+
+/*
+ * How to store a tensor's chunk against an anchor of numbers: as differences of this width, or as
+ * an edit of its bytes if those have only shifted. Returns false if the two are unrelated.
+ */
+static bool choose_delta(struct numbers numbers, struct span anchor, unsigned *width)
+{
+	struct span data = numbers.bytes;
+	size_t head = data.size / numbers.width / 16 * 15 * numbers.width;
+	struct numbers tail = { { (const char *)data.data + head, data.size - head },
+				numbers.width };
+	bool lines_up = data.size == anchor.size && data.size % numbers.width == 0;
+	*width = numbers.width;
+	if (lines_up && sample_is_near(tail, (const char *)anchor.data + head))
+		return true;
+	if (!sample_overlaps(data, anchor))
+		return lines_up && sample_is_near(numbers, anchor.data);
+	*width = 0;
+	return true;
 }
 
 /*
@@ -73,17 +92,24 @@ static bool try_delta(struct batch *batch, struct batch_item *item, struct span 
 {
 	struct toc_entry anchor = stock_get(batch->stock, item->anchor).entry;
 	struct toc_entry last = stock_get(batch->stock, item->likely).entry;
-	struct buffer *prefix = &batch->anchor_bytes;
 	if (fetched->problem || toc_checksum(fetched->bytes) != anchor.checksum ||
-	    !decompress_frame(batch->decompressor, fetched->bytes, MAX_EXTENT_SIZE, prefix))
+	    !codec_decode_anchor(&batch->codec, fetched->bytes, &batch->anchor_bytes))
+		return false;
+	struct span prefix = buffer_span(&batch->anchor_bytes);
+	unsigned width = anchor.width ? cut_width(item->cut, data) : 0;
+	if (width && !choose_delta((struct numbers){ data, width }, prefix, &width))
 		return false;
 
-	size_t delta = compress(batch, data, buffer_span(prefix));
+	size_t delta = compress(batch, width, data, prefix);
 	uint64_t versions = (uint64_t)last.age + 1, spent = (uint64_t)last.spent + delta;
 	item->entry.age = (uint32_t)versions;
 	item->entry.spent = (uint32_t)spent;
-	return delta * versions <= last.spent && spent <= UINT32_MAX &&
-	       is_under_half(batch, data, delta, &anchor);
+	item->entry.width = (uint8_t)width;
+	if (delta * versions > last.spent || spent > UINT32_MAX || versions > MAX_AGE)
+		return false;
+	/* Differences of weights seldom halve their size, and pay well before that. */
+	return width ? delta < anchor.length - anchor.length / 32
+		     : is_under_half(batch, data, delta, &anchor);
 }
 
 static void encode(struct batch *batch, struct batch_item *item, struct span data,
@@ -95,7 +121,9 @@ static void encode(struct batch *batch, struct batch_item *item, struct span dat
 		buffer_truncate(&batch->frames, entry->offset);
 		item->anchor = NO_CHUNK;
 		entry->age = 0;
-		entry->spent = (uint32_t)compress(batch, data, (struct span){ 0 });
+		entry->width = (uint8_t)codec_encode_whole(
+			&batch->codec, cut_width(item->cut, data), data, &batch->frames);
+		entry->spent = (uint32_t)batch->frames.size - entry->offset;
 	}
 	entry->length = (uint32_t)batch->frames.size - entry->offset;
 	entry->checksum =
@@ -107,10 +135,6 @@ struct error *batch_encode(void *arg)
 	struct batch *batch = arg;
 	identify(batch);
 	TRY(fetch_run(&batch->anchors, batch->dataset));
-	if (!batch->compressor) {
-		batch->compressor = compressor_new();
-		batch->decompressor = decompressor_new();
-	}
 	buffer_reserve(&batch->frames, batch->bytes.size);
 
 	const char *data = batch->bytes.data;
@@ -138,6 +162,5 @@ void batch_release(struct batch *batch)
 	buffer_release(&batch->frames);
 	fetch_release(&batch->anchors);
 	buffer_release(&batch->anchor_bytes);
-	compressor_drop(&batch->compressor);
-	decompressor_drop(&batch->decompressor);
+	codec_release(&batch->codec);
 }

@@ -1,19 +1,15 @@
 /* A few MiB of chunks. One thread turns each new chunk into a frame, whole or as a delta. */
 #pragma once
 
-#include "base/compress.h"
-#include "core/layout/packed/cutter.h"
 #include "core/layout/packed/fetch.h"
 #include "core/layout/packed/matcher.h"
-
-/* zstd's default. It passes quickly over data that does not compress. */
-#define CHUNK_LEVEL 3
 
 struct batch_item {
 	/* Set by the thread that cuts, as are the entry's size and landmark. */
 	uint32_t likely; /* the base's chunk that it may be, or be an edit of; or NO_CHUNK */
 	uint8_t withheld;
 	const char *path; /* of the file, if this chunk is all of it */
+	struct cut cut;
 
 	/* Set by batch_encode(). */
 	uint32_t number; /* in the stock */
@@ -34,8 +30,7 @@ struct batch {
 
 	struct fetch anchors;
 	struct buffer anchor_bytes;
-	struct compressor *compressor;
-	struct decompressor *decompressor;
+	struct codec codec;
 };
 
 /* Takes a struct batch. */

@@ -4,7 +4,6 @@
  */
 #include "core/content/blocks.h"
 
-#include "base/compress.h"
 #include "core/layout/packed/fetch.h"
 #include "core/layout/packed/packed.h"
 #include "core/layout/packed/toc.h"
@@ -228,7 +227,7 @@ struct fetching {
 		size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
 	} * items;
 	size_t count, capacity, next;
-	struct decompressor *decompressor;
+	struct codec codec;
 	struct buffer anchor;
 };
 
@@ -236,7 +235,7 @@ static void fetching_release(struct fetching *fetching)
 {
 	fetch_release(&fetching->fetch);
 	free(fetching->items);
-	decompressor_drop(&fetching->decompressor);
+	codec_release(&fetching->codec);
 	buffer_release(&fetching->anchor);
 }
 
@@ -284,7 +283,7 @@ static bool decode_part(struct fetching *fetching, const struct part *part, char
 	if (part->block->stored.length &&
 	    (frames->problem || toc_checksum(frames->bytes) != part->block->stored.checksum))
 		return false;
-	return !fetched_decode(frames, anchor, fetching->decompressor, &fetching->anchor, out,
+	return !fetched_decode(frames, anchor, &fetching->codec, &fetching->anchor, out,
 			       part->size);
 }
 
@@ -327,7 +326,7 @@ static struct error *read_once_more(struct content *content, struct block *block
 static struct error *fetch_blocks(struct content *content, struct block *const blocks[],
 				  size_t count)
 {
-	SCOPED(fetching_release) struct fetching fetching = { .decompressor = decompressor_new() };
+	SCOPED(fetching_release) struct fetching fetching = { 0 };
 	for (size_t i = 0; i < count; i++)
 		if (blocks[i]->chart)
 			add_chunk(&fetching, blocks[i]);

@@ -1,8 +1,7 @@
 #include "core/layout/packed/catalogue.h"
 
 #include "base/interrupt.h"
-#include "core/layout/packed/cutter.h"
-#include "core/layout/packed/refit.h"
+#include "core/layout/packed/slicer.h"
 
 struct catalogued {
 	struct spare spare;
@@ -12,17 +11,16 @@ struct catalogued {
 
 /* A sink that cuts a spare, and enters its chunks. */
 struct reading {
-	struct sink sink;
+	struct chunk_sink sink;
 	struct catalogue *catalogue;
-	struct compressor *compressor;
+	struct codec *codec;
 	struct catalogued next;
-	struct cutter cutter;
-	struct buffer chunk, frame;
+	struct buffer frame;
 };
 
 static void reading_release(struct reading *reading)
 {
-	buffer_release(&reading->chunk);
+	chunk_sink_release(&reading->sink);
 	buffer_release(&reading->frame);
 }
 
@@ -31,34 +29,19 @@ static uint64_t hash_of_length(uint32_t length)
 	return index_hash(&length, sizeof(length));
 }
 
-static void enter_chunk(struct reading *reading)
+static struct error *enter_chunk(struct chunk_sink *sink, struct span chunk, struct cut cut)
 {
+	struct reading *reading = (struct reading *)sink;
 	struct catalogue *catalogue = reading->catalogue;
-	struct span chunk = buffer_span(&reading->chunk);
 	struct sha256 digest = sha256_of(chunk.data, chunk.size);
 	uint32_t number = (uint32_t)catalogue->count;
 	buffer_clear(&reading->frame);
-	compress_frame(reading->compressor, chunk, (struct span){ 0 }, CHUNK_LEVEL,
-		       &reading->frame);
+	codec_encode_whole(reading->codec, cut_width(cut, chunk), chunk, &reading->frame);
 	index_add(&catalogue->by_digest, index_hash(&digest, sizeof(digest)), number);
 	index_add(&catalogue->by_length, hash_of_length((uint32_t)reading->frame.size), number);
 	reading->next.size = chunk.size;
 	ARRAY_PUSH(catalogue, reading->next);
 	reading->next.offset += chunk.size;
-	buffer_clear(&reading->chunk);
-}
-
-static struct error *take_bytes(struct sink *sink, struct span bytes)
-{
-	struct reading *reading = (struct reading *)sink;
-	while (bytes.size) {
-		uint64_t landmark;
-		size_t size = cutter_scan(&reading->cutter, bytes, &landmark);
-		buffer_add(&reading->chunk, bytes.data, size);
-		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
-		if (landmark != NO_LANDMARK)
-			enter_chunk(reading);
-	}
 	return NULL;
 }
 
@@ -79,17 +62,16 @@ static bool is_worth_reading(struct catalogue *catalogue, struct spare spare)
 	return !is_ours;
 }
 
-static struct error *read_spare(struct catalogue *catalogue, struct compressor *compressor,
+static struct error *read_spare(struct catalogue *catalogue, struct codec *codec,
 				struct spare spare)
 {
 	SCOPED(reading_release)
-	struct reading reading = { { take_bytes }, catalogue, compressor, { spare } };
+	struct reading reading = { { .take = enter_chunk }, catalogue, codec, { spare } };
 	char hash[HASH_TEXT_SIZE];
-	cutter_start(&reading.cutter);
+	struct sink *sink = chunk_sink_begin(&reading.sink, spare.file->size);
 	TRY(interrupt_check());
-	TRY(content_read(spare.lot->content, spare.file, &reading.sink));
-	if (reading.chunk.size)
-		enter_chunk(&reading);
+	TRY(content_read(spare.lot->content, spare.file, sink));
+	TRY(sink_finish(sink));
 	hash_format(spare.file->hash, hash);
 	json_object_set_new_nocheck(catalogue->seen, hash, json_true());
 	return NULL;
@@ -136,7 +118,7 @@ static struct error *offer(const struct catalogue *catalogue, const struct chunk
 }
 
 struct error *catalogue_search(struct catalogue *catalogue, struct spares *spares,
-			       struct compressor *compressor, const struct chunk_query *query)
+			       struct codec *codec, const struct chunk_query *query)
 {
 	bool found = false;
 	if (!catalogue->seen)
@@ -149,7 +131,7 @@ struct error *catalogue_search(struct catalogue *catalogue, struct spares *spare
 		if (!spare.lot)
 			return NULL;
 		first = catalogue->count;
-		TRY(error_ignore(spare_unless_unusable(read_spare(catalogue, compressor, spare)),
+		TRY(error_ignore(spare_unless_unusable(read_spare(catalogue, codec, spare)),
 				 ERR_DENIED));
 	}
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/compress.h"
+#include "core/layout/packed/codec.h"
 #include "core/layout/packed/toc.h"
 #include "core/layout/spares.h"
 
@@ -27,6 +27,5 @@ struct chunk_query {
 };
 
 struct error *catalogue_search(struct catalogue *catalogue, struct spares *spares,
-			       struct compressor *compressor, const struct chunk_query *query)
-	MUST_USE;
+			       struct codec *codec, const struct chunk_query *query) MUST_USE;
 void catalogue_release(struct catalogue *catalogue);

@@ -5,8 +5,6 @@
 #define AVERAGE_CHUNK (128 * KIB)
 /* Past the smallest size, the chunk ends at any byte where the hash falls below this. */
 #define THRESHOLD (UINT64_MAX / (AVERAGE_CHUNK - SMALLEST_CHUNK))
-/* Each byte shifts the hash by one bit, so only this many of the last bytes affect the hash. */
-#define WINDOW 64
 #define SKETCHED (8 * KIB)
 
 void cutter_start(struct cutter *cutter)
@@ -30,7 +28,7 @@ size_t cutter_scan(struct cutter *cutter, struct span bytes, uint64_t *landmark)
 	const unsigned char *data = bytes.data;
 	const uint64_t *gears = cutter->gears;
 	uint64_t hash = cutter->hash;
-	size_t at = until(cutter, SMALLEST_CHUNK - WINDOW, bytes.size);
+	size_t at = until(cutter, SMALLEST_CHUNK - CUTTER_WINDOW, bytes.size);
 	for (size_t end = until(cutter, SMALLEST_CHUNK, bytes.size); at < end; at++)
 		hash = (hash << 1) + gears[data[at]];
 

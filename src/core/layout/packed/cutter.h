@@ -9,7 +9,9 @@
 /* But for the last chunk of a file. */
 #define SMALLEST_CHUNK (32 * KIB)
 #define LARGEST_CHUNK (512 * KIB)
-/* The landmark of a chunk that ends only because its file does. */
+/* Each byte shifts the hash by one bit, so only this many of the last bytes affect the hash. */
+#define CUTTER_WINDOW 64
+/* The landmark of a chunk that ends only because its file does, or a tensor starts. */
 #define NO_LANDMARK 0
 
 struct cutter {

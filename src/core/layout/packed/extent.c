@@ -11,6 +11,8 @@ static void append_range(struct buffer *row, const char *separator, const struct
 {
 	buffer_format(row, "%s%s %" PRIu32 " %" PRIu32, separator, range->object, range->offset,
 		      range->length);
+	if (range->width)
+		buffer_format(row, ":%" PRIu32, range->width);
 }
 
 void extent_append(struct buffer *row, const struct extent *extent)
@@ -46,7 +48,19 @@ static bool parse_range(const char **at, struct range *out)
 		return false;
 	out->offset = (uint32_t)offset;
 	out->length = (uint32_t)length;
+	if (**at != ':')
+		return true;
+	out->width = (uint32_t)((*at)[1] - '0');
+	if (!out->width || !width_is_valid(out->width))
+		return false;
+	*at += 2;
 	return true;
+}
+
+uint32_t extents_first_width(const char *row)
+{
+	const char *colon = row ? strchr(row, ':') : NULL;
+	return colon ? (uint32_t)(colon[1] - '0') : 0;
 }
 
 bool extent_is_list(const struct extent *extent)

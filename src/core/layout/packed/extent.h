@@ -5,6 +5,8 @@
  *
  * The frames at that range of a pack give the next SIZE bytes. A delta has its anchor after it. If
  * the object is a list instead, its one frame is a row of the extents that give those bytes.
+ *
+ * A range of numbers has LENGTH:WIDTH, and is one chunk. A list that names any has the first width.
  */
 #pragma once
 
@@ -19,18 +21,27 @@
 struct range {
 	char object[48];
 	uint32_t offset, length;
+	uint32_t width; /* of its numbers, or 0 */
 };
+
+static inline bool width_is_valid(uint64_t width)
+{
+	return !width || width == 2 || width == 4 || width == 8;
+}
 
 struct extent {
 	struct range frames;
 	struct range anchor; /* its length is 0 unless this is a delta */
 	uint64_t size;
+	bool stands_alone; /* for a writer: a repair could not cut it out of a longer extent */
 };
 
 void extent_append(struct buffer *row, const struct extent *extent);
 /* Reads one extent and moves past it. Returns false if the text is malformed. */
 bool extent_parse(const char **row, struct extent *out);
 bool extent_is_list(const struct extent *extent);
+/* The width of the first range of numbers in a row, which may be NULL; or else 0. */
+uint32_t extents_first_width(const char *row);
 
 /* A walk through a file's extents, which holds one list of extents in memory at a time. */
 struct extent_walk {

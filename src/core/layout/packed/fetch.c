@@ -153,15 +153,12 @@ void fetch_release(struct fetch *fetch)
 }
 
 const struct fetched *fetched_decode(const struct fetched *frames, const struct fetched *anchor,
-				     struct decompressor *decompressor, struct buffer *scratch,
-				     char *out, size_t size)
+				     struct codec *codec, struct buffer *scratch, char *out,
+				     size_t size)
 {
-	if (anchor && (anchor->problem ||
-		       !decompress_frame(decompressor, anchor->bytes, MAX_EXTENT_SIZE, scratch)))
+	if (anchor && (anchor->problem || !codec_decode_anchor(codec, anchor->bytes, scratch)))
 		return anchor;
 	struct span prefix = { scratch->data, anchor ? scratch->size : 0 };
-	return !frames->problem &&
-			       decompress_exactly(decompressor, frames->bytes, prefix, out, size)
-		       ? NULL
-		       : frames;
+	return !frames->problem && codec_decode(codec, frames->bytes, prefix, out, size) ? NULL
+											 : frames;
 }

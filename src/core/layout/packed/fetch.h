@@ -1,7 +1,7 @@
 /* Reading many ranges of packs at once. Ranges that lie near each other take one request. */
 #pragma once
 
-#include "base/compress.h"
+#include "core/layout/packed/codec.h"
 #include "core/layout/packed/hoard.h"
 
 struct fetch {
@@ -33,5 +33,5 @@ void fetch_release(struct fetch *fetch);
  * and is decoded into `scratch`. Returns the range that is at fault, or NULL.
  */
 const struct fetched *fetched_decode(const struct fetched *frames, const struct fetched *anchor,
-				     struct decompressor *decompressor, struct buffer *scratch,
-				     char *out, size_t size);
+				     struct codec *codec, struct buffer *scratch, char *out,
+				     size_t size);

@@ -229,6 +229,7 @@ struct error *gathering_move(struct gathering *gathering, struct packs *packs,
 	for (size_t i = 0; i < count; i++) {
 		TRY(move_frame(from, &entry[i], packs, &moved.frames));
 		moved.size = entry[i].size;
+		moved.stands_alone = toc_extent(from->name, &entry[i]).stands_alone;
 		row_add(row, &moved);
 	}
 	return NULL;

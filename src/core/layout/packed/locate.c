@@ -3,11 +3,11 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/report.h"
-#include "core/layout/packed/cutter.h"
 #include "core/layout/packed/extent.h"
 #include "core/layout/packed/packed.h"
 #include "core/layout/packed/refit.h"
 #include "core/layout/packed/row.h"
+#include "core/layout/packed/slicer.h"
 #include "core/layout/packed/toc.h"
 #include "core/layout/patch.h"
 
@@ -34,7 +34,6 @@ struct atlas {
 	struct place_of_chunk *items;
 	size_t count, capacity;
 	struct index by_digest, by_landmark;
-	struct decompressor *decompressor;
 };
 
 static void atlas_release(struct atlas *atlas)
@@ -45,7 +44,6 @@ static void atlas_release(struct atlas *atlas)
 	free(atlas->items);
 	index_release(&atlas->by_digest);
 	index_release(&atlas->by_landmark);
-	decompressor_drop(&atlas->decompressor);
 }
 
 static struct error *read_table(size_t index, void *arg)
@@ -69,7 +67,6 @@ static int compare_newest_first(const void *a, const void *b)
 
 static struct error *atlas_read(struct atlas *atlas)
 {
-	atlas->decompressor = decompressor_new();
 	for (size_t i = 0; i < atlas->objects->count; i++) {
 		const struct inventory_item *item = &atlas->objects->items[i];
 		if (str_ends_with(item->key, PACK_SUFFIX))
@@ -98,9 +95,7 @@ static struct error *atlas_read(struct atlas *atlas)
 
 static struct range range_of(const struct place_of_chunk *place)
 {
-	struct range range = { .offset = place->entry->offset, .length = place->entry->length };
-	stpncpy(range.object, place->pack->name, sizeof(range.object) - 1);
-	return range;
+	return toc_extent(place->pack->name, place->entry).frames;
 }
 
 /* A writer names its own chunks, and older ones. Of those, its base is likelier to use the newer.
@@ -127,12 +122,13 @@ static const struct place_of_chunk *find_chunk(const struct atlas *atlas, struct
 
 /* A sink that cuts a file, and finds the extent of each chunk. */
 struct tracing {
-	struct sink sink;
+	struct chunk_sink sink;
 	const struct atlas *atlas;
 	const struct file *earlier; /* the file at that path in another version, or NULL */
 	int64_t made;		    /* when the lost object was written, at the latest */
-	struct cutter cutter;
-	struct buffer chunk, delta, frame, anchor, undone;
+	struct codec codec;
+	struct span chunk;
+	struct buffer delta, frame, anchor, undone;
 	const struct place_of_chunk *last_anchor;
 	struct extent *items; /* one for each chunk */
 	size_t count, capacity;
@@ -142,7 +138,8 @@ struct tracing {
 
 static void tracing_release(struct tracing *tracing)
 {
-	buffer_release(&tracing->chunk);
+	chunk_sink_release(&tracing->sink);
+	codec_release(&tracing->codec);
 	buffer_release(&tracing->delta);
 	buffer_release(&tracing->frame);
 	buffer_release(&tracing->anchor);
@@ -161,16 +158,14 @@ static struct error *read_range(const struct atlas *atlas, struct range range, s
 /* Gives the extent this anchor, if it has none yet and the anchor undoes the delta. */
 static struct error *try_anchor(struct tracing *tracing, struct range anchor, struct extent *extent)
 {
-	struct decompressor *decompressor = tracing->atlas->decompressor;
 	size_t size = tracing->chunk.size;
 	if (extent->anchor.length)
 		return NULL;
 	TRY(read_range(tracing->atlas, anchor, &tracing->frame));
 	buffer_reserve(&tracing->undone, size);
-	if (decompress_frame(decompressor, buffer_span(&tracing->frame), MAX_EXTENT_SIZE,
-			     &tracing->anchor) &&
-	    decompress_exactly(decompressor, buffer_span(&tracing->delta),
-			       buffer_span(&tracing->anchor), tracing->undone.data, size) &&
+	if (codec_decode_anchor(&tracing->codec, buffer_span(&tracing->frame), &tracing->anchor) &&
+	    codec_decode(&tracing->codec, buffer_span(&tracing->delta),
+			 buffer_span(&tracing->anchor), tracing->undone.data, size) &&
 	    !memcmp(tracing->undone.data, tracing->chunk.data, size))
 		extent->anchor = anchor;
 	return NULL;
@@ -217,16 +212,17 @@ static struct error *find_anchor(struct tracing *tracing, const struct toc_entry
 	return NULL;
 }
 
-static struct error *end_chunk(struct tracing *tracing)
+static struct error *trace_chunk(struct chunk_sink *sink, struct span chunk, struct cut cut)
 {
-	const struct place_of_chunk *place = find_chunk(
-		tracing->atlas, sha256_of(tracing->chunk.data, tracing->chunk.size), tracing->made);
-	struct extent extent = { .size = tracing->chunk.size };
-	if (place)
-		extent.frames = range_of(place);
+	struct tracing *tracing = (struct tracing *)sink;
+	const struct place_of_chunk *place =
+		find_chunk(tracing->atlas, sha256_of(chunk.data, chunk.size), tracing->made);
+	struct extent extent =
+		place ? toc_extent(place->pack->name, place->entry) : (struct extent){ 0 };
+	(void)cut;
+	tracing->chunk = chunk;
 	if (place && place->entry->age)
 		TRY(find_anchor(tracing, place->entry, &extent));
-	buffer_clear(&tracing->chunk);
 	tracing->has_failed = !place || (place->entry->age && !extent.anchor.length);
 	if (tracing->has_failed)
 		return spare_unfit();
@@ -235,29 +231,14 @@ static struct error *end_chunk(struct tracing *tracing)
 	return NULL;
 }
 
-static struct error *take_bytes(struct sink *sink, struct span bytes)
-{
-	struct tracing *tracing = (struct tracing *)sink;
-	while (bytes.size) {
-		uint64_t landmark;
-		size_t size = cutter_scan(&tracing->cutter, bytes, &landmark);
-		buffer_add(&tracing->chunk, bytes.data, size);
-		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
-		if (landmark != NO_LANDMARK)
-			TRY(end_chunk(tracing));
-	}
-	return NULL;
-}
-
 /* ERR_DAMAGED unless every chunk is found. */
 static struct error *trace(struct tracing *tracing, struct spare spare, const struct file *wanted)
 {
-	tracing->sink.write = take_bytes;
+	tracing->sink.take = trace_chunk;
 	tracing->count = 0;
-	buffer_clear(&tracing->chunk);
-	cutter_start(&tracing->cutter);
-	TRY(spare_read(spare, wanted, &tracing->sink));
-	return tracing->chunk.size ? end_chunk(tracing) : NULL;
+	struct sink *sink = chunk_sink_begin(&tracing->sink, wanted->size);
+	TRY(spare_read(spare, wanted, sink));
+	return sink_finish(sink);
 }
 
 /* Writes the extents of the chunks from `from` on, which give `size` bytes. */
@@ -279,8 +260,9 @@ static bool write_row(const struct tracing *tracing, uint64_t from, uint64_t siz
 static struct error *read_list(const struct atlas *atlas, struct range list, struct buffer *out)
 {
 	SCOPED(buffer_release) struct buffer frame = { 0 };
+	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
 	TRY(read_range(atlas, list, &frame));
-	if (!decompress_frame(atlas->decompressor, buffer_span(&frame), MAX_LIST_TEXT, out))
+	if (!decompress_frame(decompressor, buffer_span(&frame), MAX_LIST_TEXT, out))
 		buffer_clear(out);
 	return NULL;
 }
@@ -300,6 +282,7 @@ static struct error *find_list(const struct atlas *atlas, uint64_t size, struct 
 		TRY(read_list(atlas, list.frames, &text));
 		if (!str_equal(buffer_text(&text), row->data))
 			continue;
+		list.frames.width = extents_first_width(row->data);
 		buffer_clear(row);
 		extent_append(row, &list);
 	}
@@ -348,7 +331,8 @@ static struct error *rebuild_list(struct spare spare, void *arg)
 	struct list_repair *repair = arg;
 	const struct range *range = &repair->list.frames;
 	SCOPED(buffer_release) struct buffer row = { 0 }, object = { 0 }, label = { 0 };
-	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
+	SCOPED(codec_release) struct codec codec = { 0 };
+	const struct coding coding = { .level = LIST_LEVEL };
 	/* If one sound copy has a chunk that the packs lack, every copy has. */
 	if (repair->tracing.has_failed && spare.file->hashed)
 		return spare_unfit();
@@ -358,12 +342,12 @@ static struct error *rebuild_list(struct spare spare, void *arg)
 		return spare_unfit();
 	/* A list of dsver 2.0 has no room for a label. */
 	bool has_label = range->length > label.size &&
-			 refit_frame(compressor, buffer_span(&row), (struct span){ 0 }, LIST_LEVEL,
+			 refit_frame(&codec, coding, buffer_span(&row), (struct span){ 0 },
 				     range->length - label.size, &object);
 	if (has_label)
 		buffer_add(&object, label.data, label.size);
-	else if (!refit_frame(compressor, buffer_span(&row), (struct span){ 0 }, LIST_LEVEL,
-			      range->length, &object))
+	else if (!refit_frame(&codec, coding, buffer_span(&row), (struct span){ 0 }, range->length,
+			      &object))
 		return spare_unfit();
 	return patch_object(repair->mending, range->object, buffer_span(&object),
 			    repair->file->withheld, true);

@@ -172,8 +172,8 @@ static bool refit_by_table(struct workshop *shop, const struct wreck *wreck,
 			    chunk = { (const char *)data.data + taken, entry->size };
 		if (toc_checksum(old) == entry->checksum)
 			buffer_add(out, old.data, old.size);
-		else if (!refit_frame(shop->compressor, chunk, (struct span){ 0 }, CHUNK_LEVEL,
-				      entry->length, out))
+		else if (!refit_frame(&shop->codec, usual_coding(entry->width), chunk,
+				      (struct span){ 0 }, entry->length, out))
 			return false;
 		taken += entry->size;
 	}
@@ -183,6 +183,9 @@ static bool refit_by_table(struct workshop *shop, const struct wreck *wreck,
 static bool refit_by_edges(struct workshop *shop, const struct wreck *wreck,
 			   const struct range *range, struct span data, struct buffer *out)
 {
+	if (range->width)
+		return refit_frame(&shop->codec, usual_coding(range->width), data,
+				   (struct span){ 0 }, range->length, out);
 	struct {
 		uint32_t *items;
 		size_t count, capacity;
@@ -192,7 +195,7 @@ static bool refit_by_edges(struct workshop *shop, const struct wreck *wreck,
 		      range->offset;
 		ARRAY_PUSH(&ends, end);
 	}
-	bool fits = refit_chunks(shop->compressor, data, ends.items, ends.count, out);
+	bool fits = refit_chunks(&shop->codec, data, ends.items, ends.count, out);
 	free(ends.items);
 	return fits;
 }
@@ -224,9 +227,7 @@ static struct error *read_waiting_anchor(struct ward *ward, const struct range *
 		buffer_clear(&ward->frames);
 		TRY(file_read_at(ward->waiting, at + anchor->offset - range->offset, anchor->length,
 				 &ward->frames));
-		if (!decompress_frame(ward->shop.decompressor, buffer_span(&ward->frames),
-				      MAX_EXTENT_SIZE, &ward->anchor))
-			buffer_clear(&ward->anchor);
+		codec_decode_anchor(&ward->shop.codec, buffer_span(&ward->frames), &ward->anchor);
 	}
 	return NULL;
 }
@@ -254,8 +255,9 @@ static struct error *refit_delta(struct visit *visit, const struct extent *exten
 	if (!ward->anchor.size || !workshop_find(shop, extent->frames.object))
 		return NULL;
 	buffer_clear(&ward->frames);
-	if (refit_frame(shop->compressor, buffer_span(&ward->fetched), buffer_span(&ward->anchor),
-			CHUNK_LEVEL, extent->frames.length, &ward->frames))
+	if (refit_frame(&shop->codec, usual_coding(extent->frames.width),
+			buffer_span(&ward->fetched), buffer_span(&ward->anchor),
+			extent->frames.length, &ward->frames))
 		return keep_waiting(ward, extent->frames);
 	visit->has_misfit = true;
 	return NULL;

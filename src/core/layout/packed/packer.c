@@ -21,7 +21,8 @@ struct packer {
 	struct packs *packs;
 	const struct survey *survey;
 	struct placings *placings;
-	struct cutter cutter;
+	struct content *content;
+	struct slicer slicer;
 	struct matcher matcher;
 	struct trail trail;
 	struct subset left; /* the files that have yet to be read from their start */
@@ -44,6 +45,7 @@ static void packer_release(struct packer *packer)
 	error_free(ring_drain(&packer->ring));
 	for (size_t i = 0; i < packer->ring.width; i++)
 		batch_release(&packer->batches[i]);
+	slicer_release(&packer->slicer);
 	matcher_release(&packer->matcher);
 	trail_release(&packer->trail);
 	subset_release(&packer->left);
@@ -93,7 +95,7 @@ static struct error *start_batch(struct packer *packer)
 	struct batch *batch = filling(packer);
 	batch->stock = packer->packs->stock;
 	batch->dataset = packer->packs->deposit->dataset;
-	batch->cutter = &packer->cutter;
+	batch->cutter = &packer->slicer.cutter;
 	batch->matcher = &packer->matcher;
 	ring_start(&packer->ring, batch_encode);
 	/* If a download is cut off, the batches that are under way have to be fetched again. */
@@ -112,17 +114,18 @@ static bool is_full(const struct packer *packer, const struct batch *batch)
 	       (packer->starts_small && batch->bytes.size >= GREATER(share, SMALLEST_BATCH));
 }
 
-static struct error *end_chunk(struct packer *packer, uint64_t landmark)
+static struct error *end_chunk(struct packer *packer, struct cut cut)
 {
+	uint64_t landmark = cut.landmark;
 	struct batch *batch = filling(packer);
 	bool is_whole_file = landmark == NO_LANDMARK && packer->chunks_cut == packer->file_start;
 	struct batch_item item = { matcher_next(&packer->matcher, landmark), packer->file->withheld,
-				   is_whole_file ? packer->file->path : NULL,
+				   is_whole_file ? packer->file->path : NULL, cut,
 				   .entry = { .landmark = landmark, .size = packer->chunk_size } };
 	ARRAY_PUSH(batch, item);
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
-	trail_end_chunk(&packer->trail, packer->chunks_cut);
+	trail_end_chunk(&packer->trail, packer->chunks_cut, packer->slicer.finder.origin);
 	return is_full(packer, batch) ? start_batch(packer) : NULL;
 }
 
@@ -132,8 +135,8 @@ static struct error *take_bytes(struct sink *sink, struct span bytes)
 	if (!packer->chunk_size && packer->chunks_cut == packer->file_start)
 		packer->compression = opaque_sniff(bytes);
 	while (bytes.size) {
-		uint64_t landmark;
-		size_t size = cutter_scan(&packer->cutter, bytes, &landmark);
+		struct cut cut;
+		size_t size = slicer_scan(&packer->slicer, bytes, &cut);
 		struct buffer *batched = &filling(packer)->bytes;
 		if (!batched->size)
 			buffer_reserve(batched, BATCH_SIZE + LARGEST_CHUNK);
@@ -141,16 +144,16 @@ static struct error *take_bytes(struct sink *sink, struct span bytes)
 		trail_add_bytes(&packer->trail, (struct span){ bytes.data, size });
 		packer->chunk_size += (uint32_t)size;
 		bytes = (struct span){ (const char *)bytes.data + size, bytes.size - size };
-		if (landmark != NO_LANDMARK)
-			TRY(end_chunk(packer, landmark));
+		if (cut.is_made)
+			TRY(end_chunk(packer, cut));
 	}
 	return NULL;
 }
 
 static struct error *stop_cutting(struct packer *packer)
 {
-	cutter_end_file(&packer->cutter);
-	return packer->chunk_size ? end_chunk(packer, NO_LANDMARK) : NULL;
+	struct cut cut = slicer_end_file(&packer->slicer);
+	return cut.is_made ? end_chunk(packer, cut) : NULL;
 }
 
 static void note_places(struct packer *packer)
@@ -177,6 +180,7 @@ static struct error *begin_file(struct framing *framing, const struct file *file
 	struct packer *packer = (struct packer *)framing;
 	packer->file = file;
 	packer->file_start = packer->chunks_cut;
+	slicer_begin_file(&packer->slicer, packer->content->listed ? file->size : SIZE_UNKNOWN);
 	matcher_begin_file(&packer->matcher, file->path);
 	trail_begin_file(&packer->trail, file, &(struct trail_start){ 0 }, packer->chunks_cut);
 	*out = &packer->sink;
@@ -209,6 +213,25 @@ static void begin_with(struct packer *packer, const struct file *file,
 	subset_set(&packer->left, file, false);
 }
 
+/* Reads just the headers that tell where the tensors lie in the rest of a file. */
+static struct error *find_tensors(struct finder *finder, struct content *content,
+				  const struct file *file, const struct trail_start *start)
+{
+	SCOPED(buffer_release) struct buffer header = { 0 };
+	finder_start_at(finder, file->size, LESSER(start->origin, start->size));
+	for (size_t wanted; (wanted = finder_skip(finder, start->size));) {
+		buffer_clear(&header);
+		if (content->rereadable)
+			TRY(content_read_at(content, file, finder->at, wanted, &header));
+		if (header.size < wanted) {
+			finder_give_up(finder);
+			break;
+		}
+		finder_pass(finder, buffer_span(&header));
+	}
+	return NULL;
+}
+
 /* If the start turns out not to fit the rest, the file is left to be read whole. */
 static struct error *finish_begun(struct content *content, const struct file *file, void *arg)
 {
@@ -217,6 +240,7 @@ static struct error *finish_begun(struct content *content, const struct file *fi
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_restore(start.state);
 	if (!hasher)
 		return NULL;
+	TRY(find_tensors(&packer->slicer.finder, content, file, &start));
 	begin_with(packer, file, &start);
 	matcher_begin_file(&packer->matcher, file->path);
 	trail_begin_file(&packer->trail, file, &start, packer->chunks_cut);
@@ -312,13 +336,14 @@ struct error *packer_run(struct packs *packs, struct logbook *logbook, const str
 			 struct content *content, const struct subset *subset, struct placings *out)
 {
 	SCOPED(packer_release)
-	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out };
+	struct packer packer = { { begin_file }, { take_bytes, end_file }, packs, survey, out,
+				 content };
 	bool reads_network = survey->sequence.count && !store_traits(packs->deposit->store)->local;
 	packer.ring = RING_OVER(packer.batches, pool_busy_width(MOST_BATCHES, reads_network));
 	/* Each batch fetches its own anchors, so more batches would take more requests. */
 	packer.starts_small = !content->listed && !reads_network;
 	packer.first_own = (uint32_t)packs->stock->count;
-	cutter_start(&packer.cutter);
+	slicer_start(&packer.slicer, &packer.matcher.guide);
 	matcher_start(&packer.matcher, survey, packs->stock, content);
 	EACH_FILE (file, content->files)
 		packs->to_read += content->listed && content_wants(subset, file) ? file->size : 0;

@@ -116,8 +116,7 @@ struct error *packs_add(struct packs *packs, const struct frame *frame, struct r
 	packs->added += entry.length;
 	packs->deltas += entry.age && !frame->is_gathered ? entry.length : 0;
 	*number = pack->number;
-	*out = (struct range){ .offset = entry.offset, .length = entry.length };
-	stpncpy(out->object, pack->name, sizeof(out->object) - 1);
+	*out = toc_extent(pack->name, &entry).frames;
 	return NULL;
 }
 

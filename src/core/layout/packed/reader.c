@@ -4,7 +4,6 @@
  */
 #include "core/layout/packed/packed.h"
 
-#include "base/compress.h"
 #include "base/ring.h"
 #include "core/layout/packed/fetch.h"
 #include "core/pool/damage.h"
@@ -28,7 +27,7 @@ struct window {
 	const struct dataset *dataset;
 	struct fetch fetch;
 	struct buffer bytes, anchor;
-	struct decompressor *decompressor;
+	struct codec codec;
 };
 
 struct windows {
@@ -83,15 +82,13 @@ static const struct fetched *decode(struct window *window, const struct piece *p
 {
 	const struct fetched *items = window->fetch.items;
 	return fetched_decode(&items[piece->frames], piece->anchor ? &items[piece->anchor] : NULL,
-			      window->decompressor, &window->anchor, out, piece->bytes.size);
+			      &window->codec, &window->anchor, out, piece->bytes.size);
 }
 
 static struct error *fill(void *arg)
 {
 	struct window *window = arg;
 	TRY(fetch_run(&window->fetch, window->dataset));
-	if (!window->decompressor)
-		window->decompressor = decompressor_new();
 	char *out = window->bytes.data;
 	for (size_t i = 0; i < window->count; i++) {
 		struct piece *piece = &window->items[i];
@@ -223,7 +220,7 @@ static void windows_free(struct windows *windows)
 		fetch_release(&window->fetch);
 		buffer_release(&window->bytes);
 		buffer_release(&window->anchor);
-		decompressor_drop(&window->decompressor);
+		codec_release(&window->codec);
 	}
 	extent_walk_release(&windows->walk);
 	if (windows->hoard)

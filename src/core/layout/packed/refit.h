@@ -5,19 +5,18 @@
  */
 #pragma once
 
-#include "base/compress.h"
-#include "core/layout/packed/batch.h"
+#include "core/layout/packed/codec.h"
 
 /*
- * Appends one frame of `data`, padded to `room` bytes with a skippable frame. Tries `level` first.
- * Returns false, and appends nothing, if no level makes it fit.
+ * Appends `data` as one chunk, padded to `room` bytes with a skippable frame. Tries the coding's
+ * own level first. Returns false, and appends nothing, if no level makes it fit.
  */
-bool refit_frame(struct compressor *compressor, struct span data, struct span prefix, int level,
+bool refit_frame(struct codec *codec, struct coding coding, struct span data, struct span anchor,
 		 size_t room, struct buffer *out);
 
 /*
  * The same for whole chunks. `ends` are the `count` offsets, in order, at which some extent needs a
  * frame to end. The last is the size of the room.
  */
-bool refit_chunks(struct compressor *compressor, struct span data, const uint32_t ends[],
-		  size_t count, struct buffer *out);
+bool refit_chunks(struct codec *codec, struct span data, const uint32_t ends[], size_t count,
+		  struct buffer *out);

@@ -29,6 +29,7 @@ static struct error *write_list(struct writing *writing)
 	label_append(name, &frame);
 	struct extent list = { { .length = (uint32_t)frame.size }, .size = writing->size };
 	stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);
+	list.frames.width = extents_first_width(writing->extents->data);
 	extent_append(writing->out, &list);
 	if (writing->out->size > LONGEST_OF_LISTS)
 		return error_new(ERR_FAILED, "a file has too many extents for the packed layout");
@@ -39,7 +40,8 @@ static struct error *write_list(struct writing *writing)
 
 static bool join(struct extent *extent, const struct extent *next)
 {
-	if (extent->anchor.length || next->anchor.length ||
+	if (extent->anchor.length || next->anchor.length || extent->stands_alone ||
+	    next->stands_alone || extent->frames.width || next->frames.width ||
 	    extent->size + next->size > LARGEST_JOINED ||
 	    extent->frames.offset + extent->frames.length != next->frames.offset ||
 	    !str_equal(extent->frames.object, next->frames.object))

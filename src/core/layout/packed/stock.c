@@ -105,20 +105,18 @@ struct chunk stock_get(struct stock *stock, uint32_t number)
 	return chunk;
 }
 
-static struct range range_of(const struct stock *stock, const struct chunk *chunk)
+static struct extent extent_of(const struct stock *stock, const struct chunk *chunk)
 {
-	struct range range = { .offset = chunk->entry.offset, .length = chunk->entry.length };
-	stpncpy(range.object, stock->packs.items[chunk->pack], sizeof(range.object) - 1);
-	return range;
+	return toc_extent(stock->packs.items[chunk->pack], &chunk->entry);
 }
 
 struct extent stock_extent(struct stock *stock, uint32_t number)
 {
 	pthread_mutex_lock(&stock->lock);
 	const struct chunk *chunk = &stock->items[number];
-	struct extent extent = { range_of(stock, chunk), .size = chunk->entry.size };
+	struct extent extent = extent_of(stock, chunk);
 	if (chunk->anchor != NO_CHUNK)
-		extent.anchor = range_of(stock, &stock->items[chunk->anchor]);
+		extent.anchor = extent_of(stock, &stock->items[chunk->anchor]).frames;
 	pthread_mutex_unlock(&stock->lock);
 	return extent;
 }

@@ -14,6 +14,7 @@ enum promise {
 #define BYTES_FOR_A_GUESS (256 * KIB)
 #define BYTES_FOR_A_HINT (32 * KIB)
 #define FREE_HINTS 4
+#define MODELS_FOR_A_STREAM 3
 /* Storing a pack's bytes anew is not worth it to free less than this. */
 #define BEARABLE_WASTE (256 * KIB)
 
@@ -35,6 +36,7 @@ struct surveying {
 		size_t count, capacity;
 	} uses;
 	uint32_t *first_chunks; /* for each pack, its first chunk in the stock */
+	struct subset models;	/* the kept files that a new one may be the next checkpoint of */
 };
 
 static void surveying_release(struct surveying *surveying)
@@ -42,6 +44,7 @@ static void surveying_release(struct surveying *surveying)
 	census_release(&surveying->census);
 	free(surveying->uses.items);
 	free(surveying->first_chunks);
+	subset_release(&surveying->models);
 }
 
 static bool is_local(const struct surveying *surveying)
@@ -113,8 +116,39 @@ static struct error *note_file(struct surveying *surveying, const struct base *b
 	return NULL;
 }
 
+static int compare_latest_first(const void *a, const void *b)
+{
+	return str_compare_numbered((*(const struct file *const *)b)->path,
+				    (*(const struct file *const *)a)->path);
+}
+
+/* Takes the files of numbers with the highest numbers in their paths, as far as they may help. */
+static void choose_models(struct surveying *surveying, const struct base *base)
+{
+	const struct content *fresh = surveying->plan->content;
+	struct {
+		const struct file **items;
+		size_t count, capacity;
+	} models = { 0 };
+	EACH_FILE (old, base->content->files)
+		if (subset_has(base->kept, old) && extents_first_width(old->at.text))
+			ARRAY_PUSH(&models, old);
+	ARRAY_SORT(&models, compare_latest_first);
+	uint64_t wanted = fresh->listed ? 2 * filelist_totals(fresh->files).bytes : UINT64_MAX;
+	size_t most = fresh->listed ? models.count : LESSER(models.count, MODELS_FOR_A_STREAM);
+	surveying->models = subset_none(base->content->files);
+	for (uint64_t i = 0, taken = 0; i < most && taken < wanted; i++) {
+		/* A log or a note that is added beside the checkpoints is none itself. */
+		if (models.items[i]->size / 8 > wanted)
+			continue;
+		subset_set(&surveying->models, models.items[i], true);
+		taken += models.items[i]->size;
+	}
+	free(models.items);
+}
+
 /*
- * A merge names the kept files again as they are, so only the replaced files are surveyed. A later
+ * A merge names the kept files again as they are, so it surveys mainly the replaced files. A later
  * base serves only for the files that have come back, changed or not.
  */
 static bool is_surveyed(const struct surveying *surveying, const struct base *base,
@@ -122,7 +156,8 @@ static bool is_surveyed(const struct surveying *surveying, const struct base *ba
 {
 	const struct base *first = first_base(surveying);
 	if (base == first)
-		return !base->kept || !subset_has(base->kept, old);
+		return !base->kept || !subset_has(base->kept, old) ||
+		       subset_has(&surveying->models, old);
 	const struct file *file = successor(surveying, old);
 	const struct file *newer = filelist_find(first->content->files, old->path);
 	if (!surveying->plan->content->listed)
@@ -355,6 +390,8 @@ struct error *survey_bases(const struct plan *plan, struct stock *stock,
 	out->files = memory_zeroed(bases->count, sizeof(struct surveyed_file *));
 	if (!bases_first_shared(bases))
 		return NULL;
+	if (first_base(&surveying)->kept)
+		choose_models(&surveying, first_base(&surveying));
 	for (size_t i = 0; i < bases->count; i++)
 		if (bases->items[i].is_shared)
 			TRY(note_base(&surveying, &bases->items[i], &out->files[i]));

@@ -1,4 +1,5 @@
 #include "core/layout/packed/toc.h"
+#include "core/layout/packed/slicer.h"
 
 /* zstd passes over a frame that starts with this number and its own length. */
 #define SKIPPABLE_FRAME 0x184D2A5DU
@@ -40,27 +41,15 @@ size_t toc_size(size_t entries)
 }
 
 /* All numbers are little-endian, as zstd's are. */
-static void put_number(struct buffer *out, uint64_t number, size_t size)
-{
-	unsigned char bytes[sizeof(number)];
-	for (size_t i = 0; i < size; i++)
-		bytes[i] = (unsigned char)(number >> 8 * i);
-	buffer_add(out, bytes, size);
-}
-
 static uint64_t take_number(const unsigned char **at, size_t size)
 {
-	uint64_t number = 0;
-	for (size_t i = 0; i < size; i++)
-		number |= (uint64_t)(*at)[i] << 8 * i;
 	*at += size;
-	return number;
+	return little_endian(*at - size, size);
 }
 
 uint64_t toc_checksum(struct span frame)
 {
-	struct hash hash = hash_of(frame.data, frame.size);
-	return take_number(&(const unsigned char *){ hash.bytes }, 8);
+	return little_endian(hash_of(frame.data, frame.size).bytes, 8);
 }
 
 size_t toc_label_size(const char *name)
@@ -92,20 +81,22 @@ void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
 	label_append(name, pack);
 	ARRAY_PUSH(toc, label_entry(name));
 	size_t start = pack->size;
-	put_number(pack, SKIPPABLE_FRAME, 4);
-	put_number(pack, toc_size(toc->count) - HEADER_SIZE, 4);
+	buffer_add_little(pack, SKIPPABLE_FRAME, 4);
+	buffer_add_little(pack, toc_size(toc->count) - HEADER_SIZE, 4);
 	for (size_t i = 0; i < toc->count; i++) {
 		const struct toc_entry *entry = &toc->items[i];
 		buffer_add(pack, entry->digest.bytes, sizeof(entry->digest.bytes));
-		put_number(pack, entry->landmark, 8);
-		put_number(pack, entry->checksum, 8);
-		put_number(pack, entry->length, 4);
-		put_number(pack, entry->size, 4);
-		put_number(pack, entry->age, 4);
-		put_number(pack, entry->spent, 4);
+		buffer_add_little(pack, entry->landmark, 8);
+		buffer_add_little(pack, entry->checksum, 8);
+		buffer_add_little(pack, entry->length, 4);
+		buffer_add_little(pack, entry->size, 4);
+		buffer_add_little(pack, entry->age, 3);
+		buffer_add_little(pack, entry->width, 1);
+		buffer_add_little(pack, entry->spent, 4);
 	}
-	put_number(pack, toc->count, 4);
-	put_number(pack, toc_checksum((struct span){ pack->data + start, pack->size - start }), 8);
+	buffer_add_little(pack, toc->count, 4);
+	buffer_add_little(pack,
+			  toc_checksum((struct span){ pack->data + start, pack->size - start }), 8);
 }
 
 /* As with a label, no chunk has this digest. */
@@ -119,8 +110,8 @@ size_t toc_handover_size(size_t handover)
 void toc_add_handover(struct toc *toc, struct span handover, struct buffer *pack)
 {
 	size_t start = pack->size;
-	put_number(pack, HANDOVER_FRAME, 4);
-	put_number(pack, handover.size, 4);
+	buffer_add_little(pack, HANDOVER_FRAME, 4);
+	buffer_add_little(pack, handover.size, 4);
 	buffer_add(pack, handover.data, handover.size);
 	struct span frame = { pack->data + start, pack->size - start };
 	ARRAY_PUSH(toc, (struct toc_entry){ handover_digest, .checksum = toc_checksum(frame),
@@ -149,7 +140,8 @@ static struct toc_entry take_entry(const unsigned char **at)
 	entry.checksum = take_number(at, 8);
 	entry.length = (uint32_t)take_number(at, 4);
 	entry.size = (uint32_t)take_number(at, 4);
-	entry.age = (uint32_t)take_number(at, 4);
+	entry.age = (uint32_t)take_number(at, 3);
+	entry.width = (uint8_t)take_number(at, 1);
 	entry.spent = (uint32_t)take_number(at, 4);
 	return entry;
 }
@@ -170,8 +162,7 @@ bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out)
 	if (size > tail.size || pack_size > MAX_PACK_SIZE)
 		return false;
 	const unsigned char *end = (const unsigned char *)tail.data + tail.size, *at = end - size;
-	if (toc_checksum((struct span){ at, size - 8 }) !=
-		    take_number(&(const unsigned char *){ end - 8 }, 8) ||
+	if (toc_checksum((struct span){ at, size - 8 }) != little_endian(end - 8, 8) ||
 	    take_number(&at, 4) != SKIPPABLE_FRAME || take_number(&at, 4) != size - HEADER_SIZE)
 		return false;
 
@@ -181,7 +172,7 @@ bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out)
 		struct toc_entry entry = take_entry(&at);
 		entry.offset = (uint32_t)offset;
 		offset += entry.length;
-		plausible &= entry.length && entry.size;
+		plausible &= entry.length && entry.size && width_is_valid(entry.width);
 		ARRAY_PUSH(out, entry);
 	}
 	if (!plausible || offset + size != pack_size)
@@ -232,7 +223,7 @@ struct error *toc_seek(const struct dataset *dataset, const char *name, uint64_t
 		toc_decode(buffer_span(&tail), pack.size, out);
 	}
 	if (out->count) {
-		put_number(&part, pack.size, 8);
+		buffer_add_little(&part, pack.size, 8);
 		buffer_add(&part, tail.data + tail.size - toc_size(out->count),
 			   toc_size(out->count));
 	}
@@ -300,4 +291,13 @@ bool toc_matches(const struct toc_entry *entry, struct span pack)
 	return (size_t)entry->offset + entry->length <= pack.size &&
 	       toc_checksum((struct span){ (const char *)pack.data + entry->offset,
 					   entry->length }) == entry->checksum;
+}
+
+struct extent toc_extent(const char *pack, const struct toc_entry *entry)
+{
+	struct extent extent = { { .offset = entry->offset, entry->length, entry->width },
+				 .size = entry->size,
+				 .stands_alone = landmark_is_tensors(entry->landmark) };
+	stpncpy(extent.frames.object, pack, sizeof(extent.frames.object) - 1);
+	return extent;
 }

@@ -1,12 +1,12 @@
 /*
- * A pack is chunks, each one zstd frame, and then their table of contents. A load has no need of
+ * A pack is the frames of its chunks, and then their table of contents. A load has no need of
  * the table. The table tells a writer what the pack holds, and `verify` whether the pack is intact.
  */
 #pragma once
 
 #include "base/hash.h"
 #include "base/stream.h"
-#include "core/pool/objects.h"
+#include "core/layout/packed/extent.h"
 
 #define PACK_SUFFIX ".pack"
 /* Includes the table. One request reads or writes a whole pack. */
@@ -23,7 +23,14 @@ struct toc_entry {
 	 * size of the anchor and those N deltas, which tells when a new anchor pays.
 	 */
 	uint32_t age, spent;
+	/*
+	 * Of its numbers, or 0. It is stored as the top byte of the age. So release 2.0 sees a
+	 * delta with no anchor, and does not name the chunk in a version that it could not read.
+	 */
+	uint8_t width;
 };
+
+#define MAX_AGE 0xFFFFFF
 
 struct toc {
 	struct toc_entry *items;
@@ -80,6 +87,8 @@ const struct toc_entry *toc_find(const struct toc *toc, uint32_t offset, uint32_
 				 size_t *count);
 /* The bytes that these entries' chunks have together. */
 uint64_t toc_bytes_of(const struct toc_entry *entries, size_t count);
+/* The extent of just this chunk, without any anchor. */
+struct extent toc_extent(const char *pack, const struct toc_entry *entry);
 /* Does the entry's frame, within the bytes of the whole pack, match its checksum? */
 bool toc_matches(const struct toc_entry *entry, struct span pack);
 

@@ -90,6 +90,7 @@ struct trail_start trail_follow(const struct trail *trail, const struct file *fi
 	struct hash hash;
 	const char *state = record_text(last, "state");
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_restore(state);
+	start.origin = record_number(last, "member");
 	start.is_whole = !state && start.size == file->size && record_hash(last, &hash);
 	if (start.is_whole)
 		logbook_learn_hash(trail->content, file, hash);
@@ -137,8 +138,9 @@ static void mark(struct trail *trail, size_t place, char *state)
 	trail->unmarked = 0;
 }
 
-void trail_end_chunk(struct trail *trail, size_t place)
+void trail_end_chunk(struct trail *trail, size_t place, uint64_t origin)
 {
+	trail->next.origin = origin;
 	if (trail->hasher && trail->unmarked >= SHORTEST_STRETCH &&
 	    trail->unmarked >= LESSER(trail->next.file->size / MARKS_PER_FILE, LONGEST_STRETCH))
 		mark(trail, place, hasher_save(trail->hasher));
@@ -171,6 +173,8 @@ static void note_mark(struct trail *trail, const struct trail_mark *mark,
 	record_set(line, "after", after);
 	record_set(line, "sha256", buffer_text(&digests));
 	record_set(line, "state", mark->state);
+	if (mark->state && mark->origin)
+		record_set_number(line, "member", mark->origin);
 	logbook_add(trail->logbook, mark->file, line, size);
 }
 

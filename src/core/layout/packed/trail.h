@@ -18,6 +18,7 @@ struct trail_mark {
 	char *state; /* hasher_save() up to here; NULL at the end of the file */
 	struct hash after; /* for a file's first mark: the link of what comes before */
 	bool is_first;
+	uint64_t origin; /* as in struct finder */
 };
 
 struct trail {
@@ -41,6 +42,7 @@ struct trail_start {
 	bool is_whole;
 	char *state; /* unless it is whole or empty */
 	struct hash link;
+	uint64_t origin;
 };
 
 struct error *trail_begin(struct trail *trail, struct logbook *logbook, struct content *content,
@@ -55,7 +57,7 @@ void trail_start_release(struct trail_start *start);
 void trail_begin_file(struct trail *trail, const struct file *file, const struct trail_start *start,
 		      size_t place);
 void trail_add_bytes(struct trail *trail, struct span bytes);
-void trail_end_chunk(struct trail *trail, size_t place);
+void trail_end_chunk(struct trail *trail, size_t place, uint64_t origin);
 void trail_end_file(struct trail *trail, size_t place);
 /* Gives the logbook the marks whose chunks are in the sequence by now. */
 struct error *trail_note(struct trail *trail, const struct chunk_numbers *sequence) MUST_USE;

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/report.h"
-#include "core/layout/packed/cutter.h"
+#include "core/layout/packed/slicer.h"
 #include "core/layout/patch.h"
 #include "core/pool/replace.h"
 
@@ -52,7 +52,7 @@ static struct error *take_in(struct workshop *shop, const char *name)
 struct error *workshop_open(struct workshop *shop, struct mending *mending,
 			    const struct strlist *names)
 {
-	*shop = (struct workshop){ mending, .images = -1, compressor_new(), decompressor_new() };
+	*shop = (struct workshop){ mending, .images = -1 };
 	TRY(file_open_scratch(&shop->images));
 	for (size_t i = 0; i < names->count; i++)
 		TRY(take_in(shop, names->items[i]));
@@ -70,8 +70,7 @@ void workshop_release(struct workshop *shop)
 	}
 	free(shop->items);
 	fd_drop(&shop->images);
-	compressor_drop(&shop->compressor);
-	decompressor_drop(&shop->decompressor);
+	codec_release(&shop->codec);
 	buffer_release(&shop->frames);
 	buffer_release(&shop->anchor);
 	catalogue_release(&shop->catalogue);
@@ -134,11 +133,11 @@ struct error *workshop_decode(struct workshop *shop, const struct extent *extent
 	}
 	TRY(workshop_read(shop, &extent->frames, &shop->frames));
 	struct span frames = buffer_span(&shop->frames);
-	size_t size = extent->size ? (size_t)extent->size : decompress_stated_size(frames);
+	size_t size = extent->size ? (size_t)extent->size : codec_stated_size(frames);
 	if (size > MAX_EXTENT_SIZE)
 		return NULL;
 	buffer_reserve(out, size);
-	bool is_sound = decompress_exactly(shop->decompressor, frames, prefix, out->data, size);
+	bool is_sound = codec_decode(&shop->codec, frames, prefix, out->data, size);
 	buffer_truncate(out, is_sound ? size : 0);
 	return NULL;
 }
@@ -271,7 +270,9 @@ static struct error *list_frame(struct listing *listing, const struct use *use, 
 	struct span rest = { listing->pack->data + entry->offset, limit - entry->offset };
 	struct extent frame = { use->extent.frames, use->extent.anchor };
 	frame.frames.offset = entry->offset;
-	entry->length = frame.frames.length = (uint32_t)decompress_frame_length(rest);
+	entry->width = (uint8_t)frame.frames.width;
+	entry->length = frame.frames.length =
+		(uint32_t)(entry->width ? rest.size : decompress_frame_length(rest));
 	if (!entry->length)
 		return NULL;
 	TRY(workshop_decode(listing->shop, &frame, &listing->chunk));
@@ -279,6 +280,10 @@ static struct error *list_frame(struct listing *listing, const struct use *use, 
 	cutter_end_file(&listing->cutter);
 	if (cutter_scan(&listing->cutter, chunk, &entry->landmark) < chunk.size)
 		entry->landmark = NO_LANDMARK;
+	/* The tensor's name is lost with the table, so the next save goes by the order of chunks.
+	 */
+	if (entry->width)
+		entry->landmark = LANDMARK_OF_TENSOR;
 	if (entry->landmark == NO_LANDMARK)
 		entry->landmark = cutter_sketch(&listing->cutter, chunk);
 	entry->digest = sha256_of(chunk.data, chunk.size);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/compress.h"
 #include "core/layout/mend.h"
 #include "core/layout/packed/catalogue.h"
 #include "core/layout/packed/extent.h"
@@ -45,8 +44,7 @@ struct workshop {
 	size_t count, capacity;
 	bool knows_all_uses;
 	int images;
-	struct compressor *compressor;
-	struct decompressor *decompressor;
+	struct codec codec;
 	struct buffer frames, anchor;
 	struct catalogue catalogue;
 };

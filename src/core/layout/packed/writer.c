@@ -196,10 +196,24 @@ static uint64_t count_small_packs(const struct packed_writer *packed)
 	return before ? before + own : 0;
 }
 
+/* Of the pages that a merge has not listed, it knows only the format of their manifest. */
+static bool names_numbers(const struct packed_writer *packed, const struct record *manifest)
+{
+	const struct base *base = bases_first_shared(packed->writer.to.bases);
+	const struct version *version = base ? base->content->version : NULL;
+	if (version && !version->listed && record_number(version->manifest, "format") == FORMAT_3)
+		return true;
+	for (size_t i = 0; i < manifest->files.count; i++)
+		if (extents_first_width(manifest->placings[i].at.text))
+			return true;
+	return false;
+}
+
 struct error *packed_finish(struct layout_writer *writer, struct record *manifest)
 {
 	struct packed_writer *packed = (struct packed_writer *)writer;
 	TRY(settle_addresses(packed, manifest));
+	writer->needs_format_3 = names_numbers(packed, manifest);
 	TRY(packs_close(&packed->packs));
 	TRY(paging_write(&writer->to, &packed->deposit, manifest));
 	TRY(packs_await(&packed->packs));

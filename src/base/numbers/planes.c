@@ -1,0 +1,56 @@
+/* The Makefile compiles this file with -O3, which turns its loops into vector instructions. */
+#include "base/numbers/planes.h"
+
+#include <string.h>
+
+/* The dynamic loader picks the form. It does so before ThreadSanitizer is ready for any code. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+	!defined(__SANITIZE_THREAD__)
+#define WIDEST __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDEST
+#endif
+
+#define PASTED(a, b, c) a##b##c
+#define JOINED(a, b, c) PASTED(a, b, c)
+#define NAMED(name) JOINED(name, _, BITS)
+
+#define BITS 16
+#include "base/numbers/loops.h"
+#define BITS 32
+#include "base/numbers/loops.h"
+#define BITS 64
+#include "base/numbers/loops.h"
+
+const struct plane_loops *plane_loops_for(unsigned width)
+{
+	return width == 2 ? &loops_16 : width == 4 ? &loops_32 : width == 8 ? &loops_64 : NULL;
+}
+
+/* Counts in bytes, as a vector holds the most of those. A byte cannot overflow within a stretch. */
+WIDEST static size_t count_below(const uint8_t *bands, size_t count, uint8_t band)
+{
+	enum {
+		LANES = 32,
+		STRETCH = 128 * LANES
+	};
+	size_t total = 0, at = 0;
+	for (; at + STRETCH <= count; at += STRETCH) {
+		uint8_t sums[LANES] = { 0 };
+		for (size_t i = at; i < at + STRETCH; i += LANES)
+			for (size_t lane = 0; lane < LANES; lane++)
+				sums[lane] = (uint8_t)(sums[lane] + (bands[i + lane] < band));
+		for (size_t lane = 0; lane < LANES; lane++)
+			total += sums[lane];
+	}
+	for (; at < count; at++)
+		total += bands[at] < band;
+	return total;
+}
+
+void bands_find_starts(const uint8_t *bands, size_t count, size_t starts[BANDS])
+{
+	starts[0] = 0;
+	for (uint8_t band = 1; band < BANDS; band++)
+		starts[band] = count_below(bands, count, band);
+}
