@@ -27,9 +27,11 @@ carried_at_most() {
 	through_link 6M
 	DSVER_TIMEOUT=1s DSVER_LEASE=1s dsver save "$DS" large
 	carried_at_most $((18 << 20))
-	# A heartbeat got through between the first two parts.
-	order=$(grep -oE '^PUT [^ ]*(partNumber|_claims)' "$PROXY_LOG" | grep -oE '(Number|claims)$' | uniq | xargs)
-	contains "$order" "Number claims Number"
+	# A heartbeat got through before the later of the two large parts. The log goes by the replies,
+	# so it may show that heartbeat before the earlier part, and the small part anywhere.
+	order=$(sed -n '/?uploads=/,$p' "$PROXY_LOG" | grep -oE '^PUT [^ ]*(partNumber=[12]|_claims)' |
+		grep -oE '(Number|claims)' | xargs)
+	contains "$order" "claims Number"
 	directly dsver verify "$DS"
 }
 
