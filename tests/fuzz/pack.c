@@ -45,6 +45,7 @@ static void parse_row(const char *row)
 {
 	for (struct extent extent; *row && extent_parse(&row, &extent);) {
 		assert(path_is_contained(extent.frames.object));
+		assert(width_is_valid(extent.frames.width) && width_is_valid(extent.anchor.width));
 		assert(extent_is_list(&extent) || extent.size <= MAX_EXTENT_SIZE);
 		assert(GREATER(extent.frames.length, extent.anchor.length) <= STORE_MAX_RANGE);
 	}

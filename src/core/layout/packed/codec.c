@@ -50,10 +50,10 @@ bool codec_decode(struct codec *codec, struct span frames, struct span anchor, v
 {
 	if (!codec->decompressor)
 		codec->decompressor = decompressor_new();
-	return numbers_stated_size(frames)
-		       ? numbers_decode(codec->decompressor, &codec->scratch, frames, anchor, out,
-					size)
-		       : decompress_exactly(codec->decompressor, frames, anchor, out, size);
+	/* zstd would pass over a damaged header of numbers, and give the planes for the chunk. */
+	if (decompress_stated_size(frames))
+		return decompress_exactly(codec->decompressor, frames, anchor, out, size);
+	return numbers_decode(codec->decompressor, &codec->scratch, frames, anchor, out, size);
 }
 
 size_t codec_stated_size(struct span frames)
