@@ -16,8 +16,12 @@
 #define OLD "2020-01-01T00.00.00.000Z"
 #define OLDER "2019-01-01T00.00.00.000Z"
 
+static bool has_models; /* in place of tables */
+
 static const char *old_tree(void)
 {
+	if (has_models)
+		return MODELS("2");
 	return user_layout == LAYOUT_PACKED ? MANY " " TABLES("2") : TABLES("2");
 }
 
@@ -26,10 +30,13 @@ static void prepare(struct memory_setup setup)
 {
 	sim_reset(PREPARATION_SEED);
 	memory_reset(setup);
-	OK(user_save(TABLES("1"), (struct publish_options){ .version = OLDER }, NULL));
+	OK(user_save(has_models ? MODELS("1") : TABLES("1"),
+		     (struct publish_options){ .version = OLDER }, NULL));
 	OK(user_save(old_tree(), (struct publish_options){ .version = OLD }, NULL));
 	OK(user_prune(HOME, (struct prune_options){ .rules.last = 1 }));
-	if (user_layout == LAYOUT_PACKED)
+	if (has_models)
+		user_expect_differences(OLD);
+	else if (user_layout == LAYOUT_PACKED)
 		user_expect_full_shape(OLD);
 }
 
@@ -54,12 +61,15 @@ static struct error *save_if_changed(void)
 
 static struct error *save_edited(void)
 {
-	return user_save(TABLES("3"), (struct publish_options){ 0 }, NULL);
+	return user_save(has_models ? MODELS("3") : TABLES("3"), (struct publish_options){ 0 },
+			 NULL);
 }
 
 static struct error *save_renamed(void)
 {
-	return user_save("u/long=@40.2 u/short=@8.2", (struct publish_options){ 0 }, NULL);
+	const char *tree =
+		has_models ? "u/large=#1900.3 u/small=#400.2" : "u/long=@40.2 u/short=@8.2";
+	return user_save(tree, (struct publish_options){ 0 }, NULL);
 }
 
 static struct error *append(void)
@@ -183,14 +193,12 @@ static void fail_each_step(const struct writing *writing, const char *rotten, co
 	}
 }
 
-/* Each writing meets each object. The kinds of store and of rot take turns. */
-TEST_LOOP(no_later_version_names_an_object_that_a_load_found_rotten,
-	  (int)COUNT_OF(writings) * OBJECT_LAYOUTS)
+/* The writing meets each object. The kinds of store and of rot take turns. */
+static void rot_each_object(size_t writing)
 {
-	user_layout = LAYOUT_SHARED + _i % OBJECT_LAYOUTS;
 	for (size_t victim = 0, count = 1; victim < count; victim++) {
 		SCOPED(strlist_release) struct strlist objects = { 0 };
-		size_t turn = _i / OBJECT_LAYOUTS + victim;
+		size_t turn = writing + victim;
 		enum memory_kind kind = turn % MEMORY_KINDS;
 		bool vanishes = turn % 3 == 0;
 		prepare((struct memory_setup){ kind });
@@ -204,8 +212,25 @@ TEST_LOOP(no_later_version_names_an_object_that_a_load_found_rotten,
 		memory_rot(path, vanishes);
 		FAILS(ERR_DAMAGED, load(OLD));
 		memory_keep();
-		fail_each_step(&writings[_i / OBJECT_LAYOUTS], objects.items[victim], setting);
+		fail_each_step(&writings[writing], objects.items[victim], setting);
 	}
+}
+
+TEST_LOOP(no_later_version_names_an_object_that_a_load_found_rotten,
+	  (int)COUNT_OF(writings) * OBJECT_LAYOUTS)
+{
+	user_layout = LAYOUT_SHARED + _i % OBJECT_LAYOUTS;
+	rot_each_object(_i / OBJECT_LAYOUTS);
+}
+
+/* Only the writings that have the bytes look for anchors. */
+TEST_LOOP(no_later_version_takes_rotten_numbers_for_anchors, (int)COUNT_OF(writings))
+{
+	user_layout = LAYOUT_PACKED;
+	has_models = true;
+	if (writings[_i].has_the_bytes)
+		rot_each_object(_i);
+	has_models = false;
 }
 
 static struct error *load_old(void)

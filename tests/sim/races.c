@@ -34,7 +34,7 @@ static struct ledger {
 	char *newest_printed;
 	struct job_ledger jobs[JOBS];
 	unsigned serial;
-	bool archiving, paged;
+	bool archiving, paged, has_models;
 } ledger;
 
 /* Of the packed versions that were visible, in all runs. */
@@ -173,13 +173,13 @@ static struct publish_options any_options(void)
 					 .merge = derived ? MERGE_APPEND : MERGE_NONE };
 }
 
-/* A packed version that replaces the whole tree has a new edition of the tables. */
+/* A packed version that replaces the whole tree has new editions of tables or models. */
 static char *with_tables(const char *tree, unsigned edition)
 {
 	if (user_layout != LAYOUT_PACKED)
 		return str_copy(tree);
-	return str_format("%s%s " TABLES("%u"), ledger.paged ? MANY " " : "", tree, edition,
-			  edition);
+	return str_format(ledger.has_models ? "%s%s " MODELS("%u") : "%s%s " TABLES("%u"),
+			  ledger.paged ? MANY " " : "", tree, edition, edition);
 }
 
 static void save_once(void)
@@ -397,6 +397,7 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	sim_reset(seed);
 	memory_reset(setup);
 	ledger.paged = seed / MEMORY_KINDS % 2;
+	ledger.has_models = seed % 5 < 2;
 	user_saves_are_large = seed % 3;
 	user_shares_cache = seed % 3 == 1;
 	SCOPED(str_drop) char *first = with_tables("first=1", 99);
@@ -428,8 +429,11 @@ TEST_LOOP(the_guarantees_hold_under_any_schedule, LAYOUTS)
 			      broken);
 	}
 	/* A few runs may well lack something. */
-	if (user_layout == LAYOUT_PACKED && count >= 50)
-		ck_assert_msg(!shape_lack(&shape), "no run had a %s", shape_lack(&shape));
+	if (user_layout != LAYOUT_PACKED || count < 50)
+		return;
+	const char *lack = shape_lack(&shape) ?: shape_lack_of_numbers(&shape);
+	ck_assert_msg(!lack, "no run had a %s", lack);
+	ck_assert_uint_gt(shape.whole_numbers, 0);
 }
 
 TEST(a_seed_replays_its_run)

@@ -23,16 +23,20 @@ static struct error *note_key(const struct stored *stored, void *keys)
 }
 
 /* Leaves OLD, with anchors of a version that only the source still has, and a newer version. */
-static void prepare(enum memory_kind kind, struct strlist *keys)
+static void prepare(enum memory_kind kind, bool has_models, struct strlist *keys)
 {
-	const char *tree = user_layout == LAYOUT_PACKED ? MANY " " TABLES("2") : TABLES("2");
+	const char *tables = user_layout == LAYOUT_PACKED ? MANY " " TABLES("2") : TABLES("2");
+	const char *older = has_models ? MODELS("1") : TABLES("1");
+	const char *tree = has_models ? MODELS("2") : tables;
 	sim_reset(PREPARATION_SEED);
 	memory_reset((struct memory_setup){ kind });
-	OK(user_plant(SOURCE "/" OLDER "/data", TABLES("1")));
+	OK(user_plant(SOURCE "/" OLDER "/data", older));
 	OK(user_plant(SOURCE "/" OLD "/data", tree));
-	OK(user_save(TABLES("1"), (struct publish_options){ .version = OLDER }, NULL));
+	OK(user_save(older, (struct publish_options){ .version = OLDER }, NULL));
 	OK(user_save(tree, (struct publish_options){ .version = OLD }, NULL));
 	OK(user_prune(HOME, (struct prune_options){ .rules.last = 1 }));
+	if (has_models)
+		user_expect_differences(OLD);
 	OK(user_save("other=1", (struct publish_options){ 0 }, NULL));
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(version_release) struct version version = { 0 };
@@ -141,21 +145,32 @@ static void prune_at_each_step(const char *setting)
 }
 
 /* The kinds of store and of rot take turns. A marker's bytes are never read, so it vanishes. */
-TEST_LOOP(a_repair_is_safe_when_it_is_cut_off_and_beside_a_prune, LAYOUTS * 2)
+static void repair_each_file(bool has_models, bool vanishes)
 {
-	user_layout = _i % LAYOUTS;
 	for (size_t victim = 0, count = 1; victim < count; victim++) {
 		SCOPED(strlist_release) struct strlist keys = { 0 };
-		size_t turn = 2 * (_i / LAYOUTS) + victim;
-		prepare(turn % MEMORY_KINDS, &keys);
+		size_t turn = (vanishes ? 2 : 0) + victim;
+		prepare(turn % MEMORY_KINDS, has_models, &keys);
 		count = keys.count;
 		SCOPED(str_drop) char *path = str_format(HOME "/%s", keys.items[victim]);
 		SCOPED(str_drop)
 		char *setting = str_format("%s, on store %zu, %s", layout_name(user_layout),
 					   turn % MEMORY_KINDS, path);
-		memory_rot(path, _i >= LAYOUTS || str_ends_with(path, MARKER));
+		memory_rot(path, vanishes || str_ends_with(path, MARKER));
 		memory_keep();
 		fail_each_step(setting);
 		prune_at_each_step(setting);
 	}
+}
+
+TEST_LOOP(a_repair_is_safe_when_it_is_cut_off_and_beside_a_prune, LAYOUTS * 2)
+{
+	user_layout = _i % LAYOUTS;
+	repair_each_file(false, _i >= LAYOUTS);
+}
+
+TEST_LOOP(so_is_a_repair_of_numbers_and_their_anchors, 2)
+{
+	user_layout = LAYOUT_PACKED;
+	repair_each_file(true, _i);
 }

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "core/dataset/scan.h"
+#include "core/layout/layout.h"
+#include "core/layout/packed/toc.h"
 #include "core/local/load.h"
 #include "core/read/catalog.h"
 #include "core/read/open.h"
@@ -277,6 +279,60 @@ static struct error *suspended_edition(void)
 	return NULL;
 }
 
+/* The second checkpoint is stored as differences from the first, which has gone. */
+static struct error *second_checkpoint_alone(void)
+{
+	TRY(user_save(MODELS("1"), (struct publish_options){ .version = OLDER }, NULL));
+	TRY(user_save(MODELS("2"), (struct publish_options){ .version = OLD }, NULL));
+	user_expect_differences(OLD);
+	return prune_old();
+}
+
+static struct error *save_checkpoint(void)
+{
+	return user_save(MODELS("3"), (struct publish_options){ .if_changed = true }, NULL);
+}
+
+static struct error *save_beside_checkpoint(void)
+{
+	return user_save(MODELS("2") " x=1", (struct publish_options){ .if_changed = true }, NULL);
+}
+
+static struct error *note_pack(const struct stored *stored, void *packs)
+{
+	if (str_ends_with(stored->key, PACK_SUFFIX))
+		strlist_add(packs, stored->key);
+	return NULL;
+}
+
+static void list_packs(const char *selector, struct strlist *out)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(version_release) struct version version = { 0 };
+	OK(resolve(dataset, &(struct selector){ selector }, RECORD_WHOLE, &version));
+	OK(layout_each_stored(dataset, &version, note_pack, out));
+	strlist_sort(out);
+}
+
+TEST(the_gathering_save_moves_differences_and_their_anchors)
+{
+	SCOPED(strlist_release) struct strlist before = { 0 }, after = { 0 };
+	user_layout = LAYOUT_PACKED;
+	sim_reset(PREPARATION_SEED);
+	memory_reset((struct memory_setup){ MEMORY_COPIES, user_watch_intact });
+	OK(second_checkpoint_alone());
+	OK(save_beside_checkpoint());
+	user_expect_differences("latest");
+	list_packs(OLD, &before);
+	list_packs("latest", &after);
+	ck_assert_uint_eq(before.count, 2);
+	for (size_t i = 0; i < before.count; i++)
+		ck_assert_int_lt(strlist_find(&after, before.items[i]), 0);
+	ck_assert_pstr_eq(sim_first_violation(), NULL);
+}
+
+#define C2 "[" MODELS("2") "]"
+#define C3 "[" MODELS("3") "]"
 #define E1 "[" EDITION(1) "]"
 #define E2 "[" EDITION(2) "]"
 #define E3 "[" EDITION(3) "]"
@@ -332,6 +388,18 @@ static const struct scenario scenarios[] = {
 	  archive_old,
 	  { E1 E2, AE1 E1 E2, AE1 E2 },
 	  NULL,
+	  LAYOUT_PACKED },
+	{ "trained save",
+	  second_checkpoint_alone,
+	  save_checkpoint,
+	  { C2, C2 C3 },
+	  fence_the_dead,
+	  LAYOUT_PACKED },
+	{ "gathering save",
+	  second_checkpoint_alone,
+	  save_beside_checkpoint,
+	  { C2, C2 "[" MODELS("2") " x=1]" },
+	  fence_the_dead,
 	  LAYOUT_PACKED },
 	{ "large save", large_saves, save, { V1, V1 V2 }, fence_the_dead, LAYOUT_SHARED },
 	{ "rerun", suspended_edition, save_edition, { V1, V1 E3 }, fence_the_dead, LAYOUT_PACKED },

@@ -16,7 +16,6 @@
 #include "sim/user.h"
 #include "unit/unit.h"
 
-#define TREE TABLES("1")
 #define GIVEN "2020-01-01T00.00.00.000Z"
 #define PAST_THE_LEASE (62 * SECOND)
 #define STEPS_OF_A_SAVE 24
@@ -37,6 +36,7 @@ static struct {
 	struct strlist printed; /* by saves */
 } run;
 
+static const char *tree; /* that all the saves have */
 static unsigned resumed_saves;
 static _Thread_local struct strlist seen_before_claim;
 
@@ -105,7 +105,7 @@ static void save(void *unused)
 {
 	(void)unused;
 	char *name = NULL;
-	error_free(user_save(TREE, (struct publish_options){ .version = run.name }, &name));
+	error_free(user_save(tree, (struct publish_options){ .version = run.name }, &name));
 	if (name)
 		strlist_take(&run.printed, name);
 }
@@ -199,25 +199,39 @@ static const char *simulate(uint64_t seed, enum mistake chosen)
 	return sim_first_violation();
 }
 
-static void prepare(enum memory_kind kind)
+static void prepare(enum memory_kind kind, const char *base, const char *saved)
 {
+	tree = saved;
 	user_layout = LAYOUT_PACKED;
 	user_saves_are_large = true;
 	sim_reset(PREPARATION_SEED);
 	memory_reset((struct memory_setup){ kind, user_watch_intact });
-	OK(user_save("a=1", (struct publish_options){ 0 }, NULL));
+	OK(user_save(base, (struct publish_options){ 0 }, NULL));
 	memory_keep();
+}
+
+static void expect_intact(int kind, uint64_t seeds)
+{
+	for (uint64_t seed = 0; seed < seeds; seed++) {
+		const char *broken = simulate(seed, NO_MISTAKE);
+		ck_assert_msg(!broken, "store %d, seed %" PRIu64 ": %s", kind, seed, broken);
+	}
+	/* A few runs may well resume nothing. */
+	ck_assert(resumed_saves || seeds < 100);
 }
 
 TEST_LOOP(resumed_objects_stay_intact_wherever_reruns_and_prunes_pause, MEMORY_KINDS)
 {
-	prepare(_i);
-	for (uint64_t seed = 0; seed < unit_setting("SEEDS", 400); seed++) {
-		const char *broken = simulate(seed, NO_MISTAKE);
-		ck_assert_msg(!broken, "store %d, seed %" PRIu64 ": %s", _i, seed, broken);
-	}
-	/* A few runs may well resume nothing. */
-	ck_assert(resumed_saves || unit_setting("SEEDS", 400) < 100);
+	prepare(_i, "a=1", TABLES("1"));
+	expect_intact(_i, unit_setting("SEEDS", 400));
+}
+
+TEST_LOOP(so_do_resumed_differences_of_numbers, MEMORY_KINDS)
+{
+	prepare(_i, MODELS("1"), MODELS("2"));
+	expect_intact(_i, unit_setting("SEEDS", 100));
+	OK(user_save(tree, (struct publish_options){ 0 }, NULL));
+	user_expect_differences("latest");
 }
 
 TEST_LOOP(a_rule_of_suspended_saves_that_is_broken_is_caught, MISTAKES - RESUME_ANY_WRITER)
@@ -225,7 +239,7 @@ TEST_LOOP(a_rule_of_suspended_saves_that_is_broken_is_caught, MISTAKES - RESUME_
 	enum mistake chosen = RESUME_ANY_WRITER + _i;
 	const char *broken = NULL;
 	uint64_t seed = 0;
-	prepare(MEMORY_COPIES);
+	prepare(MEMORY_COPIES, "a=1", TABLES("1"));
 	while (!broken && seed < 10000)
 		broken = simulate(seed++, chosen);
 	ck_assert_msg(broken && str_after(broken, "Intact"), "mistake %d broke %s", chosen,

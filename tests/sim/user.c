@@ -320,12 +320,25 @@ void user_watch_no_damage(const char *path)
 		sim_violation("True: %s was recorded, though nothing is damaged", path);
 }
 
-void user_expect_full_shape(const char *selector)
+static struct shape shape_of(const char *selector)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
 	SCOPED(version_release) struct version version = { 0 };
 	struct shape shape = { 0 };
 	OK(resolve(dataset, &(struct selector){ selector }, RECORD_WHOLE, &version));
 	OK(shape_add(&shape, dataset, &version));
+	return shape;
+}
+
+void user_expect_full_shape(const char *selector)
+{
+	struct shape shape = shape_of(selector);
 	ck_assert_msg(!shape_lack(&shape), "the fixture has no %s", shape_lack(&shape));
+}
+
+void user_expect_differences(const char *selector)
+{
+	struct shape shape = shape_of(selector);
+	const char *lack = shape_lack_of_numbers(&shape);
+	ck_assert_msg(!lack, "the fixture has no %s", lack);
 }

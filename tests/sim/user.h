@@ -51,5 +51,7 @@ struct error *user_find_litter(const char *path, char **out);
 void user_watch_intact(const char *path);
 /* A watcher for a store in which nothing rots, so that any record of damage is false. */
 void user_watch_no_damage(const char *path);
-/* Fails the test unless the packed version has all that `struct shape` counts. */
+/* Fails the test unless the packed version has all the shape of edited tables, or of trained
+ * models. */
 void user_expect_full_shape(const char *selector);
+void user_expect_differences(const char *selector);
