@@ -1,12 +1,15 @@
 #include "base/numbers/finder.h"
 
 #include "base/hash.h"
+#include "base/numbers/sample.h"
 
 /* A tensor by itself costs some hundred bytes in lists, so a smaller one stays with its neighbours.
  */
 #define SMALLEST_TENSOR (2 * KIB)
 /* Small .npy files come by the thousand, and are samples rather than weights. */
 #define SMALLEST_NPY (32 * KIB)
+/* A smaller array is one chunk, however it is cut. */
+#define SMALLEST_PROBED (128 * KIB)
 /* PyTorch tells a member's size only after it. This many may turn out to be too small. */
 #define FREE_BLIND_TENSORS 64
 
@@ -219,7 +222,9 @@ static bool is_in_member(const struct finder *finder)
 
 static struct tensor *next_tensor(const struct finder *finder)
 {
-	return finder->next < finder->tensors.count ? &finder->tensors.items[finder->next] : NULL;
+	return finder->state == FINDER_IN_DATA && finder->next < finder->tensors.count
+		       ? &finder->tensors.items[finder->next]
+		       : NULL;
 }
 
 /* The offset at which something is next to happen. */
@@ -242,17 +247,42 @@ size_t finder_look(struct finder *finder, struct span bytes, const struct tensor
 	return (size_t)LESSER(bytes.size, next_event(finder) - finder->at);
 }
 
+static void read_npy_header(struct finder *finder)
+{
+	npy_parse(finder->header.data, finder->header.size, &finder->tensors);
+	const struct tensor *array = finder->tensors.items;
+	if (finder->tensors.count && array->end - array->start >= SMALLEST_PROBED)
+		await_header(finder, FINDER_IN_PROBE, finder->header.size + PROBE_SIZE);
+	else
+		enter_data(finder);
+}
+
+/*
+ * An array whose values recur is a table and not weights. zstd does well on it, and only cuts that
+ * go by content can be found again among such values. So it is left as bytes.
+ */
+static void read_probe(struct finder *finder)
+{
+	struct tensor *array = finder->tensors.items;
+	if (sample_values_recur(finder->header.data + array->start))
+		finder->tensors.count = 0;
+	else
+		array->start += PROBE_SIZE;
+	enter_data(finder);
+}
+
 static void read_header(struct finder *finder)
 {
 	if (finder->state == FINDER_IN_LEAD) {
 		read_lead(finder);
 	} else if (finder->state == FINDER_IN_MEMBER_HEADER) {
 		read_member_header(finder);
+	} else if (finder->state == FINDER_IN_NPY_HEADER) {
+		read_npy_header(finder);
+	} else if (finder->state == FINDER_IN_PROBE) {
+		read_probe(finder);
 	} else {
-		if (finder->state == FINDER_IN_NPY_HEADER)
-			npy_parse(finder->header.data, finder->header.size, &finder->tensors);
-		else
-			safetensors_parse(buffer_span(&finder->header), &finder->tensors);
+		safetensors_parse(buffer_span(&finder->header), &finder->tensors);
 		enter_data(finder);
 	}
 }
@@ -292,10 +322,4 @@ size_t finder_skip(struct finder *finder, uint64_t offset)
 		arrive(finder);
 	}
 	return finder->at < offset ? (size_t)(LESSER(offset, next_event(finder)) - finder->at) : 0;
-}
-
-void finder_give_up(struct finder *finder)
-{
-	finder->state = FINDER_DONE;
-	finder->tensors.count = 0;
 }

@@ -18,6 +18,7 @@ struct finder {
 		FINDER_IN_LEAD,
 		FINDER_IN_SAFETENSORS_HEADER,
 		FINDER_IN_NPY_HEADER,
+		FINDER_IN_PROBE, /* the start of an array, which is read as part of its header */
 		FINDER_IN_MEMBER_HEADER,
 		FINDER_IN_DATA,
 	} state;
@@ -55,5 +56,3 @@ bool finder_pass(struct finder *finder, struct span bytes);
 void finder_start_at(struct finder *finder, uint64_t size, uint64_t origin);
 /* Moves towards `offset` without the bytes. Returns how many it needs where it has stopped. */
 size_t finder_skip(struct finder *finder, uint64_t offset);
-/* For when those bytes cannot be had: the rest of the file will have no tensors. */
-void finder_give_up(struct finder *finder);

@@ -91,23 +91,69 @@ bool sample_is_near(struct numbers numbers, const void *anchor)
 	return to_anchor <= to_neighbour;
 }
 
-/* A word is sampled by its value and not its place, so its repeats are sampled too. */
+/* Remembers most of the words that it has been shown. */
+struct seen {
+	uint32_t hashes[8 * SAMPLES];
+};
+
+static uint64_t hash_of_word(const void *words, size_t index)
+{
+	uint64_t word;
+	memcpy(&word, (const char *)words + 8 * index, sizeof(word));
+	return word * 0x9E3779B97F4A7C15U;
+}
+
+static bool see(struct seen *seen, uint64_t hash)
+{
+	uint32_t mixed = (uint32_t)((hash ^ hash >> 32) * 0x9E3779B97F4A7C15U >> 32);
+	uint32_t *slot = &seen->hashes[mixed % COUNT_OF(seen->hashes)];
+	bool is_repeat = *slot == mixed;
+	*slot = mixed;
+	return is_repeat;
+}
+
+/*
+ * A sample by place shows whether a few words are common. It would miss rarer repeats, so words are
+ * sampled by their values too.
+ */
 bool sample_repeats(struct span bytes)
 {
-	uint32_t seen[4 * SAMPLES] = { 0 };
+	const size_t enough = SAMPLES / 32;
+	struct seen by_place = { 0 }, by_value = { 0 };
 	size_t words = bytes.size / 8, repeats = 0;
 	uint64_t below = UINT64_MAX / GREATER(words / SAMPLES, 1);
-	for (size_t i = 0; i < words && repeats < SAMPLES / 32; i++) {
-		uint64_t hash;
-		memcpy(&hash, (const char *)bytes.data + 8 * i, sizeof(hash));
-		hash *= 0x9E3779B97F4A7C15U;
-		if (hash > below)
-			continue;
-		uint32_t *slot = &seen[(hash >> 32) % COUNT_OF(seen)];
-		repeats += *slot == (uint32_t)(hash >> 16);
-		*slot = (uint32_t)(hash >> 16);
+	for (size_t i = 0; i < words; i += stride_for(words))
+		repeats += see(&by_place, hash_of_word(bytes.data, i));
+	for (size_t i = 0; i < words && repeats < enough; i++) {
+		uint64_t hash = hash_of_word(bytes.data, i);
+		if (hash <= below)
+			repeats += see(&by_value, hash);
 	}
-	return repeats >= SAMPLES / 32;
+	return repeats >= enough;
+}
+
+bool sample_values_recur(const void *probe)
+{
+	struct seen seen = { 0 };
+	size_t changes = 0, repeats = 0;
+	for (size_t i = 1; i < PROBE_SIZE / 8; i++) {
+		uint64_t hash = hash_of_word(probe, i);
+		if (hash == hash_of_word(probe, i - 1))
+			continue;
+		changes++;
+		repeats += see(&seen, hash);
+	}
+	return repeats >= changes / 64;
+}
+
+bool sample_has_shifted(struct span bytes, struct span other)
+{
+	if (bytes.size < RUN)
+		return false;
+	const char *end = (const char *)bytes.data + bytes.size - RUN;
+	return memcmp(end, (const char *)other.data + bytes.size - RUN, RUN) != 0 &&
+	       (memmem(other.data, other.size, end, RUN) ||
+		memmem(bytes.data, bytes.size, (const char *)other.data + other.size - RUN, RUN));
 }
 
 bool sample_overlaps(struct span bytes, struct span other)

@@ -137,8 +137,8 @@ static struct lead lead_chunk(struct guide *guide, const struct tensor *tensor, 
 		return (struct lead){ LARGEST_CHUNK, true };
 	unsigned misses = followed->misses;
 	return (struct lead){ expected_step(matcher),
-			      misses && (!(misses & (misses - 1)) ||
-					 misses % MOST_BETWEEN_SEEKS == 0) };
+			      !offset || (misses && (!(misses & (misses - 1)) ||
+					 misses % MOST_BETWEEN_SEEKS == 0)) };
 }
 
 static size_t hint_of(uint64_t landmark)

@@ -221,12 +221,7 @@ static struct error *find_tensors(struct finder *finder, struct content *content
 	finder_start_at(finder, file->size, LESSER(start->origin, start->size));
 	for (size_t wanted; (wanted = finder_skip(finder, start->size));) {
 		buffer_clear(&header);
-		if (content->rereadable)
-			TRY(content_read_at(content, file, finder->at, wanted, &header));
-		if (header.size < wanted) {
-			finder_give_up(finder);
-			break;
-		}
+		TRY(content_read_at(content, file, finder->at, wanted, &header));
 		finder_pass(finder, buffer_span(&header));
 	}
 	return NULL;

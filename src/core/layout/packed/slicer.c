@@ -36,13 +36,14 @@ static void begin_chunk(struct slicer *slicer, const struct tensor *tensor)
 				     : (struct lead){ TENSOR_STEP };
 	slicer->name = offset ? 0 : landmark_of_name(tensor);
 	slicer->width = tensor->width;
+	slicer->may_be_table = tensor->may_be_table;
 }
 
 static struct cut end_chunk(struct slicer *slicer, bool is_last)
 {
 	uint64_t landmark = slicer->name ? slicer->name : tagged(slicer->hash);
 	slicer->size = 0;
-	return (struct cut){ true, landmark | (is_last ? LANDMARK_LAST : 0), slicer->width };
+	return (struct cut){ true, landmark | (is_last ? LANDMARK_LAST : 0), slicer->width, slicer->may_be_table };
 }
 
 /* Shortens the chunk's lead if a known landmark comes by. Zeros are too common to tell a place. */

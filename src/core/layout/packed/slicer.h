@@ -49,12 +49,14 @@ struct slicer {
 	struct lead lead;
 	uint64_t hash, name; /* `name` is 0 unless it is the tensor's first */
 	uint8_t width;
+	bool may_be_table;
 };
 
 struct cut {
 	bool is_made;
 	uint64_t landmark;
 	uint8_t width; /* of a tensor's numbers, if its file says */
+	bool may_be_table;
 };
 
 void slicer_start(struct slicer *slicer, struct guide *guide);
