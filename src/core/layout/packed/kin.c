@@ -21,12 +21,17 @@ static uint64_t hash_without_digits(const char *text, const char *spared)
 	return index_hash(buffer_text(&rest), rest.size);
 }
 
+uint64_t kin_series(const char *path)
+{
+	return hash_without_digits(path, path + strlen(path));
+}
+
 static struct likenesses likenesses_of(const char *path)
 {
 	const char *base = path_base(path), *end = path + strlen(path);
 	return (struct likenesses){
 		{ hash_without_digits(path, path), hash_without_digits(path, base),
-		  hash_without_digits(path, end), hash_without_digits(base, end) }
+		  kin_series(path), hash_without_digits(base, end) }
 	};
 }
 

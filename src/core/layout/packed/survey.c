@@ -1,6 +1,7 @@
 #include "core/layout/packed/survey.h"
 
 #include "core/layout/packed/cutter.h"
+#include "core/layout/packed/models.h"
 
 /* How likely a base's file is to have chunks that the new files need. */
 enum promise {
@@ -14,7 +15,6 @@ enum promise {
 #define BYTES_FOR_A_GUESS (256 * KIB)
 #define BYTES_FOR_A_HINT (32 * KIB)
 #define FREE_HINTS 4
-#define MODELS_FOR_A_STREAM 3
 /* Storing a pack's bytes anew is not worth it to free less than this. */
 #define BEARABLE_WASTE (256 * KIB)
 
@@ -114,37 +114,6 @@ static struct error *note_file(struct surveying *surveying, const struct base *b
 	}
 	out->usable = out->is_known = usable;
 	return NULL;
-}
-
-static int compare_latest_first(const void *a, const void *b)
-{
-	return str_compare_numbered((*(const struct file *const *)b)->path,
-				    (*(const struct file *const *)a)->path);
-}
-
-/* Takes the files of numbers with the highest numbers in their paths, as far as they may help. */
-static void choose_models(struct surveying *surveying, const struct base *base)
-{
-	const struct content *fresh = surveying->plan->content;
-	struct {
-		const struct file **items;
-		size_t count, capacity;
-	} models = { 0 };
-	EACH_FILE (old, base->content->files)
-		if (subset_has(base->kept, old) && extents_first_width(old->at.text))
-			ARRAY_PUSH(&models, old);
-	ARRAY_SORT(&models, compare_latest_first);
-	uint64_t wanted = fresh->listed ? 2 * filelist_totals(fresh->files).bytes : UINT64_MAX;
-	size_t most = fresh->listed ? models.count : LESSER(models.count, MODELS_FOR_A_STREAM);
-	surveying->models = subset_none(base->content->files);
-	for (uint64_t i = 0, taken = 0; i < most && taken < wanted; i++) {
-		/* A log or a note that is added beside the checkpoints is none itself. */
-		if (models.items[i]->size / 8 > wanted)
-			continue;
-		subset_set(&surveying->models, models.items[i], true);
-		taken += models.items[i]->size;
-	}
-	free(models.items);
 }
 
 /*
@@ -391,7 +360,7 @@ struct error *survey_bases(const struct plan *plan, struct stock *stock,
 	if (!bases_first_shared(bases))
 		return NULL;
 	if (first_base(&surveying)->kept)
-		choose_models(&surveying, first_base(&surveying));
+		surveying.models = models_choose(first_base(&surveying), plan->content);
 	for (size_t i = 0; i < bases->count; i++)
 		if (bases->items[i].is_shared)
 			TRY(note_base(&surveying, &bases->items[i], &out->files[i]));

@@ -23,12 +23,20 @@ struct packed_writer {
 	struct placings final;	 /* for the manifest's files */
 };
 
-/* Without the count, as from release 2.0, nobody knows until the whole list has been seen. */
+static bool may_have_numbers(const struct version *version)
+{
+	return record_number(version->manifest, "format") == FORMAT_3;
+}
+
+/*
+ * Without the count, as from release 2.0, nobody knows until the whole list has been seen. And a
+ * new checkpoint's forerunner may be on any page.
+ */
 bool packed_needs_whole_list(const struct version *base)
 {
 	uint64_t small_packs = record_number(base->manifest, "small_packs");
 	return base->pages.count <= MOST_PAGES_TO_GATHER &&
-	       (!small_packs || small_packs >= gathering_limit(base));
+	       (!small_packs || small_packs >= gathering_limit(base) || may_have_numbers(base));
 }
 
 struct layout_writer *packed_begin(const struct layout_target *to)
@@ -201,7 +209,7 @@ static bool names_numbers(const struct packed_writer *packed, const struct recor
 {
 	const struct base *base = bases_first_shared(packed->writer.to.bases);
 	const struct version *version = base ? base->content->version : NULL;
-	if (version && !version->listed && record_number(version->manifest, "format") == FORMAT_3)
+	if (version && !version->listed && may_have_numbers(version))
 		return true;
 	for (size_t i = 0; i < manifest->files.count; i++)
 		if (extents_first_width(manifest->placings[i].at.text))

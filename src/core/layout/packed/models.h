@@ -1,0 +1,10 @@
+/*
+ * A merge does not survey the files that it keeps. But a new file may be the next checkpoint of one
+ * of them, so the likeliest few are surveyed after all.
+ */
+#pragma once
+
+#include "core/layout/plan.h"
+
+/* Gives those of the base's kept files. */
+struct subset models_choose(const struct base *base, const struct content *fresh);
