@@ -67,7 +67,8 @@ static bool is_under_half(struct batch *batch, struct span data, size_t delta,
  * How to store a tensor's chunk against an anchor of numbers: as differences of this width, or as
  * an edit of its bytes if those have only shifted. Returns false if the two are unrelated.
  */
-static bool choose_delta(struct numbers numbers, bool may_be_table, struct span anchor, unsigned *width)
+static bool choose_delta(struct numbers numbers, bool may_be_table, struct span anchor,
+			 unsigned *width)
 {
 	struct span data = numbers.bytes;
 	size_t head = data.size / numbers.width / 16 * 15 * numbers.width;
@@ -100,7 +101,8 @@ static bool try_delta(struct batch *batch, struct batch_item *item, struct span 
 		return false;
 	struct span prefix = buffer_span(&batch->anchor_bytes);
 	unsigned width = anchor.width ? cut_width(item->cut, data) : 0;
-	if (width && !choose_delta((struct numbers){ data, width }, item->cut.may_be_table, prefix, &width))
+	if (width &&
+	    !choose_delta((struct numbers){ data, width }, item->cut.may_be_table, prefix, &width))
 		return false;
 
 	size_t delta = compress(batch, width, data, prefix);

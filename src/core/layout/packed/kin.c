@@ -29,10 +29,9 @@ uint64_t kin_series(const char *path)
 static struct likenesses likenesses_of(const char *path)
 {
 	const char *base = path_base(path), *end = path + strlen(path);
-	return (struct likenesses){
-		{ hash_without_digits(path, path), hash_without_digits(path, base),
-		  kin_series(path), hash_without_digits(base, end) }
-	};
+	return (struct likenesses){ { hash_without_digits(path, path),
+				      hash_without_digits(path, base), kin_series(path),
+				      hash_without_digits(base, end) } };
 }
 
 static uint64_t key_of(const struct likenesses *likenesses, size_t which, uint64_t name)

@@ -34,6 +34,13 @@ struct atlas {
 	struct place_of_chunk *items;
 	size_t count, capacity;
 	struct index by_digest, by_landmark;
+
+	/* For tensors' chunks. A false match costs only time, so no item is compared. */
+	struct {
+		uint32_t *items;
+		size_t count, capacity;
+	} steps; /* each of their sizes, once */
+	struct index by_step;
 };
 
 static void atlas_release(struct atlas *atlas)
@@ -44,6 +51,8 @@ static void atlas_release(struct atlas *atlas)
 	free(atlas->items);
 	index_release(&atlas->by_digest);
 	index_release(&atlas->by_landmark);
+	free(atlas->steps.items);
+	index_release(&atlas->by_step);
 }
 
 static struct error *read_table(size_t index, void *arg)
@@ -65,6 +74,27 @@ static int compare_newest_first(const void *a, const void *b)
 	return (one < other) - (one > other);
 }
 
+static uint64_t hash_of_step(uint64_t landmark, size_t size)
+{
+	const uint64_t parts[] = { landmark & ~LANDMARK_LAST, size };
+	return index_hash(parts, sizeof(parts));
+}
+
+static bool add_once(struct index *index, uint64_t hash)
+{
+	bool is_new = !index_next(index, hash, &(size_t){ 0 });
+	if (is_new)
+		index_add(index, hash, 0);
+	return is_new;
+}
+
+static void add_step(struct atlas *atlas, const struct toc_entry *entry)
+{
+	add_once(&atlas->by_step, hash_of_step(entry->landmark, entry->size));
+	if (entry->size && add_once(&atlas->by_step, hash_of_step(NO_LANDMARK, entry->size)))
+		ARRAY_PUSH(&atlas->steps, entry->size);
+}
+
 static struct error *atlas_read(struct atlas *atlas)
 {
 	for (size_t i = 0; i < atlas->objects->count; i++) {
@@ -84,6 +114,8 @@ static struct error *atlas_read(struct atlas *atlas)
 			ARRAY_PUSH(atlas, (struct place_of_chunk){ pack, entry });
 			index_add(&atlas->by_digest,
 				  index_hash(&entry->digest, sizeof(entry->digest)), number);
+			if (landmark_is_tensors(entry->landmark))
+				add_step(atlas, entry);
 			if (!entry->age && entry->landmark != NO_LANDMARK)
 				index_add(&atlas->by_landmark,
 					  index_hash(&entry->landmark, sizeof(entry->landmark)),
@@ -100,6 +132,18 @@ static struct range range_of(const struct place_of_chunk *place)
 
 /* A writer names its own chunks, and older ones. Of those, its base is likelier to use the newer.
  */
+static bool is_likelier(const struct atlas *atlas, const struct place_of_chunk *place,
+			const struct place_of_chunk *best, int64_t made)
+{
+	if (!best || object_same_writer(best->pack->name, atlas->lost))
+		return !best;
+	if (object_same_writer(place->pack->name, atlas->lost))
+		return true;
+	bool is_late = place->pack->item->modified > made;
+	return best->pack->item->modified > made ? !is_late || place > best
+						 : !is_late && place < best;
+}
+
 static const struct place_of_chunk *find_chunk(const struct atlas *atlas, struct sha256 digest,
 					       int64_t made)
 {
@@ -108,13 +152,8 @@ static const struct place_of_chunk *find_chunk(const struct atlas *atlas, struct
 	const uint32_t *number;
 	for (size_t tried = 0; (number = index_next(&atlas->by_digest, hash, &tried));) {
 		const struct place_of_chunk *place = &atlas->items[*number];
-		if (memcmp(&place->entry->digest, &digest, sizeof(digest)) != 0)
-			continue;
-		if (object_same_writer(place->pack->name, atlas->lost))
-			return place;
-		bool is_late = place->pack->item->modified > made;
-		if (!best || (best->pack->item->modified > made ? !is_late || place > best
-								: !is_late && place < best))
+		if (!memcmp(&place->entry->digest, &digest, sizeof(digest)) &&
+		    is_likelier(atlas, place, best, made))
 			best = place;
 	}
 	return best;
@@ -129,6 +168,8 @@ struct tracing {
 	struct codec codec;
 	struct span chunk;
 	struct buffer delta, frame, anchor, undone;
+	struct buffer table; /* the part of a table that has yet to be cut */
+	uint64_t name;	     /* that table's landmark, until its first chunk is cut */
 	const struct place_of_chunk *last_anchor;
 	struct extent *items; /* one for each chunk */
 	size_t count, capacity;
@@ -144,6 +185,7 @@ static void tracing_release(struct tracing *tracing)
 	buffer_release(&tracing->frame);
 	buffer_release(&tracing->anchor);
 	buffer_release(&tracing->undone);
+	buffer_release(&tracing->table);
 	free(tracing->items);
 }
 
@@ -212,14 +254,12 @@ static struct error *find_anchor(struct tracing *tracing, const struct toc_entry
 	return NULL;
 }
 
-static struct error *trace_chunk(struct chunk_sink *sink, struct span chunk, struct cut cut)
+static struct error *trace_chunk(struct tracing *tracing, struct span chunk)
 {
-	struct tracing *tracing = (struct tracing *)sink;
 	const struct place_of_chunk *place =
 		find_chunk(tracing->atlas, sha256_of(chunk.data, chunk.size), tracing->made);
 	struct extent extent =
 		place ? toc_extent(place->pack->name, place->entry) : (struct extent){ 0 };
-	(void)cut;
 	tracing->chunk = chunk;
 	if (place && place->entry->age)
 		TRY(find_anchor(tracing, place->entry, &extent));
@@ -231,10 +271,53 @@ static struct error *trace_chunk(struct chunk_sink *sink, struct span chunk, str
 	return NULL;
 }
 
+/* The size of the chunk that the rest of a table starts with, or else the usual step. */
+static size_t next_step(const struct tracing *tracing)
+{
+	const struct atlas *atlas = tracing->atlas;
+	const struct place_of_chunk *best = NULL;
+	for (size_t i = 0; i < atlas->steps.count; i++) {
+		struct span chunk = { tracing->table.data, atlas->steps.items[i] };
+		if (chunk.size > tracing->table.size)
+			continue;
+		uint64_t landmark = tracing->name
+					    ? tracing->name
+					    : landmark_of_end(&tracing->sink.slicer.cutter, chunk);
+		if (!index_next(&atlas->by_step, hash_of_step(landmark, chunk.size),
+				&(size_t){ 0 }))
+			continue;
+		const struct place_of_chunk *place =
+			find_chunk(atlas, sha256_of(chunk.data, chunk.size), tracing->made);
+		best = place && is_likelier(atlas, place, best, tracing->made) ? place : best;
+	}
+	return best ? best->entry->size : LESSER(tracing->table.size, TENSOR_STEP);
+}
+
+/* A writer cuts a table where its base was cut, so only the packs can tell where that was. */
+static struct error *take_chunk(struct chunk_sink *sink, struct span chunk, struct cut cut)
+{
+	struct tracing *tracing = (struct tracing *)sink;
+	struct buffer *table = &tracing->table;
+	if (!cut.may_be_table)
+		return trace_chunk(tracing, chunk);
+	if (cut.landmark & LANDMARK_FIRST)
+		tracing->name = cut.landmark;
+	buffer_add(table, chunk.data, chunk.size);
+	while (table->size >= (cut.landmark & LANDMARK_LAST ? 1 : LARGEST_CHUNK)) {
+		size_t step = next_step(tracing);
+		TRY(trace_chunk(tracing, (struct span){ table->data, step }));
+		memmove(table->data, table->data + step, table->size - step);
+		buffer_truncate(table, table->size - step);
+		tracing->name = 0;
+	}
+	return NULL;
+}
+
 /* ERR_DAMAGED unless every chunk is found. */
 static struct error *trace(struct tracing *tracing, struct spare spare, const struct file *wanted)
 {
-	tracing->sink.take = trace_chunk;
+	tracing->sink.take = take_chunk;
+	buffer_clear(&tracing->table);
 	tracing->count = 0;
 	struct sink *sink = chunk_sink_begin(&tracing->sink, wanted->size);
 	TRY(spare_read(spare, wanted, sink));

@@ -138,7 +138,7 @@ static struct lead lead_chunk(struct guide *guide, const struct tensor *tensor, 
 	unsigned misses = followed->misses;
 	return (struct lead){ expected_step(matcher),
 			      !offset || (misses && (!(misses & (misses - 1)) ||
-					 misses % MOST_BETWEEN_SEEKS == 0)) };
+						     misses % MOST_BETWEEN_SEEKS == 0)) };
 }
 
 static size_t hint_of(uint64_t landmark)

@@ -43,7 +43,8 @@ static struct cut end_chunk(struct slicer *slicer, bool is_last)
 {
 	uint64_t landmark = slicer->name ? slicer->name : tagged(slicer->hash);
 	slicer->size = 0;
-	return (struct cut){ true, landmark | (is_last ? LANDMARK_LAST : 0), slicer->width, slicer->may_be_table };
+	return (struct cut){ true, landmark | (is_last ? LANDMARK_LAST : 0), slicer->width,
+			     slicer->may_be_table };
 }
 
 /* Shortens the chunk's lead if a known landmark comes by. Zeros are too common to tell a place. */
@@ -65,11 +66,17 @@ static size_t seek(struct slicer *slicer, struct span bytes)
 }
 
 /* Only the last bytes count towards the hash, and any of these may turn out to be the last. */
-static void hash_end(struct slicer *slicer, struct span bytes)
+static uint64_t hash_end(const struct cutter *cutter, uint64_t hash, struct span bytes)
 {
 	const unsigned char *data = bytes.data;
 	for (size_t at = bytes.size - LESSER(bytes.size, CUTTER_WINDOW); at < bytes.size; at++)
-		slicer->hash = (slicer->hash << 1) + slicer->cutter.gears[data[at]];
+		hash = (hash << 1) + cutter->gears[data[at]];
+	return hash;
+}
+
+uint64_t landmark_of_end(const struct cutter *cutter, struct span chunk)
+{
+	return tagged(hash_end(cutter, 0, chunk));
 }
 
 static size_t scan_tensor(struct slicer *slicer, const struct tensor *tensor, struct span bytes,
@@ -81,7 +88,7 @@ static size_t scan_tensor(struct slicer *slicer, const struct tensor *tensor, st
 	if (slicer->lead.seeks)
 		bytes.size = seek(slicer, bytes);
 	else
-		hash_end(slicer, bytes);
+		slicer->hash = hash_end(&slicer->cutter, slicer->hash, bytes);
 	slicer->size += bytes.size;
 	bool is_last = finder_pass(&slicer->finder, bytes);
 	*out = is_last || slicer->size == slicer->lead.size ? end_chunk(slicer, is_last)

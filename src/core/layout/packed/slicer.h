@@ -25,6 +25,8 @@ static inline bool landmark_is_tensors(uint64_t landmark)
 
 /* The landmark of the tensor's first chunk, but for LANDMARK_LAST. */
 uint64_t landmark_of_name(const struct tensor *tensor);
+/* The same for any other chunk of a tensor, if it is no shorter than CUTTER_WINDOW. */
+uint64_t landmark_of_end(const struct cutter *cutter, struct span chunk);
 
 /* How to cut a tensor's next chunk. */
 struct lead {
