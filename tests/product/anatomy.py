@@ -57,7 +57,7 @@ def version_pieces(read, name):
 def extent_pieces(need, row):
     for words in map(str.split, filter(None, row.split(","))):
         for name, start, length in filter(None, (words[:3], words[4:])):
-            piece = Piece(f"{OBJECTS}/{name}", int(start), int(start) + int(length))
+            piece = Piece(f"{OBJECTS}/{name}", int(start), int(start) + int(length.partition(":")[0]))
             yield piece
             if name.endswith(".list"):
                 frame = need(piece.key)[piece.start:piece.end]

@@ -1,4 +1,5 @@
 """A working folder whose files are edited, renamed, removed and brought back."""
+import json
 import shutil
 
 from baseline import EVERY_VERSION, IGNORE_FILE
@@ -7,6 +8,34 @@ PARTITIONS = 4
 # Several chunks of the packed layout, which average 128 KiB.
 LARGE = 300_000, 700_000
 SMALL = 20, 3000
+WIDTHS = {"BF16": 2, "F32": 4, "F64": 8}
+# The top bytes of small floats of both signs.
+TOPS = bytes(b"\x3c\x3d\xbc\xbd"[i % 4] for i in range(256))
+
+
+def checkpoint(rng, size):
+    """A safetensors file of two tensors, one of which takes more than a chunk if it is large."""
+    header, data = {}, bytearray()
+    for name, share in ("embed", 7), ("head", 1):
+        kind = rng.choice(sorted(WIDTHS))
+        width, weights = WIDTHS[kind], bytearray(rng.randbytes(size * share // 64 * 8))
+        weights[width - 1::width] = weights[width - 1::width].translate(TOPS)
+        header[name] = {"dtype": kind, "data_offsets": [len(data), len(data) + len(weights)]}
+        data += weights
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text + data
+
+
+def is_checkpoint(data):
+    return data[8:16] == b'{"embed"' and int.from_bytes(data[:8], "little") < len(data)
+
+
+def trained(rng, old):
+    """The header grows, and weights all through the file move a little."""
+    end = 8 + int.from_bytes(old[:8], "little")
+    data = bytearray(old[end:])
+    data[::8] = rng.randbytes(len(data[::8]))
+    return (end - 7).to_bytes(8, "little") + old[8:end] + b" " + data
 
 
 class Folder:
@@ -38,7 +67,20 @@ class Folder:
 
     def add(self, sizes=None):
         sizes = sizes or self.rng.choice([SMALL, SMALL, SMALL, LARGE])
-        self.write(self.new_path(), self.rng.randbytes(self.rng.randint(*sizes)), "new")
+        size = self.rng.randint(*sizes)
+        if sizes == LARGE and self.rng.random() < 0.5:
+            self.write(self.new_path(), checkpoint(self.rng, size), "a new checkpoint")
+        else:
+            self.write(self.new_path(), self.rng.randbytes(size), "new")
+
+    def train(self):
+        """The next epoch takes the place of the last, or lies beside it."""
+        paths = [path for path in self.paths() if is_checkpoint(self.files[path])]
+        if paths:
+            old = self.rng.choice(paths)
+            self.former.append((old, self.files[old]))
+            path = old if self.rng.random() < 0.7 else self.new_path()
+            self.write(path, trained(self.rng, self.files[old]), f"trained from {old}")
 
     def edit(self):
         path = self.some_path()
@@ -74,7 +116,8 @@ class Folder:
         self.driver.note(f"rm {self.name}/{path}")
 
     def change(self):
-        changes = [self.add, self.edit, self.edit, self.rename, self.remove, self.bring_back]
+        changes = [self.add, self.edit, self.edit, self.train, self.train, self.rename,
+                   self.remove, self.bring_back]
         for change in self.rng.choices(changes, k=self.rng.choice([0, 1, 1, 2, 3])):
             change()
 
