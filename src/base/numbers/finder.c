@@ -61,7 +61,9 @@ static void enter_data(struct finder *finder)
 {
 	struct tensor_list *tensors = &finder->tensors;
 	uint64_t start = finder->at - finder->header.size;
-	uint64_t limit = finder->in_zip ? LESSER(finder->member.end, finder->size) : finder->size;
+	/* Whether a blind member's end has been seen yet depends on the pieces. */
+	bool has_end = finder->in_zip && !finder->member.is_blind;
+	uint64_t limit = has_end ? LESSER(finder->member.end, finder->size) : finder->size;
 	size_t kept = 0;
 	for (size_t i = 0; i < tensors->count; i++) {
 		struct tensor tensor = tensors->items[i];
@@ -118,7 +120,7 @@ static const char *storage_name(const char *name)
 static void add_storage(struct finder *finder)
 {
 	const struct zip_member *member = &finder->member;
-	bool is_blind = member->end == END_UNKNOWN;
+	bool is_blind = member->is_blind;
 	if (is_blind
 		    ? finder->blind_tensors >= FREE_BLIND_TENSORS + finder->at / SMALLEST_TENSOR / 4
 		    : member->end - member->start < SMALLEST_TENSOR)
@@ -142,7 +144,7 @@ static void enter_member(struct finder *finder, const char *name, uint64_t size)
 	name = storage ? storage : name;
 	finder->member =
 		(struct zip_member){ finder->at, is_blind ? END_UNKNOWN : finder->at + size,
-				     hash_short(name, strlen(name)), finder->at };
+				     hash_short(name, strlen(name)), is_blind, finder->at };
 	buffer_clear(&finder->header);
 	finder->state = FINDER_IN_DATA;
 	if (is_stored && storage)
@@ -308,6 +310,9 @@ static bool arrive(struct finder *finder)
 
 bool finder_pass(struct finder *finder, struct span bytes)
 {
+	/* finder_look() has not seen the bytes that finder_skip() asks for. */
+	if (is_in_member(finder))
+		search_for_end(finder, bytes);
 	if (is_in_header(finder))
 		buffer_add(&finder->header, bytes.data, bytes.size);
 	finder->at += bytes.size;
@@ -317,7 +322,13 @@ bool finder_pass(struct finder *finder, struct span bytes)
 size_t finder_skip(struct finder *finder, uint64_t offset)
 {
 	while (finder->at < offset && !is_in_header(finder)) {
-		finder->at = LESSER(offset, next_event(finder));
+		/* The offset may lie within a descriptor, whose first bytes are then needed. */
+		bool is_searching = is_in_member(finder) && finder->member.end == END_UNKNOWN;
+		uint64_t stop =
+			offset - (is_searching ? LESSER(offset, sizeof(finder->member.tail)) : 0);
+		if (finder->at >= stop)
+			break;
+		finder->at = LESSER(stop, next_event(finder));
 		finder->member.searched = finder->at;
 		arrive(finder);
 	}

@@ -31,6 +31,7 @@ struct finder {
 	struct zip_member {
 		uint64_t start, end; /* of its data; the end may be unknown as yet */
 		uint64_t name;
+		bool is_blind;			    /* its size comes only after it */
 		uint64_t searched;		    /* for the end, up to here */
 		char tail[ZIP_DESCRIPTOR_SIZE - 1]; /* what comes just before that */
 	} member;
