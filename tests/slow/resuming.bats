@@ -127,3 +127,31 @@ teardown() { stop_proxy; }
 		is_whole_and_tidy
 	done
 }
+
+@test "a save or a copy of a checkpoint goes on as differences from the last one" {
+	local kind epoch source
+	for kind in safetensors pt npz; do
+		source=$ROOT/$kind
+		for epoch in 1 2; do
+			"$PROJECT/tests/tools/weights.py" "model.$kind" "$epoch" {a,b,c}:F32:20000
+			dsver save "$source" "model.$kind" --version "$(on "$epoch")"
+		done
+		mv "model.$kind" data
+		for DS in "$source"-{whole,saved,copied}; do
+			dsver copy "$source" "$DS" --version "$(on 1)" --layout packed
+		done
+		before=$(stored_bytes)
+		DS=$source-whole && dsver save "$DS" data
+		whole=$(stored_bytes) && SIZE=$((whole - before))
+
+		DS=$source-saved
+		cut_off kill sent dsver save "$DS" data
+		resumes sent dsver save "$DS" data
+		SIZE=$whole is_whole_and_tidy
+
+		DS=$source-copied
+		cut_off signal sent dsver copy "$source" "$DS"
+		SIZE=$(wc -c <data) resumes received dsver copy "$source" "$DS"
+		SIZE=$whole is_whole_and_tidy
+	done
+}

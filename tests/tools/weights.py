@@ -2,7 +2,7 @@
 """Writes checkpoints whose every weight drifts from epoch to epoch, and tables of floats.
 
 weights.py FILE EPOCH [NAME:TYPE:KIB[:frozen]...]   a checkpoint, of the kind that FILE's suffix says
-weights.py FILE VALUES FIRST LAST [SKIPPED...]      those rows of a .npy table: any, few or sparse
+weights.py FILE VALUES FIRST LAST [SKIPPED...]      those rows of a table: any, few, tokens or sparse
 """
 import array
 import io
@@ -70,20 +70,23 @@ def checkpoint(suffix, epoch, model):
     return safetensors(tensors, epoch)
 
 
-def table(values, first, last, *skipped):
+def table(suffix, values, first, last, *skipped):
     rng = random.Random(values)
     few = [rng.random() for _ in range(12)]
     draw = {"any": rng.random, "few": lambda: rng.choice(few),
+            "tokens": lambda: rng.randrange(50000),
             "sparse": lambda: rng.random() if rng.random() < 0.05 else 0}[values]
-    rows = array.array("d", (draw() for _ in range(8 * last)))
+    rows = array.array("q" if values == "tokens" else "d", (draw() for _ in range(8 * last)))
     for row in sorted(skipped, reverse=True):
         del rows[8 * row:8 * row + 8]
-    return npy("F64", rows[8 * first:].tobytes())
+    data = rows[8 * first:].tobytes()
+    return npy("F64", data) if suffix == "npy" else zipped([("t/data/0", data)], Pipe())
 
 
 def main(path, what, *rest):
-    data = (checkpoint(path.rpartition(".")[2], int(what), rest or MODEL) if what.isdigit()
-            else table(what, *map(int, rest)))
+    suffix = path.rpartition(".")[2]
+    data = (checkpoint(suffix, int(what), rest or MODEL) if what.isdigit()
+            else table(suffix, what, *map(int, rest)))
     with open(path, "wb") as file:
         file.write(data)
 

@@ -18,15 +18,18 @@ static uint64_t number_at(const void *numbers, size_t index, unsigned width)
 unsigned sample_width(struct span bytes)
 {
 	const unsigned char *data = bytes.data;
-	size_t words = bytes.size / 8, taken = 0;
+	size_t words = bytes.size / 8, taken = 0, with_exponent = 0;
 	int excess_of_second[32] = { 0 }, excess_of_fourth[32] = { 0 };
 	for (size_t i = 0; i < words; i += stride_for(words), taken++) {
 		const unsigned char *word = data + 8 * i;
+		with_exponent += word[7] != 0 && word[7] != UINT8_MAX;
 		excess_of_second[word[1] >> 2 & 31]++;
 		excess_of_second[word[7] >> 2 & 31]--;
 		excess_of_fourth[word[3] >> 2 & 31]++;
 		excess_of_fourth[word[7] >> 2 & 31]--;
 	}
+	if (!with_exponent)
+		return 0;
 	size_t second = 0, fourth = 0;
 	for (size_t i = 0; i < COUNT_OF(excess_of_second); i++) {
 		second += (size_t)abs(excess_of_second[i]);

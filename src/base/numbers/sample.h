@@ -6,7 +6,7 @@
 
 #define PROBE_SIZE (8 * KIB)
 
-/* The width of the floats that the bytes seem to be: 2, 4 or 8. */
+/* The width of the floats that the bytes seem to be: 2, 4 or 8; or 0 for small integers. */
 unsigned sample_width(struct span bytes);
 /* The bands that tell most of the numbers apart. */
 struct banding sample_banding(struct numbers numbers);

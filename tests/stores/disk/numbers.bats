@@ -87,6 +87,13 @@ mends() {
 	done
 }
 
+@test "token ids in a file of PyTorch's stay in format 2, and are found again after a shift" {
+	weights ids.pt tokens 0 32000 && costs 700 ids.pt
+	weights ids.pt tokens 0 32000 100 && costs 200 ids.pt
+	same "$(format)" 2
+	dsver load "$DS" - | cmp - ids.pt
+}
+
 @test "a version has format 3 just while it has numbers, also on a page that an append keeps" {
 	many in 40 && rows 0 >in/dump
 	dsver save "$DS" in --layout packed

@@ -283,7 +283,8 @@ static size_t next_step(const struct tracing *tracing)
 		uint64_t landmark = tracing->name
 					    ? tracing->name
 					    : landmark_of_end(&tracing->sink.slicer.cutter, chunk);
-		if (!index_next(&atlas->by_step, hash_of_step(landmark, chunk.size),
+		if (chunk.size >= CUTTER_WINDOW &&
+		    !index_next(&atlas->by_step, hash_of_step(landmark, chunk.size),
 				&(size_t){ 0 }))
 			continue;
 		const struct place_of_chunk *place =
@@ -298,7 +299,8 @@ static struct error *take_chunk(struct chunk_sink *sink, struct span chunk, stru
 {
 	struct tracing *tracing = (struct tracing *)sink;
 	struct buffer *table = &tracing->table;
-	if (!cut.may_be_table)
+	bool may_have_shifted = cut.may_be_table || (cut.in_tensor && !cut.width);
+	if (!may_have_shifted)
 		return trace_chunk(tracing, chunk);
 	if (cut.landmark & LANDMARK_FIRST)
 		tracing->name = cut.landmark;

@@ -114,12 +114,21 @@ static size_t expected_step(const struct matcher *matcher)
 	return LESSER(stock_get(matcher->stock, number).entry.size, LARGEST_CHUNK);
 }
 
+/* PyTorch does not say what a tensor holds. One that was no good as floats may be token ids. */
+static bool may_shift(const struct matcher *matcher, const struct tensor *tensor)
+{
+	if (tensor->width || !expects_tensor(matcher))
+		return tensor->may_be_table;
+	return !stock_get(matcher->stock, matcher->survey->sequence.items[matcher->expected])
+			.entry.width;
+}
+
 /* A tensor whose name is new is likely to be the next in order. */
 static void follow_tensor(struct matcher *matcher, const struct tensor *tensor, uint64_t offset)
 {
 	kin_find(&matcher->kin, matcher->path, landmark_of_name(tensor), &matcher->expected);
 	matcher->tensor = (struct followed_tensor){ tensor->start, expects_tensor(matcher),
-						    tensor->may_be_table };
+						    may_shift(matcher, tensor) };
 	for (uint64_t passed = 0; passed < offset && expects_tensor(matcher); matcher->expected++)
 		passed += expected_step(matcher);
 }

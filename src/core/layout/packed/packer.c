@@ -344,6 +344,7 @@ struct error *packer_run(struct packs *packs, struct logbook *logbook, const str
 		packs->to_read += content->listed && content_wants(subset, file) ? file->size : 0;
 
 	TRY(trail_begin(&packer.trail, logbook, content, packs->stock));
+	packs->leaves_trail = packer.trail.logbook != NULL;
 	TRY(logbook_stop(logbook, cut_files(&packer, content, subset)));
 
 	EACH_FILE (file, content->files) {

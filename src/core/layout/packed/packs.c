@@ -91,6 +91,19 @@ static bool has_room(const struct packs *packs, const struct open_pack *pack,
 	return size <= MAX_PACK_SIZE && !may_be_lost;
 }
 
+/*
+ * A trail can be followed only as far as all its chunks are stored. So a pack that fills slowly,
+ * such as the one with a checkpoint's header, must not stay open until the end.
+ */
+static struct error *seal_laggards(struct packs *packs)
+{
+	uint64_t most = GREATER(most_at_risk(packs), packs->added / PART_AT_RISK);
+	for (size_t i = 0; packs->leaves_trail && i < COUNT_OF(packs->open); i++)
+		if (packs->open[i].name && packs->added - packs->open[i].opened > most)
+			TRY(seal(packs, &packs->open[i]));
+	return NULL;
+}
+
 struct error *packs_add(struct packs *packs, const struct frame *frame, struct range *out,
 			uint32_t *number)
 {
@@ -99,11 +112,13 @@ struct error *packs_add(struct packs *packs, const struct frame *frame, struct r
 	if (pack->name && !has_room(packs, pack, frame)) {
 		packs->is_large = true;
 		TRY(seal(packs, pack));
+		TRY(seal_laggards(packs));
 	}
 	if (!pack->name) {
 		pack->name = deposit_new_name(packs->deposit, "", PACK_SUFFIX);
 		pack->number = stock_add_pack(packs->stock, pack->name);
 		pack->withheld = frame->withheld;
+		pack->opened = packs->added;
 		buffer_reserve(&pack->bytes, MAX_PACK_SIZE);
 		buffer_add(&pack->handover, &(uint8_t){ (uint8_t)frame->withheld }, 1);
 		packs->count++;

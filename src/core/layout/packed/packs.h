@@ -15,6 +15,7 @@ struct packs {
 	/* For the caller to set: the bytes that it has to read, if it knows, and has read so far.
 	 */
 	uint64_t to_read, read;
+	bool leaves_trail;   /* for the caller to set too */
 	uint64_t added;	     /* the bytes of all frames */
 	uint64_t deltas;     /* of those that are new deltas */
 	bool is_large;	     /* a pack has become full */
@@ -25,6 +26,7 @@ struct packs {
 	struct open_pack {
 		uint32_t number;
 		unsigned withheld;
+		uint64_t opened; /* what had been added before it */
 		char *name;
 		struct buffer bytes, handover;
 		struct toc toc;

@@ -2,6 +2,9 @@
 
 #include "base/numbers/sample.h"
 
+/* Fewer bytes say too little of what they are, and as numbers would gain next to nothing. */
+#define SMALLEST_GUESSED KIB
+
 static uint64_t tagged(uint64_t hash)
 {
 	return (hash & ~(LANDMARK_FIRST | LANDMARK_LAST)) | LANDMARK_OF_TENSOR;
@@ -44,7 +47,7 @@ static struct cut end_chunk(struct slicer *slicer, bool is_last)
 	uint64_t landmark = slicer->name ? slicer->name : tagged(slicer->hash);
 	slicer->size = 0;
 	return (struct cut){ true, landmark | (is_last ? LANDMARK_LAST : 0), slicer->width,
-			     slicer->may_be_table };
+			     slicer->may_be_table, .in_tensor = true };
 }
 
 /* Shortens the chunk's lead if a known landmark comes by. Zeros are too common to tell a place. */
@@ -55,8 +58,8 @@ static size_t seek(struct slicer *slicer, struct span bytes)
 	for (size_t at = 0; at < bytes.size;) {
 		slicer->hash = (slicer->hash << 1) + gears[data[at++]];
 		size_t size = slicer->size + at;
-		if (size & (slicer->width - 1U) || size < CUTTER_WINDOW ||
-		    slicer->hash == -gears[0] ||
+		if (size & (GREATER(slicer->width, 1U) - 1) ||
+		    tagged(slicer->hash) == tagged(-gears[0]) ||
 		    !slicer->guide->knows(slicer->guide, tagged(slicer->hash)))
 			continue;
 		slicer->lead.size = size;
@@ -118,13 +121,11 @@ struct cut slicer_end_file(struct slicer *slicer)
 	return cut;
 }
 
-/* A chunk that the cutter ends at its largest size can have a tensor's tag by chance. */
 unsigned cut_width(struct cut cut, struct span chunk)
 {
 	if (cut.width)
 		return cut.width;
-	bool is_tensors = landmark_is_tensors(cut.landmark) && chunk.size < LARGEST_CHUNK;
-	return is_tensors ? sample_width(chunk) : 0;
+	return cut.in_tensor && chunk.size >= SMALLEST_GUESSED ? sample_width(chunk) : 0;
 }
 
 static struct error *show(struct chunk_sink *sink, struct cut cut)

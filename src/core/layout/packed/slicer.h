@@ -58,7 +58,7 @@ struct cut {
 	bool is_made;
 	uint64_t landmark;
 	uint8_t width; /* of a tensor's numbers, if its file says */
-	bool may_be_table;
+	bool may_be_table, in_tensor;
 };
 
 void slicer_start(struct slicer *slicer, struct guide *guide);
