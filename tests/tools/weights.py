@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes checkpoints whose every weight drifts from epoch to epoch, and tables of floats.
 
-weights.py FILE EPOCH [NAME:TYPE:KIB[:frozen]...]   a checkpoint, of the kind that FILE's suffix says
-weights.py FILE VALUES FIRST LAST [SKIPPED...]      those rows of a table: any, few, tokens or sparse
+weights.py FILE EPOCH [NAME:TYPE:KIB[:frozen]...]   a checkpoint of the kind that the suffix says
+weights.py FILE VALUES FIRST LAST [SKIPPED...]      rows of a table: any, few, tokens or sparse
 """
 import array
 import io

@@ -28,7 +28,7 @@ static struct series *series_of(struct all_series *all, const char *path)
 {
 	uint64_t hash = kin_series(path);
 	const uint32_t *at;
-	for (size_t tried = 0; (at = index_next(&all->by_hash, hash, &tried));)
+	for (size_t tried = 0; all->count && (at = index_next(&all->by_hash, hash, &tried));)
 		if (all->items[*at].hash == hash)
 			return &all->items[*at];
 	index_add(&all->by_hash, hash, (uint32_t)all->count);
