@@ -154,7 +154,7 @@ struct error *batch_encode(void *arg)
 
 void batch_clear(struct batch *batch)
 {
-	batch->count = 0;
+	batch->count = batch->in_tensors = 0;
 	buffer_clear(&batch->bytes);
 	buffer_clear(&batch->frames);
 	fetch_clear(&batch->anchors);

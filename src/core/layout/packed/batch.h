@@ -27,6 +27,7 @@ struct batch {
 	size_t count, capacity;
 	struct buffer bytes; /* of the items, one after the other */
 	struct buffer frames;
+	size_t in_tensors; /* how many of the bytes are likely to be differences */
 
 	struct fetch anchors;
 	struct buffer anchor_bytes;

@@ -110,7 +110,9 @@ static struct error *start_batch(struct packer *packer)
 static bool is_full(const struct packer *packer, const struct batch *batch)
 {
 	uint64_t share = packer->packs->read / PART_IN_BATCHES / packer->ring.width;
-	return batch->bytes.size >= BATCH_SIZE || batch->count == BATCH_ITEMS ||
+	/* Differences also take memory for their anchors, which hardly shrink, and for their
+	 * planes. */
+	return batch->bytes.size + batch->in_tensors >= BATCH_SIZE || batch->count == BATCH_ITEMS ||
 	       (packer->starts_small && batch->bytes.size >= GREATER(share, SMALLEST_BATCH));
 }
 
@@ -123,6 +125,8 @@ static struct error *end_chunk(struct packer *packer, struct cut cut)
 				   is_whole_file ? packer->file->path : NULL, cut,
 				   .entry = { .landmark = landmark, .size = packer->chunk_size } };
 	ARRAY_PUSH(batch, item);
+	if (item.likely != NO_CHUNK && landmark_is_tensors(landmark))
+		batch->in_tensors += packer->chunk_size;
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
 	trail_end_chunk(&packer->trail, packer->chunks_cut, packer->slicer.finder.origin);

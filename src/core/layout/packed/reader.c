@@ -52,8 +52,8 @@ struct windows {
 };
 
 #define WINDOW_SIZE MAX_EXTENT_SIZE
-/* Small extents can have large anchors, so what is fetched has a limit of its own. */
-#define MOST_FETCHED (6 * MIB)
+/* Anchors can make what is fetched larger than what it gives, so that has a limit of its own. */
+#define MOST_FETCHED (WINDOW_SIZE + 64 * KIB)
 #define MOST_PIECES 4096
 #define FEWEST_AT_ONCE 2
 
