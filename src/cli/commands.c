@@ -73,9 +73,9 @@ struct error *command_find(const char *name, const struct command **out)
 }
 
 /* A topic is a page of the manual that is about no command. */
-static const char *const topics[] = { "tutorial", "recipes",	"layouts", "stores",
-				      "hdfs",	  "databricks", "azure",   "gcs",
-				      "via",	  "guarantees", "changes", "format" };
+static const char *const topics[] = { "tutorial",   "recipes",	  "layouts", "encryption", "stores",
+				      "hdfs",	    "databricks", "azure",   "gcs",	   "via",
+				      "guarantees", "changes",	  "format" };
 
 static bool is_topic(const char *word)
 {

@@ -15,6 +15,7 @@
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/via/via.h"
+#include "core/dataset/key_record.h"
 #include "core/pin/pin.h"
 
 /* With --exit-code, 1 means a difference, so a general failure gives 2, as in diff(1). */
@@ -49,6 +50,7 @@ static void prepare_process(void)
 			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 	/* Names are UTF-8 whatever the user's locale is, also under cron. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	password_take_from_env();
 	memory_fit_cap();
 	interrupt_install();
 	console_open();
@@ -178,6 +180,7 @@ int main(int argc, char **argv)
 	struct ending ending = { 0 };
 	struct error *failure = dispatch(argv, &ending);
 	progress_stop();
+	key_records_forget();
 	SCOPED(error_drop) struct error *err = console_conclude(failure);
 	if (error_is(err, ERR_FAILED) && reader_has_left())
 		die_by(SIGPIPE);

@@ -134,7 +134,7 @@ static struct error *take_layout(void *slot, const char *text)
 {
 	enum layout_id layout;
 	return layout_parse(text, &layout) ? take_text(slot, text)
-					   : not_a(text, "plain, shared or packed");
+					   : not_a(text, "plain, shared, packed or encrypted");
 }
 
 static struct error *wish_for(enum delta_wish *slot, enum delta_wish wish)
@@ -286,7 +286,7 @@ const struct cli_option making_options[] = {
 
 const struct cli_option layout_options[] = {
 	OPTION(layout, making, publish.layout, 0, "layout", "LAYOUT",
-	       "plain, shared or packed, from this version on"),
+	       "plain, shared, packed or encrypted, from now on"),
 	FLAG(making, publish.rewrite, 0, "rewrite", "share no bytes with other versions"),
 	OPTION(delta_lake, making, publish.delta_lake, 0, "delta-lake", NULL,
 	       "keep a Delta Lake log of the latest from now on"),

@@ -59,7 +59,10 @@ json_t *present_version(const struct cmdline *line, struct dataset *dataset,
 	put(object, "version", json_string(version->name));
 	put(object, "dataset", json_string(home));
 	put(object, "path", json_string(path));
-	put(object, "kind", json_string(!visible ? NULL : version->tree ? "tree" : "file"));
+	put(object, "kind",
+	    json_string(!visible || version->locked ? NULL
+			: version->tree		    ? "tree"
+						    : "file"));
 	put(object, "layout",
 	    json_string(visible && !version->archive ? layout_name(version->layout) : NULL));
 	put_totals(object, sized ? &totals : NULL);

@@ -14,6 +14,7 @@
 #include "base/numbers/sample.h"
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/record.h"
 
 #undef KIB

@@ -253,7 +253,7 @@ static char *cuts_of(struct span file, uint64_t size, size_t piece_size)
 {
 	SCOPED(slicer_release) struct slicer slicer;
 	struct buffer cuts = { 0 };
-	slicer_start(&slicer, NULL);
+	slicer_start(&slicer, NULL, NULL);
 	slicer_begin_file(&slicer, size);
 	for (size_t at = 0; at < file.size;) {
 		struct cut cut;

@@ -9,7 +9,7 @@ static struct strlist find_cuts(const struct buffer *bytes, size_t most_at_once)
 {
 	struct strlist cuts = { 0 };
 	struct cutter cutter;
-	cutter_start(&cutter);
+	cutter_start(&cutter, NULL);
 	for (size_t at = 0, start = 0; at < bytes->size;) {
 		uint64_t ending;
 		struct span span = { bytes->data + at, LESSER(most_at_once, bytes->size - at) };

@@ -49,7 +49,7 @@ TEST(chunks_of_other_lengths_end_where_extents_need_them_to)
 	struct cutter cutter;
 	uint32_t ends[2] = { 0 };
 	size_t split = 0;
-	cutter_start(&cutter);
+	cutter_start(&cutter, NULL);
 	for (size_t at = 0, size, chunks = 0; at < text.size; at += size) {
 		size = cutter_scan(&cutter, (struct span){ text.data + at, text.size - at },
 				   &(uint64_t){ 0 });
@@ -62,7 +62,7 @@ TEST(chunks_of_other_lengths_end_where_extents_need_them_to)
 		}
 	}
 	ck_assert_uint_lt(ends[0], ends[1]);
-	ck_assert(refit_chunks(&codec, buffer_span(&text), ends, 2, &new));
+	ck_assert(refit_chunks(&codec, NULL, buffer_span(&text), ends, 2, &new));
 	ck_assert_uint_eq(new.size, old.size);
 	expect_gives((struct span){ new.data, ends[0] }, (struct span){ text.data, split });
 	expect_gives(buffer_span(&new), buffer_span(&text));

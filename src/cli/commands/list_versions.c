@@ -25,10 +25,10 @@ static void add_details(struct table *table, const struct version *version, cons
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	const char *message = record_text(version->manifest, "message");
 	struct totals totals;
-	version_totals(version, &totals);
+	bool is_known = version_totals(version, &totals);
 	table_take(table, text_age(name_time(version->name)));
-	table_take(table, version->cold ? str_copy("-") : text_size(totals.bytes));
-	table_take(table, version->cold ? str_copy("-") : str_format("%" PRIu64, totals.files));
+	table_take(table, !is_known ? str_copy("-") : text_size(totals.bytes));
+	table_take(table, !is_known ? str_copy("-") : str_format("%" PRIu64, totals.files));
 	table_take(table, tags_on(tags, version->name, &names) ? strlist_join(&names, ",")
 							       : str_copy("-"));
 	table_add(table, "%s", message ? message : "");

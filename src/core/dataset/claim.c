@@ -66,6 +66,7 @@ static struct error *note_claim(const char *name, const struct store_info *info,
 		strlist_take(&claims->collectors, path_join(CLAIMS_DIR, name));
 	else if (str_after(name, DAMAGE_PREFIX))
 		strlist_add(&claims->damaged, name + strlen(DAMAGE_PREFIX));
+	claims->has_sign |= str_equal(name, path_base(ENCRYPTION_SIGN));
 	return NULL;
 }
 

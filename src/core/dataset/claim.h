@@ -30,6 +30,7 @@ struct claims {
 	size_t count, capacity;
 	struct strlist collectors; /* the keys of the collectors' claims, which name no version */
 	struct strlist damaged;	   /* the ids of the records of damage, sorted: pool/damage.h */
+	bool has_sign;		   /* ENCRYPTION_SIGN is among them */
 };
 
 /*

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/timestamp.h"
+#include "core/dataset/keyring.h"
 
 #define DEFAULT_LEASE MINUTE
 #define DEFAULT_GRACE (7 * DAY)
@@ -52,6 +53,7 @@ struct error *dataset_at(struct store *store, struct dataset **out)
 	dataset->store = store_child(store, "");
 	dataset->name = store_name(dataset->store);
 	dataset->url = store_url(dataset->store);
+	dataset->keyring = keyring_new();
 	dataset->lease = DEFAULT_LEASE;
 	dataset->grace = DEFAULT_GRACE;
 	TRY(period_from_env("DSVER_LEASE", &dataset->lease));
@@ -78,6 +80,7 @@ struct dataset *dataset_clone(const struct dataset *dataset)
 	clone->store = store_child(dataset->store, "");
 	clone->name = store_name(clone->store);
 	clone->url = store_url(clone->store);
+	clone->keyring = keyring_share(dataset->keyring);
 	clone->bounds = str_copy(dataset->bounds);
 	return clone;
 }
@@ -85,6 +88,7 @@ struct dataset *dataset_clone(const struct dataset *dataset)
 void dataset_free(struct dataset *dataset)
 {
 	store_free(dataset->store);
+	keyring_free(dataset->keyring);
 	free(dataset->bounds);
 	free(dataset);
 }

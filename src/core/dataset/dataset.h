@@ -20,6 +20,9 @@
 #define ARCHIVE_SUFFIX ".tar.zst"
 #define POINTER_SUFFIX ".json"
 #define OBJECTS_DIR RECORDS_DIR "/_objects"
+#define KEYS_DIR RECORDS_DIR "/_keys"
+/* Every writer lists the claims, and so learns at no cost that the dataset is encrypted. */
+#define ENCRYPTION_SIGN CLAIMS_DIR "/is-encrypted"
 #define DELTA_LOG_DIR "_delta_log"
 /* All that a payload holds if its bytes are in OBJECTS_DIR. */
 #define MARKER "USE-DSVER-LOAD.gz"
@@ -42,6 +45,7 @@ struct dataset {
 	/* The findings of trial.h, which are valid once `tried` is set. */
 	bool tried, create_holds;
 	int64_t clock_offset;
+	struct keyring *keyring;    /* see keyring.h */
 	struct series *series;	    /* see series.h; or NULL */
 	struct object_cache *cache; /* borrowed, or NULL: see pool/cache.h */
 	struct object_memo *memo;   /* borrowed, or NULL: see pool/objects.h */

@@ -2,8 +2,11 @@
 
 #include <jansson.h>
 
+#include "base/base64.h"
 #include "base/path.h"
 #include "store/store.h"
+
+#define SEALED_PER_LINE (48 * KIB)
 
 /* `mode` cannot say this: a reader of format 1 takes anything but "755" for not executable. */
 static void set_mask(json_t *entry, const char *field, unsigned withheld)
@@ -114,6 +117,13 @@ void record_release(struct record *record)
 	json_decref(TAKE(record->header));
 	filelist_release(&record->files);
 	pages_release(&record->pages);
+	buffer_release(&record->sealed);
+}
+
+unsigned record_withheld(const struct record *record)
+{
+	return filelist_withheld(&record->files) | pages_withheld(&record->pages) |
+	       record->withheld;
 }
 
 json_t *record_header(const char *type, const char *token)
@@ -124,7 +134,8 @@ json_t *record_header(const char *type, const char *token)
 
 static bool names_objects(const json_t *header)
 {
-	return record_number(header, "format") >= FORMAT_2 && !record_is(header, "suspended");
+	return record_number(header, "format") >= FORMAT_2 && !record_is(header, "suspended") &&
+	       !record_is_sealed(header);
 }
 
 /* Whether the objects are whole files or packs is for the manifest to tell. */
@@ -159,6 +170,12 @@ static struct error *encode_entries(const struct record *record, struct buffer *
 				    struct sink *to)
 {
 	enum address_kind kind = kind_of_addresses(record->header);
+	for (size_t at = 0; at < record->sealed.size; at += SEALED_PER_LINE) {
+		SCOPED(str_drop)
+		char *part = base64_encode(record->sealed.data + at,
+					   LESSER(record->sealed.size - at, SEALED_PER_LINE));
+		buffer_format(text, "{\"age\":\"%s\"}\n", part);
+	}
 	for (size_t i = 0; i < record->pages.count; i++) {
 		json_auto_t *entry = entry_of_page(&record->pages.items[i]);
 		add_line(text, entry);
@@ -179,7 +196,9 @@ struct error *record_encode(const struct record *record, struct sink *to)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 }, entries = { 0 };
 	bool summed = has_checksum(record->header);
-	record_set_number(record->header, "entries", record->files.count + record->pages.count);
+	record_set_number(record->header, "entries",
+			  record->files.count + record->pages.count +
+				  (record->sealed.size + SEALED_PER_LINE - 1) / SEALED_PER_LINE);
 	record_set_flag(record->header, "paged", record->pages.count);
 	if (summed) {
 		TRY(encode_entries(record, &entries, NULL));
@@ -211,7 +230,8 @@ static struct error *damaged_line(const struct decoder *decoder, const char *why
 
 static int newest_format_of(const json_t *header)
 {
-	if (record_is(header, "suspended") || record_is(header, "manifest"))
+	if (record_is(header, "suspended") || record_is(header, "manifest") ||
+	    record_is_sealed(header))
 		return FORMAT_3;
 	return record_is(header, "page") ? FORMAT_2 : FORMAT_1;
 }
@@ -262,6 +282,14 @@ static struct error *decode_page(struct decoder *decoder, const json_t *entry)
 	return NULL;
 }
 
+static struct error *decode_sealed(struct decoder *decoder, const json_t *entry)
+{
+	const char *text = record_text(entry, "age");
+	return text && base64_decode(text, &decoder->record->sealed)
+		       ? NULL
+		       : damaged_line(decoder, "is no part of an encrypted record");
+}
+
 static struct error *decode_line(struct decoder *decoder)
 {
 	json_auto_t *object = json_loadb(decoder->line.data, decoder->line.size, 0, NULL);
@@ -275,6 +303,8 @@ static struct error *decode_line(struct decoder *decoder)
 		return decode_header(decoder, object);
 	if (decoder->lines - 1 > decoder->entries)
 		return damaged_line(decoder, "comes after the end");
+	if (record_is_sealed(decoder->record->header))
+		return decode_sealed(decoder, object);
 	return decoder->paged ? decode_page(decoder, object) : decode_entry(decoder, object);
 }
 
@@ -290,7 +320,7 @@ static struct error *decode_span(struct decoder *decoder, struct span span, enum
 		at += size;
 		if (newline)
 			TRY(decode_line(decoder));
-		if (newline && depth == RECORD_HEADER)
+		if (newline && depth == RECORD_HEADER && !record_is_sealed(decoder->record->header))
 			return error_stop();
 	}
 	return NULL;
@@ -347,6 +377,9 @@ static struct error *read_once(struct store *store, const char *key, enum record
 		depth = RECORD_WHOLE;
 	}
 	struct error *err = record_decode(source, depth, out, torn);
+	/* Only a sealed record goes on past its header, and a long one takes a second request. */
+	if (start.size == MAX_LINE_BYTES && *torn && error_catch(&err, ERR_DAMAGED))
+		return read_once(store, key, RECORD_WHOLE, out, torn);
 	if (!error_is(err, ERR_DAMAGED) && !error_is(err, ERR_UNSUPPORTED))
 		return err;
 	SCOPED(str_drop) char *url = store_key_url(store, key);
@@ -377,9 +410,7 @@ static struct error *write_once(struct store *store, const char *key, const stru
 				enum write_mode mode)
 {
 	SCOPED(sink_drop) struct sink *sink = NULL;
-	struct store_write how = { mode, SIZE_UNKNOWN,
-				   .withheld = filelist_withheld(&record->files) |
-					       pages_withheld(&record->pages) };
+	struct store_write how = { mode, SIZE_UNKNOWN, .withheld = record_withheld(record) };
 	TRY(store_write(store, key, &how, &sink));
 	TRY(record_encode(record, sink));
 	return sink_finish(sink);

@@ -23,14 +23,24 @@ struct record {
 	struct filelist files;
 	struct pages pages;		/* in place of files, in a manifest whose list is long */
 	const struct placing *placings; /* for writing: as for filelist_placed() */
+	struct buffer sealed;		/* in place of files: see seal.h */
+	unsigned withheld;		/* for writing: by what is sealed */
 };
 
+static inline bool record_is_sealed(const json_t *header)
+{
+	return record_flag(header, "sealed");
+}
+
+/* A sealed record is always read whole. */
 enum record_depth {
 	RECORD_HEADER,
 	RECORD_WHOLE
 };
 
 void record_release(struct record *record);
+/* What the record's own file must withhold. */
+unsigned record_withheld(const struct record *record);
 /* `token` may be NULL. */
 json_t *record_header(const char *type, const char *token);
 

@@ -1,13 +1,14 @@
 #include "core/layout/layout.h"
 
 #include "base/path.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
 #include "core/version/manifest.h"
 
 const struct layout *layout_get(enum layout_id id)
 {
 	static const struct layout *const layouts[LAYOUTS] = { &plain_layout, &shared_layout,
-							       &packed_layout };
+							       &packed_layout, &encrypted_layout };
 	return layouts[id];
 }
 
@@ -19,6 +20,12 @@ static const struct layout *layout_of(const struct version *version)
 /* A collector takes a fenced writer for dead, so objects are safe only where fences hold. */
 struct error *layout_check(const struct layout *layout, struct dataset *dataset)
 {
+	if (layout->id == LAYOUT_ENCRYPTED)
+		dataset_note_encrypted(dataset);
+	if (dataset_is_encrypted(dataset))
+		TRY(keyring_unlock(dataset));
+	if (dataset_is_encrypted(dataset) && layout->id != LAYOUT_ENCRYPTED)
+		return error_new(ERR_CONFLICT, "%s has become encrypted meanwhile", dataset->url);
 	if (!layout->has_objects)
 		return NULL;
 	SCOPED(str_drop) char *what = str_format("the %s layout", layout_name(layout->id));
@@ -27,6 +34,11 @@ struct error *layout_check(const struct layout *layout, struct dataset *dataset)
 		return error_new(ERR_USAGE, "%s cannot have %s: dsver uses that name itself",
 				 dataset->url, what);
 	return trial_require_create(dataset, what);
+}
+
+bool layout_named_encrypts(const char *name)
+{
+	return str_equal(name, layout_name(LAYOUT_ENCRYPTED));
 }
 
 bool layout_shares_whole_files(const struct layout *layout)
@@ -139,6 +151,7 @@ struct error *layout_check_object(struct dataset *dataset, const struct version 
 	const struct layout *layout = layout_of(version);
 	*out = OBJECT_WHOLE;
 	return layout->check_object
-		       ? layout->check_object(dataset, object_at_key(item->key), item->size, out)
+		       ? layout->check_object(dataset, object_at_key(item->key),
+					      inventory_size_inside(dataset, item), out)
 		       : NULL;
 }

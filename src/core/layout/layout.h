@@ -158,11 +158,13 @@ struct layout {
 			   const struct file *, size_t number);
 };
 
-extern const struct layout plain_layout, shared_layout, packed_layout;
+extern const struct layout plain_layout, shared_layout, packed_layout, encrypted_layout;
 
 const struct layout *layout_get(enum layout_id id);
 /* Fails if the dataset cannot have new versions in this layout. */
 struct error *layout_check(const struct layout *layout, struct dataset *dataset) MUST_USE;
+/* `name` may be NULL. */
+bool layout_named_encrypts(const char *name);
 bool layout_can_resume(const struct layout *layout);
 /* Do versions name each other's files, which other programs can read where they lie? */
 bool layout_shares_whole_files(const struct layout *layout);

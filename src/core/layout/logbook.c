@@ -180,7 +180,7 @@ static struct error *write_and_unlock(struct logbook *logbook)
 		return NULL;
 	const struct layout_target *to = &logbook->writer->to;
 	SCOPED(str_drop) char *name = deposit_new_name(logbook->deposit, "", NOTE_SUFFIX);
-	note_encode(&lines, &note);
+	note_encode(to->dataset, &lines, &note);
 	layout_allow_resuming(logbook->writer);
 	TRY(to->may_write(to->arg));
 	logbook_add_object(logbook, name);

@@ -8,6 +8,8 @@
 #include "store/kept.h"
 
 #define LARGEST_NOTE (256 * MIB)
+#define HEADER_START "{\"format\":1,\"type\":\"progress\",\"xxh128\":\""
+#define HEADER_END "\"}\n"
 #define NOTES_AT_ONCE 16
 /* How often one upload can change hands. */
 #define MOST_HOLDERS 100
@@ -17,11 +19,15 @@ struct note_line {
 	const char *token, *text;
 };
 
-void note_encode(const struct buffer *lines, struct buffer *out)
+void note_encode(const struct dataset *dataset, struct buffer *lines, struct buffer *out)
 {
 	char sum[HASH_TEXT_SIZE];
+	size_t header = sizeof(HEADER_START HEADER_END) - 1 + sizeof(sum) - 1;
+	size_t padding = keyring_padding(dataset, header + lines->size);
+	if (padding)
+		buffer_format(lines, "%*s", (int)padding, "");
 	hash_format(hash_of(lines->data, lines->size), sum);
-	buffer_format(out, "{\"format\":1,\"type\":\"progress\",\"xxh128\":\"%s\"}\n", sum);
+	buffer_format(out, HEADER_START "%s" HEADER_END, sum);
 	buffer_add(out, lines->data, lines->size);
 }
 
@@ -79,7 +85,7 @@ static struct error *read_note(size_t index, void *arg)
 	const char *key = reading->keys.items[index];
 	SCOPED(source_drop) struct source *source = NULL;
 	SCOPED(buffer_release) struct buffer note = { 0 };
-	struct error *err = store_read(reading->dataset->store, key, SIZE_UNKNOWN, NULL, &source);
+	struct error *err = object_open(reading->dataset, object_at_key(key), &source);
 	if (!err)
 		err = source_collect(source, LARGEST_NOTE, &note);
 	if (err)

@@ -24,7 +24,7 @@ struct notes {
 };
 
 /* `lines` are JSON objects, each with a "path" and a newline. */
-void note_encode(const struct buffer *lines, struct buffer *out);
+void note_encode(const struct dataset *dataset, struct buffer *lines, struct buffer *out);
 
 struct error *notes_read(struct dataset *dataset, const struct strlist *tokens, struct notes *out)
 	MUST_USE;

@@ -72,7 +72,8 @@ struct error *patch_from_copy(struct mending *mending, const char *name, unsigne
 	for (size_t i = 0; (source = mending->spares->dataset(mending->spares, i)); i++) {
 		SCOPED(buffer_release) struct buffer bytes = { 0 };
 		struct error *err = object_read(source, name, 0, STORE_MAX_RANGE, &bytes);
-		if (error_catch_cold(&err) || error_catch(&err, ERR_NOT_FOUND))
+		if (error_catch_cold(&err) || error_catch(&err, ERR_NOT_FOUND) ||
+		    error_catch(&err, ERR_DAMAGED))
 			continue;
 		TRY(err);
 		*done = bytes.size && is_right(name, buffer_span(&bytes), arg);

@@ -90,8 +90,10 @@ struct error *deposit_put(struct deposit *deposit, const char *name, struct span
 	deposit_note(deposit, name);
 	struct store_write how = { WRITE_DATA, bytes.size, .withheld = withheld,
 				   .is_bulk = is_bulk };
-	TRY(WITH_RESTARTS(3, store_write_bytes(deposit->store, name, &how, bytes)));
-	deposit->size += bytes.size;
+	SCOPED(str_drop) char *key = object_key(name);
+	struct store *store = keyring_store(deposit->dataset);
+	TRY(WITH_RESTARTS(3, store_write_bytes(store, key, &how, bytes)));
+	deposit->size += store_is_sealed(store) ? sealed_size_of(key, bytes.size) : bytes.size;
 	object_cache_keep(deposit->dataset->cache, name, 0, bytes);
 	object_cache_keep_size(deposit->dataset->cache, name, bytes.size, 0);
 	return NULL;

@@ -28,7 +28,7 @@ void deposit_end(struct deposit *deposit, bool discard);
 
 /* As object_name(), with the next number. */
 char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suffix);
-/* Writes an object that is in no directory. */
+/* Writes an object that is in no directory. The caller has added any keyring_padding(). */
 struct error *deposit_put(struct deposit *deposit, const char *name, struct span bytes,
 			  unsigned withheld, bool is_bulk) MUST_USE;
 

@@ -109,6 +109,13 @@ struct inventory_item *inventory_find(const struct inventory *inventory, const c
 	return best;
 }
 
+uint64_t inventory_size_inside(const struct dataset *dataset, const struct inventory_item *item)
+{
+	return dataset_is_encrypted(dataset) && object_at_key(item->key)
+		       ? sealed_size_inside(item->key, item->size)
+		       : item->size;
+}
+
 void inventory_release(struct inventory *inventory)
 {
 	free(inventory->items);
@@ -138,13 +145,31 @@ const char *object_at_key(const char *key)
 	return path_below(key, OBJECTS_DIR);
 }
 
+size_t object_largest(const struct dataset *dataset)
+{
+	return STORE_MAX_RANGE - (dataset_is_encrypted(dataset) ? STORE_MAX_RANGE / 64 : 0);
+}
+
+struct error *object_open(const struct dataset *dataset, const char *name, struct source **out)
+{
+	SCOPED(str_drop) char *key = object_key(name);
+	return store_read(keyring_store(dataset), key, SIZE_UNKNOWN, NULL, out);
+}
+
+struct error *object_read_around(const struct dataset *dataset, const char *name, uint64_t offset,
+				 size_t length, struct buffer *out, struct hole *hole)
+{
+	SCOPED(str_drop) char *key = object_key(name);
+	return store_read_around(keyring_store(dataset), key, offset, length, out, hole);
+}
+
 struct error *object_read(const struct dataset *dataset, const char *name, uint64_t offset,
 			  size_t length, struct buffer *out)
 {
 	if (object_cache_read(dataset->cache, name, offset, length, out))
 		return NULL;
 	SCOPED(str_drop) char *key = object_key(name);
-	return store_read_range(dataset->store, key, offset, length, out);
+	return store_read_range(keyring_store(dataset), key, offset, length, out);
 }
 
 struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
@@ -174,7 +199,7 @@ void object_remember(const struct dataset *dataset, const char *name, struct spa
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
 {
 	SCOPED(str_drop) char *key = object_key(name);
-	return store_stat(dataset->store, key, out);
+	return store_stat(keyring_store(dataset), key, out);
 }
 
 struct store *objects_in_place(const struct dataset *dataset)

@@ -1,6 +1,6 @@
 /*
  * The pool of objects: files that are written once, and that any number of versions name. Only this
- * folder knows where objects lie. Other code goes by an object's name, so a cache or a cipher can
+ * folder knows where objects lie. Other code goes by an object's name, so the cache and the cipher
  * sit here unseen. deposit.h writes objects, and damage.h remembers which were found wrong.
  */
 #pragma once
@@ -8,6 +8,7 @@
 #include "base/index.h"
 #include "core/dataset/dataset.h"
 #include "core/dataset/filelist.h"
+#include "core/dataset/keyring.h"
 
 /* The least and the greatest of some numbers above 0; both are 0 if there are no numbers. */
 struct labels {
@@ -65,6 +66,8 @@ struct inventory_item *inventory_next(const struct inventory *inventory, const c
 #define STANDBY_SUFFIX "~"
 /* The item with exactly this key, or else one with the same identity but no standby, or NULL. */
 struct inventory_item *inventory_find(const struct inventory *inventory, const char *key);
+/* An item's size is what it takes in the store. This is what reading it gives. */
+uint64_t inventory_size_inside(const struct dataset *dataset, const struct inventory_item *item);
 void inventory_release(struct inventory *inventory);
 
 /* `dir` may be "". `suffix` is "", or starts with a dot. */
@@ -75,11 +78,19 @@ bool object_same_writer(const char *one, const char *other);
 char *object_key(const char *name);
 const char *object_at_key(const char *key);
 
-/* As store_read_range() and store_stat(). */
+/* The largest object that one request can read or write. It needs no padding. */
+size_t object_largest(const struct dataset *dataset);
+
+/* As store_read(), store_read_range() and store_stat(). Only a cipher can find ERR_DAMAGED here. */
+struct error *object_open(const struct dataset *dataset, const char *name, struct source **out)
+	MUST_USE;
 struct error *object_read(const struct dataset *dataset, const char *name, uint64_t offset,
 			  size_t length, struct buffer *out) MUST_USE;
 struct error *object_stat(const struct dataset *dataset, const char *name, struct store_info *out)
 	MUST_USE;
+/* As store_read_around(). */
+struct error *object_read_around(const struct dataset *dataset, const char *name, uint64_t offset,
+				 size_t length, struct buffer *out, struct hole *hole) MUST_USE;
 /* As object_read(), for a range that is likely to be wanted again. */
 struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
 				  size_t length, struct buffer *out) MUST_USE;

@@ -65,7 +65,8 @@ static struct error *list_batches(struct search *search)
 		}
 		SCOPED(str_drop) char *before = str_format("%.*s", (int)strlen(name) - 1, name);
 		struct store_query query = { before, BATCH, .details = true };
-		TRY(store_list(search->dataset->store, OBJECTS_DIR, &query, note_listed, search));
+		TRY(store_list(keyring_store(search->dataset), OBJECTS_DIR, &query, note_listed,
+			       search));
 		if (!query.truncated)
 			break;
 		is_dense = search->reached >= first + WORTH_A_BATCH;

@@ -15,10 +15,10 @@ static struct error *put(const struct dataset *dataset, const char *name, struct
 	SCOPED(str_drop) char *key = object_key(name);
 	struct store_write how = { WRITE_REPLACE, bytes.size, .withheld = withheld,
 				   .is_bulk = str_ends_with(name, ".pack") };
+	struct store *store = keyring_store(dataset);
 	TRY(interrupt_check());
-	struct error *err = WITH_RESTARTS(3, store_write_bytes(dataset->store, key, &how, bytes));
-	return error_catch(&err, ERR_FAILED) ? store_write_bytes(dataset->store, key, &how, bytes)
-					     : err;
+	struct error *err = WITH_RESTARTS(3, store_write_bytes(store, key, &how, bytes));
+	return error_catch(&err, ERR_FAILED) ? store_write_bytes(store, key, &how, bytes) : err;
 }
 
 /* Where a write can be left half done, a kill would lose what was sound. So a standby goes first.
@@ -39,16 +39,18 @@ struct error *object_replace(const struct dataset *dataset, const char *name, st
 }
 
 struct error *object_read_remains(const struct dataset *dataset, const char *name,
-				  struct buffer *out, bool *is_standby)
+				  struct buffer *out, bool *needs_writing)
 {
 	SCOPED(buffer_release) struct buffer object = { 0 }, spare = { 0 };
 	SCOPED(str_drop) char *standby = standby_of(name);
-	TRY(error_ignore(object_read(dataset, name, 0, STORE_MAX_RANGE, &object), ERR_NOT_FOUND));
+	struct hole hole = { 0 };
+	TRY(error_ignore(object_read_around(dataset, name, 0, STORE_MAX_RANGE, &object, &hole),
+			 ERR_NOT_FOUND));
 	if (store_traits(dataset->store)->torn_records)
 		TRY(error_ignore(object_read(dataset, standby, 0, STORE_MAX_RANGE, &spare),
-				 ERR_NOT_FOUND));
-	*is_standby = spare.size > object.size;
-	const struct buffer *longer = *is_standby ? &spare : &object;
+				 ERR_NOT_FOUND, ERR_DAMAGED));
+	*needs_writing = spare.size > object.size || hole.is_there;
+	const struct buffer *longer = spare.size > object.size ? &spare : &object;
 	buffer_add(out, buffer_text(longer), longer->size);
 	return NULL;
 }

@@ -59,7 +59,7 @@ struct error *known_objects_refresh(struct known_objects *known, struct dataset 
 	struct store_info info;
 	if (!known->listed || !object_at_key(key))
 		return NULL;
-	struct error *err = object_stat(dataset, object_at_key(key), &info);
+	struct error *err = store_stat(dataset->store, key, &info);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
 	struct inventory_item *old = inventory_find(&known->inventory, key);
@@ -160,8 +160,9 @@ static enum presence judge(const struct check *check, const struct stored *store
 {
 	if (!item)
 		return ABSENT;
+	uint64_t size = inventory_size_inside(check->dataset, item);
 	if (item->special || stored->damage ||
-	    (stored->may_be_larger ? item->size < stored->size : item->size != stored->size))
+	    (stored->may_be_larger ? size < stored->size : size != stored->size))
 		return WRONG_SIZE;
 	if (item->state == GENUINE)
 		return PROVEN;
@@ -179,7 +180,7 @@ static struct error *ask_for(const struct check *check, const struct stored *sto
 	struct error *err = store_stat(check->dataset->store, stored->key, &info);
 	if (!err)
 		*out = judge(check, stored,
-			     &(struct inventory_item){ .size = info.size,
+			     &(struct inventory_item){ stored->key, .size = info.size,
 						       .stamp = info.stamp.text,
 						       .special = info.kind != STORE_FILE });
 	return error_ignore(err, ERR_NOT_FOUND);

@@ -4,6 +4,8 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/unicode.h"
+#include "core/dataset/keyring.h"
+#include "core/dataset/seal.h"
 #include "core/pool/damage.h"
 #include "core/pool/objects.h"
 
@@ -12,7 +14,8 @@
 
 void page_type_addresses(enum layout_id layout, struct filelist *files)
 {
-	for (size_t i = 0; layout == LAYOUT_PACKED && i < files->count; i++)
+	for (size_t i = 0;
+	     (layout == LAYOUT_PACKED || layout == LAYOUT_ENCRYPTED) && i < files->count; i++)
 		if (files->items[i].at.text)
 			files->items[i].at.kind = ADDRESS_EXTENTS;
 }
@@ -42,6 +45,7 @@ struct error *page_encode(const struct dataset *dataset, const struct filelist *
 	SCOPED(compressor_drop) struct compressor *compressor = compressor_new();
 	TRY(record_encode(&(struct record){ header, *files }, sink));
 	compress_frame(compressor, buffer_span(&text), (struct span){ 0 }, LEVEL, object);
+	compress_pad(keyring_padding(dataset, object->size), object);
 	out->size = object->size;
 	out->hash = hash_of(object->data, object->size);
 	return NULL;
@@ -111,7 +115,7 @@ struct error *page_read(struct dataset *dataset, const struct page *page, struct
 /* Pages are read this many at a time, so that a long list is never in memory twice. */
 #define PAGES_AT_ONCE 64
 
-static const char *const layout_names[LAYOUTS] = { "plain", "shared", "packed" };
+static const char *const layout_names[LAYOUTS] = { "plain", "shared", "packed", "encrypted" };
 
 const char *layout_name(enum layout_id layout)
 {
@@ -165,8 +169,54 @@ static struct error *check_shape(const struct record *record, bool is_whole, boo
 	return NULL;
 }
 
+struct error *manifest_seal(const struct dataset *dataset, const char *version,
+			    const struct record *manifest, struct record *out)
+{
+	/* What it takes to find versions and gaps, and to finish the job of a dead writer. */
+	static const char *const open_fields[] = { "layout",  "payload", "parent",
+						   "written", "job",	 NULL };
+	SCOPED(str_drop) char *name = str_format("%s" OUTCOME_SUFFIX, version);
+	return record_seal(dataset, name, manifest, open_fields, out);
+}
+
+bool manifest_is_encrypted(const struct version *version)
+{
+	return version->layout == LAYOUT_ENCRYPTED;
+}
+
+/* Only the seal shows that a manifest is the dataset's own, so the layout's name is not enough. */
+static struct error *unseal(struct dataset *dataset, const char *version, struct record *record)
+{
+	SCOPED(str_drop) char *name = str_format("%s" OUTCOME_SUFFIX, version);
+	bool is_sealed = record_is_sealed(record->header);
+	if (is_sealed != str_equal(record_text(record->header, "layout"),
+				   layout_name(LAYOUT_ENCRYPTED)) ||
+	    (is_sealed && !dataset))
+		return error_new(ERR_DAMAGED, "the manifest of %s is not sealed as its layout says",
+				 version);
+	return is_sealed ? record_unseal(dataset, name, record) : NULL;
+}
+
+struct error *manifest_take_header(struct dataset *dataset, struct version *version,
+				   struct record *record)
+{
+	bool is_sealed = record_is_sealed(record->header);
+	if (is_sealed && !password_is_set())
+		dataset_note_encrypted(dataset);
+	else {
+		struct error *err = manifest_take(dataset, version, record);
+		if (!is_sealed || !error_catch(&err, ERR_DENIED))
+			return err;
+	}
+	version->layout = LAYOUT_ENCRYPTED;
+	version->locked = true;
+	version->manifest = TAKE(record->header);
+	return NULL;
+}
+
 struct error *manifest_take(struct dataset *dataset, struct version *version, struct record *record)
 {
+	TRY(unseal(dataset, version->name, record));
 	bool is_whole = record->files.count + record->pages.count ==
 			record_number(record->header, "entries");
 	struct error *err = manifest_layout(record->header, &version->layout);
@@ -183,6 +233,7 @@ struct error *manifest_take(struct dataset *dataset, struct version *version, st
 	filelist_release(&version->files);
 	pages_release(&version->pages);
 	version->manifest = record->header;
+	version->locked = false;
 	version->files = record->files;
 	version->pages = record->pages;
 	version->listed = is_whole && !record->pages.count;
@@ -264,7 +315,7 @@ void manifest_complete(struct record *manifest, const struct dataset *dataset, c
 	record_set_totals(header, totals);
 	if (layout == LAYOUT_PLAIN)
 		return;
-	record_set_number(header, "format", FORMAT_2);
+	record_set_number(header, "format", layout == LAYOUT_ENCRYPTED ? FORMAT_3 : FORMAT_2);
 	record_set(header, "layout", layout_name(layout));
 }
 

@@ -12,6 +12,10 @@
  */
 struct error *manifest_take(struct dataset *dataset, struct version *version, struct record *record)
 	MUST_USE;
+/* The same, but an encrypted version that the user's password does not open stays `locked`. */
+struct error *manifest_take_header(struct dataset *dataset, struct version *version,
+				   struct record *record) MUST_USE;
+bool manifest_is_encrypted(const struct version *version);
 /* Adds the entries of the wanted pages to the version's files. */
 struct error *manifest_read_pages(struct dataset *dataset, struct version *version) MUST_USE;
 
@@ -21,6 +25,10 @@ struct error *manifest_read_pages(struct dataset *dataset, struct version *versi
  */
 void manifest_complete(struct record *manifest, const struct dataset *dataset, const char *token,
 		       bool tree, enum layout_id layout);
+/* For a version of an encrypted dataset: gives the record that is stored in the manifest's place.
+ */
+struct error *manifest_seal(const struct dataset *dataset, const char *version,
+			    const struct record *manifest, struct record *out) MUST_USE;
 /* The header for a listed version's archive, in which every file has a hash. */
 json_t *manifest_header_for_archive(struct dataset *dataset, const struct version *version);
 

@@ -1,5 +1,6 @@
 #include "core/version/version.h"
 
+#include "core/dataset/keyring.h"
 #include "core/version/foreign.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
@@ -34,6 +35,21 @@ static struct error *payload_exists(struct dataset *dataset, const char *name, s
 	struct error *err = store_find(dataset->store, key, &info);
 	*out = !error_catch(&err, ERR_NOT_FOUND);
 	return err;
+}
+
+/* Anyone who can write to the store can put a clear version there. It must not pass for ours. */
+static struct error *check_not_planted(struct dataset *dataset, const struct version *version)
+{
+	if (version->state != VERSION_VISIBLE || manifest_is_encrypted(version))
+		return NULL;
+	TRY(keyring_look(dataset));
+	if (!dataset_is_encrypted(dataset))
+		return NULL;
+	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	return error_hint(error_new(ERR_DAMAGED, "%s is encrypted, and its version %s is not",
+				    dataset->url, version->name),
+			  "'dsver prune %s --version %s --force' removes that version", url,
+			  version->name);
 }
 
 /*
@@ -79,10 +95,14 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 		return NULL;
 	if (has_manifest) {
 		out->state = VERSION_VISIBLE;
-		return manifest_take(dataset, out, &outcome);
+		TRY((look.depth == RECORD_HEADER ? manifest_take_header
+						 : manifest_take)(dataset, out, &outcome));
+		return check_not_planted(dataset, out);
 	}
-	if (!claimed)
-		return foreign_look(dataset, out, look.cursory);
+	if (!claimed) {
+		TRY(foreign_look(dataset, out, look.cursory));
+		return check_not_planted(dataset, out);
+	}
 	/* The payload that we saw may be of a version that was pruned before this claim. */
 	TRY(payload_exists(dataset, name, (struct look){ 0 }, &exists));
 	out->state = exists ? VERSION_OPEN : VERSION_GONE;
@@ -123,6 +143,8 @@ struct error *version_list_wanted(struct dataset *dataset, struct version *versi
 {
 	if (version->listed)
 		return NULL;
+	if (version->locked)
+		return keyring_unlock(dataset);
 	if (!version->manifest)
 		return version_confirm(dataset, version, foreign_list_files(dataset, version));
 	return version_confirm(dataset, version, manifest_read_pages(dataset, version));
@@ -181,5 +203,5 @@ bool version_totals(const struct version *version, struct totals *out)
 {
 	*out = version->manifest ? record_totals(version->manifest)
 				 : filelist_totals(&version->files);
-	return version->manifest || version->listed;
+	return (version->manifest && !version->locked) || version->listed;
 }

@@ -19,6 +19,7 @@ enum layout_id {
 	LAYOUT_PLAIN,
 	LAYOUT_SHARED,
 	LAYOUT_PACKED,
+	LAYOUT_ENCRYPTED,
 	LAYOUTS
 };
 
@@ -34,8 +35,9 @@ struct version {
 	bool lost_payload;  /* it is gone although it has a manifest */
 	bool removed;	    /* it is gone, and a prune has yet to record the gap that it leaves */
 	bool cold;	    /* its manifest is in cold storage, so only its name is known */
-	bool empty;	    /* it is foreign, and has not one byte of data */
-	char *unfinished;   /* it is foreign and open, as this file of an engine's shows */
+	bool locked;	  /* it is encrypted, and only the open fields of its manifest are known */
+	bool empty;	  /* it is foreign, and has not one byte of data */
+	char *unfinished; /* it is foreign and open, as this file of an engine's shows */
 	struct store *archive; /* the file to read it from, if it has been archived */
 };
 
@@ -48,7 +50,10 @@ struct look {
 	const struct claims *claims; /* if listed after the name was seen; otherwise NULL */
 };
 
-/* Replaces what `out` held. A name that stands for nothing is no error, but VERSION_GONE. */
+/*
+ * Replaces what `out` held. A name that stands for nothing is no error, but VERSION_GONE. Only a
+ * look at the header can leave a version `locked`.
+ */
 struct error *version_look(struct dataset *dataset, const char *name, struct look look,
 			   struct version *out) MUST_USE;
 /* ERR_DAMAGED for a lost payload, where an older version must not quietly stand in for it. */
@@ -72,7 +77,7 @@ struct error *version_find_written(struct dataset *dataset, const struct version
 /* As version_find_written(), for the time at which the version's objects were last looked at. */
 struct error *version_find_checked(struct dataset *dataset, const struct version *version,
 				   int64_t *out) MUST_USE;
-/* Returns false if the totals are unknown, as for a foreign version that has not been listed. */
+/* Returns false if the totals are unknown, as for a locked version or an unlisted foreign one. */
 bool version_totals(const struct version *version, struct totals *out);
 void version_release(struct version *version);
 /* Replaces what `to` held, and leaves `from` empty. */

@@ -1,6 +1,7 @@
 #include "core/write/footing.h"
 
 #include "base/report.h"
+#include "core/dataset/keyring.h"
 #include "core/read/resolve.h"
 #include "core/version/manifest.h"
 #include "core/version/outcome.h"
@@ -49,7 +50,8 @@ static struct error *choose_layout(struct footing *footing, const struct writer 
 		if (writer->saw_versions)
 			TRY(find_newest_layout(footing->dataset, &id));
 	}
-	footing->layout = layout_get(id);
+	footing->layout =
+		layout_get(dataset_is_encrypted(footing->dataset) ? LAYOUT_ENCRYPTED : id);
 	return NULL;
 }
 

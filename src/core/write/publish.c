@@ -15,6 +15,7 @@
 #include "core/version/tag.h"
 #include "core/write/footing.h"
 #include "core/write/lineup.h"
+#include "core/write/sealing.h"
 #include "core/write/stint.h"
 #include "core/write/tabling.h"
 
@@ -258,6 +259,7 @@ static struct error *claim(struct draft *draft, bool *won)
 	if (draft->options->version)
 		TRY(resume_free_name(writer, draft->options->version));
 	TRY(writer_enter(writer, kind, draft->options->version));
+	TRY(sealing_confirm(draft->dataset, &writer->claims));
 	note_damage(draft);
 	if (derived)
 		TRY(trial_require_create(draft->dataset, "a commit that follows the latest"));
@@ -490,6 +492,7 @@ static struct error *take_steps(struct draft *draft)
 	bool won = false, is_moved = false;
 
 	TRY(writer_scout(writer, draft->dataset));
+	TRY(sealing_admit(draft->dataset, &writer->claims, writer->saw_versions, draft->options));
 	for (size_t i = 0; i < draft->options->tags.count; i++)
 		TRY(tag_check_movable(draft->dataset, draft->options->tags.items[i],
 				      &writer->claims));

@@ -1,5 +1,6 @@
 #include "core/write/recall.h"
 
+#include "core/dataset/keyring.h"
 #include "core/local/note.h"
 #include "core/pool/cache.h"
 #include "core/pool/presence.h"
@@ -12,6 +13,9 @@ void recall_start(struct recall *recall, struct dataset *dataset, const struct c
 	struct store *source = content ? content->place.store : NULL;
 	if (!source || content->stored || !content->listed || content->files->count < MANY_FILES ||
 	    !store_traits(source)->local || store_traits(dataset->store)->local)
+		return;
+	/* The note would keep the pages in the clear. */
+	if (dataset_is_encrypted(dataset))
 		return;
 	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
 	*recall = (struct recall){ dataset, object_cache_start(dataset),

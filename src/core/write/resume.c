@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
 #include "core/layout/layout.h"
 #include "core/version/outcome.h"
@@ -22,14 +23,15 @@ void resumption_release(struct resumption *resumption)
 	*resumption = (struct resumption){ 0 };
 }
 
-uint32_t resume_describe_work(const struct filelist *files)
+uint32_t resume_describe_work(const struct dataset *dataset, const struct filelist *files)
 {
 	uint64_t sum = 0;
 	if (!files)
 		return 0;
 	EACH_FILE (file, files)
 		sum = sum * 31 + hash_short(file->path, strlen(file->path)) + file->size;
-	return (uint32_t)(sum % UINT32_MAX) + 1;
+	struct hash shown = keyring_disguise(dataset, hash_of(&sum, sizeof(sum)));
+	return (uint32_t)(little_endian(shown.bytes, 8) % UINT32_MAX) + 1;
 }
 
 /*

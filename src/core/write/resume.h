@@ -18,7 +18,7 @@ struct resumption {
 };
 
 /* What a rerun has in common with the first run: the files' paths and sizes. 0 for a stream. */
-uint32_t resume_describe_work(const struct filelist *files);
+uint32_t resume_describe_work(const struct dataset *dataset, const struct filelist *files);
 
 /*
  * Before writer_enter() with a given name. If a suspended save holds that name, and is final or

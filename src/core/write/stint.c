@@ -14,7 +14,8 @@ struct error *stint_prepare(struct stint *stint, struct writer *writer, const st
 	if (!layout_can_resume(layout))
 		return NULL;
 	ring_note_passing_on();
-	writer->work = resume_describe_work(content && content->listed ? content->files : NULL);
+	writer->work = resume_describe_work(writer->dataset,
+					    content && content->listed ? content->files : NULL);
 	/* A rewrite is how bytes are erased, and the packs of any other save may hold them. */
 	if (rewrites)
 		writer->work = ~writer->work;

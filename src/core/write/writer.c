@@ -4,11 +4,13 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
 #include "core/read/resolve.h"
+#include "core/version/manifest.h"
 #include "core/version/outcome.h"
 #include "core/version/renamed.h"
 #include "core/write/settle.h"
@@ -461,6 +463,11 @@ struct error *writer_decide(struct writer *writer, const struct record *manifest
 	record_set(manifest->header, "payload", dataset->name);
 	if (writer->written)
 		record_set_number(manifest->header, "written", (uint64_t)writer->written);
+	SCOPED(record_release) struct record sealed = { 0 };
+	if (dataset_is_encrypted(dataset)) {
+		TRY(manifest_seal(dataset, writer->name, manifest, &sealed));
+		manifest = &sealed;
+	}
 	/* Whoever has cleared our name has deleted some of our files, and then the fence. */
 	TRY(writer_require_claim(writer));
 	/* A server that ignores create-if-absent would let the manifest overwrite a fence. */

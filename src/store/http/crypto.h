@@ -1,6 +1,7 @@
-/* The digests and the encoding that signatures and checksums on the wire are made of. */
+/* The digests that signatures and checksums on the wire are made of. */
 #pragma once
 
+#include "base/base64.h"
 #include "base/hash.h"
 #include "base/str.h"
 
@@ -10,7 +11,3 @@ void sha256_hex(const void *data, size_t size, char out[SHA256_HEX_SIZE]);
 struct sha256 hmac_sha256(const void *key, size_t key_size, const char *text);
 /* As Content-MD5 wants it. NULL if libcrypto has no MD5 at all. */
 char *md5_base64(const void *data, size_t size);
-
-char *base64_encode(const void *data, size_t size) __attribute__((returns_nonnull));
-/* Appends to `out`. The text must be padded, and have no white space inside. */
-bool base64_decode(const char *text, struct buffer *out);

@@ -78,7 +78,7 @@ static struct error *try_chunks_near(const struct search *search, struct spare s
 	SCOPED(buffer_release) struct buffer near = { 0 };
 	uint64_t offset = search->lost->offset;
 	struct cutter cutter;
-	cutter_start(&cutter);
+	cutter_start(&cutter, search->lost->shop->mending->dataset);
 	TRY(content_read_at(spare.lot->content, spare.file, offset - LESSER(offset, REACH),
 			    2 * REACH + LARGEST_CHUNK, &near));
 	for (size_t at = 0, size; at < near.size; at += size) {

@@ -68,7 +68,7 @@ static struct error *read_spare(struct catalogue *catalogue, struct codec *codec
 	SCOPED(reading_release)
 	struct reading reading = { { .take = enter_chunk }, catalogue, codec, { spare } };
 	char hash[HASH_TEXT_SIZE];
-	struct sink *sink = chunk_sink_begin(&reading.sink, spare.file->size);
+	struct sink *sink = chunk_sink_begin(&reading.sink, catalogue->dataset, spare.file->size);
 	TRY(interrupt_check());
 	TRY(content_read(spare.lot->content, spare.file, sink));
 	TRY(sink_finish(sink));

@@ -9,8 +9,9 @@
 #include "core/layout/packed/toc.h"
 #include "core/layout/spares.h"
 
-/* Zeroed, it is empty. */
+/* Zeroed but for its dataset, it is empty. */
 struct catalogue {
+	const struct dataset *dataset; /* whose way of cutting counts */
 	struct catalogued *items;
 	size_t count, capacity;
 	struct index by_digest, by_length;

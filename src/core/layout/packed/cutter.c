@@ -7,10 +7,14 @@
 #define THRESHOLD (UINT64_MAX / (AVERAGE_CHUNK - SMALLEST_CHUNK))
 #define SKETCHED (8 * KIB)
 
-void cutter_start(struct cutter *cutter)
+void cutter_start(struct cutter *cutter, const struct dataset *dataset)
 {
 	*cutter = (struct cutter){ 0 };
-	for (size_t i = 0; i < COUNT_OF(cutter->gears); i++) {
+	bool is_secret = dataset && keyring_derive(dataset, "dsver/gears", cutter->gears,
+						   sizeof(cutter->gears));
+	for (size_t i = 0; is_secret && i < COUNT_OF(cutter->gears); i++)
+		cutter->gears[i] = little_endian(&cutter->gears[i], sizeof(uint64_t));
+	for (size_t i = 0; !is_secret && i < COUNT_OF(cutter->gears); i++) {
 		struct hash hash = hash_of(&(unsigned char){ (unsigned char)i }, 1);
 		for (size_t j = 0; j < sizeof(uint64_t); j++)
 			cutter->gears[i] = cutter->gears[i] << 8 | hash.bytes[j];

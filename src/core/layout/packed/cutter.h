@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/stream.h"
+#include "core/dataset/keyring.h"
 
 /* But for the last chunk of a file. */
 #define SMALLEST_CHUNK (32 * KIB)
@@ -20,7 +20,9 @@ struct cutter {
 	size_t size;   /* of the chunk so far */
 };
 
-void cutter_start(struct cutter *cutter);
+/* An encrypted dataset has secret gears, so that the places of its cuts confirm no guess at a file.
+ */
+void cutter_start(struct cutter *cutter, const struct dataset *dataset);
 /*
  * Returns how many of the bytes belong to the current chunk. If the chunk ends with them, it gets a
  * landmark: a hash of its last bytes, by which the chunk can be recognised after an edit.

@@ -101,7 +101,13 @@ static struct error *send_request(size_t index, void *arg)
 				 : (running->fetch->keeps ? object_read_to_keep : object_read)(
 					   running->dataset, range->object, range->offset,
 					   range->length, &request->bytes);
-	if (!request->stretch)
+	/* The pieces that a cipher refuses need not spoil the other ranges of the request. */
+	struct hole hole = { 0 };
+	bool is_damaged = error_catch(&err, ERR_DAMAGED);
+	if (is_damaged)
+		err = object_read_around(running->dataset, range->object, range->offset,
+					 range->length, &request->bytes, &hole);
+	if (!request->stretch || is_damaged)
 		bytes = buffer_span(&request->bytes);
 	bool missing = error_catch(&err, ERR_NOT_FOUND);
 	TRY(err);
@@ -110,6 +116,9 @@ static struct error *send_request(size_t index, void *arg)
 		size_t start = item->range.offset - range->offset;
 		if (missing || start + item->range.length > bytes.size)
 			item->problem = missing ? "is missing" : "is cut short";
+		else if (item->range.offset < hole.to &&
+			 hole.from < item->range.offset + item->range.length)
+			item->problem = "is not as it was encrypted";
 		else
 			item->bytes = (struct span){ (const char *)bytes.data + start,
 						     item->range.length };

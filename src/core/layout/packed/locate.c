@@ -60,7 +60,8 @@ static struct error *read_table(size_t index, void *arg)
 	const struct atlas *atlas = arg;
 	struct listed_pack *pack = &atlas->packs.items[index];
 	TRY(interrupt_check());
-	TRY(error_ignore(toc_read(atlas->dataset, pack->name, pack->item->size, &pack->toc),
+	TRY(error_ignore(toc_read(atlas->dataset, pack->name,
+				  inventory_size_inside(atlas->dataset, pack->item), &pack->toc),
 			 ERR_NOT_FOUND, ERR_DENIED));
 	if (toc_check_label(&pack->toc, pack->name) == TOC_OTHER_LABEL)
 		toc_release(&pack->toc);
@@ -194,7 +195,7 @@ static struct error *read_range(const struct atlas *atlas, struct range range, s
 	buffer_clear(out);
 	return error_ignore(
 		object_read(atlas->dataset, range.object, range.offset, range.length, out),
-		ERR_NOT_FOUND);
+		ERR_NOT_FOUND, ERR_DAMAGED);
 }
 
 /* Gives the extent this anchor, if it has none yet and the anchor undoes the delta. */
@@ -321,7 +322,7 @@ static struct error *trace(struct tracing *tracing, struct spare spare, const st
 	tracing->sink.take = take_chunk;
 	buffer_clear(&tracing->table);
 	tracing->count = 0;
-	struct sink *sink = chunk_sink_begin(&tracing->sink, wanted->size);
+	struct sink *sink = chunk_sink_begin(&tracing->sink, tracing->atlas->dataset, wanted->size);
 	TRY(spare_read(spare, wanted, sink));
 	return sink_finish(sink);
 }
@@ -359,9 +360,10 @@ static struct error *find_list(const struct atlas *atlas, uint64_t size, struct 
 	for (size_t i = 0; row_needs_lists(row->data) && i < atlas->objects->count; i++) {
 		const struct inventory_item *item = &atlas->objects->items[i];
 		const char *name = object_at_key(item->key);
-		struct extent list = { { .length = (uint32_t)item->size }, .size = size };
+		uint64_t length = inventory_size_inside(atlas->dataset, item);
+		struct extent list = { { .length = (uint32_t)length }, .size = size };
 		if (!str_ends_with(name, LIST_SUFFIX) || !object_same_writer(name, atlas->lost) ||
-		    !item->size || item->size > STORE_MAX_RANGE)
+		    !length || length > STORE_MAX_RANGE)
 			continue;
 		stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);
 		TRY(read_list(atlas, list.frames, &text));

@@ -195,7 +195,8 @@ static bool refit_by_edges(struct workshop *shop, const struct wreck *wreck,
 		      range->offset;
 		ARRAY_PUSH(&ends, end);
 	}
-	bool fits = refit_chunks(&shop->codec, data, ends.items, ends.count, out);
+	bool fits = refit_chunks(&shop->codec, shop->mending->dataset, data, ends.items, ends.count,
+				 out);
 	free(ends.items);
 	return fits;
 }

@@ -64,7 +64,10 @@ static struct error *packed_check_object(struct dataset *dataset, const char *na
 	*out = OBJECT_DAMAGED;
 	if (!size || size > MAX_PACK_SIZE)
 		return NULL;
-	TRY(error_ignore(object_read(dataset, name, 0, (size_t)size, &bytes), ERR_NOT_FOUND));
+	TRY(error_ignore(object_read(dataset, name, 0, (size_t)size, &bytes), ERR_NOT_FOUND,
+			 ERR_DAMAGED));
+	if (bytes.size != size)
+		return NULL;
 	struct span object = { bytes.data, bytes.size };
 	/* A list or a page is known to be whole, as the walk that led here has just decoded it. */
 	if (str_ends_with(name, PACK_SUFFIX))
@@ -74,17 +77,12 @@ static struct error *packed_check_object(struct dataset *dataset, const char *na
 	return NULL;
 }
 
-const struct layout packed_layout = {
-	.id = LAYOUT_PACKED,
-	.has_objects = true,
-	.open = packed_open,
-	.each_stored = packed_each_stored,
-	.check_object = packed_check_object,
-	.needs_whole_list = packed_needs_whole_list,
-	.mend = packed_mend,
-	.locate = packed_locate,
-	.begin = packed_begin,
-	.put = packed_put,
-	.finish = packed_finish,
-	.end = packed_end,
-};
+#define PACKED_CALLS                                                                            \
+	.has_objects = true, .open = packed_open, .each_stored = packed_each_stored,            \
+	.check_object = packed_check_object, .needs_whole_list = packed_needs_whole_list,       \
+	.mend = packed_mend, .locate = packed_locate, .begin = packed_begin, .put = packed_put, \
+	.finish = packed_finish, .end = packed_end
+
+const struct layout packed_layout = { LAYOUT_PACKED, PACKED_CALLS };
+/* The cipher sits in the pool, so the two differ only in their names. */
+const struct layout encrypted_layout = { LAYOUT_ENCRYPTED, PACKED_CALLS };

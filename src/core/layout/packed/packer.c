@@ -342,7 +342,7 @@ struct error *packer_run(struct packs *packs, struct logbook *logbook, const str
 	/* Each batch fetches its own anchors, so more batches would take more requests. */
 	packer.starts_small = !content->listed && !reads_network;
 	packer.first_own = (uint32_t)packs->stock->count;
-	slicer_start(&packer.slicer, &packer.matcher.guide);
+	slicer_start(&packer.slicer, packs->deposit->dataset, &packer.matcher.guide);
 	matcher_start(&packer.matcher, survey, packs->stock, content);
 	EACH_FILE (file, content->files)
 		packs->to_read += content->listed && content_wants(subset, file) ? file->size : 0;

@@ -54,6 +54,8 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 {
 	TRY(make_way(packs, pack->bytes.size));
 	struct sent_pack *slot = ring_next(&packs->ring);
+	toc_pad(packs->deposit->dataset, &pack->toc, pack->name,
+		packs->is_large ? toc_handover_size(pack->handover.size) : 0, &pack->bytes);
 	if (packs->is_large)
 		toc_add_handover(&pack->toc, buffer_span(&pack->handover), &pack->bytes);
 	toc_encode(&pack->toc, pack->name, &pack->bytes);
@@ -88,7 +90,7 @@ static bool has_room(const struct packs *packs, const struct open_pack *pack,
 		      toc_label_size(pack->name);
 	bool may_be_lost = !frame->is_gathered && pack->bytes.size >= SMALLEST_FULL_PACK &&
 			   pack->bytes.size >= most_at_risk(packs) / 2;
-	return size <= MAX_PACK_SIZE && !may_be_lost;
+	return size + PADDING_OVERHEAD <= object_largest(packs->deposit->dataset) && !may_be_lost;
 }
 
 /*

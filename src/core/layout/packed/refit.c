@@ -57,11 +57,11 @@ static bool fill_one(struct codec *codec, struct cutter *cutter, struct span *da
 	       (fill_room(out, start, room) || refit_frame(codec, plain, taken, none, room, out));
 }
 
-bool refit_chunks(struct codec *codec, struct span data, const uint32_t ends[], size_t count,
-		  struct buffer *out)
+bool refit_chunks(struct codec *codec, const struct dataset *dataset, struct span data,
+		  const uint32_t ends[], size_t count, struct buffer *out)
 {
 	struct cutter cutter;
-	cutter_start(&cutter);
+	cutter_start(&cutter, dataset);
 	size_t start = out->size;
 	for (size_t i = 0; i < count; i++) {
 		if (!fill_one(codec, &cutter, &data, ends[i] - (i ? ends[i - 1] : 0),

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/dataset/dataset.h"
 #include "core/layout/packed/codec.h"
 
 /*
@@ -18,5 +19,5 @@ bool refit_frame(struct codec *codec, struct coding coding, struct span data, st
  * The same for whole chunks. `ends` are the `count` offsets, in order, at which some extent needs a
  * frame to end. The last is the size of the room.
  */
-bool refit_chunks(struct codec *codec, struct span data, const uint32_t ends[], size_t count,
-		  struct buffer *out);
+bool refit_chunks(struct codec *codec, const struct dataset *dataset, struct span data,
+		  const uint32_t ends[], size_t count, struct buffer *out);

@@ -26,6 +26,8 @@ static struct error *write_list(struct writing *writing)
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	compress_frame(compressor, buffer_span(writing->extents), (struct span){ 0 }, LIST_LEVEL,
 		       &frame);
+	compress_pad(keyring_padding(writing->deposit->dataset, frame.size + label_size(name)),
+		     &frame);
 	label_append(name, &frame);
 	struct extent list = { { .length = (uint32_t)frame.size }, .size = writing->size };
 	stpncpy(list.frames.object, name, sizeof(list.frames.object) - 1);

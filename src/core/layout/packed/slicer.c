@@ -15,10 +15,10 @@ uint64_t landmark_of_name(const struct tensor *tensor)
 	return tagged(tensor->name) | LANDMARK_FIRST;
 }
 
-void slicer_start(struct slicer *slicer, struct guide *guide)
+void slicer_start(struct slicer *slicer, const struct dataset *dataset, struct guide *guide)
 {
 	*slicer = (struct slicer){ .guide = guide };
-	cutter_start(&slicer->cutter);
+	cutter_start(&slicer->cutter, dataset);
 }
 
 void slicer_release(struct slicer *slicer)
@@ -155,10 +155,10 @@ static struct error *take_end(struct sink *base)
 	return show(sink, slicer_end_file(&sink->slicer));
 }
 
-struct sink *chunk_sink_begin(struct chunk_sink *sink, uint64_t size)
+struct sink *chunk_sink_begin(struct chunk_sink *sink, const struct dataset *dataset, uint64_t size)
 {
 	if (!sink->sink.write)
-		slicer_start(&sink->slicer, NULL);
+		slicer_start(&sink->slicer, dataset, NULL);
 	sink->sink = (struct sink){ take_bytes, take_end };
 	buffer_clear(&sink->chunk);
 	slicer_begin_file(&sink->slicer, size);

@@ -61,7 +61,7 @@ struct cut {
 	bool may_be_table, in_tensor;
 };
 
-void slicer_start(struct slicer *slicer, struct guide *guide);
+void slicer_start(struct slicer *slicer, const struct dataset *dataset, struct guide *guide);
 void slicer_release(struct slicer *slicer);
 /* `size` may be SIZE_UNKNOWN. */
 void slicer_begin_file(struct slicer *slicer, uint64_t size);
@@ -82,5 +82,6 @@ struct chunk_sink {
 };
 
 /* `sink` is zeroed but for `take`, or has been used before. */
-struct sink *chunk_sink_begin(struct chunk_sink *sink, uint64_t size);
+struct sink *chunk_sink_begin(struct chunk_sink *sink, const struct dataset *dataset,
+			      uint64_t size);
 void chunk_sink_release(struct chunk_sink *sink);

@@ -1,4 +1,5 @@
 #include "core/layout/packed/toc.h"
+#include "base/compress.h"
 #include "core/layout/packed/slicer.h"
 
 /* zstd passes over a frame that starts with this number and its own length. */
@@ -19,6 +20,11 @@ void label_append(const char *name, struct buffer *object)
 						    (unsigned char)strlen(name) };
 	buffer_add(object, header, sizeof(header));
 	buffer_add(object, name, strlen(name));
+}
+
+size_t label_size(const char *name)
+{
+	return HEADER_SIZE + strlen(name);
 }
 
 bool label_ends(const char *name, struct span bytes)
@@ -54,7 +60,7 @@ uint64_t toc_checksum(struct span frame)
 
 size_t toc_label_size(const char *name)
 {
-	return HEADER_SIZE + strlen(name) + ENTRY_SIZE;
+	return label_size(name) + ENTRY_SIZE;
 }
 
 /* A label's entry has a digest of zeros, which no chunk has. A size of 0 would not be valid. */
@@ -74,6 +80,20 @@ enum toc_label toc_check_label(const struct toc *toc, const char *name)
 	if (!last || memcmp(&last->digest, &own.digest, sizeof(own.digest)) != 0)
 		return TOC_UNLABELLED;
 	return last->checksum == own.checksum ? TOC_OWN_LABEL : TOC_OTHER_LABEL;
+}
+
+void toc_pad(const struct dataset *dataset, struct toc *toc, const char *name, size_t handover,
+	     struct buffer *pack)
+{
+	size_t start = pack->size;
+	size_t size = start + handover + toc_label_size(name) + toc_size(toc->count);
+	if (!keyring_padding(dataset, size))
+		return;
+	compress_pad(HEADER_SIZE + keyring_padding(dataset, size + HEADER_SIZE + ENTRY_SIZE), pack);
+	struct span frame = { pack->data + start, pack->size - start };
+	ARRAY_PUSH(toc, (struct toc_entry){ .checksum = toc_checksum(frame),
+					    .length = (uint32_t)frame.size,
+					    .size = 1 });
 }
 
 void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
@@ -125,7 +145,8 @@ struct error *toc_read_handover(const struct dataset *dataset, const char *name,
 	SCOPED(buffer_release) struct buffer frame = { 0 };
 	if (!entry || memcmp(&entry->digest, &handover_digest, sizeof(handover_digest)) != 0)
 		return NULL;
-	TRY(object_read(dataset, name, entry->offset, entry->length, &frame));
+	TRY(error_ignore(object_read(dataset, name, entry->offset, entry->length, &frame),
+			 ERR_DAMAGED));
 	if (frame.size > HEADER_SIZE && toc_checksum(buffer_span(&frame)) == entry->checksum)
 		buffer_add(out, frame.data + HEADER_SIZE, frame.size - HEADER_SIZE);
 	return NULL;
@@ -184,7 +205,8 @@ static struct error *read_tail(const struct dataset *dataset, const char *name, 
 			       size_t length, struct buffer *out)
 {
 	buffer_clear(out);
-	return object_read_to_keep(dataset, name, pack_size - length, length, out);
+	return error_ignore(object_read_to_keep(dataset, name, pack_size - length, length, out),
+			    ERR_DAMAGED);
 }
 
 /* Reads enough of a pack's end to hold its table, unless that is damaged. */
@@ -215,7 +237,8 @@ struct error *toc_seek(const struct dataset *dataset, const char *name, uint64_t
 		       struct toc *out)
 {
 	SCOPED(buffer_release) struct buffer tail = { 0 }, part = { 0 };
-	TRY(object_read(dataset, name, used, LONGEST_GUESS, &tail));
+	size_t guess = LONGEST_GUESS + keyring_padding(dataset, used + LONGEST_GUESS);
+	TRY(error_ignore(object_read(dataset, name, used, guess, &tail), ERR_DAMAGED));
 	struct store_info pack = { .size = used + tail.size };
 	if (!toc_decode(buffer_span(&tail), pack.size, out)) {
 		TRY(object_stat(dataset, name, &pack));

@@ -43,6 +43,11 @@ size_t toc_size(size_t entries);
 uint64_t toc_checksum(struct span frame);
 /* The size in bytes of a pack's label, and of the label's entry in the table. */
 size_t toc_label_size(const char *name);
+/* A pack that leaves this much of object_largest() free has room for its padding. */
+#define PADDING_OVERHEAD 80
+/* Pads a pack, if its dataset wants that, for when a handover of this size and the rest follow. */
+void toc_pad(const struct dataset *dataset, struct toc *toc, const char *name, size_t handover,
+	     struct buffer *pack);
 /* Ends a pack with its label and its table. The label is listed as a frame that no file uses. */
 void toc_encode(struct toc *toc, const char *name, struct buffer *pack);
 
@@ -98,5 +103,6 @@ bool toc_matches(const struct toc_entry *entry, struct span pack);
  * another that was put in its place. Objects that dsver 2.0 wrote have none.
  */
 void label_append(const char *name, struct buffer *object);
+size_t label_size(const char *name);
 /* Do these bytes end with the label of `name`? */
 bool label_ends(const char *name, struct span bytes);

@@ -35,16 +35,17 @@ static struct error *take_in(struct workshop *shop, const char *name)
 {
 	struct buffer *bytes = &shop->frames;
 	struct toc toc = { 0 };
-	bool is_standby;
+	bool needs_writing;
 	buffer_clear(bytes);
 	TRY(interrupt_check());
-	TRY(object_read_remains(shop->mending->dataset, name, bytes, &is_standby));
-	if (!is_standby && pack_is_genuine(name, buffer_span(bytes)))
+	TRY(object_read_remains(shop->mending->dataset, name, bytes, &needs_writing));
+	if (!needs_writing && pack_is_genuine(name, buffer_span(bytes)))
 		return NULL;
 	toc_decode(buffer_span(bytes), bytes->size, &toc);
-	ARRAY_PUSH(shop, (struct wreck){ str_copy(name), (uint32_t)bytes->size, toc,
-					 toc_check_label(&toc, name) == TOC_OTHER_LABEL,
-					 .is_changed = is_standby, .withheld = WITHHELD_FROM_ALL });
+	ARRAY_PUSH(shop,
+		   (struct wreck){ str_copy(name), (uint32_t)bytes->size, toc,
+				   toc_check_label(&toc, name) == TOC_OTHER_LABEL,
+				   .is_changed = needs_writing, .withheld = WITHHELD_FROM_ALL });
 	return file_write_at(shop->images, image_start(shop, &shop->items[shop->count - 1]),
 			     buffer_span(bytes));
 }
@@ -52,7 +53,7 @@ static struct error *take_in(struct workshop *shop, const char *name)
 struct error *workshop_open(struct workshop *shop, struct mending *mending,
 			    const struct strlist *names)
 {
-	*shop = (struct workshop){ mending, .images = -1 };
+	*shop = (struct workshop){ mending, .images = -1, .catalogue = { mending->dataset } };
 	TRY(file_open_scratch(&shop->images));
 	for (size_t i = 0; i < names->count; i++)
 		TRY(take_in(shop, names->items[i]));
@@ -117,7 +118,7 @@ struct error *workshop_read(const struct workshop *shop, const struct range *ran
 				    range->length, out);
 	return error_ignore(object_read(shop->mending->dataset, range->object, range->offset,
 					range->length, out),
-			    ERR_NOT_FOUND);
+			    ERR_NOT_FOUND, ERR_DAMAGED);
 }
 
 struct error *workshop_decode(struct workshop *shop, const struct extent *extent,
@@ -344,12 +345,13 @@ static struct error *renew_table(struct workshop *shop, const struct wreck *wrec
 	SCOPED(buffer_release) struct buffer draft = { 0 };
 	SCOPED(listing_release) struct listing listing = { shop, wreck, &draft };
 	buffer_add(&draft, pack->data, pack->size);
-	cutter_start(&listing.cutter);
+	cutter_start(&listing.cutter, shop->mending->dataset);
 	TRY(list_frames(&listing));
 	if (!listing.toc.count)
 		return NULL;
 	const struct toc_entry *last = &listing.toc.items[listing.toc.count - 1];
 	buffer_truncate(&draft, last->offset + last->length);
+	toc_pad(shop->mending->dataset, &listing.toc, wreck->name, 0, &draft);
 	toc_encode(&listing.toc, wreck->name, &draft);
 	*done = draft.size <= MAX_PACK_SIZE;
 	if (*done) {

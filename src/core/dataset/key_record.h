@@ -1,0 +1,39 @@
+/*
+ * A key record is a dataset's identity in an age file for one password. An ID names it. Only
+ * keyring.h and the command that manages passwords come here.
+ */
+#pragma once
+
+#include "base/age/identity.h"
+#include "core/dataset/dataset.h"
+
+/* All first writers try to create this one, so they agree on the identity. */
+#define FIRST_KEY_ID "0000000000000000"
+/* A wrong password is tried on each, for a quarter of a second. */
+#define MOST_KEY_RECORDS 32
+
+struct key_records {
+	struct key_record {
+		char id[TOKEN_SIZE];
+		int64_t modified;
+	} * items; /* sorted by ID */
+	size_t count, capacity;
+};
+
+struct error *key_records_list(const struct dataset *dataset, struct key_records *out) MUST_USE;
+void key_records_release(struct key_records *records);
+char *key_record_key(const char *id);
+
+/* ERR_CONFLICT if the ID is taken. */
+struct error *key_record_create(const struct dataset *dataset, const char *id,
+				const struct identity *identity, const struct password *password)
+	MUST_USE;
+/*
+ * Finds a record that the user's password opens, and gives its place among the records. The
+ * identity holds until key_records_forget(), and is worked out once however often a dataset is
+ * opened.
+ */
+struct error *key_records_open(const struct dataset *dataset, const struct key_records *records,
+			       const struct identity **out, size_t *which) MUST_USE;
+/* Wipes all identities and the password. */
+void key_records_forget(void);

@@ -1,0 +1,19 @@
+/*
+ * A sealed record keeps another record, encrypted, in its lines. Its header repeats only those
+ * fields of the other's that the protocol needs without a password.
+ */
+#pragma once
+
+#include "core/dataset/record.h"
+
+/*
+ * The dataset is unlocked. `name` is one word that no other record of the dataset is sealed under.
+ * `open_fields` ends with NULL; the type and the token are always open.
+ */
+struct error *record_seal(const struct dataset *dataset, const char *name,
+			  const struct record *record, const char *const open_fields[],
+			  struct record *out) MUST_USE;
+/* Unlocks the dataset, and replaces a sealed record with the one inside. Leaves others as they are.
+ */
+struct error *record_unseal(const struct dataset *dataset, const char *name, struct record *record)
+	MUST_USE;
