@@ -89,7 +89,7 @@ mends() {
 
 @test "token ids in a file of PyTorch's stay in format 2, and are found again after a shift" {
 	weights ids.pt tokens 0 32000 && costs 700 ids.pt
-	weights ids.pt tokens 0 32000 100 && costs 200 ids.pt
+	weights ids.pt tokens 6000 32000 && costs 100 ids.pt
 	same "$(format)" 2
 	dsver load "$DS" - | cmp - ids.pt
 }
