@@ -78,7 +78,7 @@ clean:
 PACKAGES = gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev libarchive-dev \
 	libzstd-dev zlib1g-dev libxxhash-dev libssl-dev libexpat1-dev libfuse3-dev fuse3 ca-certificates \
 	check bats parallel python3 curl git jq acl zip zstd xxhash openssl openssh-client strace time tmux \
-	sqlite3 bash-completion zsh fish
+	age sqlite3 bash-completion zsh fish
 MORE_PACKAGES = clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mandoc gcovr \
 	dpkg-dev borgbackup iproute2
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)

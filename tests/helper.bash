@@ -17,6 +17,12 @@ standard_setup() {
 
 setup() { standard_setup; }
 
+# use_password [TEXT]: sets the password, and makes dsver the build whose key records open at once.
+use_password() { export DSVER_PASSWORD=${1-open sesame} PATH=$BUILD/tests/cheap:$PATH; }
+
+# no_password COMMAND...
+no_password() { (unset DSVER_PASSWORD DSVER_PASSWORD_FILE && "$@"); }
+
 fail() {
 	echo "$*" >&2
 	return 1

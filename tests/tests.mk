@@ -2,7 +2,8 @@
 
 UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 SIM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/sim/*.c) tests/unit/main.c)
-TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,unit-tests sim-tests storetool dsver-stepped slowlink)
+TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,unit-tests sim-tests storetool dsver-stepped slowlink \
+	cheap/dsver)
 
 C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
@@ -28,8 +29,13 @@ WRAPPED = store_touch store_stat store_walk_dirs claims_list usage_mark settle_a
 $(BUILD)/tests/sim-tests: $(SIM_OBJECTS) $(BUILD)/libdsver.a
 	@$(LINK) $(shell $(PKG_CONFIG) --libs check) $(addprefix -Wl$(,)--wrap=,$(WRAPPED))
 
-$(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CLI_OBJECTS) $(BUILD)/libdsver.a
-	@$(LINK) $(addprefix -Wl$(,)--wrap=,record_create rename renameat2 unlink rmdir chmod)
+CHEAP_DSVER = $(BUILD)/tests/tools/cheap.o $(CLI_OBJECTS) $(BUILD)/libdsver.a
+$(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CHEAP_DSVER)
+	@$(LINK) $(addprefix -Wl$(,)--wrap=,age_head_write record_create rename renameat2 unlink rmdir chmod)
+
+$(BUILD)/tests/cheap/dsver: $(CHEAP_DSVER)
+	@mkdir -p $(@D)
+	@$(LINK) -Wl,--wrap=age_head_write
 
 test-programs: $(TEST_PROGRAMS)
 
