@@ -266,7 +266,7 @@ static void prune_old(void *unused)
 }
 
 /* The reader is held up at each step for about as long as the prune takes, or for longer. */
-TEST_LOOP(a_reader_that_a_prune_overtakes_records_no_damage, LAYOUTS *MEMORY_KINDS)
+TEST_LOOP(a_reader_that_a_prune_overtakes_records_no_damage, CLEAR_LAYOUTS *MEMORY_KINDS)
 {
 	user_layout = _i / MEMORY_KINDS;
 	prepare((struct memory_setup){ _i % MEMORY_KINDS, user_watch_no_damage });

@@ -417,7 +417,7 @@ static const char *simulate(uint64_t seed, struct memory_setup setup)
 	return sim_first_violation();
 }
 
-TEST_LOOP(the_guarantees_hold_under_any_schedule, LAYOUTS)
+TEST_LOOP(the_guarantees_hold_under_any_schedule, CLEAR_LAYOUTS)
 {
 	user_layout = _i;
 	uint64_t first = unit_setting("SEED", 0), count = unit_setting("SEEDS", str_env("SEED") ? 1

@@ -163,10 +163,10 @@ static void repair_each_file(bool has_models, bool vanishes)
 	}
 }
 
-TEST_LOOP(a_repair_is_safe_when_it_is_cut_off_and_beside_a_prune, LAYOUTS * 2)
+TEST_LOOP(a_repair_is_safe_when_it_is_cut_off_and_beside_a_prune, CLEAR_LAYOUTS * 2)
 {
-	user_layout = _i % LAYOUTS;
-	repair_each_file(false, _i >= LAYOUTS);
+	user_layout = _i % CLEAR_LAYOUTS;
+	repair_each_file(false, _i >= CLEAR_LAYOUTS);
 }
 
 TEST_LOOP(so_is_a_repair_of_numbers_and_their_anchors, 2)

@@ -533,7 +533,7 @@ static bool try_fault(struct sweep *sweep, enum fault fault, unsigned step, bool
 	return fired;
 }
 
-TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * LAYOUTS)
+TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * CLEAR_LAYOUTS)
 {
 	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
 	struct sweep sweep = { scenario, _i % MEMORY_KINDS, .seed = (uint64_t)_i };

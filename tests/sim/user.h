@@ -9,8 +9,10 @@
 #include "core/write/commit.h"
 
 #define HOME "lake/data"
-/* How many layouts keep their bytes in objects. The first of them is LAYOUT_SHARED. */
-#define OBJECT_LAYOUTS (LAYOUTS - LAYOUT_SHARED)
+/* The encrypted layout takes the packed one's steps, so most tests leave it out. */
+#define CLEAR_LAYOUTS LAYOUT_ENCRYPTED
+/* How many of those keep their bytes in objects. The first of them is LAYOUT_SHARED. */
+#define OBJECT_LAYOUTS (CLEAR_LAYOUTS - LAYOUT_SHARED)
 
 /* Of the versions that user_save() and user_commit() make. */
 extern enum layout_id user_layout;
