@@ -121,9 +121,9 @@ static void add_storage(struct finder *finder)
 {
 	const struct zip_member *member = &finder->member;
 	bool is_blind = member->is_blind;
-	if (is_blind
-		    ? finder->blind_tensors >= FREE_BLIND_TENSORS + finder->at / SMALLEST_TENSOR / 4
-		    : member->end - member->start < SMALLEST_TENSOR)
+	uint64_t allowed = FREE_BLIND_TENSORS + finder->in_large_members / SMALLEST_TENSOR / 4;
+	if (is_blind ? finder->blind_tensors >= allowed
+		     : member->end - member->start < SMALLEST_TENSOR)
 		return;
 	finder->blind_tensors += is_blind;
 	ARRAY_PUSH(&finder->tensors, (struct tensor){ member->start, member->end, member->name });
@@ -300,6 +300,9 @@ static bool arrive(struct finder *finder)
 		tensor && tensor->start < finder->at && (ends_member || finder->at == tensor->end);
 	finder->next += ends_tensor;
 	if (ends_member) {
+		uint64_t size = finder->at - finder->member.start;
+		finder->in_large_members +=
+			size >= SMALLEST_TENSOR && finder->blind_tensors ? size : 0;
 		finder->next = finder->tensors.count = 0;
 		buffer_clear(&finder->header);
 		await_member(finder);

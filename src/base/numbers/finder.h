@@ -35,7 +35,8 @@ struct finder {
 		uint64_t searched;		    /* for the end, up to here */
 		char tail[ZIP_DESCRIPTOR_SIZE - 1]; /* what comes just before that */
 	} member;
-	uint64_t blind_tensors; /* how many were taken without knowing their sizes */
+	uint64_t blind_tensors;	   /* how many were taken without knowing their sizes */
+	uint64_t in_large_members; /* the bytes since then, which earn the right to more */
 };
 
 /* `size` may be SIZE_UNKNOWN. */
