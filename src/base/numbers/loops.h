@@ -57,23 +57,31 @@ WIDEST static void NAMED(find_bands)(const void *restrict numbers, size_t count,
 }
 
 static void NAMED(sort)(const void *restrict numbers, const uint8_t *restrict bands, size_t count,
-			const size_t starts[BANDS], void *restrict out)
+			const struct starts *starts, void *restrict out)
 {
-	size_t next[BANDS];
-	memcpy(next, starts, sizeof(next));
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		((unaligned *)out)[next[bands[i]]++] = ((const unaligned *)numbers)[i];
+	const unaligned *from = numbers;
+	unaligned *to = out;
+	struct starts next = *starts;
+	size_t length = count / LANES;
+	for (size_t step = 0; step < length; step++)
+		for (size_t lane = 0, i = step; lane < LANES; lane++, i += length)
+			to[next.of[lane][bands[i]]++] = from[i];
+	for (size_t i = LANES * length; i < count; i++)
+		to[next.of[LANES - 1][bands[i]]++] = from[i];
 }
 
 static void NAMED(unsort)(const void *restrict sorted, const uint8_t *restrict bands, size_t count,
-			  const size_t starts[BANDS], void *restrict out)
+			  const struct starts *starts, void *restrict out)
 {
-	size_t next[BANDS];
-	memcpy(next, starts, sizeof(next));
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		((unaligned *)out)[i] = ((const unaligned *)sorted)[next[bands[i]]++];
+	const unaligned *from = sorted;
+	unaligned *to = out;
+	struct starts next = *starts;
+	size_t length = count / LANES;
+	for (size_t step = 0; step < length; step++)
+		for (size_t lane = 0, i = step; lane < LANES; lane++, i += length)
+			to[i] = from[next.of[lane][bands[i]]++];
+	for (size_t i = LANES * length; i < count; i++)
+		to[i] = from[next.of[LANES - 1][bands[i]]++];
 }
 
 WIDEST static void NAMED(split)(const void *restrict numbers, size_t count,

@@ -65,7 +65,7 @@ size_t numbers_stated_size(struct span frames)
  * anchor's exponent, and each band of exponents gets a Huffman table of its own.
  */
 static const uint8_t *find_bands(struct numbers_scratch *scratch, const struct header *header,
-				 struct span anchor, size_t starts[BANDS])
+				 struct span anchor, struct starts *starts)
 {
 	size_t count = anchor.size / header->width;
 	uint8_t *bands = room_in(&scratch->bands, count);
@@ -94,22 +94,23 @@ void numbers_encode(struct compressor *compressor, struct numbers_scratch *scrat
 		    struct numbers numbers, struct span anchor, int level, struct buffer *out)
 {
 	const struct plane_loops *loops = plane_loops_for(numbers.width);
-	size_t size = numbers.bytes.size, count = size / numbers.width, starts[BANDS] = { 0 };
+	size_t size = numbers.bytes.size, count = size / numbers.width;
+	struct starts starts = { 0 };
 	struct header header = { hash_short(numbers.bytes.data, size), size, numbers.width };
 	uint8_t *values = room_in(&scratch->values, size),
 		*planes = room_in(&scratch->planes, size);
 	if (anchor.size) {
 		header.banding = sample_banding((struct numbers){ anchor, numbers.width });
-		const uint8_t *bands = find_bands(scratch, &header, anchor, starts);
+		const uint8_t *bands = find_bands(scratch, &header, anchor, &starts);
 		loops->subtract(numbers.bytes.data, anchor.data, count, planes);
-		loops->sort(planes, bands, count, starts, values);
+		loops->sort(planes, bands, count, &starts, values);
 	} else {
 		loops->rotate(numbers.bytes.data, count, values);
 	}
 	loops->split(values, count, planes);
 	put_header(&header, out);
 	for (size_t plane = 0; plane < numbers.width; plane++)
-		put_plane(compressor, planes + plane * count, count, starts, level, out);
+		put_plane(compressor, planes + plane * count, count, starts.of[0], level, out);
 }
 
 bool numbers_decode(struct decompressor *decompressor, struct numbers_scratch *scratch,
@@ -120,14 +121,15 @@ bool numbers_decode(struct decompressor *decompressor, struct numbers_scratch *s
 	if (!loops || !size || header.size != size || size % header.width ||
 	    (anchor.size && anchor.size != size))
 		return false;
-	size_t count = size / header.width, starts[BANDS];
+	size_t count = size / header.width;
+	struct starts starts;
 	uint8_t *planes = room_in(&scratch->planes, size);
 	if (!decompress_exactly(decompressor, frames, (struct span){ 0 }, planes, size))
 		return false;
 	if (anchor.size) {
-		const uint8_t *bands = find_bands(scratch, &header, anchor, starts);
+		const uint8_t *bands = find_bands(scratch, &header, anchor, &starts);
 		loops->join(planes, count, room_in(&scratch->values, size));
-		loops->unsort(scratch->values.data, bands, count, starts, out);
+		loops->unsort(scratch->values.data, bands, count, &starts, out);
 		loops->add(out, anchor.data, count);
 	} else {
 		loops->join(planes, count, out);

@@ -28,29 +28,34 @@ const struct plane_loops *plane_loops_for(unsigned width)
 }
 
 /* Counts in bytes, as a vector holds the most of those. A byte cannot overflow within a stretch. */
-WIDEST static size_t count_below(const uint8_t *bands, size_t count, uint8_t band)
+WIDEST static size_t count_of(const uint8_t *bands, size_t count, uint8_t band)
 {
 	enum {
-		LANES = 32,
-		STRETCH = 128 * LANES
+		WIDTH = 32,
+		STRETCH = 128 * WIDTH
 	};
 	size_t total = 0, at = 0;
 	for (; at + STRETCH <= count; at += STRETCH) {
-		uint8_t sums[LANES] = { 0 };
-		for (size_t i = at; i < at + STRETCH; i += LANES)
-			for (size_t lane = 0; lane < LANES; lane++)
-				sums[lane] = (uint8_t)(sums[lane] + (bands[i + lane] < band));
-		for (size_t lane = 0; lane < LANES; lane++)
-			total += sums[lane];
+		uint8_t sums[WIDTH] = { 0 };
+		for (size_t i = at; i < at + STRETCH; i += WIDTH)
+			for (size_t place = 0; place < WIDTH; place++)
+				sums[place] = (uint8_t)(sums[place] + (bands[i + place] == band));
+		for (size_t place = 0; place < WIDTH; place++)
+			total += sums[place];
 	}
 	for (; at < count; at++)
-		total += bands[at] < band;
+		total += bands[at] == band;
 	return total;
 }
 
-void bands_find_starts(const uint8_t *bands, size_t count, size_t starts[BANDS])
+void bands_find_starts(const uint8_t *bands, size_t count, struct starts *out)
 {
-	starts[0] = 0;
-	for (uint8_t band = 1; band < BANDS; band++)
-		starts[band] = count_below(bands, count, band);
+	size_t start = 0, length = count / LANES;
+	for (uint8_t band = 0; band < BANDS; band++) {
+		for (size_t lane = 0; lane < LANES; lane++) {
+			out->of[lane][band] = start;
+			start += count_of(bands + lane * length,
+					  lane == LANES - 1 ? count - lane * length : length, band);
+		}
+	}
 }

@@ -14,6 +14,15 @@ struct banding {
 	unsigned lowest;
 };
 
+/* Sorting goes through an array in lanes side by side, since each step in one waits for the last.
+ */
+#define LANES 4
+
+/* Where each lane's numbers of a band begin, once sorted. The last lane has any odd ones. */
+struct starts {
+	size_t of[LANES][BANDS];
+};
+
 struct plane_loops {
 	/* Puts the sign last, so that the exponent has the top byte to itself. */
 	void (*rotate)(const void *numbers, size_t count, void *out);
@@ -23,11 +32,11 @@ struct plane_loops {
 	void (*add)(void *differences, const void *anchor, size_t count);
 
 	void (*find_bands)(const void *numbers, size_t count, struct banding, uint8_t *out);
-	/* Both keep the order within a band. `starts` is where each band begins once sorted. */
-	void (*sort)(const void *numbers, const uint8_t *bands, size_t count,
-		     const size_t starts[BANDS], void *out);
+	/* Both keep the order within a band. */
+	void (*sort)(const void *numbers, const uint8_t *bands, size_t count, const struct starts *,
+		     void *out);
 	void (*unsort)(const void *sorted, const uint8_t *bands, size_t count,
-		       const size_t starts[BANDS], void *out);
+		       const struct starts *, void *out);
 
 	/* A plane has the same byte of every number. The lowest comes first. */
 	void (*split)(const void *numbers, size_t count, uint8_t *planes);
@@ -36,4 +45,4 @@ struct plane_loops {
 
 /* NULL unless the width is 2, 4 or 8 bytes. */
 const struct plane_loops *plane_loops_for(unsigned width);
-void bands_find_starts(const uint8_t *bands, size_t count, size_t starts[BANDS]);
+void bands_find_starts(const uint8_t *bands, size_t count, struct starts *out);
