@@ -22,6 +22,7 @@ const struct listed_command commands[] = {
 	{ &copy_command },
 	{ &adopt_command },
 	{ &prune_command },
+	{ &key_command },
 	{ &begin_command, "Publish many tasks as one version" },
 	{ &commit_command },
 	{ &abort_command },

@@ -7,7 +7,7 @@ extern const struct command save_command, load_command, list_versions_command, r
 	show_command, diff_command, verify_command, tag_command, restore_command, copy_command,
 	adopt_command, prune_command, du_command, begin_command, commit_command, abort_command,
 	jobs_command, run_command, doctor_command, status_command, pin_command, pull_command,
-	mount_command, help_command;
+	mount_command, key_command, help_command;
 
 /* In the order of the help. The last row has no command. */
 extern const struct listed_command commands[];

@@ -111,8 +111,8 @@ static void propose_value(const struct typing *line, const struct cli_option *op
 		propose_operand(line, OPERAND_VERSION);
 	else if (str_equal(option->name, "tag"))
 		propose_operand(line, OPERAND_TAG);
-	else if (str_equal(option->value, "URL") || str_equal(option->value, "LOCKFILE") ||
-		 str_equal(option->value, "DATASET"))
+	else if (str_equal(option->value, "URL") || str_equal(option->value, "FILE") ||
+		 str_equal(option->value, "LOCKFILE") || str_equal(option->value, "DATASET"))
 		propose_operand(line, OPERAND_DESTINATION);
 	for (enum layout_id id = 0; str_equal(option->value, "LAYOUT") && id < LAYOUTS; id++)
 		propose(line, layout_name(id), "layout");

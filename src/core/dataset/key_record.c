@@ -96,6 +96,17 @@ struct error *key_record_create(const struct dataset *dataset, const char *id,
 	return store_put(dataset->store, key, record.data, record.size, WRITE_CREATE);
 }
 
+static struct error *decrypt(struct span record, const struct password *password,
+			     struct identity *out)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct error *err = age_decrypt((struct age_lock){ .password = password }, record, &text);
+	if (!err && !identity_parse(buffer_text(&text), out))
+		err = error_new(ERR_DAMAGED, "it holds no identity of age");
+	wipe(text.data, text.capacity);
+	return err;
+}
+
 static const struct attempt *attempt_on(struct span record, const struct password *password)
 {
 	struct hash hash = hash_of(record.data, record.size);
@@ -105,14 +116,26 @@ static const struct attempt *attempt_on(struct span record, const struct passwor
 	for (; attempt; attempt = attempt->next)
 		if (hash_equal(attempt->record, hash))
 			return attempt;
-	SCOPED(buffer_release) struct buffer text = { 0 };
 	attempt = note_attempt(record);
-	attempt->failure = age_decrypt((struct age_lock){ .password = password }, record, &text);
-	if (!attempt->failure && !identity_parse(buffer_text(&text), &attempt->identity))
-		attempt->failure = error_new(ERR_DAMAGED, "it holds no identity of age");
-	wipe(text.data, text.capacity);
+	attempt->failure = decrypt(record, password, &attempt->identity);
 	keep_attempt(attempt);
 	return attempt;
+}
+
+struct error *key_record_try(const struct dataset *dataset, struct key_record *record,
+			     const struct password *password, struct identity *out)
+{
+	SCOPED(str_drop) char *key = key_record_key(record->id);
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	TRY(error_ignore(store_read_range(dataset->store, key, 0, LONGEST_RECORD, &bytes),
+			 ERR_NOT_FOUND));
+	SCOPED(error_drop)
+	struct error *failure =
+		decrypt((struct span){ buffer_text(&bytes), bytes.size }, password, out);
+	record->fit = !failure			    ? KEY_OPENS
+		      : failure->kind == ERR_DENIED ? KEY_STAYS_SHUT
+						    : KEY_UNUSABLE;
+	return NULL;
 }
 
 struct opening {

@@ -1,6 +1,6 @@
 /*
  * A key record is a dataset's identity in an age file for one password. An ID names it. Only
- * keyring.h and the command that manages passwords come here.
+ * keyring.h and passwords.h come here.
  */
 #pragma once
 
@@ -12,10 +12,19 @@
 /* A wrong password is tried on each, for a quarter of a second. */
 #define MOST_KEY_RECORDS 32
 
+/* What a password has made of a record. */
+enum key_fit {
+	KEY_UNTRIED,
+	KEY_OPENS,
+	KEY_STAYS_SHUT,
+	KEY_UNUSABLE, /* it is damaged, or gone */
+};
+
 struct key_records {
 	struct key_record {
 		char id[TOKEN_SIZE];
 		int64_t modified;
+		enum key_fit fit;
 	} * items; /* sorted by ID */
 	size_t count, capacity;
 };
@@ -35,5 +44,8 @@ struct error *key_record_create(const struct dataset *dataset, const char *id,
  */
 struct error *key_records_open(const struct dataset *dataset, const struct key_records *records,
 			       const struct identity **out, size_t *which) MUST_USE;
+/* Tries any password on one record, and sets its `fit`. `out` is filled if the record opens. */
+struct error *key_record_try(const struct dataset *dataset, struct key_record *record,
+			     const struct password *password, struct identity *out) MUST_USE;
 /* Wipes all identities and the password. */
 void key_records_forget(void);

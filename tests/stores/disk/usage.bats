@@ -33,7 +33,7 @@ documented() {
 Save and load: save load mount run resolve
 Look at the history: list-versions show diff du
 Work in a folder: status pin pull
-Manage versions: tag restore copy adopt prune
+Manage versions: tag restore copy adopt prune key
 Publish many tasks as one version: begin commit abort jobs
 Check: verify doctor"
 	same "$(cut -d : -f 2 <<<"$groups" | xargs -n 1)" "$(commands)"
