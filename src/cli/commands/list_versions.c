@@ -1,11 +1,13 @@
 #include <inttypes.h>
 
+#include "base/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/root.h"
 #include "cli/table.h"
 #include "cli/text.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/read/catalog.h"
 
@@ -50,6 +52,11 @@ static struct error *list_dataset(struct dataset *dataset, const char *key, void
 		    : catalog_list(dataset, &query, &catalog));
 	if (!catalog.count)
 		return args->recursive ? NULL : dataset_check_exists(dataset);
+	if (query.details && catalog.items->locked && password_is_set()) {
+		SCOPED(error_drop) struct error *refusal = keyring_unlock(dataset);
+		if (refusal)
+			report_warning("sizes and messages are left out: %s", refusal->message);
+	}
 	if (query.details)
 		TRY(tags_read(dataset, &tags));
 	for (const struct version *version = catalog.items; version < catalog.items + catalog.count;

@@ -102,7 +102,7 @@ static struct error *show_run(struct cmdline *line)
 	TRY(operand_open(line, &dataset));
 	TRY(resolve(dataset, &args->selector, args->files ? RECORD_WHOLE : RECORD_HEADER,
 		    &version));
-	if (args->files)
+	if (args->files || version.locked)
 		TRY(version_list_files(dataset, &version));
 	TRY(present_in_full(line, dataset, &version, &object));
 	if (line->json)

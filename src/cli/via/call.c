@@ -11,6 +11,7 @@
 #include "cli/via/ssh.h"
 #include "cli/via/wire.h"
 #include "core/dataset/author.h"
+#include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 
 struct call {
@@ -43,12 +44,30 @@ static struct error *relay_console(const struct frame *frame, bool *handled)
 	return NULL;
 }
 
+/* The other host cannot encrypt, and would have seen the files' names before it could refuse. */
+static struct error *check_may_leave(struct cmdline *line, const struct dataset *source)
+{
+	if (!source || route_layout(line))
+		return NULL;
+	TRY(keyring_look(source));
+	if (!dataset_is_encrypted(source))
+		return NULL;
+	return error_hint(
+		error_new(ERR_DENIED, "%s is encrypted, and no password goes through ssh",
+			  source->url),
+		"reach the other store from this machine; to store the data there in the clear, "
+		"name a --layout");
+}
+
 static struct error *prepare_offer(struct call *call)
 {
 	struct cmdline *line = call->line;
 	/* Progress is not reported here: the host reports the bytes that have arrived. */
 	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL });
-	return line->command->offer(line, &call->offer);
+	TRY(line->command->offer(line, &call->offer));
+	for (size_t i = 0; i < call->offer.members.count; i++)
+		TRY(check_may_leave(line, call->offer.members.items[i].dataset));
+	return line->command->from ? NULL : check_may_leave(line, call->offer.dataset);
 }
 
 /* The author, the lease, the grace period and the rate go with the command. No credential does. */
@@ -67,6 +86,7 @@ static struct error *send_command(struct call *call)
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	record_set_flag(settings, "inquires", call->inquires);
+	record_set_flag(settings, "has_password", password_is_set());
 	record_set(settings, "DSVER_AUTHOR", author);
 	record_set(settings, "DSVER_LEASE", str_env("DSVER_LEASE"));
 	record_set(settings, "DSVER_GRACE", str_env("DSVER_GRACE"));

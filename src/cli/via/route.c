@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/via/via.h"
+#include "core/layout/layout.h"
 #include "store/location.h"
 
 #define SCHEME "ssh://"
@@ -119,9 +120,25 @@ static struct error *place_options(struct cmdline *line, struct route *route)
 	return NULL;
 }
 
-static struct error *check_sensible(const struct cmdline *line)
+const char *route_layout(struct cmdline *line)
+{
+	SCOPED(option_list_release) struct option_list options = { 0 };
+	command_options(line->command, &options);
+	for (size_t i = 0; i < options.count; i++)
+		if (str_equal(options.items[i].option->name, "layout"))
+			return *(const char **)option_field(line, &options.items[i]);
+	return NULL;
+}
+
+static struct error *check_sensible(struct cmdline *line)
 {
 	const struct command *command = line->command;
+	if (line->elsewhere[command->accept && !command->from] &&
+	    layout_named_encrypts(route_layout(line)))
+		return error_hint(error_new(ERR_DENIED,
+					    "--layout encrypted needs the password, and "
+					    "no password goes through ssh"),
+				  "reach the store from this machine, or ssh there and run it all");
 	if (command->reads_here)
 		return error_hint(error_new(ERR_USAGE,
 					    "%s needs a dataset that this machine reaches itself, "

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/password.h"
 #include "base/report.h"
 #include "cli/console.h"
 #include "cli/parse.h"
@@ -145,6 +146,7 @@ static struct error *serve(struct error *(*prepare)(const struct cmdline *))
 	SCOPED(route_release) struct route route = { 0 };
 	json_auto_t *settings = NULL;
 	TRY(receive_command(&argv, &settings));
+	password_leave_with_caller(record_flag(settings, "has_password"));
 	TRY(cmdline_parse(argv.items, &line));
 	if (!line.command || line.help || line.show_release)
 		return channel_garbled();

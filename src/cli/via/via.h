@@ -24,6 +24,8 @@ struct route {
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 	MUST_USE;
 void route_release(struct route *route);
+/* The value of --layout, if the command has that option and was given it. */
+const char *route_layout(struct cmdline *line);
 
 /* The caller's end. */
 struct error *via_call(struct cmdline *line, const struct route *route, char **argv) MUST_USE;

@@ -5,6 +5,7 @@
 #include "core/dataset/recognize.h"
 #include "core/version/gap.h"
 #include "core/version/tag_record.h"
+#include "core/version/tag_seal.h"
 
 struct tag_files {
 	uint64_t sum;
@@ -261,6 +262,8 @@ struct error *source_tags_read(struct dataset *dataset, const struct strlist *kn
 			strlist_add(&entries.keys, logged.items[i]);
 	entries.records = memory_zeroed(entries.keys.count, sizeof(json_t *));
 	TRY(pool_for(entries.keys.count, store_traits(dataset->store)->width, read_one, &entries));
+	for (size_t i = 0; i < entries.keys.count; i++)
+		TRY(tag_entry_unseal(dataset, entries.records[i]));
 	for (size_t i = 0; i < entries.keys.count; i++)
 		if (entries.records[i])
 			json_object_set(strchr(entries.keys.items[i], '/') ? out->log : out->tags,

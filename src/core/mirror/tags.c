@@ -4,6 +4,7 @@
 #include "core/version/tag.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
+#include "core/version/tag_seal.h"
 
 /* The name, the token and the version may come from another host, and become parts of keys. */
 static bool is_sound(const struct dataset *target, const char *name, const json_t *entry)
@@ -24,8 +25,10 @@ static struct error *check_not_changed_later(struct dataset *target, const char 
 	if (!ours)
 		TRY(tag_log_read_for(target, name, TIME_LAST, 0, &log));
 	const struct tag_event *last = log.count ? &log.items[log.count - 1] : NULL;
+	json_auto_t *change = last ? json_deep_copy(last->entry) : NULL;
+	TRY(change ? tag_entry_unseal(target, change) : NULL);
 	if (last && last->time >= tag_entry_time(entry) &&
-	    !str_equal(record_text(last->entry, "message"), TAG_WENT_WITH_VERSION))
+	    !str_equal(record_text(change, "message"), TAG_WENT_WITH_VERSION))
 		return error_new(ERR_STOP, "it was deleted there later");
 	return ours && tag_entry_time(ours) > tag_entry_time(entry)
 		       ? error_new(ERR_STOP, "it was moved there later, to %s",
@@ -123,9 +126,12 @@ static struct error *copy_entry(const struct tag_copying *copying, const char *k
 						 : they_have_it ? TIME_NONE
 								: TIME_LAST));
 	}
-	return tag_entry_time(entry) > json_integer_value(json_object_get(limits, name))
-		       ? NULL
-		       : tag_log_add(copying->target, name, entry);
+	if (tag_entry_time(entry) > json_integer_value(json_object_get(limits, name)))
+		return NULL;
+	json_auto_t *stored = json_deep_copy(entry);
+	TRY(tag_admit(copying->target));
+	TRY(tag_entry_seal(copying->target, stored));
+	return tag_log_add(copying->target, name, stored);
 }
 
 struct log_entries {

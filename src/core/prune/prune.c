@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/heartbeat.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
 #include "core/dataset/trial.h"
@@ -313,6 +314,19 @@ static struct error *has_remains(struct dataset *dataset, const struct claims *c
 	return error_ignore(err, ERR_NOT_FOUND);
 }
 
+/* A foreign version has no outcome, and in an encrypted dataset it is damage. */
+static bool is_planted(struct dataset *dataset, const char *typed)
+{
+	char respelled[NAME_SIZE];
+	const char *name = name_from_text(typed, respelled) ? respelled : typed;
+	if (!dataset_is_encrypted(dataset) || !*name || *name == '.' || strchr(name, '/'))
+		return false;
+	SCOPED(str_drop) char *key = dataset_payload_key(dataset, name);
+	SCOPED(error_drop)
+	struct error *err = store_find(dataset->store, key, &(struct store_info){ 0 });
+	return !err;
+}
+
 static struct error *choose_named(struct dataset *dataset, const struct prune_options *options,
 				  const struct claims *claims, struct decisions *out)
 {
@@ -327,6 +341,11 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 			error_catch_cold(&err) || version.archive)) {
 		decisions_add(out, name);
 		return NULL;
+	}
+	if (error_is(err, ERR_DAMAGED) && is_planted(dataset, options->version)) {
+		decisions_add(out,
+			      name_from_text(options->version, name) ? name : options->version);
+		return error_ignore_any(err);
 	}
 	TRY(err);
 	if (version.archive && options->archive)
@@ -345,6 +364,7 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	struct decisions *decisions = &out->decisions;
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(claims_list(dataset, &claims));
+	TRY(keyring_admit(dataset, &claims));
 	TRY(choose_named(dataset, options, &claims, decisions));
 	if (!decisions->count)
 		return NULL;
@@ -388,6 +408,7 @@ static struct error *prune_named_archive(struct dataset *dataset,
 	if (!name_from_text(options->version, name) || strlist_find(&names, name) < 0)
 		return error_new(ERR_NOT_FOUND, "%s has no archive of %s", dataset->url,
 				 options->version);
+	TRY(keyring_unlock(dataset));
 	decisions_add(decisions, name);
 	return carry_out(dataset, options, decisions);
 }

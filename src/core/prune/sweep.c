@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
 #include "core/dataset/trial.h"
 #include "core/job/job.h"
@@ -322,10 +323,13 @@ static struct error *sweep_all(struct sweeper *sweeper)
 
 struct error *sweep(struct dataset *dataset, bool dry_run, bool force, struct swept *out)
 {
-	struct store_info records;
-	struct error *err = store_find(dataset->store, RECORDS_DIR, &records);
-	if (err)
-		return error_ignore(err, ERR_NOT_FOUND);
+	SCOPED(strlist_release) struct strlist records = { 0 };
+	TRY(store_list_names(dataset->store, RECORDS_DIR, &records));
+	if (!records.count)
+		return NULL;
+	/* The claims would tell too, but reading the store's time is a write, and comes first. */
+	if (strlist_find(&records, path_base(KEYS_DIR)) >= 0)
+		TRY(keyring_unlock(dataset));
 	SCOPED(claims_release) struct claims claims = { 0 };
 	struct sweeper sweeper = { dataset,  dry_run, out,	     clock_now(),
 				   !dry_run, &claims, .force = force };

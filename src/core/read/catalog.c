@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/content/diff.h"
+#include "core/dataset/keyring.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/version/renamed.h"
@@ -286,6 +287,8 @@ struct error *sift_versions(struct dataset *dataset, const struct catalog_query 
 			 &(struct catalog_query){ sift.path ? TIME_FIRST : query->since,
 						  query->until, UINT64_MAX, true, query->archived },
 			 &sifter.all));
+	if (dataset_is_encrypted(dataset))
+		TRY(keyring_unlock(dataset));
 	for (size_t i = 0; i < sifter.all.count && out->count < query->limit; i++) {
 		struct version *version = &sifter.all.items[i];
 		size_t changes = !sift.path;

@@ -8,9 +8,11 @@
 #include "base/report.h"
 #include "base/suggest.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
 #include "core/version/tag_log.h"
 #include "core/version/tag_record.h"
+#include "core/version/tag_seal.h"
 #include "core/version/version.h"
 
 #define WAIT_FOR_UNTAGGING (10 * SECOND)
@@ -259,14 +261,15 @@ struct error *tag_already_names(const struct dataset *dataset, const char *name,
 			  "--force moves it");
 }
 
-static struct error *make_entry(struct tag_change change, const json_t *old, json_t **out)
+static struct error *make_entry(const struct dataset *dataset, struct tag_change change,
+				const json_t *old, json_t **out)
 {
 	if (change.entry)
 		*out = json_deep_copy(change.entry);
 	else
 		TRY(tag_entry_new(change.version, change.message, old, out));
 	record_set(*out, "together", change.together);
-	return NULL;
+	return tag_entry_seal(dataset, *out);
 }
 
 /* Reading the tag first protects it even where the server ignores create-if-absent. */
@@ -282,7 +285,7 @@ static struct error *write_tag(struct dataset *dataset, struct tag_change change
 		return store_flush_one(dataset->store, key);
 	if (old && !change.may_move)
 		return tag_already_names(dataset, change.name, record_text(old, "version"));
-	TRY(make_entry(change, old, &entry));
+	TRY(make_entry(dataset, change, old, &entry));
 	/* The old tag may be missing from the log, if its tagger was killed or was dsver 1.0. */
 	TRY(tag_log_ensure(dataset, change.name, old));
 	if (change.may_move)
@@ -311,6 +314,8 @@ static struct error *try_to_set(struct dataset *dataset, struct tag_change chang
 	struct error *err = store_touch(dataset->store, claim);
 	if (!err)
 		err = claims_list(dataset, &claims);
+	if (!err)
+		err = keyring_admit(dataset, &claims);
 	if (!err)
 		err = check_taggable(dataset, version, &claims);
 	if (!err)
@@ -367,6 +372,7 @@ struct error *tag_set(struct dataset *dataset, struct tag_change change, char **
 	TRY(tag_check_name(dataset, name));
 	TRY(check_no_twin(dataset, name));
 	TRY(discover_check_outside(dataset->store));
+	TRY(tag_admit(dataset));
 	for (int64_t deadline = clock_elapsed() + WAIT_FOR_UNTAGGING; clock_elapsed() < deadline;) {
 		bool must_wait = false;
 		TRY(try_to_set(dataset, change, before, &must_wait));
@@ -383,7 +389,9 @@ static struct error *remove_tag(struct dataset *dataset, const char *name, const
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
 	json_auto_t *old = NULL, *entry = NULL;
 	TRY(error_ignore(tag_record_read_as_entry(dataset, name, &old), ERR_DAMAGED));
+	TRY(tag_admit(dataset));
 	TRY(tag_entry_new(NULL, message, old, &entry));
+	TRY(tag_entry_seal(dataset, entry));
 	TRY(tag_log_ensure(dataset, name, old));
 	TRY(store_remove(dataset->store, key));
 	return tag_log_add(dataset, name, entry);

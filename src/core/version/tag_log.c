@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "core/dataset/name.h"
 #include "core/version/tag_record.h"
+#include "core/version/tag_seal.h"
 
 /* So many files are read on either side of those that a lookup needs. */
 #define MARGIN 2
@@ -395,6 +396,17 @@ static int compare_named(const void *a, const void *b)
 	return order ? order : (one->number > other->number) - (one->number < other->number);
 }
 
+/* Events point into their entries, so the sealed entry's own fields must stay where they are. */
+static struct error *unseal_event(struct dataset *dataset, const struct tag_event *event)
+{
+	json_auto_t *clear = json_deep_copy(event->entry);
+	TRY(tag_entry_unseal(dataset, clear));
+	json_object_del(event->entry, "author");
+	json_object_del(event->entry, "message");
+	json_object_update_missing(event->entry, clear);
+	return NULL;
+}
+
 struct error *tag_logs_read(struct dataset *dataset, const char *name, struct tag_logs *out)
 {
 	if (name)
@@ -411,6 +423,8 @@ struct error *tag_logs_read(struct dataset *dataset, const char *name, struct ta
 		}
 		free(log.items);
 	}
+	for (size_t i = 0; i < out->count; i++)
+		TRY(unseal_event(dataset, &out->items[i].event));
 	ARRAY_SORT(out, compare_named);
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "core/dataset/author.h"
 #include "core/dataset/name.h"
+#include "core/version/tag_seal.h"
 
 #define MAX_TAG_BYTES 128
 #define MAX_MESSAGE_BYTES (64 * KIB)
@@ -70,6 +71,7 @@ struct error *tag_record_read(struct dataset *dataset, const char *name, json_t 
 	TRY(record_read_torn(dataset->store, key, RECORD_HEADER, &record, torn));
 	if (!record.header)
 		return NULL;
+	tag_note_seal(dataset, record.header);
 	TRY(version_in(dataset, name, record.header, &version));
 	record_set(record.header, "version", version);
 	*out = TAKE(record.header);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/password.h"
 #include "base/path.h"
 #include "core/dataset/discover.h"
 #include "core/local/saving.h"
@@ -51,6 +52,9 @@ static struct error *publish_adopted(const struct adoption *adoption, struct dat
 	struct publish_options options = *adoption->options;
 	options.origin = origin;
 	options.tags = (struct strlist){ 0 };
+	/* An adoption that began without a password must be able to finish with one. */
+	if (password_is_set() && !options.layout)
+		options.layout = "plain";
 	return publish(target, content, &options, out);
 }
 
@@ -253,12 +257,23 @@ static bool was_adopted(const struct version *version)
 	return str_equal(record_text(json_object_get(version->manifest, "origin"), "how"), "adopt");
 }
 
+static struct error *cannot_encrypt(const struct dataset *dataset)
+{
+	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	return error_hint(
+		error_new(ERR_USAGE, "a password is set, and data cannot be encrypted in place"),
+		"'dsver save NEW %s --layout encrypted' makes an encrypted dataset; to adopt it in "
+		"the clear, unset " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE,
+		url);
+}
+
 static struct error *carry_on(struct adoption *adoption, struct publish_result *out)
 {
 	struct store *parent = adoption->parent->store;
 	SCOPED(str_drop) char *emptied = path_join(adoption->side, EMPTIED);
 	if (!adoption->plan.header)
-		TRY(back_up_originals(adoption));
+		TRY(password_is_set() ? cannot_encrypt(adoption->dataset)
+				      : back_up_originals(adoption));
 	/* From here on, stopping would leave the place half empty. */
 	INTERRUPT_HOLD_OFF();
 	struct store_info info;

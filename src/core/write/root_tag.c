@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "core/version/tag_record.h"
+#include "core/version/tag_seal.h"
 #include "core/write/together.h"
 
 struct tagging {
@@ -69,6 +70,7 @@ static struct error *check_member(struct member *member, size_t index, void *arg
 	(void)index;
 	const struct tagging *tagging = arg;
 	const char *tagged = record_text(record_of(tagging, member), "version");
+	TRY(tag_admit(member->dataset));
 	TRY(tag_check_version(member->dataset, &member->version));
 	return tagged && !tagging->change.may_move && !str_equal(tagged, member->version.name)
 		       ? tag_already_names(member->dataset, tagging->change.name, tagged)
@@ -130,6 +132,12 @@ struct error *root_tag(struct members *members, const struct selector *selector,
 	return err;
 }
 
+static struct error *admit_member(struct member *member, size_t index, void *arg)
+{
+	(void)index, (void)arg;
+	return tag_admit(member->dataset);
+}
+
 static struct error *untag_member(struct member *member, size_t index, void *arg)
 {
 	const struct tagging *tagging = arg;
@@ -144,7 +152,9 @@ struct error *root_untag(struct members *members, struct tag_change change)
 	SCOPED(tagging_release)
 	struct tagging tagging = { members, change,
 				   .done = memory_zeroed(members->count, sizeof(bool)) };
-	struct error *err = members_each(members, untag_member, &tagging);
+	struct error *err = members_each(members, admit_member, NULL);
+	if (!err)
+		err = members_each(members, untag_member, &tagging);
 	members_keep(members, tagging.done);
 	return err || members->count
 		       ? err
