@@ -22,7 +22,7 @@ const char *file_scratch_dir(void)
 	return dir ? dir : "/tmp";
 }
 
-struct error *file_open_scratch(int *fd)
+struct error *file_open_nameless(int *fd)
 {
 	SCOPED(str_drop) char *path = path_join(file_scratch_dir(), "dsver-XXXXXX");
 	*fd = mkostemp(path, O_CLOEXEC);
@@ -31,31 +31,5 @@ struct error *file_open_scratch(int *fd)
 		return error_new(ERR_FAILED, "cannot create a temporary file in %s: %s",
 				 file_scratch_dir(), strerror(errno));
 	unlink(path);
-	return NULL;
-}
-
-static struct error *scratch_failed(void)
-{
-	return error_new(ERR_FAILED, "cannot use a temporary file in %s: %s", file_scratch_dir(),
-			 strerror(errno));
-}
-
-struct error *file_write_at(int fd, uint64_t offset, struct span bytes)
-{
-	bool done = lseek(fd, (off_t)offset, SEEK_SET) >= 0 &&
-		    fd_write_all(fd, bytes.data, bytes.size) == 0;
-	return done ? NULL : scratch_failed();
-}
-
-struct error *file_read_at(int fd, uint64_t offset, size_t length, struct buffer *out)
-{
-	buffer_reserve(out, length);
-	char *start = out->data + out->size;
-	size_t done = 0;
-	for (ssize_t got = 1; got && done < length; done += (size_t)got)
-		if ((got = pread(fd, start + done, length - done, (off_t)(offset + done))) < 0)
-			return scratch_failed();
-	memset(start + done, 0, length - done);
-	buffer_truncate(out, out->size + length);
 	return NULL;
 }

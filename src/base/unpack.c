@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
-#include "base/file.h"
 #include "base/interrupt.h"
+#include "base/scratch.h"
 #include "base/str.h"
 #include "base/unicode.h"
 
@@ -21,6 +21,15 @@
 
 static const char zeros[64 * KIB];
 
+/* A zip file is read in any order: where it lies, or else in a copy. */
+struct zip {
+	int fd;
+	struct scratch *copy;
+	uint64_t size;
+	uint64_t position; /* libarchive's */
+	struct buffer block;
+};
+
 struct unpacker {
 	struct source entry;
 	struct archive *archive;
@@ -30,7 +39,8 @@ struct unpacker {
 	struct source *input, *decompressed;
 	uint64_t tar_bytes;
 	locale_t plain_locale;
-	int zip_fd; /* -1 for a tar file */
+	bool is_zip;
+	struct zip zip;
 
 	char *path, *target;
 	/* The current entry: how much has been given out, and the piece that comes after a hole. */
@@ -57,37 +67,58 @@ static uint64_t number_at(const void *bytes, size_t size)
 	return number;
 }
 
-static bool has_at(int fd, uint64_t offset, const char *magic)
+/* Replaces what `out` held. It gets fewer bytes only at the end of the file. */
+static struct error *zip_read(const struct zip *zip, uint64_t offset, size_t length,
+			      struct buffer *out)
 {
-	char found[8];
-	size_t size = strlen(magic);
-	return offset <= INT64_MAX && pread(fd, found, size, (off_t)offset) == (ssize_t)size &&
-	       !memcmp(found, magic, size);
+	length = (size_t)LESSER(length, zip->size - LESSER(offset, zip->size));
+	buffer_clear(out);
+	if (zip->copy)
+		return scratch_read(zip->copy, offset, length, out);
+	buffer_reserve(out, length);
+	ssize_t got = length ? pread(zip->fd, out->data, length, (off_t)offset) : 0;
+	if (got < 0)
+		return error_errno(errno, "cannot read the zip file");
+	buffer_truncate(out, (size_t)got);
+	return NULL;
+}
+
+static bool zip_get(const struct zip *zip, uint64_t offset, size_t length, struct buffer *out)
+{
+	error_free(zip_read(zip, offset, length, out));
+	return out->size == length;
+}
+
+static bool has_at(const struct zip *zip, uint64_t offset, const char *magic)
+{
+	SCOPED(buffer_release) struct buffer found = { 0 };
+	return zip_get(zip, offset, strlen(magic), &found) &&
+	       !memcmp(found.data, magic, found.size);
 }
 
 /* The offsets of a zip file that lies within another count from its own start, and so are wrong. */
-static bool counts_from_start(int fd, const unsigned char *end, bool has_room_for_locator)
+static bool counts_from_start(const struct zip *zip, const unsigned char *end,
+			      bool has_room_for_locator)
 {
 	if (has_room_for_locator && !memcmp(end - LOCATOR_SIZE, "PK\6\7", 4))
-		return has_at(fd, number_at(end - LOCATOR_SIZE + 8, 8), "PK\6\6");
-	return has_at(fd, number_at(end + 16, 4), "PK\1\2");
+		return has_at(zip, number_at(end - LOCATOR_SIZE + 8, 8), "PK\6\6");
+	return has_at(zip, number_at(end + 16, 4), "PK\1\2");
 }
 
 /* Is the zip file that libarchive would find the whole of this file, but for a stub? */
-static bool zip_is_outermost(int fd)
+static bool zip_is_outermost(const struct zip *zip)
 {
-	struct stat status;
-	if (fstat(fd, &status) != 0 || status.st_size < END_SIZE || has_at(fd, 0, "!<arch>\n"))
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	size_t size = (size_t)LESSER(zip->size, LOCATOR_SIZE + END_SIZE + LONGEST_COMMENT);
+	if (size < END_SIZE || has_at(zip, 0, "!<arch>\n") ||
+	    !zip_get(zip, zip->size - size, size, &bytes))
 		return false;
-	size_t size = (size_t)LESSER(status.st_size, LOCATOR_SIZE + END_SIZE + LONGEST_COMMENT);
-	SCOPED(memory_drop) unsigned char *tail = memory_zeroed(size, 1);
-	if (pread(fd, tail, size, status.st_size - (off_t)size) != (ssize_t)size)
-		return false;
+	const unsigned char *tail = (unsigned char *)bytes.data;
 	for (size_t at = size - END_SIZE + 1; at--;) {
 		if (memcmp(tail + at, "PK\5\6", 4) != 0)
 			continue;
-		if (has_at(fd, 0, "PK\3\4"))
-			return counts_from_start(fd, tail + at, at >= LOCATOR_SIZE);
+		if (has_at(zip, 0, "PK\3\4"))
+			return counts_from_start(zip, tail + at, at >= LOCATOR_SIZE);
 		/* Nothing follows a stub's zip file, where a tar file goes on after a member. */
 		return at + END_SIZE + number_at(tail + at + 20, 2) == size;
 	}
@@ -125,12 +156,13 @@ static char *original_of(const char *seen, const char *stored, size_t length)
 	return str_equal(rest, "") || str_equal(rest, "/") ? TAKE(original) : NULL;
 }
 
-static bool search_header(int fd, uint64_t position, size_t size, const char *path,
+static bool search_header(const struct zip *zip, uint64_t position, size_t size, const char *path,
 			  const char *target, struct zip_name *out)
 {
-	SCOPED(str_drop) char *window = memory_zeroed(size, 1);
-	if (size < NAME || pread(fd, window, size, (off_t)(position - size)) != (ssize_t)size)
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	if (size < NAME || !zip_get(zip, position - size, size, &bytes))
 		return false;
+	const char *window = bytes.data;
 	for (size_t at = size - NAME + 1; at--;) {
 		const char *header = window + at;
 		size_t length = number_at(header + NAME_LENGTH, 2);
@@ -148,13 +180,13 @@ static bool search_header(int fd, uint64_t position, size_t size, const char *pa
 }
 
 /* `position` is how far libarchive has read for the entry with this path and link target. */
-static struct zip_name zip_name_find(int fd, uint64_t position, const char *path,
+static struct zip_name zip_name_find(const struct zip *zip, uint64_t position, const char *path,
 				     const char *target)
 {
 	struct zip_name name = { 0 };
-	if (!search_header(fd, position, (size_t)LESSER(position, USUAL_HEADER), path, target,
+	if (!search_header(zip, position, (size_t)LESSER(position, USUAL_HEADER), path, target,
 			   &name))
-		search_header(fd, position, (size_t)LESSER(position, LARGEST_HEADER), path, target,
+		search_header(zip, position, (size_t)LESSER(position, LARGEST_HEADER), path, target,
 			      &name);
 	return name;
 }
@@ -225,9 +257,8 @@ static struct error *neither_format(void)
 
 static struct error *copy_to_temp(struct unpacker *unpacker)
 {
-	TRY(file_open_scratch(&unpacker->zip_fd));
-	SCOPED(str_drop) char *name = str_format("a temporary file in %s", file_scratch_dir());
-	SCOPED(sink_drop) struct sink *copy = sink_to_fd(unpacker->zip_fd, name);
+	TRY(scratch_open(&unpacker->zip.copy));
+	struct sink *copy = scratch_sink(unpacker->zip.copy);
 	struct span span;
 	uint64_t copied = 0;
 	do {
@@ -238,21 +269,53 @@ static struct error *copy_to_temp(struct unpacker *unpacker)
 		copied += span.size;
 	} while (span.size && !memmem(span.data, span.size, "PK\3\4", 4));
 	TRY(source_pump(unpacker->input, copy));
-	lseek(unpacker->zip_fd, 0, SEEK_SET);
+	unpacker->zip.size = scratch_size(unpacker->zip.copy);
 	return NULL;
+}
+
+static struct error *open_in_place(struct zip *zip, const char *path)
+{
+	struct stat status;
+	if ((zip->fd = open(path, O_RDONLY | O_CLOEXEC)) < 0 || fstat(zip->fd, &status) != 0)
+		return error_errno(errno, "cannot read %s", path);
+	zip->size = (uint64_t)status.st_size;
+	return NULL;
+}
+
+static la_ssize_t feed_zip(struct archive *archive, void *arg, const void **data)
+{
+	(void)archive;
+	struct unpacker *unpacker = arg;
+	struct zip *zip = &unpacker->zip;
+	if (!unpacker->cause)
+		unpacker->cause = zip_read(zip, zip->position, 64 * KIB, &zip->block);
+	zip->position += zip->block.size;
+	*data = zip->block.data;
+	return unpacker->cause ? -1 : (la_ssize_t)zip->block.size;
+}
+
+static la_int64_t seek_zip(struct archive *archive, void *arg, la_int64_t offset, int whence)
+{
+	(void)archive;
+	struct zip *zip = &((struct unpacker *)arg)->zip;
+	uint64_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? zip->position : zip->size;
+	if (from + (uint64_t)offset > INT64_MAX)
+		return ARCHIVE_FATAL;
+	zip->position = from + (uint64_t)offset;
+	return (la_int64_t)zip->position;
 }
 
 static struct error *open_zip(struct unpacker *unpacker)
 {
 	const char *path = unpacker->options.local_path;
-	if (!path)
-		TRY(copy_to_temp(unpacker));
-	else if ((unpacker->zip_fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-		return error_errno(errno, "cannot read %s", path);
+	unpacker->is_zip = true;
+	TRY(path ? open_in_place(&unpacker->zip, path) : copy_to_temp(unpacker));
 	archive_read_support_format_zip_seekable(unpacker->archive);
+	archive_read_set_seek_callback(unpacker->archive, seek_zip);
 	bool opened =
-		zip_is_outermost(unpacker->zip_fd) &&
-		archive_read_open_fd(unpacker->archive, unpacker->zip_fd, 64 * KIB) == ARCHIVE_OK;
+		zip_is_outermost(&unpacker->zip) &&
+		archive_read_open(unpacker->archive, unpacker, NULL, feed_zip, NULL) == ARCHIVE_OK;
+	TRY(check(unpacker, true));
 	return opened ? NULL : neither_format();
 }
 
@@ -279,7 +342,7 @@ struct error *unpacker_open(struct source *from, struct unpack_options options,
 {
 	struct unpacker *unpacker = *out = NEW(struct unpacker);
 	*unpacker = (struct unpacker){
-		{ entry_read }, memory_check(archive_read_new()), options, .zip_fd = -1
+		{ entry_read }, memory_check(archive_read_new()), options, .zip.fd = -1
 	};
 	struct span start;
 	TRY(source_peek(from, TAR_BLOCK, &start, &unpacker->input));
@@ -298,7 +361,7 @@ static struct error *check_end(struct unpacker *unpacker)
 {
 	struct archive *archive = unpacker->archive;
 	TRY(check(unpacker, true));
-	if (unpacker->zip_fd >= 0)
+	if (unpacker->is_zip)
 		return NULL;
 	if (archive_filter_bytes(archive, 0) - archive_read_header_position(archive) < TAR_BLOCK)
 		return error_new(ERR_DAMAGED, "it is cut short");
@@ -335,7 +398,7 @@ static bool restore_zip_names(struct unpacker *unpacker)
 {
 	uint64_t position = (uint64_t)archive_filter_bytes(unpacker->archive, 0);
 	struct zip_name name =
-		zip_name_find(unpacker->zip_fd, position, unpacker->path, unpacker->target);
+		zip_name_find(&unpacker->zip, position, unpacker->path, unpacker->target);
 	if (name.path)
 		str_replace(&unpacker->path, name.path);
 	if (name.target)
@@ -363,7 +426,7 @@ static struct error *take_names(struct unpacker *unpacker, struct archive_entry 
 	if (unicode_is_ascii(unpacker->path) &&
 	    (!unpacker->target || unicode_is_ascii(unpacker->target)))
 		return NULL;
-	bool is_unicode = unpacker->zip_fd >= 0 ? restore_zip_names(unpacker) : warned;
+	bool is_unicode = unpacker->is_zip ? restore_zip_names(unpacker) : warned;
 	TRY(convert_name(unpacker, is_unicode, &unpacker->path));
 	return convert_name(unpacker, is_unicode, &unpacker->target);
 }
@@ -403,7 +466,9 @@ void unpacker_free(struct unpacker *unpacker)
 	source_drop(&unpacker->input);
 	if (unpacker->plain_locale)
 		freelocale(unpacker->plain_locale);
-	fd_drop(&unpacker->zip_fd);
+	fd_drop(&unpacker->zip.fd);
+	scratch_drop(&unpacker->zip.copy);
+	buffer_release(&unpacker->zip.block);
 	error_free(unpacker->cause);
 	free(unpacker->path);
 	free(unpacker->target);

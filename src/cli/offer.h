@@ -29,6 +29,7 @@ struct question {
 /* The files that differ between two versions. Each pair has the old side first. */
 struct patch {
 	char *versions[2];
+	bool is_encrypted;
 	struct patch_file {
 		enum change change;
 		char *path;

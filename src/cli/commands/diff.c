@@ -13,6 +13,7 @@
 #include "cli/progress.h"
 #include "cli/root.h"
 #include "cli/text.h"
+#include "core/dataset/keyring.h"
 #include "core/local/load.h"
 #include "core/pin/pull.h"
 #include "core/read/open.h"
@@ -230,6 +231,7 @@ static struct error *patch_offer(struct cmdline *line, struct offer *out)
 	TRY(compare(out->members.items->dataset, &comparison));
 	for (size_t i = 0; i < 2; i++)
 		out->patch.versions[i] = str_copy(comparison.versions[i].name);
+	out->patch.is_encrypted = dataset_is_encrypted(out->members.items->dataset);
 	return NULL;
 }
 
@@ -352,6 +354,21 @@ static struct error *print_one(const struct patcher *patcher, const struct patch
 	return argv.count && !patcher->line->json ? run_tool(argv.items, -1) : NULL;
 }
 
+/* Another program has to read the files, so those of an encrypted dataset are kept off the disk. */
+static struct error *make_scratch(struct patcher *patcher)
+{
+	bool is_encrypted = patcher->offer->patch.is_encrypted;
+	SCOPED(str_drop)
+	char *dir = path_join(is_encrypted ? "/dev/shm" : file_scratch_dir(), "dsver-diff-XXXXXX");
+	if (mkdtemp(dir))
+		return store_connect(dir, &patcher->scratch);
+	struct error *err = error_recast(error_errno(errno, "cannot create %s", dir), ERR_NOT_FOUND,
+					 ERR_FAILED);
+	return is_encrypted ? error_hint(err, "encrypted files are compared only in memory; load "
+					      "both versions instead")
+			    : err;
+}
+
 static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 {
 	const struct diff_args *args = line->args;
@@ -361,11 +378,7 @@ static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 					    ERR_USAGE),
 			       "--tool"));
 	TRY(offer_dataset_name(line, &patcher.name));
-	SCOPED(str_drop) char *dir = path_join(file_scratch_dir(), "dsver-diff-XXXXXX");
-	if (!mkdtemp(dir))
-		return error_recast(error_errno(errno, "cannot create %s", dir), ERR_NOT_FOUND,
-				    ERR_FAILED);
-	TRY(store_connect(dir, &patcher.scratch));
+	TRY(make_scratch(&patcher));
 	for (size_t side = 0; side < 2; side++)
 		TRY(fetch_side(&patcher, side));
 	progress_stop();

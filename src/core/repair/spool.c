@@ -1,6 +1,6 @@
 #include "core/repair/spool.h"
 
-#include "base/file.h"
+#include "base/scratch.h"
 #include "core/read/archive.h"
 
 #define BLOCK MIB
@@ -8,25 +8,16 @@
 struct spool {
 	struct content content;
 	struct version *version;
-	int fd;
+	struct scratch *scratch;
 	uint64_t *ends; /* for each file: 1 past where it ends in the scratch file, or 0 if it is
 			   lost */
-	uint64_t size;
-	struct sink sink;
 };
-
-static struct error *append(struct sink *sink, struct span bytes)
-{
-	struct spool *spool = CONTAINER_OF(sink, struct spool, sink);
-	spool->size += bytes.size;
-	return file_write_at(spool->fd, spool->size - bytes.size, bytes);
-}
 
 static struct error *unpack_file(struct content *archive, const struct file *file, void *arg)
 {
 	struct spool *spool = arg;
-	TRY(content_read(archive, file, &spool->sink));
-	spool->ends[file - archive->files->items] = spool->size + 1;
+	TRY(content_read(archive, file, scratch_sink(spool->scratch)));
+	spool->ends[file - archive->files->items] = scratch_size(spool->scratch) + 1;
 	return NULL;
 }
 
@@ -35,7 +26,7 @@ static struct error *unpack(struct spool *spool)
 {
 	SCOPED(content_drop) struct content *archive = archive_content(spool->version);
 	spool->ends = memory_zeroed(archive->files->count, sizeof(*spool->ends));
-	TRY(file_open_scratch(&spool->fd));
+	TRY(scratch_open(&spool->scratch));
 	return error_ignore(content_each(archive, NULL, 1, unpack_file, spool), ERR_DAMAGED);
 }
 
@@ -48,7 +39,7 @@ static struct error *spool_read_at(struct content *content, const struct file *f
 	uint64_t end = spool->ends[file - content->files->items];
 	if (!end)
 		return error_new(ERR_DAMAGED, "the archive of %s is damaged", content->label);
-	return file_read_at(spool->fd, end - 1 - file->size + offset, length, out);
+	return scratch_read(spool->scratch, end - 1 - file->size + offset, length, out);
 }
 
 struct spooled_file {
@@ -88,7 +79,7 @@ static struct error *spool_open(struct content *content, const struct file *file
 static void spool_free(struct content *content)
 {
 	struct spool *spool = (struct spool *)content;
-	fd_drop(&spool->fd);
+	scratch_drop(&spool->scratch);
 	free(spool->ends);
 	free(spool);
 }
@@ -100,8 +91,6 @@ struct content *spool_archive(struct dataset *dataset, struct version *version)
 	*spool = (struct spool){ { &ops, version->name, &version->files, version->tree,
 				   .listed = true, .rereadable = true, .stored = true,
 				   .dataset = dataset, .version = version },
-				 version,
-				 -1,
-				 .sink = { append } };
+				 version };
 	return &spool->content;
 }

@@ -44,7 +44,7 @@ static bool needs_parts(const struct backend_upload *upload)
 static struct error *start_spool(const struct backend *backend, const struct backend_upload *upload,
 				 int *out)
 {
-	return needs_parts(upload) ? too_large(backend, upload->path) : file_open_scratch(out);
+	return needs_parts(upload) ? too_large(backend, upload->path) : file_open_nameless(out);
 }
 
 static struct error *spool_part(const struct backend *backend, const struct backend_upload *upload,

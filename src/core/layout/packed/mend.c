@@ -3,7 +3,6 @@
  * bytes of a file that uses it. Only a whole file has a checksum in a manifest. So the file is
  * hashed from its sound extents and the fetched bytes, and only then do the new frames count.
  */
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/layout/packed/anchor.h"
@@ -33,7 +32,7 @@ struct ward {
 	struct buffer bytes, fetched, frames, anchor;
 
 	/* The new frames of one file, which wait in a scratch file until its hash is known. */
-	int waiting;
+	struct scratch *waiting;
 	uint64_t waiting_size;
 	struct {
 		struct range *items;
@@ -51,7 +50,7 @@ static void ward_release(struct ward *ward)
 	buffer_release(&ward->fetched);
 	buffer_release(&ward->frames);
 	buffer_release(&ward->anchor);
-	fd_drop(&ward->waiting);
+	scratch_drop(&ward->waiting);
 	free(ward->ranges.items);
 }
 
@@ -141,7 +140,7 @@ static struct error *examine_extent(const struct extent *extent, uint64_t offset
 /* Has the frames in `ward->frames` wait for the file's hash. */
 static struct error *keep_waiting(struct ward *ward, struct range range)
 {
-	TRY(file_write_at(ward->waiting, ward->waiting_size, buffer_span(&ward->frames)));
+	TRY(scratch_write(ward->waiting, ward->waiting_size, buffer_span(&ward->frames)));
 	ward->waiting_size += range.length;
 	ARRAY_PUSH(&ward->ranges, range);
 	return NULL;
@@ -151,7 +150,7 @@ static struct error *apply_waiting(struct ward *ward)
 {
 	for (uint64_t i = 0, at = 0; i < ward->ranges.count; at += ward->ranges.items[i++].length) {
 		buffer_clear(&ward->frames);
-		TRY(file_read_at(ward->waiting, at, ward->ranges.items[i].length, &ward->frames));
+		TRY(scratch_read(ward->waiting, at, ward->ranges.items[i].length, &ward->frames));
 		TRY(workshop_write(&ward->shop, &ward->ranges.items[i], ward->frames.data));
 	}
 	return NULL;
@@ -226,7 +225,7 @@ static struct error *read_waiting_anchor(struct ward *ward, const struct range *
 		    anchor->offset + anchor->length > range->offset + range->length)
 			continue;
 		buffer_clear(&ward->frames);
-		TRY(file_read_at(ward->waiting, at + anchor->offset - range->offset, anchor->length,
+		TRY(scratch_read(ward->waiting, at + anchor->offset - range->offset, anchor->length,
 				 &ward->frames));
 		codec_decode_anchor(&ward->shop.codec, buffer_span(&ward->frames), &ward->anchor);
 	}
@@ -502,7 +501,7 @@ static struct error *take_copies(struct ward *ward, struct strlist *left)
 static struct error *mend_packs(struct mending *mending, const struct strlist *names,
 				const struct subset *damaged)
 {
-	SCOPED(ward_release) struct ward ward = { .waiting = -1 };
+	SCOPED(ward_release) struct ward ward = { 0 };
 	SCOPED(strlist_release) struct strlist left = { 0 };
 	TRY(workshop_open(&ward.shop, mending, names));
 	if (!ward.shop.count)
@@ -511,7 +510,7 @@ static struct error *mend_packs(struct mending *mending, const struct strlist *n
 	TRY(take_copies(&ward, &left));
 	if (left.count < ward.shop.count)
 		return mend_packs(mending, &left, damaged);
-	TRY(file_open_scratch(&ward.waiting));
+	TRY(scratch_open(&ward.waiting));
 	return treat_all(&ward);
 }
 

@@ -1,6 +1,5 @@
 #include "core/layout/packed/workshop.h"
 
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/layout/packed/slicer.h"
@@ -46,15 +45,15 @@ static struct error *take_in(struct workshop *shop, const char *name)
 		   (struct wreck){ str_copy(name), (uint32_t)bytes->size, toc,
 				   toc_check_label(&toc, name) == TOC_OTHER_LABEL,
 				   .is_changed = needs_writing, .withheld = WITHHELD_FROM_ALL });
-	return file_write_at(shop->images, image_start(shop, &shop->items[shop->count - 1]),
+	return scratch_write(shop->images, image_start(shop, &shop->items[shop->count - 1]),
 			     buffer_span(bytes));
 }
 
 struct error *workshop_open(struct workshop *shop, struct mending *mending,
 			    const struct strlist *names)
 {
-	*shop = (struct workshop){ mending, .images = -1, .catalogue = { mending->dataset } };
-	TRY(file_open_scratch(&shop->images));
+	*shop = (struct workshop){ mending, .catalogue = { mending->dataset } };
+	TRY(scratch_open(&shop->images));
 	for (size_t i = 0; i < names->count; i++)
 		TRY(take_in(shop, names->items[i]));
 	return NULL;
@@ -70,7 +69,7 @@ void workshop_release(struct workshop *shop)
 		free(shop->items[i].deltas.items);
 	}
 	free(shop->items);
-	fd_drop(&shop->images);
+	scratch_drop(&shop->images);
 	codec_release(&shop->codec);
 	buffer_release(&shop->frames);
 	buffer_release(&shop->anchor);
@@ -114,7 +113,7 @@ struct error *workshop_read(const struct workshop *shop, const struct range *ran
 	buffer_clear(out);
 	TRY(interrupt_check());
 	if (wreck)
-		return file_read_at(shop->images, image_start(shop, wreck) + range->offset,
+		return scratch_read(shop->images, image_start(shop, wreck) + range->offset,
 				    range->length, out);
 	return error_ignore(object_read(shop->mending->dataset, range->object, range->offset,
 					range->length, out),
@@ -150,7 +149,7 @@ struct error *workshop_write(struct workshop *shop, const struct range *range, c
 		return NULL;
 	wreck->is_changed = true;
 	wreck->size = GREATER(wreck->size, end_of(range));
-	return file_write_at(shop->images, image_start(shop, wreck) + range->offset,
+	return scratch_write(shop->images, image_start(shop, wreck) + range->offset,
 			     (struct span){ frames, range->length });
 }
 
@@ -191,7 +190,7 @@ static void sort_uses(struct wreck *wreck)
 static struct error *read_image(const struct workshop *shop, const struct wreck *wreck,
 				struct buffer *out)
 {
-	return file_read_at(shop->images, image_start(shop, wreck), wreck->size, out);
+	return scratch_read(shop->images, image_start(shop, wreck), wreck->size, out);
 }
 
 static struct error *assess(struct workshop *shop, struct wreck *wreck)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/scratch.h"
 #include "core/layout/mend.h"
 #include "core/layout/packed/catalogue.h"
 #include "core/layout/packed/extent.h"
@@ -43,7 +44,7 @@ struct workshop {
 	struct wreck *items; /* sorted by name */
 	size_t count, capacity;
 	bool knows_all_uses;
-	int images;
+	struct scratch *images;
 	struct codec codec;
 	struct buffer frames, anchor;
 	struct catalogue catalogue;
