@@ -2,6 +2,7 @@
 
 #include <sys/queue.h>
 
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/mount/folder.h"
 #include "core/mount/payload.h"
@@ -64,13 +65,26 @@ static struct error *add_versions(struct mount *mount, struct folder *top, struc
 	return NULL;
 }
 
-static struct error *add_histories(struct mount *mount, struct folder *top,
-				   const struct members *members)
+/*
+ * A history reads no version before it is asked for one, when a wrong password could only show as
+ * EIO. A reader of clear versions need not be allowed to look for key records.
+ */
+static struct error *unlock_history(struct member *member, size_t index, void *arg)
+{
+	(void)index, (void)arg;
+	struct error *err = keyring_unlock(member->dataset);
+	return dataset_is_encrypted(member->dataset) || password_is_set()
+		       ? err
+		       : error_ignore(err, ERR_DENIED, ERR_FAILED);
+}
+
+static struct error *add_histories(struct mount *mount, struct folder *top, struct members *members)
 {
 	if (!members->root) {
 		TRY(renamed_check(members->items->dataset));
 		TRY(dataset_check_exists(members->items->dataset));
 	}
+	TRY(members_each(members, unlock_history, NULL));
 	for (size_t i = 0; i < members->count; i++)
 		folder_merge(top, members->items[i].key,
 			     timeline_add(origin_of(mount, &members->items[i])));

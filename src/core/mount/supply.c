@@ -1,7 +1,7 @@
 #include "core/mount/supply.h"
 
 #include "core/mount/cells.h"
-#include "core/mount/stash.h"
+#include "core/mount/sealed_stash.h"
 #include "core/mount/strides.h"
 
 #define ERRANDS 64
@@ -82,7 +82,7 @@ static bool recall(struct object_memo *memo, const struct dataset *dataset, cons
 		cell_release(cell);
 		return true;
 	}
-	if (!stash_get(supply->stash, key, out))
+	if (!sealed_stash_get(supply->stash, dataset, key, out))
 		return false;
 	hold_copy(supply, key, buffer_span(out));
 	return true;
@@ -95,7 +95,7 @@ static void remember(struct object_memo *memo, const struct dataset *dataset, co
 	struct sha256 key = key_of_object(dataset, name);
 	hold_copy(supply, key, bytes);
 	if (bytes.size)
-		stash_put(supply->stash, key, bytes);
+		sealed_stash_put(supply->stash, dataset, key, bytes);
 }
 
 struct error *supply_new(const char *cache_dir, uint64_t cache_size, struct supply **out)
@@ -141,10 +141,12 @@ struct origin supply_origin(struct supply *supply, struct content *content)
 	return (struct origin){ supply, content, digest_of_dataset(content->dataset) };
 }
 
-static bool fill_from_stash(struct stash *stash, const struct wanted *wanted)
+static bool fill_from_stash(const struct origin *origin, const struct wanted *wanted)
 {
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	if (!stash_get(stash, wanted->key, &bytes) || bytes.size != wanted->block.size)
+	if (!sealed_stash_get(origin->supply->stash, origin->content->dataset, wanted->key,
+			      &bytes) ||
+	    bytes.size != wanted->block.size)
 		return false;
 	cell_fill(wanted->cell, buffer_take(&bytes));
 	return true;
@@ -161,7 +163,7 @@ static void run_errand(const struct errand *errand, bool is_ahead)
 	struct block **lacking = memory_zeroed(errand->count, sizeof(struct block *));
 	size_t count = 0;
 	for (size_t i = 0; i < errand->count; i++)
-		if (!fill_from_stash(stash, &errand->items[i]))
+		if (!fill_from_stash(&errand->origin, &errand->items[i]))
 			lacking[count++] = &errand->items[i].block;
 	SCOPED(error_drop)
 	struct error *err = count ? blocks_fetch(errand->origin.content, lacking, count) : NULL;
@@ -174,8 +176,9 @@ static void run_errand(const struct errand *errand, bool is_ahead)
 	}
 	for (size_t i = 0; i < count; i++)
 		if (lacking[i]->bytes)
-			stash_put(stash, CONTAINER_OF(lacking[i], struct wanted, block)->key,
-				  (struct span){ lacking[i]->bytes, lacking[i]->size });
+			sealed_stash_put(stash, errand->origin.content->dataset,
+					 CONTAINER_OF(lacking[i], struct wanted, block)->key,
+					 (struct span){ lacking[i]->bytes, lacking[i]->size });
 }
 
 static void errand_release(struct errand *errand)
@@ -302,6 +305,6 @@ void supply_discard(const struct origin *origin, const struct blocks *blocks)
 	for (size_t i = 0; i < blocks->count; i++) {
 		struct sha256 key = key_of_block(origin, &blocks->items[i]);
 		cells_remove(origin->supply->cells, key);
-		stash_remove(origin->supply->stash, key);
+		sealed_stash_remove(origin->supply->stash, origin->content->dataset, key);
 	}
 }
