@@ -45,7 +45,7 @@ static uint32_t label_of_key(struct measuring *measuring, const char *key)
 		return ARCHIVE;
 	if (within && !outcome)
 		return path_below(key, TAGS_DIR) || path_below(key, TAG_LOG_DIR) ||
-				       path_depth(within) == 1
+				       path_below(key, KEYS_DIR) || path_depth(within) == 1
 			       ? BOOKKEEPING
 			       : 0;
 
