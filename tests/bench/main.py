@@ -3,6 +3,7 @@
 import sys
 import time
 
+import encrypted
 import folders
 import jobs
 import lookups
@@ -17,7 +18,8 @@ TABLES = {table.__name__: table for table in (
     lookups.latest, lookups.latest_over_tls, lookups.stores, lookups.latest_on_disk,
     transfers.disk, transfers.s3_small, transfers.s3_large, transfers.small_save,
     transfers.again, transfers.again_with_objects, sharing.stored, sharing.checkpoint,
-    sharing.packed, sharing.nightly, steady.steady, sharing.appends, folders.folder, jobs.commit,
+    sharing.packed, sharing.nightly, encrypted.encrypted_sizes, encrypted.encrypted,
+    steady.steady, sharing.appends, folders.folder, jobs.commit,
     jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale,
     mounts.mount, models.models, models.large_model)}
 

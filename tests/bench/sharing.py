@@ -73,11 +73,11 @@ def checkpoint():
     sh(f"rm -rf {place}")
 
 
-def save_and_load(label, data, root, big=False):
+def save_and_load(label, data, root, big=False, layout="packed"):
     """Both beside restic. A save of 1 GiB runs once, since restic's takes long."""
     ours, theirs = f"{root}/kept/d", restic(f"{root}/kept/r")
     saves = in_turn(
-        trial(f"dsver save {ours} {data} --layout packed", f"storetool remove {ours}", big=big),
+        trial(f"dsver save {ours} {data} --layout {layout}", f"storetool remove {ours}", big=big),
         trial(f"{theirs} backup {data}", f"storetool remove {root}/kept/r; {theirs} init", big=big),
         runs=1 if big else RUNS)
     after = "rm -rf @" if big else ""
