@@ -130,7 +130,7 @@ static struct error *take_partition(void *list, const char *text)
 	return NULL;
 }
 
-static struct error *take_layout(void *slot, const char *text)
+struct error *take_layout(void *slot, const char *text)
 {
 	enum layout_id layout;
 	return layout_parse(text, &layout) ? take_text(slot, text)

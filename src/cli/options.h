@@ -24,6 +24,7 @@ struct error *take_text(void *slot, const char *text);
 /* Text that names a place, which route.c may have to find on another host. */
 struct error *take_location(void *slot, const char *text);
 struct error *take_list(void *list, const char *text);
+struct error *take_layout(void *slot, const char *text);
 struct error *take_count(void *count, const char *text);
 struct error *take_duration(void *duration, const char *text);
 struct error *take_time(void *time, const char *text);

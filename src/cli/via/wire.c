@@ -191,10 +191,11 @@ struct error *wire_to_question(const json_t *json, struct strlist *names, struct
 json_t *wire_of_overview(const struct overview *overview)
 {
 	return memory_check(json_pack(
-		"{ss ss sO sO so so sO}", "source", overview->source, "tags", overview->tags,
+		"{ss ss sO sO so so sO sb}", "source", overview->source, "tags", overview->tags,
 		"fingerprints", overview->listing.fingerprints, "written",
 		overview->listing.written, "undecided", json_of_strings(&overview->undecided),
-		"custom", json_of_strings(&overview->custom), "gaps", overview->gaps));
+		"custom", json_of_strings(&overview->custom), "gaps", overview->gaps, "encrypted",
+		overview->is_encrypted));
 }
 
 struct error *wire_to_overview(const json_t *json, struct overview *out)
@@ -204,6 +205,7 @@ struct error *wire_to_overview(const json_t *json, struct overview *out)
 	take_sorted(json, "undecided", &out->undecided);
 	json_to_strings(json_object_get(json, "custom"), &out->custom);
 	out->gaps = json_incref(json_object_get(json, "gaps"));
+	out->is_encrypted = record_flag(json, "encrypted");
 	bool is_whole = out->listing.fingerprints && take_hash(json, "source", out->source) &&
 			take_hash(json, "tags", out->tags);
 	return is_whole ? NULL : channel_garbled();

@@ -4,16 +4,49 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "core/content/transfer.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
+#include "core/dataset/seal.h"
+#include "core/job/padded.h"
 
 #define MAX_TASK_BYTES 1024
 
 /* A task's name is any text, so the key of its record is a hash of the name. */
-static char *record_key(const char *task)
+static char *record_key(const struct job *job, const char *task)
 {
 	char hash[HASH_TEXT_SIZE];
-	hash_format(hash_of(task, strlen(task)), hash);
+	hash_format(keyring_disguise(job->dataset, hash_of(task, strlen(task))), hash);
 	return path_join(JOB_TASKS, hash);
+}
+
+/* The name has the job's id, so that no other job's record can stand in for this one. */
+static char *sealed_name(const struct job *job, const char *key)
+{
+	return str_format("%s.%s", job->id, path_base(key));
+}
+
+/* Gives the record as it is to be stored. `sealed` is room for that. */
+static struct error *seal_if_encrypted(const struct job *job, const char *key,
+				       const struct record **record, struct record *sealed)
+{
+	if (!job->is_encrypted)
+		return NULL;
+	SCOPED(str_drop) char *name = sealed_name(job, key);
+	TRY(record_seal(job->dataset, name, *record, (const char *const[]){ NULL }, sealed));
+	*record = sealed;
+	return NULL;
+}
+
+static struct error *unseal_if_encrypted(const struct job *job, const char *key,
+					 struct record *record)
+{
+	if (!job->is_encrypted || !record->header)
+		return NULL;
+	if (!record_is_sealed(record->header))
+		return error_new(ERR_DAMAGED, "%s/%s is not encrypted, and its job is",
+				 store_url(job->store), key);
+	SCOPED(str_drop) char *name = sealed_name(job, key);
+	return record_unseal(job->dataset, name, record);
 }
 
 static struct error *check_open(struct job *job, struct job_status *status)
@@ -32,7 +65,8 @@ static struct error *task_is_open(struct job *job, const char *task, bool *out)
 	if (!*task || strlen(task) > MAX_TASK_BYTES || !str_is_utf8(task))
 		return error_new(ERR_USAGE, "a task's name is 1 to %d bytes of UTF-8",
 				 MAX_TASK_BYTES);
-	SCOPED(str_drop) char *key = record_key(task);
+	TRY(job_admit(job));
+	SCOPED(str_drop) char *key = record_key(job, task);
 	SCOPED(record_release) struct record record = { 0 };
 	TRY(record_read(job->store, key, RECORD_HEADER, &record));
 	*out = !record.header;
@@ -64,11 +98,14 @@ struct error *task_begin(struct job *job, const char *task, bool *out)
 		return NULL;
 	char token[TOKEN_SIZE];
 	random_token(token);
-	SCOPED(str_drop) char *record = record_key(task);
+	SCOPED(str_drop) char *record = record_key(job, task);
 	SCOPED(str_drop) char *key = str_format(JOB_NOTICES "/%s.%s", path_base(record), token);
 	json_auto_t *header = record_header("attempt", token);
 	record_set(header, "task", task);
-	TRY(record_write(job->store, key, &(struct record){ header }, WRITE_REPLACE));
+	const struct record *notice = &(struct record){ header };
+	SCOPED(record_release) struct record sealed = { 0 };
+	TRY(seal_if_encrypted(job, key, &notice, &sealed));
+	TRY(record_write(job->store, key, notice, WRITE_REPLACE));
 	struct error *err = confirm(job);
 	if (error_is(err, ERR_CONFLICT) || error_is(err, ERR_NOT_FOUND))
 		error_free(store_remove(job->store, key));
@@ -97,7 +134,10 @@ static struct error *stage_file(struct content *content, const struct file *file
 	strlist_take(&attempt->keys, key);
 	pthread_mutex_unlock(&attempt->lock);
 	struct stamp stamp = { 0 };
-	TRY(transfer_send(&(struct transfer){ attempt->job->store }, key, content, file, &stamp));
+	struct job *job = attempt->job;
+	TRY(job->is_encrypted
+		    ? padded_send(job, key, content, file)
+		    : transfer_send(&(struct transfer){ job->store }, key, content, file, &stamp));
 	placings_set(&attempt->placings, file, stamp.text, (struct address){ key, ADDRESS_STAGED });
 	return NULL;
 }
@@ -106,7 +146,8 @@ static struct error *stage(struct attempt *attempt, struct content *content)
 {
 	struct store *store = attempt->job->store;
 	attempt->placings = placings_for(content);
-	content->taken = (struct place){ store, "" };
+	if (!attempt->job->is_encrypted)
+		content->taken = (struct place){ store, "" };
 	content_announce(content, "staging");
 	TRY(content_each(content, NULL, store_traits(store)->width, stage_file, attempt));
 	TRY(store_flush(store, attempt->keys.items, attempt->keys.count));
@@ -125,20 +166,22 @@ static struct error *discard(struct attempt *attempt, struct error *err)
 struct error *task_attempt(struct job *job, const char *task, struct content *content, bool *won)
 {
 	SCOPED(attempt_release) struct attempt attempt = { job, .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(job_admit(job));
 	random_token(attempt.token);
 	struct error *err = stage(&attempt, content);
 	if (err)
 		return discard(&attempt, err);
 
-	SCOPED(str_drop) char *record = record_key(task);
+	SCOPED(str_drop) char *record = record_key(job, task);
 	SCOPED(str_drop) char *key = job_key(job, record);
 	json_auto_t *header = record_header("task", attempt.token), *standing = NULL;
 	record_set(header, "task", task);
-	TRY(record_create(
-		job->dataset, key,
-		&(struct record){ header, *content->files, .placings = attempt.placings.items },
-		&standing));
-	*won = standing == header;
+	const struct record *done =
+		&(struct record){ header, *content->files, .placings = attempt.placings.items };
+	SCOPED(record_release) struct record sealed = { 0 };
+	TRY(seal_if_encrypted(job, key, &done, &sealed));
+	TRY(record_create(job->dataset, key, done, &standing));
+	*won = standing == done->header;
 	/* A commit that has sealed the job may have seen our record, so a winner's files stay. */
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }
@@ -172,6 +215,9 @@ static struct error *read_task(size_t index, void *arg)
 	struct record *record = &reader->batch->items[index];
 	const char *key = reader->batch->keys.items[index];
 	TRY(record_read(reader->job->store, key, RECORD_WHOLE, record));
+	if (reader->batch->only_counts && record_is_sealed(record->header))
+		return NULL;
+	TRY(unseal_if_encrypted(reader->job, key, record));
 	if (record->header && !describes_task(record))
 		return error_new(ERR_DAMAGED, "%s/%s is not a task's record",
 				 store_url(reader->job->store), key);
@@ -204,6 +250,8 @@ static struct error *read_notice(size_t index, void *arg)
 	struct record *record = &reader->batch->items[index];
 	bool torn;
 	struct error *err = record_read_torn(reader->job->store, key, RECORD_HEADER, record, &torn);
+	if (!err && !torn)
+		err = unseal_if_encrypted(reader->job, key, record);
 	if (error_catch(&err, ERR_DAMAGED) || torn ||
 	    (record->header && !record_text(record->header, "task"))) {
 		record_release(record);
@@ -229,7 +277,7 @@ struct error *tasks_name_unfinished(struct job *job, const struct tasks *tasks, 
 struct error *tasks_read(struct job *job, struct tasks *tasks)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
-	SCOPED(tasks_release) struct tasks batch = { 0 };
+	SCOPED(tasks_release) struct tasks batch = { .only_counts = tasks->only_counts };
 	TRY(store_list_names(job->store, JOB_TASKS, &names));
 	for (size_t i = 0; i < names.count; i++) {
 		SCOPED(str_drop) char *key = path_join(JOB_TASKS, names.items[i]);
@@ -269,7 +317,7 @@ void job_list_release(struct job_list *list)
 static struct error *tasks_count(struct job *job, size_t *done, size_t *unfinished)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, notices = { 0 };
-	SCOPED(tasks_release) struct tasks tasks = { 0 };
+	SCOPED(tasks_release) struct tasks tasks = { .only_counts = true };
 	/* A half-written record does not finish its task, and only a read shows such a record. */
 	if (store_traits(job->store)->torn_records)
 		TRY(error_ignore(tasks_read(job, &tasks), ERR_DAMAGED));

@@ -19,6 +19,7 @@ struct tasks {
 	struct record *items;
 	size_t count, capacity;
 	struct strlist keys; /* sorted */
+	bool only_counts;    /* sealed records are left as they are */
 };
 
 /* Adds the records that `tasks` does not have yet. */

@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "core/content/content.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
@@ -16,12 +17,18 @@
 #define STAGED_PREFIX "staged-"
 #define JOB_PULSE "_alive"
 #define MOVE_TRIES 8
+/* Ends the id of an encrypted job. Release 2.0 takes that for no job, and so stages nothing. */
+#define ENCRYPTED_SUFFIX ".encrypted"
+/* An encrypted job's URL lies below this. Where directories are real it is a file, to stop engines.
+ */
+#define JOB_BARRIER "_no-engines"
 
 int64_t job_began(const char *id)
 {
 	SCOPED(str_drop) char *name = name_leading(id);
 	const char *token = name ? str_after(id + strlen(name), "-") : NULL;
-	bool well_formed = token && strlen(token) == TOKEN_SIZE - 1 && !strchr(token, '/');
+	size_t suffix = str_ends_with(id, ENCRYPTED_SUFFIX) ? strlen(ENCRYPTED_SUFFIX) : 0;
+	bool well_formed = token && strlen(token) == TOKEN_SIZE - 1 + suffix && !strchr(token, '/');
 	return well_formed ? name_time(name) : TIME_NONE;
 }
 
@@ -32,7 +39,9 @@ struct job *job_at(const struct dataset *dataset, const char *id)
 	job->dataset = dataset_clone(dataset);
 	job->id = str_copy(id);
 	job->store = store_child(dataset->store, key);
-	job->staged = str_format(STAGED_PREFIX "%s", dataset->name);
+	job->is_encrypted = str_ends_with(id, ENCRYPTED_SUFFIX);
+	job->staged = str_format("%s" STAGED_PREFIX "%s", job->is_encrypted ? JOB_BARRIER "/" : "",
+				 dataset->name);
 	job->url = store_key_url(job->store, job->staged);
 	return job;
 }
@@ -63,7 +72,11 @@ struct error *job_open(const char *location, struct job **out)
 	TRY(store_connect(location, &staged));
 	const char *within = strstr(store_url(staged), "/" JOBS_DIR "/");
 	SCOPED(str_drop) char *id = path_dir(within ? within + strlen("/" JOBS_DIR "/") : "");
-	if (job_began(id) == TIME_NONE || !str_after(store_name(staged), STAGED_PREFIX))
+	bool is_barred = str_ends_with(id, "/" JOB_BARRIER);
+	if (is_barred)
+		str_replace(&id, path_dir(id));
+	if (job_began(id) == TIME_NONE || is_barred != str_ends_with(id, ENCRYPTED_SUFFIX) ||
+	    !str_after(store_name(staged), STAGED_PREFIX))
 		return error_hint(error_new(ERR_NOT_FOUND, "%s is not a job", store_url(staged)),
 				  "'dsver begin DATASET' prints one, and 'dsver jobs' lists them");
 	for (size_t levels = path_depth(within + 1); levels; levels--)
@@ -79,6 +92,19 @@ struct error *job_missing(const struct job *job)
 	return error_new(ERR_NOT_FOUND, "no such job: %s", job->url);
 }
 
+struct error *job_admit(const struct job *job)
+{
+	struct dataset *dataset = job->dataset;
+	TRY(job->is_encrypted ? keyring_unlock(dataset) : keyring_look(dataset));
+	if (job->is_encrypted == dataset_is_encrypted(dataset))
+		return NULL;
+	if (job->is_encrypted)
+		return job_missing(job);
+	return error_hint(error_new(ERR_CONFLICT, "%s is encrypted, and the job %s is not",
+				    dataset->url, job->url),
+			  "'dsver abort' deletes the job and its files; then begin another");
+}
+
 static struct error *note_status(const char *name, const struct store_info *info, void *arg)
 {
 	(void)info;
@@ -87,6 +113,9 @@ static struct error *note_status(const char *name, const struct store_info *info
 	status->sealed |= str_equal(name, JOB_SEAL);
 	status->closed |= status->sealed || str_after(name, JOB_SEALING);
 	status->chain_length += str_after(name, JOB_CHAIN) != NULL;
+	enum layout_id layout;
+	if (layout_parse(str_after(name, JOB_LAYOUT), &layout))
+		status->layout = layout_name(layout);
 	return NULL;
 }
 
@@ -102,6 +131,8 @@ static struct error *set_up(struct job *job, unsigned made_dirs)
 	if (store_traits(job->store)->directories) {
 		TRY(store_make_dir(job->store, JOB_TASKS, true));
 		TRY(store_make_dir(job->store, JOB_FILES, true));
+		if (job->is_encrypted)
+			TRY(store_touch(job->store, JOB_BARRIER));
 	}
 	json_auto_t *header = record_header("job", NULL);
 	record_set_number(header, "made_dirs", made_dirs);
@@ -120,7 +151,9 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 	char now[NAME_SIZE], token[TOKEN_SIZE];
 	name_format(clock_now(), now);
 	random_token(token);
-	SCOPED(str_drop) char *id = str_format("%s-%s", now, token);
+	SCOPED(str_drop)
+	char *id = str_format("%s-%s%s", now, token,
+			      dataset_is_encrypted(dataset) ? ENCRYPTED_SUFFIX : "");
 	SCOPED(job_drop) struct job *job = job_at(dataset, id);
 	struct error *err = set_up(job, made_dirs);
 	if (!err) {
@@ -132,6 +165,12 @@ struct error *job_begin(struct dataset *dataset, struct job **out)
 		error_free(store_remove_tree(job->store, ""));
 	tidy_dataset(dataset, made_dirs);
 	return err;
+}
+
+struct error *job_note_layout(struct job *job, const char *layout)
+{
+	SCOPED(str_drop) char *key = str_format(JOB_LAYOUT "%s", layout);
+	return store_put(job->store, key, "", 0, WRITE_REPLACE);
 }
 
 struct heartbeat *job_keep_alive(struct job *job)
@@ -146,7 +185,8 @@ struct error *job_drop_staged(struct job *job)
 	strlist_add(&dirs, JOB_FILES);
 	strlist_add(&dirs, JOB_TASKS);
 	strlist_add(&dirs, JOB_NOTICES);
-	strlist_add(&dirs, job->staged);
+	strlist_add(&dirs, job->is_encrypted ? JOB_BARRIER : job->staged);
+	strlist_sort(&dirs);
 	return store_remove_dirs(job->store, &dirs);
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/dataset/heartbeat.h"
-#include "core/dataset/record.h"
+#include "core/version/version.h"
 
 /* Keys within a job's folder. */
 #define JOB_RECORD "_job"
@@ -14,11 +14,13 @@
 #define JOB_TASKS "_tasks"
 #define JOB_NOTICES "_tasks-begun"
 #define JOB_FILES "_files"
-#define JOB_CHAIN "_fate." /* and a number */
+#define JOB_CHAIN "_fate."    /* and a number */
+#define JOB_LAYOUT "_layout." /* and the layout that the job was begun for */
 
 struct job {
 	struct dataset *dataset;
-	char *id; /* the time at which the job began, and a token */
+	char *id; /* the time at which the job began, a token, and whether it is encrypted */
+	bool is_encrypted; /* then only tasks may fill it */
 	struct store *store;
 	char *staged; /* the key at which an engine may write the payload */
 	char *url;    /* of `staged`; users know the job by this URL */
@@ -29,9 +31,13 @@ struct job_status {
 	bool sealed; /* for good */
 	bool closed; /* the job takes no tasks, perhaps only for now */
 	unsigned chain_length;
+	const char *layout; /* or NULL */
 };
 
+/* The job is encrypted if the dataset is known to be. */
 struct error *job_begin(struct dataset *dataset, struct job **out) MUST_USE;
+/* Leaves the layout for a commit that names none. */
+struct error *job_note_layout(struct job *job, const char *layout) MUST_USE;
 /* job_open() and job_at() send no request. A job has its own reference to the dataset's store. */
 struct error *job_open(const char *location, struct job **out) MUST_USE;
 struct job *job_at(const struct dataset *dataset, const char *id);
@@ -57,6 +63,8 @@ static inline bool job_moves_files(const struct store *store)
 {
 	return store_traits(store)->renames && !store_traits(store)->copies;
 }
+/* Unlocks the dataset of an encrypted job, and refuses a clear job in an encrypted dataset. */
+struct error *job_admit(const struct job *job) MUST_USE;
 /* Takes one request. */
 struct error *job_look(struct job *job, struct job_status *out) MUST_USE;
 struct error *job_missing(const struct job *job);

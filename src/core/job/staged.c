@@ -1,7 +1,9 @@
 #include "core/job/staged.h"
 
 #include "base/path.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/scan.h"
+#include "core/job/padded.h"
 
 #define WAIT_FOR_WRITERS (10 * SECOND)
 
@@ -94,6 +96,18 @@ static struct error *scan_engine(struct job *job, struct filter *filter, struct 
 	return unfinished ? not_finished(unfinished) : NULL;
 }
 
+static struct error *refuse_engine(struct job *job)
+{
+	struct error *err = store_find(job->store, job->staged, &(struct store_info){ 0 });
+	if (err)
+		return error_ignore(err, ERR_NOT_FOUND);
+	return error_hint(error_new(ERR_CONFLICT, "the job is encrypted, and another program has "
+						  "written to it in the clear"),
+			  "'dsver abort' deletes those files with the job; to keep the tasks, "
+			  "delete only %s with the store's own tools, and commit again",
+			  job->url);
+}
+
 /* Every task may bring its own _SUCCESS. */
 static void drop_repeated_receipts(struct filelist *files)
 {
@@ -141,13 +155,13 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 {
 	struct filelist *files = &staged->files;
 	SCOPED(filter_release) struct filter filter = { staged };
-	bool tree;
+	bool tree = true;
 	content_drop(&staged->content);
 	staged->content = NULL;
 	filelist_release(files);
 	strlist_release(&staged->ignored);
 	TRY(tasks_read(job, &staged->tasks));
-	TRY(scan_engine(job, &filter, files, &tree));
+	TRY(job->is_encrypted ? refuse_engine(job) : scan_engine(job, &filter, files, &tree));
 	for (size_t i = 0; staged->engine_lives && i < files->count; i++)
 		files->items[i].hardlinked = true;
 	for (size_t i = 0; i < staged->tasks.count; i++) {
@@ -160,11 +174,16 @@ struct error *staged_gather(struct job *job, struct staged *staged)
 		return error_new(ERR_CONFLICT, "the engine wrote one file for the whole payload, "
 					       "which leaves no room for the files of the tasks");
 	drop_repeated_receipts(files);
-	TRY(scan_read_ignore_files(files, job->store, job->staged, &filter.rules));
+	SCOPED(store_drop)
+	struct store *store = job->is_encrypted ? keyring_seal(job->dataset, job->store)
+						: store_child(job->store, "");
+	TRY(scan_read_ignore_files(files, store, job->staged, &filter.rules));
 	scan_drop_left_out(files, leaves_out, &filter);
 	strlist_sort(&staged->ignored);
 	TRY(check_clashes(staged));
-	staged->content = content_of_place((struct place){ job->store, job->staged }, files, tree);
+	staged->content = job->is_encrypted ? padded_content(job, files)
+					    : content_of_place((struct place){ store, job->staged },
+							       files, tree);
 	staged->content->custody = CUSTODY_STAGED;
 	return NULL;
 }

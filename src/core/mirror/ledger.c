@@ -1,6 +1,7 @@
 #include "core/mirror/ledger.h"
 
 #include "base/path.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
 #include "core/version/gap.h"
 
@@ -17,7 +18,30 @@ void ledger_release(struct ledger *ledger)
 	json_decref(ledger->header);
 }
 
-char *ledger_digest(const struct filelist *files)
+/* Keeps the length of a hash's text. */
+static char *disguise(const struct dataset *mirror, const char *text)
+{
+	char disguised[HASH_TEXT_SIZE];
+	if (!dataset_is_encrypted(mirror))
+		return str_copy(text);
+	hash_format(keyring_disguise(mirror, hash_of(text, strlen(text))), disguised);
+	return str_slice(disguised, LESSER(strlen(text), strlen(disguised)));
+}
+
+void ledger_disguise(const struct ledger *ledger, json_t *fingerprints)
+{
+	const char *name;
+	json_t *fingerprint;
+	json_object_foreach (fingerprints, name, fingerprint) {
+		if (!json_is_string(fingerprint))
+			continue;
+		SCOPED(str_drop)
+		char *text = disguise(ledger->dataset, json_string_value(fingerprint));
+		json_object_set_new(fingerprints, name, json_string(text));
+	}
+}
+
+char *ledger_digest(const struct dataset *mirror, const struct filelist *files)
 {
 	SCOPED(hasher_drop) struct hasher *hasher = hasher_new();
 	char text[HASH_TEXT_SIZE];
@@ -30,7 +54,7 @@ char *ledger_digest(const struct filelist *files)
 		hasher_add(hasher, &file->hash, sizeof(file->hash));
 	}
 	hash_format(hasher_result(hasher), text);
-	return str_copy(text);
+	return disguise(mirror, text);
 }
 
 struct ledger_entry ledger_get(const struct ledger *ledger, const char *name)
@@ -45,8 +69,8 @@ struct ledger_entry ledger_get(const struct ledger *ledger, const char *name)
 bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t written)
 {
 	const struct file *entry = filelist_find(&ledger->stored.files, name);
-	return entry && entry->stamp && *entry->stamp && !strstr(entry->stamp, SEPARATOR) &&
-	       written <= ledger->written;
+	return !dataset_is_encrypted(ledger->dataset) && entry && entry->stamp && *entry->stamp &&
+	       !strstr(entry->stamp, SEPARATOR) && written <= ledger->written;
 }
 
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry)
@@ -181,7 +205,8 @@ static struct error *note_file(const char *name, const struct store_info *info, 
 struct error *ledger_open(struct dataset *mirror, const char *source_id, struct ledger *out)
 {
 	SCOPED(strlist_release) struct strlist files = { 0 };
-	*out = (struct ledger){ mirror, str_format(RECORDS_DIR "/" LEDGER_PREFIX "%s", source_id),
+	SCOPED(str_drop) char *id = disguise(mirror, source_id);
+	*out = (struct ledger){ mirror, str_format(RECORDS_DIR "/" LEDGER_PREFIX "%s", id),
 				.entries = json_object(), .header = record_header("mirror", NULL) };
 	TRY(store_list(mirror->store, RECORDS_DIR, &(struct store_query){ .details = true },
 		       note_file, &(struct finding_files){ out, &files }));

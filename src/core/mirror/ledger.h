@@ -4,6 +4,8 @@
  *
  * The ledger is one record, written at the end of a run. Until then each copy leaves a note, which
  * is an empty file, so that a run that is killed forgets nothing.
+ *
+ * An encrypted mirror's ledger is in the clear, so all that it has of the source is disguised.
  */
 #pragma once
 
@@ -27,13 +29,18 @@ struct ledger_entry {
 	const char *digest; /* as ledger_digest() gives it */
 };
 
-/* A source with no ledger yet, as after a move, takes the digests of other sources' ledgers. */
+/*
+ * A source with no ledger yet, as after a move, takes the digests of other sources' ledgers. An
+ * encrypted mirror is unlocked.
+ */
 struct error *ledger_open(struct dataset *mirror, const char *source_id, struct ledger *out)
 	MUST_USE;
 void ledger_release(struct ledger *ledger);
 
+/* Changes the source's fingerprints, by name, to what the ledger is to have of them. */
+void ledger_disguise(const struct ledger *ledger, json_t *fingerprints);
 /* A hash of the paths and bytes, wherever they are stored. "" if a checksum is unknown. */
-char *ledger_digest(const struct filelist *files);
+char *ledger_digest(const struct dataset *mirror, const struct filelist *files);
 
 /* Valid until the name's entry changes. */
 struct ledger_entry ledger_get(const struct ledger *ledger, const char *name);

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/report.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/series.h"
 #include "core/dataset/trial.h"
@@ -14,7 +15,9 @@
 #include "core/prune/archive_make.h"
 #include "core/read/verify.h"
 #include "core/version/gap.h"
+#include "core/version/manifest.h"
 #include "core/version/outcome.h"
+#include "core/write/sealing.h"
 #include "core/write/settle.h"
 #include "core/write/tabling.h"
 
@@ -150,10 +153,12 @@ static struct error *store_version(const struct item *item, const struct origina
 	options.first_parent = record_text(original->manifest, "parent");
 	if (options.first_parent && !record_text(pass->ours.fingerprints, options.first_parent))
 		strlist_add(&pass->parents, options.first_parent);
+	if (layout_named_encrypts(original->layout) && !pass->overview.is_encrypted)
+		return error_new(ERR_FAILED, "the source has become encrypted meanwhile");
 	if (original->archived)
 		return archive_copy(pass->target, original, content);
 	TRY(free_name(pass, item->name));
-	if (!options.layout)
+	if (!options.layout && !dataset_is_encrypted(pass->target))
 		options.layout = original->layout;
 	/* A log is started at the end, so that older versions need not be tables. */
 	if (options.delta_lake == DELTA_START)
@@ -175,7 +180,7 @@ static struct error *copy(void *arg, const struct original *original, struct con
 	strlist_add(pass->copied, item->name);
 	TRY(listing_fingerprint(pass->target, item->name, original->archived, &ours));
 	record_set(pass->ours.fingerprints, item->name, ours);
-	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(item->pass->target, content->files);
 	return ledger_note(&pass->ledger, item->name,
 			   (struct ledger_entry){ item->theirs, ours, digest });
 }
@@ -188,7 +193,7 @@ static struct error *copy_unless_pruned(struct item *item, const struct original
 	const char *had = ledger_get(ledger, item->name).digest;
 	if (*had && content_can_hash(content))
 		TRY(content_hash_all(content));
-	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(item->pass->target, content->files);
 	const json_t *written = json_object_get(item->pass->overview.listing.written, item->name);
 	bool is_proven = *had ? str_equal(had, digest)
 			      : written && ledger_proves_by_age(ledger, item->name,
@@ -211,7 +216,7 @@ static struct error *compare(struct item *item, const struct original *original,
 	if (!result.unchanged)
 		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
 				 item->name, pass->target->url);
-	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(item->pass->target, content->files);
 	ledger_set(&pass->ledger, item->name,
 		   (struct ledger_entry){ item->theirs, item->ours, digest });
 	return NULL;
@@ -399,7 +404,6 @@ static struct error *bring_versions(struct pass *pass)
 	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
 	listing_names(pass->theirs, &offered);
 	TRY(ledger_account_for(&pass->ledger, &pass->ours));
-	TRY(claims_list(pass->target, &pass->claims));
 	SCOPED(str_drop) char *damage = NULL;
 	TRY(hash_damage(pass, &damage));
 	bool has_news = damage && !str_equal(damage, record_text(pass->ledger.header, "damage"));
@@ -489,8 +493,21 @@ static struct error *look_at_both(struct pass *pass)
 	TRY(listing_take(pass->target, &pass->ours));
 	if (!json_object_size(pass->ours.fingerprints))
 		TRY(dataset_check_vacant(pass->target));
+	return NULL;
+}
+
+/* Comes before the mirror's first write of any kind. */
+static struct error *enter_target(struct pass *pass)
+{
+	struct publish_options options = *pass->options;
+	if (pass->overview.is_encrypted)
+		options.first_layout = layout_name(LAYOUT_ENCRYPTED);
+	TRY(claims_list(pass->target, &pass->claims));
+	TRY(sealing_admit(pass->target, &pass->claims, json_object_size(pass->ours.fingerprints),
+			  &options));
 	pass->examined = json_object();
 	TRY(ledger_open(pass->target, pass->overview.source, &pass->ledger));
+	ledger_disguise(&pass->ledger, pass->theirs);
 	pass->tags = (struct tag_copying){ pass->target, pass->source, pass->overview.tags,
 					   check_taggable, pass };
 	pass->tags.state = str_copy(record_text(pass->ledger.header, "tags"));
@@ -502,6 +519,7 @@ static struct error *make_pass(struct pass *pass)
 	TRY(look_at_both(pass));
 	if (!json_object_size(pass->theirs))
 		return NULL;
+	TRY(enter_target(pass));
 	struct error *err = bring_versions(pass);
 	if (!err)
 		err = bring_tags(pass);

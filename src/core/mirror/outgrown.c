@@ -84,7 +84,8 @@ static struct error *check_grown(void *arg, const struct original *original,
 		return NULL;
 	TRY(content_hash_all(old));
 	TRY(content_each(content, NULL, 2, compare_start, replacing));
-	replacing->digest = replacing->differs ? NULL : ledger_digest(content->files);
+	replacing->digest =
+		replacing->differs ? NULL : ledger_digest(replacing->target, content->files);
 	return NULL;
 }
 
@@ -116,7 +117,7 @@ static struct error *swap(void *arg, const struct original *original, struct con
 	struct dataset *target = replacing->target;
 	const char *name = replacing->name;
 	TRY(content_hash_all(content));
-	SCOPED(str_drop) char *digest = ledger_digest(content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(replacing->target, content->files);
 	if (!str_equal(digest, replacing->digest))
 		return error_new(ERR_CONFLICT, "%s is still being written", content->label);
 	SCOPED(str_drop)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/pool.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/version/gap.h"
 #include "core/version/tag_record.h"
@@ -179,6 +180,10 @@ struct error *overview_take(struct dataset *dataset, const struct strlist *misse
 	hash_format(hash_of(url, strlen(url)), out->source);
 	TRY(overview_hash_tags(dataset, NULL, out->tags));
 	TRY(listing_take(dataset, &out->listing));
+	TRY(keyring_look(dataset));
+	out->is_encrypted = dataset_is_encrypted(dataset);
+	if (out->is_encrypted)
+		TRY(keyring_unlock(dataset));
 	TRY(add_lost(dataset, &out->listing));
 	TRY(gaps_describe(dataset, out->gaps));
 	TRY(store_list(dataset->store, "", &(struct store_query){ 0 }, note_folder, &folders));

@@ -12,6 +12,7 @@ struct overview {
 	struct strlist undecided;    /* the sorted names of folders that may yet become versions */
 	struct strlist custom;	     /* the URLs of the versions whose names are not times */
 	json_t *gaps;		     /* as gaps_describe() gives them */
+	bool is_encrypted;
 };
 
 /*

@@ -1,6 +1,8 @@
 /* Archiving a version, and proving the archive before anything is deleted for it. */
 #include "core/prune/archive_make.h"
+#include "base/compress.h"
 #include "core/content/serialize.h"
+#include "core/dataset/keyring.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/verify.h"
@@ -9,12 +11,26 @@
 
 struct counter {
 	struct sink sink;
+	struct sink *to; /* or NULL */
 	uint64_t size;
 };
 
 static struct error *count_bytes(struct sink *sink, struct span span)
 {
-	((struct counter *)sink)->size += span.size;
+	struct counter *counter = (struct counter *)sink;
+	counter->size += span.size;
+	return counter->to ? sink_write(counter->to, span.data, span.size) : NULL;
+}
+
+/* In many frames, since a large archive's padding is large too. */
+static struct error *pad(struct sink *sink, size_t left)
+{
+	SCOPED(buffer_release) struct buffer frame = { 0 };
+	for (; left; left -= frame.size) {
+		buffer_clear(&frame);
+		compress_pad(left > 2 * MIB ? MIB : left, &frame);
+		TRY(sink_write(sink, frame.data, frame.size));
+	}
 	return NULL;
 }
 
@@ -38,17 +54,38 @@ static struct error *write_archive(struct dataset *dataset, struct version *vers
 				   enum write_mode mode)
 {
 	SCOPED(str_drop) char *payload = dataset_payload_key(dataset, version->name);
+	SCOPED(store_drop) struct store *view = keyring_seal(dataset, file);
 	SCOPED(sink_drop) struct sink *sink = NULL;
+	struct counter counter = { { count_bytes } };
 	SCOPED(tar_drop) struct tar_writer *tar = NULL;
 	struct store_write how = { mode, SIZE_UNKNOWN,
 				   .withheld = filelist_withheld(&version->files),
 				   .is_bulk = true };
-	TRY(store_write(file, "", &how, &sink));
-	TRY(tar_open(sink, true, &tar));
+	TRY(store_write(view, "", &how, &sink));
+	counter.to = sink;
+	TRY(tar_open(&counter.sink, true, &tar));
 	TRY(add_manifest(dataset, version, tar));
 	TRY(serialize_as_tar(content, tar, payload, name_time(version->name)));
 	TRY(tar_finish(tar));
+	TRY(pad(sink, keyring_padding(dataset, counter.size)));
 	return sink_finish(sink);
+}
+
+static struct error *taken(const struct store *file)
+{
+	return error_hint(error_new(ERR_CONFLICT,
+				    "%s holds other data of the same name, or another dataset's",
+				    store_url(file)),
+			  "give each dataset its own --archive-to");
+}
+
+/* A mirror's archives have the same names as its source's. To each, the other's look damaged. */
+static struct error *check_not_anothers(struct dataset *dataset, struct store *file)
+{
+	bool is_anothers = false;
+	if (!store_contains(dataset->store, file))
+		TRY(archive_has_other_key(dataset, file, &is_anothers));
+	return is_anothers ? taken(file) : NULL;
 }
 
 static struct error *read_back(struct dataset *dataset, struct store *file,
@@ -56,14 +93,10 @@ static struct error *read_back(struct dataset *dataset, struct store *file,
 {
 	SCOPED(version_release) struct version archived = { 0 };
 	SCOPED(content_drop) struct content *content = NULL;
-	TRY(archive_open(file, version->name, &archived));
+	TRY(archive_open(dataset, file, version->name, &archived));
 	if (!filelist_equal(&archived.files, &version->files, true) ||
 	    !archive_is_own(dataset, &archived))
-		return error_hint(
-			error_new(ERR_CONFLICT,
-				  "%s holds other data of the same name, or another dataset's",
-				  store_url(file)),
-			"give each dataset its own --archive-to");
+		return taken(file);
 	content = archive_content(&archived);
 	return content_each(content, NULL, 1, NULL, NULL);
 }
@@ -95,7 +128,9 @@ static struct error *ensure_archive(struct dataset *dataset, struct version *ver
 	if (!err)
 		return store_flush_one(file, "");
 	bool damaged = error_catch(&err, ERR_DAMAGED), torn = store_traits(file)->torn_records;
-	if (damaged && torn)
+	if (damaged)
+		err = check_not_anothers(dataset, file);
+	if (!err && damaged && torn)
 		err = drop_if_dead(dataset, file, version);
 	TRY(error_ignore(err, ERR_NOT_FOUND));
 	err = write_archive(dataset, version, content, file,

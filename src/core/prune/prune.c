@@ -179,7 +179,7 @@ static struct error *remove_pointed_to(struct dataset *dataset, const char *name
 	TRY(archive_follow_pointer(dataset, name, &file));
 	if (!file)
 		return NULL;
-	struct error *err = archive_open(file, name, &version);
+	struct error *err = archive_open(dataset, file, name, &version);
 	if (err)
 		return error_ignore(err, ERR_NOT_FOUND);
 	if (archive_is_own(dataset, &version))

@@ -44,7 +44,7 @@ static void add_name(struct catalog *catalog, int64_t time)
 static struct error *inspect_archive(struct dataset *dataset, struct version *version)
 {
 	SCOPED(str_drop) char *name = str_copy(version->name);
-	struct error *err = archive_look(dataset, name, version);
+	struct error *err = archive_look_to(dataset, name, RECORD_HEADER, version);
 	if (!error_catch_cold(&err))
 		return err;
 	version_release(version);

@@ -120,15 +120,16 @@ void resolve_warn(struct history *history, const char *newest)
 }
 
 /* The version in force at a time may have been archived, while an older version was kept. */
-static struct error *prefer_archived(struct dataset *dataset, int64_t until, struct version *found)
+static struct error *prefer_archived(struct dataset *dataset, const struct descent *descent,
+				     struct version *found)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	TRY(history_archives(dataset, &names));
 	for (size_t i = names.count; i--;) {
 		if (found->name && strcmp(names.items[i], found->name) <= 0)
 			break;
-		if (name_time(names.items[i]) <= until)
-			return archive_look(dataset, names.items[i], found);
+		if (name_time(names.items[i]) <= descent->until)
+			return archive_look_to(dataset, names.items[i], descent->depth, found);
 	}
 	return NULL;
 }
@@ -197,7 +198,7 @@ static struct error *resolve_as_of(struct dataset *dataset, const struct selecto
 	history_start(&history, dataset, descent.until);
 	history.wants_one = !steps;
 	TRY(count_back(&history, &descent, out));
-	TRY(prefer_archived(dataset, descent.until, out));
+	TRY(prefer_archived(dataset, &descent, out));
 	if (!selector->or_older)
 		TRY(check_in_force(dataset, selector->as_of, &descent, out));
 	if (steps) {
@@ -220,7 +221,7 @@ static struct error *look_anywhere(struct dataset *dataset, const char *name,
 	TRY(version_look(dataset, name, (struct look){ depth, .thorough = true }, out));
 	if (out->state != VERSION_GONE || name_time(name) == TIME_NONE)
 		return NULL;
-	TRY(archive_look(dataset, name, out));
+	TRY(archive_look_to(dataset, name, depth, out));
 	if (out->lost_payload)
 		TRY(renamed_check(dataset));
 	return version_check_not_lost(dataset, out);

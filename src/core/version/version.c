@@ -152,7 +152,7 @@ struct error *version_list_wanted(struct dataset *dataset, struct version *versi
 
 struct error *version_list_files(struct dataset *dataset, struct version *version)
 {
-	if (version->manifest && !version->listed && !version->pages.count) {
+	if (version->manifest && !version->listed && !version->pages.count && !version->archive) {
 		SCOPED(record_release) struct record outcome = { 0 };
 		TRY(outcome_read(dataset, version->name, RECORD_WHOLE, &outcome));
 		if (!record_is(outcome.header, "manifest"))

@@ -38,7 +38,8 @@ struct version {
 	bool locked;	  /* it is encrypted, and only the open fields of its manifest are known */
 	bool empty;	  /* it is foreign, and has not one byte of data */
 	char *unfinished; /* it is foreign and open, as this file of an engine's shows */
-	struct store *archive; /* the file to read it from, if it has been archived */
+	struct store *archive;		    /* the file to read it from, if it has been archived */
+	const struct identity *archive_key; /* if that file is encrypted, and not `locked` */
 };
 
 struct look {

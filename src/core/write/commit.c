@@ -4,13 +4,53 @@
 
 #include "base/interrupt.h"
 #include "base/report.h"
+#include "core/dataset/discover.h"
+#include "core/dataset/keyring.h"
 #include "core/job/staged.h"
 #include "core/local/inquiry.h"
+#include "core/write/sealing.h"
 #include "core/write/settle.h"
 #include "core/write/tabling.h"
+#include "core/write/writer.h"
 
 /* Two commits that fail for the same reason could otherwise follow each other for ever. */
 #define MAX_FAILURES 3
+
+static struct error *no_engines(const struct dataset *dataset)
+{
+	return error_hint(error_new(ERR_USAGE,
+				    "a command would write in the clear, so it cannot be run for "
+				    "the encrypted dataset %s",
+				    dataset->url),
+			  "have it write to a local folder and save that, or use 'dsver begin' and "
+			  "'dsver save JOB --task'");
+}
+
+/* Without a password or a layout, only the sign matters, so the versions are not listed. */
+static struct error *admit(struct dataset *dataset, const char *layout, bool has_engine)
+{
+	SCOPED(writer_release) struct writer scout = { 0 };
+	SCOPED(claims_release) struct claims claims = { 0 };
+	bool scouts = layout || password_is_set();
+	if (has_engine && layout_named_encrypts(layout))
+		return no_engines(dataset);
+	if (scouts)
+		TRY(discover_check_outside(dataset->store));
+	TRY(scouts ? writer_scout(&scout, dataset) : claims_list(dataset, &claims));
+	const struct claims *seen = scouts ? &scout.claims : &claims;
+	TRY(keyring_look(dataset));
+	if (has_engine && (seen->has_sign || dataset_is_encrypted(dataset)))
+		return no_engines(dataset);
+	return sealing_admit(dataset, seen, scout.saw_versions,
+			     &(struct publish_options){ .layout = layout });
+}
+
+struct error *job_start(struct dataset *dataset, const char *layout, struct job **out)
+{
+	TRY(admit(dataset, layout, false));
+	TRY(job_begin(dataset, out));
+	return layout && !(*out)->is_encrypted ? job_note_layout(*out, layout) : NULL;
+}
 
 /* Goes on to the end of the chain or its first free number, waiting for each binding's writer. */
 static struct error *job_follow(struct job *job, struct chain *chain, int64_t deadline)
@@ -49,6 +89,8 @@ struct error *job_end(struct job *job, struct chain *chain, int64_t deadline)
 struct error *job_abort(struct job *job, int64_t deadline)
 {
 	struct job_status status;
+	if (job->is_encrypted)
+		TRY(job_admit(job));
 	TRY(job_look(job, &status));
 	if (!status.exists)
 		return job_missing(job);
@@ -166,14 +208,22 @@ static struct error *end_chain(struct committer *committer, const char *type, co
 	return chain_extend(committer->job, &committer->chain, &(struct record){ header }, &won);
 }
 
+/* An encrypted job's files are packed, and its binding must not name them. */
+static bool can_move(const struct job *job)
+{
+	return job_moves_files(job->store) && !job->is_encrypted;
+}
+
 static struct error *bind(void *arg, const char *name, const char *token, bool *won)
 {
 	struct committer *committer = arg;
 	struct job *job = committer->job;
+	/* Only the claims may have shown that the dataset is encrypted. */
+	TRY(job_admit(job));
 	json_auto_t *header = record_header("binding", token);
 	record_set(header, "version", name);
-	struct record binding = { header, job_moves_files(job->store) ? committer->staged.files
-								      : (struct filelist){ 0 } };
+	struct record binding = { header, can_move(job) ? committer->staged.files
+							: (struct filelist){ 0 } };
 	TRY(chain_extend(job, &committer->chain, &binding, won));
 	if (!*won)
 		return NULL;
@@ -182,7 +232,7 @@ static struct error *bind(void *arg, const char *name, const char *token, bool *
 	TRY(job_look(job, &status));
 	if (!status.exists)
 		return error_first(job_missing(job), job_delete(job));
-	return job_moves_files(job->store) ? staged_check_present(job, &committer->staged) : NULL;
+	return can_move(job) ? staged_check_present(job, &committer->staged) : NULL;
 }
 
 static struct error *end_with_result(void *arg)
@@ -206,8 +256,7 @@ static struct error *publish_staged(struct committer *committer)
 	/* All tries share one wait. */
 	if (options.wait != WAIT_FOREVER)
 		options.wait = committer->deadline - clock_elapsed();
-	struct publish_job steps = { account, job_moves_files(job->store), bind, end_with_result,
-				     committer };
+	struct publish_job steps = { account, can_move(job), bind, end_with_result, committer };
 	return publish_job(job->dataset, committer->staged.content, &options, &steps,
 			   committer->result);
 }
@@ -335,9 +384,25 @@ static struct error *carry_out(struct committer *committer, const struct job_sta
 	return err ? err : conclude(committer);
 }
 
-struct error *commit(struct job *job, const struct publish_options *options,
+/* Comes before the job is closed to tasks, so that a refusal changes nothing. */
+static struct error *check_layout(struct job *job, const struct publish_options *options)
+{
+	TRY(job_admit(job));
+	if (job->is_encrypted)
+		return sealing_check(job->dataset, options);
+	if (!layout_named_encrypts(options->layout))
+		return NULL;
+	return error_hint(error_new(ERR_CONFLICT,
+				    "the job %s was begun in the clear, so it cannot be committed "
+				    "as encrypted",
+				    job->url),
+			  "'dsver begin NEW --layout encrypted' opens one that can");
+}
+
+struct error *commit(struct job *job, const struct publish_options *given,
 		     const struct commit_options *checks, struct publish_result *out)
 {
+	struct publish_options own = *given, *options = &own;
 	SCOPED(committer_release)
 	struct committer committer = { job,
 				       options,
@@ -350,6 +415,9 @@ struct error *commit(struct job *job, const struct publish_options *options,
 	TRY(job_look(job, &status));
 	if (!status.exists && !status.chain_length)
 		return job_missing(job);
+	if (!options->layout)
+		options->layout = status.layout;
+	TRY(check_layout(job, options));
 	return error_wrap(carry_out(&committer, &status), "cannot commit %s", job->url);
 }
 
@@ -375,6 +443,7 @@ struct error *run_job(struct dataset *dataset, struct run_program program,
 {
 	SCOPED(job_drop) struct job *job = NULL;
 	TRY(publish_check(dataset, options));
+	TRY(admit(dataset, options->layout, true));
 	TRY(job_begin(dataset, &job));
 	struct error *err = work(job, program, &checks.engine_lives);
 	if (err) {

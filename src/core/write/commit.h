@@ -12,8 +12,11 @@ struct commit_options {
 	bool engine_lives;     /* it could still write, so its files are copied and not linked */
 };
 
+/* Begins a job, and a new dataset's encryption if `layout` says so. That may be NULL. */
+struct error *job_start(struct dataset *dataset, const char *layout, struct job **out) MUST_USE;
+
 /* An empty job gives a result without a version. */
-struct error *commit(struct job *job, const struct publish_options *options,
+struct error *commit(struct job *job, const struct publish_options *given,
 		     const struct commit_options *checks, struct publish_result *out) MUST_USE;
 
 /* Seals the job and ends its chain: with `aborted`, unless a commit has ended it with `done`. */
@@ -29,7 +32,7 @@ struct run_program {
 
 /*
  * Begins a job, has the program fill it, and commits. If the program fails, the job is dropped. If
- * the commit fails, the job is kept for another try.
+ * the commit fails, the job is kept for another try. An encrypted dataset is refused.
  */
 struct error *run_job(struct dataset *dataset, struct run_program program,
 		      const struct publish_options *options, struct commit_options checks,

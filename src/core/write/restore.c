@@ -2,12 +2,14 @@
 
 #include "base/report.h"
 #include "core/content/diff.h"
+#include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
 #include "core/version/manifest.h"
+#include "core/write/sealing.h"
 #include "core/write/tabling.h"
 #include "store/location.h"
 
@@ -16,8 +18,9 @@ struct error *original_of(const char *dataset, const struct version *version, st
 	if (!str_is_utf8(version->name))
 		return error_new(ERR_FAILED, "the name of that version of %s is not UTF-8",
 				 dataset);
+	enum layout_id layout = version->archive_key ? LAYOUT_ENCRYPTED : version->layout;
 	*out = (struct original){ location_without_profile(dataset), str_copy(version->name),
-				  str_copy(layout_name(version->layout)), version->archive != NULL,
+				  str_copy(layout_name(layout)), version->archive != NULL,
 				  json_incref(version->manifest) };
 	return NULL;
 }
@@ -107,12 +110,21 @@ static struct error *check_same(struct dataset *target, const char *source, stru
 			  "'dsver verify %s --all --repair --from %s' mends it", ours, theirs);
 }
 
+/* Would a copy get the layout that this version of the target has? */
+static bool has_layout_for(const struct version *version, const struct publish_options *copying)
+{
+	const char *name = layout_name(version->layout);
+	return manifest_is_encrypted(version) || str_equal(name, copying->first_layout) ||
+	       str_equal(name, copying->layout);
+}
+
 /*
  * A rollback shares all its bytes with an old version, and not with its parent. This finds the
  * target's copy of that old version, so that the copy of the rollback can share bytes too.
  */
 static struct error *find_rolled_back_to(struct dataset *target, const struct original *original,
-					 const struct content *content, struct version *out)
+					 const struct content *content,
+					 const struct publish_options *copying, struct version *out)
 {
 	const json_t *origin = json_object_get(original->manifest, "origin");
 	const char *name = record_text(origin, "version");
@@ -122,8 +134,7 @@ static struct error *find_rolled_back_to(struct dataset *target, const struct or
 	bool same = false;
 	struct error *err = version_look(target, name, (struct look){ RECORD_WHOLE }, out);
 	if (!err && out->state == VERSION_VISIBLE &&
-	    layout_can_share(layout_get(out->layout), out) &&
-	    str_equal(layout_name(out->layout), original->layout)) {
+	    layout_can_share(layout_get(out->layout), out) && has_layout_for(out, copying)) {
 		err = version_list_files(target, out);
 		same = !err && out->tree == content->tree &&
 		       filelist_equal(&out->files, content->files, true) &&
@@ -164,7 +175,7 @@ struct error *restore_copy_missing(struct dataset *target, const struct original
 	copying.author = record_text(original->manifest, "author");
 	SCOPED(version_release) struct version twin = { 0 };
 	if (!options->rewrite)
-		TRY(find_rolled_back_to(target, original, content, &twin));
+		TRY(find_rolled_back_to(target, original, content, &copying, &twin));
 	return twin.name ? publish_again(target, &twin, &copying, out)
 			 : publish_copy(target, content, &copying, out);
 }
@@ -184,6 +195,12 @@ static struct error *copy_or_compare(struct dataset *target, const struct origin
 	if (there.state == VERSION_GONE)
 		TRY(archive_look(target, name, &there));
 	if (there.state == VERSION_VISIBLE) {
+		/* A mirror's comparison is a dry run, and the mirror has been through the gate. */
+		if (!options->dry_run)
+			TRY(sealing_check(target, &(struct publish_options){
+							  .layout = options->layout,
+							  .first_layout = original->layout,
+							  .delta_lake = options->delta_lake }));
 		TRY(check_same(target, original->dataset, content, &there));
 		if (options->rewrite || (options->layout && !there.archive &&
 					 !str_equal(options->layout, layout_name(there.layout))))

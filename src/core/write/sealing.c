@@ -141,6 +141,12 @@ struct error *sealing_admit(struct dataset *dataset, const struct claims *claims
 			  "--layout encrypted uses the password; plain, shared and packed do not");
 }
 
+struct error *sealing_check(struct dataset *dataset, const struct publish_options *options)
+{
+	return sealing_admit(dataset, &(struct claims){ .has_sign = dataset_is_encrypted(dataset) },
+			     true, options);
+}
+
 struct error *sealing_confirm(struct dataset *dataset, const struct claims *claims)
 {
 	if (!claims->has_sign || keyring_identity(dataset))

@@ -17,5 +17,8 @@
  */
 struct error *sealing_admit(struct dataset *dataset, const struct claims *claims, bool saw_versions,
 			    const struct publish_options *options) MUST_USE;
+/* Only refuses a mixture, in a dataset whose data has just been read. Writes nothing. */
+struct error *sealing_check(struct dataset *dataset, const struct publish_options *options)
+	MUST_USE;
 /* Follows the listing that comes after a writer's claim. */
 struct error *sealing_confirm(struct dataset *dataset, const struct claims *claims) MUST_USE;
