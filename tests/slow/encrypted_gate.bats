@@ -88,3 +88,19 @@ wrong_password() { DSVER_PASSWORD=wrong "$@"; }
 	done
 	contains "$(wrong_password dsver list-versions "$DS" -l 2>&1)" "the password is wrong"
 }
+
+@test "without the password, a foreign version is damage and no tag is logged in the clear" {
+	plant "$DS/.dsver/_tags/rotten" junk
+	refused 5 "is encrypted" no_password dsver tag "$DS" rotten --delete -m hidden
+	dsver tag "$DS" rotten --delete
+	kedro "$(on 1)"
+	refused 6 "and its version" no_password dsver load "$DS" - --version "$(on 1)"
+}
+
+@test "a prune removes no version while the key records are missing" {
+	dsver tag "$DS" old --delete
+	dsver save "$DS" src
+	storetool remove "$DS/.dsver/_keys/0000000000000000.age"
+	refused 6 "lost its key records" no_password dsver prune "$DS" --keep-last 1
+	same "$(no_password dsver list-versions "$DS" | tail -n 1)" "$first"
+}

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/root.h"
+#include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 #include "core/read/open.h"
 #include "core/version/manifest.h"
@@ -25,13 +26,14 @@ static struct error *check_in_place(const struct resolve_args *args, struct data
 	SCOPED(content_drop) struct content *content = layout_open(dataset, version);
 	if ((!args->path || key) && (!args->files || content->place.store))
 		return NULL;
-	return error_hint(
-		error_new(ERR_FAILED, "version %s of %s has no %s: its layout is %s", version->name,
-			  dataset->url, args->path ? "path" : "files to read in place",
-			  layout_name(version->layout)),
-		"%s'dsver mount' gives it one, 'dsver load' fetches it, and 'dsver restore "
-		"--layout plain' makes a version that has a path",
-		content->place.store ? "--files lists its files, " : "");
+	return error_hint(error_new(ERR_FAILED, "version %s of %s has no %s: its layout is %s",
+				    version->name, dataset->url,
+				    args->path ? "path" : "files to read in place",
+				    layout_name(version->layout)),
+			  "%s'dsver mount' gives it one, 'dsver load' fetches it, and 'dsver %s "
+			  "--layout plain' makes a version that has a path",
+			  content->place.store ? "--files lists its files, " : "",
+			  dataset_is_encrypted(dataset) ? "copy" : "restore");
 }
 
 /* Side files are left out, since an engine could not tell them from data by an object's name. */

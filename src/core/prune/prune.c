@@ -220,6 +220,9 @@ static struct error *remove_doomed_archives(struct dataset *dataset, struct deci
 static struct error *carry_out(struct dataset *dataset, const struct prune_options *options,
 			       struct decisions *decisions)
 {
+	/* The sweep has no gate for a dataset that has lost its key records. */
+	if (dataset_is_encrypted(dataset))
+		TRY(keyring_unlock(dataset));
 	if (options->dry_run)
 		return NULL;
 	return options->archived ? remove_doomed_archives(dataset, decisions)

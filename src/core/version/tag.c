@@ -389,7 +389,12 @@ static struct error *remove_tag(struct dataset *dataset, const char *name, const
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
 	json_auto_t *old = NULL, *entry = NULL;
 	TRY(error_ignore(tag_record_read_as_entry(dataset, name, &old), ERR_DAMAGED));
-	TRY(tag_admit(dataset));
+	/* A tag that is damaged or was written by hand does not show whether it should be sealed.
+	 */
+	SCOPED(claims_release) struct claims claims = { 0 };
+	if (!record_text(old, "author"))
+		TRY(error_ignore(claims_list(dataset, &claims), ERR_DENIED));
+	TRY(keyring_admit(dataset, &claims));
 	TRY(tag_entry_new(NULL, message, old, &entry));
 	TRY(tag_entry_seal(dataset, entry));
 	TRY(tag_log_ensure(dataset, name, old));

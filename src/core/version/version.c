@@ -101,6 +101,10 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 	}
 	if (!claimed) {
 		TRY(foreign_look(dataset, out, look.cursory));
+		/* The claims are at hand, so this tells even a reader who has no password. */
+		if ((look.claims ? look.claims : &listed)->has_sign &&
+		    !dataset_is_encrypted(dataset))
+			TRY(error_ignore(keyring_unlock(dataset), ERR_DENIED));
 		return check_not_planted(dataset, out);
 	}
 	/* The payload that we saw may be of a version that was pruned before this claim. */

@@ -33,10 +33,9 @@ snapshot() { find "$ROOT" -type f -printf '%p %s %T@\n' | sort; }
 	put two
 	dsver copy "$DS" mirror --all
 	dsver prune mirror --version "$first" --force
-	dsver copy "$DS" mirror --version "$first"
-	dsver tag "$DS" other
+	rm mirror/.dsver/_mirror.*
 	dsver copy "$DS" mirror --all
-	contains "$(log mirror)" "its version was pruned"
+	same "$(dsver resolve mirror --version prod)" "$first"
 }
 
 @test "nobody is named as the author of a tag that was changed or planted" {
