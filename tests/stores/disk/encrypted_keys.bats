@@ -56,13 +56,11 @@ ids() { no_password dsver key "$DS" | cut -f 1; }
 	dsver key "$DS" --delete "$again"
 }
 
-@test "deletions that race leave a record" {
-	cp "$DS/.dsver/_keys/$FIRST.age" record
-	for _ in 1 2 3 4 5; do
-		for n in 0 1 2 3; do cp -f record "$DS/.dsver/_keys/000000000000000$n.age"; done
-		run xargs -P 4 -I {} dsver key "$DS" --delete 000000000000000{} < <(seq 0 3) 3>&-
-		same "$(dsver load "$DS" -)" secret
-	done
+@test "a deletion is announced before its last listings, so of two that race one sees the other" {
+	dsver key "$DS" --add second
+	dsver key "$DS" --delete $FIRST -v 2>steps
+	same "$(grep -oP '^> \K(touch|list|unlink) .*/_(claims|keys)' steps | sed 's| .*/| |' | tail -n 5)" \
+		"$(lines 'touch _claims' 'list _claims' 'list _keys' 'unlink _keys' 'unlink _claims')"
 }
 
 @test "a dataset takes no more records than a reader tries" {
