@@ -70,6 +70,7 @@ wrong_password() { DSVER_PASSWORD=wrong "$@"; }
 		prune -r $ROOT --keep-last 1
 		pin $DS another
 		pull
+		begin $DS
 		key $DS --add src/a
 		key $DS --delete 0000000000000000
 	EOF
