@@ -3,7 +3,7 @@
 UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 SIM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/sim/*.c) tests/unit/main.c)
 TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,unit-tests sim-tests storetool dsver-stepped slowlink \
-	cheap/dsver)
+	agetool cheap/dsver)
 
 C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
@@ -19,7 +19,8 @@ $(BUILD)/tests/%.o: tests/%.c | libraries
 $(BUILD)/tests/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libdsver.a
 	@$(LINK) $(shell $(PKG_CONFIG) --libs check)
 
-$(BUILD)/tests/storetool $(BUILD)/tests/slowlink: $(BUILD)/tests/%: $(BUILD)/tests/tools/%.o $(BUILD)/libdsver.a
+$(addprefix $(BUILD)/tests/,storetool slowlink agetool): $(BUILD)/tests/%: $(BUILD)/tests/tools/%.o \
+		$(BUILD)/libdsver.a
 	@$(LINK)
 
 # The simulation brings its own base/clock.h, so the linker never takes the library's.
@@ -80,7 +81,8 @@ FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 FUZZ_OPTIONS = -max_total_time=120
 fuzzers: $(FUZZERS)
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libdsver.a
-	@$(LINK) -fsanitize=fuzzer
+	@$(LINK) -fsanitize=fuzzer $(addprefix -Wl$(,)--wrap=,$(FUZZ_WRAPPED))
+$(BUILD)/tests/fuzz/age: FUZZ_WRAPPED = keyring_unlock keyring_identity scrypt
 
 fuzz: build-fuzz
 	tests/fuzz/run $(BUILD)/fuzz/tests/fuzz $(FUZZ_OPTIONS)

@@ -47,9 +47,10 @@ static struct error *read_start(const char *path, char *out, size_t room)
 		return error_new(ERR_DENIED, "cannot read the password in %s: %s", path,
 				 strerror(errno));
 	/* Otherwise a file of random bytes would give a password of the few before the first 0. */
-	const char *end = out + strcspn(out, "\r\n");
+	char *end = out + strcspn(out, "\r\n");
 	bool is_text = end == out + size || *end == '\n' ||
 		       (*end && (end + 1 == out + size || end[1] == '\n'));
+	*end = '\0';
 	if (is_text && str_is_utf8(out))
 		return NULL;
 	return error_hint(error_new(ERR_DENIED, "the password in %s is not UTF-8 text", path),

@@ -218,6 +218,9 @@ static void open_pieces(struct reading *reading, struct buffer *out)
 	}
 	if (!reading->has_key)
 		note_hole(&reading->hole, 0, end);
+	/* Even an empty file has a piece. */
+	else if (!number)
+		note_hole(&reading->hole, 0, 0);
 }
 
 /* A repair gives a file a new key, perhaps between two requests. So a failure gets a second try. */

@@ -3,6 +3,8 @@
  * file's header has the last part of its key, so no file can stand in for another. Bytes that fail
  * their check are ERR_DAMAGED. The view is for reading, writing and listing files. Folders,
  * copies and the like are for the store itself.
+ *
+ * A range that begins where a file was cut, or after that, is empty like any range past the end.
  */
 #pragma once
 

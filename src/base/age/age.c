@@ -136,6 +136,7 @@ struct age_source {
 	struct source source;
 	struct source *from;
 	struct span unread; /* of what `from` has lent */
+	struct error *failure;
 	struct cipher cipher;
 };
 
@@ -162,9 +163,8 @@ static struct error *open_head(struct age_source *source)
 	return NULL;
 }
 
-static struct error *age_read(struct source *base, struct span *out)
+static struct error *read_piece(struct age_source *source, struct span *out)
 {
-	struct age_source *source = (struct age_source *)base;
 	struct cipher *cipher = &source->cipher;
 	struct span piece;
 	bool is_last = false;
@@ -186,10 +186,20 @@ static struct error *age_read(struct source *base, struct span *out)
 	return NULL;
 }
 
+/* A reader that asked again after a bad piece would otherwise get those that follow it. */
+static struct error *age_read(struct source *base, struct span *out)
+{
+	struct age_source *source = (struct age_source *)base;
+	if (!source->failure)
+		source->failure = read_piece(source, out);
+	return error_copy(source->failure);
+}
+
 static void age_source_free(struct source *base)
 {
 	struct age_source *source = (struct age_source *)base;
 	source_free(source->from);
+	error_free(source->failure);
 	cipher_release(&source->cipher);
 	free(source);
 }
