@@ -20,6 +20,9 @@ setup() { standard_setup; }
 # use_password [TEXT]: sets the password, and makes dsver the build whose key records open at once.
 use_password() { export DSVER_PASSWORD=${1-open sesame} PATH=$BUILD/tests/cheap:$PATH; }
 
+# typing COMMAND [TIMES]: age takes a password from a terminal only.
+typing() { yes "$DSVER_PASSWORD" | head -n "${2-1}" | script -qec "$1" /dev/null; }
+
 # no_password COMMAND...
 no_password() { (unset DSVER_PASSWORD DSVER_PASSWORD_FILE && "$@"); }
 

@@ -43,7 +43,7 @@ static bool repeats_inside(json_t *outside, const json_t *inside)
 		if (!is_own && !json_equal(value, json_object_get(inside, field)))
 			return false;
 	}
-	return true;
+	return !json_object_get(inside, "token") || json_object_get(outside, "token");
 }
 
 static struct error *open_inside(const struct dataset *dataset, const char *name,
@@ -76,4 +76,14 @@ struct error *record_unseal(const struct dataset *dataset, const char *name, str
 	*record = inside;
 	inside = outside;
 	return NULL;
+}
+
+bool record_fits_key(const struct dataset *dataset, const struct record *record)
+{
+	SCOPED(key_wipe) struct key payload;
+	struct span head = { record->sealed.data, age_head_measure(buffer_span(&record->sealed)) };
+	SCOPED(error_drop)
+	struct error *err =
+		age_head_open(&(struct age_lock){ keyring_identity(dataset) }, head, &payload);
+	return !err;
 }

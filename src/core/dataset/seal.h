@@ -17,3 +17,5 @@ struct error *record_seal(const struct dataset *dataset, const char *name,
  */
 struct error *record_unseal(const struct dataset *dataset, const char *name, struct record *record)
 	MUST_USE;
+/* Whether a record was sealed with the key of an unlocked dataset, though it may be damaged. */
+bool record_fits_key(const struct dataset *dataset, const struct record *record);

@@ -169,12 +169,12 @@ static struct error *check_shape(const struct record *record, bool is_whole, boo
 	return NULL;
 }
 
+/* What it takes to find versions and gaps, and to finish the job of a dead writer. */
+static const char *const open_fields[] = { "layout", "payload", "parent", "written", "job", NULL };
+
 struct error *manifest_seal(const struct dataset *dataset, const char *version,
 			    const struct record *manifest, struct record *out)
 {
-	/* What it takes to find versions and gaps, and to finish the job of a dead writer. */
-	static const char *const open_fields[] = { "layout",  "payload", "parent",
-						   "written", "job",	 NULL };
 	SCOPED(str_drop) char *name = str_format("%s" OUTCOME_SUFFIX, version);
 	return record_seal(dataset, name, manifest, open_fields, out);
 }
@@ -194,7 +194,15 @@ static struct error *unseal(struct dataset *dataset, const char *version, struct
 	    (is_sealed && !dataset))
 		return error_new(ERR_DAMAGED, "the manifest of %s is not sealed as its layout says",
 				 version);
-	return is_sealed ? record_unseal(dataset, name, record) : NULL;
+	if (!is_sealed)
+		return NULL;
+	json_auto_t *outside = json_incref(record->header);
+	TRY(record_unseal(dataset, name, record));
+	for (const char *const *field = open_fields; *field; field++)
+		if (json_object_get(record->header, *field) && !json_object_get(outside, *field))
+			return error_new(ERR_DAMAGED, "the manifest of %s has lost its field %s",
+					 version, *field);
+	return NULL;
 }
 
 struct error *manifest_take_header(struct dataset *dataset, struct version *version,

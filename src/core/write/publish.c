@@ -14,6 +14,7 @@
 #include "core/version/privacy.h"
 #include "core/version/tag.h"
 #include "core/write/footing.h"
+#include "core/write/key_proof.h"
 #include "core/write/lineup.h"
 #include "core/write/sealing.h"
 #include "core/write/stint.h"
@@ -118,6 +119,10 @@ static struct error *do_without_parent(struct draft *draft, struct error *err)
 	const struct publish_options *options = draft->options;
 	if (publish_is_derived(options) || draft->dataset->is_renamed)
 		return err;
+	struct error *misfit =
+		error_is(err, ERR_DAMAGED) ? key_proof_require(draft->dataset) : NULL;
+	if (misfit)
+		return error_first(misfit, err);
 	if (error_is(err, ERR_DAMAGED))
 		report_warning("%s", err->message);
 	bool compares = options->if_changed || options->max_shrink.given ||
