@@ -113,9 +113,9 @@ TEST(every_changed_byte_and_every_cut_is_refused)
 	SCOPED(buffer_release) struct buffer clear = noise(2, 40);
 	SCOPED(buffer_release) struct buffer sealed = encrypted(lock_of(0), &clear);
 	for (size_t at = 0; at < sealed.size; at++) {
-		sealed.data[at] ^= 1 << at % 8;
+		((unsigned char *)sealed.data)[at] ^= 1 << at % 8;
 		expect_refusal(lock_of(0), buffer_span(&sealed), &clear, 0);
-		sealed.data[at] ^= 1 << at % 8;
+		((unsigned char *)sealed.data)[at] ^= 1 << at % 8;
 		expect_refusal(lock_of(0), (struct span){ sealed.data, at }, &clear, 0);
 	}
 }

@@ -8,7 +8,8 @@ setup() { standard_setup && use_password; }
 	tree in name=secret
 	old=$(dsver save "$DS" in --layout encrypted) new=$(dsver save "$DS" in --message hello)
 	start_proxy
-	for DSVER_PASSWORD in "" wrong; do
+	for password in "" wrong; do
+		use_password "$password"
 		for words in "save $DS in" "save $DS in --append" "save $DS in --layout plain" \
 			"save $DS in --layout encrypted" "restore $DS --version $old" "load $DS out" \
 			"verify $DS --all" "prune $DS --keep-last 1" "copy $DS $ROOT/copy" \
