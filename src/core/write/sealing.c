@@ -4,6 +4,7 @@
 #include "core/dataset/key_record.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
+#include "core/read/resolve.h"
 #include "core/version/search.h"
 
 /* Where a record can be seen half written, a rival's gets this long to become whole. */
@@ -114,12 +115,25 @@ static struct error *check_no_sign(const struct dataset *dataset, const struct c
 		"version, delete " ENCRYPTION_SIGN " in it");
 }
 
+/* The refusals below would call such a dataset clear, and their hints would mislead. */
+static struct error *check_keys_not_lost(struct dataset *dataset)
+{
+	SCOPED(history_release) struct history history;
+	SCOPED(version_release) struct version latest = { 0 };
+	history_start(&history, dataset, TIME_LAST);
+	struct error *err = resolve_newest(&history, RECORD_HEADER, &latest);
+	TRY(error_ignore(err, ERR_DAMAGED, ERR_DENIED, ERR_NOT_FOUND));
+	return dataset_is_encrypted(dataset) ? keyring_unlock(dataset) : NULL;
+}
+
 struct error *sealing_admit(struct dataset *dataset, const struct claims *claims, bool saw_versions,
 			    const struct publish_options *options)
 {
 	bool encrypts =
 		layout_named_encrypts(options->layout ? options->layout : options->first_layout);
 	TRY(encrypts ? keyring_unlock(dataset) : keyring_admit(dataset, claims));
+	if (saw_versions && (encrypts || claims->has_sign) && !dataset_is_encrypted(dataset))
+		TRY(check_keys_not_lost(dataset));
 	if (dataset_is_encrypted(dataset)) {
 		if ((options->layout && !encrypts) || options->delta_lake == DELTA_START)
 			return error_hint(

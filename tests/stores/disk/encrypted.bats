@@ -150,7 +150,7 @@ flip() {
 	head -c -1 sound >6.cut
 	: >6.empty
 	cp "$ROOT/other/.dsver/_keys/"*.age 6.swapped
-	for bad in [56].*; do
+	for bad in [56].* 6.lost; do
 		echo "$bad"
 		rm -f "$key" && [[ $bad == 6.lost ]] || cp "$bad" "$key"
 		refused "${bad%.*}" "" dsver load "$DS" -
