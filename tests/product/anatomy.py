@@ -3,15 +3,18 @@
 A load would tell whether a version is damaged, but dsver would then know of the damage too. This
 lets the test know, while the damage is still hidden from dsver.
 """
+import base64
 import functools
 import json
 import subprocess
 from typing import NamedTuple
 
+import cipher
 from model import require
 
 NAME = "data"
 OBJECTS = ".dsver/_objects"
+FIRST_KEY = ".dsver/_keys/0000000000000000.age"
 
 
 class Piece(NamedTuple):
@@ -32,12 +35,31 @@ def archive_pieces(name):
 
 def version_pieces(read, name):
     """`read` gives the bytes that a key had before any rot."""
+    @functools.cache
     def need(key):
         data = read(key)
         require(data is not None, f"{name} needs {key}, which does not exist")
         return data
 
     header, *entries = map(json.loads, need(f".dsver/_manifests/{name}.jsonl").splitlines())
+    if not header.get("sealed"):
+        return listed_pieces(need, name, header, entries)
+
+    identity = cipher.identity_in(need(FIRST_KEY))
+    inside = cipher.decrypt(identity, b"".join(base64.b64decode(part["age"]) for part in entries))
+    header, *entries = map(json.loads, unpack(inside).splitlines())
+    pieces = listed_pieces(lambda key: cipher.decrypt(identity, need(key)), name, header, entries)
+    return list(dict.fromkeys(stored for piece in pieces for stored in sealed_pieces(need, piece)))
+
+
+def sealed_pieces(need, piece):
+    if piece.end is None:
+        return [piece]
+    ranges = cipher.stored_ranges(need(piece.key), piece.start, piece.end)
+    return [Piece(piece.key, start, end) for start, end in ranges]
+
+
+def listed_pieces(need, name, header, entries):
     pieces = []
     if header.get("paged"):
         pieces = [Piece(f"{OBJECTS}/{page['at']}") for page in entries]
@@ -57,7 +79,8 @@ def version_pieces(read, name):
 def extent_pieces(need, row):
     for words in map(str.split, filter(None, row.split(","))):
         for name, start, length in filter(None, (words[:3], words[4:])):
-            piece = Piece(f"{OBJECTS}/{name}", int(start), int(start) + int(length.partition(":")[0]))
+            end = int(start) + int(length.partition(":")[0])
+            piece = Piece(f"{OBJECTS}/{name}", int(start), end)
             yield piece
             if name.endswith(".list"):
                 frame = need(piece.key)[piece.start:piece.end]

@@ -13,6 +13,7 @@ from pathlib import Path
 import checks
 from actions import WEIGHTS
 from actions.writing import save_tree
+from leaks import Leaks
 from model import Broken
 from world import World
 
@@ -23,12 +24,17 @@ def play(world):
     # A history that leaves some actions out and dwells on others goes deeper than an even mix.
     actions = sorted(WEIGHTS, key=lambda action: action.__name__)
     weights = [WEIGHTS[action] * world.rng.choice([0.1, 1, 1, 3]) for action in actions]
+    leaks = Leaks(world)
     for action in [save_tree, *world.rng.choices(actions, weights, k=STEPS)]:
         action(world)
+        if world.is_encrypted:
+            leaks.look()
     for dataset in world.home, world.mirror:
         checks.arrives(world, dataset, dataset.state)
         for name in dataset.state.names():
             checks.loads_unless_rotten(world, dataset, name)
+    if world.is_encrypted:
+        leaks.check()
 
 
 def passes(seed, root):

@@ -1,6 +1,9 @@
 """All that one seed plays with, and the random choices that several actions share."""
+import os
 import random
 
+import cipher
+import leaks
 from anatomy import NAME
 from damage import Damage
 from driver import FULL_DISK, Driver, killed_at_record, killed_at_step
@@ -17,9 +20,15 @@ class World:
         self.rng = rng = random.Random(seed)
         self.driver = Driver(directory)
         self.run = self.driver.run
+        self.is_encrypted = bool(os.environ.get("ENCRYPTED"))
+        if self.is_encrypted:
+            self.driver.environment["DSVER_PASSWORD"] = cipher.PASSWORD
+            self.driver.note(f"export DSVER_PASSWORD='{cipher.PASSWORD}'")
         self.damage = Damage()
         # A copy within one store takes another way than a copy between two.
         roots = rng.choice([(root, root), (root, root), (root, directory), (directory, root)])
+        if self.is_encrypted and roots[0] != root:
+            roots = root, directory
         self.home = Dataset(store_at(f"{roots[0]}/home/{NAME}"))
         self.mirror = Dataset(store_at(f"{roots[1]}/mirror/{NAME}"))
         self.root = root
@@ -56,10 +65,18 @@ class World:
         self.folders_named += 1
         return f"{kind}{self.folders_named}"
 
+    def layout(self, name):
+        """An encrypted dataset takes no other."""
+        return ["--layout", "encrypted" if self.is_encrypted else name]
+
     def layout_options(self):
         if not self.home.state.versions:
-            return ["--layout", self.first_layout]
-        return self.maybe(0.1, "--layout", self.rng.choice(LAYOUTS)) + self.maybe(0.06, "--rewrite")
+            return self.layout(self.first_layout)
+        return (self.maybe(0.1, *self.layout(self.rng.choice(LAYOUTS)))
+                + self.maybe(0.06, "--rewrite"))
+
+    def secret_options(self):
+        return ["--message", leaks.MESSAGE, "--meta", leaks.META] if self.is_encrypted else []
 
     def tag_options(self):
         return self.maybe(0.2, "--tag", self.rng.choice(TAGS))

@@ -7,6 +7,7 @@ from actions import action
 from damage import unmended
 from driver import killed_at_step
 from folder import Folder
+from world import LAYOUTS
 
 
 def empty_place(world):
@@ -58,7 +59,7 @@ def resume_large_load(world):
     """On a dataset of its own, since the others are too small for a load to keep anything."""
     folder = Folder(world.driver, world.rng, world.unused_folder_name("large"))
     url = f"{world.home.url}-{folder.name}"
-    save = ["save", url, folder.name, "--layout", world.rng.choice(["plain", "shared", "packed"])]
+    save = ["save", url, folder.name, *world.layout(world.rng.choice(LAYOUTS))]
     place, ways = empty_place(world), ["--update", "--force"]
     for number in range(8):
         folder.write(f"{number % 3}/{number}", world.rng.randbytes(600_000), "new")

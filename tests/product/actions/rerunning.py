@@ -15,6 +15,8 @@ FILES, SIZE = 5, 750_000
 
 @action(1)
 def rerun_shared_save(world):
+    if world.is_encrypted:
+        return
     home, source = world.home, world.unused_folder_name("shared")
     folder = world.driver.directory / source
     content = {f"day={n % 4}/large-{n}.bin": world.rng.randbytes(SIZE) for n in range(FILES)}

@@ -24,7 +24,7 @@ def cut_off_large_save(world):
     (world.driver.directory / source).write_bytes(data)
     world.driver.note(f"head -c {SIZE} /dev/urandom >{source}")
     before, had_dead_writer = objects(home), checks.held_names(home)
-    result = world.run("save", home.url, source, "--layout", "packed",
+    result = world.run("save", home.url, source, *world.layout("packed"),
                        cut=killed_at_record("_manifests/", "die"))
     require(result.cut_short, f"the save ended before its commit point: {result.stderr}")
     home.was_cut = True
@@ -43,7 +43,7 @@ def rerun_large_save(world):
     source, data, packs = world.suspended
     world.suspended = None
     require(packs <= objects(home), "the work of a suspended save has been thrown away")
-    result = publish(world, ["save", home.url, source, "--layout", "packed"], {"": data},
+    result = publish(world, ["save", home.url, source, *world.layout("packed")], {"": data},
                      model.looks_at_sizes, cache=world.rng.choice(["cache", "elsewhere"]))
     if result.ok:
         named = {piece.key for piece in world.damage.pieces(home, home.state.latest())}

@@ -53,6 +53,8 @@ def log_is_true(table, is_current):
 
 @action(4)
 def change_table(world):
+    if world.is_encrypted:
+        return
     world.table = table = world.table or Dataset(store_at(f"{world.root}/table/{NAME}"))
     goal = table.state.copy()
     steps = [write] * 3 + [restore] * bool(goal.versions) + [prune] * 2 * (len(goal.versions) > 1)

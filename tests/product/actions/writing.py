@@ -64,7 +64,7 @@ def strictest(finds):
 
 
 def options(world):
-    return world.layout_options() + world.tag_options()
+    return world.layout_options() + world.tag_options() + world.secret_options()
 
 
 def save(world, source, content, stdin=None, layout=None):
@@ -117,7 +117,7 @@ def many_small_saves(world):
             source.refill(1)
         else:
             source.add(SMALL)
-        words = ["save", world.home.url, source.name, "--layout", "packed"]
+        words = ["save", world.home.url, source.name, *world.layout("packed")]
         if not appends:
             save(world, source.name, dict(source.files), layout=words[-2:])
         elif (old := latest_table(world)) is not None:

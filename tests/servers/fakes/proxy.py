@@ -57,7 +57,7 @@ import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 from urllib.parse import unquote, urlsplit
 
 BLOCK = 1 << 20
@@ -269,6 +269,7 @@ class Proxy:
     faults: list[Fault]
     chance: random.Random
     log: TextIO
+    capture: BinaryIO | None
     relayed: int = 0
     sent: int = 0
 
@@ -338,8 +339,11 @@ class Exchange:
         if self.request.get("expect"):
             self.request.drop("expect")
             self.link.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if self.request.length <= SHORT_BODY and not self.request.chunked:
+        capture = self.link.proxy.capture
+        if capture or self.request.length <= SHORT_BODY and not self.request.chunked:
             await self.read_whole_body()
+        if capture:
+            capture.write(self.request.encode() + self.body)
         self.faults = self.link.proxy.choose_faults(self.request, self.body or b"")
         method, target = self.request.start[:2]
         if is_cold(target if method == "GET" else self.request.get("x-amz-copy-source"),
@@ -482,6 +486,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--port-file", required=True, type=Path, help="written once listening")
     parser.add_argument("--port", default=0, type=int, help="by default, any that is free")
     parser.add_argument("--log", required=True, type=argparse.FileType("a"))
+    parser.add_argument("--capture", type=argparse.FileType("ab", 0), help="gets each request")
     parser.add_argument("--delay", default=0, metavar="MS", type=float, help="for each request")
     parser.add_argument("--fault", default=[], action="append", type=parse_fault)
     parser.add_argument("--seed", default=1, type=int)
@@ -494,7 +499,7 @@ def parse_arguments() -> argparse.Namespace:
 
 async def main(arguments: argparse.Namespace) -> None:
     proxy = Proxy("127.0.0.1", arguments.upstream.port, arguments.delay / 1000, arguments.fault,
-                  random.Random(arguments.seed), arguments.log)
+                  random.Random(arguments.seed), arguments.log, arguments.capture)
     tls = None
     if arguments.tls:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
