@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/dataset/keyring.h"
 #include "core/dataset/scan.h"
 #include "core/layout/layout.h"
 #include "core/layout/packed/toc.h"
@@ -83,6 +84,19 @@ static struct error *fence_the_dead(void)
 	sim_pass(2 * MINUTE);
 	return error_ignore(user_prune(HOME, (struct prune_options){ .leftovers = true }),
 			    ERR_NOT_FOUND);
+}
+
+/* A key record that is left half written has to go by hand, and the next save says so. */
+static struct error *begin_afresh(void)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(error_drop) struct error *damage = keyring_unlock(dataset);
+	if (damage) {
+		SCOPED(error_drop) struct error *err = save();
+		ck_assert(err && err->hint && strstr(err->hint, "delete " KEYS_DIR));
+		TRY(store_remove_tree(dataset->store, KEYS_DIR));
+	}
+	return fence_the_dead();
 }
 
 static struct error *save_derived(void)
@@ -346,7 +360,7 @@ TEST(the_gathering_save_moves_differences_and_their_anchors)
 #define A1 "{p/a=1 q/b=1}"
 
 static const struct scenario scenarios[] = {
-	{ "first save", nothing, save, { "", V2 }, fence_the_dead },
+	{ "first save", nothing, save, { "", V2 }, begin_afresh },
 	{ "save", one_version, save, { V1, V1 V2 }, fence_the_dead },
 	{ "derived save", one_version, save_derived, { V1, V1 "[p/a=1 q/c=3]" } },
 	{ "task", open_job, task_and_commit, { V1, V1 "[q/c=3 r/d=4 s/e=5 s/f=6]" } },
@@ -533,13 +547,9 @@ static bool try_fault(struct sweep *sweep, enum fault fault, unsigned step, bool
 	return fired;
 }
 
-TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * CLEAR_LAYOUTS)
+static void fail_every_step(const struct scenario *scenario, int round)
 {
-	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
-	struct sweep sweep = { scenario, _i % MEMORY_KINDS, .seed = (uint64_t)_i };
-	user_layout = _i / MEMORY_KINDS / COUNT_OF(scenarios);
-	if (user_layout < scenario->first_layout)
-		return;
+	struct sweep sweep = { scenario, round % MEMORY_KINDS, .seed = (uint64_t)round };
 	sim_reset(PREPARATION_SEED);
 	memory_reset((struct memory_setup){
 		sweep.kind, user_layout == LAYOUT_PLAIN ? NULL : user_watch_intact });
@@ -561,4 +571,24 @@ TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * CLEAR_L
 		dprintf(STDOUT_FILENO, "%s, %s: %u fault points, %zu aftermaths\n", scenario->name,
 			layout_name(user_layout), points, sweep.aftermaths.count);
 	states_release(&sweep.aftermaths);
+}
+
+TEST_LOOP(every_step_can_fail, (int)COUNT_OF(scenarios) * MEMORY_KINDS * CLEAR_LAYOUTS)
+{
+	const struct scenario *scenario = &scenarios[_i / MEMORY_KINDS % COUNT_OF(scenarios)];
+	user_layout = _i / MEMORY_KINDS / COUNT_OF(scenarios);
+	if (user_layout >= scenario->first_layout)
+		fail_every_step(scenario, _i);
+}
+
+static const char *const encrypted[] = { "first save", "derived save", "tag" };
+
+TEST_LOOP(every_step_can_fail_when_encrypted, (int)COUNT_OF(encrypted) * MEMORY_KINDS)
+{
+	const struct scenario *scenario = scenarios;
+	while (!str_equal(scenario->name, encrypted[_i / MEMORY_KINDS]))
+		scenario++;
+	user_layout = LAYOUT_ENCRYPTED;
+	user_set_password();
+	fail_every_step(scenario, _i);
 }

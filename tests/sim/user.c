@@ -1,5 +1,6 @@
 #include "sim/user.h"
 
+#include "base/age/primitives.h"
 #include "base/path.h"
 #include "core/job/attempt.h"
 #include "core/layout/layout.h"
@@ -27,6 +28,7 @@ static bool saves_in_vain;
 __typeof__(stint_begin) __real_stint_begin, __wrap_stint_begin;
 __typeof__(packs_add) __real_packs_add, __wrap_packs_add;
 __typeof__(writer_place) __real_writer_place, __wrap_writer_place;
+__typeof__(secret_random) __wrap_secret_random;
 
 struct layout_writer *__wrap_stint_begin(struct stint *stint, const char *payload,
 					 const struct bases *bases, const struct strlist *shunned)
@@ -47,6 +49,19 @@ struct error *__wrap_packs_add(struct packs *packs, const struct frame *frame, s
 struct error *__wrap_writer_place(struct writer *writer)
 {
 	return saves_in_vain ? error_new(ERR_FAILED, "in vain") : __real_writer_place(writer);
+}
+
+/* Even the keys come from the seed. */
+void __wrap_secret_random(void *out, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((unsigned char *)out)[i] = (unsigned char)random_below(256);
+}
+
+void user_set_password(void)
+{
+	setenv(PASSWORD_VARIABLE, "open sesame", true);
+	password_take_from_env();
 }
 
 struct dataset *user_open(const char *path)
@@ -249,6 +264,8 @@ static struct error *note_litter(const char *key, const struct store_info *info,
 	bool belongs = name ? strlist_find(&search->visible, name) >= 0
 			    : str_after(key, TAGS_DIR "/") || str_after(key, TAG_LOG_DIR "/") ||
 				       str_after(key, ARCHIVE_DIR "/") ||
+				       str_after(key, KEYS_DIR "/") ||
+				       str_equal(key, ENCRYPTION_SIGN) ||
 				       str_after(key, RECORDS_DIR "/_gap.") ||
 				       strlist_find(&search->named, key) >= 0 ||
 				       (info->kind == STORE_DIR && path_depth(key) <= 2);

@@ -21,6 +21,7 @@ extern bool user_saves_are_large;
 /* The actors are on one machine, and so can tell that a resumable writer has died. */
 extern bool user_shares_cache;
 
+void user_set_password(void);
 struct dataset *user_open(const char *path);
 /* Writes plain files, as another program would. */
 struct error *user_plant(const char *dir, const char *tree);

@@ -4,6 +4,7 @@
 #include "core/dataset/key_record.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
+#include "core/pool/objects.h"
 #include "core/read/resolve.h"
 #include "core/version/search.h"
 
@@ -29,7 +30,8 @@ static struct error *cannot_become_encrypted(const struct dataset *dataset,
 /* Pruning all versions may leave archives, tags' messages, or the objects of a suspended save. */
 static struct error *find_work(struct dataset *dataset, bool *out)
 {
-	static const char *const holders[] = { ARCHIVE_DIR, JOBS_DIR, OBJECTS_DIR, TAG_LOG_DIR };
+	SCOPED(str_drop) char *objects = object_key("");
+	const char *const holders[] = { ARCHIVE_DIR, JOBS_DIR, objects, TAG_LOG_DIR };
 	SCOPED(claims_release) struct claims claims = { 0 };
 	SCOPED(strlist_release) struct strlist folders = { 0 }, records = { 0 };
 	TRY(claims_list(dataset, &claims));
@@ -45,15 +47,23 @@ static struct error *find_work(struct dataset *dataset, bool *out)
 	return NULL;
 }
 
+/* We never delete a torn record ourselves: by then a rival may have put a key in its place. */
 static struct error *unlock_once_whole(struct dataset *dataset)
 {
-	for (int tries = 0;; tries++) {
-		struct error *err = keyring_unlock(dataset);
-		if (!store_traits(dataset->store)->torn_records || tries == TORN_TRIES ||
-		    !error_catch(&err, ERR_DAMAGED))
-			return err;
+	struct error *err = keyring_unlock(dataset);
+	for (int tries = 0; tries < TORN_TRIES && store_traits(dataset->store)->torn_records &&
+			    error_catch(&err, ERR_DAMAGED);
+	     tries++) {
 		TRY(clock_sleep(TORN_PAUSE));
+		err = keyring_unlock(dataset);
 	}
+	bool has_work = true;
+	SCOPED(error_drop)
+	struct error *doubt = error_is(err, ERR_DAMAGED) ? find_work(dataset, &has_work) : NULL;
+	if (has_work || doubt)
+		return err;
+	return error_hint(err, "nothing is stored there yet: unless another command is beginning "
+			       "it, delete " KEYS_DIR " in it and try again");
 }
 
 /*
@@ -131,7 +141,10 @@ struct error *sealing_admit(struct dataset *dataset, const struct claims *claims
 {
 	bool encrypts =
 		layout_named_encrypts(options->layout ? options->layout : options->first_layout);
-	TRY(encrypts ? keyring_unlock(dataset) : keyring_admit(dataset, claims));
+	if (encrypts)
+		TRY(saw_versions ? keyring_unlock(dataset) : unlock_once_whole(dataset));
+	else
+		TRY(keyring_admit(dataset, claims));
 	if (saw_versions && (encrypts || claims->has_sign) && !dataset_is_encrypted(dataset))
 		TRY(check_keys_not_lost(dataset));
 	if (dataset_is_encrypted(dataset)) {

@@ -179,7 +179,8 @@ def run_tasks(world, job):
 def job(world):
     home, old = world.home, latest_table(world)
     option = None if old is None else world.rng.choice([None, *MERGES])
-    job, = world.run("begin", home.url).explain().lines()
+    layout = ["--layout", "encrypted"] if world.is_encrypted else []
+    job, = world.run("begin", home.url, *layout).explain().lines()
     done, has_failed_task = run_tasks(world, job)
     if has_failed_task:
         require(world.run("commit", job).status == 4, "a job with a failed task was not refused")
