@@ -43,8 +43,8 @@ test-programs: $(TEST_PROGRAMS)
 # The tests with other programs, in tests/peers, need an S3 server too.
 MINIO_SUITE = minio:conformance,cli,network,own,tests/peers
 test: all test-programs
-	@BUILD=$(BUILD) tests/run $(MINIO_SUITE),tests/product sim disk unit disk+shared disk+packed \
-		disk:tests/product
+	@BUILD=$(BUILD) tests/run $(MINIO_SUITE),tests/product/product.bats sim disk unit \
+		disk+shared disk+packed disk:tests/product
 
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs
@@ -59,7 +59,7 @@ STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
 # The other slow tests choose their own layouts.
 KILLS = $(foreach layout,shared packed,minio+$(layout):tests/slow/kills.bats)
 test-stores: all test-programs
-	@BUILD=$(BUILD) tests/run minio:tests/slow $(STORES) $(KILLS)
+	@BUILD=$(BUILD) tests/run minio:tests/slow,tests/product/encrypted.bats $(STORES) $(KILLS)
 
 # $(call variant,NAME,FLAGS) is make for another build of everything, in $(BUILD)/NAME.
 variant = $(MAKE) -s -j "$$(nproc)" BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g $(2)'
