@@ -1,6 +1,7 @@
 #include "core/layout/packed/kin.h"
 
 #include "base/path.h"
+#include "core/layout/packed/models.h"
 #include "core/layout/packed/slicer.h"
 
 #define LIKENESSES 5
@@ -11,27 +12,12 @@ struct likenesses {
 	uint64_t of[LIKENESSES];
 };
 
-/* Leaves out the digits before `spared`. */
-static uint64_t hash_without_digits(const char *text, const char *spared)
-{
-	SCOPED(buffer_release) struct buffer rest = { 0 };
-	for (; *text; text++)
-		if (text >= spared || *text < '0' || *text > '9')
-			buffer_add(&rest, text, 1);
-	return index_hash(buffer_text(&rest), rest.size);
-}
-
-uint64_t kin_series(const char *path)
-{
-	return hash_without_digits(path, path + strlen(path));
-}
-
 static struct likenesses likenesses_of(const char *path)
 {
 	const char *base = path_base(path), *end = path + strlen(path);
-	return (struct likenesses){ { hash_without_digits(path, path),
-				      hash_without_digits(path, base), kin_series(path),
-				      hash_without_digits(base, end) } };
+	return (struct likenesses){ { model_hash_without_digits(path, path),
+				      model_hash_without_digits(path, base), model_series(path),
+				      model_hash_without_digits(base, end) } };
 }
 
 static uint64_t key_of(const struct likenesses *likenesses, size_t which, uint64_t name)

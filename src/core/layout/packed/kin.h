@@ -12,9 +12,6 @@ struct kin {
 	struct index places;	   /* of tensors' first chunks, by name and likeness of path */
 };
 
-/* A hash that paths have in common if they differ only in their digits. */
-uint64_t kin_series(const char *path);
-
 /* Borrows `landmarks`. */
 void kin_start(struct kin *kin, const struct survey *survey, const uint64_t *landmarks);
 void kin_release(struct kin *kin);

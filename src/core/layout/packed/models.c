@@ -1,6 +1,7 @@
 #include "core/layout/packed/models.h"
 
-#include "core/layout/packed/kin.h"
+#include "base/path.h"
+#include "core/layout/packed/extent.h"
 
 /* Nobody knows yet what a stream will bring, so it gets the latest few files of a few series. */
 #define SERIES_FOR_A_STREAM 4
@@ -24,9 +25,23 @@ struct all_series {
 	struct index by_hash;
 };
 
+uint64_t model_hash_without_digits(const char *text, const char *spared)
+{
+	SCOPED(buffer_release) struct buffer rest = { 0 };
+	for (; *text; text++)
+		if (text >= spared || *text < '0' || *text > '9')
+			buffer_add(&rest, text, 1);
+	return index_hash(buffer_text(&rest), rest.size);
+}
+
+uint64_t model_series(const char *path)
+{
+	return model_hash_without_digits(path, path + strlen(path));
+}
+
 static struct series *series_of(struct all_series *all, const char *path)
 {
-	uint64_t hash = kin_series(path);
+	uint64_t hash = model_series(path);
 	const uint32_t *at;
 	for (size_t tried = 0; all->count && (at = index_next(&all->by_hash, hash, &tried));)
 		if (all->items[*at].hash == hash)
