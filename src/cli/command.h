@@ -42,9 +42,10 @@ struct command {
 	size_t args_size;
 	const void *defaults;
 	struct option_group options[8];
-	bool stays_here;       /* works on a lock file, so it cannot run on another host */
-	bool takes_program;    /* what follows "--" is always a command to run */
-	bool may_take_program; /* the same, but only once it has its operands */
+	const char *common[10]; /* optional: the options that the help shows first, in this order */
+	bool stays_here;	/* works on a lock file, so it cannot run on another host */
+	bool takes_program;	/* what follows "--" is always a command to run */
+	bool may_take_program;	/* the same, but only once it has its operands */
 	bool reads_here; /* serves this machine's programs, so it cannot run on another host */
 
 	/*

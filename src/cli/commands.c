@@ -98,22 +98,43 @@ static struct error *open_topic(const char *topic)
 			  page);
 }
 
+static void print_option(const struct cli_option *option)
+{
+	SCOPED(str_drop) char *letter = option->letter ? str_format("-%c,", option->letter) : NULL;
+	SCOPED(str_drop)
+	char *form = str_format("--%s %s", option->name, option->value ? option->value : "");
+	console_print("  %-3s %-24s %s\n", letter ? letter : "", form, option->help);
+}
+
+/* Takes the option out of the list, so that the help shows it only once. */
+static const struct cli_option *pick_option(struct option_list *options, const char *name)
+{
+	for (size_t i = 0; i < options->count; i++)
+		if (options->items[i].option && str_equal(options->items[i].option->name, name))
+			return TAKE(options->items[i].option);
+	abort();
+}
+
 static void print_options(const struct command *command)
 {
 	SCOPED(option_list_release) struct option_list options = { 0 };
 	command_options(command, &options);
+	const char *heading = "Options";
+	if (command && command->common[0]) {
+		console_print("\nCommon options:\n");
+		for (size_t i = 0; i < COUNT_OF(command->common) && command->common[i]; i++)
+			print_option(pick_option(&options, command->common[i]));
+		heading = "More options";
+	}
 	for (size_t i = 0; i < options.count; i++) {
 		const struct cli_option *option = options.items[i].option;
-		SCOPED(str_drop)
-		char *letter = option->letter ? str_format("-%c,", option->letter) : NULL;
-		SCOPED(str_drop)
-		char *form =
-			str_format("--%s %s", option->name, option->value ? option->value : "");
-		if (!i || option == general_options)
-			console_print("\n%s:\n", option == general_options
-							 ? "Options of every command"
-							 : "Options");
-		console_print("  %-3s %-24s %s\n", letter ? letter : "", form, option->help);
+		if (!option)
+			continue;
+		if (option == general_options)
+			heading = "Options of every command";
+		if (heading)
+			console_print("\n%s:\n", TAKE(heading));
+		print_option(option);
 	}
 }
 

@@ -235,50 +235,50 @@ const struct cli_option exit_code_options[] = {
 
 const struct cli_option inputs_options[] = {
 	OPTION(inputs, cmdline, inputs, 0, "inputs", "LOCKFILE",
-	       "record its pins as what the data was made from"),
+	       "record its pins as the version's inputs"),
 	{ 0 },
 };
 
 const struct cli_option choosing_options[] = {
 	OPTION(text, selector, version, 0, "version", "SEL",
-	       "latest, latest~N, a version or a tag"),
+	       "choose a version: by name, tag or latest~N"),
 	OPTION(time_text, selector, as_of, 0, "as-of", "TIME",
-	       "the version that was in force at TIME"),
-	FLAG(selector, or_older, 0, "or-older", "or the one before it, if that is gone"),
-	OPTION(age, selector, max_age, 0, "max-age", "DUR", "fail if the version is older"),
+	       "choose the one that was the latest at TIME"),
+	FLAG(selector, or_older, 0, "or-older", "with --as-of, take an older one if it is gone"),
+	OPTION(age, selector, max_age, 0, "max-age", "DUR",
+	       "fail if the version is older than DUR"),
 	{ 0 },
 };
 
 const struct cli_option describing_options[] = {
 	OPTION(message, making, publish.message, 'm', "message", "TEXT", "describe the version"),
 	OPTION(meta, making, publish.meta, 0, "meta", "KEY=VALUE",
-	       "record a fact with it (repeatable)"),
-	OPTION(list, making, publish.tags, 0, "tag", "NAME",
-	       "set or move a tag to it (repeatable)"),
+	       "record a fact with the version (repeatable)"),
+	OPTION(list, making, publish.tags, 0, "tag", "NAME", "tag the version (repeatable)"),
 	{ 0 },
 };
 
 const struct cli_option condition_options[] = {
 	FLAG(making, publish.if_changed, 0, "if-changed",
-	     "make none if the latest has the same data"),
+	     "make no version if the data is unchanged"),
 	OPTION(latest, making, expected_latest, 0, "if-latest", "V",
-	       "fail unless V (or none) is the latest"),
+	       "fail unless the latest version is V (or none)"),
 	OPTION(duration, making, publish.wait, 0, "wait", "DUR",
-	       "wait no longer for earlier writers"),
+	       "wait at most DUR for earlier writers"),
 	{ 0 },
 };
 
 const struct cli_option making_options[] = {
-	OPTION(name, making, given_name, 0, "version", "V", "give it this timestamp for a name"),
-	FLAG(making, append, 0, "append", "add the files to those of the latest"),
+	OPTION(name, making, given_name, 0, "version", "V", "name the version after the time V"),
+	FLAG(making, append, 0, "append", "keep the latest version's files, and add these"),
 	FLAG(making, overwrite_partitions, 0, "overwrite-partitions",
-	     "replace only the partitions with new data"),
+	     "replace only the partitions that have new data"),
 	OPTION(partition, making, publish.partitions, 0, "partition", "P",
-	       "replace P, and no others (repeatable)"),
+	       "replace partition P and no other (repeatable)"),
 	OPTION(shrink, making, publish.max_shrink, 0, "max-shrink", "PERCENT",
-	       "fail if it is that much smaller than the latest"),
+	       "fail if the data has shrunk by more than this"),
 	FLAG(making, publish.allow_empty, 0, "allow-empty", "make a version even with no data"),
-	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done"),
+	FLAG(making, publish.dry_run, 0, "dry-run", "say what would be done, and make no version"),
 	FLAG(making, publish.lists_changes, 0, "files",
 	     "in a dry run, name the files that would change"),
 	{ 0 },
@@ -289,7 +289,7 @@ const struct cli_option layout_options[] = {
 	       "plain, shared, packed or encrypted, from now on"),
 	FLAG(making, publish.rewrite, 0, "rewrite", "share no bytes with other versions"),
 	OPTION(delta_lake, making, publish.delta_lake, 0, "delta-lake", NULL,
-	       "keep a Delta Lake log of the latest from now on"),
+	       "keep a Delta Lake log from now on"),
 	OPTION(no_delta_lake, making, publish.delta_lake, 0, "no-delta-lake", NULL,
 	       "remove the Delta Lake log"),
 	{ 0 },

@@ -21,7 +21,7 @@ static struct error *abort_run(struct cmdline *line)
 
 static const struct cli_option abort_options[] = {
 	OPTION(duration, abort_args, wait, 0, "wait", "DUR",
-	       "wait no longer for a commit under way"),
+	       "wait at most DUR for a commit under way"),
 	{ 0 },
 };
 

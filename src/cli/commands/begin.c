@@ -24,7 +24,7 @@ static struct error *begin_run(struct cmdline *line)
 
 static const struct cli_option begin_options[] = {
 	OPTION(layout, begin_args, layout, 0, "layout", "LAYOUT",
-	       "plain, shared, packed or encrypted, from its commit on"),
+	       "plain, shared, packed or encrypted"),
 	{ 0 },
 };
 

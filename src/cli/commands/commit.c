@@ -36,6 +36,7 @@ const struct command commit_command = {
 		     GROUP(condition_options, commit_args, making),
 		     GROUP(making_options, commit_args, making),
 		     GROUP(layout_options, commit_args, making) },
+	.common = { "expect-tasks", "message", "tag", "append", "overwrite-partitions", "dry-run" },
 	.run = commit_run,
 	.check = commit_check,
 };

@@ -196,7 +196,7 @@ static struct error *copy_check(struct cmdline *line)
 }
 
 static const struct cli_option copy_options[] = {
-	FLAG(copy_args, all, 0, "all", "copy every version that is missing, and the tags"),
+	FLAG(copy_args, all, 0, "all", "copy every missing version, and the tags"),
 	FLAG(copy_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	OPTION(list, copy_args, making.publish.tags, 0, "tag", "NAME",
 	       "set or move a tag to the copy (repeatable)"),
@@ -214,6 +214,7 @@ const struct command copy_command = {
 	.options = { GROUP(choosing_options, copy_args, selector),
 		     { copy_options },
 		     GROUP(layout_options, copy_args, making) },
+	.common = { "all", "version", "as-of", "tag", "recursive" },
 	.offer = copy_offer,
 	.accept = copy_accept,
 	.check = copy_check,

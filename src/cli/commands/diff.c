@@ -390,7 +390,7 @@ static struct error *patch_accept(struct cmdline *line, struct offer *offer)
 static const struct cli_option diff_options[] = {
 	FLAG(diff_args, stat, 0, "stat", "add each file's old and new size"),
 	FLAG(diff_args, patch, 'p', "patch", "show how the files differ, through diff -u"),
-	OPTION(text, diff_args, tool, 0, "tool", "CMD", "or through CMD OLD NEW"),
+	OPTION(text, diff_args, tool, 0, "tool", "CMD", "show how they differ through CMD OLD NEW"),
 	OPTION(text, diff_args, lock, 0, "lock", "OLDFILE",
 	       "compare the lock file with an older one"),
 	{ 0 },

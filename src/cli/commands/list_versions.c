@@ -93,6 +93,8 @@ static struct error *list_versions_run(struct cmdline *line)
 }
 
 static const struct cli_option list_options[] = {
+	FLAG(list_versions_args, listing.details, 'l', "long",
+	     "add age, size, files, tags and message"),
 	OPTION(count, list_versions_args, listing.limit, 'n', "limit", "N", "only the newest N"),
 	OPTION(time, list_versions_args, listing.since, 0, "since", "TIME",
 	       "only those from TIME on"),
@@ -102,8 +104,6 @@ static const struct cli_option list_options[] = {
 	       "only those that changed this file or folder"),
 	OPTION(meta, list_versions_args, sift.meta, 0, "where", "KEY=VALUE",
 	       "only those with this fact (repeatable)"),
-	FLAG(list_versions_args, listing.details, 'l', "long",
-	     "add age, size, files, tags and message"),
 	FLAG(list_versions_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(list_versions_args, listing.archived, 0, "archived", "list the archives instead"),
 	{ 0 },

@@ -323,17 +323,16 @@ static struct error *load_check(struct cmdline *line)
 
 static const struct cli_option load_options[] = {
 	OPTION(list, load_args, selection.include, 0, "include", "GLOB",
-	       "only the files that match (repeatable)"),
+	       "load only the files that match (repeatable)"),
 	OPTION(list, load_args, selection.exclude, 0, "exclude", "GLOB",
 	       "leave out what matches (repeatable)"),
-	OPTION(text, load_args, file, 0, "file", "PATH",
-	       "only this file of the tree, as its bytes"),
+	OPTION(text, load_args, file, 0, "file", "PATH", "load only this file of the tree"),
 	FLAG(load_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(load_args, update, 'u', "update", "fetch only what differs, and keep local changes"),
 	FLAG(load_args, checksum, 0, "checksum", "read DEST's files, even if they look unchanged"),
-	FLAG(load_args, salvage, 0, "salvage", "of a damaged version, get out all that is sound"),
+	FLAG(load_args, salvage, 0, "salvage", "load the sound files of a damaged version"),
 	FLAG(load_args, dry_run, 0, "dry-run", "name the files that would change"),
-	FLAG(load_args, force, 'f', "force", "replace a directory, or with -u local changes"),
+	FLAG(load_args, force, 'f', "force", "replace DEST; with -u, give up local changes"),
 	{ 0 },
 };
 
@@ -346,6 +345,8 @@ const struct command load_command = {
 	.required = 1,
 	ARGS(load_args, .force = false),
 	.options = { GROUP(choosing_options, load_args, selector), { load_options } },
+	.common = { "version", "as-of", "update", "include", "exclude", "file", "dry-run",
+		    "force" },
 	.offer = load_offer,
 	.accept = load_accept,
 	.conclude = load_conclude,

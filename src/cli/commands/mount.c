@@ -155,10 +155,10 @@ static struct error *take_local_dir(void *slot, const char *text)
 }
 
 static const struct cli_option mount_options[] = {
-	FLAG(mount_args, all, 0, "all", "show every version, as VERSION/NAME, and the tags"),
+	FLAG(mount_args, all, 0, "all", "show every version, and the tags"),
 	FLAG(mount_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	OPTION(local_dir, mount_args, reading.cache_dir, 0, "cache", "DIR",
-	       "keep what is fetched in DIR, also for later mounts"),
+	       "keep what is fetched in DIR, for later reads"),
 	OPTION(size, mount_args, reading.cache_size, 0, "cache-size", "SIZE",
 	       "let the cache take up to SIZE (default 10G)"),
 	{ 0 },
@@ -173,6 +173,7 @@ const struct command mount_command = {
 	.required = 2,
 	ARGS(mount_args, .all = false),
 	.options = { GROUP(choosing_options, mount_args, selector), { mount_options } },
+	.common = { "version", "as-of", "cache", "all" },
 	.may_take_program = true,
 	.reads_here = true,
 	.run = mount_run,

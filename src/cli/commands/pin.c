@@ -123,17 +123,17 @@ static struct error *pin_check(struct cmdline *line)
 
 static const struct cli_option pin_options[] = {
 	FLAG(pin_args, request.recursive, 'r', "recursive", "pin every dataset under a root"),
-	FLAG(pin_args, update, 'u', "update", "resolve the pins' selectors again"),
+	FLAG(pin_args, update, 'u', "update", "move pins to what their selectors name now"),
 	FLAG(pin_args, delete, 'd', "delete", "drop a pin"),
 	OPTION(text, pin_args, inputs_of, 0, "inputs-of", "DATASET",
-	       "pin what its version was made from"),
-	FLAG(pin_args, request.no_keep, 0, "no-keep", "set no tag to keep the version from prunes"),
+	       "pin the data that DATASET was made from"),
+	FLAG(pin_args, request.no_keep, 0, "no-keep", "set no tag, so the version can be pruned"),
 	OPTION(list, pin_args, request.selection.include, 0, "include", "GLOB",
 	       "only the files that match (repeatable)"),
 	OPTION(list, pin_args, request.selection.exclude, 0, "exclude", "GLOB",
 	       "leave out what matches (repeatable)"),
 	OPTION(text, pin_args, lock, 0, "lock", "LOCKFILE",
-	       "use it in place of ./" DEFAULT_LOCKFILE),
+	       "use this file, not the nearest " DEFAULT_LOCKFILE),
 	{ 0 },
 };
 
@@ -146,6 +146,7 @@ const struct command pin_command = {
 	.operands = "DP",
 	ARGS(pin_args, .update = false),
 	.options = { GROUP(choosing_options, pin_args, request.selector), { pin_options } },
+	.common = { "version", "as-of", "update", "delete" },
 	.stays_here = true,
 	.run = pin_run,
 	.check = pin_check,

@@ -59,12 +59,12 @@ static struct error *pull_run(struct cmdline *line)
 }
 
 static const struct cli_option pull_options[] = {
+	FLAG(pull_args, options.dry_run, 0, "dry-run", "name the files that would change"),
 	FLAG(pull_args, options.force, 'f', "force", "give up local changes to pinned files"),
 	FLAG(pull_args, options.reads_all, 0, "checksum",
 	     "read all files, even if they look unchanged"),
-	FLAG(pull_args, options.dry_run, 0, "dry-run", "name the files that would change"),
 	OPTION(text, pull_args, lock, 0, "lock", "LOCKFILE",
-	       "use it in place of ./" DEFAULT_LOCKFILE),
+	       "use this file, not the nearest " DEFAULT_LOCKFILE),
 	{ 0 },
 };
 

@@ -123,11 +123,11 @@ static struct error *resolve_check(struct cmdline *line)
 }
 
 static const struct cli_option resolve_options[] = {
-	FLAG(resolve_args, path, 0, "path", "print the path or URL of its payload"),
+	FLAG(resolve_args, path, 0, "path", "print the path or URL of the version's data"),
 	FLAG(resolve_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	FLAG(resolve_args, files, 0, "files", "print the path or URL of each data file"),
 	OPTION(list, resolve_args, include, 0, "include", "GLOB",
-	       "only the files that match (repeatable)"),
+	       "with --files, only these (repeatable)"),
 	{ 0 },
 };
 
@@ -140,6 +140,7 @@ const struct command resolve_command = {
 	.required = 1,
 	ARGS(resolve_args, .path = false),
 	.options = { GROUP(choosing_options, resolve_args, selector), { resolve_options } },
+	.common = { "path", "files", "version", "as-of", "max-age" },
 	.run = resolve_run,
 	.check = resolve_check,
 };

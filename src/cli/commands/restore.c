@@ -95,6 +95,7 @@ const struct command restore_command = {
 		     GROUP(describing_options, restore_args, making),
 		     GROUP(condition_options, restore_args, making),
 		     GROUP(layout_options, restore_args, making) },
+	.common = { "version", "as-of", "message", "tag", "recursive" },
 	.run = restore_run,
 	.check = restore_check,
 };

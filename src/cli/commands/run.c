@@ -78,6 +78,7 @@ const struct command run_command = {
 		     GROUP(condition_options, run_args, making),
 		     GROUP(making_options, run_args, making),
 		     GROUP(layout_options, run_args, making) },
+	.common = { "message", "tag", "append", "overwrite-partitions", "dry-run" },
 	.takes_program = true,
 	.run = run_run,
 	.check = run_check,

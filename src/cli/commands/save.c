@@ -433,11 +433,11 @@ static const struct cli_option save_options[] = {
 	FLAG(save_args, if_current, 0, "if-current", "fail unless SOURCE came from the latest"),
 	FLAG(save_args, making.publish.force, 'f', "force",
 	     "save even if that undoes others' changes"),
-	FLAG(save_args, unpack, 0, "unpack", "take a tar or zip file as a tree"),
+	FLAG(save_args, unpack, 0, "unpack", "save the tree that a tar or zip file holds"),
 	OPTION(charset, save_args, charset, 0, "unpack-charset", "NAME",
-	       "the code page of the names in it"),
+	       "the code page of the names in that file"),
 	OPTION(text, save_args, task, 0, "task", "T", "make an attempt at this task of JOB"),
-	OPTION(text, save_args, to, 0, "to", "PATH", "put SOURCE at PATH in the tree"),
+	OPTION(text, save_args, to, 0, "to", "PATH", "put SOURCE at PATH in the version"),
 	{ 0 },
 };
 
@@ -457,6 +457,8 @@ const struct command save_command = {
 		     GROUP(condition_options, save_args, making),
 		     GROUP(making_options, save_args, making),
 		     GROUP(layout_options, save_args, making) },
+	.common = { "message", "tag", "exec", "exclude", "if-changed", "layout", "append",
+		    "overwrite-partitions", "to", "dry-run" },
 	.offer = save_offer,
 	.accept = save_accept,
 	.from = 1,

@@ -129,6 +129,6 @@ const struct command show_command = {
 	.operands = "D",
 	.required = 1,
 	ARGS(show_args, .files = false),
-	.options = { GROUP(choosing_options, show_args, selector), { show_options } },
+	.options = { { show_options }, GROUP(choosing_options, show_args, selector) },
 	.run = show_run,
 };

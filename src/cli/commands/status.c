@@ -166,7 +166,7 @@ static const struct cli_option status_options[] = {
 	       "leave out what matches (repeatable)"),
 	FLAG(status_args, checksum, 0, "checksum", "read all files, even if they look unchanged"),
 	OPTION(text, status_args, lock, 0, "lock", "LOCKFILE",
-	       "use it in place of ./" DEFAULT_LOCKFILE),
+	       "use this file, not the nearest " DEFAULT_LOCKFILE),
 	{ 0 },
 };
 
@@ -180,6 +180,7 @@ const struct command status_command = {
 	.options = { GROUP(choosing_options, status_args, selector),
 		     { status_options },
 		     { exit_code_options, IN_CMDLINE } },
+	.common = { "exit-code", "exclude", "version" },
 	.offer = status_offer,
 	.accept = status_accept,
 	.check = status_check,

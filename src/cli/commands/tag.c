@@ -187,6 +187,7 @@ const struct command tag_command = {
 	.extra_advice = ": a version goes after --version",
 	ARGS(tag_args, .force = false),
 	.options = { GROUP(choosing_options, tag_args, selector), { tag_options } },
+	.common = { "version", "force", "delete", "message", "log" },
 	.run = tag_run,
 	.check = tag_check,
 };

@@ -224,7 +224,7 @@ static const struct cli_option verify_options[] = {
 	FLAG(verify_args, repair, 0, "repair", "mend what is damaged, in place"),
 	OPTION(list, verify_args, sources, 0, "from", "SOURCE",
 	       "a mirror, folder or file to mend from"),
-	FLAG(verify_args, dry_run, 0, "dry-run", "say what could be mended"),
+	FLAG(verify_args, dry_run, 0, "dry-run", "with --repair, say what could be mended"),
 	FLAG(verify_args, record, 0, "record", "give another program's version a manifest"),
 	FLAG(verify_args, recursive, 'r', "recursive", "cover every dataset under a root"),
 	{ 0 },
@@ -240,6 +240,7 @@ const struct command verify_command = {
 	.required = 1,
 	ARGS(verify_args, .all = false),
 	.options = { GROUP(choosing_options, verify_args, selector), { verify_options } },
+	.common = { "all", "version", "repair", "from" },
 	.run = verify_run,
 	.check = verify_check,
 };

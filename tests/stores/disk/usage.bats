@@ -27,6 +27,12 @@ documented() {
 	same "$(commands | wc -l)" "$(find "$PROJECT/man" -name 'dsver-*.1' | wc -l)"
 }
 
+@test "a command's help has its common options first" {
+	order=$(dsver help save | grep -oP '^\w.*options:|^Options.*:|^  (-., |    )\K--(message|append|rewrite|json)')
+	same "$order" "$(lines "Common options:" --message --append "More options:" --rewrite \
+		"Options of every command:" --json)"
+}
+
 @test "the help groups all the commands by purpose, and points to the tutorial" {
 	groups=$(dsver help | awk '/^Options/ { exit } /:$/ { printf "\n%s", $0 } /^  / { printf " %s", $1 }')
 	same "$groups" "
