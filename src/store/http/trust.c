@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "base/str.h"
+#include "store/http/roots.h"
 
 /* A private authority has a short file of its own, or is appended to a copy of the system's. */
 #define SHORT_FILE 8
@@ -151,13 +152,6 @@ static bool is_directory(const char *path)
 	return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static const char *built_in(CURL *curl, CURLINFO which)
-{
-	char *path = NULL;
-	curl_easy_getinfo(curl, which, &path);
-	return path;
-}
-
 /* There a root is filed under a hash of its name, and so is read only if a server names it. */
 static char *find_hashed_root(const char *path)
 {
@@ -195,13 +189,13 @@ static const char *directory_of(CURL *curl, const char *named, const char *own_f
 		return named;
 	if (!own_file && str_env("SSL_CERT_DIR"))
 		return str_env("SSL_CERT_DIR");
-	return named ? NO_DIRECTORY : built_in(curl, CURLINFO_CAPATH);
+	return named ? NO_DIRECTORY : roots_of_system(curl).dir;
 }
 
 static const struct site *site_of(CURL *curl, const char *url, const char *own_file)
 {
 	const char *named = named_roots(own_file), *dir = directory_of(curl, named, own_file);
-	const char *file = named ? named : built_in(curl, CURLINFO_CAINFO);
+	const char *file = named ? named : roots_of_system(curl).file;
 	const char *host = url + strlen("https://");
 	SCOPED(str_drop) char *origin = str_slice(host, strcspn(host, "/?"));
 	pthread_mutex_lock(&lock);
