@@ -1,7 +1,7 @@
 #include "base/clock.h"
 
-#include <errno.h>
 #include <pthread.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -70,8 +70,9 @@ static bool ticker_rest(struct ticker *ticker)
 	int64_t end = read_clock(CLOCK_MONOTONIC) + ticker->period;
 	struct timespec until = { .tv_sec = end / SECOND, .tv_nsec = end % SECOND * 1000000 };
 	pthread_mutex_lock(&ticker->lock);
-	for (int status = 0; !ticker->stopping && status != ETIMEDOUT;)
-		status = pthread_cond_timedwait(&ticker->stop_asked, &ticker->lock, &until);
+	while (!ticker->stopping &&
+	       portable_condition_wait(&ticker->stop_asked, &ticker->lock, until))
+		continue;
 	bool going = !ticker->stopping;
 	pthread_mutex_unlock(&ticker->lock);
 	return going;
@@ -89,11 +90,7 @@ struct ticker *ticker_start(int64_t period, void (*tick)(void *), void *arg)
 {
 	struct ticker *ticker = NEW(struct ticker);
 	*ticker = (struct ticker){ .period = period, .tick = tick, .arg = arg };
-	pthread_condattr_t monotonic;
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&ticker->stop_asked, &monotonic);
-	pthread_condattr_destroy(&monotonic);
+	portable_condition_init(&ticker->stop_asked);
 	pthread_mutex_init(&ticker->lock, NULL);
 	return memory_check(pthread_create(&ticker->thread, NULL, ticker_run, ticker) ? NULL
 										      : ticker);

@@ -1,12 +1,13 @@
 #include "base/interrupt.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/portable.h"
 
 /* timeout(1) signals its command and then the whole group, and means that as one request. */
 #define ECHO_MILLISECONDS 100
@@ -54,7 +55,7 @@ void interrupt_install(void)
 	/* A closed pipe or a file size limit is then a failed write like any other. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (pipe2(wake_pipe, O_CLOEXEC) != 0)
+	if (portable_pipe(wake_pipe) != 0)
 		return;
 	/* No SA_RESTART: a call that may block for ever, such as opening a FIFO, has to end. */
 	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };

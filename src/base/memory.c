@@ -34,7 +34,9 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size)
 	if (items && needed <= *capacity)
 		return items;
 	*capacity = GREATER(GREATER(needed, 8), *capacity + *capacity / 2);
-	return memory_check(reallocarray(items, *capacity, size));
+	size_t bytes;
+	bool overflows = __builtin_mul_overflow(*capacity, size, &bytes);
+	return memory_check(overflows ? NULL : realloc(items, bytes));
 }
 
 void memory_drop(void *pointer_to_pointer)

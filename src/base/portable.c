@@ -8,9 +8,7 @@
 #include <unistd.h>
 
 #ifdef __linux__
-#include <linux/magic.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/vfs.h>
 #endif
@@ -28,7 +26,75 @@ static int rename_new_by_link(const char *from, const char *to)
 	return rename(from, to);
 }
 
+#ifdef __APPLE__
+
+void portable_condition_init(pthread_cond_t *condition)
+{
+	pthread_cond_init(condition, NULL);
+}
+
+bool portable_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+			     struct timespec until)
+{
+	const long second = 1000000000;
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	long left = (until.tv_sec - now.tv_sec) * second + until.tv_nsec - now.tv_nsec;
+	struct timespec wait = { left / second, left % second };
+	return left > 0 && pthread_cond_timedwait_relative_np(condition, lock, &wait) != ETIMEDOUT;
+}
+
+/* A program that another thread starts between these calls inherits the ends. */
+int portable_pipe(int ends[2])
+{
+	if (pipe(ends) != 0)
+		return -1;
+	fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+	fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+	return 0;
+}
+
+/* Here fsync() leaves the bytes in the drive's cache, but some file systems offer nothing more. */
+int portable_sync(int fd)
+{
+	if (fcntl(fd, F_FULLFSYNC) == 0)
+		return 0;
+	return errno == ENOTSUP || errno == ENOTTY || errno == EINVAL ? fsync(fd) : -1;
+}
+
+#else
+
+void portable_condition_init(pthread_cond_t *condition)
+{
+	pthread_condattr_t monotonic;
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+}
+
+bool portable_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+			     struct timespec until)
+{
+	return pthread_cond_timedwait(condition, lock, &until) != ETIMEDOUT;
+}
+
+int portable_pipe(int ends[2])
+{
+	return pipe2(ends, O_CLOEXEC);
+}
+
+int portable_sync(int fd)
+{
+	return fsync(fd);
+}
+
+#endif
+
 #ifdef __linux__
+
+/* The headers of Linux name it only from 5.17. */
+#define FUSE_MAGIC 0x65735546
 
 clockid_t portable_elapsed_clock(void)
 {
@@ -78,7 +144,7 @@ void portable_start_writeback(int fd, uint64_t offset, uint64_t length)
 bool portable_is_fuse(const char *path)
 {
 	struct statfs system;
-	return statfs(path, &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
+	return statfs(path, &system) == 0 && system.f_type == FUSE_MAGIC;
 }
 
 uint64_t portable_mapped_bytes(void)

@@ -118,7 +118,7 @@ struct process_source {
 static struct error *start_piped(struct process_source *process)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
+	if (portable_pipe(ends) != 0)
 		return error_errno(errno, "cannot run %s", process->argv[0]);
 	SCOPED(fd_drop) int write_end = ends[1];
 	process->output_fd = ends[0];

@@ -18,14 +18,20 @@ bool unicode_is_ascii(const char *text)
 	return !*text;
 }
 
-/* libc has no normalisation, but libarchive composes each name that it is given as UTF-8. */
-char *unicode_compose(const char *text)
+/* libc has no normalisation, but libarchive applies it to each name that is given as UTF-8. */
+char *unicode_normalize(const char *text)
 {
 	struct archive_entry *entry = memory_check(archive_entry_new());
 	bool converted = archive_entry_update_pathname_utf8(entry, text);
-	char *composed = str_copy(converted ? archive_entry_pathname(entry) : text);
+	char *normal = str_copy(converted ? archive_entry_pathname(entry) : text);
 	archive_entry_free(entry);
-	return composed;
+	return normal;
+}
+
+bool unicode_composes(void)
+{
+	SCOPED(str_drop) char *normal = unicode_normalize("e\u0301");
+	return str_equal(normal, "\u00e9");
 }
 
 struct error *unicode_from(const char *charset, const char *text, char **out)

@@ -150,9 +150,9 @@ enum {
 static char *original_of(const char *seen, const char *stored, size_t length)
 {
 	SCOPED(str_drop) char *original = str_slice(stored, length);
-	SCOPED(str_drop) char *composed = unicode_compose(original);
+	SCOPED(str_drop) char *normal = unicode_normalize(original);
 	/* It also puts a slash after a directory's name. */
-	const char *rest = str_equal(seen, original) ? "" : str_after(seen, composed);
+	const char *rest = str_equal(seen, original) ? "" : str_after(seen, normal);
 	return str_equal(rest, "") || str_equal(rest, "/") ? TAKE(original) : NULL;
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/index.h"
 #include "base/interrupt.h"
+#include "base/portable.h"
 #include "cli/console.h"
 
 #define DEVICE "/dev/fuse"
@@ -329,7 +330,7 @@ struct error *attachment_start(struct mount *mount, const char *dir, const char 
 			       struct attachment **out)
 {
 	int ended[2];
-	if (pipe2(ended, O_CLOEXEC) != 0)
+	if (portable_pipe(ended) != 0)
 		return error_errno(errno, "cannot mount at %s", dir);
 	SCOPED(attachment_drop) struct attachment *attachment = NEW(struct attachment);
 	*attachment =

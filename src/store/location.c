@@ -60,9 +60,12 @@ char *location_without_profile(const char *location)
 	const char *authority = location_kind_of(location) == LOCATION_S3
 					? str_after(location + scheme_length(location), "://")
 					: NULL;
-	const char *at = authority ? memrchr(authority, '@', strcspn(authority, "/")) : NULL;
-	return at ? str_format("%.*s%s", (int)(authority - location), location, at + 1)
-		  : str_copy(location);
+	if (!authority)
+		return str_copy(location);
+	const char *bucket = authority + strcspn(authority, "/");
+	while (bucket > authority && bucket[-1] != '@')
+		bucket--;
+	return str_format("%.*s%s", (int)(authority - location), location, bucket);
 }
 
 struct error *location_parse(const char *url, struct location *out)

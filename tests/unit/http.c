@@ -184,6 +184,26 @@ TEST(no_proxy_keeps_the_entries_for_the_port_of_the_url)
 	assert_text(proxy_exceptions("http://h:7/"), "*");
 }
 
+TEST(no_proxy_may_name_a_range_of_addresses)
+{
+	setenv("no_proxy", "10.16.0.0/12,fd00::/8,1.2.3.4/33", 1);
+	assert_text(proxy_exceptions("http://10.31.255.1:9000/"), "*");
+	assert_text(proxy_exceptions("https://[fdff::1]/"), "*");
+	static const char *const outside[] = { "http://10.32.0.1/", "http://[fe00::1]/",
+					       "http://253.0.0.1/", "http://1.2.3.4/",
+					       "http://10.16.0.1.example/" };
+	for (size_t i = 0; i < COUNT_OF(outside); i++)
+		assert_text(proxy_exceptions(outside[i]), getenv("no_proxy"));
+}
+
+TEST(no_request_reads_a_local_file)
+{
+	SCOPED(http_request_release)
+	struct http_request request = { .method = "GET", .url = str_copy("file:///dev/null") };
+	SCOPED(http_reply_release) struct http_reply reply = { 0 };
+	FAILS(ERR_FAILED, http_send(&request, &reply));
+}
+
 TEST(under_a_cap_the_threads_of_libcurl_get_small_stacks)
 {
 	if (getenv("SANITIZED"))

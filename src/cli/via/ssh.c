@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/portable.h"
 #include "base/process.h"
 #include "base/rate.h"
 
@@ -95,7 +96,7 @@ static struct error *spawn(struct ssh *ssh, char *const argv[])
 {
 	int to[2] = { -1, -1 }, from[2] = { -1, -1 };
 	ssh->complaints = tmpfile();
-	bool ready = ssh->complaints && pipe2(to, O_CLOEXEC) == 0 && pipe2(from, O_CLOEXEC) == 0;
+	bool ready = ssh->complaints && portable_pipe(to) == 0 && portable_pipe(from) == 0;
 	SCOPED(fd_drop) int its_input = to[0], its_output = from[1];
 	ssh->to_fd = to[1];
 	ssh->from_fd = from[0];

@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "base/path.h"
+#include "base/portable.h"
 #include "core/dataset/discover.h"
 #include "core/dataset/scan.h"
 #include "core/job/job.h"

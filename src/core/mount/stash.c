@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/portable.h"
 #include "base/report.h"
 
 /* The entries have a folder of their own, so that no file of the user's is ever taken for one. */

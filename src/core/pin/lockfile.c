@@ -10,6 +10,7 @@
 #include "base/bounds.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/portable.h"
 #include "core/content/diff.h"
 #include "store/store.h"
 
@@ -427,7 +428,7 @@ static struct error *replace_file(const char *path, const struct buffer *text)
 	SCOPED(fd_drop) int fd = mkostemp(temp, O_CLOEXEC);
 	if (fd >= 0)
 		fchmod(fd, old.st_mode & 0777);
-	if (fd >= 0 && !fd_write_all(fd, text->data, text->size) && !fsync(fd) &&
+	if (fd >= 0 && !fd_write_all(fd, text->data, text->size) && !portable_sync(fd) &&
 	    !rename(temp, path))
 		return NULL;
 	struct error *err = error_errno(errno, "cannot write the lock file %s", path);

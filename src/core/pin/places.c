@@ -15,7 +15,7 @@
 /* Resolves links only on the way to `dir`, so that the links below `dir` keep their names. */
 static char *below_by_any_way(const char *path, const char *dir)
 {
-	for (const char *end = path; end; end = *end ? strchrnul(end + 1, '/') : NULL) {
+	for (const char *end = path; end; end = *end ? end + 1 + strcspn(end + 1, "/") : NULL) {
 		SCOPED(str_drop)
 		char *way = str_slice(path, (size_t)GREATER(end - path, 1)), *real = path_real(way);
 		if (str_equal(real, dir))

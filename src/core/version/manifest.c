@@ -20,10 +20,13 @@ void page_type_addresses(enum layout_id layout, struct filelist *files)
 			files->items[i].at.kind = ADDRESS_EXTENTS;
 }
 
-static bool is_decomposed(const char *path)
+/* Saying so needlessly only makes an append read one more page. */
+static bool may_be_decomposed(const char *path)
 {
-	SCOPED(str_drop) char *composed = unicode_is_ascii(path) ? NULL : unicode_compose(path);
-	return composed && !str_equal(composed, path);
+	if (unicode_is_ascii(path))
+		return false;
+	SCOPED(str_drop) char *normal = unicode_normalize(path);
+	return !str_equal(normal, path) || !unicode_composes();
 }
 
 struct error *page_encode(const struct dataset *dataset, const struct filelist *files,
@@ -34,7 +37,7 @@ struct error *page_encode(const struct dataset *dataset, const struct filelist *
 			      .withheld = filelist_withheld(files) };
 	EACH_FILE (file, files) {
 		out->has_index |= file_side_kind(file) == SIDE_INDEX;
-		out->has_decomposed_name |= is_decomposed(file->path);
+		out->has_decomposed_name |= may_be_decomposed(file->path);
 	}
 	json_auto_t *header = record_header("page", NULL);
 	record_set_number(header, "format", FORMAT_2);

@@ -188,13 +188,13 @@ static struct error *check_twins(const struct filelist *parent, const struct sub
 	if (new.count)
 		list_spellings(parent, kept, &old);
 	for (size_t i = 0; old.count && i < new.count; i++) {
-		SCOPED(str_drop) char *composed = unicode_compose(new.items[i]);
+		SCOPED(str_drop) char *normal = unicode_normalize(new.items[i]);
 		if (strlist_find(&old, new.items[i]) < 0)
-			json_object_set_new(unmatched, composed, json_string(new.items[i]));
+			json_object_set_new(unmatched, normal, json_string(new.items[i]));
 	}
 	for (size_t i = 0; json_object_size(unmatched) && i < old.count; i++) {
-		SCOPED(str_drop) char *composed = unicode_compose(old.items[i]);
-		const char *twin = json_string_value(json_object_get(unmatched, composed));
+		SCOPED(str_drop) char *normal = unicode_normalize(old.items[i]);
+		const char *twin = json_string_value(json_object_get(unmatched, normal));
 		if (twin)
 			return error_hint(
 				error_new(ERR_FAILED,
@@ -202,7 +202,8 @@ static struct error *check_twins(const struct filelist *parent, const struct sub
 					  "composition, so it would land beside it",
 					  twin, old.items[i]),
 				"rename it to the same bytes, as 'convmv --%s' does",
-				str_equal(composed, old.items[i]) ? "nfc" : "nfd");
+				str_equal(normal, old.items[i]) == unicode_composes() ? "nfc"
+										      : "nfd");
 	}
 	return NULL;
 }
@@ -380,9 +381,9 @@ static bool want_namesakes(struct pages *pages, const char *path)
 	pages_want_path(pages, path);
 	if (unicode_is_ascii(path))
 		return false;
-	SCOPED(str_drop) char *composed = unicode_compose(path);
-	SCOPED(str_drop) char *inside = str_format("%s/", composed);
-	pages_want_path(pages, composed);
+	SCOPED(str_drop) char *normal = unicode_normalize(path);
+	SCOPED(str_drop) char *inside = str_format("%s/", normal);
+	pages_want_path(pages, normal);
 	pages_want_path(pages, inside);
 	return true;
 }
@@ -407,6 +408,9 @@ void merge_want_pages(struct pages *pages, const struct filelist *fresh, enum me
 		want_below(pages, replaced->items[i]);
 		has_twins |= want_namesakes(pages, replaced->items[i]);
 	}
+	/* Without a name's composed form there is no telling which page would hold it. */
+	bool anywhere = has_twins && !unicode_composes();
 	for (struct page *page = pages->items; page < pages->items + pages->count; page++)
-		page->wanted |= page->has_index || (has_twins && page->has_decomposed_name);
+		page->wanted |=
+			anywhere || page->has_index || (has_twins && page->has_decomposed_name);
 }

@@ -10,8 +10,10 @@
 #include "base/timestamp.h"
 #include "store/backend.h"
 #include "store/http/handle.h"
+#include "store/http/libcurl.h"
 #include "store/http/proxy.h"
 #include "store/http/secret.h"
+#include "store/http/url.h"
 
 #define DEFAULT_TIMEOUT MINUTE
 #define CONNECT_TIMEOUT (10 * SECOND)
@@ -94,19 +96,62 @@ static void stop(struct exchange *exchange, struct error *why)
  * When a kept connection dies without a word, libcurl quietly sends the request again on a new
  * one. The first may have taken effect, so whether to resend must be the caller's choice.
  */
-static int on_connected(void *arg, char *remote, char *local, int remote_port, int local_port)
+static bool may_send(struct exchange *exchange)
 {
-	(void)remote, (void)local, (void)remote_port, (void)local_port;
-	struct exchange *exchange = arg;
-	if (exchange->sent && !exchange->status) {
-		stop(exchange, error_new(ERR_TRANSIENT, "the connection closed without a reply"));
-		return CURL_PREREQFUNC_ABORT;
-	}
+	if (!exchange->sent || exchange->status)
+		return true;
+	stop(exchange, error_new(ERR_TRANSIENT, "the connection closed without a reply"));
+	return false;
+}
+
+static bool begin_sending(struct exchange *exchange)
+{
+	if (!may_send(exchange))
+		return false;
 	exchange->sent = true;
 	exchange->status = 0;
 	exchange->position = 0;
 	link_restart_silence(exchange->passage);
-	return CURL_PREREQFUNC_OK;
+	return true;
+}
+
+static int on_connected(void *arg, char *remote, char *local, int remote_port, int local_port)
+{
+	(void)remote, (void)local, (void)remote_port, (void)local_port;
+	return begin_sending(arg) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
+/* An older libcurl shows a request only once it has gone out, and a proxy's CONNECT as well. */
+static int on_trace(CURL *curl, curl_infotype type, char *data, size_t size, void *arg)
+{
+	(void)curl;
+	struct exchange *exchange = arg;
+	const char *method = exchange->request->method;
+	size_t length = strlen(method);
+	if (type == CURLINFO_HEADER_OUT && size > length && !memcmp(data, method, length) &&
+	    data[length] == ' ')
+		begin_sending(exchange);
+	return 0;
+}
+
+/* There a second sending is stopped by refusing its connection. */
+static int on_new_socket(void *arg, curl_socket_t socket, curlsocktype purpose)
+{
+	(void)socket, (void)purpose;
+	return may_send(arg) ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
+static void watch_sending(struct exchange *exchange)
+{
+	CURL *curl = exchange->curl;
+	curl_easy_setopt(curl, CURLOPT_PREREQDATA, exchange);
+	if (curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected) == CURLE_OK)
+		return;
+	curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, on_trace);
+	curl_easy_setopt(curl, CURLOPT_DEBUGDATA, exchange);
+	curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);
+	curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_new_socket);
+	curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, exchange);
 }
 
 static int on_progress(void *arg, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
@@ -264,7 +309,6 @@ static void set_connection(struct exchange *exchange)
 	CURL *curl = exchange->curl;
 	int64_t connecting = request->metadata ? METADATA_CONNECT_TIMEOUT : CONNECT_TIMEOUT;
 	curl_easy_setopt(curl, CURLOPT_URL, request->url);
-	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
 	curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
@@ -304,8 +348,7 @@ static void set_callbacks(struct exchange *exchange)
 {
 	CURL *curl = exchange->curl;
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->detail);
-	curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
-	curl_easy_setopt(curl, CURLOPT_PREREQDATA, exchange);
+	watch_sending(exchange);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
 	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
@@ -501,6 +544,9 @@ struct error *http_send_in_turn(const struct http_request *request, struct passa
 				struct http_reply *reply)
 {
 	http_reply_release(reply);
+	/* libcurl would also read local files, and speak many other protocols. */
+	if (!url_is_http(request->url))
+		return error_new(ERR_FAILED, "the URL starts with neither http:// nor https://");
 	if (!http_is_write(request))
 		TRY(interrupt_check());
 	if (request->stream)

@@ -43,8 +43,8 @@ char *proxy_exceptions(const char *url)
 	uint64_t port = url_port(url);
 	for (char *rest = entries, *entry; (entry = strsep(&rest, SEPARATORS));) {
 		const char *host = host_for_port(entry, port);
-		/* libcurl takes the star only when it stands alone. */
-		if (str_equal(host, "*"))
+		/* libcurl takes the star only when it stands alone, and ranges only from 7.86. */
+		if (host && (str_equal(host, "*") || url_is_in_range(url, host)))
 			return str_format("*");
 		if (host && *host)
 			strlist_add(&hosts, host);

@@ -71,6 +71,34 @@ static char *part_of(CURLU *url, CURLUPart which)
 	return str_copy(part ? part : "");
 }
 
+bool url_is_http(const char *url)
+{
+	return !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
+}
+
+bool url_is_in_range(const char *url, const char *range)
+{
+	SCOPED(curl_url_drop) CURLU *parsed = memory_check(curl_url());
+	const char *slash = strchr(range, '/');
+	uint64_t bits;
+	if (!slash || !str_to_u64(slash + 1, &bits) ||
+	    curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
+		return false;
+	SCOPED(str_drop) char *host = part_of(parsed, CURLUPART_HOST);
+	SCOPED(str_drop) char *start = str_slice(range, (size_t)(slash - range));
+	bool is_v6 = *host == '[';
+	host[strcspn(host, "]")] = '\0';
+	int family = is_v6 ? AF_INET6 : AF_INET;
+	unsigned char address[16], first[16];
+	if (bits > (is_v6 ? 128 : 32) || inet_pton(family, host + is_v6, address) != 1 ||
+	    inet_pton(family, start, first) != 1)
+		return false;
+	for (size_t bit = 0; bit < bits; bit++)
+		if ((address[bit / 8] ^ first[bit / 8]) & 0x80 >> bit % 8)
+			return false;
+	return true;
+}
+
 uint64_t url_port(const char *url)
 {
 	SCOPED(curl_url_drop) CURLU *parsed = memory_check(curl_url());
@@ -84,8 +112,7 @@ uint64_t url_port(const char *url)
 struct error *endpoint_parse(const char *url, const char *setting, struct endpoint *out)
 {
 	SCOPED(curl_url_drop) CURLU *parsed = memory_check(curl_url());
-	bool is_http = !strncasecmp(url, "http://", 7) || !strncasecmp(url, "https://", 8);
-	if (!is_http || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
+	if (!url_is_http(url) || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
 		return error_new(ERR_USAGE, "%s must be an http:// or https:// URL", setting);
 	SCOPED(str_drop) char *port = part_of(parsed, CURLUPART_PORT);
 	out->scheme = part_of(parsed, CURLUPART_SCHEME);

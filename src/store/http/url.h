@@ -10,6 +10,9 @@ char *url_encode(const char *text) __attribute__((returns_nonnull));
 char *url_encode_path(const char *path) __attribute__((returns_nonnull));
 /* NULL if the result would hold a NUL. */
 char *url_decode(const char *text, bool plus_is_space);
+bool url_is_http(const char *url); /* or https */
+/* Is the URL's host an address in a range such as 10.0.0.0/8 or fd00::/8? */
+bool url_is_in_range(const char *url, const char *range);
 /* The port that a URL names, or else its scheme's. 0 if it is no URL. */
 uint64_t url_port(const char *url);
 

@@ -193,7 +193,7 @@ static struct error *file_close(struct file_sink *file)
 {
 	int fd = file->fd;
 	bool sync = file->how.mode != WRITE_DATA || (file->in_place && !file->how.exported);
-	if (sync && fsync(fd) != 0 && !posix_lacks(errno))
+	if (sync && portable_sync(fd) != 0 && !posix_lacks(errno))
 		return error_errno(errno, "cannot write %s", file->path);
 	struct stat status;
 	if (file->how.stamp && !file->in_place && fstat(fd, &status) == 0)

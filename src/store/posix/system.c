@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/portable.h"
 #include "store/posix/internal.h"
 
 static uint64_t signature_of(const struct stat *status)
@@ -77,7 +78,7 @@ int posix_unstale(int number, const char *path)
 struct error *posix_sync(const char *path)
 {
 	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0 && (fsync(fd) == 0 || posix_lacks(errno)))
+	if (fd >= 0 && (portable_sync(fd) == 0 || posix_lacks(errno)))
 		return NULL;
 	return error_errno(posix_unstale(errno, path), "cannot flush %s", path);
 }
