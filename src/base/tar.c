@@ -58,7 +58,7 @@ struct error *tar_add(struct tar_writer *tar, const struct tar_entry *entry)
 	SCOPED(entry_drop) struct archive_entry *header = memory_check(archive_entry_new());
 	archive_entry_copy_pathname(header, entry->path);
 	archive_entry_set_filetype(header, entry->kind == TAR_DIR ? AE_IFDIR : AE_IFREG);
-	archive_entry_set_perm(header, entry->mode);
+	archive_entry_set_perm(header, (mode_t)entry->mode);
 	archive_entry_set_size(header, (la_int64_t)entry->size);
 	archive_entry_set_mtime(header, GREATER(entry->modified, 0) / SECOND, 0);
 	return tar_check(tar, archive_write_header(tar->archive, header) >= ARCHIVE_WARN);

@@ -172,7 +172,7 @@ static void put_byte(struct buffer *out, unsigned value)
 void thrift_put_varint(struct buffer *out, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)
-		put_byte(out, (value & 0x7f) | 0x80);
+		put_byte(out, (unsigned)(value & 0x7f) | 0x80);
 	put_byte(out, (unsigned)value);
 }
 

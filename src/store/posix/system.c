@@ -28,7 +28,7 @@ struct store_info posix_info(const struct stat *status)
 		.group = status->st_gid,
 		.passes_group_on = status->st_mode & S_ISGID,
 		.changed = status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec / 1000000,
-		.device = status->st_dev,
+		.device = (uint64_t)status->st_dev,
 	};
 	if (S_ISDIR(status->st_mode)) {
 		info.kind = STORE_DIR;
