@@ -14,9 +14,6 @@ void recall_start(struct recall *recall, struct dataset *dataset, const struct c
 	if (!source || content->stored || !content->listed || content->files->count < MANY_FILES ||
 	    !store_traits(source)->local || store_traits(dataset->store)->local)
 		return;
-	/* The note would keep the pages in the clear. */
-	if (dataset_is_encrypted(dataset))
-		return;
 	SCOPED(str_drop) char *url = store_canonical_url(dataset->store);
 	*recall = (struct recall){ dataset, object_cache_start(dataset),
 				   store_canonical_url(source), str_format("pages of %s", url) };
@@ -75,7 +72,9 @@ struct error *recall_pages(const struct recall *recall, const struct version *ve
 
 void recall_remember(const struct recall *recall, const struct version *version)
 {
-	if (!recall->folder || !version->pages.count)
+	/* The note would keep the pages in the clear. A save may learn only late that it encrypts.
+	 */
+	if (!recall->folder || !version->pages.count || dataset_is_encrypted(recall->dataset))
 		return;
 	struct new_note *note = note_begin((struct note_name){ recall->folder, recall->topic });
 	for (size_t i = 0; i < version->pages.count; i++) {
