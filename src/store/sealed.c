@@ -108,8 +108,11 @@ struct reading {
 	size_t length;
 	bool has_key;
 	struct key key;
-	struct buffer head, bytes;
-	size_t skipped; /* the bytes before the first piece that is wanted */
+	struct buffer head;
+	/* The caller's buffer gets the sealed bytes from `start` on, and then their clear ones. */
+	struct buffer *out;
+	size_t start;
+	size_t skipped; /* the sealed bytes before the first piece that is wanted */
 	bool has_ended; /* the file ends with the bytes */
 	struct hole hole;
 };
@@ -118,7 +121,11 @@ static void reading_release(struct reading *reading)
 {
 	key_wipe(&reading->key);
 	buffer_release(&reading->head);
-	buffer_release(&reading->bytes);
+}
+
+static size_t fetched(const struct reading *reading)
+{
+	return reading->out->size - reading->start;
 }
 
 static struct error *fetch_head(void *arg)
@@ -132,11 +139,11 @@ static struct error *fetch_head(void *arg)
 static struct error *fetch_between(struct reading *reading, uint64_t from, uint64_t to)
 {
 	const struct within *file = reading->file;
-	while (!reading->has_ended && from + reading->bytes.size < to) {
-		uint64_t at = from + reading->bytes.size;
+	while (!reading->has_ended && from + fetched(reading) < to) {
+		uint64_t at = from + fetched(reading);
 		size_t length = (size_t)LESSER(to - at, STORE_MAX_RANGE);
-		TRY(store_read_range(file->store, file->key, at, length, &reading->bytes));
-		reading->has_ended = from + reading->bytes.size < at + length;
+		TRY(store_read_range(file->store, file->key, at, length, reading->out));
+		reading->has_ended = from + fetched(reading) < at + length;
 	}
 	return NULL;
 }
@@ -160,9 +167,9 @@ static struct error *fetch_pieces(struct reading *reading)
 					  head_size + end * SEALED_PIECE_SIZE);
 	TRY(error_first(err, async_wait(&head)));
 	if (reads_through) {
-		buffer_add(&reading->head, buffer_text(&reading->bytes),
-			   LESSER(head_size, reading->bytes.size));
-		reading->skipped = (size_t)LESSER(from, reading->bytes.size);
+		buffer_add(&reading->head, buffer_text(reading->out) + reading->start,
+			   LESSER(head_size, fetched(reading)));
+		reading->skipped = (size_t)LESSER(from, fetched(reading));
 	}
 	if (reading->has_key)
 		return NULL;
@@ -195,27 +202,24 @@ static void open_piece(struct reading *reading, uint64_t number, struct span sea
 	}
 }
 
-static void open_pieces(struct reading *reading, struct buffer *out)
+/* The clear bytes are fewer, so they never overtake the pieces that have yet to be opened. */
+static void open_pieces(struct reading *reading)
 {
-	SCOPED(buffer_release) struct buffer edge = { 0 };
-	const struct buffer *bytes = &reading->bytes;
+	SCOPED(memory_drop) char *piece = memory_check(malloc(PIECE_SIZE));
+	struct buffer *out = reading->out;
 	uint64_t number = reading->offset / PIECE_SIZE, end = reading->offset + reading->length;
-	buffer_reserve(out, LESSER(reading->length, bytes->size));
-	for (size_t at = reading->skipped; at < bytes->size; at += SEALED_PIECE_SIZE, number++) {
-		struct span sealed = { bytes->data + at,
-				       LESSER(bytes->size - at, SEALED_PIECE_SIZE) };
-		uint64_t start = number * PIECE_SIZE, stop = start + age_clear_size(sealed.size);
-		uint64_t from = GREATER(start, reading->offset), to = LESSER(stop, end);
-		bool is_whole = from == start && to == stop;
-		if (!is_whole)
-			buffer_reserve(&edge, PIECE_SIZE);
-		open_piece(reading, number, sealed, at + sealed.size == bytes->size,
-			   is_whole ? out->data + out->size : edge.data);
-		if (is_whole)
-			buffer_truncate(out, out->size + (size_t)(to - from));
-		else if (from < to)
-			buffer_add(out, edge.data + (from - start), (size_t)(to - from));
+	size_t filled = reading->start;
+	buffer_reserve(out, 0);
+	for (size_t at = filled + reading->skipped; at < out->size;
+	     at += SEALED_PIECE_SIZE, number++) {
+		struct span sealed = { out->data + at, LESSER(out->size - at, SEALED_PIECE_SIZE) };
+		uint64_t start = number * PIECE_SIZE, from = GREATER(start, reading->offset);
+		uint64_t to = GREATER(LESSER(start + age_clear_size(sealed.size), end), from);
+		open_piece(reading, number, sealed, at + sealed.size == out->size, piece);
+		memcpy(out->data + filled, piece + (from - start), (size_t)(to - from));
+		filled += (size_t)(to - from);
 	}
+	buffer_truncate(out, filled);
 	if (!reading->has_key)
 		note_hole(&reading->hole, 0, end);
 	/* Even an empty file has a piece. */
@@ -230,12 +234,16 @@ static struct error *read_around(const struct within *file, uint64_t offset, siz
 	size_t start = out->size;
 	TRY(require_identity(file));
 	for (int tries = 0; tries < 2; tries++) {
-		SCOPED(reading_release) struct reading reading = { file, offset, length };
+		SCOPED(reading_release)
+		struct reading reading = { file, offset, length, .out = out, start };
 		reading.has_key = !tries && recall_key(file, &reading.key);
 		if (tries)
 			buffer_truncate(out, start);
-		TRY(fetch_pieces(&reading));
-		open_pieces(&reading, out);
+		struct error *err = fetch_pieces(&reading);
+		if (err && fetched(&reading))
+			buffer_truncate(out, start);
+		TRY(err);
+		open_pieces(&reading);
 		*hole = reading.hole;
 		if (!hole->is_there)
 			break;

@@ -220,6 +220,28 @@ struct error *age_encrypt(struct age_lock lock, struct span clear, struct buffer
 	return sink_finish(sink);
 }
 
+/* Each piece moves towards the end, so the last goes first. */
+struct error *age_encrypt_in_place(struct age_lock lock, struct buffer *bytes)
+{
+	SCOPED(buffer_release) struct buffer head = { 0 };
+	SCOPED(key_wipe) struct key key;
+	TRY(age_head_write(&lock, &head, &key));
+	size_t clear = bytes->size, sealed = (size_t)age_sealed_size(clear);
+	size_t pieces = (sealed - clear) / TAG_SIZE;
+	buffer_reserve(bytes, head.size + sealed - clear);
+	for (size_t number = pieces; number--;) {
+		unsigned char nonce[NONCE_SIZE];
+		char *place = bytes->data + head.size + number * SEALED_PIECE_SIZE;
+		size_t size = LESSER(clear - number * PIECE_SIZE, PIECE_SIZE);
+		memmove(place, bytes->data + number * PIECE_SIZE, size);
+		make_nonce(number, number + 1 == pieces, nonce);
+		aead_seal(&key, nonce, (struct span){ place, size }, place);
+	}
+	memcpy(bytes->data, head.data, head.size);
+	buffer_truncate(bytes, head.size + sealed);
+	return NULL;
+}
+
 struct error *age_decrypt(struct age_lock lock, struct span sealed, struct buffer *out)
 {
 	SCOPED(source_drop)

@@ -184,7 +184,7 @@ static struct error *write_and_unlock(struct logbook *logbook)
 	layout_allow_resuming(logbook->writer);
 	TRY(to->may_write(to->arg));
 	logbook_add_object(logbook, name);
-	return deposit_put(logbook->deposit, name, buffer_span(&note), withheld, false);
+	return deposit_put(logbook->deposit, name, &note, withheld, false);
 }
 
 struct error *logbook_write_note(struct logbook *logbook)

@@ -118,7 +118,7 @@ static struct error *write_page(size_t index, void *arg)
 	TRY(page_encode(paging->deposit->dataset, &stretch, &object, page));
 	page->first = first;
 	page->at = filelist_keep(&paging->pages->strings, name);
-	return deposit_put(paging->deposit, name, buffer_span(&object), page->withheld, false);
+	return deposit_put(paging->deposit, name, &object, page->withheld, false);
 }
 
 struct error *paging_write(const struct layout_target *to, struct deposit *deposit,

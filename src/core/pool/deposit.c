@@ -1,5 +1,6 @@
 #include "core/pool/deposit.h"
 
+#include "base/age/age.h"
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "core/pool/cache.h"
@@ -82,20 +83,29 @@ void deposit_note(struct deposit *deposit, const char *name)
 	pthread_mutex_unlock(&deposit->lock);
 }
 
-struct error *deposit_put(struct deposit *deposit, const char *name, struct span bytes,
+static struct error *encrypt_if_wanted(const struct dataset *dataset, const char *name,
+				       struct buffer *bytes)
+{
+	if (!dataset_is_encrypted(dataset))
+		return NULL;
+	TRY(keyring_unlock(dataset));
+	return age_encrypt_in_place((struct age_lock){ keyring_identity(dataset), name }, bytes);
+}
+
+struct error *deposit_put(struct deposit *deposit, const char *name, struct buffer *bytes,
 			  unsigned withheld, bool is_bulk)
 {
+	size_t size = bytes->size;
 	TRY(interrupt_check());
 	TRY(deposit_prepare_dir(deposit, "", withheld));
 	deposit_note(deposit, name);
-	struct store_write how = { WRITE_DATA, bytes.size, .withheld = withheld,
+	object_cache_keep(deposit->dataset->cache, name, 0, buffer_span(bytes));
+	TRY(encrypt_if_wanted(deposit->dataset, name, bytes));
+	struct store_write how = { WRITE_DATA, bytes->size, .withheld = withheld,
 				   .is_bulk = is_bulk };
-	SCOPED(str_drop) char *key = object_key(name);
-	struct store *store = keyring_store(deposit->dataset);
-	TRY(WITH_RESTARTS(3, store_write_bytes(store, key, &how, bytes)));
-	deposit->size += store_is_sealed(store) ? sealed_size_of(key, bytes.size) : bytes.size;
-	object_cache_keep(deposit->dataset->cache, name, 0, bytes);
-	object_cache_keep_size(deposit->dataset->cache, name, bytes.size, 0);
+	TRY(WITH_RESTARTS(3, store_write_bytes(deposit->store, name, &how, buffer_span(bytes))));
+	deposit->size += bytes->size;
+	object_cache_keep_size(deposit->dataset->cache, name, size, 0);
 	return NULL;
 }
 

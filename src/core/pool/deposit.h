@@ -28,8 +28,11 @@ void deposit_end(struct deposit *deposit, bool discard);
 
 /* As object_name(), with the next number. */
 char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suffix);
-/* Writes an object that is in no directory. The caller has added any keyring_padding(). */
-struct error *deposit_put(struct deposit *deposit, const char *name, struct span bytes,
+/*
+ * Writes an object that is in no directory. The caller has added any keyring_padding(). Afterwards
+ * the buffer has the bytes as they are stored, so that encrypting a pack takes no second one.
+ */
+struct error *deposit_put(struct deposit *deposit, const char *name, struct buffer *bytes,
 			  unsigned withheld, bool is_bulk) MUST_USE;
 
 /* A whole file is written to `store` directly. These prepare its directory, and note its name. */

@@ -19,11 +19,10 @@ void packs_start(struct packs *packs, struct layout_writer *writer, struct depos
 
 static struct error *send_pack(void *arg)
 {
-	const struct sent_pack *pack = arg;
+	struct sent_pack *pack = arg;
 	struct layout_writer *writer = pack->packs->writer;
 	TRY(writer->to.may_write(writer->to.arg));
-	TRY(deposit_put(pack->packs->deposit, pack->name, buffer_span(&pack->bytes), pack->withheld,
-			true));
+	TRY(deposit_put(pack->packs->deposit, pack->name, &pack->bytes, pack->withheld, true));
 	if (pack->has_handover)
 		layout_allow_resuming(writer);
 	return NULL;
@@ -43,7 +42,7 @@ static struct error *make_way(struct packs *packs, size_t size)
 	struct ring *ring = &packs->ring;
 	while (ring_busy(ring) == ring->width ||
 	       (ring_busy(ring) >= 2 && packs->on_their_way + size > most_at_risk(packs))) {
-		packs->on_their_way -= ((struct sent_pack *)ring_oldest(ring))->bytes.size;
+		packs->on_their_way -= ((struct sent_pack *)ring_oldest(ring))->size;
 		TRY(ring_land(ring));
 	}
 	return NULL;
@@ -61,8 +60,8 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 	toc_encode(&pack->toc, pack->name, &pack->bytes);
 	struct buffer spare = slot->bytes;
 	free(slot->name);
-	*slot = (struct sent_pack){ packs, TAKE(pack->name), pack->withheld, packs->is_large,
-				    pack->bytes };
+	*slot = (struct sent_pack){ packs,	     TAKE(pack->name), pack->withheld,
+				    packs->is_large, pack->bytes,      pack->bytes.size };
 	packs->on_their_way += pack->bytes.size;
 	ring_start(&packs->ring, send_pack);
 

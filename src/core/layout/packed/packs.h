@@ -38,6 +38,7 @@ struct packs {
 		unsigned withheld;
 		bool has_handover;
 		struct buffer bytes;
+		size_t size; /* before any encryption */
 	} slots[MOST_PACKS_SENT];
 	struct ring ring;
 };

@@ -37,7 +37,7 @@ static struct error *write_list(struct writing *writing)
 		return error_new(ERR_FAILED, "a file has too many extents for the packed layout");
 	buffer_clear(writing->extents);
 	writing->size = 0;
-	return deposit_put(writing->deposit, name, buffer_span(&frame), writing->withheld, false);
+	return deposit_put(writing->deposit, name, &frame, writing->withheld, false);
 }
 
 static bool join(struct extent *extent, const struct extent *next)
