@@ -98,15 +98,31 @@ static struct error *add_key(const struct stored *stored, void *keys)
 	return NULL;
 }
 
+static void list_keys(struct content *content, const struct file *file, struct strlist *out)
+{
+	const struct version *version = content->version;
+	struct file copy = *file;
+	error_free(layout_of(version)->each_stored(content->dataset, version->name,
+						   &(struct filelist){ &copy, 1 }, add_key, out));
+}
+
 /* A file that fails its checksum does not show which of its objects is at fault. */
 static void blame_all(struct content *content, const struct file *file)
 {
-	const struct version *version = content->version;
 	SCOPED(strlist_release) struct strlist keys = { 0 };
-	struct file copy = *file;
-	error_free(layout_of(version)->each_stored(content->dataset, version->name,
-						   &(struct filelist){ &copy, 1 }, add_key, &keys));
-	damage_record(content->dataset, version_witness(version), &keys);
+	list_keys(content, file, &keys);
+	damage_record(content->dataset, version_witness(content->version), &keys);
+}
+
+bool layout_is_suspect(struct content *content, const struct file *file,
+		       const struct strlist *damaged)
+{
+	SCOPED(strlist_release) struct strlist keys = { 0 };
+	list_keys(content, file, &keys);
+	for (size_t i = 0; i < keys.count; i++)
+		if (damage_covers(damaged, keys.items[i]))
+			return true;
+	return damage_covers_path(damaged, file->path);
 }
 
 struct content *layout_open(struct dataset *dataset, struct version *version)

@@ -180,6 +180,9 @@ uint64_t layout_stored_again(const struct layout *layout, const struct dataset *
 char *layout_payload_key(const struct dataset *dataset, const struct version *version);
 /* Content that borrows the version's list, so it ends before any more pages are listed. */
 struct content *layout_open(struct dataset *dataset, struct version *version);
+/* Might one of the `damaged` records be about this file? `content` is from layout_open(). */
+bool layout_is_suspect(struct content *content, const struct file *file,
+		       const struct strlist *damaged);
 /* The one walk over what a version stores, as far as its files are listed. */
 struct error *layout_each_stored(struct dataset *dataset, const struct version *version,
 				 stored_fn *visit, void *arg) MUST_USE;

@@ -1,6 +1,8 @@
 #include "core/mount/reading.h"
 
 #include "base/portable.h"
+#include "core/dataset/claim.h"
+#include "core/layout/layout.h"
 #include "core/mount/strides.h"
 #include "core/mount/supply.h"
 
@@ -20,6 +22,7 @@ struct large_file {
 	uint64_t hashed, furthest_read;
 	uint64_t asked_for;   /* the sum of all reads */
 	struct error *damage; /* once the hash has proved wrong */
+	bool is_screened;     /* by screen() */
 };
 
 /* A content that is being read. */
@@ -27,6 +30,10 @@ struct served {
 	struct reading *reading;
 	struct origin origin;
 	struct large_file **large; /* for each entry, or NULL; under the reading's lock */
+
+	pthread_mutex_t claims_lock;
+	struct claims claims; /* listed at most once, for the records of damage */
+	bool has_claims;
 };
 
 struct reading {
@@ -89,6 +96,7 @@ static void served_free(struct served *served)
 		free(large);
 	}
 	free(served->large);
+	claims_release(&served->claims);
 	free(served);
 }
 
@@ -125,7 +133,8 @@ struct open_file *reading_open(struct reading *reading, struct content *content,
 	if (at == reading->count) {
 		ARRAY_PUSH(reading, NEW(struct served));
 		*reading->items[at] =
-			(struct served){ reading, supply_origin(reading->supply, content) };
+			(struct served){ reading, supply_origin(reading->supply, content),
+					 .claims_lock = PTHREAD_MUTEX_INITIALIZER };
 	}
 	struct open_file *opened = NEW(struct open_file);
 	*opened = (struct open_file){ reading->items[at], file };
@@ -325,6 +334,36 @@ static struct error *advance_hash(const struct open_file *opened, struct large_f
 	return NULL;
 }
 
+/* Reading must not need more access than a load does, so a failed listing counts as empty. */
+static const struct strlist *recorded_damage(struct served *served)
+{
+	pthread_mutex_lock(&served->claims_lock);
+	if (!served->has_claims)
+		error_free(claims_list(served->origin.content->dataset, &served->claims));
+	served->has_claims = true;
+	pthread_mutex_unlock(&served->claims_lock);
+	return &served->claims.damaged;
+}
+
+/*
+ * If blocks have no checksums, a program that reads only a part of a file would never meet its
+ * damage. So a file that is on record as damaged is hashed whole before any of it is given out.
+ */
+static struct error *screen(const struct open_file *opened, struct large_file *large)
+{
+	struct content *content = opened->served->origin.content;
+	if (large->is_screened || large->damage || content->ops->blocks->has_checksums)
+		return NULL;
+	if (layout_is_suspect(content, opened->file, recorded_damage(opened->served))) {
+		struct error *err = content_hash(content, opened->file);
+		if (!error_is(err, ERR_DAMAGED))
+			TRY(TAKE(err));
+		large->damage = err;
+	}
+	large->is_screened = true;
+	return NULL;
+}
+
 /* Fails the read that completes a damaged file, and all reads after it. */
 static struct error *check_so_far(const struct open_file *opened, uint64_t from, uint64_t to)
 {
@@ -332,7 +371,9 @@ static struct error *check_so_far(const struct open_file *opened, uint64_t from,
 		return NULL;
 	struct large_file *large = large_file_of(opened->served, opened->file);
 	pthread_mutex_lock(&large->hash_lock);
-	struct error *err = advance_hash(opened, large, from, to);
+	struct error *err = screen(opened, large);
+	if (!err)
+		err = advance_hash(opened, large, from, to);
 	if (!err)
 		err = error_copy(large->damage);
 	pthread_mutex_unlock(&large->hash_lock);

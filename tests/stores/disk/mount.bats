@@ -213,6 +213,23 @@ awkward_tree() {
 	contains "$(<mount.err)" "do not match its checksum"
 }
 
+@test "once rot is on record, no part of that file is served, but a sound file of its name is" {
+	head -c 3000000 /dev/urandom >large
+	for layout in plain shared; do
+		DS=$ROOT/$layout/data
+		sound=$(dsver save "$DS" large --layout plain)
+		dsver save "$DS" large --layout "$layout" --rewrite
+		file=$(dsver resolve "$DS" --files)
+		touch -r "$file" time && chmod u+w "$file"
+		printf rot | dd of="$file" conv=notrunc status=none
+		touch -r time "$file"
+		run -6 dsver verify "$DS"
+		mkdir -p mnt
+		refused 1 "do not match its checksum" dsver mount "$DS" mnt -- head -c 3 mnt/data
+		dsver mount "$DS" mnt --version "$sound" -- cmp -n 3 large mnt/data
+	done
+}
+
 @test "a cache in the directory that is mounted over is refused before it is made" {
 	put text
 	ln -s mnt link
