@@ -33,6 +33,9 @@ struct known_hash {
 struct known_hashes {
 	struct known_hash *items;
 	size_t count, capacity;
+	/* For lookups: where the names that have the same top bits start. */
+	uint32_t *starts;
+	unsigned bits;
 };
 
 static void known_hashes_read(struct note_name name, struct known_hashes *out)
@@ -51,11 +54,27 @@ static int compare_names(const void *a, const void *b)
 	return (one->name > other->name) - (one->name < other->name);
 }
 
+/* Names are evenly spread, so this spares a search nearly all its misses of the processor's cache.
+ */
+static void known_hashes_prepare(struct known_hashes *known)
+{
+	for (known->bits = 1; known->count >> known->bits > 2;)
+		known->bits++;
+	size_t groups = (size_t)1 << known->bits;
+	known->starts = memory_zeroed(groups + 1, sizeof(*known->starts));
+	for (size_t i = 0; i < known->count; i++)
+		known->starts[(known->items[i].name >> (64 - known->bits)) + 1]++;
+	for (size_t i = 0; i < groups; i++)
+		known->starts[i + 1] += known->starts[i];
+}
+
 static const struct known_hash *find(const struct known_hashes *known, uint64_t name)
 {
-	return known->count ? bsearch(&(struct known_hash){ name }, known->items, known->count,
-				      sizeof(*known->items), compare_names)
-			    : NULL;
+	const uint32_t *group = known->count ? known->starts + (name >> (64 - known->bits)) : NULL;
+	for (size_t i = group ? group[0] : 0; group && i < group[1]; i++)
+		if (known->items[i].name == name)
+			return &known->items[i];
+	return NULL;
 }
 
 /* Gives the file its hash if its signature is still the same. `name` is within the folder. */
@@ -72,6 +91,7 @@ static bool known_hashes_recall(const struct known_hashes *known, const char *na
 static void known_hashes_release(struct known_hashes *known)
 {
 	free(known->items);
+	free(known->starts);
 	*known = (struct known_hashes){ 0 };
 }
 
@@ -242,6 +262,7 @@ struct error *changes_scan(struct store *store, const struct store_info *top,
 		folder->path = path_real(store_url(store));
 	if (folder->path && !request->reads_all)
 		known_hashes_read((struct note_name){ folder->path, TOPIC }, &reviewer.known);
+	known_hashes_prepare(&reviewer.known);
 	/* A signature counts only if it was taken after `began`. */
 	struct error *err =
 		folder->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;

@@ -1,6 +1,6 @@
 /*
  * Walking a tree, through its symbolic links. Most of the time goes to one stat() for each entry,
- * so several directories are read at once. The visitor runs in the caller's thread alone.
+ * so several directories are read at once, while the caller's thread visits the ones before.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -45,9 +45,13 @@ struct walk {
 	const struct backend *backend;
 	const char *top;
 	unsigned width;
-	struct dir *items;
+	struct dir **items;
 	size_t count, capacity;
-	size_t first_unvisited;
+
+	/* The directories that are being read. The visitor may meanwhile move `items`. */
+	struct dir *batch[DIRS_AT_ONCE];
+	size_t batch_size;
+	struct async reading;
 };
 
 static void forget_entries(struct dir *dir)
@@ -58,9 +62,11 @@ static void forget_entries(struct dir *dir)
 
 static void walk_release(struct walk *walk)
 {
+	error_free(async_wait(&walk->reading));
 	for (size_t i = 0; i < walk->count; i++) {
-		forget_entries(&walk->items[i]);
-		free(walk->items[i].name);
+		forget_entries(walk->items[i]);
+		free(walk->items[i]->name);
+		free(walk->items[i]);
 	}
 	free(walk->items);
 }
@@ -104,7 +110,7 @@ static struct error *look_at(size_t index, void *arg)
 static struct error *read_dir(size_t index, void *arg)
 {
 	const struct walk *walk = arg;
-	struct dir *dir = &walk->items[walk->first_unvisited + index];
+	struct dir *dir = walk->batch[index];
 	SCOPED(str_drop) char *path = path_join(walk->top, dir->name);
 	SCOPED(dir_drop) DIR *stream = opendir(path);
 	if (!stream)
@@ -125,11 +131,29 @@ static struct error *read_dir(size_t index, void *arg)
 			&(struct open_dir){ dir, path, dirfd(stream) });
 }
 
+static struct error *read_batch(void *arg)
+{
+	struct walk *walk = arg;
+	return pool_for(walk->batch_size, walk->width, read_dir, walk);
+}
+
+static void choose_batch(struct walk *walk, size_t first)
+{
+	walk->batch_size = LESSER(walk->count - first, DIRS_AT_ONCE);
+	memcpy(walk->batch, walk->items + first, walk->batch_size * sizeof(struct dir *));
+}
+
+static void add_dir(struct walk *walk, struct dir dir)
+{
+	ARRAY_PUSH(walk, NEW(struct dir));
+	*walk->items[walk->count - 1] = dir;
+}
+
 static bool lies_above(const struct walk *walk, size_t at, const struct stat *status)
 {
-	for (;; at = walk->items[at].parent) {
-		if (walk->items[at].device == status->st_dev &&
-		    walk->items[at].inode == status->st_ino)
+	for (;; at = walk->items[at]->parent) {
+		if (walk->items[at]->device == status->st_dev &&
+		    walk->items[at]->inode == status->st_ino)
 			return true;
 		if (!at)
 			return false;
@@ -146,7 +170,7 @@ static struct store_info describe(const struct walk *walk, size_t dir, const str
 		info = posix_describe(walk->backend, &entry->status);
 	info.withheld |= entry->withheld_on_way;
 	info.is_link = entry->is_link;
-	info.symlinked = entry->is_link || walk->items[dir].symlinked;
+	info.symlinked = entry->is_link || walk->items[dir]->symlinked;
 	return info;
 }
 
@@ -154,7 +178,8 @@ static struct error *visit_entry(struct walk *walk, size_t dir, const struct ent
 				 store_visit_fn *visit, void *arg)
 {
 	SCOPED(str_drop)
-	char *name = path_join(walk->items[dir].name, walk->items[dir].names.data + entry->name_at);
+	char *name =
+		path_join(walk->items[dir]->name, walk->items[dir]->names.data + entry->name_at);
 	if (entry->failure) {
 		SCOPED(str_drop) char *path = path_join(walk->top, name);
 		return cannot_read(entry->failure, path);
@@ -162,8 +187,8 @@ static struct error *visit_entry(struct walk *walk, size_t dir, const struct ent
 	struct store_info info = describe(walk, dir, entry);
 	struct error *err = visit(name, &info, arg);
 	if (!err && info.kind == STORE_DIR)
-		ARRAY_PUSH(walk, (struct dir){ TAKE(name), dir, entry->status.st_dev,
-					       entry->status.st_ino, info.symlinked });
+		add_dir(walk, (struct dir){ TAKE(name), dir, entry->status.st_dev,
+					    entry->status.st_ino, info.symlinked });
 	return error_ignore(err, ERR_SKIP);
 }
 
@@ -177,15 +202,23 @@ struct error *posix_walk(struct backend *backend, const char *path, const char *
 	struct stat top;
 	if (stat(path, &top) != 0)
 		return cannot_read(errno, path);
-	ARRAY_PUSH(&walk, (struct dir){ str_copy(""), 0, top.st_dev, top.st_ino });
-	while (walk.first_unvisited < walk.count) {
-		size_t end = LESSER(walk.count, walk.first_unvisited + DIRS_AT_ONCE);
-		TRY(pool_for(end - walk.first_unvisited, walk.width, read_dir, &walk));
-		for (; walk.first_unvisited < end; walk.first_unvisited++) {
-			size_t dir = walk.first_unvisited;
-			for (size_t i = 0; i < walk.items[dir].count; i++)
-				TRY(visit_entry(&walk, dir, &walk.items[dir].items[i], visit, arg));
-			forget_entries(&walk.items[dir]);
+	add_dir(&walk, (struct dir){ str_copy(""), 0, top.st_dev, top.st_ino });
+	for (size_t dir = 0, read = 0; dir < walk.count;) {
+		if (walk.batch_size) {
+			TRY(async_wait(&walk.reading));
+		} else {
+			choose_batch(&walk, read);
+			TRY(read_batch(&walk));
+		}
+		read += walk.batch_size;
+		choose_batch(&walk, read);
+		if (walk.batch_size)
+			async_start(&walk.reading, read_batch, &walk);
+		for (; dir < read; dir++) {
+			for (size_t i = 0; i < walk.items[dir]->count; i++)
+				TRY(visit_entry(&walk, dir, &walk.items[dir]->items[i], visit,
+						arg));
+			forget_entries(walk.items[dir]);
 		}
 	}
 	return NULL;
