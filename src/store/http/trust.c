@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "base/str.h"
+#include "store/http/libcurl.h"
 #include "store/http/roots.h"
 
 /* A private authority has a short file of its own, or is appended to a copy of the system's. */
