@@ -6,7 +6,12 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES = libcurl jansson libarchive libzstd zlib libxxhash libcrypto expat
+# Each library with its least version, which is what RHEL 9 or Ubuntu 22.04 has.
+LEAST = libcurl:7.76 jansson:2.13 libarchive:3.5 libzstd:1.4.8 zlib:1.2.11 libxxhash:0.8.1 \
+	libcrypto:3.0 expat:2.2.10
+LEAST_FUSE = fuse3:3.10
+LIBRARIES = $(foreach library,$(LEAST),$(firstword $(subst :, ,$(library))))
+at_least = $(foreach library,$(1),'$(subst :, >= ,$(library))')
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wpointer-arith \
 	-Wno-missing-field-initializers
 STRICT_WARNINGS = -Wconversion -Wsign-conversion -Wcast-qual -Wwrite-strings -Wstrict-prototypes \
@@ -17,7 +22,7 @@ HARDENING = -fstack-protector-strong -fPIE \
 # Asked once, and only when first needed, which may be after `make deps` in the same run.
 once = $(eval $(1) := $$(shell $(2)))$($(1))
 # Only `dsver mount` needs libfuse3, and `make FUSE=` builds without it.
-FUSE = $(call once,FUSE,$(PKG_CONFIG) --exists fuse3 && echo fuse3)
+FUSE = $(call once,FUSE,$(PKG_CONFIG) --exists $(call at_least,$(LEAST_FUSE)) && echo fuse3)
 LIBRARY_CFLAGS = $(call once,LIBRARY_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES) $(FUSE))
 LIBRARY_LIBS = $(call once,LIBRARY_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES) $(FUSE))
 # Only some builds of libxxhash can choose their vector code at run time.
@@ -25,11 +30,19 @@ XXH_PROBE = echo 'int main(void) { return !XXH3_64bits("", 0); }' | \
 	$(CC) $(CPPFLAGS) $(LIBRARY_CFLAGS) -include xxh_x86dispatch.h -x c - -o /dev/null \
 	$(LDFLAGS) $(LIBRARY_LIBS) 2>/dev/null && echo -DHAVE_XXH_DISPATCH
 XXH_DISPATCH = $(call once,XXH_DISPATCH,$$(XXH_PROBE))
+# On macOS, and wherever GNU libiconv is installed, iconv() is in a library of its own.
+ICONV_PROBE = echo 'int main(void) { return !iconv_open("", ""); }' | \
+	$(CC) $(CPPFLAGS) $(LIBRARY_CFLAGS) -include iconv.h -x c - -o /dev/null \
+	$(LDFLAGS) $(LIBRARY_LIBS) 2>/dev/null || echo -liconv
+ICONV = $(call once,ICONV,$$(ICONV_PROBE))
 
 ALL_CPPFLAGS = -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDSVER_VERSION='"$(VERSION)"' \
 	$(XXH_DISPATCH) $(if $(FUSE),-DHAVE_FUSE) $(LIBRARY_CFLAGS:-I%=-isystem %) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(HARDENING) $(CFLAGS)
-LINK = $(CC) $(ALL_CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lm $(LDLIBS)
+ifneq ($(shell uname),Darwin)
+LINK_HARDENING = -pie -Wl,-z,relro,-z,now
+endif
+LINK = $(CC) $(ALL_CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) $(ICONV) -lm $(LDLIBS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter src/cli/%,$(SOURCES)))
@@ -68,8 +81,8 @@ $(BUILD)/fuse-found: libraries
 	@echo '$(FUSE)' | cmp -s - $@ || echo '$(FUSE)' >$@
 
 libraries: $(filter deps deps-all,$(MAKECMDGOALS))
-	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) || \
-		{ echo "Some libraries are missing; 'make deps' installs or names them." >&2; exit 1; }
+	@$(PKG_CONFIG) --print-errors --exists $(call at_least,$(LEAST)) || \
+		{ echo "Some libraries are missing or too old; 'make deps' installs or names them." >&2; exit 1; }
 
 clean:
 	rm -rf $(BUILD)
@@ -104,7 +117,8 @@ ZSH_FUNCTIONS = share/zsh/site-functions
 EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode file place
 
 install: all
-	@$(EACH_INSTALLED); do install -D -m "$$mode" "$$file" "$(DESTDIR)$(PREFIX)/$$place" || exit; done
+	@umask 022; $(EACH_INSTALLED); do place="$(DESTDIR)$(PREFIX)/$$place"; \
+		mkdir -p "$${place%/*}" && install -m "$$mode" "$$file" "$$place" || exit; done
 
 uninstall:
 	@$(EACH_INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$$place" || exit; done
@@ -116,7 +130,13 @@ dist:
 		completions .ci .clang-format .clang-tidy .flake8 .shellcheckrc
 
 # dpkg-shlibdeps reads the libraries from the binary, and wants a control file to stand beside.
+# It goes by the functions that are called, and knows nothing of their options, so LEAST is added.
 DEB = $(BUILD)/deb
+ADD_LEAST = perl -MDpkg::Deps -e 'my $$all = deps_parse(shift); \
+	for (@ARGV) { my ($$name, $$least) = split /:/; \
+		my ($$package, $$epoch) = $$all =~ /([a-z]*$$name[^ ,]*)(?: .>= (\d+:))?/ or next; \
+		$$all->add(deps_parse("$$package (>= $$epoch$$least)")) } \
+	$$all->simplify_deps(Dpkg::Deps::KnownFacts->new); print $$all'
 deb: all
 	rm -rf $(DEB)
 	$(MAKE) install DESTDIR=$(DEB)/root PREFIX=/usr ZSH_FUNCTIONS=share/zsh/vendor-completions
@@ -125,9 +145,10 @@ deb: all
 	gzip -9n $(DEB)/root/usr/share/man/*/*
 	install -d $(DEB)/debian $(DEB)/root/DEBIAN
 	cd $(DEB) && touch debian/control && depends=$$(dpkg-shlibdeps -O root/usr/bin/dsver) && \
+		depends=$$($(ADD_LEAST) "$${depends#*=}" $(subst crypto,ssl,$(LEAST)) $(LEAST_FUSE)) && \
 		printf '%s\n' 'Package: dsver' 'Version: $(VERSION)' 'Section: utils' \
 		"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The dsver project' \
-		"Depends: $${depends#*=}" 'Recommends: ca-certificates$(if $(FUSE),$(,) fuse3)' \
+		"Depends: $$depends" 'Recommends: ca-certificates$(if $(FUSE),$(,) fuse3)' \
 		'Suggests: openssh-client' 'Description: timestamped versions of datasets' >root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(DEB)/root $(BUILD)
 

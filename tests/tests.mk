@@ -9,7 +9,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
 
 .PHONY: test-programs test test-all test-stores test-sanitized fuzzers fuzz coverage bench lint format
-.PHONY: build-address build-thread build-fuzz
+.PHONY: build-address build-thread build-fuzz syntax
 
 $(BUILD)/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
@@ -99,12 +99,16 @@ bench: all test-programs
 format:
 	@clang-format -i $(C_FILES)
 
+syntax:
+	@$(CC) $(ALL_CPPFLAGS) $(STRICT_WARNINGS) $(ALL_CFLAGS) -fsyntax-only $(SOURCES)
+
 # How far the analyzer follows each function. Its own default, 225000, is several times slower.
 ANALYZER_NODES = 40000
 lint:
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
 	tests/layers $(BUILD)/strict
+	tests/elsewhere macos
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} \
 		clang-tidy --quiet {} -- -std=c11 -fno-caret-diagnostics -Itests $(ALL_CPPFLAGS) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)

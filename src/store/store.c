@@ -16,7 +16,8 @@ unsigned store_unanswered(const struct store *store)
 uint8_t store_withheld_by(unsigned mode, bool is_dir)
 {
 	unsigned needed = is_dir ? 05 : 04;
-	return ((mode >> 3 & needed) == needed ? 0 : 070) | ((mode & needed) == needed ? 0 : 007);
+	return (uint8_t)(((mode >> 3 & needed) == needed ? 0 : 070) |
+			 ((mode & needed) == needed ? 0 : 007));
 }
 
 void stamp_set(struct stamp *stamp, const char *format, ...)

@@ -71,6 +71,8 @@ works() {
 	for library in libcurl libjansson libarchive libzstd libxxhash zlib libssl libexpat; do
 		contains "$depends" "$library"
 	done
+	# The functions that are called would allow a much older one.
+	grep -qE 'libcurl[^ ]* \(>= 7[.]76\)' <<<"$depends"
 	# With a copy of the system's list of packages, dpkg checks those dependencies too.
 	mkdir -p root/var/lib/dpkg/{info,updates}
 	cp /var/lib/dpkg/status root/var/lib/dpkg/
@@ -97,6 +99,12 @@ works() {
 		same "$(clone/build/dsver --version)" "dsver $version"
 		grep -qF "dsver/$version" clone/build/dsver
 	done
+}
+
+@test "make names a library that is too old" {
+	lines 'Name: libcurl' 'Description: old' 'Version: 7.75.0' >libcurl.pc
+	PKG_CONFIG_PATH=$PWD run -2 project libraries
+	contains "$output" "libcurl >= 7.76"
 }
 
 @test "the HTTP tests pass with conda-forge's libcurl" {

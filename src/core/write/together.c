@@ -24,7 +24,7 @@ bool together_has_done(struct together together, struct last_change last)
 }
 
 struct together together_find(const struct members *members, const struct selector *selector,
-			      const char *detail, const struct last_change last[], bool afresh)
+			      const char *detail, const struct last_change *last, bool afresh)
 {
 	SCOPED(str_drop)
 	char *what = str_format("%s\n%s\n%s\n%s", members->root,

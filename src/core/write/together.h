@@ -25,7 +25,7 @@ struct last_change {
  * deleted. The caller then finds nothing to do, or a part to do twice, and asks again `afresh`.
  */
 struct together together_find(const struct members *members, const struct selector *selector,
-			      const char *detail, const struct last_change last[], bool afresh);
+			      const char *detail, const struct last_change *last, bool afresh);
 /* Has the dataset whose last change is `last` done its part? */
 bool together_has_done(struct together together, struct last_change last);
 char *together_ticket(struct together together);
