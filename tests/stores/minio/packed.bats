@@ -87,3 +87,15 @@ setup() { standard_setup; }
 	contains "$(dsver save "$DS" in 2>&1)" "$page"
 	dsver verify "$DS"
 }
+
+@test "a save does not spend a request on each of many tiny edits" {
+	mkdir in
+	head -c 3000000 /dev/urandom | split -b 1000 -a 4 -d - in/
+	dsver save "$DS" in --layout packed
+	for file in in/*0; do echo edit >>"$file"; done
+	start_proxy
+	dsver save "$DS" in
+	at_most "$(requests '^GET [^ ]*[.]pack')" 60
+	directly dsver load "$DS" out
+	diff -r in out
+}

@@ -139,6 +139,8 @@ struct error *batch_encode(void *arg)
 {
 	struct batch *batch = arg;
 	identify(batch);
+	/* A delta saves at most what its anchor takes. */
+	batch->anchors.is_thrifty = !store_traits(batch->dataset->store)->local;
 	TRY(fetch_run(&batch->anchors, batch->dataset));
 	buffer_reserve(&batch->frames, batch->bytes.size);
 

@@ -10,6 +10,8 @@
 #define NARROW_GAP (32 * KIB)
 #define MOST_IN_NARROW_GAPS (4 * MIB)
 #define REQUESTS_AT_ONCE 24
+#define TINY_REQUEST (2 * KIB)
+#define MOST_TINY_REQUESTS (2 * REQUESTS_AT_ONCE)
 
 struct fetch_request {
 	struct range range;
@@ -58,6 +60,25 @@ static bool extend(struct range *request, const struct range *next, struct allow
 	return true;
 }
 
+static void drop_tiny_requests(struct running *running)
+{
+	struct fetch *fetch = running->fetch;
+	size_t kept = 0, tiny = 0;
+	for (size_t i = 0; i < fetch->requests.count; i++) {
+		struct fetch_request request = fetch->requests.items[i];
+		size_t wanted = 0;
+		for (size_t j = 0; j < request.count; j++)
+			wanted += running->sorted[request.first + j]->range.length;
+		if (wanted >= TINY_REQUEST || tiny++ < MOST_TINY_REQUESTS)
+			fetch->requests.items[kept++] = request;
+		else
+			for (size_t j = 0; j < request.count; j++)
+				running->sorted[request.first + j]->problem =
+					"is not worth a request";
+	}
+	fetch->requests.count = kept;
+}
+
 static void plan(struct running *running)
 {
 	struct fetch *fetch = running->fetch;
@@ -83,6 +104,8 @@ static void plan(struct running *running)
 				   (struct fetch_request){ *range, i, .stretch = stretch });
 		fetch->requests.items[fetch->requests.count - 1].count++;
 	}
+	if (fetch->is_thrifty)
+		drop_tiny_requests(running);
 	for (size_t i = 0; i < LESSER(fetch->requests.count, COUNT_OF(fetch->spare)); i++) {
 		fetch->requests.items[i].bytes = fetch->spare[i];
 		fetch->spare[i] = (struct buffer){ 0 };

@@ -19,6 +19,8 @@ struct fetch {
 	struct buffer spare[2];
 	const struct hoard *hoard; /* optional, and borrowed */
 	bool keeps;		   /* the ranges go into the dataset's cache, if it has one */
+	bool is_thrifty; /* of many tiny requests, most are not sent, and their ranges get a problem
+			  */
 };
 
 /* Returns the range's place among the items. */
