@@ -100,7 +100,7 @@ static struct error *rebuild_page(struct mending *mending, const struct page *pa
 static struct error *mend_page(struct mending *mending, const struct page *page)
 {
 	SCOPED(buffer_release) struct buffer remains = { 0 };
-	TRY(object_read_remains(mending->dataset, page->at, &remains, &(bool){ false }));
+	TRY(object_read_remains(mending->dataset, page->at, &remains, &(struct remains){ 0 }));
 	struct span start = { remains.data, LESSER(remains.size, (size_t)page->size) };
 	if (is_page(page->at, start, page))
 		return patch_object(mending, page->at, start, page->withheld, true);

@@ -39,7 +39,7 @@ struct error *object_replace(const struct dataset *dataset, const char *name, st
 }
 
 struct error *object_read_remains(const struct dataset *dataset, const char *name,
-				  struct buffer *out, bool *needs_writing)
+				  struct buffer *out, struct remains *remains)
 {
 	SCOPED(buffer_release) struct buffer object = { 0 }, spare = { 0 };
 	SCOPED(str_drop) char *standby = standby_of(name);
@@ -49,8 +49,8 @@ struct error *object_read_remains(const struct dataset *dataset, const char *nam
 	if (store_traits(dataset->store)->torn_records)
 		TRY(error_ignore(object_read(dataset, standby, 0, STORE_MAX_RANGE, &spare),
 				 ERR_NOT_FOUND, ERR_DAMAGED));
-	*needs_writing = spare.size > object.size || hole.is_there;
-	const struct buffer *longer = spare.size > object.size ? &spare : &object;
+	*remains = (struct remains){ hole.is_there, spare.size > object.size };
+	const struct buffer *longer = remains->is_standby ? &spare : &object;
 	buffer_add(out, buffer_text(longer), longer->size);
 	return NULL;
 }

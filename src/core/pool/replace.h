@@ -6,12 +6,15 @@
 /* Needs no claim: if the object's last version goes meanwhile, the next prune collects it. */
 struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
 			     unsigned withheld) MUST_USE;
-/*
- * Appends what is left of an object of up to STORE_MAX_RANGE bytes, which may be nothing. Even
- * if the bytes are right, the object `needs_writing` if a cipher has given zeros for some, or if
- * they come from a copy which a killed replacement has left.
- */
+
+/* Why an object has to be written again, even if the bytes that were read of it are right. */
+struct remains {
+	bool has_hole;	 /* a cipher has given zeros for some of the bytes */
+	bool is_standby; /* they come from a copy which a killed replacement has left */
+};
+
+/* Appends what is left of an object of up to STORE_MAX_RANGE bytes, which may be nothing. */
 struct error *object_read_remains(const struct dataset *dataset, const char *name,
-				  struct buffer *out, bool *needs_writing) MUST_USE;
+				  struct buffer *out, struct remains *remains) MUST_USE;
 /* Deletes those of such copies that are of no more use. */
 struct error *objects_drop_standbys(struct dataset *dataset) MUST_USE;

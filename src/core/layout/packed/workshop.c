@@ -34,17 +34,18 @@ static struct error *take_in(struct workshop *shop, const char *name)
 {
 	struct buffer *bytes = &shop->frames;
 	struct toc toc = { 0 };
-	bool needs_writing;
+	struct remains remains;
 	buffer_clear(bytes);
 	TRY(interrupt_check());
-	TRY(object_read_remains(shop->mending->dataset, name, bytes, &needs_writing));
-	if (!needs_writing && pack_is_genuine(name, buffer_span(bytes)))
+	TRY(object_read_remains(shop->mending->dataset, name, bytes, &remains));
+	if (!remains.has_hole && !remains.is_standby && pack_is_genuine(name, buffer_span(bytes)))
 		return NULL;
 	toc_decode(buffer_span(bytes), bytes->size, &toc);
 	ARRAY_PUSH(shop,
 		   (struct wreck){ str_copy(name), (uint32_t)bytes->size, toc,
 				   toc_check_label(&toc, name) == TOC_OTHER_LABEL,
-				   .is_changed = needs_writing, .withheld = WITHHELD_FROM_ALL });
+				   .is_changed = remains.is_standby, .has_hole = remains.has_hole,
+				   .withheld = WITHHELD_FROM_ALL });
 	return scratch_write(shop->images, image_start(shop, &shop->items[shop->count - 1]),
 			     buffer_span(bytes));
 }
@@ -398,7 +399,9 @@ struct error *workshop_deliver(struct workshop *shop, struct wreck *wreck)
 		TRY(renew_table(shop, wreck, &pack, &is_whole));
 		wreck->is_changed |= is_whole;
 	}
-	if (!wreck->is_changed)
+	/* Zeros are no better than bytes that do not decrypt, of which only one bit may be wrong.
+	 */
+	if (!wreck->is_changed && !(wreck->has_hole && is_whole))
 		return NULL;
 	return patch_object(mending, wreck->name, buffer_span(&pack), wreck->withheld, is_whole);
 }

@@ -24,6 +24,7 @@ struct wreck {
 	bool is_foreign;   /* it may be another pack, so a frame that decodes proves nothing */
 	bool has_doubters; /* it is foreign, and a file that uses it is not known to be right */
 	bool is_changed;
+	bool has_hole; /* the image has zeros for bytes that do not decrypt */
 	unsigned withheld;
 	struct {
 		struct use *items; /* sorted by offset */
