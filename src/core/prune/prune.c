@@ -361,6 +361,49 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 	return NULL;
 }
 
+/* Does a version or an archive name it as its parent? */
+static struct error *is_parent(struct dataset *dataset, const char *name, bool *out)
+{
+	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
+	TRY(history_names(dataset, &names));
+	TRY(history_archives(dataset, &archives));
+	for (size_t i = 0; i < archives.count; i++)
+		strlist_add(&names, archives.items[i]);
+	strlist_sort(&names);
+	*out = false;
+	for (size_t i = 0; i < names.count && !*out; i++) {
+		SCOPED(version_release) struct version later = { 0 };
+		if (strcmp(names.items[i], name) > 0)
+			TRY(error_ignore(resolve(dataset, &(struct selector){ names.items[i] },
+						 RECORD_HEADER, &later),
+					 ERR_NOT_FOUND, ERR_DAMAGED, ERR_DENIED));
+		*out = str_equal(record_text(later.manifest, "parent"), name);
+	}
+	return NULL;
+}
+
+/* Records the gap of a version that is lost. A mistyped name gets none: it would stop --as-of. */
+static struct error *give_up_lost(struct dataset *dataset, const struct prune_options *options,
+				  struct decisions *out)
+{
+	SCOPED(strlist_release) struct strlist asked = { 0 }, lost = { 0 };
+	char name[NAME_SIZE];
+	bool was_version = false;
+	if (!options->force || options->archive || !name_from_text(options->version, name))
+		return NULL;
+	strlist_add(&asked, name);
+	TRY(gaps_find_lost(dataset, &asked, &lost));
+	if (lost.count)
+		TRY(is_parent(dataset, name, &was_version));
+	if (!was_version)
+		return NULL;
+	if (!options->dry_run)
+		TRY(gaps_record(dataset, &lost, false));
+	decisions_add(out, name);
+	out->items->removed = !options->dry_run;
+	return NULL;
+}
+
 static struct error *prune_named(struct dataset *dataset, const struct prune_options *options,
 				 struct prune_result *out)
 {
@@ -368,9 +411,11 @@ static struct error *prune_named(struct dataset *dataset, const struct prune_opt
 	SCOPED(claims_release) struct claims claims = { 0 };
 	TRY(claims_list(dataset, &claims));
 	TRY(keyring_admit(dataset, &claims));
-	TRY(choose_named(dataset, options, &claims, decisions));
-	if (!decisions->count)
-		return NULL;
+	SCOPED(error_drop) struct error *err = choose_named(dataset, options, &claims, decisions);
+	if (error_is(err, ERR_NOT_FOUND))
+		TRY(give_up_lost(dataset, options, decisions));
+	if (err || !decisions->count)
+		return decisions->count ? NULL : TAKE(err);
 	struct decision *decision = decisions->items;
 	TRY(policy_measure(dataset, decisions));
 	if (!options->force && decision->reasons & KEEP_OTHER_FILES) {

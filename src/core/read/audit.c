@@ -4,6 +4,7 @@
 #include "core/dataset/recognize.h"
 #include "core/pool/damage.h"
 #include "core/read/archive.h"
+#include "core/version/gap.h"
 #include "core/version/renamed.h"
 #include "core/version/search.h"
 
@@ -66,10 +67,14 @@ static struct error *open_or_revive(struct audit *audit, const char *name, bool 
 	return done ? open_name(audit->dataset, name, archived, out) : TAKE(err);
 }
 
-static struct error *audit_name(struct audit *audit, const char *name, bool archived)
+static struct error *audit_name(struct audit *audit, const char *name, bool archived,
+				struct strlist *parents)
 {
 	SCOPED(version_release) struct version version = { 0 };
 	struct error *err = open_or_revive(audit, name, archived, &version);
+	const char *parent = err ? NULL : record_text(version.manifest, "parent");
+	if (parent)
+		strlist_add(parents, parent);
 	if (!err && version.state == VERSION_VISIBLE)
 		err = check_version(audit, &version);
 	if (error_is(err, ERR_DAMAGED))
@@ -108,9 +113,33 @@ static void acquit_files(const struct audit *audit)
 	damage_forget(audit->dataset, &ids);
 }
 
+/*
+ * A deleted archive, or a version that has lost both its folder and its manifest, shows only as the
+ * parent of another version. That is no proof of damage: dsver 1.0 pruned without a record, and an
+ * older version may have been copied back since a prune.
+ */
+static struct error *warn_of_lost(struct dataset *dataset, struct strlist *parents,
+				  const struct strlist *names, const struct strlist *archives)
+{
+	SCOPED(strlist_release) struct strlist absent = { 0 }, lost = { 0 };
+	strlist_sort(parents);
+	for (size_t i = 0; i < parents->count; i++)
+		if (strlist_find(names, parents->items[i]) < 0 &&
+		    strlist_find(archives, parents->items[i]) < 0)
+			strlist_add(&absent, parents->items[i]);
+	TRY(gaps_find_lost(dataset, &absent, &lost));
+	for (size_t i = 0; i < lost.count; i++)
+		report_warning(
+			"version %s of %s is gone, with no archive and no record of a prune; "
+			"copy it back from a mirror, or give it up with 'dsver prune "
+			"--version V --force'",
+			lost.items[i], dataset->url);
+	return NULL;
+}
+
 struct error *audit_all(struct audit *audit)
 {
-	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };
+	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 }, parents = { 0 };
 	TRY(dataset_check_exists(audit->dataset));
 	TRY(renamed_check(audit->dataset));
 	SCOPED(claims_release) struct claims claims = { 0 };
@@ -121,11 +150,12 @@ struct error *audit_all(struct audit *audit)
 	struct error *err = NULL;
 	audit->known = &known;
 	for (size_t i = names.count; !err && i--;)
-		err = audit_name(audit, names.items[i], false);
+		err = audit_name(audit, names.items[i], false, &parents);
 	audit->known = NULL;
 	TRY(err);
 	for (size_t i = archives.count; i--;)
-		TRY(audit_name(audit, archives.items[i], true));
+		TRY(audit_name(audit, archives.items[i], true, &parents));
+	TRY(warn_of_lost(audit->dataset, &parents, &names, &archives));
 	if (audit->mended)
 		TRY(list_records(audit, &claims));
 	acquit_files(audit);

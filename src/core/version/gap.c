@@ -191,15 +191,19 @@ static void parse_gaps(const json_t *names, struct gaps *out)
 				note_gap(json_string_value(json_array_get(names, i)), NULL, out));
 }
 
+static bool lies_in(const struct gaps *gaps, int64_t time)
+{
+	for (size_t i = 0; i < gaps->count; i++)
+		if (gaps->items[i].first <= time && time <= gaps->items[i].last)
+			return true;
+	return false;
+}
+
 bool gaps_span(const json_t *names, const char *version)
 {
 	SCOPED(gaps_release) struct gaps gaps = { 0 };
-	int64_t time = name_time(version);
 	parse_gaps(names, &gaps);
-	for (size_t i = 0; i < gaps.count; i++)
-		if (gaps.items[i].first <= time && time <= gaps.items[i].last)
-			return true;
-	return false;
+	return lies_in(&gaps, name_time(version));
 }
 
 static bool survives(const struct strlist *survivors, int64_t time)
@@ -276,5 +280,24 @@ struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 		TRY(history_has_archive(dataset, name, &parent_accounted_for));
 	}
 	out->maybe_later |= !parent_accounted_for;
+	return NULL;
+}
+
+/* The records are listed first, since a prune drops a gap along with the versions before it. */
+struct error *gaps_find_lost(struct dataset *dataset, const struct strlist *names,
+			     struct strlist *out)
+{
+	SCOPED(gaps_release) struct gaps gaps = { 0 };
+	SCOPED(strlist_release) struct strlist survivors = { 0 };
+	if (!names->count)
+		return NULL;
+	TRY(gaps_list(dataset, &gaps));
+	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
+	for (size_t i = 0; i < names->count; i++) {
+		int64_t time = name_time(names->items[i]);
+		if (time != TIME_NONE && survivors_until(&survivors, time) &&
+		    !survives(&survivors, time) && !lies_in(&gaps, time))
+			strlist_add(out, names->items[i]);
+	}
 	return NULL;
 }

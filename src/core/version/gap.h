@@ -36,3 +36,10 @@ struct gap_finding {
 /* Goes by the records, and by the parent of the first version after `until`. */
 struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 			struct gap_finding *out) MUST_USE;
+/*
+ * Adds those of the `names` that are neither there nor in a gap, though an older version is there.
+ * If such a name was ever a version, it was lost or removed by hand. Nothing can be said of the
+ * names before the oldest version, since a prune keeps no gap there.
+ */
+struct error *gaps_find_lost(struct dataset *dataset, const struct strlist *names,
+			     struct strlist *out) MUST_USE;

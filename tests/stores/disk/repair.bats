@@ -264,3 +264,36 @@ nights() {
 		done
 	done
 }
+
+@test "a deleted archive is warned of until it is copied back or given up, and a pruned one is not" {
+	for day in 1 2 3 4 5 6; do made[day]=$(put "$day"); done
+	dsver copy "$DS" "$ROOT/mirror" --all
+	dsver prune "$DS" --keep-last 1 --archive
+	for day in 1 5; do dsver prune "$DS" --archived --version "${made[day]}"; done
+	same "$(dsver verify "$DS" --all 2>&1)" ""
+	rm -f "$DS/.dsver/_archive/${made[3]}.tar.zst"
+	contains "$(dsver verify "$DS" --all 2>&1)" "version ${made[3]} of $DS is gone"
+	dsver copy "$ROOT/mirror" "$DS" --version "${made[3]}"
+	same "$(dsver verify "$DS" --all 2>&1)" ""
+	rm -rf "${DS:?}/${made[3]}" "$DS/.dsver/_manifests/${made[3]}.jsonl"
+	refused 3 "${made[3]}" dsver prune "$DS" --version "${made[3]}"
+	refused 3 2099 dsver prune "$DS" --version 2099-01-01T00.00.00.000Z --force
+	dsver prune "$DS" --version "${made[3]}" --force --dry-run
+	contains "$(dsver verify "$DS" --all 2>&1)" "is gone"
+	same "$(dsver prune "$DS" --version "${made[3]}" --force)" "${made[3]}"
+	same "$(dsver verify "$DS" --all 2>&1)" ""
+	refused 3 "${made[3]}" dsver prune "$DS" --version "${made[3]}" --force
+}
+
+@test "an encrypted pack that cannot be mended is left as it is" {
+	export DSVER_PASSWORD=secret
+	table
+	dsver save "$DS" src --layout encrypted
+	flip "$(largest)" 5000
+	before=$(sums)
+	run -6 dsver verify "$DS" --all --repair
+	lacks "$output" $'mended\t'
+	same "$(sums)" "$before"
+	dsver verify "$DS" --all --repair --from src
+	loads_as src
+}
