@@ -99,3 +99,10 @@ setup() {
 	DS=$ROOT/env=prod/data put 3
 	same "$(dsver list-versions -r "$ROOT" | cut -f 1)" "$(lines data env=prod/data)"
 }
+
+@test "one file that is given the name of a partition gets a warning" {
+	tree src f=1
+	contains "$(dsver save "$DS" src/f --to day=1 2>&1)" "write day=1/NAME"
+	refused 2 "own path: write day=1/NAME" dsver save "$DS" src/f --to day=1/
+	same "$(dsver save "$ROOT/other" src/f --to day=1/f 2>&1 >/dev/null)" ""
+}

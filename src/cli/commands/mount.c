@@ -123,6 +123,8 @@ static struct error *mount_run(struct cmdline *line)
 	SCOPED(str_drop) char *dir = path_real(absolute);
 	TRY(check_cache_apart(args->reading.cache_dir, dir));
 	TRY(reading_new(args->reading, &reading));
+	if (!args->recursive)
+		TRY(operand_take_pinned(line, args->all ? NULL : &args->selector));
 	TRY(root_open(line, args->recursive, &members));
 	TRY(check_outside(dir, &members));
 	SCOPED(str_drop) char *label = label_of(&members);

@@ -41,9 +41,18 @@ static struct error *place_in_tree(const struct cmdline *line, bool is_tree, cha
 	char *to = *out = path_tidy(args->to ? args->to : "");
 	if (!*to)
 		return NULL;
+	bool is_like_partition = strchr(path_base(to), '=') && !strchr(path_base(to), '.');
 	if (!is_tree && str_ends_with(args->to, "/"))
-		return cmdline_refuse(line, "--to is the file's own path: write %s, or %s/NAME", to,
-				      to);
+		return is_like_partition
+			       ? cmdline_refuse(line, "--to is the file's own path: write %s/NAME",
+						to)
+			       : cmdline_refuse(line,
+						"--to is the file's own path: write %s, or %s/NAME",
+						to, to);
+	if (!is_tree && is_like_partition)
+		report_warning("--to is the file's own path, so readers will not take %s for a "
+			       "partition; for that, write %s/NAME",
+			       to, to);
 	return error_wrap(error_recast(filelist_check_path(to), ERR_FAILED, ERR_USAGE), "--to");
 }
 

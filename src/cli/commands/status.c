@@ -37,6 +37,9 @@ static struct error *compare_pins(const struct cmdline *line)
 			pull_status(&lock, &lock.items[i], status_for(&printer, unmatched));
 		if (failure && err)
 			report_warning("%s", failure->message);
+		else if (!failure && !path_exists(lock.dir, lock.items[i].dest))
+			console_summary("%s is not here; 'dsver pull' fetches it.",
+					lock.items[i].dest);
 		err = error_first(err, failure);
 	}
 	if (!err && !printer.count)

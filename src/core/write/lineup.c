@@ -150,8 +150,10 @@ static struct error *make_merge(struct lineup *lineup, struct publish_result *re
 	if (!lineup->content->tree)
 		return error_new(ERR_FAILED, "the new data is one file with no path in the tree");
 	if (lineup_has_parent(lineup) && !lineup->parent.tree)
-		return error_new(ERR_FAILED, "its version %s is one file, not a tree",
-				 lineup->parent.name);
+		return error_hint(
+			error_new(ERR_FAILED, "its version %s is one file, not a tree",
+				  lineup->parent.name),
+			"first save that file again, with --to PATH to give it a place in a tree");
 	TRY(options->merge == MERGE_PART ? merge_part(lineup)
 					 : merge_with_parent(lineup, &result->plan));
 	if (options->merge == MERGE_APPEND && options->if_changed)

@@ -79,7 +79,8 @@ static struct error *check_partition(json_t *levels, const char *partition)
 					  "the new data in %s does not have the table's partition "
 					  "keys, as in %s, so readers would lose its partition",
 					  shown(partition), example),
-				"--to gives a file its place in the tree");
+				"--to gives a file its place in the tree, with its name: --to "
+				"KEY=VALUE/NAME");
 		if (level && next && !json_object_size(level))
 			return error_new(
 				ERR_FAILED,
@@ -282,7 +283,8 @@ struct error *partition_path_taken(const struct file *file)
 		file_side_kind(file) == SIDE_INDEX
 			? "a new one would hide the old data from readers: save the whole table"
 			: "give the new file another path; or 'dsver load --include' the old one, "
-			  "replace it in that folder, and save the folder");
+			  "replace it in that folder, and save the folder; with --if-changed, the "
+			  "same bytes are no error");
 }
 
 static struct error *drop_same_paths(const struct filelist *parent, const struct filelist *fresh,

@@ -238,3 +238,12 @@ awkward_tree() {
 	done
 	dsver mount "$DS" mnt --cache mnt.cache -- true
 }
+
+@test "a pinned folder stands for its pinned version, even if it has not been pulled" {
+	put one
+	dsver pin "$DS" pinned
+	put two
+	same "$(dsver mount pinned mnt -- cat mnt/data)" one
+	same "$(dsver mount pinned mnt --version latest -- cat mnt/data)" two
+	same "$(dsver mount pinned mnt --all -- ls mnt | wc -l)" 2
+}

@@ -192,3 +192,9 @@ save_newer() {
 	same "$(dsver status ../lake/one held)" $'M\tother'
 	dsver save ../lake/one held
 }
+
+@test "status at a terminal says that a pinned folder has yet to be pulled" {
+	lacks "$(script -qec 'dsver status' /dev/null)" "dsver pull"
+	rm -r data
+	contains "$(script -qec 'dsver status' /dev/null)" "data is not here; 'dsver pull' fetches it"
+}
