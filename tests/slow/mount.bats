@@ -28,6 +28,19 @@ assert ours.num_rows == 300000 and ours.equals(theirs)'
 	done
 }
 
+@test "a model is trained on the pinned version, and records that as its input" {
+	tree src labels=pinned
+	version=$(dsver save "$DS" src)
+	dsver pin "$DS" data/images
+	tree src labels=newer && dsver save "$DS" src
+	lines '#!/bin/sh' 'mkdir "$2" && cp "$1/labels" "$2/model"' >train && chmod +x train
+	export MNT=$PWD/images
+	recipe_text "Training on pinned" | sed "s|s3://models|$ROOT|" >recipe.sh
+	bash -euo pipefail recipe.sh
+	same "$(dsver load "$ROOT/ranker" - --file model)" pinned
+	same "$(dsver show "$ROOT/ranker" --json | jq -r '.inputs[].version')" "$version"
+}
+
 @test "numpy maps an array in every layout" {
 	python=$TEST_TOOLS/numpy/bin/python
 	"$python" -c 'import numpy; numpy.save("array", numpy.random.default_rng(1).random((3000, 1000)))'

@@ -37,6 +37,10 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 	recipe "A second copy"
 	same "$(dsver load vault/app.sql -)" "dump of app"
 	same "$(dsver list-versions s3://backups/app.sql | wc -l) $(dsver load s3://backups/app.sql -)" "1 dump of app"
+	rm -f vault/app.sql/.dsver/_objects/*.pack
+	run -6 recipe "A second copy"
+	recipe "Mending rot"
+	recipe "A second copy"
 }
 
 @test "promoting a model, and fetching it unless it is stale" {
