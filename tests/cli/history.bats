@@ -85,8 +85,8 @@ load ../helper
 	text=$(storetool get "$manifest")
 	overwrite "$manifest" "${text//\{/\{\"later\":[1],}"$'\n'
 	same "$(dsver load "$DS" -)" new
-	overwrite "$manifest" "${text/\"format\":1/\"format\":3}"$'\n'
-	refused 1 "format 3" dsver load "$DS" -
+	overwrite "$manifest" "${text/\"format\":1/\"format\":99}"$'\n'
+	refused 1 "format 99" dsver load "$DS" -
 	overwrite "$manifest" $'garbage\n'
 	refused 6 "$manifest" dsver load "$DS" -
 }
