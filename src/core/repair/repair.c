@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/dataset/heartbeat.h"
+#include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 #include "core/pool/replace.h"
 #include "core/prune/archive_make.h"
@@ -254,6 +255,8 @@ static struct error *mend_archive(struct repair *repair, const char *name, bool 
 {
 	struct spares *spares = &repair->shelves.spares;
 	SCOPED(version_release) struct version ours = { 0 };
+	/* A damaged archive may no longer show that its dataset is encrypted. */
+	TRY(keyring_admit(repair->mending.dataset, repair->audit->claims));
 	TRY(error_ignore(archive_look(repair->mending.dataset, name, &ours), ERR_DAMAGED));
 	struct dataset *source;
 	for (size_t i = 0; !*done && (source = spares->dataset(spares, i)); i++)

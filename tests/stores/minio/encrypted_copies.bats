@@ -35,6 +35,17 @@ setup() { standard_setup && use_password; }
 	same "$(dsver load mirror - --version "$(on 1)")" one
 }
 
+@test "a repair without the password puts no clear archive in the place of a damaged one" {
+	echo hush | dsver save clear/data - --layout plain --version "$(on 1)"
+	dsver prune clear/data --version "$(on 1)" --archive --force
+	dsver copy clear/data "$DS" --all --layout encrypted
+	overwrite "$DS/.dsver/_archive/$(on 1).tar.zst" junk
+	run -5 no_password dsver verify "$DS" --all --repair --from clear/data
+	same "$(storetool get "$DS/.dsver/_archive/$(on 1).tar.zst")" junk
+	dsver verify "$DS" --all --repair --from clear/data
+	same "$(dsver load "$DS" - --version "$(on 1)")" hush
+}
+
 @test "an encrypted mirror's run costs what a packed one's does, and the unlocking" {
 	DS=$PWD/data
 	for day in 1 2 3; do put $day --layout plain --version "$(on $day)"; done
