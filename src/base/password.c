@@ -35,14 +35,14 @@ static struct error *take_line(const char *text, const char *origin, struct pass
 	return NULL;
 }
 
+/* Byte by byte, since the data to be saved may follow the password in the same pipe. */
 static struct error *read_start(const char *path, char *out, size_t room)
 {
 	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t got = fd < 0 ? -1 : 1;
 	size_t size = 0;
-	for (; got > 0 && size < room && !memchr(out, '\n', size);
-	     size += got > 0 ? (size_t)got : 0)
-		got = read(fd, out + size, room - size);
+	for (; got > 0 && size < room && (!size || out[size - 1] != '\n'); size += got > 0)
+		got = read(fd, out + size, 1);
 	if (got < 0)
 		return error_new(ERR_DENIED, "cannot read the password in %s: %s", path,
 				 strerror(errno));
@@ -67,6 +67,17 @@ struct error *password_read(const char *path, struct password *out)
 	return err;
 }
 
+/* The shell's <(...) is an open descriptor, from which any child could read the password. */
+static void keep_from_children(const char *path)
+{
+	const char *number = str_after(path, "/dev/fd/");
+	uint64_t fd;
+	if (!number)
+		number = str_after(path, "/proc/self/fd/");
+	if (number && str_to_u64(number, &fd) && fd > STDERR_FILENO && fd <= INT32_MAX)
+		fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+}
+
 /* Unlike other variables, the password keeps any quotes: they may be part of it. */
 void password_take_from_env(void)
 {
@@ -74,6 +85,8 @@ void password_take_from_env(void)
 	size_t length = text ? strlen(text) : 0, line = text ? strcspn(text, "\r\n") : 0;
 	own.file = str_copy(str_env(PASSWORD_FILE_VARIABLE));
 	own.is_set = length || own.file;
+	if (own.file)
+		keep_from_children(own.file);
 	if (length && own.file)
 		own.trouble = error_new(ERR_USAGE, "both " PASSWORD_VARIABLE
 						   " and " PASSWORD_FILE_VARIABLE " are set");

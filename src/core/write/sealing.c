@@ -47,7 +47,19 @@ static struct error *find_work(struct dataset *dataset, bool *out)
 	return NULL;
 }
 
-/* We never delete a torn record ourselves: by then a rival may have put a key in its place. */
+/* As opposed to a password that is missing, or cannot be read. */
+static bool is_wrong_password(const struct dataset *dataset, const struct error *err)
+{
+	if (!error_is(err, ERR_DENIED) || !dataset_is_encrypted(dataset))
+		return false;
+	SCOPED(error_drop) struct error *lack = password_get(&(const struct password *){ NULL });
+	return !lack;
+}
+
+/*
+ * A first save that failed may have left a record that is torn, or has a mistyped password. We
+ * never delete that ourselves: by then a rival may have put a key in its place.
+ */
 static struct error *unlock_once_whole(struct dataset *dataset)
 {
 	struct error *err = keyring_unlock(dataset);
@@ -57,9 +69,9 @@ static struct error *unlock_once_whole(struct dataset *dataset)
 		TRY(clock_sleep(TORN_PAUSE));
 		err = keyring_unlock(dataset);
 	}
-	bool has_work = true;
-	SCOPED(error_drop)
-	struct error *doubt = error_is(err, ERR_DAMAGED) ? find_work(dataset, &has_work) : NULL;
+	bool has_work = true,
+	     is_stuck = error_is(err, ERR_DAMAGED) || is_wrong_password(dataset, err);
+	SCOPED(error_drop) struct error *doubt = is_stuck ? find_work(dataset, &has_work) : NULL;
 	if (has_work || doubt)
 		return err;
 	return error_hint(err, "nothing is stored there yet: unless another command is beginning "

@@ -40,6 +40,24 @@ flip() {
 	refused 5 "cannot read the password" env DSVER_PASSWORD_FILE=absent dsver load "$DS" -
 }
 
+@test "a password's pipe keeps what follows its line, and is closed to other programs" {
+	{ echo "$DSVER_PASSWORD" && seq 2000; } >both
+	no_password env DSVER_PASSWORD_FILE=/dev/stdin dsver save "$DS" - --layout encrypted < <(cat both)
+	dsver load "$DS" - | cmp - <(seq 2000)
+	no_password env DSVER_PASSWORD_FILE=/dev/fd/7 dsver save "$DS" --exec -- \
+		sh -c 'cat <&7 || echo closed' 7< <(cat both)
+	same "$(dsver load "$DS" -)" closed
+}
+
+@test "a first save that fails keeps its key, and the hint frees it from a mistyped password" {
+	run -1 env DSVER_PASSWORD=mistyped dsver save "$DS" --layout encrypted --exec -- false
+	refused 5 "delete .dsver/_keys" put one --layout encrypted
+	rm -r "$DS/.dsver/_keys"
+	put one --layout encrypted
+	DSVER_PASSWORD=mistyped refused 5 "is wrong" put two --layout encrypted
+	lacks "$stderr" delete
+}
+
 @test "clear data and encrypted datasets do not mix" {
 	echo secret >file
 	refused 5 "no password" no_password dsver save "$DS" file --layout encrypted

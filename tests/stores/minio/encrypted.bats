@@ -26,6 +26,17 @@ setup() { standard_setup && use_password; }
 	[[ ! -e out ]]
 }
 
+@test "a credential helper does not get the password" {
+	mkdir ~/.aws
+	lines '[default]' "credential_process = sh -c 'env >>seen; cat <&7 >>seen; cat keys'" >~/.aws/config
+	echo '{"Version": 1, "AccessKeyId": "testkey", "SecretAccessKey": "testsecret"}' >keys
+	unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
+	put one --layout encrypted
+	no_password env DSVER_PASSWORD_FILE=/dev/fd/7 dsver verify "$DS" 7< <(echo "$DSVER_PASSWORD")
+	same "$(grep -c '^HOME=' seen)" 2
+	run -1 grep -e DSVER_PASSWORD -e "$DSVER_PASSWORD" seen
+}
+
 # Holds one first save at a request while the other runs. Each has its own proxy.
 race() {
 	DS=$ROOT/$((++races))
