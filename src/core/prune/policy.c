@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "core/dataset/trial.h"
 #include "core/read/archive.h"
+#include "core/version/manifest.h"
 #include "core/version/outcome.h"
 #include "core/version/search.h"
 #include "core/version/tag.h"
@@ -327,16 +328,19 @@ static struct error *size_by_manifest(size_t index, void *arg)
 {
 	const struct inspection *inspection = arg;
 	struct decision *decision = inspection->folders[index].decision;
+	struct dataset *dataset = inspection->policy->dataset;
 	SCOPED(record_release) struct record outcome = { 0 };
 	if (!inspection->folders[index].has_marker)
 		return NULL;
-	struct error *err =
-		outcome_read(inspection->policy->dataset, decision->name, RECORD_HEADER, &outcome);
+	SCOPED(version_release) struct version version = { str_copy(decision->name) };
+	struct totals totals;
+	struct error *err = outcome_read(dataset, decision->name, RECORD_HEADER, &outcome);
+	if (!err && record_is(outcome.header, "manifest"))
+		err = error_ignore(manifest_take_header(dataset, &version, &outcome),
+				   ERR_UNSUPPORTED);
 	error_catch_cold(&err);
 	TRY(error_ignore(err, ERR_DAMAGED));
-	decision->bytes = record_is(outcome.header, "manifest")
-				  ? record_totals(outcome.header).bytes
-				  : SIZE_UNKNOWN;
+	decision->bytes = version_totals(&version, &totals) ? totals.bytes : SIZE_UNKNOWN;
 	return NULL;
 }
 

@@ -91,6 +91,11 @@ snapshot() { find "$ROOT" -type f -printf '%p %s %T@\n' | sort; }
 	same "$(dsver resolve "$DS" --json | jq -r .layout)" encrypted
 }
 
+@test "a prune tells the sizes of the versions" {
+	put three
+	same "$(dsver prune "$DS" --keep-last 1 --dry-run --json | jq '.bytes | values' | head -n 2)" "$(lines 5 3)"
+}
+
 @test "adopt does not begin a clear dataset while a password is set" {
 	tree place/raw a=1
 	refused 2 "cannot be encrypted in place" dsver adopt place/raw
