@@ -201,6 +201,11 @@ struct error *archive_copy(struct dataset *dataset, const struct original *origi
 				   original->manifest,
 				   .files = *content->files,
 				   .listed = true };
+	/* A version's writer reads the latest manifest. Here only the sign has told, if it is
+	 * there. */
+	SCOPED(error_drop) struct error *refusal = keyring_unlock(dataset);
+	if (refusal && dataset_is_encrypted(dataset))
+		return TAKE(refusal);
 	return error_wrap(ensure_archive(dataset, &version, content, file),
 			  "cannot copy the archive of %s to %s", name, dataset->url);
 }

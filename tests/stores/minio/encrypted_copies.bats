@@ -35,7 +35,7 @@ setup() { standard_setup && use_password; }
 	same "$(dsver load mirror - --version "$(on 1)")" one
 }
 
-@test "a repair without the password puts no clear archive in the place of a damaged one" {
+@test "without the password, neither a repair nor a mirror stores an archive in the clear" {
 	echo hush | dsver save clear/data - --layout plain --version "$(on 1)"
 	dsver prune clear/data --version "$(on 1)" --archive --force
 	dsver copy clear/data "$DS" --all --layout encrypted
@@ -44,6 +44,13 @@ setup() { standard_setup && use_password; }
 	same "$(storetool get "$DS/.dsver/_archive/$(on 1).tar.zst")" junk
 	dsver verify "$DS" --all --repair --from clear/data
 	same "$(dsver load "$DS" - --version "$(on 1)")" hush
+
+	# Some tools that copy a bucket leave empty files out.
+	storetool remove "$DS/.dsver/_claims/is-encrypted"
+	echo hush | dsver save other/data - --layout plain --version "$(on 2)"
+	dsver prune other/data --version "$(on 2)" --archive --force
+	refused 5 "is encrypted" no_password dsver copy other/data "$DS" --all
+	lacks "$(stored)" "$(on 2)"
 }
 
 @test "an encrypted mirror's run costs what a packed one's does, and the unlocking" {
