@@ -14,7 +14,7 @@ from model import require
 
 NAME = "data"
 OBJECTS = ".dsver/_objects"
-FIRST_KEY = ".dsver/_keys/0000000000000000.age"
+KEYS = ".dsver/_keys"
 
 
 class Piece(NamedTuple):
@@ -33,7 +33,7 @@ def archive_pieces(name):
     return [Piece(f".dsver/_archive/{name}.tar.zst")]
 
 
-def version_pieces(read, name):
+def version_pieces(read, name, key_id):
     """`read` gives the bytes that a key had before any rot."""
     @functools.cache
     def need(key):
@@ -45,7 +45,7 @@ def version_pieces(read, name):
     if not header.get("sealed"):
         return listed_pieces(need, name, header, entries)
 
-    identity = cipher.identity_in(need(FIRST_KEY))
+    identity = cipher.identity_in(need(f"{KEYS}/{key_id}.age"))
     inside = cipher.decrypt(identity, b"".join(base64.b64decode(part["age"]) for part in entries))
     header, *entries = map(json.loads, unpack(inside).splitlines())
     pieces = listed_pieces(lambda key: cipher.decrypt(identity, need(key)), name, header, entries)

@@ -26,7 +26,7 @@ class Damage:
         if archive or name not in dataset.state.versions:
             return anatomy.archive_pieces(name)
         if (dataset, name) not in self.known_pieces:
-            self.known_pieces[dataset, name] = anatomy.version_pieces(read, name)
+            self.known_pieces[dataset, name] = anatomy.version_pieces(read, name, dataset.key_id)
         return self.known_pieces[dataset, name]
 
     def reach(self, dataset, name, archive=False):

@@ -47,6 +47,7 @@ class Dataset:
     mirrored: set = field(default_factory=set)  # names that it had at the end of a `copy --all`
     untagged: set = field(default_factory=set)  # tags that were deleted here, and may stay so
     last_edit: dict = field(default_factory=dict)  # name: the last edit of a loaded folder in it
+    key_id: str = "0" * 16  # of its one key record, if it is encrypted
 
     @property
     def url(self):
