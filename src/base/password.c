@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/config.h"
+
 static struct {
 	bool is_set, is_with_caller;
 	char *file; /* until it has been read */
@@ -83,7 +85,10 @@ void password_take_from_env(void)
 {
 	char *text = getenv(PASSWORD_VARIABLE);
 	size_t length = text ? strlen(text) : 0, line = text ? strcspn(text, "\r\n") : 0;
-	own.file = str_copy(str_env(PASSWORD_FILE_VARIABLE));
+	const char *file = str_env(PASSWORD_FILE_VARIABLE);
+	/* A crontab leaves "~/" as it is. */
+	own.file = file && str_env("HOME") ? config_path(PASSWORD_FILE_VARIABLE, NULL)
+					   : str_copy(file);
 	own.is_set = length || own.file;
 	if (own.file)
 		keep_from_children(own.file);

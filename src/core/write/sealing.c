@@ -177,7 +177,9 @@ struct error *sealing_admit(struct dataset *dataset, const struct claims *claims
 	return error_hint(error_new(ERR_USAGE,
 				    "a password is set, so the new dataset %s needs a --layout",
 				    dataset->url),
-			  "--layout encrypted uses the password; plain, shared and packed do not");
+			  "--layout encrypted uses the password; plain, shared and packed do not, "
+			  "and with 'copy -r' they decrypt the encrypted datasets too, so copy a "
+			  "clear dataset once by itself");
 }
 
 struct error *sealing_check(struct dataset *dataset, const struct publish_options *options)

@@ -175,3 +175,22 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 		at_most "$(DS=$DS-mirror stored_bytes)" 300000
 	done
 }
+
+@test "the password's file may start with ~/, which a crontab does not expand" {
+	save_on 1 --layout encrypted
+	echo "$DSVER_PASSWORD" >password
+	# shellcheck disable=SC2088
+	HOME=$PWD DSVER_PASSWORD='' DSVER_PASSWORD_FILE='~/password' dsver verify "$DS"
+	# shellcheck disable=SC2088
+	DSVER_PASSWORD='' DSVER_PASSWORD_FILE='~/password' refused 5 '~/password' env -u HOME dsver verify "$DS"
+}
+
+@test "a mirror of clear and encrypted datasets warns against a clear layout for all" {
+	save_on 1 --layout encrypted
+	dsver save "$ROOT/clear" in --layout packed
+	run -2 dsver copy -r "$ROOT" mirror --all
+	contains "$output" "copy a clear dataset once by itself"
+	dsver copy "$ROOT/clear" mirror/clear --all --layout packed
+	dsver copy -r "$ROOT" mirror --all
+	same "$(layouts mirror/data) $(layouts mirror/clear)" "encrypted packed"
+}
