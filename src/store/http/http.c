@@ -483,7 +483,7 @@ static struct error *conclude(struct exchange *exchange, CURLcode code)
 static CURLcode perform_over_tls(const struct http_request *request, struct handle *handle)
 {
 	CURL *curl = handle->curl;
-	handle->trust = trust_choose(curl, request->url, request->ca_file, handle->trust);
+	handle->trust = trust_choose(request->url, request->ca_file, handle->trust);
 	for (;;) {
 		trust_apply(handle->trust, curl);
 		CURLcode code = curl_easy_perform(curl);

@@ -1,5 +1,6 @@
 #include "store/http/roots.h"
 
+#include <curl/curl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -14,43 +15,28 @@ static const struct roots usual[] = {
 	{ "/etc/ssl/cert.pem" },				    /* macOS */
 };
 
-static struct roots built_in(CURL *curl)
-{
-	char *file = NULL, *dir = NULL;
-#if CURL_AT_LEAST_VERSION(7, 84, 0)
-	curl_easy_getinfo(curl, CURLINFO_CAINFO, &file);
-	curl_easy_getinfo(curl, CURLINFO_CAPATH, &dir);
-#else
-	(void)curl;
-#endif
-	return (struct roots){ file, dir };
-}
-
 static bool exist(struct roots roots)
 {
 	const char *path = roots.file ? roots.file : roots.dir;
 	return path && access(path, F_OK) == 0;
 }
 
-static struct roots find(CURL *curl)
+static struct roots found;
+
+static void find(void)
 {
-	struct roots own = built_in(curl);
-	if (exist(own))
-		return own;
-	for (size_t i = 0; i < COUNT_OF(usual); i++)
-		if (exist(usual[i]))
-			return usual[i];
-	/* There are none, and the error will name a file that a package of them would bring. */
-	return usual[0];
+	const curl_version_info_data *libcurl = curl_version_info(CURLVERSION_NOW);
+	found = (struct roots){ libcurl->cainfo, libcurl->capath };
+	for (size_t i = 0; i < COUNT_OF(usual) && !exist(found); i++)
+		found = usual[i];
+	/* The error should then name a file that a package of roots would bring. */
+	if (!exist(found))
+		found = usual[0];
 }
 
-struct roots roots_of_system(CURL *curl)
+struct roots roots_of_system(void)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static struct roots found;
-	pthread_mutex_lock(&lock);
-	if (!found.file && !found.dir)
-		found = find(curl);
-	pthread_mutex_unlock(&lock);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, find);
 	return found;
 }

@@ -1,8 +1,6 @@
 /* Where this system keeps its root certificates. Only trust.c needs this. */
 #pragma once
 
-#include <curl/curl.h>
-
 /* A file of them, and a directory in which they are filed by hash. Either may be NULL. */
 struct roots {
 	const char *file, *dir;
@@ -10,6 +8,6 @@ struct roots {
 
 /*
  * The places that libcurl was built with, if they exist. A libcurl that was built on another kind
- * of system, or is too old to tell, gets the places of this kind. `curl` is any handle.
+ * of system gets the places of this kind.
  */
-struct roots roots_of_system(CURL *curl);
+struct roots roots_of_system(void);

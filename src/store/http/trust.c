@@ -184,19 +184,19 @@ static struct site *site_new(char *origin, const char *file, const char *dir, bo
 }
 
 /* A named directory is the site's file as well as its directory. */
-static const char *directory_of(CURL *curl, const char *named, const char *own_file)
+static const char *directory_of(const char *named, const char *own_file)
 {
 	if (is_directory(named))
 		return named;
 	if (!own_file && str_env("SSL_CERT_DIR"))
 		return str_env("SSL_CERT_DIR");
-	return named ? NO_DIRECTORY : roots_of_system(curl).dir;
+	return named ? NO_DIRECTORY : roots_of_system().dir;
 }
 
-static const struct site *site_of(CURL *curl, const char *url, const char *own_file)
+static const struct site *site_of(const char *url, const char *own_file)
 {
-	const char *named = named_roots(own_file), *dir = directory_of(curl, named, own_file);
-	const char *file = named ? named : roots_of_system(curl).file;
+	const char *named = named_roots(own_file), *dir = directory_of(named, own_file);
+	const char *file = named ? named : roots_of_system().file;
 	const char *host = url + strlen("https://");
 	SCOPED(str_drop) char *origin = str_slice(host, strcspn(host, "/?"));
 	pthread_mutex_lock(&lock);
@@ -219,10 +219,9 @@ static const char *file_of(const struct trust *trust)
 	return dir_alone && site->dir_root ? site->dir_root : site->file;
 }
 
-const struct trust *trust_choose(CURL *curl, const char *url, const char *own_file,
-				 const struct trust *in_use)
+const struct trust *trust_choose(const char *url, const char *own_file, const struct trust *in_use)
 {
-	const struct site *site = site_of(curl, url, own_file);
+	const struct site *site = site_of(url, own_file);
 	return in_use && in_use->site == site ? in_use : site->current;
 }
 
@@ -239,7 +238,7 @@ void trust_apply(const struct trust *trust, CURL *curl)
 
 void trust_apply_to_proxy(CURL *curl, const char *proxy_url, const char *own_file)
 {
-	const struct site *site = site_of(curl, proxy_url, own_file);
+	const struct site *site = site_of(proxy_url, own_file);
 	curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, file_of(&site->whole));
 	curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, site->dir);
 }

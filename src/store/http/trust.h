@@ -18,8 +18,7 @@ struct trust;
  * of the usual roots. A kept connection is only used again with the same roots, so those `in_use`
  * stay if they can.
  */
-const struct trust *trust_choose(CURL *curl, const char *url, const char *own_file,
-				 const struct trust *in_use);
+const struct trust *trust_choose(const char *url, const char *own_file, const struct trust *in_use);
 void trust_apply(const struct trust *trust, CURL *curl);
 /* An https:// proxy is verified against all the roots that a server would be. */
 void trust_apply_to_proxy(CURL *curl, const char *proxy_url, const char *own_file);
