@@ -48,7 +48,7 @@ SOURCES := $(sort $(shell find src -name '*.c'))
 CLI_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter src/cli/%,$(SOURCES)))
 LIBRARY_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(SOURCES)))
 
-.PHONY: all clean libraries deps deps-all demo install uninstall dist deb
+.PHONY: all clean libraries deps deps-all demo install uninstall dist deb portable
 all: $(BUILD)/dsver
 
 $(BUILD)/dsver: $(CLI_OBJECTS) $(BUILD)/libdsver.a
@@ -151,6 +151,10 @@ deb: all
 		"Depends: $$depends" 'Recommends: ca-certificates$(if $(FUSE),$(,) fuse3)' \
 		'Suggests: openssh-client' 'Description: timestamped versions of datasets' >root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(DEB)/root $(BUILD)
+
+PORTABLE = dsver-$(VERSION)-linux-$(shell uname -m)
+portable:
+	@VERSION=$(VERSION) tests/portable/pack $(BUILD) $(PORTABLE)
 
 include tests/tests.mk
 -include $(shell find $(BUILD)/src $(BUILD)/tests -name '*.d' 2>/dev/null)

@@ -9,7 +9,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
 
 .PHONY: test-programs test test-all test-stores test-sanitized fuzzers fuzz coverage bench lint format
-.PHONY: build-address build-thread build-fuzz syntax
+.PHONY: build-address build-thread build-fuzz syntax test-portable
 
 $(BUILD)/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
@@ -49,8 +49,15 @@ test: all test-programs
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs
 	@nice -n 19 $(MAKE) build-address build-thread build-fuzz & $(MAKE) test-stores && wait $$!
+	@$(if $(CI)$(shell command -v micromamba),$(MAKE) test-portable,echo "SKIPPED test-portable: it needs micromamba")
 	@$(MAKE) test-sanitized
 	@$(MAKE) fuzz FUZZ_OPTIONS='-seed=1 -runs=20000'
+
+# The portable build also stands for the newest release of each library. Of the disk's own tests it
+# gets those that depend most on a library.
+PORTABLE_SUITES = disk:cli,tests/stores/disk/unpack.bats minio-tls:own,tests/portable
+test-portable: portable test-programs
+	@BUILD=$(BUILD) tests/portable/check $(BUILD)/$(PORTABLE).tar.gz $(PORTABLE_SUITES)
 
 # Each back end gets all the command tests on one server. Its other servers get what is their own.
 STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
