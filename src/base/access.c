@@ -11,9 +11,12 @@
 #include "base/stream.h"
 
 #ifdef __linux__
+#include <endian.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -196,6 +199,23 @@ void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
 	access_get_attribute(path, acl_names[kind], out);
 }
 
+bool access_acl_bars_group(const char *path, mode_t mode, unsigned needed)
+{
+	SCOPED(buffer_release) struct buffer acl = { 0 };
+	struct posix_acl_xattr_entry entry;
+	if ((mode >> 3 & needed) == needed && (mode & needed) != needed)
+		access_get_acl(path, ACL_OF_FILE, &acl);
+	for (size_t at = sizeof(struct posix_acl_xattr_header); at + sizeof(entry) <= acl.size;
+	     at += sizeof(entry)) {
+		memcpy(&entry, acl.data + at, sizeof(entry));
+		unsigned tag = le16toh(entry.e_tag);
+		if ((tag == ACL_GROUP_OBJ || tag == ACL_USER) &&
+		    (le16toh(entry.e_perm) & needed) != needed)
+			return true;
+	}
+	return false;
+}
+
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind)
 {
 	SCOPED(buffer_release) struct buffer acl = { 0 };
@@ -262,6 +282,12 @@ bool access_set_attribute(const char *path, const char *name, const char *text)
 void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out)
 {
 	(void)path, (void)kind, (void)out;
+}
+
+bool access_acl_bars_group(const char *path, mode_t mode, unsigned needed)
+{
+	(void)path, (void)mode, (void)needed;
+	return false;
 }
 
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind)

@@ -47,6 +47,12 @@ enum acl_kind {
 
 /* An access control list as opaque bytes; empty if there is none. */
 void access_get_acl(const char *path, enum acl_kind kind, struct buffer *out);
+/*
+ * Where there is a list, the group's bits in a mode are only its mask. Does the list deny the
+ * `needed` bits (04 to read) to the file's group, or to a user who may be in it? So that few files
+ * cost a call, it is read only if the mode gives those bits to the group and not to others.
+ */
+bool access_acl_bars_group(const char *path, mode_t mode, unsigned needed);
 /* Gives `to` the list that `from` has, or none. Returns false if it could not. */
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind);
 

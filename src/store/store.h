@@ -77,6 +77,7 @@ struct store_info {
 	bool hardlinked;  /* has other names */
 	uint64_t file_id; /* if so: the same for all of them */
 	uint8_t withheld;
+	bool acl_bars_group; /* `withheld` has all bits, though the mode shows some for the group */
 	uint32_t owner, group; /* on local disk */
 	bool passes_group_on;  /* what is made in this directory gets its group */
 	const char *problem;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/access.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/report.h"
@@ -121,6 +122,8 @@ static struct error *offer_input(struct offer *out)
 		return NULL;
 	out->withheld =
 		store_withheld_in_group(store_withheld_by(status.st_mode, false), status.st_gid);
+	if (access_acl_bars_group("/dev/stdin", status.st_mode, 04))
+		out->withheld = WITHHELD_FROM_ALL;
 	SCOPED(str_drop) char *path = realpath("/dev/stdin", NULL);
 	return path ? sqlite_check_saved(path, (struct sqlite_company){ 0 }) : NULL;
 }

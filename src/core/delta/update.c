@@ -5,6 +5,7 @@
 #include "core/dataset/trial.h"
 #include "core/delta/replay.h"
 #include "core/read/resolve.h"
+#include "core/version/privacy.h"
 
 /* A reader takes two requests for each commit since the last checkpoint. */
 #define CHECKPOINT_EVERY 8
@@ -65,7 +66,7 @@ static struct error *add_withheld_by_store(struct dataset *dataset, const char *
 	const char *keys[] = { manifest, RECORDS_DIR, pool, version };
 	for (size_t i = 0; traits->permissions && i < COUNT_OF(keys); i++) {
 		struct store_info info = { 0 };
-		TRY(error_ignore(store_stat(dataset->store, keys[i], &info), ERR_NOT_FOUND));
+		TRY(error_ignore(privacy_stat_within(dataset, keys[i], &info), ERR_NOT_FOUND));
 		*withheld |= info.withheld;
 	}
 	return NULL;

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/pool/replace.h"
+#include "core/version/privacy.h"
 
 #define RESTARTS 4
 
@@ -22,10 +23,10 @@ static struct error *learn_privacy(const struct mending *mending, const char *ke
 	struct store_info info;
 	if (!store_traits(store)->permissions)
 		return NULL;
-	struct error *err = store_stat(store, key, &info);
+	struct error *err = privacy_stat_within(mending->dataset, key, &info);
 	if (error_catch(&err, ERR_NOT_FOUND)) {
 		SCOPED(str_drop) char *manifest = dataset_outcome_key(version->name);
-		err = store_stat(store, manifest, &info);
+		err = privacy_stat_within(mending->dataset, manifest, &info);
 		if (!err)
 			info.withheld &= (uint8_t) ~(filelist_withheld(&version->files) |
 						     pages_withheld(&version->pages));

@@ -6,7 +6,30 @@ struct walk {
 	const char *payload;
 	struct filelist *files;
 	bool chosen; /* the version's folder passes its group on */
+	bool is_shared_by_acl;
 };
+
+/*
+ * If an ACL keeps the group out of the whole dataset, the group's bits within it give nothing away.
+ * They are the mask of an inherited ACL, and without them the users that it names would be shut
+ * out.
+ */
+static struct store_info discount_acl(struct store_info info, bool is_shared_by_acl)
+{
+	if (is_shared_by_acl && info.acl_bars_group && !info.symlinked)
+		info.withheld = store_withheld_in_group(007, info.group);
+	return info;
+}
+
+struct error *privacy_stat_within(struct dataset *dataset, const char *key, struct store_info *out)
+{
+	struct store_info top = { 0 };
+	TRY(store_stat(dataset->store, key, out));
+	if (out->acl_bars_group)
+		TRY(store_stat(dataset->store, "", &top));
+	*out = discount_acl(*out, top.acl_bars_group);
+	return NULL;
+}
 
 /* Where no directory has chosen a group, dsver itself closes what is for one group alone. */
 static unsigned added_by_store(unsigned recorded, const struct store_info *info, bool chosen)
@@ -14,9 +37,11 @@ static unsigned added_by_store(unsigned recorded, const struct store_info *info,
 	return recorded == WITHHELD_UNLESS_CHOSEN && !chosen ? 0 : info->withheld;
 }
 
-static struct error *note_stored(const char *name, const struct store_info *info, void *arg)
+static struct error *note_stored(const char *name, const struct store_info *stored, void *arg)
 {
 	const struct walk *walk = arg;
+	const struct store_info within = discount_acl(*stored, walk->is_shared_by_acl),
+				*info = &within;
 	const char *path = info->withheld ? path_below(name, walk->payload) : NULL;
 	const struct file *found = path ? filelist_find(walk->files, path) : NULL;
 	struct file *file = found ? &walk->files->items[found - walk->files->items] : NULL;
@@ -71,20 +96,22 @@ struct error *privacy_of_version(struct dataset *dataset, struct version *versio
 	struct filelist *files = &version->files;
 	if (version->archive)
 		return note_archive(version->archive, files);
-	struct store_info folder;
+	struct store_info folder, top = { 0 };
 	SCOPED(str_drop) char *manifest = dataset_outcome_key(version->name);
 	if (version->manifest)
 		TRY(note_group(dataset->store, manifest, files));
 	TRY(look_at(dataset->store, version->name, &folder));
-	filelist_withhold_below(files, "", folder.withheld);
+	if (folder.acl_bars_group)
+		TRY(look_at(dataset->store, "", &top));
+	filelist_withhold_below(files, "", discount_acl(folder, top.acl_bars_group).withheld);
 	/* A foreign version's list was made from the store, and so has the permissions already. */
 	if (!version->manifest || !store_traits(dataset->store)->permissions)
 		return NULL;
 	/* A folder that we may not list is unreadable too, and the user may not want its files. */
-	return error_ignore(
-		store_walk(dataset->store, version->name, note_stored,
-			   &(struct walk){ dataset->name, files, folder.passes_group_on }),
-		ERR_DENIED);
+	return error_ignore(store_walk(dataset->store, version->name, note_stored,
+				       &(struct walk){ dataset->name, files, folder.passes_group_on,
+						       top.acl_bars_group }),
+			    ERR_DENIED);
 }
 
 struct error *privacy_on_leaving(struct dataset *dataset, struct version *version)

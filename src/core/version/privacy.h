@@ -7,6 +7,9 @@
 
 #include "core/version/version.h"
 
+/* As store_stat(), but `withheld` is what a copy that stays within the dataset has to withhold. */
+struct error *privacy_stat_within(struct dataset *dataset, const char *key, struct store_info *out)
+	MUST_USE;
 /* For a copy that stays within the dataset. */
 struct error *privacy_of_version(struct dataset *dataset, struct version *version) MUST_USE;
 /* For a copy that leaves the dataset, and so the protection of the dataset's own directory. */

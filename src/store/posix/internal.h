@@ -7,8 +7,9 @@
 
 /* system.c */
 struct store_info posix_info(const struct stat *status);
-/* The same, for a caller that wants the executable bit. */
-struct store_info posix_describe(const struct backend *, const struct stat *status);
+/* The same, for a caller that wants the executable bit and knows posix_acl_bars_group(). */
+struct store_info posix_describe(const struct backend *, const struct stat *status,
+				 bool acl_bars_group);
 mode_t posix_stored_mode(bool executable, unsigned withheld);
 /* Is this how a file system says that it does not have an operation? */
 bool posix_lacks(int number);
@@ -18,6 +19,8 @@ struct error *posix_sync(const char *path);
 struct error *posix_sync_parent(const char *path);
 
 /* readers.c */
+/* As access_acl_bars_group(), for reading `name` in `dir`. With a name of "", `dir` is the path. */
+bool posix_acl_bars_group(const char *dir, const char *name, const struct stat *status);
 /* The mask for something that is made at this path. */
 unsigned posix_withheld_at(const char *path, unsigned withheld);
 /* What the directories withhold through which a symbolic link leads. */

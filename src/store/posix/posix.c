@@ -20,7 +20,7 @@ static struct error *posix_stat(struct backend *backend, const char *path, struc
 		return error_errno(errno, "cannot find %s", path);
 	bool symlinked = S_ISLNK(status.st_mode);
 	if (!symlinked || stat(path, &status) == 0)
-		*out = posix_describe(backend, &status);
+		*out = posix_describe(backend, &status, posix_acl_bars_group(path, "", &status));
 	else if (errno == ENOENT || errno == ELOOP)
 		*out = (struct store_info){ STORE_SPECIAL, .problem = "a link that leads nowhere" };
 	else

@@ -1,8 +1,9 @@
-/* Who may read a file beyond what its mode says: its group, and the way that a link takes to it. */
+/* Who may read a file beyond what its mode says: its group, its ACL, and a link's way to it. */
 #include <grp.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/access.h"
 #include "base/path.h"
 #include "store/posix/internal.h"
 
@@ -40,6 +41,15 @@ uint8_t store_withheld_in_group(unsigned withheld, uint32_t group)
 	return (uint8_t)(withheld | WITHHELD_UNLESS_CHOSEN);
 }
 
+bool posix_acl_bars_group(const char *dir, const char *name, const struct stat *status)
+{
+	bool is_dir = S_ISDIR(status->st_mode);
+	if (store_withheld_by(status->st_mode, is_dir) != 007)
+		return false;
+	SCOPED(str_drop) char *path = path_join(dir, name);
+	return access_acl_bars_group(path, status->st_mode, is_dir ? 05 : 04);
+}
+
 unsigned posix_withheld_at(const char *path, unsigned withheld)
 {
 	if (withheld != WITHHELD_UNLESS_CHOSEN)
@@ -63,9 +73,9 @@ uint8_t posix_withheld_on_way(const char *link)
 	for (SCOPED(str_drop) char *dir = path_dir(target);
 	     strlen(dir) > 1 && !path_below(start, dir); str_replace(&dir, path_dir(dir))) {
 		struct stat status;
-		if (stat(dir, &status) != 0)
-			return WITHHELD_FROM_ALL;
 		/* The link gives the name away, so leave to search the directory is enough. */
+		if (stat(dir, &status) != 0 || access_acl_bars_group(dir, status.st_mode, 01))
+			return WITHHELD_FROM_ALL;
 		withheld |= store_withheld_in_group(store_withheld_by(status.st_mode | 044, true),
 						    status.st_gid);
 	}

@@ -50,9 +50,13 @@ struct store_info posix_info(const struct stat *status)
 }
 
 /* A mount that keeps no modes shows every file as rwxrwxrwx. */
-struct store_info posix_describe(const struct backend *backend, const struct stat *status)
+struct store_info posix_describe(const struct backend *backend, const struct stat *status,
+				 bool acl_bars_group)
 {
 	struct store_info info = posix_info(status);
+	info.acl_bars_group = acl_bars_group;
+	if (acl_bars_group)
+		info.withheld = WITHHELD_FROM_ALL;
 	if (!backend->traits.local && (status->st_mode & 0777) == 0777)
 		info.executable = false;
 	return info;

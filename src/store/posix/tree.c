@@ -33,7 +33,8 @@ struct error *posix_list(struct backend *backend, const char *path, struct store
 				    : entry->d_type == DT_REG ? STORE_FILE
 							      : STORE_UNKNOWN;
 		else if (fstatat(dirfd(dir), entry->d_name, &status, 0) == 0)
-			info = posix_describe(backend, &status);
+			info = posix_describe(backend, &status,
+					      posix_acl_bars_group(path, entry->d_name, &status));
 		else if (errno == ENOENT || errno == ELOOP)
 			continue;
 		else

@@ -21,7 +21,7 @@ DEFINE_DROP(dir_drop, DIR, closedir)
 struct entry {
 	size_t name_at; /* in its directory's `names` */
 	int failure;	/* an errno value, or 0 */
-	bool is_link;
+	bool is_link, acl_bars_group;
 	uint8_t withheld_on_way; /* to the target of a link */
 	const char *problem;	 /* of a link, which then has no status */
 	struct stat status;
@@ -85,6 +85,17 @@ struct open_dir {
 	int fd;
 };
 
+static void follow_link(const struct open_dir *open, const char *name, struct entry *entry)
+{
+	SCOPED(str_drop) char *link = path_join(open->path, name);
+	if (fstatat(open->fd, name, &entry->status, 0) == 0)
+		entry->withheld_on_way = posix_withheld_on_way(link);
+	else if (errno == EACCES)
+		entry->failure = errno;
+	else
+		entry->problem = errno == ELOOP ? "a loop of links" : "a link that leads nowhere";
+}
+
 static struct error *look_at(size_t index, void *arg)
 {
 	const struct open_dir *open = arg;
@@ -95,15 +106,9 @@ static struct error *look_at(size_t index, void *arg)
 		return NULL;
 	}
 	entry->is_link = S_ISLNK(entry->status.st_mode);
-	if (!entry->is_link)
-		return NULL;
-	SCOPED(str_drop) char *link = path_join(open->path, name);
-	if (fstatat(open->fd, name, &entry->status, 0) == 0)
-		entry->withheld_on_way = posix_withheld_on_way(link);
-	else if (errno == EACCES)
-		entry->failure = errno;
-	else
-		entry->problem = errno == ELOOP ? "a loop of links" : "a link that leads nowhere";
+	if (entry->is_link)
+		follow_link(open, name, entry);
+	entry->acl_bars_group = posix_acl_bars_group(open->path, name, &entry->status);
 	return NULL;
 }
 
@@ -167,7 +172,7 @@ static struct store_info describe(const struct walk *walk, size_t dir, const str
 	    lies_above(walk, dir, &entry->status))
 		info.problem = "a link back to its own directory, which makes a loop";
 	if (!info.problem)
-		info = posix_describe(walk->backend, &entry->status);
+		info = posix_describe(walk->backend, &entry->status, entry->acl_bars_group);
 	info.withheld |= entry->withheld_on_way;
 	info.is_link = entry->is_link;
 	info.symlinked = entry->is_link || walk->items[dir]->symlinked;

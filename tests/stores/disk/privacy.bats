@@ -158,3 +158,28 @@ needs_root() { ((EUID == 0)) || skip "it takes root to be somebody else"; }
 		same "$(find $layout -type f -perm /044 -exec zstd -dcf {} + 2>/dev/null | grep -ac "$checksum")" 0
 	done
 }
+
+@test "a group that an ACL shuts out gains nothing, though the mode shows the ACL's mask" {
+	tree . key=1 dir/a=1 src/shut=1 src/open=1 src/but_one=1 src/sub/a=1 vault/a=1
+	chmod 600 key src/shut && chmod 640 src/open src/but_one && chmod 700 dir src/sub vault
+	setfacl -m u:1002:rX key dir src/{shut,open,sub} vault
+	setfacl -m u:1002:- src/but_one
+	ln -s ../vault/a src/linked
+	dsver save lake/key key
+	dsver save lake/piped - <key
+	dsver save lake/dir dir
+	dsver save lake/src src
+	same "$(modes lake/{key/2*/key,piped/2*/piped,dir/2*/dir/a})" "400 400 400"
+	same "$(modes lake/src/2*/src/{shut,but_one,sub/a,linked,open})" "400 400 400 400 440"
+}
+
+@test "a dataset that is shared by an ACL stays so within, and is private once it leaves" {
+	mkdir -p "$DS" && chmod 700 "$DS" && setfacl -m u:1002:rwx,d:u:1002:rwx "$DS"
+	first=$(put 1 --to a)
+	put 2 --to b --append
+	version=$(dsver restore "$DS" --version "$first")
+	same "$(modes "$DS"/2*/data/a "$DS/.dsver/_manifests/$version.jsonl")" \
+		"440 440 440 $(modes "$DS/.dsver/_manifests/$first.jsonl")"
+	dsver load "$DS" out
+	same "$(modes out out/a)" "700 600"
+}
