@@ -71,3 +71,11 @@ gaps() { stored "$DS/.dsver" | sed -En 's/2020-01-(..)[^Z]*Z/\1/g; s/^_gap\.//p'
 	dsver prune "$DS" --leftovers
 	same "$(gaps)" 02_02
 }
+
+@test "a dataset that only Kedro wrote gets a record of a gap too" {
+	for day in 1 2 3; do kedro "$(on "$day")" "day$day"; done
+	dsver prune "$DS" --version "$(on 2)"
+	refused 3 "removed: $(on 2)" at_noon 2
+	dsver prune "$DS" --keep-last 1
+	same "$(entries "$DS")" "$(on 3)"
+}

@@ -203,7 +203,7 @@ static void remover(void *unused)
 	SCOPED(strlist_release) struct strlist names = { 0 }, removed = { 0 };
 	strlist_add(&names, OLD);
 	pause_by_chance();
-	error_free(removal_run(dataset, &names, (struct removal_options){ 0 }, &removed));
+	error_free(removal_run(dataset, &names, false, &removed));
 }
 
 static void collector(void *unused)

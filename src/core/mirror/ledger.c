@@ -5,7 +5,6 @@
 #include "core/dataset/name.h"
 #include "core/version/gap.h"
 
-#define LEDGER_PREFIX "_mirror."
 /* Between the three parts of an entry, in the record and in a note's name. */
 #define SEPARATOR "_"
 
@@ -15,6 +14,7 @@ void ledger_release(struct ledger *ledger)
 	record_release(&ledger->stored);
 	strlist_release(&ledger->notes);
 	json_decref(ledger->entries);
+	json_decref(ledger->gaps);
 	json_decref(ledger->header);
 }
 
@@ -70,7 +70,8 @@ bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t
 {
 	const struct file *entry = filelist_find(&ledger->stored.files, name);
 	return !dataset_is_encrypted(ledger->dataset) && entry && entry->stamp && *entry->stamp &&
-	       !strstr(entry->stamp, SEPARATOR) && written <= ledger->written;
+	       !strstr(entry->stamp, SEPARATOR) && written <= ledger->written &&
+	       gaps_span(ledger->gaps, name);
 }
 
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry)
@@ -95,46 +96,22 @@ void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours
 	}
 }
 
-/* Finds the versions that have left the mirror, and the oldest version that is unchanged there. */
-static void find_gone(const struct ledger *ledger, const struct listing *now, struct strlist *gone,
-		      char **untouched)
+/* A prune that is under way still has its tombstone, and one that is done has left a gap. */
+void ledger_account_for(struct ledger *ledger, const struct listing *now)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 };
 	listing_names(ledger->entries, &names);
 	for (size_t i = 0; i < names.count; i++) {
-		const char *had = ledger_get(ledger, names.items[i]).ours;
-		const char *fingerprint = record_text(now->fingerprints, names.items[i]);
-		if (*had && !fingerprint)
-			strlist_add(gone, names.items[i]);
-		if (!*untouched && str_equal(had, fingerprint))
-			*untouched = str_copy(names.items[i]);
-	}
-}
-
-/*
- * Two signs tell a loss from a prune. A prune records a gap wherever an older version stays. And a
- * prune empties a dataset only if it is forced to take the last version by name.
- */
-struct error *ledger_account_for(struct ledger *ledger, const struct listing *now)
-{
-	SCOPED(strlist_release) struct strlist gone = { 0 };
-	SCOPED(str_drop) char *untouched = NULL;
-	json_auto_t *gaps = json_array();
-	find_gone(ledger, now, &gone, &untouched);
-	if (gone.count)
-		TRY(gaps_describe(ledger->dataset, gaps));
-	bool is_wiped = gone.count > 1 && !json_object_size(now->fingerprints);
-	for (size_t i = 0; i < gone.count; i++) {
-		const char *name = gone.items[i];
+		const char *name = names.items[i];
 		struct ledger_entry had = ledger_get(ledger, name);
-		bool lacks_gap = untouched && strcmp(untouched, name) < 0 && !gaps_span(gaps, name);
+		if (!*had.ours || record_text(now->fingerprints, name))
+			continue;
 		had.ours = "";
-		if ((is_wiped || lacks_gap) && !json_object_get(now->outcomes, name))
-			ledger_forget(ledger, name);
-		else
+		if (json_object_get(now->outcomes, name) || gaps_span(ledger->gaps, name))
 			ledger_set(ledger, name, had);
+		else
+			ledger_forget(ledger, name);
 	}
-	return NULL;
 }
 
 static char *format_entry(struct ledger_entry entry)
@@ -143,7 +120,7 @@ static char *format_entry(struct ledger_entry entry)
 			  entry.digest);
 }
 
-/* An entry of release 2.0 lacks the three parts. Of another source's, only the digest holds. */
+/* An entry of release 2.0 lacks the three parts. Of another source's, `theirs` does not hold. */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);
@@ -152,7 +129,7 @@ static void take_entry(struct ledger *ledger, const char *name, const char *text
 	if (rest && is_own)
 		ledger_set(ledger, name, (struct ledger_entry){ theirs, ours, rest });
 	else if (rest && *rest)
-		ledger_set(ledger, name, (struct ledger_entry){ "", "", rest });
+		ledger_set(ledger, name, (struct ledger_entry){ "", ours, rest });
 }
 
 /* A ledger that is damaged proves nothing, and is written anew. */
@@ -197,6 +174,8 @@ static struct error *note_file(const char *name, const struct store_info *info, 
 {
 	const struct finding_files *finding = arg;
 	strlist_add(finding->names, name);
+	if (str_after(name, GAP_PREFIX))
+		json_array_append_new(finding->ledger->gaps, json_string(name));
 	if (str_equal(name, path_base(finding->ledger->key)))
 		finding->ledger->written = info->modified;
 	return NULL;
@@ -207,7 +186,8 @@ struct error *ledger_open(struct dataset *mirror, const char *source_id, struct 
 	SCOPED(strlist_release) struct strlist files = { 0 };
 	SCOPED(str_drop) char *id = disguise(mirror, source_id);
 	*out = (struct ledger){ mirror, str_format(RECORDS_DIR "/" LEDGER_PREFIX "%s", id),
-				.entries = json_object(), .header = record_header("mirror", NULL) };
+				.entries = json_object(), .gaps = json_array(),
+				.header = record_header("mirror", NULL) };
 	TRY(store_list(mirror->store, RECORDS_DIR, &(struct store_query){ .details = true },
 		       note_file, &(struct finding_files){ out, &files }));
 	strlist_sort(&files);

@@ -18,6 +18,7 @@ struct ledger {
 	struct record stored;
 	struct strlist notes; /* the keys of the notes */
 	json_t *entries;
+	json_t *gaps;	 /* the mirror's, for gaps_span() */
 	int64_t written; /* when the ledger was written, by the clock of the mirror's store */
 	json_t *header;	 /* the caller may add fields */
 };
@@ -46,7 +47,8 @@ char *ledger_digest(const struct dataset *mirror, const struct filelist *files);
 struct ledger_entry ledger_get(const struct ledger *ledger, const char *name);
 /*
  * Release 2.0 made an entry for a version that it saw on both sides, but noted nothing of the
- * content. Such an entry is proof only if the source's version was `written` before the ledger was.
+ * content. Such an entry is proof only if the source's version was `written` before the ledger was,
+ * and the mirror has a gap for it.
  */
 bool ledger_proves_by_age(const struct ledger *ledger, const char *name, int64_t written);
 void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry entry);
@@ -54,8 +56,11 @@ void ledger_set(struct ledger *ledger, const char *name, struct ledger_entry ent
 struct error *ledger_note(struct ledger *ledger, const char *name, struct ledger_entry entry)
 	MUST_USE;
 void ledger_forget(struct ledger *ledger, const char *name);
-/* Forgets the versions that the mirror has lost, rather than pruned, since the last run. */
-struct error *ledger_account_for(struct ledger *ledger, const struct listing *now) MUST_USE;
+/*
+ * Forgets the versions that the mirror has lost, rather than pruned, since the last run. The
+ * listing must be from before ledger_open(), since a prune records its gap before the version goes.
+ */
+void ledger_account_for(struct ledger *ledger, const struct listing *now);
 /* Forgets the names that neither side has. The keys of both objects are names. */
 void ledger_trim(struct ledger *ledger, const json_t *theirs, const json_t *ours);
 

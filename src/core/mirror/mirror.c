@@ -403,7 +403,7 @@ static struct error *bring_versions(struct pass *pass)
 {
 	SCOPED(strlist_release) struct strlist offered = { 0 }, present = { 0 }, missing = { 0 };
 	listing_names(pass->theirs, &offered);
-	TRY(ledger_account_for(&pass->ledger, &pass->ours));
+	ledger_account_for(&pass->ledger, &pass->ours);
 	SCOPED(str_drop) char *damage = NULL;
 	TRY(hash_damage(pass, &damage));
 	bool has_news = damage && !str_equal(damage, record_text(pass->ledger.header, "damage"));

@@ -144,11 +144,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	SCOPED(memory_drop)
 	struct error **failures = memory_zeroed(decisions->count, sizeof(void *));
 	SCOPED(strlist_release) struct strlist doomed = { 0 }, removed = { 0 };
-	/* A dataset that only other programs wrote gets no record of ours, not even a gap. */
-	struct error *err = store_find(dataset->store, RECORDS_DIR, &(struct store_info){ 0 }),
-		     *failure = NULL;
-	struct removal_options how = { options->force, !error_catch(&err, ERR_NOT_FOUND) };
-	TRY(err);
+	struct error *failure = NULL;
 	list_doomed(decisions, &doomed);
 	TRY(check_may_remove(dataset, &doomed));
 	/* A log that is behind catches up cheaply only while its version is there. It may fail now
@@ -158,15 +154,15 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	strlist_release(&doomed);
 	if (options->archive)
 		report_transfer("archiving", SIZE_UNKNOWN);
-	err = pool_for(decisions->count, ARCHIVES_AT_ONCE, prepare_doomed,
-		       &(struct pruning){ dataset, options, decisions, failures });
+	struct error *err = pool_for(decisions->count, ARCHIVES_AT_ONCE, prepare_doomed,
+				     &(struct pruning){ dataset, options, decisions, failures });
 	for (size_t i = decisions->count; i--;) {
 		if (!decisions->items[i].reasons && !failures[i])
 			strlist_add(&doomed, decisions->items[i].name);
 		failure = error_first(failure, error_ignore(failures[i], ERR_NOT_FOUND));
 	}
 	if (!err)
-		err = removal_run(dataset, &doomed, how, &removed);
+		err = removal_run(dataset, &doomed, options->force, &removed);
 	note_removed(decisions, &removed);
 	return error_first(err, failure);
 }

@@ -10,7 +10,7 @@
 struct removal {
 	struct dataset *dataset;
 	const struct strlist *names;
-	struct removal_options options;
+	bool untag;
 	unsigned unanswered;	   /* store_unanswered() at the start */
 	struct strlist own_claims; /* one for each name */
 	struct claims claims;
@@ -52,7 +52,7 @@ static struct error *claim_and_choose(struct removal *removal)
 		bool tagged = claims_have(&removal->claims, name, CLAIM_TAG) ||
 			      tags_on(&removal->tags, name, NULL);
 		if (claims_have(&removal->claims, name, CLAIM_WRITERS) ||
-		    (tagged && !removal->options.untag))
+		    (tagged && !removal->untag))
 			continue;
 		if (tagged)
 			TRY(tags_delete_on(removal->dataset, name));
@@ -83,7 +83,7 @@ static struct error *revoke_version(size_t index, void *arg)
 	if (removal->states[index] != DOOMED)
 		return NULL;
 	TRY(interrupt_check());
-	struct error *err = outcome_revoke(removal->dataset, name, removal->options.leaves_gap);
+	struct error *err = outcome_revoke(removal->dataset, name, true);
 	removal->states[index] = !err ? REVOKED : is_untouched(removal, name) ? DOOMED : SENT;
 	return err;
 }
@@ -106,20 +106,20 @@ static struct error *withdraw_unused(const struct removal *removal)
 static struct error *record_and_clear(const struct removal *removal, const struct strlist *names)
 {
 	struct dataset *dataset = removal->dataset;
-	struct error *err = removal->options.leaves_gap ? gaps_record(dataset, names, false) : NULL;
+	struct error *err = gaps_record(dataset, names, false);
 	bool postponed = error_catch(&err, ERR_FAILED);
 	TRY(err);
 	TRY(settle_clear(dataset, names, &removal->claims));
 	return postponed ? gaps_record(dataset, names, false) : NULL;
 }
 
-struct error *removal_run(struct dataset *dataset, const struct strlist *names,
-			  struct removal_options options, struct strlist *removed)
+struct error *removal_run(struct dataset *dataset, const struct strlist *names, bool untag,
+			  struct strlist *removed)
 {
 	if (!names->count)
 		return NULL;
 	SCOPED(removal_release)
-	struct removal removal = { dataset, names, options, store_unanswered(dataset->store) };
+	struct removal removal = { dataset, names, untag, store_unanswered(dataset->store) };
 	removal.states = memory_zeroed(names->count, sizeof(*removal.states));
 	char token[TOKEN_SIZE];
 	random_token(token);

@@ -5,9 +5,6 @@
 #include "core/version/search.h"
 #include "core/version/version.h"
 
-/* Gaps have no directory: if root's prune made one, the owner's prune could not write to it. */
-#define GAP_PREFIX "_gap."
-
 struct gap {
 	int64_t first, last;
 };
@@ -15,6 +12,7 @@ struct gap {
 struct gaps {
 	struct gap *items;
 	size_t count, capacity;
+	bool of_mirror; /* the listing showed a ledger */
 };
 
 static void gaps_release(struct gaps *gaps)
@@ -33,11 +31,13 @@ static char *gap_key(struct gap gap)
 static struct error *note_gap(const char *name, const struct store_info *info, void *arg)
 {
 	(void)info;
+	struct gaps *gaps = arg;
+	gaps->of_mirror |= str_after(name, LEDGER_PREFIX) != NULL;
 	name = str_after(name, GAP_PREFIX);
 	SCOPED(str_drop) char *first = name ? name_leading(name) : NULL;
 	const char *last = first ? str_after(name + strlen(first), "_") : NULL;
 	if (last && name_time(last) >= name_time(first))
-		ARRAY_PUSH((struct gaps *)arg, (struct gap){ name_time(first), name_time(last) });
+		ARRAY_PUSH(gaps, (struct gap){ name_time(first), name_time(last) });
 	return NULL;
 }
 
@@ -94,14 +94,15 @@ static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct
 			/* A version within the gap has been copied back, or was archived. */
 			if (gap.first != gap.last)
 				strlist_take(out, gap_key(gap));
-		} else if (before > previous) {
+		} else if (before > previous || (gaps->of_mirror && !joined.count)) {
 			ARRAY_PUSH(&joined, gap);
 			previous = before;
 		} else if (joined.count) {
 			struct gap *open = &joined.items[joined.count - 1];
 			open->last = GREATER(open->last, gap.last);
 		}
-		/* A gap before the oldest survivor is dropped: nothing could stand in for it. */
+		/* Only a mirror needs a gap before the oldest survivor: nothing can stand in for
+		 * it. */
 	}
 	for (size_t i = 0; i < joined.count; i++)
 		strlist_take(out, gap_key(joined.items[i]));
@@ -224,8 +225,11 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 	for (size_t i = 0; i < awaited->count; i++)
 		strlist_add(&survivors, awaited->items[i]);
 	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
+	/* The gap before the oldest version is proof of the mirror's own prunes, and takes no
+	 * other. */
 	for (size_t i = 0; i < theirs.count; i++)
-		if (!survives(&survivors, theirs.items[i].last))
+		if (survivors_until(&survivors, theirs.items[i].last) &&
+		    !survives(&survivors, theirs.items[i].last))
 			ARRAY_PUSH(&added, theirs.items[i]);
 	return add_records(dataset->store, &gaps, &added, &survivors);
 }
@@ -271,7 +275,9 @@ struct error *gaps_find(struct dataset *dataset, int64_t after, int64_t until,
 		if (named > after && named <= until)
 			out->removed = GREATER(out->removed, named);
 		out->maybe_later |= gap.first < until && gap.last > until;
-		parent_accounted_for |= parent >= gap.first && parent <= gap.last;
+		/* A gap before the oldest version need not go back to the dataset's beginning. */
+		parent_accounted_for |=
+			after != TIME_NONE && parent >= gap.first && parent <= gap.last;
 	}
 	/* If the parent went without a record, any number of versions may have gone before it. */
 	if (!parent_accounted_for) {

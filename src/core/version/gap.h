@@ -4,12 +4,20 @@
  *
  * A gap is a stretch of removed versions between two that stay. A gap's record is an empty file
  * named after its first and last version, so there are never more records than versions.
+ *
+ * A mirror also keeps a gap before its oldest version. By that its ledger tells a prune from a
+ * loss.
  */
 #pragma once
 
 #include <jansson.h>
 
 #include "core/dataset/dataset.h"
+
+/* Gaps have no directory: if root's prune made one, the owner's prune could not write to it. */
+#define GAP_PREFIX "_gap."
+/* A mirror's ledgers lie beside the gaps. */
+#define LEDGER_PREFIX "_mirror."
 
 /* Call it before deleting the sorted `removed`, which are versions or else `archives`. */
 struct error *gaps_record(struct dataset *dataset, const struct strlist *removed, bool archives)
