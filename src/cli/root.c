@@ -16,7 +16,7 @@ struct error *root_stream(const struct cmdline *line, bool recursive, discover_f
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;
 	if (recursive) {
 		TRY(store_connect(line->operands[0], &store));
-		return discover(store, visit, arg);
+		return discover(store, visit, arg, NULL);
 	}
 	TRY(operand_open(line, &dataset));
 	return visit(dataset, "", arg);
@@ -65,7 +65,7 @@ static struct error *answer(struct offer *root, const struct question *question,
 struct error *offer_root(const struct cmdline *line, struct root_request request, struct offer *out)
 {
 	struct members *members = &out->members;
-	members->names_left_out = request.names_left_out;
+	members->vouches = request.vouches;
 	TRY(root_open(line, request.recursive, members));
 	if (request.selector)
 		TRY(members_resolve(members, request.selector, RECORD_HEADER));

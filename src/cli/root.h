@@ -17,7 +17,7 @@ struct root_request {
 	bool recursive;			   /* as for root_open() */
 	const struct selector *selector;   /* NULL to choose no versions */
 	const struct selection *selection; /* NULL if the other half lists the files */
-	bool names_left_out;		   /* see discover_for_copy() */
+	bool vouches;			   /* as in struct members */
 };
 
 /* Offers the datasets as `members`. The other half asks for their data with struct question. */

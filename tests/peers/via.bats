@@ -378,3 +378,13 @@ life_cycle() {
 	append 2 --via edge
 	table_has day=1:1 day=2:2
 }
+
+@test "a mirror of a root fails on a link that hides a dataset, on either side of ssh" {
+	tree "$far" "lake/a/$(on 1)/a=1" "disk/b/$(on 1)/b=2"
+	ln -s ../disk "$far/lake"
+	run -1 dsver copy -r "$far/lake" "ssh://edge$far/vault" --all
+	contains "$output" "behind the symbolic link"
+	run -1 dsver copy -r "ssh://edge$far/lake" vault --all
+	contains "$output" "behind the symbolic link"
+	same "$(dsver load "$far/vault/a" -) $(dsver load vault/a -)" "1 1"
+}

@@ -19,7 +19,7 @@ static struct error *copy_offer(struct cmdline *line, struct offer *out)
 		return offer_root(line,
 				  (struct root_request){ args->recursive,
 							 args->all ? NULL : &args->selector,
-							 &everything, .names_left_out = true },
+							 &everything, .vouches = args->all },
 				  out);
 	TRY(offer_version(line, &args->selector, out));
 	return offer_files(out, &everything);
@@ -172,7 +172,8 @@ static struct error *copy_accept(struct cmdline *line, struct offer *offer)
 	if (args->all || args->recursive) {
 		TRY(check_outside_root(line, offer));
 		TRY(check_tags(line, offer));
-		return offered_each(line, offer, args->recursive, copy_member);
+		TRY(offered_each(line, offer, args->recursive, copy_member));
+		return members_check_whole(&offer->members);
 	}
 	TRY(offer_check_files(offer));
 	SCOPED(dataset_drop) struct dataset *target = NULL;

@@ -179,7 +179,7 @@ static void summarize(const struct audit *sum, bool is_sound, bool dry_run)
 static struct error *verify_run(struct cmdline *line)
 {
 	const struct verify_args *args = line->args;
-	SCOPED(members_release) struct members members = { 0 };
+	SCOPED(members_release) struct members members = { .vouches = true };
 	TRY(root_open(line, args->recursive, &members));
 	TRY(check_sources(line));
 	if (args->recursive && !args->all) {
@@ -203,7 +203,7 @@ static struct error *verify_run(struct cmdline *line)
 		totals_add(&sum.checked, checker->audit.checked);
 	}
 	summarize(&sum, !err, args->dry_run);
-	return err;
+	return err ? err : members_check_whole(&members);
 }
 
 static struct error *verify_check(struct cmdline *line)

@@ -87,11 +87,15 @@ struct error *wire_of_offer(const struct offer *offer, json_t **out)
 			return error_new(ERR_FAILED, "the name of %s is not UTF-8",
 					 member->dataset->url);
 	}
+	const char *hiding_link = offer->members.hiding_link;
+	if (hiding_link && !str_is_utf8(hiding_link))
+		hiding_link = "that was named above";
 	*out = memory_check(json_pack(
-		"{ss* ss* ss* sb sO* ss* sO* sO so* sO*}", "dataset", original->dataset, "version",
-		original->version, "layout", original->layout, "archived", original->archived,
-		"manifest", original->manifest, "newest", offer->newest, "printed", offer->printed,
-		"members", members, "patch", of_patch(&offer->patch), "lost", offer->lost));
+		"{ss* ss* ss* sb sO* ss* sO* sO so* sO* ss*}", "dataset", original->dataset,
+		"version", original->version, "layout", original->layout, "archived",
+		original->archived, "manifest", original->manifest, "newest", offer->newest,
+		"printed", offer->printed, "members", members, "patch", of_patch(&offer->patch),
+		"lost", offer->lost, "hiding_link", hiding_link));
 	return NULL;
 }
 
@@ -103,6 +107,7 @@ struct error *wire_to_offer(const json_t *json, struct offer *out)
 					   keep_object(json, "manifest") };
 	out->newest = copy_text(json, "newest");
 	out->printed = keep_object(json, "printed");
+	out->members.hiding_link = copy_text(json, "hiding_link");
 	out->lost = json_incref(json_object_get(json, "lost"));
 	for (size_t i = 0; i < json_array_size(members); i++) {
 		const json_t *member = json_array_get(members, i);

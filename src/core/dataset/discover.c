@@ -10,12 +10,12 @@
 
 struct discovery {
 	struct store *root;
-	bool thorough;	     /* for discover_within(): hidden datasets count too */
-	bool names_left_out; /* for discover_for_copy(): warn of what is skipped */
+	bool thorough; /* for discover_within(): hidden datasets count too */
 	struct strlist level, next_level;
 	struct strlist datasets;       /* found above this level, sorted */
 	struct strlist level_datasets; /* found in this level so far */
 	struct strlist candidates;     /* directories that have an entry such as v1/NAME */
+	struct strlist links;	       /* symbolic ones, other than to files */
 	size_t failures;
 	enum error_kind first_failure;
 	pthread_mutex_t lock;
@@ -28,6 +28,7 @@ static void discovery_release(struct discovery *discovery)
 	strlist_release(&discovery->datasets);
 	strlist_release(&discovery->level_datasets);
 	strlist_release(&discovery->candidates);
+	strlist_release(&discovery->links);
 }
 
 static struct error *go_on_past(struct discovery *discovery, struct error *err)
@@ -47,24 +48,13 @@ struct directory {
 	const char *parent_name; /* NULL for the root */
 	bool is_in_dataset;	 /* the parent is a dataset, so this may be a custom version */
 	struct strlist children; /* the keys to explore next */
+	struct strlist links;
 	bool is_dataset, holds_parent_name;
 };
 
 static const char *name_of(const struct discovery *discovery, const char *key)
 {
 	return *key ? path_base(key) : store_name(discovery->root);
-}
-
-/* Warns of a link, unless its target is found within the root anyway and is not a dataset. */
-static void name_link(struct store *root, const char *key, bool leads_nowhere)
-{
-	SCOPED(store_drop) struct store *link = store_child(root, key);
-	SCOPED(store_drop)
-	struct store *real = store_resolved(link), *real_root = store_resolved(root);
-	bool is_dataset;
-	SCOPED(error_drop) struct error *err = dataset_is_at(root, key, &is_dataset);
-	if (err || leads_nowhere || is_dataset || !store_contains(real_root, real))
-		report_warning("%s is left out: it is a symbolic link", store_url(link));
 }
 
 static struct error *note_child(const char *name, const struct store_info *info, void *arg)
@@ -83,9 +73,8 @@ static struct error *note_child(const char *name, const struct store_info *info,
 	struct store_info known = *info;
 	if (info->kind == STORE_UNKNOWN)
 		TRY(error_ignore(store_stat(dir->discovery->root, key, &known), ERR_NOT_FOUND));
-	if (dir->discovery->names_left_out && known.symlinked && known.kind != STORE_FILE &&
-	    *name != '.')
-		name_link(dir->discovery->root, key, known.kind == STORE_SPECIAL);
+	if (known.symlinked && known.kind != STORE_FILE && *name != '.')
+		strlist_add(&dir->links, key);
 	if (known.kind == STORE_DIR && !known.symlinked &&
 	    (thorough || (*name != '.' && path_depth(key) <= MAX_PATH_DEPTH)))
 		strlist_take(&dir->children, TAKE(key));
@@ -136,6 +125,9 @@ static struct error *explore(size_t index, void *arg)
 		strlist_add(&discovery->candidates, parent);
 	for (size_t i = 0; i < to_enter.count; i++)
 		strlist_add(&discovery->next_level, to_enter.items[i]);
+	for (size_t i = 0; i < dir.links.count; i++)
+		strlist_add(&discovery->links, dir.links.items[i]);
+	strlist_release(&dir.links);
 	if (*key)
 		err = go_on_past(discovery, err);
 	pthread_mutex_unlock(&discovery->lock);
@@ -214,15 +206,86 @@ static struct error *name_custom_datasets(struct discovery *discovery)
 	return NULL;
 }
 
-static struct error *visit_all(struct store *root, bool names_left_out, discover_fn *visit,
-			       void *arg)
+static struct store *resolve_link(struct store *root, const char *key)
+{
+	SCOPED(store_drop) struct store *link = store_child(root, key);
+	return store_resolved(link);
+}
+
+/* Does the search of the root come to this place without a link? Both URLs are resolved. */
+static bool is_searched(const char *root, const char *place)
+{
+	const char *below = path_below(place, root);
+	return below && *below != '.' && !strstr(below, "/.");
+}
+
+static bool is_directory(struct store *place)
+{
+	struct store_info info;
+	SCOPED(error_drop) struct error *err = store_stat(place, "", &info);
+	return !err && info.kind == STORE_DIR;
+}
+
+/* Is there a dataset behind the link that the root's own search misses, or might there be? */
+static struct error *hides_dataset(const char *root, struct store *link_root, const char *key,
+				   struct strlist *seen, bool *out)
+{
+	SCOPED(store_drop) struct store *target = resolve_link(link_root, key);
+	SCOPED(discovery_release)
+	struct discovery behind = { target, .lock = PTHREAD_MUTEX_INITIALIZER };
+	if (is_searched(root, store_url(target)) || strlist_find(seen, store_url(target)) >= 0 ||
+	    !is_directory(target))
+		return NULL;
+	strlist_add(seen, store_url(target));
+	strlist_sort(seen);
+	TRY(go_on_past(&behind, explore_all(&behind)));
+	*out = behind.failures > 0;
+	for (size_t i = 0; !*out && i < behind.datasets.count; i++) {
+		SCOPED(str_drop) char *url = store_key_url(target, behind.datasets.items[i]);
+		*out = !is_searched(root, url);
+	}
+	for (size_t i = 0; !*out && i < behind.links.count; i++)
+		TRY(hides_dataset(root, target, behind.links.items[i], seen, out));
+	return NULL;
+}
+
+/* A link to a plain directory that is searched anyway, such as a version, leaves nothing out. */
+static bool leaves_out(const char *root, struct store *target)
+{
+	bool is_dataset;
+	SCOPED(error_drop) struct error *err = dataset_is_at(target, "", &is_dataset);
+	return err || is_dataset || !is_directory(target) || !is_searched(root, store_url(target));
+}
+
+static struct error *name_links(struct discovery *discovery, char **hiding_link)
+{
+	SCOPED(strlist_release) struct strlist seen = { 0 };
+	if (!discovery->links.count)
+		return NULL;
+	SCOPED(store_drop) struct store *root = store_resolved(discovery->root);
+	strlist_sort(&discovery->links);
+	for (size_t i = 0; i < discovery->links.count; i++) {
+		const char *key = discovery->links.items[i];
+		SCOPED(store_drop) struct store *target = resolve_link(root, key);
+		SCOPED(str_drop) char *url = store_key_url(discovery->root, key);
+		bool hides = false;
+		if (leaves_out(store_url(root), target))
+			report_warning("%s is left out: it is a symbolic link", url);
+		if (hiding_link && !*hiding_link)
+			TRY(hides_dataset(store_url(root), root, key, &seen, &hides));
+		if (hides)
+			*hiding_link = TAKE(url);
+	}
+	return NULL;
+}
+
+struct error *discover(struct store *root, discover_fn *visit, void *arg, char **hiding_link)
 {
 	SCOPED(discovery_release)
-	struct discovery discovery = { root, false, names_left_out,
-				       .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct discovery discovery = { root, .lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(explore_all(&discovery));
-	if (names_left_out)
-		TRY(name_custom_datasets(&discovery));
+	TRY(name_links(&discovery, hiding_link));
+	TRY(name_custom_datasets(&discovery));
 	for (size_t i = 0; i < discovery.datasets.count; i++)
 		TRY(go_on_past(&discovery,
 			       visit_dataset(root, discovery.datasets.items[i], visit, arg)));
@@ -235,16 +298,6 @@ static struct error *visit_all(struct store *root, bool names_left_out, discover
 			store_check_bucket(root),
 			error_new(ERR_NOT_FOUND, "there is no dataset under %s", store_url(root)));
 	return NULL;
-}
-
-struct error *discover(struct store *root, discover_fn *visit, void *arg)
-{
-	return visit_all(root, false, visit, arg);
-}
-
-struct error *discover_for_copy(struct store *root, discover_fn *visit, void *arg)
-{
-	return visit_all(root, true, visit, arg);
 }
 
 /*

@@ -12,10 +12,13 @@ typedef struct error *discover_fn(struct dataset *dataset, const char *key, void
  * Visits each dataset in order of its key, which is "" for the root itself. A visit that fails, or
  * a directory that cannot be listed, gives a warning and does not stop the search. The error then
  * has the kind of the first failure. Finding no dataset is ERR_NOT_FOUND.
+ *
+ * Warns of the links that it passes over, and of datasets with only custom versions. If
+ * `hiding_link` is not NULL, it looks behind the links too, and gives the URL of one that hides a
+ * dataset, or NULL.
  */
-struct error *discover(struct store *root, discover_fn *visit, void *arg) MUST_USE;
-/* As discover(), but warns of skipped links, and of skipped datasets with only custom versions. */
-struct error *discover_for_copy(struct store *root, discover_fn *visit, void *arg) MUST_USE;
+struct error *discover(struct store *root, discover_fn *visit, void *arg, char **hiding_link)
+	MUST_USE;
 
 /*
  * Gives the URL of a dataset at or below a place that is about to be replaced, or NULL. Hidden

@@ -25,6 +25,7 @@ void members_release(struct members *members)
 		member_release(&members->items[i]);
 	free(members->items);
 	free(members->root);
+	free(members->hiding_link);
 	*members = (struct members){ 0 };
 }
 
@@ -45,7 +46,19 @@ struct error *members_find(const char *location, bool recursive, struct members 
 	}
 	TRY(store_connect(location, &store));
 	out->root = store_canonical_url(store);
-	return (out->names_left_out ? discover_for_copy : discover)(store, members_add, out);
+	return discover(store, members_add, out, out->vouches ? &out->hiding_link : NULL);
+}
+
+struct error *members_check_whole(const struct members *members)
+{
+	if (!members->hiding_link)
+		return NULL;
+	return error_hint(error_new(ERR_FAILED,
+				    "not all of the root was covered: -r does not reach the "
+				    "datasets behind the symbolic link %s",
+				    members->hiding_link),
+			  "give the link, and each folder beside it, as a root of its own; or put "
+			  "a bind mount in its place");
 }
 
 void members_keep(struct members *members, const bool wanted[])

@@ -21,12 +21,15 @@ struct member {
 struct members {
 	struct member *items;
 	size_t count, capacity;
-	char *root;	     /* the root's canonical URL; NULL for a single dataset */
-	bool names_left_out; /* set by the caller, to search with discover_for_copy() */
+	char *root;	   /* the root's canonical URL; NULL for a single dataset */
+	bool vouches;	   /* set by a caller that will use members_check_whole() */
+	char *hiding_link; /* as discover() gives it */
 };
 
 /* Finds the datasets under `location` or, unless `recursive`, takes that one dataset. */
 struct error *members_find(const char *location, bool recursive, struct members *out) MUST_USE;
+/* For a command whose success says that all of the root was covered. Call it after the work. */
+struct error *members_check_whole(const struct members *members) MUST_USE;
 /* Adds a clone of the dataset to `arg`, a struct members. It has the form of a discover_fn. */
 struct error *members_add(struct dataset *dataset, const char *key, void *arg);
 /* Drops each member that is not `wanted`. */

@@ -113,9 +113,30 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	DS=$PWD/disk/linked put 1
 	ln -s ../disk/linked ../unmounted lake
 	ln -s "$(on 1)" lake/a/current
-	run --separate-stderr -0 dsver copy -r lake vault --all
+	run --separate-stderr -1 dsver copy -r lake vault --all
 	same "$(grep -o '/lake/.* is left out' <<<"$stderr" | cut -d ' ' -f 1 | sort | xargs)" \
 		"/lake/a/final /lake/b /lake/linked /lake/unmounted"
+}
+
+# shellcheck disable=SC2086 # each command is several words
+@test "-r names a link, and a command that vouches for the root fails if that hides a dataset" {
+	tree . "lake/a/$(on 1)/a=1" "disk/b/$(on 1)/b=2" images/cat=3
+	ln -s a lake/alias && ln -s .. lake/a/up && ln -s ../images ../unmounted lake
+	for command in "verify -r lake" "copy -r lake vault --all"; do
+		run -0 dsver $command
+		contains "$output" "lake/images is left out"
+	done
+	ln -s ../disk images/more
+	for command in list-versions du resolve tag "prune --keep-last 1"; do
+		run -0 dsver $command -r lake
+		contains "$output" "lake/images is left out"
+	done
+	DS=lake/a put 2 --version "$(on 2)"
+	for command in "verify -r lake" "copy -r lake vault --all"; do
+		run -1 dsver $command
+		contains "$output" "behind the symbolic link $PWD/lake/images"
+	done
+	same "$(dsver resolve vault/a)" "$(on 2)"
 }
 
 @test "a copy that does not become the latest says so, and a mirror's backfill does not" {
@@ -145,6 +166,30 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	same "$(dsver copy "$DS" "$copy" --all | xargs)" "$(on 2) $(on 3)"
 }
 
+@test "a mirror's oldest versions are copied again if they were lost, but not if they were pruned" {
+	lose() { rm -rf "${copy:?}/$(on "$1")" "$copy/.dsver/_manifests/$(on "$1").jsonl"; }
+	days 1 2 3 4 5
+	dsver copy "$DS" "$copy" --all
+	lose 1
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 1)"
+	for keep in 4 3; do dsver prune "$copy" --keep-last $keep; done
+	same "$(cd "$copy/.dsver" && echo _gap.*)" "_gap.$(on 1)_$(on 2)"
+	lose 3
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 3)"
+	lose 3
+	mkdir moved && cp -r "$DS" moved/data
+	same "$(dsver copy moved/data "$copy" --all)" "$(on 3)"
+}
+
+@test "the gap before a mirror's oldest version does not say when the dataset began" {
+	days 1 2 3
+	dsver prune "$DS" --keep-last 2
+	dsver copy "$DS" "$copy" --all
+	dsver prune "$copy" --keep-last 1
+	DS=$ROOT/mirror/other put 1 --version "$(on 1)"
+	run -3 dsver resolve -r "$ROOT/mirror" --as-of 2020-01-01T12:00
+}
+
 @test "a mirror that has lost all but its ledger is filled again" {
 	days 1 2
 	dsver copy "$DS" "$copy" --all
@@ -170,6 +215,14 @@ names() { dsver list-versions "$copy" | cut -c 10 | xargs; }
 	same "$(dsver copy "$DS" "$copy" --all)" "$(on 2)"
 	dsver prune "$DS" --version "$(on 1)" --archive
 	silent dsver copy "$DS" "$copy" --all
+}
+
+@test "an entry that 2.0 stamped does not keep a lost version out" {
+	days 1 2
+	dsver copy "$DS" "$copy" --all
+	sed -i 's/"stamp":"[^"]*"/"stamp":"0123456789abcdef"/' "$copy"/.dsver/_mirror.*
+	rm -rf "${copy:?}/$(on 1)" "$copy/.dsver/_manifests/$(on 1).jsonl"
+	same "$(dsver copy "$DS" "$copy" --all)" "$(on 1)"
 }
 
 @test "a version that has lost its manifest holds up no other" {
