@@ -26,7 +26,7 @@ table() {
 	same "$(stored "$(dsver resolve "$DS" --path)")" "$(lines day={1/a,2/b,3/c}.csv)"
 	contains "$(dsver show "$DS" --version latest~1)" "layout    shared"
 	dsver verify "$DS" --all
-	refused 2 "plain, shared or packed" put a --layout shard
+	refused 2 "plain, shared, packed or encrypted" put a --layout shard
 	refused 2 "uses that name" dsver save "$ROOT/_objects" in --layout shared
 }
 
