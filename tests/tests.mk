@@ -9,7 +9,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^(\#!.*(ba)?sh$$|\#!.*bats$$|\# shellcheck shell=)' tests .ci completions)
 
 .PHONY: test-programs test test-all test-stores test-sanitized fuzzers fuzz coverage bench lint format
-.PHONY: build-address build-thread build-fuzz syntax test-portable
+.PHONY: build-address build-thread build-fuzz syntax test-portable test-oldest
 
 $(BUILD)/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
@@ -50,6 +50,7 @@ test: all test-programs
 test-all: all test-programs
 	@nice -n 19 $(MAKE) build-address build-thread build-fuzz & $(MAKE) test-stores && wait $$!
 	@$(if $(CI)$(shell command -v micromamba),$(MAKE) test-portable,echo "SKIPPED test-portable: it needs micromamba")
+	@$(MAKE) test-oldest
 	@$(MAKE) test-sanitized
 	@$(MAKE) fuzz FUZZ_OPTIONS='-seed=1 -runs=20000'
 
@@ -58,6 +59,12 @@ test-all: all test-programs
 PORTABLE_SUITES = disk:cli,tests/stores/disk/unpack.bats minio-tls:own,tests/portable
 test-portable: portable test-programs
 	@BUILD=$(BUILD) tests/portable/check $(BUILD)/$(PORTABLE).tar.gz $(PORTABLE_SUITES)
+
+# The oldest release of each library. Beside the commands it gets the tests that depend most on one.
+OLDEST_SUITES = minio:conformance,cli,tests/stores/minio/http.bats,tests/stores/minio/roots.bats unit \
+	disk:tests/stores/disk/unpack.bats
+test-oldest:
+	@BUILD=$(BUILD) tests/elsewhere oldest $(OLDEST_SUITES)
 
 # Each back end gets all the command tests on one server. Its other servers get what is their own.
 STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
