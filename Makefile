@@ -1,6 +1,6 @@
 # `make` builds build/dsver. The README lists the other targets; tests/tests.mk has most of them.
 
-VERSION = 2.0.0
+VERSION = 3.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
