@@ -103,8 +103,16 @@ struct pruning {
 	struct dataset *dataset;
 	const struct prune_options *options;
 	struct decisions *decisions;
-	struct error **failures; /* for each decision */
+	struct error **failures; /* for each decision; ERR_SKIP if the version has gone meanwhile */
 };
+
+static bool has_gone(struct dataset *dataset, const char *name)
+{
+	SCOPED(version_release) struct version version = { 0 };
+	SCOPED(error_drop)
+	struct error *err = version_look(dataset, name, (struct look){ 0 }, &version);
+	return !err && version.state != VERSION_VISIBLE;
+}
 
 /* One version that cannot be deleted or archived must not hold up all the others. */
 static struct error *prepare_doomed(size_t index, void *arg)
@@ -120,6 +128,9 @@ static struct error *prepare_doomed(size_t index, void *arg)
 		err = archive_make(pruning->dataset, decision->name, pruning->options->archive_dir);
 	if (error_is(err, ERR_INTERRUPTED) || error_is(err, ERR_TRANSIENT))
 		return err;
+	/* Another prune may have taken the version, but a missing bucket is ERR_NOT_FOUND too. */
+	if (error_is(err, ERR_NOT_FOUND) && has_gone(pruning->dataset, decision->name))
+		err->kind = ERR_SKIP;
 	pruning->failures[index] = err;
 	return NULL;
 }
@@ -159,7 +170,7 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	for (size_t i = decisions->count; i--;) {
 		if (!decisions->items[i].reasons && !failures[i])
 			strlist_add(&doomed, decisions->items[i].name);
-		failure = error_first(failure, error_ignore(failures[i], ERR_NOT_FOUND));
+		failure = error_first(failure, error_ignore(failures[i], ERR_SKIP));
 	}
 	if (!err)
 		err = removal_run(dataset, &doomed, options->force, &removed);

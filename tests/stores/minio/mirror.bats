@@ -53,6 +53,15 @@ setup() { standard_setup; }
 	done
 }
 
+@test "a prune that cannot archive to a wrong bucket fails, and keeps the versions" {
+	local message="there is no bucket named nowhere" cold=s3://nowhere/cold
+	for day in 1 2; do put "$day" --version "$(on "$day")"; done
+	refused 3 "$message" dsver prune "$DS" --keep-last 1 --archive-to $cold
+	refused 3 "$message" dsver prune -r "$ROOT" --keep-last 1 --archive-to $cold
+	refused 3 "$message" dsver prune "$DS" --version "$(on 1)" --archive-to $cold
+	same "$(dsver list-versions "$DS")" "$(lines "$(on 2)" "$(on 1)")"
+}
+
 @test "a prune after a killed mirror spares what is tagged, and what it removes stays away" {
 	local copy=$ROOT/mirror/data
 	for day in {1..6}; do put "$day" --version "$(on "$day")"; done
