@@ -60,13 +60,19 @@ unsigned load_withheld_at_top(const struct content *content)
 	return withheld;
 }
 
+/* A network file system may report a failed write only when the file is closed. */
+static struct error *close_written(int fd, const char *path, struct error *err)
+{
+	return close(fd) == 0 ? err : error_first(err, load_cannot("write to", path));
+}
+
 static struct error *write_to_device(struct content *content, const char *path)
 {
-	SCOPED(fd_drop) int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return error_errno(errno, "cannot write to %s", path);
 	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
-	return load_to_sink(content, 0, sink);
+	return close_written(fd, path, load_to_sink(content, 0, sink));
 }
 
 unsigned load_privacy_mask(const char *path, const struct stat *old, unsigned withheld)
@@ -173,12 +179,12 @@ static struct error *overwrite_file(const struct landing *landing, mode_t mode)
 	const char *path = landing->target->path;
 	SCOPED(source_drop) struct source *source = NULL;
 	TRY(store_read(landing->stage.payload, "", SIZE_UNKNOWN, NULL, &source));
-	SCOPED(fd_drop) int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 	if (fd < 0)
 		return load_cannot("put the data at", path);
 	fchmod(fd, mode);
 	SCOPED(sink_drop) struct sink *sink = sink_to_fd(fd, path);
-	return source_pump(source, sink);
+	return close_written(fd, path, source_pump(source, sink));
 }
 
 /* Leaves the old data in the stage. */

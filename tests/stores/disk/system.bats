@@ -160,6 +160,19 @@ steps() {
 	on_small_disk mounts
 }
 
+@test "a load fails if the file that it writes through cannot be closed" {
+	echo new | dsver save file -
+	closes() {
+		touch backing mounted
+		mount --bind backing mounted
+		for place in "$PWD/mounted" /dev/zero; do
+			ASAN_OPTIONS=detect_leaks=0 fails 1 "$place: Input/output error" \
+				strace -f -o trace -P "$place" -e inject=close:error=EIO dsver load file "$place"
+		done
+	}
+	on_small_disk closes
+}
+
 @test "a signal during one dataset's removal ends a prune of many" {
 	for name in a b c; do for day in 1 2; do DS=$ROOT/$name put "$day"; done; done
 	ASAN_OPTIONS=detect_leaks=0 run strace -f -o /dev/null \
