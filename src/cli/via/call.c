@@ -25,6 +25,7 @@ struct call {
 	bool offers, accepts; /* which halves of the command run on this machine */
 	struct async sending;
 	bool sent;
+	bool saw_change; /* a file of the offer changed while it was being sent */
 };
 
 static struct error *relay_console(const struct frame *frame, bool *handled)
@@ -103,6 +104,7 @@ static struct error *send_offer(void *arg)
 {
 	struct call *call = arg;
 	SCOPED(error_drop) struct error *err = relay_send(&call->ssh.channel, &call->offer);
+	call->saw_change = error_is(err, ERR_CHANGED);
 	return channel_conclude(&call->ssh.channel, err);
 }
 
@@ -200,7 +202,9 @@ static struct error *converse(struct call *call)
 	if (err && call->sent)
 		interrupt_request();
 	error_free(async_wait(&call->sending));
-	return err;
+	/* The channel carries ERR_CHANGED as ERR_FAILED, and saving_end() has to tell them apart.
+	 */
+	return call->saw_change ? error_recast(err, ERR_FAILED, ERR_CHANGED) : err;
 }
 
 /* The host's own word on what it keeps comes after the connection has gone. */

@@ -38,6 +38,20 @@ none() { [[ ! $(find "$@" 2>/dev/null) ]]; }
 	silent files_read dsver status "$DS" moved
 }
 
+@test "a save through ssh that meets a changed file trusts no known hash afterwards" {
+	tree w a.csv=1 b.csv=2
+	sleep 0.1
+	lines '#!/bin/bash' '[[ ! -e armed ]] || echo more >>w/b.csv' 'exec dsver __serve' >carrier
+	chmod +x carrier
+	export DSVER_SSH=$PWD/carrier DSVER_VIA=edge
+	dsver save "$DS" w
+	tree w b.csv=22
+	touch armed
+	refused 1 "b.csv changed while" dsver save "$DS" w
+	rm armed
+	contains "$(files_read dsver status "$DS" w)" a.csv
+}
+
 @test "the notes of a directory that has gone are dropped within weeks" {
 	tree w a=1
 	dsver save "$DS" w
