@@ -277,14 +277,15 @@ static void advise_on_pin(const struct offer *offer, struct error *err)
 		return;
 	SCOPED(lockfile_release) struct lockfile nearest = { 0 };
 	error_free(lockfile_locate(NULL, &nearest));
-	const char *folder = offer->line->operands[1];
+	const char *typed = offer->line->operands[1];
+	bool is_nearest = str_equal(nearest.path, lookup.lock.path);
+	SCOPED(str_drop) char *dest = path_join(lookup.lock.dir, lookup.pin->dest);
 	SCOPED(str_drop)
-	char *dest = path_join(lookup.lock.dir, lookup.pin->dest),
-	     *lock = str_equal(nearest.path, lookup.lock.path)
-			     ? str_copy("")
-			     : str_format(" --lock %s", lookup.lock.path);
-	if (*lock || !str_equal(folder, lookup.pin->dest))
-		folder = dest;
+	char *folder =
+		str_shell_word(is_nearest && str_equal(typed, lookup.pin->dest) ? typed : dest);
+	SCOPED(str_drop) char *lock_word = str_shell_word(lookup.lock.path);
+	SCOPED(str_drop)
+	char *lock = is_nearest ? str_copy("") : str_format(" --lock %s", lock_word);
 	str_replace(&err->hint,
 		    str_format("'dsver pin --update %s%s%s' and 'dsver pull%s' bring in the newer "
 			       "version and keep your changes; --force saves all the same",

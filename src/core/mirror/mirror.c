@@ -135,13 +135,14 @@ static struct error *free_name(struct pass *pass, const char *name)
 		return NULL;
 	if (now - last_heard >= target->grace)
 		return settle_clear(target, &(struct strlist){ &own_name, 1 }, &pass->claims);
+	SCOPED(str_drop) char *url = str_shell_word(target->url);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "version %s is not copied: in %s, a writer that was cut short "
 				    "holds the name until the grace period ends",
 				    name, target->url),
 			  "if that writer has died, "
 			  "'dsver prune %s --version %s --force' frees the name at once",
-			  target->url, name);
+			  url, name);
 }
 
 static struct error *store_version(const struct item *item, const struct original *original,
@@ -280,10 +281,11 @@ static struct error *examine(struct item *item)
 		error_free(err);
 		return failed;
 	}
+	SCOPED(str_drop) char *url = str_shell_word(pass->target->url);
 	return error_hint(err,
 			  "if the source's is the right one, remove the other with 'dsver prune %s "
 			  "--version %s --force', and copy again",
-			  pass->target->url, item->name);
+			  url, item->name);
 }
 
 /* Do the listings show that the mirror has the version, or has pruned it? */

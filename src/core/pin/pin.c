@@ -474,11 +474,12 @@ static struct error *check_as_pinned(const struct lockfile *lock, const struct p
 		TRY(pull_status(lock, pin, (struct status){ .visit = diff_count, &changes }));
 	if (!changes)
 		return NULL;
+	SCOPED(str_drop) char *word = str_shell_word(path);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "cannot record %s as an input: it is not as pinned", pin->dest),
 			  "'dsver status' lists what differs; 'dsver pull' fetches the pinned "
 			  "version, and 'dsver save %s' saves and pins your changes",
-			  path);
+			  word);
 }
 
 /* The version may be read from anywhere, so a path relative to the lock file is made absolute. */

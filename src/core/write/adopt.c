@@ -294,9 +294,13 @@ static struct error *too_late(const struct adoption *adoption)
 	const char *token = record_text(adoption->plan.header, "token");
 	if (!token)
 		return err;
-	return error_hint(err, "its earlier data is safe; add it with: dsver copy %s/%s/%s/%s %s",
-			  adoption->parent->url, adoption->side, token, adoption->dataset->name,
-			  adoption->dataset->url);
+	SCOPED(str_drop)
+	char *key = backup_key(adoption, token),
+	     *backup = store_key_url(adoption->parent->store, key);
+	SCOPED(str_drop)
+	char *from = str_shell_word(backup),
+	     *to = str_shell_word(adoption->dataset->url);
+	return error_hint(err, "its earlier data is safe; add it with: dsver copy %s %s", from, to);
 }
 
 static struct error *adopt_place(struct adoption *adoption, struct publish_result *out)

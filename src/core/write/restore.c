@@ -225,10 +225,11 @@ struct error *restore_copy(struct dataset *target, const struct original *origin
 	SCOPED(history_release) struct history history;
 	history_start(&history, target, TIME_LAST);
 	error_free(resolve_newest(&history, RECORD_HEADER, &latest));
+	SCOPED(str_drop) char *url = str_shell_word(target->url);
 	if (latest.name && strcmp(latest.name, out->version.name) > 0)
 		report_warning(
 			"the copy is not the latest version of %s, since %s is later; 'dsver "
 			"restore %s --version %s' makes it so",
-			target->url, latest.name, target->url, out->version.name);
+			target->url, latest.name, url, out->version.name);
 	return out->unchanged ? tabling_catch_up(target, options) : NULL;
 }

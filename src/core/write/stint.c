@@ -71,6 +71,7 @@ static void end_layout(struct stint *stint, bool is_needless)
 {
 	struct writer *writer = stint->writer;
 	const char *url = writer->dataset->url;
+	SCOPED(str_drop) char *word = str_shell_word(url);
 	if (!layout_can_resume(stint->layout) && writer_has_failed(writer) && !is_needless &&
 	    is_large(stint))
 		report_warning("a plain save cannot be resumed, and starts from nothing when it is "
@@ -82,7 +83,7 @@ static void end_layout(struct stint *stint, bool is_needless)
 			       "version; run the same command again to resume from there, or a "
 			       "prune removes it after the grace period, and "
 			       "'dsver prune %s --leftovers --force' at once",
-			       url, url);
+			       url, word);
 	if (writer->state >= WRITER_UNFINISHED)
 		resume_conclude(&stint->resumption, writer);
 }

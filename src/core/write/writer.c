@@ -169,10 +169,11 @@ static struct error *check_unused(struct writer *writer)
 	if (inside.count && (outcome.header ? record_is(outcome.header, "manifest") : !claimed))
 		return error_new(ERR_CONFLICT, "%s already has a version %s", dataset->url,
 				 writer->name);
+	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
 	return error_hint(error_new(ERR_CONFLICT, "the name %s in %s is held by another writer",
 				    writer->name, dataset->url),
 			  "if that one has died, 'dsver prune %s --version %s --force' frees it",
-			  dataset->url, writer->name);
+			  url, writer->name);
 }
 
 static struct error *check_not_archived(struct writer *writer)

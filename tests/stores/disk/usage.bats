@@ -144,3 +144,16 @@ Check: verify doctor"
 	contains "$(on_terminal dsver tag "$DS" prod -f --version prod~1)" "prod was moved from $(on 2)"
 	contains "$(on_terminal dsver status "$DS" file)" "The latest is $(on 2), which is newer"
 }
+
+@test "a command in a hint has the dataset's path as one word" {
+	DS="$ROOT/two words/data"
+	put 1 --version "$(on 1)"
+	cp -r "$ROOT/two words" source
+	DS=source/data put 2 --version "$(on 2)"
+	put other --version "$(on 2)"
+	refused 4 "'dsver prune '$DS' --version" dsver copy source/data "$DS" --all
+	run -0 dsver copy source/data "$DS" --version "$(on 1)"
+	contains "$output" "'dsver restore '$DS' --version"
+	touch "$DS/.dsver/_claims/$(on 3).0123456789abcdef.write"
+	refused 4 "'dsver prune '$DS' --version" put 3 --version "$(on 3)"
+}
