@@ -43,14 +43,20 @@ static void comparison_release(struct comparison *comparison)
 	}
 }
 
+/* SIZE_UNKNOWN if the side has no such file. `side` is NULL for a pin that was added or dropped. */
+static uint64_t size_in(const struct content *side, const char *path)
+{
+	const struct file *file = side ? filelist_find(side->files, path) : NULL;
+	return file && !file->is_dir ? file->size : SIZE_UNKNOWN;
+}
+
 static void note_change(enum change change, const struct file *file, void *arg)
 {
 	struct comparison *comparison = arg;
 	const struct diff_args *args = comparison->line->args;
 	uint64_t sizes[2];
 	for (size_t i = 0; i < 2; i++) {
-		const struct file *side = filelist_find(comparison->contents[i]->files, file->path);
-		sizes[i] = side && !side->is_dir ? side->size : SIZE_UNKNOWN;
+		sizes[i] = size_in(comparison->contents[i], file->path);
 		comparison->bytes[i] += sizes[i] == SIZE_UNKNOWN ? 0 : sizes[i];
 	}
 	comparison->counts[change]++;
@@ -108,13 +114,8 @@ static void print_change(enum change change, const struct file *file, void *arg)
 {
 	const struct sides *sides = arg;
 	const struct diff_args *args = sides->line->args;
-	uint64_t sizes[2];
-	for (size_t i = 0; i < 2; i++) {
-		const struct content *content = sides->files[i].content;
-		const struct file *side =
-			content ? filelist_find(content->files, file->path) : NULL;
-		sizes[i] = side && !side->is_dir ? side->size : SIZE_UNKNOWN;
-	}
+	uint64_t sizes[] = { size_in(sides->files[0].content, file->path),
+			     size_in(sides->files[1].content, file->path) };
 	present_change(sides->line,
 		       (struct shown_change){ change, file->path, file->is_dir, sides->dest, "",
 					      args->stat ? sizes : NULL },
@@ -188,13 +189,13 @@ static struct error *compare_locks(const struct cmdline *line, const char *old_p
 
 	for (size_t i = 0; i < dests.count && !error_is(err, ERR_INTERRUPTED); i++) {
 		SCOPED(sides_release) struct sides sides = { line, dests.items[i] };
-		const struct pin *old = lockfile_find(&before, sides.dest),
-				 *new = lockfile_find(&lock, sides.dest);
-		if (old && new &&pin_names_same(old, new))
+		const struct pin *then = lockfile_find(&before, sides.dest),
+				 *now = lockfile_find(&lock, sides.dest);
+		if (then && now && pin_names_same(then, now))
 			continue;
 		changes++;
 		/* Both sides' paths are relative to the present lock file, not to the old copy. */
-		struct error *failure = print_pair(&sides, &lock, old, new);
+		struct error *failure = print_pair(&sides, &lock, then, now);
 		if (failure && err)
 			report_warning("%s", failure->message);
 		err = error_first(err, failure);

@@ -69,7 +69,7 @@ static struct error *check_cache_apart(const char *cache, const char *dir)
 		return NULL;
 	TRY(path_absolute(cache, &absolute));
 	SCOPED(str_drop) char *real = path_real(absolute);
-	if (!str_equal(real, dir) && !path_below(real, dir))
+	if (!path_below(real, dir))
 		return NULL;
 	return error_hint(error_new(ERR_USAGE, "a mount at %s would hide the cache %s", dir, cache),
 			  "give --cache a directory elsewhere");

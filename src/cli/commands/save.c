@@ -164,14 +164,13 @@ static struct error *save_offer(struct cmdline *line, struct offer *out)
 	if (line->exec) {
 		out->label = str_format("the output of %s", line->program.items[0]);
 		out->stream = process_source(line->program.items);
-	} else if (str_equal(source, "-")) {
-		return offer_input(out);
-	} else {
-		out->label = str_copy(source);
-		bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);
-		return is_pipe ? offer_pipe(source, out) : offer_stored(line, out);
+		return NULL;
 	}
-	return NULL;
+	if (str_equal(source, "-"))
+		return offer_input(out);
+	out->label = str_copy(source);
+	bool is_pipe = stat(source, &status) == 0 && S_ISFIFO(status.st_mode);
+	return is_pipe ? offer_pipe(source, out) : offer_stored(line, out);
 }
 
 static struct stream_origin take_stream(struct offer *offer)

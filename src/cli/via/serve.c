@@ -81,13 +81,13 @@ static void adopt_settings(const struct cmdline *line, const json_t *settings)
 			setenv(variables[i], record_text(settings, variables[i]), 1);
 	console = (struct console){
 		.quiet = line->quiet,
-		.terminal = json_is_true(json_object_get(settings, "terminal")),
-		.attended = json_is_true(json_object_get(settings, "attended")),
-		.colour = json_is_true(json_object_get(settings, "colour")),
+		.terminal = record_flag(settings, "terminal"),
+		.attended = record_flag(settings, "attended"),
+		.colour = record_flag(settings, "colour"),
 		.columns = (unsigned)json_integer_value(json_object_get(settings, "columns")),
 		.write = write_to_caller,
 	};
-	bool progress = json_is_true(json_object_get(settings, "progress"));
+	bool progress = record_flag(settings, "progress");
 	report_to(&(struct reporter){ console_warning, line->verbose ? console_request : NULL,
 				      progress ? note_transfer : NULL,
 				      progress ? note_progress : NULL });

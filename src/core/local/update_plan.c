@@ -181,20 +181,31 @@ static bool brings_nothing_new(const struct update_sides *sides, const struct fi
 	       !file_change(old, wanted, &change) && !filelist_find(sides->others, wanted->path);
 }
 
+/* What becomes of the entries that the user has deleted. */
+struct deletions {
+	struct filelist kept; /* the entries that stay deleted, and so leave `wanted` */
+	struct strlist conflicts;
+};
+
+static void deletions_release(struct deletions *deletions)
+{
+	filelist_release(&deletions->kept);
+	strlist_release(&deletions->conflicts);
+}
+
 /* A new edition of a file that the user has deleted would undo the deletion, so it conflicts. */
-static void keep_deletions(const struct update_sides *sides, struct update_plan *plan)
+static void keep_deletions(const struct update_sides *sides, struct deletions *out)
 {
 	SUBSET(staying, sides->wanted);
 	EACH_FILE (wanted, sides->wanted) {
 		bool is_deleted = !sides->force && was_deleted(sides, wanted->path);
 		subset_set(&staying, wanted, !is_deleted || !brings_nothing_new(sides, wanted));
 		if (!subset_has(&staying, wanted))
-			ARRAY_PUSH(&plan->deleted, *wanted);
+			ARRAY_PUSH(&out->kept, *wanted);
 		else if (is_deleted && !filelist_find(sides->local, wanted->path) &&
 			 !wanted->is_dir && file_at(sides->base, wanted->path))
-			strlist_add(&plan->conflicts, wanted->path);
+			strlist_add(&out->conflicts, wanted->path);
 	}
-	plan->kept_edits = filelist_totals(&plan->deleted).files;
 	filelist_keep_only(sides->wanted, &staying);
 }
 
@@ -319,14 +330,14 @@ static bool cut_links(const struct update_sides *sides, const struct update_plan
 
 void update_plan(const struct update_sides *sides, struct update_plan *out)
 {
-	SCOPED(update_plan_release) struct update_plan deletions = { 0 };
+	SCOPED(deletions_release) struct deletions deletions = { 0 };
 	keep_deletions(sides, &deletions);
-	plan_once(sides, &deletions.deleted, out);
+	plan_once(sides, &deletions.kept, out);
 	if (cut_links(sides, out)) {
 		update_plan_release(out);
-		plan_once(sides, &deletions.deleted, out);
+		plan_once(sides, &deletions.kept, out);
 	}
-	out->kept_edits += deletions.kept_edits;
+	out->kept_edits += filelist_totals(&deletions.kept).files;
 	for (size_t i = 0; i < deletions.conflicts.count; i++)
 		strlist_add(&out->conflicts, deletions.conflicts.items[i]);
 	strlist_sort(&out->conflicts);
@@ -427,7 +438,6 @@ void update_plan_release(struct update_plan *plan)
 	strlist_release(&plan->conflicts);
 	strlist_release(&plan->added);
 	filelist_release(&plan->doomed);
-	filelist_release(&plan->deleted);
 	*plan = (struct update_plan){ 0 };
 }
 

@@ -52,9 +52,8 @@ struct update_plan {
 	bool *fetches; /* for each entry of `wanted` */
 	/* The paths, sorted, at which the plan would undo a change of the user's. */
 	struct strlist conflicts;
-	struct strlist added;	 /* the conflicts whose file was never the dataset's */
-	struct filelist doomed;	 /* the files that go, and that dsver had put there */
-	struct filelist deleted; /* the entries that stay deleted, and so have left `wanted` */
+	struct strlist added;	/* the conflicts whose file was never the dataset's */
+	struct filelist doomed; /* the files that go, and that dsver had put there */
 	struct totals fetched;
 	size_t removed, kept_edits;
 	bool changes_files;

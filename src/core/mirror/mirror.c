@@ -181,7 +181,7 @@ static struct error *copy(void *arg, const struct original *original, struct con
 	strlist_add(pass->copied, item->name);
 	TRY(listing_fingerprint(pass->target, item->name, original->archived, &ours));
 	record_set(pass->ours.fingerprints, item->name, ours);
-	SCOPED(str_drop) char *digest = ledger_digest(item->pass->target, content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(pass->target, content->files);
 	return ledger_note(&pass->ledger, item->name,
 			   (struct ledger_entry){ item->theirs, ours, digest });
 }
@@ -217,7 +217,7 @@ static struct error *compare(struct item *item, const struct original *original,
 	if (!result.unchanged)
 		return error_new(ERR_NOT_FOUND, "version %s of %s was removed meanwhile",
 				 item->name, pass->target->url);
-	SCOPED(str_drop) char *digest = ledger_digest(item->pass->target, content->files);
+	SCOPED(str_drop) char *digest = ledger_digest(pass->target, content->files);
 	ledger_set(&pass->ledger, item->name,
 		   (struct ledger_entry){ item->theirs, item->ours, digest });
 	return NULL;

@@ -295,11 +295,16 @@ static struct error *bad_line(const struct parser *parser, const char *why)
 	return error_new(ERR_FAILED, "line %zu %s", parser->line, why);
 }
 
+static struct error *malformed(const struct parser *parser)
+{
+	return bad_line(parser, "is not [\"DEST\"] or KEY = \"VALUE\"");
+}
+
 /* A comment stays with the pin that it stands in or above. */
 static struct error *end_line(struct parser *parser, const char *rest)
 {
 	if (*rest && *rest != '#')
-		return bad_line(parser, "is not [\"DEST\"] or KEY = \"VALUE\"");
+		return malformed(parser);
 	buffer_format(&parser->its_comments, "%s%s%s", buffer_text(&parser->comments), rest,
 		      *rest ? "\n" : "");
 	buffer_clear(&parser->comments);
@@ -313,7 +318,7 @@ static struct error *parse_heading(struct parser *parser, const char *at)
 	parser->fields = json_object();
 	parser->its_line = parser->line;
 	if (json_object_set_new(parser->fields, "dest", dest) != 0 || *at != ']')
-		return end_line(parser, "?");
+		return malformed(parser);
 	return end_line(parser, at + 1 + strspn(at + 1, " \t"));
 }
 
@@ -326,7 +331,7 @@ static struct error *parse_field(struct parser *parser, const char *at)
 	at += strlen(key) + strspn(at + strlen(key), " \t");
 	json_auto_t *value = parser->fields && *at++ == '=' ? read_field_value(&at) : NULL;
 	if (!value)
-		return end_line(parser, "?");
+		return malformed(parser);
 	if (json_object_get(parser->fields, key))
 		return bad_line(parser, "repeats a field");
 	for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -325,7 +325,7 @@ static struct error *has_remains(struct dataset *dataset, const struct claims *c
 }
 
 /* A foreign version has no outcome, and in an encrypted dataset it is damage. */
-static bool is_planted(struct dataset *dataset, const char *typed)
+static bool is_foreign_in_encrypted(struct dataset *dataset, const char *typed)
 {
 	char respelled[NAME_SIZE];
 	const char *name = name_from_text(typed, respelled) ? respelled : typed;
@@ -352,7 +352,7 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 		decisions_add(out, name);
 		return NULL;
 	}
-	if (error_is(err, ERR_DAMAGED) && is_planted(dataset, options->version)) {
+	if (error_is(err, ERR_DAMAGED) && is_foreign_in_encrypted(dataset, options->version)) {
 		decisions_add(out,
 			      name_from_text(options->version, name) ? name : options->version);
 		return error_ignore_any(err);

@@ -451,12 +451,9 @@ struct error *run_job(struct dataset *dataset, struct run_program program,
 		return error_wrap(err, "nothing was published to %s", dataset->url);
 	}
 	err = commit(job, options, &checks, out);
-	if (options->dry_run) {
+	if (options->dry_run)
 		drop(job);
-	} else if (err && !out->version.name) {
-		SCOPED(str_drop) char *first = TAKE(err->hint);
-		err = error_hint(err, "%s%sthe job is kept, for 'dsver commit' or 'dsver abort'",
-				 first ? first : "", first ? "; " : "");
-	}
+	else if (!out->version.name)
+		err = error_add_hint(err, "the job is kept, for 'dsver commit' or 'dsver abort'");
 	return err;
 }

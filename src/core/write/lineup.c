@@ -379,7 +379,7 @@ static struct error *check_keeps_partitions(struct lineup *lineup)
 	return NULL;
 }
 
-struct error *stale_check(struct lineup *lineup, bool *is_stale)
+struct error *lineup_check_stale(struct lineup *lineup, bool *is_stale)
 {
 	const struct publish_options *options = lineup->options;
 	if (options->force || !lineup_has_parent(lineup) ||
@@ -390,8 +390,8 @@ struct error *stale_check(struct lineup *lineup, bool *is_stale)
 	return options->basis ? check_seen(lineup, is_stale) : NULL;
 }
 
-const char *stale_last_edit(const struct lineup *lineup, const char *name,
-			    const struct filelist *files)
+const char *lineup_last_edit(const struct lineup *lineup, const char *name,
+			     const struct filelist *files)
 {
 	const struct publish_options *options = lineup->options;
 	if (options->origin)

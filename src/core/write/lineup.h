@@ -45,7 +45,7 @@ struct error *lineup_matches_parent(struct lineup *lineup, bool by_hash, bool *o
  * Refuses a save that would undo somebody's work, unless it is forced. Follows lineup_make(). Sets
  * `is_stale` if the cause is a later version.
  */
-struct error *stale_check(struct lineup *lineup, bool *is_stale) MUST_USE;
+struct error *lineup_check_stale(struct lineup *lineup, bool *is_stale) MUST_USE;
 /* The newest version that is an edit of a loaded folder, up to the new one itself; or NULL. */
-const char *stale_last_edit(const struct lineup *lineup, const char *name,
-			    const struct filelist *files);
+const char *lineup_last_edit(const struct lineup *lineup, const char *name,
+			     const struct filelist *files);

@@ -204,7 +204,7 @@ static struct error *review(struct draft *draft)
 	if (options->dry_run && !lineup->content->listed)
 		TRY(content_hash_all(lineup->content));
 	TRY(lineup_make(lineup, draft->job, draft->result));
-	TRY(stale_check(lineup, &draft->result->is_stale));
+	TRY(lineup_check_stale(lineup, &draft->result->is_stale));
 	TRY(lineup_check_shrink(lineup, draft->result->whole.bytes));
 	if (options->dry_run && options->lists_changes)
 		TRY(lineup_list_changes(lineup, draft->result));
@@ -461,7 +461,8 @@ static struct error *decide(struct draft *draft, bool is_moved)
 	SCOPED(str_drop) char *author = NULL;
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);
-	record_set(header, "edited", stale_last_edit(lineup, writer->name, &draft->manifest.files));
+	record_set(header, "edited",
+		   lineup_last_edit(lineup, writer->name, &draft->manifest.files));
 	describe(header, draft->options);
 	draft->result->is_latest = follows || !lineup_has_parent(lineup);
 	draft->result->is_first = !writer->saw_versions;
