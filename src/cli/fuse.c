@@ -275,7 +275,7 @@ static int add_worker(struct attachment *attachment)
 
 /*
  * libfuse's own loop ends its threads by cancelling them, and only from a signal handler of its
- * own. These take turns to wait for a request, and there are more of them while all are busy.
+ * own. Our workers take turns to wait for a request, and one is added whenever all are busy.
  */
 static void *work(void *arg)
 {

@@ -54,7 +54,7 @@ struct offer {
 	unsigned withheld; /* by the file that the stream is read from */
 	struct content *content;
 	struct subset wanted; /* the files whose bytes the other host has asked for */
-	json_t *offsets;      /* by path, for those of which it has the start already; or NULL */
+	json_t *offsets;      /* by path: how much of a file the other host has; or NULL */
 	char *label;	      /* for messages */
 	struct store *store;  /* where the data lies, if that is on this host */
 

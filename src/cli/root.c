@@ -23,9 +23,9 @@ struct error *root_stream(const struct cmdline *line, bool recursive, discover_f
 }
 
 /*
- * A mirror asks for one version after another, and they share most of their pages. Each of its
- * passes starts afresh. Another host does not say that it is done with a member, but goes on to the
- * next.
+ * A mirror asks for one version after another, and they share most of their pages, so the pages are
+ * cached. The cache ends when a new pass asks for an overview, or when another host asks about the
+ * next member, which is the only sign that the host is done with the last.
  */
 static void tend_cache(struct offer *root, const struct question *question)
 {

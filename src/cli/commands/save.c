@@ -365,7 +365,7 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 	return err;
 }
 
-/* A pull finds a baseline by the dataset's address on this host, so store it under that. */
+/* After a save through ssh, file the baseline under the pin's address, where a pull looks. */
 static void address_as_pinned(struct offer *offer)
 {
 	SCOPED(lookup_release) struct lookup lookup = { 0 };

@@ -202,12 +202,11 @@ static struct error *converse(struct call *call)
 	if (err && call->sent)
 		interrupt_request();
 	error_free(async_wait(&call->sending));
-	/* The channel carries ERR_CHANGED as ERR_FAILED, and saving_end() has to tell them apart.
-	 */
+	/* The channel turns ERR_CHANGED into ERR_FAILED, but saving_end() needs the kind. */
 	return call->saw_change ? error_recast(err, ERR_FAILED, ERR_CHANGED) : err;
 }
 
-/* The host's own word on what it keeps comes after the connection has gone. */
+/* The host warns of a suspended save too, but once the connection is cut nobody sees that. */
 static void tell_what_stays(const struct call *call, const struct error *err)
 {
 	const struct channel *channel = &call->ssh.channel;

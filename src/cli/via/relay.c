@@ -99,7 +99,7 @@ struct error *relay_describe(struct channel *channel, struct offer *offer)
 	record_set_flag(header, "basis", offer->basis != NULL);
 	record_set_flag(header, "resumes", can_resume(offer));
 	json_object_set_new(header, "withheld", json_integer(offer->withheld));
-	/* The rest follows by itself, since a record's header has to be short. */
+	/* The rest is sent separately, since a record's header has to be short. */
 	json_auto_t *rest = NULL;
 	TRY(wire_of_offer(offer, &rest));
 	TRY(send_record(channel, header, &files));

@@ -18,7 +18,7 @@ enum {
 	IS_DIR = 1,
 	EXECUTABLE = 2,
 	HASHED = 4,
-	UNTRACKED = 8
+	UNTRACKED = 8 /* only in notes from dsver 2.0, which list such files too */
 };
 
 /* Which dataset was last loaded into a folder. The token changes whenever the dataset does. */
@@ -252,7 +252,7 @@ static void take_reply(struct reply *reply, struct baseline *baseline)
 	baseline->listed = true;
 }
 
-/* Two datasets may have been given the same names for their versions. */
+/* Compares the files, since two datasets may have different versions of the same name. */
 static bool has_files(const struct baseline *baseline, const struct filelist *files)
 {
 	EACH_FILE (file, files) {
@@ -337,6 +337,7 @@ struct error *baseline_write(struct baseline_name name, const struct baseline *b
 		TRY(note_load(name, &last, token));
 	write_card(name.folder, baseline, facts);
 
+	/* Some facts repeat, since a note of dsver 2.0 is the same but for the last text. */
 	static const struct selection everything;
 	const struct selection *first =
 		baseline->scope.count ? &baseline->scope.items->selection : &everything;

@@ -54,8 +54,7 @@ static int compare_names(const void *a, const void *b)
 	return (one->name > other->name) - (one->name < other->name);
 }
 
-/* Names are evenly spread, so this spares a search nearly all its misses of the processor's cache.
- */
+/* Indexes the names by their top bits. A binary search would miss the CPU's cache at each step. */
 static void known_hashes_prepare(struct known_hashes *known)
 {
 	for (known->bits = 1; known->count >> known->bits > 2;)

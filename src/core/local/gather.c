@@ -223,7 +223,7 @@ static struct error *write_rest(const struct gathering *gathering, struct conten
 	return close(fd) == 0 ? err : error_first(err, error_errno(errno, "cannot write %s", path));
 }
 
-/* If the rest does not fit, the fault may be the leftover's. The file is then fetched whole. */
+/* If the finished file fails its check, the leftover may be to blame, so all is fetched again. */
 static struct error *finish_begun(size_t index, void *arg)
 {
 	struct gathering *gathering = arg;
@@ -248,7 +248,10 @@ static struct error *write_file(struct gathering *gathering, struct content *con
 			     write_whole(gathering, content, file));
 }
 
-/* Files that are fetched side by side are lost together in a cut, so fewer go towards the end. */
+/*
+ * A cut loses what all the files under way have not yet marked. That loss is kept to a share of
+ * what is still missing, so fewer files are fetched at once towards the end.
+ */
 static uint64_t await_room(struct gathering *gathering, const struct file *file)
 {
 	uint64_t risk = LESSER(file->size, MOST_AT_RISK_IN_FILE);

@@ -1,5 +1,4 @@
-/* Getting files into a stage: out of what earlier runs have left there, or else from the content.
- */
+/* Getting files into a stage: from what earlier runs have left there, or else from the content. */
 #pragma once
 
 #include "core/content/content.h"

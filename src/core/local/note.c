@@ -35,7 +35,7 @@ char *note_find_dir(const char *folder)
 	return real && !(folder && path_below(real, folder)) ? TAKE(real) : NULL;
 }
 
-/* How the names end of the notes that follow this directory; NULL if notes cannot follow it. */
+/* The suffix that ties a note to this directory's inode and birth time, or NULL if it has none. */
 static char *find_ending(const char *folder)
 {
 	struct birth birth;

@@ -6,7 +6,7 @@
 #include "core/dataset/fields.h"
 #include "core/local/changes.h"
 
-/* The mark of an update is empty, or on a mount has one byte. */
+/* Its size tells this UNFINISHED_FILE from an update's, which has at most one byte. */
 static const char mark[] =
 	"This folder was salvaged from a damaged version, and lacks some of its files.\n"
 	"Once the version is repaired, 'dsver load --update' completes the folder.\n"

@@ -10,10 +10,9 @@
 
 /* Has the version's listing go on past pages that are damaged. */
 void salvage_prepare(struct version *version);
-/* Follows the listing. */
+/* After the listing: adds the damaged pages to `lost`. */
 void salvage_note_pages(const struct version *version, json_t *lost);
-/* Reads a tree, and narrows it to the sound files. Sending it to another host would stop at damage.
- */
+/* Reads a tree and narrows it to the sound files, since a transfer over ssh stops at damage. */
 struct error *salvage_screen(struct content *content, json_t *lost) MUST_USE;
 
 /*

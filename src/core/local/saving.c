@@ -453,9 +453,7 @@ static void record(struct saving *saving, struct saved saved)
 		add_unsaved(saving, saved, &with_unsaved);
 		new.files = with_unsaved;
 	} else if (saved.details && saved.details->pages.count) {
-		/*
-		 * An unchanged save has the old version's pages, so it needs the old entries too.
-		 */
+		/* An unchanged save has the old version's pages, and so needs its entries. */
 		if (saved.details->listed)
 			new.files = saved.details->files;
 		else

@@ -18,7 +18,7 @@
 #define JOURNAL "journal"
 #define GIT_IGNORE ".gitignore"
 #define PAYLOAD_PREFIX "new-"
-/* An empty file that names the run which has the folder. It sorts before what it guards. */
+/* An empty file that names the run which has the folder. It sorts, and so goes, before payloads. */
 #define TENANT_PREFIX "by-"
 
 static char *place_for(const char *target, bool inside)
@@ -65,7 +65,7 @@ static int claim(const char *path)
 	return is_private_dir(path) ? try_lock(path) : -1;
 }
 
-/* Spares a file the flush that follows the removal of a tree. */
+/* Tries unlink() first, since store_remove_tree() ends with a flush that a file does not need. */
 static struct error *remove_entry(struct store *folder, const char *name)
 {
 	SCOPED(str_drop) char *path = store_key_url(folder, name);

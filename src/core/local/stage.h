@@ -3,8 +3,8 @@
  * owner can enter it. If a large transfer is cut off the folder stays, and the next transfer to the
  * same target takes it over.
  *
- * A target has two places for it, beside the target and inside. Whoever finds its place in use, or
- * taken by something that is not a private folder of their own, works under a random name instead.
+ * A stage has a fixed name, either beside its target or inside. If another run is using that name,
+ * or it is not a private folder of this user's, the stage gets a random name instead.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct stage {
 	struct store *payload;	/* where this run's file or tree goes; it is not made yet */
 	struct strlist earlier; /* the payloads of earlier runs, as keys in `folder` */
 	char *journal;		/* the path for journal.h; NULL if no later run could use it */
-	char *tenant;
+	char *tenant;		/* the file that shows that this run has the folder, or NULL */
 	int lock;
 };
 
@@ -29,8 +29,8 @@ struct error *stage_open(const char *target, bool inside, struct stage *out) MUS
 /* Frees the disk of what earlier runs have left, and this one has not taken. */
 struct error *stage_drop_earlier(struct stage *stage) MUST_USE;
 /*
- * Follows the writing. Hosts may not see each other's locks, and a user may delete the folder. A
- * payload that has lost files so would otherwise pass for whole.
+ * Call it once the payload is written. A user may have deleted the folder, or a host that cannot
+ * see our lock taken it over. The payload would then lack files, and still pass for whole.
  */
 struct error *stage_check_ours(const struct stage *stage) MUST_USE;
 /* Takes a stage out of a directory that is about to be removed, where that can be done. */

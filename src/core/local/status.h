@@ -6,9 +6,7 @@
 #include "core/local/destination.h"
 
 struct status {
-	/*
-	 * Needs `path`, `name`, `dataset_id` and `informant`; a pin adds `digest` and `selection`.
-	 */
+	/* Set `path`, `name`, `dataset_id` and `informant`; for a pin, `digest` and `selection`. */
 	struct destination place;
 	const struct strlist *excludes;
 	bool reads_all; /* trust no hash that is known of the folder's files */

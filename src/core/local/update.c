@@ -55,7 +55,7 @@ static struct baseline_name baseline_name(const struct updater *updater)
 				       updater->to.location };
 }
 
-/* The lock's last holder may have made the directory, failed, and removed the directory again. */
+/* Repeats if the lock's last holder has removed the directory, as a failed first update does. */
 static struct error *lock_dir(struct updater *updater)
 {
 	const struct target *target = &updater->target;

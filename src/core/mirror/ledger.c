@@ -18,7 +18,7 @@ void ledger_release(struct ledger *ledger)
 	json_decref(ledger->header);
 }
 
-/* Keeps the length of a hash's text. */
+/* The result is no longer than `text`, so that a short hash stays short. */
 static char *disguise(const struct dataset *mirror, const char *text)
 {
 	char disguised[HASH_TEXT_SIZE];
@@ -120,7 +120,10 @@ static char *format_entry(struct ledger_entry entry)
 			  entry.digest);
 }
 
-/* An entry of release 2.0 lacks the three parts. Of another source's, `theirs` does not hold. */
+/*
+ * Skips an entry from dsver 2.0, which lacks the three parts. From another source's ledger,
+ * `theirs` is dropped, since it is a fingerprint of that other source's version.
+ */
 static void take_entry(struct ledger *ledger, const char *name, const char *text, bool is_own)
 {
 	SCOPED(str_drop) char *copy = str_copy(text);
@@ -195,6 +198,7 @@ struct error *ledger_open(struct dataset *mirror, const char *source_id, struct 
 		TRY(read_files(out, &files, false));
 	TRY(read_files(out, &files, true));
 	json_object_update_missing(out->header, out->stored.header);
+	/* Only dsver 2.0 sets this flag, and it would be untrue of the ledger that we write. */
 	json_object_del(out->header, "open");
 	return NULL;
 }

@@ -24,7 +24,7 @@ void listing_names(json_t *object, struct strlist *out)
 	strlist_sort(out);
 }
 
-/* A listing and a stat may round a time differently, so a stamp that can stand alone does. */
+/* A listing and a stat may round a time differently, so it counts only beside a weak stamp. */
 uint64_t listing_hash_file(const char *name, const struct store_info *info)
 {
 	bool needs_time = !*info->stamp.text || info->coarse_stamp;

@@ -11,8 +11,7 @@ struct tag_copying {
 	/* ERR_STOP, with the reason, unless the target has the source's version of that name. */
 	struct error *(*check_version)(void *arg, const char *name);
 	void *arg;
-	/* NULL, or the hashes of both sides' tags after the last run. While those hold, no tag is
-	 * read. */
+	/* Both sides' hashes after the last run, or NULL. While they hold, no tag is read. */
 	char *state;
 
 	bool has_looked;

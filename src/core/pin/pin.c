@@ -410,7 +410,7 @@ struct error *pin_follow_save(const char *lock_path, const char *dest,
 		baseline_read(name, &baseline);
 	TRY(take_saved_beside(name, &baseline, only->dataset, pin,
 			      scope_equal(&pinned, &baseline.scope)));
-	/* A save may well delete all that a pattern had matched, so no pass is the last. */
+	/* A save may delete all that a pattern had matched, which deserves no warning. */
 	SCOPED(unmatched_drop)
 	struct unmatched *quiet = pin->selection.unmatched =
 		unmatched_new(&pin->selection.include, &pin->selection.exclude, SIZE_MAX);
@@ -418,7 +418,7 @@ struct error *pin_follow_save(const char *lock_path, const char *dest,
 	return lockfile_write(&lock);
 }
 
-/* The pin is still a record of what was used if its version has gone, or is out of reach. */
+/* Only warns if the version has gone or is out of reach: the pin still records what was used. */
 static struct error *keep_input(const struct lockfile *lock, const struct pin *pin)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = NULL;

@@ -102,9 +102,7 @@ static struct error *connect_pin(const struct lockfile *lock, const struct pin *
 	return store_connect_untrusted(location, out);
 }
 
-/*
- * A dataset that openly lies outside the repository cannot have links of the repository's making.
- */
+/* Only a dataset that overlaps the repository can hold links that came with the repository. */
 static struct error *check_links(const char *repository, const char *location, const char *key,
 				 struct dataset *dataset)
 {

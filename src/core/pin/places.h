@@ -13,9 +13,7 @@ struct error *places_name_dest(const struct lockfile *lock, const char *typed, c
 char *places_name_dataset(const struct lockfile *lock, const char *typed, const char *key,
 			  const struct dataset *dataset);
 
-/*
- * Gives an absolute path. Fails if a link leads out of the lock file's directory, or into a .git.
- */
+/* Gives an absolute path. Fails if a link leads out of the lock file's directory, or into .git. */
 struct error *places_find_dest(const struct lockfile *lock, const char *dest, char **out) MUST_USE;
 /* A dataset in the lock file's repository is refused if a link leads out of that repository. */
 struct error *places_open_dataset(const struct lockfile *lock, const struct pin *pin,

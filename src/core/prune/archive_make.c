@@ -22,7 +22,7 @@ static struct error *count_bytes(struct sink *sink, struct span span)
 	return counter->to ? sink_write(counter->to, span.data, span.size) : NULL;
 }
 
-/* In many frames, since a large archive's padding is large too. */
+/* Writes the padding in frames of about 1 MiB, since all of it may not fit in memory. */
 static struct error *pad(struct sink *sink, size_t left)
 {
 	SCOPED(buffer_release) struct buffer frame = { 0 };
@@ -201,8 +201,7 @@ struct error *archive_copy(struct dataset *dataset, const struct original *origi
 				   original->manifest,
 				   .files = *content->files,
 				   .listed = true };
-	/* A version's writer reads the latest manifest. Here only the sign has told, if it is
-	 * there. */
+	/* A target that has lost its sign may still be encrypted, and must get no clear archive. */
 	SCOPED(error_drop) struct error *refusal = keyring_unlock(dataset);
 	if (refusal && dataset_is_encrypted(dataset))
 		return TAKE(refusal);

@@ -244,7 +244,7 @@ static struct error *take_steps(struct collector *collector, struct collected *o
 		TRY(trial_require_create(collector->dataset, "collecting"));
 		TRY(mark_undisturbed(collector));
 		TRY(delta_fence(collector->dataset));
-		/* They go first, because a prune that finds no garbage does not look for them. */
+		/* Tripwires go first, since a later prune that finds no garbage leaves them. */
 		if (!keeps_any(&collector->objects))
 			TRY(tripwires_remove(collector->dataset));
 		TRY(delete_garbage(collector, out));

@@ -158,8 +158,10 @@ static struct error *remove_doomed(struct dataset *dataset, const struct prune_o
 	struct error *failure = NULL;
 	list_doomed(decisions, &doomed);
 	TRY(check_may_remove(dataset, &doomed));
-	/* A log that is behind catches up cheaply only while its version is there. It may fail now
-	 * on the very version that is to go, and the prune ends with another try. */
+	/*
+	 * A Delta log that is behind catches up cheaply only while the version that it shows is
+	 * there. A failure may be due to a version that is about to go, so prune() tries again.
+	 */
 	if (doomed.count)
 		error_free(delta_update(dataset, DELTA_KEEP));
 	strlist_release(&doomed);
@@ -227,7 +229,7 @@ static struct error *remove_doomed_archives(struct dataset *dataset, struct deci
 static struct error *carry_out(struct dataset *dataset, const struct prune_options *options,
 			       struct decisions *decisions)
 {
-	/* The sweep has no gate for a dataset that has lost its key records. */
+	/* sweep() asks for the password only if it finds key records, and those may be lost. */
 	if (dataset_is_encrypted(dataset))
 		TRY(keyring_unlock(dataset));
 	if (options->dry_run)
@@ -368,7 +370,7 @@ static struct error *choose_named(struct dataset *dataset, const struct prune_op
 	return NULL;
 }
 
-/* Does a version or an archive name it as its parent? */
+/* Does any version or archive have `name` as its parent? */
 static struct error *is_parent(struct dataset *dataset, const char *name, bool *out)
 {
 	SCOPED(strlist_release) struct strlist names = { 0 }, archives = { 0 };

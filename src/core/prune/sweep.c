@@ -93,7 +93,7 @@ static struct error *settle_writer(struct sweeper *sweeper, struct claimed *clai
 	return NULL;
 }
 
-/* A rerun that is cut off too has not stored again what it took from the first run. */
+/* A rerun that was cut off still needs the first run's objects, so the latest run's time counts. */
 static int64_t last_heard_of_work(const struct claims *claims, const char *name)
 {
 	int64_t last = claims_last_heard(claims, name, CLAIM_WRITERS);
@@ -327,7 +327,7 @@ struct error *sweep(struct dataset *dataset, bool dry_run, bool force, struct sw
 	TRY(store_list_names(dataset->store, RECORDS_DIR, &records));
 	if (!records.count)
 		return NULL;
-	/* The claims would tell too, but reading the store's time is a write, and comes first. */
+	/* Ask for the password before the first write, which reads the store's time. */
 	if (strlist_find(&records, path_base(KEYS_DIR)) >= 0)
 		TRY(keyring_unlock(dataset));
 	SCOPED(claims_release) struct claims claims = { 0 };

@@ -111,7 +111,7 @@ struct committer {
 	struct staged staged;
 	struct chain chain;
 	bool closed;	 /* the job was closed to tasks before this commit began */
-	bool has_sealed; /* so an attempt that this commit has not seen finds the seal, and stops */
+	bool has_sealed; /* this commit has sealed the job, so any task that begins later stops */
 	bool published;	 /* this commit has made the version, and tried its tags */
 };
 
@@ -339,7 +339,7 @@ static struct error *report_done(struct committer *committer)
 	version_move(&made, &result->version);
 	result->unchanged = str_equal(record_text(end, "reason"), "unchanged");
 	TRY(publish_tags(dataset, committer->options, result));
-	/* That commit may have died before it came to the log, and no listing has shown us one. */
+	/* That commit may have died before updating the Delta log, so look for a log. */
 	dataset->may_have_delta_log = true;
 	return tabling_catch_up(dataset, committer->options);
 }

@@ -18,7 +18,7 @@ static struct error *list_payload(struct dataset *dataset, const char *name, str
 	return filelist_normalize(out, NULL);
 }
 
-/* Nothing says when the other program is done, but a version that still changes is not. */
+/* Nothing says when the other program is done, so refuse a payload that is still changing. */
 static struct error *read_payload(struct dataset *dataset, const struct version *version,
 				  struct filelist *files)
 {

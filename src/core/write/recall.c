@@ -72,8 +72,7 @@ struct error *recall_pages(const struct recall *recall, const struct version *ve
 
 void recall_remember(const struct recall *recall, const struct version *version)
 {
-	/* The note would keep the pages in the clear. A save may learn only late that it encrypts.
-	 */
+	/* A note is in the clear, and recall_start() comes too early to know of encryption. */
 	if (!recall->folder || !version->pages.count || dataset_is_encrypted(recall->dataset))
 		return;
 	struct new_note *note = note_begin((struct note_name){ recall->folder, recall->topic });

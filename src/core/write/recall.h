@@ -13,8 +13,7 @@ struct recall {
 	char *folder, *topic;
 };
 
-/* Leaves `recall` zeroed unless the content is a local folder of many files, for a distant store.
- */
+/* Leaves `recall` zeroed unless a local folder of many files is saved to a remote store. */
 void recall_start(struct recall *recall, struct dataset *dataset, const struct content *content);
 /* Lets the version's pages be read from the note, as far as the store still has them untouched. */
 struct error *recall_pages(const struct recall *recall, const struct version *version) MUST_USE;

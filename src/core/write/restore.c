@@ -195,7 +195,7 @@ static struct error *copy_or_compare(struct dataset *target, const struct origin
 	if (there.state == VERSION_GONE)
 		TRY(archive_look(target, name, &there));
 	if (there.state == VERSION_VISIBLE) {
-		/* A mirror's comparison is a dry run, and the mirror has been through the gate. */
+		/* Only a mirror makes a dry run here, and it has called sealing_admit(). */
 		if (!options->dry_run)
 			TRY(sealing_check(target, &(struct publish_options){
 							  .layout = options->layout,

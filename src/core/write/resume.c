@@ -36,7 +36,8 @@ uint32_t resume_describe_work(const struct dataset *dataset, const struct fileli
 
 /*
  * Nobody may name the objects of a writer that could still be alive. Waiting for its lease to end
- * pays if that takes less time than its work did. A beat shows that there is nothing to wait for.
+ * pays if that takes less time than its work did. A new heartbeat shows that the writer is alive,
+ * and ends the wait.
  */
 static struct error *await_lease(struct writer *writer, const char *name,
 				 const struct resumable *other, int64_t deadline)
@@ -80,8 +81,7 @@ static struct error *settle_if_dead(struct writer *writer, const char *name,
 
 /*
  * A fence that comes very late can suspend a name that has been cleared, and whose objects are
- * being collected. Clearing deletes the claims first, so a claim that is still there rules that
- * out.
+ * being collected. Clearing deletes the claims first, so check that the claim is still there.
  */
 static struct error *check_never_cleared(struct dataset *dataset, const char *name,
 					 const struct resumable *other)

@@ -47,7 +47,7 @@ static struct error *find_work(struct dataset *dataset, bool *out)
 	return NULL;
 }
 
-/* As opposed to a password that is missing, or cannot be read. */
+/* A password that is missing, or cannot be read, is ERR_DENIED too, but does not count as wrong. */
 static bool is_wrong_password(const struct dataset *dataset, const struct error *err)
 {
 	if (!error_is(err, ERR_DENIED) || !dataset_is_encrypted(dataset))
@@ -137,7 +137,7 @@ static struct error *check_no_sign(const struct dataset *dataset, const struct c
 		"version, delete " ENCRYPTION_SIGN " in it");
 }
 
-/* The refusals below would call such a dataset clear, and their hints would mislead. */
+/* Without this, an encrypted dataset that has lost its key records would be refused as clear. */
 static struct error *check_keys_not_lost(struct dataset *dataset)
 {
 	SCOPED(history_release) struct history history;

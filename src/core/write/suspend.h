@@ -19,8 +19,9 @@ void suspend_note_closing(struct writer *writer);
  */
 bool suspend_may_discard(struct writer *writer, bool needless);
 /*
- * Follows that, when no object is on its way any more. Suspends a resumable writer that has failed.
- * Returns true if its objects are now kept, or will be once somebody settles the name.
+ * Call it after suspend_may_discard(), once no upload is under way. Suspends a resumable writer
+ * that has failed. Returns true if its objects are now kept, or will be once somebody settles the
+ * name.
  */
 bool suspend_if_failed(struct writer *writer);
 /* Ends a writer that has stored nothing as a suspended save that keeps these tokens' objects. */

@@ -18,7 +18,7 @@ static struct error *refuse(struct tabling *tabling, struct error *err)
 	return log->kind == LOG_OURS ? error_add_hint(err, "--no-delta-lake removes the log") : err;
 }
 
-/* Whether a distant file is new may take a request to find out, so one that may be old is left. */
+/* Comparing a remote file may take a request, so one of the same size counts as old. */
 static bool may_be_new(const struct lineup *lineup, const struct file *file)
 {
 	const struct file *old = filelist_find(&lineup->parent.files, file->path);
@@ -73,7 +73,7 @@ struct error *tabling_preview(struct tabling *tabling, const struct lineup *line
 			      const struct layout *layout, const char *name)
 {
 	TRY(delta_update_is_due(&tabling->update, &tabling->is_due));
-	/* A version that is put into the past is nothing to the log. */
+	/* The log follows the latest version, so an earlier name does not change the log. */
 	if (name && lineup_has_parent(lineup) && strcmp(name, lineup->parent.name) < 0)
 		tabling->is_due = false;
 	if (!tabling->is_due)
@@ -146,7 +146,7 @@ struct error *tabling_conclude(struct tabling *tabling, const struct lineup *lin
 	return error_wrap(err, "version %s is there", result->version.name);
 }
 
-/* A writer that began before there was a log knows nothing of it, so we stand in for it. */
+/* A writer that began before the log did will not update it, so wait for each and then do that. */
 struct error *tabling_await_others(struct dataset *dataset, int64_t wait)
 {
 	SCOPED(claims_release) struct claims claims = { 0 };

@@ -19,8 +19,8 @@ void tabling_release(struct tabling *tabling);
 struct error *tabling_preview(struct tabling *tabling, const struct lineup *lineup,
 			      const struct layout *layout, const char *name) MUST_USE;
 /*
- * The same for a source that streams by, once its files are stored. Until the payload is written,
- * a large save that is refused can still give up its name and leave no tombstone.
+ * As tabling_preview(), for a stream, once its files are stored. Call it before the payload is
+ * written, while a large save that is refused can still give up its name and leave no tombstone.
  */
 struct error *tabling_check_stream(struct tabling *tabling, const struct lineup *lineup,
 				   const struct placing *placings) MUST_USE;

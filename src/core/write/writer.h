@@ -81,7 +81,7 @@ char *writer_start_payload(struct writer *writer);
  * foreign version. Fails if the name has been cleared. Thread-safe; asks at most once a second.
  */
 struct error *writer_check_claim(struct writer *writer) MUST_USE;
-/* The same, but always asks. A claim that is gone gives writer_taken_for_dead(). */
+/* As writer_check_claim(), but always asks. A claim that is gone gives writer_taken_for_dead(). */
 struct error *writer_require_claim(struct writer *writer) MUST_USE;
 struct error *writer_taken_for_dead(const struct writer *writer) MUST_USE;
 /* Makes the payload durable, and renames it into place if it was built aside. */
