@@ -65,7 +65,7 @@ struct error *bounds_check_way(const char *bounds, const char *path)
 	return NULL;
 }
 
-/* `tops` gets each place that a link leads to, unless a walk of one of them covers that place. */
+/* Adds the directory behind the link to `tops`, unless it lies below one of them. */
 static struct error *check_link(const char *bounds, const char *link, struct strlist *tops)
 {
 	SCOPED(str_drop) char *real = NULL;
@@ -80,22 +80,29 @@ static struct error *check_link(const char *bounds, const char *link, struct str
 	return NULL;
 }
 
-/* Another account's work in progress may be closed to us. What is closed cannot be cloned. */
+/* What has vanished, or is no directory, holds no links. */
+static struct error *cannot_look(const char *path)
+{
+	return error_ignore(error_errno(errno, "cannot look for links in %s", path), ERR_NOT_FOUND);
+}
+
+/*
+ * A directory that is closed to us is passed over. It may be another account's unfinished save, and
+ * cannot be a stranger's, since git clones no permissions.
+ */
 static struct error *check_dir(const char *bounds, const char *path, struct strlist *tops)
 {
 	SCOPED(dir_drop) DIR *dir = opendir(path);
 	if (!dir)
-		return errno == ENOENT || errno == ENOTDIR || errno == EACCES
-			       ? NULL
-			       : error_errno(errno, "cannot look for links in %s", path);
-	for (const struct dirent *entry; (entry = readdir(dir));) {
+		return errno == EACCES ? NULL : cannot_look(path);
+	for (const struct dirent *entry; errno = 0, entry = readdir(dir);) {
 		if (entry->d_type == DT_REG || str_equal(entry->d_name, ".") ||
 		    str_equal(entry->d_name, ".."))
 			continue;
 		SCOPED(str_drop) char *inner = path_join(path, entry->d_name);
 		TRY((is_link(inner) ? check_link : check_dir)(bounds, inner, tops));
 	}
-	return NULL;
+	return errno ? cannot_look(path) : NULL;
 }
 
 struct error *bounds_check_tree(const char *bounds, const char *dir)

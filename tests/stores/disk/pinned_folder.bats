@@ -141,6 +141,14 @@ save_newer() {
 	dsver pull in
 }
 
+@test "a folder that cannot be read to its end does not pass for one without links" {
+	dsver save lake/in ../src
+	dsver pin lake/in in
+	mkdir lake/in/extra && ln -s ../../../../src lake/in/extra/out
+	ASAN_OPTIONS=detect_leaks=0 refused 1 "cannot look for links in" strace -f -o /dev/null \
+		-P "$(realpath lake/in/extra)" -e inject=getdents64:error=EIO dsver pull in
+}
+
 @test "a pointer to an archive does not lead out of the repository" {
 	old=$(dsver save lake/in ../src --version "$(on 1)")
 	dsver pin lake/in in --no-keep
