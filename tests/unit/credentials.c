@@ -1,4 +1,7 @@
 #include "store/http/credentials.h"
+
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/pool.h"
 #include "unit/unit.h"
@@ -86,4 +89,15 @@ TEST(a_failed_login_is_denied_and_never_not_found)
 	SCOPED(credential_release) struct credential credential = { 0 };
 	SCOPED(error_drop) struct error *err = credentials_get(cache, &credential);
 	ck_assert(error_is(err, ERR_DENIED) && str_equal(err->hint, "make one"));
+}
+
+TEST(a_token_file_from_windows_gives_only_its_token)
+{
+	static const char text[] = "\xef\xbb\xbftoken\r\n";
+	int ends[2];
+	ck_assert(!pipe(ends) && !fd_write_all(ends[1], text, strlen(text)) && !close(ends[1]));
+	SCOPED(str_drop) char *path = str_format("/dev/fd/%d", ends[0]), *token = NULL;
+	OK(credential_read_file(path, &token));
+	close(ends[0]);
+	ck_assert_str_eq(token, "token");
 }

@@ -15,7 +15,7 @@ static struct error *from_file(const char *path, struct credential *out)
 	SCOPED(str_drop) char *text = NULL;
 	TRY(credential_read_file(path, &text));
 	json_error_t problem;
-	json_auto_t *account = json_loads(str_skip_bom(text), 0, &problem);
+	json_auto_t *account = json_loads(text, 0, &problem);
 	/* The parser's own message would quote the file. */
 	if (!account)
 		return error_new(ERR_DENIED, "%s is not JSON, at line %d", path, problem.line);

@@ -169,7 +169,7 @@ struct error *credential_read_file(const char *path, char **out)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	TRY(file_read(path, MIB, &text));
-	*out = str_trim(buffer_text(&text));
+	*out = str_trim(str_skip_bom(buffer_text(&text)));
 	secret_register(*out);
 	return NULL;
 }

@@ -33,7 +33,7 @@ struct error *credentials_get(struct credentials *cache, struct credential *out)
 /* Reports that the service rejected a credential. True if there is now another one to try. */
 bool credentials_renew(struct credentials *cache, const struct credential *rejected);
 
-/* Reads a file that holds one token, without the white space around it, and hides the token. */
+/* Reads a file of one token, without a byte-order mark or white space, and hides the token. */
 struct error *credential_read_file(const char *path, char **out) MUST_USE;
 
 /* For store_describe(): logs in, and tells from where. `cache` may be NULL, for no login. */
