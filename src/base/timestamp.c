@@ -56,15 +56,35 @@ static const char *read_one_of(const char *at, const char *const *formats, struc
 	return NULL;
 }
 
+/* Moves past two digits and gives their number, or else gives -1. */
+static int take_two_digits(const char **at)
+{
+	if (strspn(*at, "0123456789") < 2)
+		return -1;
+	int number = ((*at)[0] - '0') * 10 + (*at)[1] - '0';
+	*at += 2;
+	return number;
+}
+
+/* Reads +hh, +hhmm or +hh:mm. strptime()'s %z is an extension, on which C libraries differ. */
+static bool read_offset(const char *at, int64_t *time)
+{
+	if (*at != '+' && *at != '-')
+		return false;
+	int sign = *at++ == '+' ? 1 : -1, hours = take_two_digits(&at), minutes = 0;
+	if (*at) {
+		at += *at == ':';
+		minutes = take_two_digits(&at);
+	}
+	*time -= sign * (hours * HOUR + minutes * MINUTE);
+	return hours >= 0 && minutes >= 0 && minutes < 60 && !*at;
+}
+
 static bool read_zone(const char *at, int64_t *time)
 {
 	at += strspn(at, " ");
-	if (!*at || !strcasecmp(at, "Z") || !strcasecmp(at, "UTC") || !strcasecmp(at, "GMT"))
-		return true;
-	struct tm zone = { 0 };
-	const char *end = strptime(at, "%z", &zone);
-	*time -= zone.tm_gmtoff * SECOND;
-	return end && !*end;
+	return !*at || !strcasecmp(at, "Z") || !strcasecmp(at, "UTC") || !strcasecmp(at, "GMT") ||
+	       read_offset(at, time);
 }
 
 static bool parse_epoch(const char *text, int64_t *out)
@@ -84,7 +104,10 @@ bool timestamp_parse(const char *text, int64_t *out)
 	static const char *const basic_times[][2] = { { "%H" }, { "%H%M" }, { "%H%M%S" } };
 	if (*text == '@')
 		return parse_epoch(text + 1, out);
-	/* Insisting on these keeps 01/02/03 and a bare number from passing for a date. */
+	/*
+	 * Insisting on a year of four digits keeps 01/02/03 and a bare number from passing for a
+	 * date.
+	 */
 	size_t digits = strspn(text, "0123456789");
 	struct tm fields = { 0 };
 	const char *at = digits == 4 || digits == 8 ? read_one_of(text, dates, &fields) : NULL;
