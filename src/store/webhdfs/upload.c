@@ -3,9 +3,9 @@
  * it. Appending them would fail on a cluster that has fewer DataNodes than replicas, or erasure
  * coding.
  */
-#include <errno.h>
 #include <time.h>
 
+#include "base/portable.h"
 #include "store/webhdfs/internal.h"
 
 /*
@@ -25,10 +25,10 @@ struct upload {
 	pthread_cond_t changed;
 	struct span part; /* lent until all of it has been read */
 	size_t part_read;
-	struct buffer held; /* comes before that */
+	struct buffer held; /* the end of the last part, which goes before `part` */
 	size_t held_read;
 	bool has_passed_a_part, is_last, given_up, has_ended;
-	struct error *err; /* once it has ended */
+	struct error *err; /* the request's, once that has ended */
 };
 
 static size_t take(struct span from, size_t *read, char *data, size_t size)
@@ -69,9 +69,10 @@ static size_t stream_read(struct http_stream *stream, char *data, size_t size)
 		got = take_next(upload, data, size, is_overdue);
 		if (got || upload->is_last)
 			break;
-		struct timespec until = { time(NULL) + SILENCE_SECONDS };
-		is_overdue = pthread_cond_timedwait(&upload->changed, &upload->lock, &until) ==
-			     ETIMEDOUT;
+		struct timespec now;
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		struct timespec until = { now.tv_sec + SILENCE_SECONDS };
+		is_overdue = !portable_condition_wait(&upload->changed, &upload->lock, until);
 	}
 	got = upload->given_up ? SIZE_MAX : got;
 	pthread_mutex_unlock(&upload->lock);
@@ -105,6 +106,15 @@ static void *send_all(void *arg)
 	return NULL;
 }
 
+static void upload_free(struct upload *upload)
+{
+	pthread_cond_destroy(&upload->changed);
+	error_free(upload->err);
+	buffer_release(&upload->held);
+	free(upload->temp);
+	free(upload);
+}
+
 struct error *webhdfs_upload_begin(struct backend *backend, struct backend_upload *remote)
 {
 	struct upload *upload = NEW(struct upload);
@@ -114,15 +124,14 @@ struct error *webhdfs_upload_begin(struct backend *backend, struct backend_uploa
 		.temp = backend_temp_path(remote->path),
 		.withheld = remote->how->withheld,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.changed = PTHREAD_COND_INITIALIZER,
 	};
+	portable_condition_init(&upload->changed);
 	int failure = pthread_create(&upload->thread, NULL, send_all, upload);
 	if (!failure) {
 		remote->state = upload;
 		return NULL;
 	}
-	free(upload->temp);
-	free(upload);
+	upload_free(upload);
 	return error_errno(failure, "cannot start a thread to write %s%s", backend->url_prefix,
 			   remote->path);
 }
@@ -175,8 +184,5 @@ void webhdfs_upload_end(struct backend *backend, struct backend_upload *remote, 
 	pthread_join(upload->thread, NULL);
 	if (!completed)
 		error_free(webhdfs_remove(backend, upload->temp));
-	error_free(upload->err);
-	buffer_release(&upload->held);
-	free(upload->temp);
-	free(upload);
+	upload_free(upload);
 }
