@@ -2,17 +2,12 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <locale.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/decompress.h"
 #include "base/interrupt.h"
-#include "base/scratch.h"
-#include "base/str.h"
 #include "base/unicode.h"
+#include "base/zip.h"
 
 #define TAR_BLOCK 512
 #define TAR_MAGIC_AT 257
@@ -20,15 +15,6 @@
 #define LONGEST_STUB (64 * MIB)
 
 static const char zeros[64 * KIB];
-
-/* A zip file is read in any order: where it lies, or else in a copy. */
-struct zip {
-	int fd;
-	struct scratch *copy;
-	uint64_t size;
-	uint64_t position; /* libarchive's */
-	struct buffer block;
-};
 
 struct unpacker {
 	struct source entry;
@@ -41,6 +27,8 @@ struct unpacker {
 	locale_t plain_locale;
 	bool is_zip;
 	struct zip zip;
+	uint64_t zip_position; /* libarchive's */
+	struct buffer zip_block;
 
 	char *path, *target;
 	/* The current entry: how much has been given out, and the piece that comes after a hole. */
@@ -48,148 +36,6 @@ struct unpacker {
 	struct span piece;
 	bool has_piece;
 };
-
-/*
- * libarchive finds a zip file by searching back from the end, and takes whatever comes before it
- * for a stub. So a zip file that is merely a member of a damaged archive could pass for the
- * whole.
- */
-
-#define END_SIZE 22
-#define LOCATOR_SIZE 20 /* in a Zip64 file it comes just before the end record */
-#define LONGEST_COMMENT 65535
-
-static uint64_t number_at(const void *bytes, size_t size)
-{
-	uint64_t number = 0;
-	while (size--)
-		number = number << 8 | ((const unsigned char *)bytes)[size];
-	return number;
-}
-
-/* Replaces what `out` held. It gets fewer bytes only at the end of the file. */
-static struct error *zip_read(const struct zip *zip, uint64_t offset, size_t length,
-			      struct buffer *out)
-{
-	length = (size_t)LESSER(length, zip->size - LESSER(offset, zip->size));
-	buffer_clear(out);
-	if (zip->copy)
-		return scratch_read(zip->copy, offset, length, out);
-	buffer_reserve(out, length);
-	ssize_t got = length ? pread(zip->fd, out->data, length, (off_t)offset) : 0;
-	if (got < 0)
-		return error_errno(errno, "cannot read the zip file");
-	buffer_truncate(out, (size_t)got);
-	return NULL;
-}
-
-static bool zip_get(const struct zip *zip, uint64_t offset, size_t length, struct buffer *out)
-{
-	error_free(zip_read(zip, offset, length, out));
-	return out->size == length;
-}
-
-static bool has_at(const struct zip *zip, uint64_t offset, const char *magic)
-{
-	SCOPED(buffer_release) struct buffer found = { 0 };
-	return zip_get(zip, offset, strlen(magic), &found) &&
-	       !memcmp(found.data, magic, found.size);
-}
-
-/* The offsets of a zip file that lies within another count from its own start, and so are wrong. */
-static bool counts_from_start(const struct zip *zip, const unsigned char *end,
-			      bool has_room_for_locator)
-{
-	if (has_room_for_locator && !memcmp(end - LOCATOR_SIZE, "PK\6\7", 4))
-		return has_at(zip, number_at(end - LOCATOR_SIZE + 8, 8), "PK\6\6");
-	return has_at(zip, number_at(end + 16, 4), "PK\1\2");
-}
-
-/* Is the zip file that libarchive would find the whole of this file, but for a stub? */
-static bool zip_is_outermost(const struct zip *zip)
-{
-	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	size_t size = (size_t)LESSER(zip->size, LOCATOR_SIZE + END_SIZE + LONGEST_COMMENT);
-	if (size < END_SIZE || has_at(zip, 0, "!<arch>\n") ||
-	    !zip_get(zip, zip->size - size, size, &bytes))
-		return false;
-	const unsigned char *tail = (unsigned char *)bytes.data;
-	for (size_t at = size - END_SIZE + 1; at--;) {
-		if (memcmp(tail + at, "PK\5\6", 4) != 0)
-			continue;
-		if (has_at(zip, 0, "PK\3\4"))
-			return counts_from_start(zip, tail + at, at >= LOCATOR_SIZE);
-		/* Nothing follows a stub's zip file, where a tar file goes on after a member. */
-		return at + END_SIZE + number_at(tail + at + 20, 2) == size;
-	}
-	return false;
-}
-
-/*
- * The names in a zip file, byte for byte. libarchive composes those that are marked as UTF-8, and
- * has no way to ask for the original, so this looks it up in the entry's own header.
- */
-
-struct zip_name {
-	char *path, *target; /* each is NULL if libarchive's is as good */
-	bool is_unicode;     /* by the file's own word, and not just by the look of it */
-};
-
-/* The fields of a local header, by their offsets. */
-enum {
-	FLAGS = 6,
-	NAME_LENGTH = 26,
-	EXTRA_LENGTH = 28,
-	NAME = 30
-};
-#define UTF8_FLAG 0x800
-#define USUAL_HEADER (2 * KIB)
-#define LARGEST_HEADER (200 * KIB)
-
-/* Gives a copy of `stored` if libarchive would have made `seen` of it. */
-static char *original_of(const char *seen, const char *stored, size_t length)
-{
-	SCOPED(str_drop) char *original = str_slice(stored, length);
-	SCOPED(str_drop) char *normal = unicode_normalize(original);
-	/* It also puts a slash after a directory's name. */
-	const char *rest = str_equal(seen, original) ? "" : str_after(seen, normal);
-	return str_equal(rest, "") || str_equal(rest, "/") ? TAKE(original) : NULL;
-}
-
-static bool search_header(const struct zip *zip, uint64_t position, size_t size, const char *path,
-			  const char *target, struct zip_name *out)
-{
-	SCOPED(buffer_release) struct buffer bytes = { 0 };
-	if (size < NAME || !zip_get(zip, position - size, size, &bytes))
-		return false;
-	const char *window = bytes.data;
-	for (size_t at = size - NAME + 1; at--;) {
-		const char *header = window + at;
-		size_t length = number_at(header + NAME_LENGTH, 2);
-		size_t data = at + NAME + length + number_at(header + EXTRA_LENGTH, 2);
-		if (memcmp(header, "PK\3\4", 4) != 0 || data > size || (!target && data < size))
-			continue;
-		out->path = original_of(path, header + NAME, length);
-		out->target = target ? original_of(target, window + data, size - data) : NULL;
-		/* A name other than the header's has come from a Unicode field after it. */
-		out->is_unicode = number_at(header + FLAGS, 2) & UTF8_FLAG ||
-				  (!out->path && str_is_utf8(path));
-		return true;
-	}
-	return false;
-}
-
-/* `position` is how far libarchive has read for the entry with this path and link target. */
-static struct zip_name zip_name_find(const struct zip *zip, uint64_t position, const char *path,
-				     const char *target)
-{
-	struct zip_name name = { 0 };
-	if (!search_header(zip, position, (size_t)LESSER(position, USUAL_HEADER), path, target,
-			   &name))
-		search_header(zip, position, (size_t)LESSER(position, LARGEST_HEADER), path, target,
-			      &name);
-	return name;
-}
 
 static struct error *check(struct unpacker *unpacker, bool ok)
 {
@@ -273,43 +119,37 @@ static struct error *copy_to_temp(struct unpacker *unpacker)
 	return NULL;
 }
 
-static struct error *open_in_place(struct zip *zip, const char *path)
-{
-	struct stat status;
-	if ((zip->fd = open(path, O_RDONLY | O_CLOEXEC)) < 0 || fstat(zip->fd, &status) != 0)
-		return error_errno(errno, "cannot read %s", path);
-	zip->size = (uint64_t)status.st_size;
-	return NULL;
-}
-
 static la_ssize_t feed_zip(struct archive *archive, void *arg, const void **data)
 {
 	(void)archive;
 	struct unpacker *unpacker = arg;
-	struct zip *zip = &unpacker->zip;
+	struct buffer *block = &unpacker->zip_block;
 	if (!unpacker->cause)
-		unpacker->cause = zip_read(zip, zip->position, 64 * KIB, &zip->block);
-	zip->position += zip->block.size;
-	*data = zip->block.data;
-	return unpacker->cause ? -1 : (la_ssize_t)zip->block.size;
+		unpacker->cause = zip_read(&unpacker->zip, unpacker->zip_position, 64 * KIB, block);
+	unpacker->zip_position += block->size;
+	*data = block->data;
+	return unpacker->cause ? -1 : (la_ssize_t)block->size;
 }
 
 static la_int64_t seek_zip(struct archive *archive, void *arg, la_int64_t offset, int whence)
 {
 	(void)archive;
-	struct zip *zip = &((struct unpacker *)arg)->zip;
-	uint64_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? zip->position : zip->size;
+	struct unpacker *unpacker = arg;
+	uint64_t *position = &unpacker->zip_position;
+	uint64_t from = whence == SEEK_SET   ? 0
+			: whence == SEEK_CUR ? *position
+					     : unpacker->zip.size;
 	if (from + (uint64_t)offset > INT64_MAX)
 		return ARCHIVE_FATAL;
-	zip->position = from + (uint64_t)offset;
-	return (la_int64_t)zip->position;
+	*position = from + (uint64_t)offset;
+	return (la_int64_t)*position;
 }
 
 static struct error *open_zip(struct unpacker *unpacker)
 {
 	const char *path = unpacker->options.local_path;
 	unpacker->is_zip = true;
-	TRY(path ? open_in_place(&unpacker->zip, path) : copy_to_temp(unpacker));
+	TRY(path ? zip_open(&unpacker->zip, path) : copy_to_temp(unpacker));
 	archive_read_support_format_zip_seekable(unpacker->archive);
 	archive_read_set_seek_callback(unpacker->archive, seek_zip);
 	bool opened =
@@ -351,7 +191,7 @@ struct error *unpacker_open(struct source *from, struct unpack_options options,
 	if (starts_like_tar(start))
 		return open_tar(unpacker);
 	unpacker->decompressed = decompress_source(unpacker->input, start);
-	/* One with a damaged header is still tar, and gets an error that says so. */
+	/* A tar file with a damaged header is still read as tar, so that the error says so. */
 	return unpacker->decompressed || has_tar_magic(start) ? open_tar(unpacker)
 							      : open_zip(unpacker);
 }
@@ -466,9 +306,8 @@ void unpacker_free(struct unpacker *unpacker)
 	source_drop(&unpacker->input);
 	if (unpacker->plain_locale)
 		freelocale(unpacker->plain_locale);
-	fd_drop(&unpacker->zip.fd);
-	scratch_drop(&unpacker->zip.copy);
-	buffer_release(&unpacker->zip.block);
+	zip_release(&unpacker->zip);
+	buffer_release(&unpacker->zip_block);
 	error_free(unpacker->cause);
 	free(unpacker->path);
 	free(unpacker->target);
