@@ -43,6 +43,21 @@ void compress_symbols(struct compressor *compressor, struct span data, struct bu
 	add_frame(context, data, out);
 }
 
+#define SKIPPABLE_HEADER 8
+
+bool compress_pad(size_t size, struct buffer *out)
+{
+	if (size < SKIPPABLE_HEADER || size > UINT32_MAX)
+		return !size;
+	size_t zeros = size - SKIPPABLE_HEADER;
+	buffer_add_little(out, ZSTD_MAGIC_SKIPPABLE_START, 4);
+	buffer_add_little(out, zeros, 4);
+	buffer_reserve(out, zeros);
+	memset(out->data + out->size, 0, zeros);
+	buffer_truncate(out, out->size + zeros);
+	return true;
+}
+
 struct decompressor *decompressor_new(void)
 {
 	return memory_check(ZSTD_createDCtx());
@@ -74,21 +89,6 @@ bool decompress_frame(struct decompressor *decompressor, struct span frame, size
 	if (!decompress_exactly(decompressor, frame, (struct span){ 0 }, out->data, (size_t)size))
 		return false;
 	buffer_truncate(out, (size_t)size);
-	return true;
-}
-
-#define SKIPPABLE_HEADER 8
-
-bool compress_pad(size_t size, struct buffer *out)
-{
-	if (size < SKIPPABLE_HEADER || size > UINT32_MAX)
-		return !size;
-	size_t zeros = size - SKIPPABLE_HEADER;
-	buffer_add_little(out, ZSTD_MAGIC_SKIPPABLE_START, 4);
-	buffer_add_little(out, zeros, 4);
-	buffer_reserve(out, zeros);
-	memset(out->data + out->size, 0, zeros);
-	buffer_truncate(out, out->size + zeros);
 	return true;
 }
 

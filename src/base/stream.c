@@ -100,7 +100,7 @@ struct error *source_peek(struct source *from, size_t size, struct span *start,
 			peeked->pending[1] =
 				(struct span){ (const char *)span.data + taken, span.size - taken };
 	}
-	*start = peeked->pending[0] = (struct span){ peeked->start.data, peeked->start.size };
+	*start = peeked->pending[0] = buffer_span(&peeked->start);
 	return NULL;
 }
 

@@ -154,5 +154,8 @@ void stamp_set(struct stamp *stamp, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A fresh name beside `path` that starts with STORE_TEMP_PREFIX. */
 char *backend_temp_path(const char *path);
 
+/* The ERR_CHANGED for a file that changed while it was being read. */
+struct error *backend_changed_meanwhile(const struct backend *backend, const char *path)
+	__attribute__((returns_nonnull));
 /* Adds to the hint of an error about a login or a setting. Passes NULL through. */
 struct error *backend_point_to_doctor(struct error *err);

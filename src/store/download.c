@@ -108,8 +108,7 @@ static struct error *fetch_next(struct download *download, struct block **out)
 
 static struct error *changed(const struct download *download)
 {
-	return error_new(ERR_CHANGED, "%s%s changed while it was being read",
-			 download->backend->url_prefix, download->path);
+	return backend_changed_meanwhile(download->backend, download->path);
 }
 
 /*
@@ -148,7 +147,7 @@ static struct error *download_read(struct source *source, struct span *out)
 	struct block *block;
 	TRY(fetch_next(download, &block));
 	TRY(check_same_stamp(download, &block->range));
-	*out = (struct span){ block->bytes.data, block->bytes.size };
+	*out = buffer_span(&block->bytes);
 	download->ended =
 		out->size < RANGE_SIZE ||
 		(download->size_certain && download->ring.landed >= count_blocks(download));

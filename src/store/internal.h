@@ -12,8 +12,7 @@ struct store {
 /* The back end's path for a key. */
 char *store_path(const struct store *store, const char *key) __attribute__((returns_nonnull));
 
-/* As store_walk() and store_walk_dirs(), but with folder placeholders under their stored names. */
-struct error *walk_stored(struct store *, const char *key, store_visit_fn *visit, void *arg);
+/* As store_walk_dirs(), but with folder placeholders under their stored names. */
 struct error *walk_stored_dirs(struct store *, const struct strlist *dirs,
 			       store_visit_dirs_fn *visit, void *arg);
 

@@ -77,46 +77,6 @@ struct error *store_list_names(struct store *store, const char *key, struct strl
 	return NULL;
 }
 
-static struct error *note_any(const char *name, const struct store_info *info, void *found)
-{
-	(void)name, (void)info;
-	*(bool *)found = true;
-	return error_stop();
-}
-
-struct error *store_find(struct store *store, const char *key, struct store_info *out)
-{
-	SCOPED(error_drop) struct error *err = store_stat(store, key, out);
-	/*
-	 * Leave to use a prefix need not cover the key of the same name. And a listing says why it
-	 * fails.
-	 */
-	bool may_be_prefix = error_is(err, ERR_NOT_FOUND) || (error_is(err, ERR_DENIED) && !*key);
-	if (!may_be_prefix || store_traits(store)->directories)
-		return TAKE(err);
-	bool found = false;
-	TRY(error_ignore(walk_stored(store, key, note_any, &found), ERR_STOP));
-	*out = (struct store_info){ .kind = STORE_DIR };
-	return found ? NULL : TAKE(err);
-}
-
-/* Without directories, any prefix can be listed, so only the bucket can be missing. */
-struct error *store_check_bucket(struct store *store)
-{
-	struct backend *backend = store->backend;
-	bool found;
-	if (backend->traits.directories)
-		return NULL;
-	SCOPED(error_drop)
-	struct error *err = backend->ops->list(
-		backend, store->path, &(struct store_query){ .batch = 1 }, note_any, &found);
-	if (!error_is(err, ERR_NOT_FOUND))
-		return NULL;
-	return error_hint(error_new(ERR_NOT_FOUND, "there is no such bucket or container: %s",
-				    backend->url_prefix),
-			  "check its name, and the endpoint or account; dsver makes no buckets");
-}
-
 /* A walk made of one-level listings, a whole level at a time. */
 struct descent {
 	struct store *store;
@@ -210,7 +170,9 @@ static struct error *call_and_pass_skip_on(const char *name, const struct store_
 	return ((struct visitor *)arg)->skips ? error_new(ERR_SKIP, "skipped") : NULL;
 }
 
-struct error *walk_stored(struct store *store, const char *key, store_visit_fn *visit, void *arg)
+/* As store_walk(), but with folder placeholders under their stored names. */
+static struct error *walk_stored(struct store *store, const char *key, store_visit_fn *visit,
+				 void *arg)
 {
 	struct backend *backend = store->backend;
 	struct visitor visitor = { .visit = visit, .arg = arg };
@@ -222,6 +184,46 @@ struct error *walk_stored(struct store *store, const char *key, store_visit_fn *
 						 backend->traits.directories ? call_and_pass_skip_on
 									     : call_visitor,
 						 &visitor));
+}
+
+static struct error *note_any(const char *name, const struct store_info *info, void *found)
+{
+	(void)name, (void)info;
+	*(bool *)found = true;
+	return error_stop();
+}
+
+struct error *store_find(struct store *store, const char *key, struct store_info *out)
+{
+	SCOPED(error_drop) struct error *err = store_stat(store, key, out);
+	/*
+	 * Leave to use a prefix need not cover the key of the same name. And a listing says why it
+	 * fails.
+	 */
+	bool may_be_prefix = error_is(err, ERR_NOT_FOUND) || (error_is(err, ERR_DENIED) && !*key);
+	if (!may_be_prefix || store_traits(store)->directories)
+		return TAKE(err);
+	bool found = false;
+	TRY(error_ignore(walk_stored(store, key, note_any, &found), ERR_STOP));
+	*out = (struct store_info){ .kind = STORE_DIR };
+	return found ? NULL : TAKE(err);
+}
+
+/* Without directories, any prefix can be listed, so only the bucket can be missing. */
+struct error *store_check_bucket(struct store *store)
+{
+	struct backend *backend = store->backend;
+	bool found;
+	if (backend->traits.directories)
+		return NULL;
+	SCOPED(error_drop)
+	struct error *err = backend->ops->list(
+		backend, store->path, &(struct store_query){ .batch = 1 }, note_any, &found);
+	if (!error_is(err, ERR_NOT_FOUND))
+		return NULL;
+	return error_hint(error_new(ERR_NOT_FOUND, "there is no such bucket or container: %s",
+				    backend->url_prefix),
+			  "check its name, and the endpoint or account; dsver makes no buckets");
 }
 
 /* Presents a placeholder as the directory that it stands for. */

@@ -187,8 +187,12 @@ struct error *store_describe(struct store *store, store_fact_fn *tell, void *arg
 
 struct error *backend_point_to_doctor(struct error *err)
 {
-	if (err && !(err->hint && strstr(err->hint, DOCTOR_HINT)))
-		str_replace(&err->hint, str_format("%s%s" DOCTOR_HINT, err->hint ? err->hint : "",
-						   err->hint ? "; " : ""));
-	return err;
+	bool points_there = err && err->hint && strstr(err->hint, DOCTOR_HINT);
+	return points_there ? err : error_add_hint(err, DOCTOR_HINT);
+}
+
+struct error *backend_changed_meanwhile(const struct backend *backend, const char *path)
+{
+	return error_new(ERR_CHANGED, "%s%s changed while it was being read", backend->url_prefix,
+			 path);
 }

@@ -235,15 +235,15 @@ TEST(a_batch_tells_files_from_every_kind_of_folder)
 		str_format("\xef\xbb\xbf" LISTING("%s", "<NextMarker>2!x</NextMarker>"), all.data);
 	SCOPED(azure_batch_release) struct azure_batch batch = { 0 };
 	OK(read_batch(xml, &batch));
-	ck_assert_uint_eq(batch.count, COUNT_OF(names));
+	ck_assert_uint_eq(batch.listed.count, COUNT_OF(names));
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		ck_assert_str_eq(batch.items[i].name, names[i]);
-		ck_assert_int_eq(batch.items[i].info.kind, i < 2 ? STORE_FILE : STORE_DIR);
+		ck_assert_str_eq(batch.listed.items[i].name, names[i]);
+		ck_assert_int_eq(batch.listed.items[i].info.kind, i < 2 ? STORE_FILE : STORE_DIR);
 	}
-	const struct store_info *first = &batch.items[0].info;
+	const struct store_info *first = &batch.listed.items[0].info;
 	ck_assert(first->size == 5000000000 && first->modified == 1704067200000);
 	ck_assert_str_eq(first->stamp.text, "0x8D");
-	ck_assert(batch.hierarchical && str_equal(batch.next_batch, "2!x"));
+	ck_assert(batch.hierarchical && str_equal(batch.listed.next_token, "2!x"));
 }
 
 static const char *const bad_batches[] = {

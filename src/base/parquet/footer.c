@@ -288,9 +288,7 @@ struct error *parquet_footer_size(struct span tail, uint64_t file_size, size_t *
 		return encrypted();
 	if (memcmp(trailer + 4, PARQUET_MAGIC, MAGIC_SIZE) != 0)
 		return error_new(ERR_UNSUPPORTED, "it is not a Parquet file, or it is cut short");
-	size_t size = 0;
-	for (int i = 3; i >= 0; i--)
-		size = size << 8 | trailer[i];
+	size_t size = (size_t)little_endian(trailer, 4);
 	if (size > file_size - MAGIC_SIZE - PARQUET_TRAILER_SIZE)
 		return malformed();
 	if (size > PARQUET_LARGEST_FOOTER)

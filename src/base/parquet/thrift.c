@@ -39,10 +39,7 @@ uint64_t thrift_read_varint(struct thrift_reader *reader)
 uint64_t thrift_read_fixed(struct thrift_reader *reader, size_t size)
 {
 	struct span bytes = thrift_read_bytes(reader, size);
-	uint64_t value = 0;
-	while (bytes.size--)
-		value = value << 8 | ((const uint8_t *)bytes.data)[bytes.size];
-	return value;
+	return little_endian(bytes.data, bytes.size);
 }
 
 /* Whatever is counted takes at least a byte, so a count beyond the input is a lie. */
@@ -178,10 +175,7 @@ void thrift_put_varint(struct buffer *out, uint64_t value)
 
 void thrift_put_fixed(struct buffer *out, uint64_t value, size_t size)
 {
-	uint8_t bytes[sizeof(value)];
-	for (size_t i = 0; i < sizeof(bytes); i++)
-		bytes[i] = (uint8_t)(value >> 8 * i);
-	buffer_add(out, bytes, size);
+	buffer_add_little(out, value, size);
 }
 
 static void put_signed(struct buffer *out, int64_t value)

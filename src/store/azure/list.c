@@ -34,7 +34,7 @@ static struct error *read_batch(struct azure_call *call)
 			 ERR_DAMAGED, ERR_FAILED));
 	if (batch->hierarchical)
 		call->azure->hierarchical = true;
-	return listing_goes_on(listing, batch->next_batch, batch->next_batch);
+	return listing_goes_on(listing, batch->listed.truncated, batch->listed.next_token);
 }
 
 static bool leads_through_file(struct backend *backend, const char *path)
@@ -109,10 +109,11 @@ static int compare_entries(const void *a, const void *b)
 
 static struct error *visit_level(struct batches *batches)
 {
+	struct listing_batch *batch = &batches->batch.listed;
 	/* Some servers put a batch's folders before its blobs. */
-	ARRAY_SORT(&batches->batch, compare_entries);
-	for (size_t i = 0; i < batches->batch.count; i++) {
-		struct listing_entry *entry = &batches->batch.items[i];
+	ARRAY_SORT(batch, compare_entries);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct listing_entry *entry = &batch->items[i];
 		if (!*entry->name || is_second_mention(&batches->expected, entry))
 			continue;
 		if (str_ends_with(entry->name, "/"))
@@ -128,9 +129,9 @@ static struct error *next_batch(struct listing *listing)
 	TRY(fetch_batch(listing, true));
 	if (!listing->recursive)
 		return visit_level(batches);
-	for (size_t i = 0; i < batches->batch.count; i++)
-		TRY(listing_visit(listing, batches->batch.items[i].name,
-				  &batches->batch.items[i].info));
+	const struct listing_batch *batch = &batches->batch.listed;
+	for (size_t i = 0; i < batch->count; i++)
+		TRY(listing_visit(listing, batch->items[i].name, &batch->items[i].info));
 	return NULL;
 }
 

@@ -115,7 +115,7 @@ static struct error *read_entry(const struct xml *element, const char *prefix,
 		info.kind = STORE_DIR;
 	if (xml_child(xml_child(element, "Properties"), "ResourceType"))
 		batch->hierarchical = true;
-	ARRAY_PUSH(batch, (struct listing_entry){ TAKE(name), info });
+	ARRAY_PUSH(&batch->listed, (struct listing_entry){ TAKE(name), info });
 	return NULL;
 }
 
@@ -132,15 +132,13 @@ struct error *azure_read_batch(const struct buffer *xml, const char *prefix,
 		if (xml_is(at, "Blob") || xml_is(at, "BlobPrefix"))
 			TRY(read_entry(at, stored_prefix, out));
 	const char *next = xml_child_text(root, "NextMarker");
-	out->next_batch = next && *next ? str_copy(next) : NULL;
+	out->listed.truncated = next && *next;
+	out->listed.next_token = str_copy(next);
 	return NULL;
 }
 
 void azure_batch_release(struct azure_batch *batch)
 {
-	for (size_t i = 0; i < batch->count; i++)
-		free(batch->items[i].name);
-	free(batch->items);
-	free(batch->next_batch);
-	*batch = (struct azure_batch){ 0 };
+	listing_batch_release(&batch->listed);
+	batch->hierarchical = false;
 }

@@ -13,9 +13,7 @@ bool azure_can_store(const char *path);
 
 /* Starts zeroed. */
 struct azure_batch {
-	struct listing_entry *items;
-	size_t count, capacity;
-	char *next_batch;  /* NULL on the last batch */
+	struct listing_batch listed;
 	bool hierarchical; /* it shows signs of a hierarchical namespace */
 };
 

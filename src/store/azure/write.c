@@ -156,7 +156,7 @@ struct error *azure_upload_complete(struct backend *backend, struct backend_uplo
 	struct azure_call call = azure_call_new(backend, "PUT", "write", upload->path);
 	query_add(&call.query, "comp", "blocklist");
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
-	call.http.request.body = (struct span){ body.data, body.size };
+	call.http.request.body = buffer_span(&body);
 	if (!upload->how->kept)
 		return publish(&call, upload->how);
 	/* Nothing else keeps a second list of blocks from replacing the first. */

@@ -99,8 +99,7 @@ static struct error *check_end(struct backend *backend, const char *path, uint64
 	TRY(dbfs_stat(backend, path, &info));
 	if (info.size == end)
 		return NULL;
-	return error_new(ERR_CHANGED, "%s%s changed while it was being read", backend->url_prefix,
-			 path);
+	return backend_changed_meanwhile(backend, path);
 }
 
 static struct error *read_pieces(struct backend *backend, const char *path,

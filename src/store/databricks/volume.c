@@ -140,8 +140,7 @@ struct error *volume_get(struct backend *backend, const char *path, struct backe
 	TRY(stat_file(backend, path, &now));
 	if (str_equal(now.stamp.text, range->stamp))
 		return NULL;
-	return error_new(ERR_CHANGED, "%s%s changed while it was being read", backend->url_prefix,
-			 path);
+	return backend_changed_meanwhile(backend, path);
 }
 
 void volume_set_mode(struct api_call *call, enum write_mode mode)

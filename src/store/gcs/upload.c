@@ -78,7 +78,7 @@ static void enclose_record(struct http_request *request, struct span bytes, stru
 	buffer_format(body, "\r\n--%s\r\nContent-Type: " CONTENT_TYPE "\r\n\r\n", token);
 	buffer_add(body, bytes.data, bytes.size);
 	buffer_format(body, "\r\n--%s--", token);
-	request->body = (struct span){ body->data, body->size };
+	request->body = buffer_span(body);
 }
 
 struct error *gcs_put(struct backend *backend, const char *path, const struct store_write *how,

@@ -133,12 +133,7 @@ static struct error *refresh_and_copy(struct credentials *cache, struct credenti
 	if (copy_current(cache, out) == FRESH)
 		return NULL;
 	refresh(cache);
-	const struct error *failure = cache->failure;
-	if (copy_current(cache, out) != UNUSABLE || !failure)
-		return NULL;
-	struct error *err = error_new(failure->kind, "%s", failure->message);
-	err->hint = str_copy(failure->hint);
-	return err;
+	return copy_current(cache, out) == UNUSABLE ? error_copy(cache->failure) : NULL;
 }
 
 struct error *credentials_get(struct credentials *cache, struct credential *out)

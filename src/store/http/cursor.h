@@ -6,7 +6,7 @@
 /* Starts zeroed. */
 struct cursor {
 	char *token; /* to send with the next request; NULL for the first batch */
-	char *landmark;
+	char *remembered;
 	uint64_t batches;
 };
 

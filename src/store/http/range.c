@@ -168,8 +168,7 @@ struct error *http_call_run_range(struct http_call *call, struct backend_range *
 	if (err)
 		buffer_truncate(out, read.kept);
 	if (error_is(err, ERR_CHANGED))
-		return error_new(ERR_CHANGED, "%s%s changed while it was being read",
-				 call->backend->url_prefix, call->path);
+		return backend_changed_meanwhile(call->backend, call->path);
 	bool past_the_end = call->reply.status == 416;
 	return past_the_end ? NULL : TAKE(err);
 }

@@ -161,7 +161,7 @@ static struct error *judge(struct http_call *call, size_t kept)
 	const struct buffer *into = call->request.into;
 	if (into && into->size > kept && !is_stored_file(call))
 		TRY(disguised_error((struct span){ into->data + kept, into->size - kept }));
-	struct span body = { reply->body.data, reply->body.size };
+	struct span body = buffer_span(&reply->body);
 	/* Before the judge, which might take such a reply for an empty listing. */
 	if (!call->expects_late_errors)
 		TRY(disguised_error(body));

@@ -56,8 +56,7 @@ struct error *posix_get(struct backend *backend, const char *path, struct backen
 		if (got <= 0)
 			return got ? cannot_read(path) : NULL;
 		at += (uint64_t)got;
-		out->size += (size_t)got;
-		out->data[out->size] = '\0';
+		buffer_truncate(out, out->size + (size_t)got);
 	}
 	return NULL;
 }

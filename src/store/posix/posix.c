@@ -2,7 +2,6 @@
 
 /* The back end's table, and its operations on single names. */
 #include <errno.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/access.h"
@@ -138,7 +137,7 @@ static struct error *path_of_file_url(const char *url, char **out)
 struct error *posix_connect(const char *location, struct store **out)
 {
 	SCOPED(str_drop) char *path = NULL;
-	bool is_url = strncasecmp(location, "file:/", 6) == 0;
+	bool is_url = location_kind_of(location) == LOCATION_FILE_URL;
 	TRY(is_url ? path_of_file_url(location, &path) : path_absolute(location, &path));
 	*out = posix_lies_on_fuse(path) ? posix_mount_new(path) : posix_disk_new(path);
 	return NULL;

@@ -126,7 +126,7 @@ struct error *s3_upload_part(struct backend *backend, struct backend_upload *upl
 	return NULL;
 }
 
-static void list_parts(const struct multipart *multipart, unsigned parts, struct buffer *out)
+static void write_part_list(const struct multipart *multipart, unsigned parts, struct buffer *out)
 {
 	buffer_format(out, "<CompleteMultipartUpload>");
 	for (unsigned i = 0; i < parts; i++) {
@@ -174,12 +174,12 @@ struct error *s3_upload_complete(struct backend *backend, struct backend_upload 
 {
 	const struct multipart *multipart = upload->state;
 	SCOPED(buffer_release) struct buffer body = { 0 };
-	list_parts(multipart, parts, &body);
+	write_part_list(multipart, parts, &body);
 	SCOPED(s3_call_release)
 	struct s3_call call = s3_call_new(backend, "POST", "write", upload->path);
 	query_add(&call.query, "uploadId", multipart->id);
 	http_add_header(&call.http.request, "Content-Type", "application/xml");
-	call.http.request.body = (struct span){ body.data, body.size };
+	call.http.request.body = buffer_span(&body);
 	call.http.request.patience = (int64_t)(size / JOINING_SPEED) * SECOND;
 	call.http.judge = judge_completion;
 	call.create = upload->how->mode == WRITE_CREATE;

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "store/s3/internal.h"
+#include "store/s3/wire.h"
 
 static struct error *read_number(const char *variable, uint64_t least, uint64_t most, uint64_t *out)
 {
@@ -35,8 +36,7 @@ struct error *s3_options_read(const struct endpoint *endpoint, struct s3_options
 	if (out->encryption && !by_kms && (out->kms_key || !str_equal(out->encryption, "AES256")))
 		return error_new(ERR_USAGE, "DSVER_S3_SSE must be aws:kms, aws:kms:dsse or, with "
 					    "no DSVER_S3_KMS_KEY, AES256");
-	if (str_equal(out->storage_class, "GLACIER") ||
-	    str_equal(out->storage_class, "DEEP_ARCHIVE"))
+	if (wire_is_cold_class(out->storage_class))
 		return error_hint(
 			error_new(
 				ERR_USAGE,

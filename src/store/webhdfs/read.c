@@ -62,8 +62,7 @@ struct error *webhdfs_get(struct backend *backend, const char *path, struct back
 	if (same && err && range->offset < now.size)
 		return TAKE(err);
 	if (!same || !fits(range, received, now.size))
-		return error_new(ERR_CHANGED, "%s%s changed while it was being read",
-				 backend->url_prefix, path);
+		return backend_changed_meanwhile(backend, path);
 	range->file_size = now.size;
 	range->file_stamp = now.stamp;
 	return NULL;

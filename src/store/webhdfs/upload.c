@@ -43,7 +43,7 @@ static size_t take(struct span from, size_t *read, char *data, size_t size)
 /* Gives 0 if there is nothing to send yet, or any more. */
 static size_t take_next(struct upload *upload, char *data, size_t size, bool is_overdue)
 {
-	struct span held = { upload->held.data, upload->held.size }, part = upload->part;
+	struct span held = buffer_span(&upload->held), part = upload->part;
 	if (!part.size)
 		return take(held, &upload->held_read, data, is_overdue);
 	size_t got = take(held, &upload->held_read, data, size);
