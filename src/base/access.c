@@ -79,7 +79,7 @@ bool access_is_frozen(const char *path)
 bool access_has_sound_times(const char *path)
 {
 	/*
-	 * The last two are ZFS and bcachefs. The first stands for ext2 and ext3 too. tmpfs is
+	 * The two numbers are ZFS and bcachefs, and ext4's is also that of ext2 and ext3. tmpfs is
 	 * missing because it lets a program write to a mapped page, and changes no time.
 	 */
 	static const uint32_t sound[] = {
@@ -122,7 +122,7 @@ bool access_dir_birth(const char *path, struct birth *out)
 /* The kernel refuses a read lease while there is a writer. Closing the file gives ours up. */
 static enum writers find_writers(int fd, uint32_t type)
 {
-	/* A writer that comes meanwhile makes it send a signal, and the usual one would kill us. */
+	/* If a writer comes during our lease, the kernel signals us. SIGIO would kill us. */
 	if (fcntl(fd, F_SETSIG, SIGURG) != 0)
 		return WRITERS_UNKNOWN;
 	/* A network file system refuses for reasons of its own, and cannot see other machines. */
@@ -172,7 +172,7 @@ bool access_make_writes_show(const char *path)
 	bool is_overlay = type == OVERLAYFS_SUPER_MAGIC;
 	if (writers == WRITERS_NONE && !is_overlay)
 		return true;
-	/* Or the lease would hold up a new writer while the disk is busy. */
+	/* Give the lease up, or it would hold up a new writer while the disk is busy. */
 	fcntl(fd, F_SETLEASE, F_UNLCK);
 	return writers != WRITERS_SOME && write_pages_back(fd, is_overlay);
 }

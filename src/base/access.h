@@ -18,7 +18,9 @@ bool access_has_sound_times(const char *path);
 /* Tells a directory from one that takes its place later, even under the same inode number. */
 uint64_t access_identity(const char *path);
 
-/* Tells a directory from all others, wherever it is moved. Only a snapshot of it has the same. */
+/*
+ * Tells a directory from all others, wherever it is moved. Only its snapshots have the same birth.
+ */
 struct birth {
 	uint64_t inode, time;
 };
@@ -56,7 +58,7 @@ bool access_acl_bars_group(const char *path, mode_t mode, unsigned needed);
 /* Gives `to` the list that `from` has, or none. Returns false if it could not. */
 bool access_copy_acl(const char *from, const char *to, enum acl_kind kind);
 
-/* A user's extended attribute. Getting gives nothing, and setting false, where there are none. */
+/* A user's extended attribute. `out` stays empty if the file has none of that name. */
 void access_get_attribute(const char *path, const char *name, struct buffer *out);
-/* NULL removes it. */
+/* A `text` of NULL removes the attribute. Returns false if the file system refuses. */
 bool access_set_attribute(const char *path, const char *name, const char *text);

@@ -5,9 +5,9 @@
 
 #include "base/pool.h"
 
-/* Still in the processor's cache when it is hashed and written. */
+/* A block of this size is still in the processor's cache when it is hashed and written. */
 #define BLOCK_SIZE (512 * KIB)
-/* With two, the caller sleeps for each block, and waking can take longer than the read did. */
+/* With only two blocks the caller sleeps for each, and waking can take longer than the read. */
 #define BLOCKS 4
 
 struct block {
@@ -96,7 +96,7 @@ int ahead_read(struct ahead *ahead, struct span *out)
 		errno = block->failure;
 		return -1;
 	}
-	/* No block follows the end or a failure, so a further call must meet the same one. */
+	/* No block follows the end or a failure, so a further call gets this block again. */
 	if (block->size > 0)
 		ahead->lent++;
 	*out = (struct span){ block->data, (size_t)block->size };

@@ -7,12 +7,12 @@
 
 #include "base/error.h"
 
-/* `real` has no link in it. A .git is out of bounds, since it may hold a login. */
+/* May a link lead to `real`, which has no link in it? Never into .git, which may hold a login. */
 bool bounds_hold(const char *bounds, const char *real);
 /* The refusal of `what`, which leads to `real`. Its hint says how to allow that. */
 struct error *bounds_refuse(const char *bounds, const char *what, const char *real);
 
 /* Fails if a link on the way to `path` lies within the bounds, and leads out of them or nowhere. */
 struct error *bounds_check_way(const char *bounds, const char *path) MUST_USE;
-/* The same for each link that can be reached from a directory. */
+/* Fails if any link that can be reached from `dir` leads out of the bounds, or nowhere. */
 struct error *bounds_check_tree(const char *bounds, const char *dir) MUST_USE;

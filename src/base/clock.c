@@ -37,7 +37,7 @@ struct error *clock_sleep(int64_t duration)
 static uint64_t random_bits(void)
 {
 	uint64_t bits;
-	/* Tokens keep writers apart, so there is no going on with a predictable one. */
+	/* Tokens keep writers apart, so it is better to end than to use a predictable token. */
 	if (getentropy(&bits, sizeof(bits)) != 0)
 		abort();
 	return bits;

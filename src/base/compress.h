@@ -27,7 +27,7 @@ struct decompressor *decompressor_new(void);
 void decompressor_free(struct decompressor *decompressor);
 DEFINE_DROP(decompressor_drop, struct decompressor, decompressor_free)
 
-/* Both return false for damaged input, and take no more memory than they are allowed. */
+/* The next two return false for damaged input, and take no more memory than they are allowed. */
 
 /* Any number of frames, or one with a prefix, which must give exactly `size` bytes. */
 bool decompress_exactly(struct decompressor *decompressor, struct span frames, struct span prefix,

@@ -78,7 +78,7 @@ struct filtered {
 	struct source source;
 	struct source *from;
 	struct archive *archive;
-	struct error *cause; /* our own source's, which explains whatever libarchive then says */
+	struct error *cause; /* of our own source; it explains whatever libarchive then says */
 	bool opened;
 };
 

@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 
-/* Callers only borrow a value, so each cleaned one is kept until the process ends. */
+/* Callers only borrow a value, so each cleaned value is kept until the process ends. */
 static const char *keep(const char *text, size_t length)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

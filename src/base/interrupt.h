@@ -21,7 +21,7 @@ int interrupt_signal(void);
  * enclosing block. The signal is not forgotten: it stops whatever comes after that block.
  */
 #define INTERRUPT_HOLD_OFF() SCOPED(interrupt_resume) bool held_off_ = interrupt_hold_off()
-/* By itself, this holds them off for as long as the process lives. */
+/* Called without the macro, this holds interruptions off for as long as the process lives. */
 bool interrupt_hold_off(void);
 void interrupt_resume(const bool *held_off);
 

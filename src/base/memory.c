@@ -11,7 +11,7 @@
 /* glibc reserves 64 MiB for each arena, and twice that while it makes one. */
 #define ROOM_PER_ARENA (1024 * MIB)
 #define MOST_ARENAS 1024
-/* For libcurl's resolvers, one for each new connection. They would get 8 MiB each. */
+/* libcurl starts a resolver thread for each new connection, which would get a stack of 8 MiB. */
 #define LIBRARY_STACK (512 * KIB)
 
 static uint64_t room = UINT64_MAX;
@@ -65,7 +65,10 @@ void memory_fit_cap(void)
 		return;
 	portable_limit_arenas((int)LESSER(1 + room / ROOM_PER_ARENA, MOST_ARENAS));
 	portable_default_stack(LIBRARY_STACK);
-	/* Freed blocks would leave holes in the heap, which count though no stack can use them. */
+	/*
+	 * Freed blocks would leave holes in the heap, which count against the cap but cannot hold a
+	 * stack.
+	 */
 	if (room < ROOM_PER_ARENA)
 		portable_map_apart((int)MIB);
 }

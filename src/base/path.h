@@ -11,9 +11,9 @@ const char *path_base(const char *path);
 char *path_dir(const char *path) __attribute__((returns_nonnull));
 /* What is left of `path` below `dir`: "" if they are equal, NULL if it lies elsewhere. */
 const char *path_below(const char *path, const char *dir);
-/* Is `path` one of the sorted `dirs`, or below one? "" covers only itself. */
+/* Is the relative `path` one of the sorted `dirs`, or below one? "" covers only itself. */
 bool path_lies_in(const struct strlist *dirs, const char *path);
-/* Adds "a/b" and "a" for "a/b/c", unless the list ends with those of a neighbour already. */
+/* Adds "a" and "a/b" for "a/b/c", except those that are, or lie above, the list's last item. */
 void path_add_parents(struct strlist *list, const char *path);
 /* The number of components of a relative path. */
 size_t path_depth(const char *path);

@@ -7,7 +7,7 @@
 #include "base/report.h"
 
 #define DEFAULT_LIMIT 128
-/* Left by any cap on memory, so that sending and receiving still overlap. */
+/* Even the tightest cap on memory allows so many, so that sending and receiving overlap. */
 #define FEWEST_THREADS 4
 /* Address space is scarce under ulimit -v, and nothing here recurses deeply. */
 #define STACK_SIZE (512 * KIB)

@@ -33,18 +33,19 @@ struct error *pool_for(size_t count, unsigned width, pool_fn *fn, void *arg) MUS
 
 /*
  * For pieces of work that do not depend on each other: it goes on past failures, unless
- * interrupted. It returns the first, or else the first damage, and warns of the others in order.
+ * interrupted. It returns the interruption, or else the first ERR_DAMAGED, or else the first
+ * failure. It warns of the other failures in order.
  */
 struct error *pool_for_all(size_t count, unsigned width, pool_fn *fn, void *arg) MUST_USE;
 
-/* One call that may run while its owner goes on. Zeroed, it is a call that has succeeded. */
+/* One call that may run while its owner goes on. Zeroed, it counts as a call that succeeded. */
 struct async {
 	struct error *(*fn)(void *);
 	void *arg;
 	struct error *err;
 	pthread_t thread;
 	bool threaded;
-	atomic_bool has_returned; /* in its thread */
+	atomic_bool has_returned; /* set only if the call has a thread */
 };
 
 void async_start(struct async *async, struct error *(*fn)(void *), void *arg);

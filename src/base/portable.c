@@ -13,7 +13,7 @@
 #include <sys/vfs.h>
 #endif
 
-/* link() refuses a taken name. Without it only a look can, which leaves a short race. */
+/* link() refuses a taken name. Where there are no links, checking first leaves a short race. */
 static int rename_new_by_link(const char *from, const char *to)
 {
 	if (link(from, to) == 0)

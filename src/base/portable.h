@@ -16,6 +16,7 @@
 extern char **environ;
 #endif
 
+/* A clock that never steps back, and runs on while the machine sleeps. */
 clockid_t portable_elapsed_clock(void);
 /* A condition whose waits end by CLOCK_MONOTONIC, so that setting the date cannot prolong them. */
 void portable_condition_init(pthread_cond_t *condition);

@@ -33,15 +33,16 @@ struct error *ring_land(struct ring *ring) MUST_USE;
 struct error *ring_drain(struct ring *ring) MUST_USE;
 
 /*
- * How much of the work that is `left` may be under way. What is under way is lost if a transfer is
- * cut off, and so the next run has to do at most two thirds more than had not yet arrived.
+ * How much of the work that is `left` may be under way at once. A transfer that is cut off loses
+ * all of that. With this share, its rerun has at most two thirds more to do than if nothing were
+ * lost.
  */
 static inline uint64_t ring_share_at_risk(uint64_t left)
 {
 	return left * 2 / 5;
 }
 
-/* The same for reading ahead, which gets half once the process has begun to pass bytes on. */
+/* ring_share_at_risk() for reading ahead. After ring_note_passing_on() it is half as much. */
 uint64_t ring_share_ahead(uint64_t left);
-/* From now on what is read is sent elsewhere, so some of it is under way on that side too. */
+/* Notes that what this process reads goes on to a store, whose uploads take the other half. */
 void ring_note_passing_on(void);

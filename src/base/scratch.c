@@ -59,7 +59,7 @@ static struct error *failed(const char *why)
 			 why);
 }
 
-/* No sector encrypts to zeros, so one that has nothing else was never written. */
+/* No sector encrypts to zeros, so a sector of zeros was never written. */
 static bool is_hole(const unsigned char *sector)
 {
 	return !sector[0] && !memcmp(sector, sector + 1, SECTOR - 1);

@@ -23,7 +23,7 @@ static la_ssize_t write_packed(struct archive *archive, void *arg, const void *d
 	return tar->cause ? -1 : (la_ssize_t)size;
 }
 
-/* An error of our own sink is the cause of whatever libarchive then says. */
+/* If our own sink has failed, that error is the cause of whatever libarchive then says. */
 static struct error *tar_check(struct tar_writer *tar, bool ok)
 {
 	const char *text = archive_error_string(tar->archive);

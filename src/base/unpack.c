@@ -20,7 +20,7 @@ struct unpacker {
 	struct source entry;
 	struct archive *archive;
 	struct unpack_options options;
-	struct error *cause; /* our own source's, which explains whatever libarchive then says */
+	struct error *cause; /* of our own source; it explains whatever libarchive then says */
 
 	struct source *input, *decompressed;
 	uint64_t tar_bytes;
@@ -68,7 +68,7 @@ static struct error *entry_read(struct source *source, struct span *out)
 	return NULL;
 }
 
-/* libarchive refuses padding that is no whole block, so a last one is filled up. */
+/* libarchive refuses padding that is no whole block, so the last block is filled with zeros. */
 static la_ssize_t feed_tar(struct archive *archive, void *arg, const void **data)
 {
 	(void)archive;

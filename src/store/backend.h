@@ -31,7 +31,9 @@ struct backend_upload {
 	const char *path;
 	const struct store_write *how;
 	void *state;
-	/* With `list_parts`: set by upload_begin(), which goes on with that upload if it is given.
+	/*
+	 * With `list_parts`: upload_begin() sets this, or goes on with that upload if it is set
+	 * already.
 	 */
 	const char *id;
 };

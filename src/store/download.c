@@ -3,13 +3,14 @@
 #include "store/internal.h"
 
 /*
- * A cloud limits each connection, so for their memory many short ranges beat a few long ones.
- * Writing each to its place and hashing the file behind them is no faster, and takes more CPU.
+ * A cloud limits the speed of each connection, so in the same memory many short ranges are faster
+ * than a few long ones. Writing each range to its place and hashing the file behind them is no
+ * faster, and takes more CPU.
  */
 #define RANGE_SIZE (4 * MIB)
 #define RANGES_AT_ONCE 10
 #define FEWEST_AT_ONCE 2
-/* A file of so few costs little to fetch again, and gains most from coming in one round trip. */
+/* A file of so few ranges is cheap to fetch again, and gains most from a single round trip. */
 #define FEW_RANGES 3
 
 struct block {

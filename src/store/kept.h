@@ -26,7 +26,9 @@ struct store_kept {
 	/* So many parts are taken as they are, and the sink gets only the bytes after them. */
 	size_t skipped;
 
-	/* Gives how many bytes may be under way, which a failure would lose. One part always may.
+	/*
+	 * Gives how many bytes may be under way, which a failure would lose. A single part may
+	 * always be under way.
 	 */
 	uint64_t (*most_at_risk)(void *arg);
 	bool wants_states;
@@ -36,11 +38,16 @@ struct store_kept {
 	struct error *(*landed)(void *arg, unsigned number, const struct store_part *, bool is_old);
 	void *arg;
 
-	/* The result: the file is at `key`. One that fits a single request never goes there. */
+	/*
+	 * The result: the earlier upload went on, so the file is at `key`. It does not for a file
+	 * that fits a single request.
+	 */
 	bool went_on;
 };
 
-/* Elsewhere only local disk heeds `kept`, by leaving an unfinished file where it is. */
+/*
+ * Of the stores that do not, only local disk heeds `kept`: it leaves an unfinished file in place.
+ */
 bool store_resumes_uploads(const struct store *);
 /* The receipts of the parts that an upload has, sorted. It has none if it is gone. */
 struct error *store_list_parts(struct store *, const char *key, const char *id, struct strlist *out)

@@ -13,7 +13,7 @@ struct visitor {
 	store_visit_fn *visit;
 	void *arg;
 	bool failed; /* tells the visitor's ERR_NOT_FOUND from a missing directory */
-	bool skips;  /* what it has just seen */
+	bool skips;  /* the visitor gave ERR_SKIP for the last entry */
 };
 
 static struct error *call_visitor(const char *name, const struct store_info *info, void *arg)
@@ -197,8 +197,8 @@ struct error *store_find(struct store *store, const char *key, struct store_info
 {
 	SCOPED(error_drop) struct error *err = store_stat(store, key, out);
 	/*
-	 * Leave to use a prefix need not cover the key of the same name. And a listing says why it
-	 * fails.
+	 * A policy that allows a prefix need not allow the key of the same name, so a denial at the
+	 * top may be wrong. If it is right, the listing fails too, and gives a better reason.
 	 */
 	bool may_be_prefix = error_is(err, ERR_NOT_FOUND) || (error_is(err, ERR_DENIED) && !*key);
 	if (!may_be_prefix || store_traits(store)->directories)

@@ -24,7 +24,9 @@ void stamp_set(struct stamp *stamp, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	/* Half a stamp would match nothing, or too much. */
+	/*
+	 * A stamp that does not fit becomes unknown. A part of it would match nothing, or too much.
+	 */
 	if (vsnprintf(stamp->text, sizeof(stamp->text), format, args) >= (int)sizeof(stamp->text))
 		stamp->text[0] = '\0';
 	va_end(args);
@@ -56,7 +58,7 @@ struct error *store_touch(struct store *store, const char *key)
 	return store->backend->ops->touch(store->backend, path);
 }
 
-/* With no `top`, it is the directory of the first. */
+/* A `top` of NULL stands for the directory of the first key. */
 static struct error *flush(struct store *store, char *const keys[], size_t count, const char *top)
 {
 	if (!store->backend->ops->flush || !count)

@@ -47,7 +47,8 @@ enum store_kind {
 /*
  * The original is for one group alone, and a new file would get another group. A copy keeps the
  * group's bits only in a setgid directory, which has chosen its group, and is private elsewhere.
- * As a mask this is safe by itself, lies between 007 and 077, and so travels wherever those do.
+ * Code that takes this value for a plain mask errs on the safe side. Its bits lie between those of
+ * 007 and 077, so it can be stored and combined like them.
  */
 #define WITHHELD_UNLESS_CHOSEN 067U
 uint8_t store_withheld_by(unsigned mode, bool is_dir);
@@ -80,7 +81,7 @@ struct store_info {
 	bool acl_bars_group; /* `withheld` has all bits, though the mode shows some for the group */
 	uint32_t owner, group; /* on local disk */
 	bool passes_group_on;  /* what is made in this directory gets its group */
-	const char *problem;
+	const char *problem;   /* what a STORE_SPECIAL is, such as "a socket" */
 	/* On local disk: a hash of the inode number, size, mtime and ctime, and that ctime. */
 	uint64_t signature;
 	int64_t changed;
@@ -112,7 +113,7 @@ const char *store_name(const struct store *store);
 /* The absolute path or URL, free of secrets, as other programs would open it. */
 const char *store_url(const struct store *store);
 char *store_key_url(const struct store *store, const char *key);
-/* The same for all spellings of one place. */
+/* A URL that is the same for all spellings of one place. */
 char *store_canonical_url(const struct store *store);
 /* Tells apart the places of one canonical URL on several servers, or is NULL. Shows no address. */
 char *store_server_id(const struct store *store);
@@ -143,8 +144,8 @@ struct store_query {
 	/* Without this, an entry has a name and perhaps a kind, and costs no request of its own. */
 	bool details;
 	/*
-	 * The caller has another way. If the store cannot seek, it may answer with an empty,
-	 * truncated batch.
+	 * The listing is only a shortcut, and the caller can do without it. So a store that cannot
+	 * seek may answer with an empty, truncated batch.
 	 */
 	bool shortcut;
 	bool truncated; /* the result: there is more after that batch */
@@ -192,7 +193,9 @@ struct error *store_read_from(struct store *, const char *key, uint64_t size, co
  */
 struct error *store_read_range(struct store *, const char *key, uint64_t offset, size_t length,
 			       struct buffer *out) MUST_USE;
-/* The same, and tells the stamp and size (or SIZE_UNKNOWN) that the file had then, or just after.
+/*
+ * As store_read_range(), and tells the stamp and the size (or SIZE_UNKNOWN) that the file had
+ * during the read, or just after it.
  */
 struct error *store_read_stamped(struct store *, const char *key, uint64_t offset, size_t length,
 				 struct buffer *out, struct store_info *seen) MUST_USE;
@@ -217,7 +220,7 @@ struct store_write {
 	struct store_kept *kept; /* if not NULL, a failure leaves what is written: see kept.h */
 };
 
-/* All three make missing parent directories. */
+/* The next three make missing parent directories. */
 struct error *store_write(struct store *, const char *key, const struct store_write *how,
 			  struct sink **out) MUST_USE;
 struct error *store_write_bytes(struct store *, const char *key, const struct store_write *how,
@@ -227,14 +230,14 @@ struct error *store_put(struct store *, const char *key, const void *data, size_
 /* A stream that is longer than this is written in parts. */
 size_t store_part_size(const struct store *);
 /*
- * Creates an empty file or renews its time, which on a mount may add a byte, in place, so that no
- * listing can miss it.
+ * Creates an empty file, or renews its time. That happens in place, so no listing can miss the
+ * file. On a mount, renewing may add a byte.
  */
 struct error *store_touch(struct store *, const char *key) MUST_USE;
 /* Makes durable these keys, which share a directory, and all below them. */
 struct error *store_flush(struct store *, char *const keys[], size_t count) MUST_USE;
 struct error *store_flush_one(struct store *, const char *key) MUST_USE;
-/* The same for keys anywhere below the store, with every directory on the way to them. */
+/* As store_flush(), for keys anywhere below the store and every directory on the way to them. */
 struct error *store_flush_scattered(struct store *, const struct strlist *keys) MUST_USE;
 
 /*
@@ -272,7 +275,7 @@ struct error *store_make_dir(struct store *, const char *key, bool durable) MUST
  * Does nothing where there are no permissions.
  */
 struct error *store_make_private_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
-/* The reverse: gives a directory the permissions of a new one that withholds only so much. */
+/* Gives a directory the permissions of a new directory that withholds only `withheld`. */
 struct error *store_open_up_dir(struct store *, const char *key, unsigned withheld) MUST_USE;
 /* Is some program known to have the file open for writing? */
 bool store_is_being_written(struct store *, const char *key);
@@ -286,7 +289,7 @@ struct error *store_remove_files(struct store *, const struct strlist *keys) MUS
 bool store_removes_singly(const struct store *);
 /* Removes a file, or a directory with all that it holds. */
 struct error *store_remove_tree(struct store *, const char *key) MUST_USE;
-/* The same for many top-level directories (sorted), in few requests. */
+/* As store_remove_tree(), for many top-level directories (sorted), in few requests. */
 struct error *store_remove_dirs(struct store *, const struct strlist *dirs) MUST_USE;
 /*
  * Fails if something below a key clearly cannot be removed: a mount point, or an entry that
@@ -297,10 +300,10 @@ struct error *store_check_removable(struct store *, const char *key) MUST_USE;
 void store_tidy(struct store *, const char *key);
 /* Drops the unfinished uploads at or below a key that began before a time by the store's clock. */
 struct error *store_abort_uploads(struct store *, const char *key, int64_t before) MUST_USE;
-/* The same, but a refusal is an error and not a warning. */
+/* As store_abort_uploads(), but a refusal is an error and not a warning. */
 struct error *store_abort_uploads_strictly(struct store *, const char *key, int64_t before)
 	MUST_USE;
-/* Does an unfinished upload stay until it is dropped so? */
+/* Does an unfinished upload stay until store_abort_uploads() drops it? */
 bool store_keeps_uploads(const struct store *);
 /* Is the store known to keep removed bytes, as a versioned bucket does? */
 bool store_keeps_removed(struct store *);

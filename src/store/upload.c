@@ -3,7 +3,10 @@
 #include "store/internal.h"
 #include "store/kept.h"
 
-/* A kept upload starts with the smallest parts that S3 allows, so that a short one loses little. */
+/*
+ * A kept upload starts with the smallest parts that S3 allows, so that an early failure loses
+ * little.
+ */
 #define SMALL_PART (5 * MIB)
 #define SMALL_PARTS 16
 

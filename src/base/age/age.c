@@ -49,7 +49,7 @@ static struct cipher cipher_for(struct age_lock lock)
 	return (struct cipher){ lock, name };
 }
 
-/* What is encrypted with a password is a key itself. */
+/* A file that is encrypted with a password holds a key, so its buffers are wiped. */
 static void cipher_release(struct cipher *cipher)
 {
 	if (cipher->lock.password && cipher->held.data)
@@ -186,7 +186,7 @@ static struct error *read_piece(struct age_source *source, struct span *out)
 	return NULL;
 }
 
-/* A reader that asked again after a bad piece would otherwise get those that follow it. */
+/* A failure is final, or a reader that asked again would get the pieces after the bad one. */
 static struct error *age_read(struct source *base, struct span *out)
 {
 	struct age_source *source = (struct age_source *)base;
@@ -220,7 +220,7 @@ struct error *age_encrypt(struct age_lock lock, struct span clear, struct buffer
 	return sink_finish(sink);
 }
 
-/* Each piece moves towards the end, so the last goes first. */
+/* Each piece moves towards the end of the buffer, so the last piece is sealed first. */
 struct error *age_encrypt_in_place(struct age_lock lock, struct buffer *bytes)
 {
 	SCOPED(buffer_release) struct buffer head = { 0 };

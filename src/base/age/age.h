@@ -21,8 +21,8 @@ bool age_open_piece(const struct key *payload, uint64_t number, bool is_last, st
 struct sink *age_sink(struct sink *to, struct age_lock lock);
 struct source *age_source(struct source *from, struct age_lock lock);
 
-/* The same for bytes in memory. These append to `out`. Decrypting leaves no copy behind. */
+/* Encrypt and decrypt bytes in memory, appending to `out`. Decrypting leaves no copy behind. */
 struct error *age_encrypt(struct age_lock lock, struct span clear, struct buffer *out) MUST_USE;
 struct error *age_decrypt(struct age_lock lock, struct span sealed, struct buffer *out) MUST_USE;
-/* Replaces the bytes with their file, and takes no second buffer for that. */
+/* Replaces the bytes with their age file, and takes no second buffer for that. */
 struct error *age_encrypt_in_place(struct age_lock lock, struct buffer *bytes) MUST_USE;

@@ -24,7 +24,7 @@ static inline struct span key_span(const struct key *key)
 void secret_random(void *out, size_t size);
 void hkdf_sha256(struct span secret, struct span salt, const char *label, void *out, size_t size);
 struct key mac_sha256(const struct key *key, struct span text);
-/* Takes the same time wherever two differ. */
+/* Takes the same time wherever the two keys differ. */
 bool keys_equal(const struct key *a, const struct key *b);
 /* Takes 2^work KiB of memory. Fails for lack of that, or if libcrypto is in FIPS mode. */
 struct error *scrypt(const struct password *password, struct span salt, unsigned work,

@@ -3,14 +3,19 @@
 #include "base/hash.h"
 #include "base/numbers/sample.h"
 
-/* A tensor by itself costs some hundred bytes in lists, so a smaller one stays with its neighbours.
+/*
+ * A tensor that is cut out costs some hundred bytes in lists, so a smaller tensor stays with its
+ * neighbours.
  */
 #define SMALLEST_TENSOR (2 * KIB)
 /* Small .npy files come by the thousand, and are samples rather than weights. */
 #define SMALLEST_NPY (32 * KIB)
 /* A smaller array is one chunk, however it is cut. */
 #define SMALLEST_PROBED (128 * KIB)
-/* PyTorch tells a member's size only after it. This many may turn out to be too small. */
+/*
+ * PyTorch tells a member's size only after it. So many members are taken for tensors unseen, though
+ * they may turn out to be too small. Large members earn more.
+ */
 #define FREE_BLIND_TENSORS 64
 
 #define MEMBER_MAGIC "PK\3\4"
@@ -56,7 +61,7 @@ void finder_release(struct finder *finder)
 	free(finder->tensors.items);
 }
 
-/* Takes in the tensors that the header has given. One that ends past the file shows it to lie. */
+/* Takes in the tensors that the header has given, or none if any ends past the file or member. */
 static void enter_data(struct finder *finder)
 {
 	struct tensor_list *tensors = &finder->tensors;
@@ -156,7 +161,9 @@ static void enter_member(struct finder *finder, const char *name, uint64_t size)
 static void read_member_header(struct finder *finder)
 {
 	struct buffer *header = &finder->header;
-	/* The descriptor of a member of 4 GiB is 8 bytes longer. */
+	/*
+	 * After a member of 4 GiB or more the descriptor is 8 bytes longer, which are dropped here.
+	 */
 	if (!memcmp(header->data + 8, MEMBER_MAGIC, 4) &&
 	    memcmp(header->data, MEMBER_MAGIC, 4) != 0) {
 		memmove(header->data, header->data + 8, header->size - 8);

@@ -25,7 +25,7 @@ struct finder {
 	struct buffer header;
 	size_t wanted; /* the header's size, as far as that is known */
 	struct tensor_list tensors;
-	size_t next; /* the first of those that has not ended */
+	size_t next; /* the first tensor that has not ended */
 
 	bool in_zip;
 	struct zip_member {
@@ -44,11 +44,14 @@ void finder_start(struct finder *finder, uint64_t size);
 void finder_release(struct finder *finder);
 
 /*
- * Is shown the next bytes, and returns how many of them are all of one kind: at least one. `tensor`
- * gets the tensor that they lie in, or NULL, and holds until the next call.
+ * Looks at the next bytes, and returns how many of them, at least one, lie all in one tensor or all
+ * in none. `tensor` gets that tensor or NULL, and holds until the next call.
  */
 size_t finder_look(struct finder *finder, struct span bytes, const struct tensor **tensor);
-/* Moves past at most those bytes. Returns whether a tensor starts or ends where they end. */
+/*
+ * Moves past up to as many bytes as finder_look() has counted. Returns whether a tensor starts or
+ * ends where they end.
+ */
 bool finder_pass(struct finder *finder, struct span bytes);
 
 /*

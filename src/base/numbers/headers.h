@@ -20,7 +20,7 @@ struct tensor_list {
 /* So many of a file's first bytes tell how long its header is. */
 #define HEADER_LEAD 12
 
-/* These two give the size of the header, or 0 if the lead is not one, or says too much. */
+/* These two give the size of the header, or 0 for another format or a header that is too long. */
 size_t safetensors_header_size(const char lead[HEADER_LEAD]);
 size_t npy_header_size(const char lead[HEADER_LEAD]);
 

@@ -27,7 +27,7 @@ const struct plane_loops *plane_loops_for(unsigned width)
 	return width == 2 ? &loops_16 : width == 4 ? &loops_32 : width == 8 ? &loops_64 : NULL;
 }
 
-/* Counts in bytes, as a vector holds the most of those. A byte cannot overflow within a stretch. */
+/* Counts in bytes, since a vector holds more of them. A stretch is too short to overflow a byte. */
 WIDEST static size_t count_of(const uint8_t *bands, size_t count, uint8_t band)
 {
 	enum {

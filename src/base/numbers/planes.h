@@ -14,11 +14,13 @@ struct banding {
 	unsigned lowest;
 };
 
-/* Sorting goes through an array in lanes side by side, since each step in one waits for the last.
+/*
+ * Each step of a sort waits for the step before. So an array is sorted as several lanes side by
+ * side, which the processor can overlap.
  */
 #define LANES 4
 
-/* Where each lane's numbers of a band begin, once sorted. The last lane has any odd ones. */
+/* Where each lane's numbers of a band begin, once sorted. The last lane also has the remainder. */
 struct starts {
 	size_t of[LANES][BANDS];
 };

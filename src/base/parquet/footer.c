@@ -96,7 +96,7 @@ static int read_natural(struct thrift_reader *reader, enum thrift_type type)
 	return read_between(reader, type, 0, INT32_MAX);
 }
 
-/* A union of empty structs says no more than the id of its one field. */
+/* The unit is a union of empty structs, so the id of its one field is all that it says. */
 static enum parquet_unit read_unit(struct thrift_reader *reader, enum thrift_type type)
 {
 	int id = 0;

@@ -15,7 +15,7 @@
 #define PARQUET_MOST_FIELDS 200000
 #define PARQUET_DEEPEST 100
 
-/* These two have the format's numbers. */
+/* The next two enums have the numbers of the format. */
 enum parquet_type {
 	PARQUET_GROUP = -1,
 	PARQUET_BOOLEAN,

@@ -39,7 +39,9 @@ void plain_writer_free(struct plain_writer *writer);
 struct error *plain_add_row(struct plain_writer *writer, const json_t *row) MUST_USE;
 /* Roughly how many bytes the rows since the last row group take. */
 size_t plain_gathered(const struct plain_writer *writer);
-/* Makes a row group of those rows, for this offset in the file. */
+/*
+ * Makes a row group of the rows that have been added since the last, for this offset in the file.
+ */
 void plain_take_group(struct plain_writer *writer, uint64_t offset, struct buffer *out);
 /* All that follows the last row group. */
 void plain_make_footer(const struct plain_writer *writer, struct buffer *out);
@@ -52,7 +54,9 @@ DEFINE_DROP(plain_reader_drop, struct plain_reader, plain_reader_free)
 json_t *plain_read_row(struct plain_reader *reader);
 bool plain_is_at_end(const struct plain_reader *reader);
 
-/* The definition level of a column's last member. An item in it has one more, or two if not null.
+/*
+ * The definition level of a column's last member. An item of a list or a map there has one level
+ * more, or two if the item is not null.
  */
 static inline unsigned plain_depth(const struct plain_column *column)
 {

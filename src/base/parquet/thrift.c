@@ -102,7 +102,7 @@ bool thrift_enter_struct(struct thrift_reader *reader, enum thrift_type type)
 	return require(reader, type == THRIFT_STRUCT);
 }
 
-/* A field's header holds its boolean, but an item's takes a byte. */
+/* A boolean field has its value in its header, but a boolean in a list takes a byte. */
 static enum thrift_type as_item(enum thrift_type type)
 {
 	return type == THRIFT_TRUE || type == THRIFT_FALSE ? THRIFT_BYTE : type;

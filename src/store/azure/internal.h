@@ -43,7 +43,7 @@ struct azure_account {
 	struct buffer key; /* decoded; empty if there is none */
 	char *sas;
 	bool anonymous;
-	bool is_in_settings; /* they lead to `url` by themselves, with no help from the location */
+	bool is_in_settings; /* the settings lead to `url` with no help from the location */
 };
 
 struct error *azure_account_find(const struct azure_address *, struct azure_account *out) MUST_USE;
@@ -63,7 +63,7 @@ struct azure_login {
 	bool settled;  /* `source` has given a token. Renewals use it too, to keep one identity */
 	char *refusal; /* what the instance metadata service has said, or NULL */
 	pthread_mutex_t lock; /* guards `tenant` */
-	char *tenant;	      /* the account's, once it has named that */
+	char *tenant;	      /* the account's, once a 401 has named it */
 };
 
 /* Its argument is a struct azure_login. */

@@ -128,7 +128,7 @@ struct error *azure_list_parts(struct backend *backend, const char *path, const 
 	return list_blocks(backend, path, "uncommitted", "UncommittedBlocks", receipts);
 }
 
-/* The blob is there already. It is ours if we have lost a reply, and then has just our blocks. */
+/* The blob exists already. If it has exactly our blocks, we made it and only lost the reply. */
 static struct error *confirm(struct backend *backend, struct backend_upload *upload, unsigned parts)
 {
 	const struct blocks *blocks = upload->state;
@@ -159,7 +159,10 @@ struct error *azure_upload_complete(struct backend *backend, struct backend_uplo
 	call.http.request.body = buffer_span(&body);
 	if (!upload->how->kept)
 		return publish(&call, upload->how);
-	/* Nothing else keeps a second list of blocks from replacing the first. */
+	/*
+	 * A kept upload may have two writers, and only this keeps the second from replacing the
+	 * blob.
+	 */
 	struct error *err =
 		publish(&call, &(struct store_write){ WRITE_CREATE, .stamp = upload->how->stamp });
 	return error_catch(&err, ERR_CONFLICT) ? confirm(backend, upload, parts) : err;

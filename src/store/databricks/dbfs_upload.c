@@ -102,7 +102,7 @@ struct error *dbfs_upload_complete(struct backend *backend, struct backend_uploa
 
 /*
  * A record that may be whole stays, because a reader may have acted on it. A half-replaced record
- * stays too: without it, what it overruled might count again.
+ * stays too: without it, an older record that it overruled might count again.
  */
 static bool should_remove_unfinished(struct backend *backend, const struct backend_upload *upload)
 {

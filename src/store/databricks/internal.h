@@ -151,5 +151,5 @@ struct error *volume_session_open(struct backend *, const struct backend_upload 
 bool volume_session_is_ordered(const struct volume_session *session);
 struct error *volume_session_send(struct volume_session *, const struct backend_part *) MUST_USE;
 struct error *volume_session_complete(struct volume_session *, unsigned parts) MUST_USE;
-/* Discards the parts of one that was not completed. */
+/* Discards the parts if the session was not completed. */
 void volume_session_free(struct volume_session *session);

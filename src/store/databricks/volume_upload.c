@@ -92,7 +92,7 @@ struct error *volume_upload_begin(struct backend *backend, struct backend_upload
 	return NULL;
 }
 
-/* All parts wait for the first, which chooses the way. False if an earlier one has failed. */
+/* All parts wait for the first, which chooses the way. False if an earlier part has failed. */
 static bool await_turn(struct transfer *transfer, unsigned number)
 {
 	pthread_mutex_lock(&transfer->lock);

@@ -100,7 +100,7 @@ static struct error *as_external_user(const json_t *account, const char *scope,
 	return hint_at_login(post_to_token_service(account, &form, out));
 }
 
-/* The signed assertion with which a service account logs in. */
+/* Service accounts: the signed assertion with which they log in. */
 
 DEFINE_DROP(bio_drop, BIO, BIO_free)
 DEFINE_DROP(key_drop, EVP_PKEY, EVP_PKEY_free)
@@ -259,7 +259,7 @@ static void add_user_project(struct buffer *form, const json_t *account)
 	query_add(form, "options", text);
 }
 
-/* The "credential_source" of an external account, where that is a file or a URL. */
+/* External accounts: a "credential_source" that is a file or a URL. */
 
 /* The source for AWS has a "url" too, but what is there is no token. */
 static bool subject_is_readable(const json_t *source)
@@ -280,7 +280,7 @@ static void add_headers(struct http_request *request, json_t *headers)
 	}
 }
 
-/* Without TLS, it can only be a service of the machine itself, such as Azure's. */
+/* A URL without TLS can only be a service of the machine itself, such as Azure's. */
 static struct error *subject_fetch(const json_t *source, const char *url, char **out)
 {
 	SCOPED(http_call_release)
@@ -364,7 +364,7 @@ static struct error *by_type(const json_t *account, const char *scope, struct cr
 {
 	const char *type, *universe = json_member_text(account, "universe_domain");
 	TRY(account_field(account, "type", &type));
-	/* Its secrets must not go to the public service. */
+	/* The secrets of another universe's account must not go to the public service. */
 	if (universe && !str_equal(universe, "googleapis.com"))
 		return error_new(ERR_DENIED, "\"universe_domain\" can only be googleapis.com");
 	for (size_t i = 0; i < COUNT_OF(types); i++)

@@ -134,7 +134,7 @@ static int on_trace(CURL *curl, curl_infotype type, char *data, size_t size, voi
 	return 0;
 }
 
-/* There a second sending is stopped by refusing its connection. */
+/* An older libcurl cannot be stopped once it is connected, so its second connection is refused. */
 static int on_new_socket(void *arg, curl_socket_t socket, curlsocktype purpose)
 {
 	(void)socket, (void)purpose;

@@ -186,7 +186,8 @@ void link_restart_silence(struct passage *passage)
 
 /*
  * How long the bytes in flight may take. Only a passage that began after a silence doubts the
- * measured speed, so that those which a dead link has caught all fail in good time.
+ * measured speed. The passages that a dead link has caught keep to that speed, and so fail in good
+ * time.
  */
 static int64_t time_to_drain(const struct passage *passage)
 {

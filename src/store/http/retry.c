@@ -16,11 +16,10 @@
 #define LONGEST_RETRY_AFTER MINUTE
 
 /*
- * Errors that come with the status of a success. A server may send its status before it has acted,
- * and a gateway may pass on an error under a status of its own.
+ * Errors that come with the status of a success: a server may send its status before it has acted,
+ * and a gateway may pass on an error under a status of its own. Such errors are short, so a longer
+ * body is not searched, and a long listing is not parsed twice.
  */
-
-/* Errors are short, so a long listing is not parsed twice. */
 #define LONGEST_ERROR (64 * KIB)
 
 static struct error *error_of(const char *message)
@@ -139,8 +138,9 @@ static int64_t pause_before(unsigned retry, const struct http_reply *reply)
 }
 
 /*
- * A stored file may hold the very text of an error, so only the headers tell the two apart. HDFS,
- * which takes no Range, says nothing of a file, but calls an error JSON.
+ * A stored file may hold the very text of an error, so only the headers tell the two apart. A
+ * request to HDFS has no Range, and its reply has no ETag or time. But there only an error comes as
+ * JSON.
  */
 static bool is_stored_file(const struct http_call *call)
 {

@@ -20,7 +20,7 @@
 
 DEFINE_DROP(dir_drop, DIR, closedir)
 
-/* Picking some roots from a file of them, without the dear work of decoding each one's key. */
+/* Bundles: picking some roots from a file, without the costly decoding of each root's key. */
 
 /* Each certificate as DER. */
 struct bundle {
@@ -121,7 +121,10 @@ struct site {
 	/* The file of some root in `dir`, or NULL. libcurl gets it when `dir` is to do alone. */
 	char *dir_root;
 	struct bundle bundle; /* the file, once it is needed */
-	/* Each is used until it fails or can be narrowed. After the last comes the whole again. */
+	/*
+	 * A site starts with `guess`, and turns to `whole` if that fails. A connection with `whole`
+	 * yields `learned`. If that fails too, `whole` stays.
+	 */
 	struct trust guess, whole, learned;
 	const struct trust *_Atomic current;
 	struct site *next;
@@ -153,7 +156,10 @@ static bool is_directory(const char *path)
 	return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* There a root is filed under a hash of its name, and so is read only if a server names it. */
+/*
+ * Any one root in a hashed directory, or NULL. In such a directory a root is filed under a hash of
+ * its name, and so libcurl reads it only if a server names it.
+ */
 static char *find_hashed_root(const char *path)
 {
 	SCOPED(dir_drop) DIR *dir = path ? opendir(path) : NULL;

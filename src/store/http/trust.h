@@ -26,5 +26,5 @@ void trust_apply_to_proxy(CURL *curl, const char *proxy_url, const char *own_fil
 struct error *trust_hint(struct error *err, const char *own_file);
 /* After a connection was made: notes which roots its server needs, for the next ones. */
 void trust_learn(const struct trust *trust, CURL *curl);
-/* After a certificate was refused: all the roots, or NULL if it was they that refused it. */
+/* After a certificate was refused: all the roots, or NULL if they have been tried already. */
 const struct trust *trust_widen(const struct trust *trust);

@@ -6,7 +6,7 @@
 
 /* Keeps A-Z a-z 0-9 - . _ ~ and writes every other byte as %XX, as signatures require. */
 char *url_encode(const char *text) __attribute__((returns_nonnull));
-/* The same, but keeps slashes too. */
+/* As url_encode(), but keeps slashes too. */
 char *url_encode_path(const char *path) __attribute__((returns_nonnull));
 /* NULL if the result would hold a NUL. */
 char *url_decode(const char *text, bool plus_is_space);

@@ -129,7 +129,9 @@ static struct error *make_parent(const char *path, bool durable)
 	return posix_make_dir(NULL, dir, durable);
 }
 
-/* Something missing is never the reason why a file cannot be made; it is in the way. */
+/*
+ * ERR_NOT_FOUND would pass for a missing dataset, but here it means that something is in the way.
+ */
 static struct error *cannot_create(const char *path)
 {
 	return error_recast(error_errno(errno, "cannot create %s", path), ERR_NOT_FOUND,
@@ -159,7 +161,7 @@ struct file_sink {
 	bool unfinished;
 };
 
-/* Saves ext4 a quarter of a large write's time. It goes by steps, as the size is only a claim. */
+/* Saves ext4 a quarter of a large write's time. It reserves in steps, as the size may be wrong. */
 static void reserve_ahead(struct file_sink *file)
 {
 	uint64_t size = file->how.size;
@@ -217,7 +219,10 @@ static void file_sink_free(struct sink *sink)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	fd_drop(&file->fd);
-	/* A half-replaced record stays: were it gone, what it overruled might count again. */
+	/*
+	 * A half-replaced record stays. Without it, an older record that it overruled might count
+	 * again.
+	 */
 	if (file->unfinished && !file->how.kept && (file->temp || file->how.mode != WRITE_REPLACE))
 		unlink(file->temp ? file->temp : file->path);
 	free(file->temp);

@@ -7,7 +7,7 @@
 
 /* system.c */
 struct store_info posix_info(const struct stat *status);
-/* The same, for a caller that wants the executable bit and knows posix_acl_bars_group(). */
+/* As posix_info(), with what an ACL withholds, and with no false executable bit from a mount. */
 struct store_info posix_describe(const struct backend *, const struct stat *status,
 				 bool acl_bars_group);
 mode_t posix_stored_mode(bool executable, unsigned withheld);

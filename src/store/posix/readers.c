@@ -18,7 +18,7 @@ static void read_own_group(void)
 static pthread_once_t named = PTHREAD_ONCE_INIT;
 static char *own_group_name;
 
-/* No other code asks for a group, so nothing overwrites the entry. */
+/* getgrgid() is not reentrant, but nothing else in dsver calls it. */
 static void name_own_group(void)
 {
 	const struct group *entry = getgrgid(getegid());
@@ -73,7 +73,10 @@ uint8_t posix_withheld_on_way(const char *link)
 	for (SCOPED(str_drop) char *dir = path_dir(target);
 	     strlen(dir) > 1 && !path_below(start, dir); str_replace(&dir, path_dir(dir))) {
 		struct stat status;
-		/* The link gives the name away, so leave to search the directory is enough. */
+		/*
+		 * The link shows the target's name, so permission to search the directory is
+		 * enough.
+		 */
 		if (stat(dir, &status) != 0 || access_acl_bars_group(dir, status.st_mode, 01))
 			return WITHHELD_FROM_ALL;
 		withheld |= store_withheld_in_group(store_withheld_by(status.st_mode | 044, true),

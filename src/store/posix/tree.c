@@ -12,7 +12,7 @@
 #include "base/report.h"
 #include "store/posix/internal.h"
 
-/* Up to here an fsync() for each entry beats flushing all that other programs have written too. */
+/* For up to so many entries, an fsync() for each is faster than flushing the whole file system. */
 #define SINGLE_SYNCS 32
 
 DEFINE_DROP(dir_drop, DIR, closedir)
@@ -219,7 +219,7 @@ static struct error *collect_tree(const char *path, size_t limit, struct strlist
 
 static struct error *sync_dirs(char *const paths[], size_t count, const char *top)
 {
-	/* Each directory is known by something that lies in it. */
+	/* posix_sync_parent() takes a name within the directory, and that name need not exist. */
 	SCOPED(strlist_release) struct strlist dirs = { 0 };
 	for (size_t i = 0; i < count; i++)
 		for (SCOPED(str_drop) char *dir = path_dir(paths[i]);;
@@ -257,7 +257,7 @@ struct error *posix_flush(struct backend *backend, char *const paths[], size_t c
 	TRY(sync_each(paths, count, top, SINGLE_SYNCS, &done));
 	if (done)
 		return NULL;
-	/* Their directory, since another process may take any of them away meanwhile. */
+	/* Open their directory, since another process may remove any of the paths meanwhile. */
 	SCOPED(str_drop) char *dir = path_dir(paths[0]);
 	SCOPED(fd_drop) int fd = open(dir, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0 && portable_sync_all(fd) == 0)

@@ -56,8 +56,8 @@ static uint64_t part_size_for(uint64_t size, unsigned max_parts)
 }
 
 /*
- * Every part must come from the same original, so this pins its own `copy` to the stamp that the
- * original has now, unless it has one already.
+ * Every part must come from the same original. So if the caller gave no stamp, the parts are pinned
+ * to the stamp that the original has now.
  */
 static struct error *copy_in_parts(struct copy copy, struct stamp *out)
 {
@@ -97,7 +97,9 @@ static struct error *copy_whole(const struct copy *copy, struct stamp *out)
 	return original.size > SMALLEST_PART ? copy_in_parts(*copy, out) : TAKE(err);
 }
 
-/* On another server, or for another tenant of this one, the original's name means another object.
+/*
+ * On another server, or for another tenant of this server, the original's name means another
+ * object.
  */
 static bool share_names(const struct s3 *one, const struct s3 *other)
 {

@@ -29,7 +29,9 @@ void aws_config_release(struct aws_config *config);
 
 /* The credentials file wins over the config file. NULL if neither has the key. */
 const char *aws_profile_get(const struct aws_config *config, const char *profile, const char *key);
-/* The variable if it is set, and otherwise that key of the profile. A chosen profile comes first.
+/*
+ * The variable if it is set, and otherwise that key of the profile. A profile that the URL chose
+ * comes before the variable.
  */
 const char *aws_setting(const struct aws_config *config, const char *variable, const char *key);
 bool aws_is_true(const char *value);
@@ -59,7 +61,10 @@ const char *authority_bucket(const char *authority);
 char *authority_profile(const char *authority);
 struct error *authority_check_profile(const char *authority) MUST_USE;
 void authority_note_typed(const char *authority);
-/* For a lock file's or a record's: puts in the user's own profile for the bucket, or refuses. */
+/*
+ * For an authority from a lock file or a record: puts in the user's own profile for the bucket, or
+ * refuses.
+ */
 struct error *authority_vet(char **authority) MUST_USE;
 
 /* options.c: what companies and other providers require, and the AWS CLI has no settings for. */
@@ -82,7 +87,10 @@ void s3_options_add_headers(const struct s3_options *options, bool is_bulk,
 
 /* login.c: the places that AWS credentials come from. Each function fills a zeroed credential. */
 
-/* The whole chain, in the AWS CLI's order. It reads the files afresh. Takes a chosen profile. */
+/*
+ * The whole chain, in the AWS CLI's order. It reads the files afresh. Its argument is the profile
+ * that the URL chose, or NULL.
+ */
 credential_fetch_fn login_fetch;
 
 /* sts.c */

@@ -81,7 +81,7 @@ static struct error *from_cli(const struct aws_config *config, const char *profi
 			  "install the AWS CLI, and run '%s --profile %s'", login, profile);
 }
 
-/* What a profile has without assuming a role. One that names a way to log in gets that or fails. */
+/* What a profile has without assuming a role. If it names a way to log in, no other is tried. */
 static struct error *from_profile_itself(const struct aws_config *config, const char *profile,
 					 struct credential *out)
 {
@@ -91,7 +91,7 @@ static struct error *from_profile_itself(const struct aws_config *config, const 
 						 "web_identity_token_file", "mfa_serial", NULL };
 	const char *command = aws_profile_get(config, profile, "credential_process");
 	SCOPED(str_drop) char *section = str_format("profile %s", profile);
-	/* Keys under the name of an SSO profile are left from before. */
+	/* Keys under the name of an SSO profile are stale ones, from before it used SSO. */
 	bool is_sso = has_any(config, profile, sso_keys);
 	if (!is_sso)
 		TRY(credential_from("the profile's keys in the credentials file", out,

@@ -40,7 +40,9 @@ static struct error *initiate(struct backend *backend, const struct backend_uplo
 	return NULL;
 }
 
-/* An upload that goes on gets a token that no object has: its first writer may have completed it.
+/*
+ * An upload that is resumed gets a new token, which no object has. Its first writer may have
+ * completed it, and has_landed() must not take that object for ours.
  */
 struct error *s3_upload_begin(struct backend *backend, struct backend_upload *upload)
 {

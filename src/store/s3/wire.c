@@ -6,7 +6,10 @@
 #include "store/http/range.h"
 #include "store/http/url.h"
 
-/* Intelligent-Tiering archives nothing smaller, and nothing before 90 days, by its own clock. */
+/*
+ * Intelligent-Tiering archives nothing smaller, and nothing younger than 90 days. The 10 days less
+ * allow for a wrong clock.
+ */
 #define SMALLEST_TIERED 128000
 #define YOUNGEST_ARCHIVED (80 * DAY)
 

@@ -88,7 +88,7 @@ static struct error *try_decoding(struct webhdfs_call *call, const struct redire
 	return *twice || error_is(err, ERR_NOT_FOUND) ? NULL : TAKE(err);
 }
 
-/* It is kept for each DataNode, since they differ while a cluster is being upgraded. */
+/* The answer is kept for each DataNode, since they differ while a cluster is being upgraded. */
 static struct error *decodes_twice(struct webhdfs_call *call, const struct redirect *redirect,
 				   bool *out)
 {

@@ -72,7 +72,7 @@ struct webhdfs {
 	char *basic_login;		    /* its user and password in Base64, or NULL */
 	struct credentials *given_login;    /* a user's name, or a token */
 	struct credentials *kerberos_login; /* the token that a ticket was traded for */
-	char *own_token;		    /* the last of those, to cancel at the end */
+	char *own_token;		    /* the latest such token, to cancel at the end */
 
 	/* What the servers have taught us. */
 	atomic_uint active; /* the NameNode to ask first */
@@ -102,7 +102,7 @@ struct webhdfs_call {
 
 	struct remote_exception exception; /* of the last refusal */
 	struct credential credential;
-	struct credentials *login; /* where that came from */
+	struct credentials *login; /* where `credential` came from */
 	unsigned namenode, standbys;
 	uint32_t silent; /* a bit for each NameNode that gave no reply */
 };

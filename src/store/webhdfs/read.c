@@ -36,7 +36,7 @@ static struct error *open_range(struct backend *backend, const char *path,
 	return webhdfs_call_transfer(&call);
 }
 
-/* Do so many bytes fit a file of this size? */
+/* Is `received` what the range has to give in a file of this size? */
 static bool fits(const struct backend_range *range, size_t received, uint64_t size)
 {
 	return received == LESSER(range->length, size - LESSER(size, range->offset));

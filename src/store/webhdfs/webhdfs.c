@@ -4,7 +4,7 @@
 #include "store/webhdfs/internal.h"
 
 /*
- * Trading a Kerberos ticket for a delegation token, as Hadoop's own client does. Without one, a
+ * Trading a Kerberos ticket for a delegation token, as Hadoop's own client does. Without that, a
  * NameNode would issue and store a new token for every file.
  */
 
@@ -32,7 +32,7 @@ static struct error *token_fetch(void *backend, struct credential *out)
 	return NULL;
 }
 
-/* It gets one try, since the token lapses by itself in the end. */
+/* The request gets one try, since the token lapses by itself in the end. */
 static void token_cancel(struct webhdfs *hdfs)
 {
 	SCOPED(webhdfs_call_release)

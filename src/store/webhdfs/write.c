@@ -85,8 +85,8 @@ struct error *webhdfs_put(struct backend *backend, const char *path, const struc
 }
 
 /*
- * Appending nothing sets the time by the NameNode's clock, where SETTIMES would go by ours. So does
- * overwriting, in one step, though that makes it another file.
+ * Appending nothing sets the time by the NameNode's clock, where SETTIMES would go by ours. An
+ * erasure-coded file takes no append, so it is overwritten, which is also a single step.
  */
 static struct error *renew(struct backend *backend, const char *path)
 {
