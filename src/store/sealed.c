@@ -1,7 +1,7 @@
 #include "store/sealed.h"
 
 #include "base/age/age.h"
-#include "base/index.h"
+#include "base/names.h"
 #include "base/path.h"
 #include "base/pool.h"
 #include "store/internal.h"
@@ -9,21 +9,18 @@
 /* Reading through this many pieces costs less than a request of its own for the head. */
 #define PIECES_TO_READ_THROUGH 2
 
-struct opened {
-	char *name;
-	struct key key;
-};
-
 struct sealed {
 	struct backend backend;
 	struct store *inner; /* the top of the view */
 	const struct identity *identity;
 
-	/* The keys of the files that have been read in ranges, which saves a request for each
-	 * range. */
-	struct opened **items;
+	/*
+	 * The keys of the files that have been read in ranges, which saves a request for each
+	 * range. Each is allocated by itself, so that growing the array leaves no copy unwiped.
+	 */
+	struct key **items;
 	size_t count, capacity;
-	struct index by_name;
+	struct names files;
 	pthread_mutex_t lock;
 };
 
@@ -64,40 +61,25 @@ static struct error *require_identity(const struct within *file)
 
 /* Ranges */
 
-static struct opened *find_opened(const struct within *file)
-{
-	const struct sealed *sealed = file->sealed;
-	uint64_t hash = index_hash(file->key, strlen(file->key));
-	const uint32_t *at;
-	for (size_t tried = 0; (at = index_next(&sealed->by_name, hash, &tried));)
-		if (str_equal(sealed->items[*at]->name, file->key))
-			return sealed->items[*at];
-	return NULL;
-}
-
 static bool recall_key(const struct within *file, struct key *out)
 {
-	pthread_mutex_lock(&file->sealed->lock);
-	const struct opened *opened = find_opened(file);
-	if (opened)
-		*out = opened->key;
-	pthread_mutex_unlock(&file->sealed->lock);
-	return opened;
+	struct sealed *sealed = file->sealed;
+	pthread_mutex_lock(&sealed->lock);
+	uint32_t number = names_find(&sealed->files, file->key);
+	if (number != NO_NAME)
+		*out = *sealed->items[number];
+	pthread_mutex_unlock(&sealed->lock);
+	return number != NO_NAME;
 }
 
 static void remember_key(const struct within *file, const struct key *key)
 {
 	struct sealed *sealed = file->sealed;
 	pthread_mutex_lock(&sealed->lock);
-	struct opened *opened = find_opened(file);
-	if (!opened) {
-		opened = NEW(struct opened);
-		opened->name = str_copy(file->key);
-		index_add(&sealed->by_name, index_hash(file->key, strlen(file->key)),
-			  (uint32_t)sealed->count);
-		ARRAY_PUSH(sealed, opened);
-	}
-	opened->key = *key;
+	uint32_t number = names_add(&sealed->files, file->key);
+	if (number == sealed->count)
+		ARRAY_PUSH(sealed, NEW(struct key));
+	*sealed->items[number] = *key;
 	pthread_mutex_unlock(&sealed->lock);
 }
 
@@ -348,12 +330,11 @@ static void sealed_free(struct backend *backend)
 {
 	struct sealed *sealed = (struct sealed *)backend;
 	for (size_t i = 0; i < sealed->count; i++) {
-		key_wipe(&sealed->items[i]->key);
-		free(sealed->items[i]->name);
+		key_wipe(sealed->items[i]);
 		free(sealed->items[i]);
 	}
 	free(sealed->items);
-	index_release(&sealed->by_name);
+	names_release(&sealed->files);
 	store_free(sealed->inner);
 	free(sealed);
 }

@@ -2,13 +2,12 @@
 
 #include <pthread.h>
 
-#include "base/index.h"
+#include "base/names.h"
 
 #define LONGEST_RANGE (2 * MIB)
 #define MOST_BYTES (32 * MIB)
 
 struct cached {
-	char *name;
 	uint64_t size; /* of the object, or SIZE_UNKNOWN */
 	int64_t modified;
 	uint64_t offset;
@@ -19,7 +18,7 @@ struct object_cache {
 	struct dataset *dataset;
 	struct cached *items;
 	size_t count, capacity;
-	struct index by_name;
+	struct names names;
 	size_t bytes, next_to_go;
 	pthread_mutex_t lock;
 };
@@ -36,27 +35,21 @@ struct object_cache *object_cache_start(struct dataset *dataset)
 void object_cache_end(struct object_cache *cache)
 {
 	cache->dataset->cache = NULL;
-	for (size_t i = 0; i < cache->count; i++) {
-		free(cache->items[i].name);
+	for (size_t i = 0; i < cache->count; i++)
 		buffer_release(&cache->items[i].bytes);
-	}
 	free(cache->items);
-	index_release(&cache->by_name);
+	names_release(&cache->names);
 	free(cache);
 }
 
 /* Locks the cache, and gives the object's entry, which may be a new and empty one. */
 static struct cached *lock_entry(struct object_cache *cache, const char *name)
 {
-	uint64_t hash = index_hash(name, strlen(name));
-	const uint32_t *at;
 	pthread_mutex_lock(&cache->lock);
-	for (size_t tried = 0; cache->items && (at = index_next(&cache->by_name, hash, &tried));)
-		if (str_equal(cache->items[*at].name, name))
-			return &cache->items[*at];
-	index_add(&cache->by_name, hash, (uint32_t)cache->count);
-	ARRAY_PUSH(cache, (struct cached){ str_copy(name), SIZE_UNKNOWN });
-	return &cache->items[cache->count - 1];
+	uint32_t number = names_add(&cache->names, name);
+	if (number == cache->count)
+		ARRAY_PUSH(cache, (struct cached){ SIZE_UNKNOWN });
+	return &cache->items[number];
 }
 
 bool object_cache_read(struct object_cache *cache, const char *name, uint64_t offset, size_t length,

@@ -22,29 +22,18 @@ void census_release(struct census *census)
 	for (size_t i = 0; i < census->count; i++)
 		toc_release(&census->items[i].toc);
 	free(census->items);
-	strlist_release(&census->names);
-	index_release(&census->by_name);
+	names_release(&census->names);
 	free(census->ranges.items);
 	*census = (struct census){ 0 };
 }
 
-uint32_t census_find(const struct census *census, const char *name)
-{
-	uint64_t hash = index_hash(name, strlen(name));
-	const uint32_t *number;
-	for (size_t tried = 0; (number = index_next(&census->by_name, hash, &tried));)
-		if (str_equal(census->names.items[*number], name))
-			return *number;
-	return NO_PACK;
-}
-
 struct pack *census_add_pack(struct census *census, const char *name)
 {
-	uint32_t number = (uint32_t)census->count;
-	strlist_add(&census->names, name);
-	index_add(&census->by_name, index_hash(name, strlen(name)), number);
-	ARRAY_PUSH(census, (struct pack){ NULL, WITHHELD_FROM_ALL,
-					  .presence = { census->names.items[number] } });
+	uint32_t number = names_add(&census->names, name);
+	if (number == census->count)
+		ARRAY_PUSH(census,
+			   (struct pack){ NULL, WITHHELD_FROM_ALL,
+					  .presence = { census->names.list.items[number] } });
 	return &census->items[number];
 }
 
@@ -53,18 +42,15 @@ struct spot census_add(struct census *census, const struct base *base, const str
 {
 	if (!range->length)
 		return (struct spot){ NO_PACK };
-	uint32_t number = census_find(census, range->object);
-	if (number == NO_PACK) {
-		number = (uint32_t)census->count;
-		census_add_pack(census, range->object)->base = base;
-	}
-	struct pack *pack = &census->items[number];
+	struct pack *pack = census_add_pack(census, range->object);
+	if (!pack->base)
+		pack->base = base;
 	const struct page *page = pages_find(&base->content->version->pages, file->path);
 	pack->withheld &= file->withheld;
 	pack->end = GREATER(pack->end, range->offset + range->length);
 	pack->pages += base == pack->base && page != pack->last_page;
 	pack->last_page = page;
-	struct spot spot = { number, range->offset, range->length };
+	struct spot spot = { (uint32_t)(pack - census->items), range->offset, range->length };
 	ARRAY_PUSH(&census->ranges, (struct counted_range){ spot, (uint32_t)size });
 	return spot;
 }
@@ -251,7 +237,7 @@ bool census_report(const struct census *census, const struct base *base)
 	SCOPED(strlist_release) struct strlist keys = { 0 };
 	for (size_t i = 0; i < census->count; i++)
 		if (census->items[i].damaged && census->items[i].base == base)
-			strlist_take(&keys, object_key(census->names.items[i]));
+			strlist_take(&keys, object_key(census->items[i].presence.name));
 	damage_record(census->dataset, version_witness(base->content->version), &keys);
 	if (keys.count)
 		report_warning(

@@ -5,12 +5,13 @@
  */
 #pragma once
 
+#include "base/names.h"
 #include "core/layout/layout.h"
 #include "core/layout/packed/extent.h"
 #include "core/layout/packed/toc.h"
 #include "core/pool/presence.h"
 
-#define NO_PACK UINT32_MAX
+#define NO_PACK NO_NAME
 
 /* A range, with its pack by number. */
 struct spot {
@@ -43,8 +44,7 @@ struct census {
 	struct dataset *dataset;
 	struct pack *items;
 	size_t count, capacity;
-	struct strlist names;
-	struct index by_name;
+	struct names names;
 	struct {
 		struct counted_range *items;
 		size_t count, capacity;
@@ -56,12 +56,10 @@ void census_release(struct census *census);
 /* Counts a range that gives `size` bytes of a base's file. An empty range has NO_PACK. */
 struct spot census_add(struct census *census, const struct base *base, const struct file *file,
 		       const struct range *range, uint64_t size);
-/* Adds a pack that no base names. The pointer holds until the next pack is added. */
+/* Gives a pack by its name, and adds it if it is new. The pointer holds until the next is added. */
 struct pack *census_add_pack(struct census *census, const char *name);
 /* Follows the last census_add(). */
 void census_weigh(struct census *census);
-/* The pack's number, or NO_PACK. */
-uint32_t census_find(const struct census *census, const char *name);
 
 /* Finds the presence of the packs that are asked for, and whether they have been written to. */
 struct error *census_look(struct census *census) MUST_USE;

@@ -24,6 +24,17 @@ struct range {
 	uint32_t width; /* of its numbers, or 0 */
 };
 
+static inline uint32_t range_end(const struct range *range)
+{
+	return range->offset + range->length;
+}
+
+static inline bool range_holds(const struct range *outer, const struct range *inner)
+{
+	return str_equal(outer->object, inner->object) && outer->offset <= inner->offset &&
+	       range_end(inner) <= range_end(outer);
+}
+
 static inline bool width_is_valid(uint64_t width)
 {
 	return !width || width == 2 || width == 4 || width == 8;

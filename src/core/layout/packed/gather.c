@@ -17,9 +17,8 @@ size_t gathering_limit(const struct version *base)
 }
 
 struct gathered {
-	char *name;
 	unsigned withheld;
-	struct toc toc;
+	struct toc toc;	     /* empty if the pack has turned out to be unfit */
 	struct range *moved; /* for each entry of the table; its length is 0 until it has moved */
 	struct buffer bytes;
 };
@@ -27,13 +26,12 @@ struct gathered {
 void gathering_release(struct gathering *gathering)
 {
 	for (size_t i = 0; i < gathering->count; i++) {
-		free(gathering->items[i].name);
 		toc_release(&gathering->items[i].toc);
 		free(gathering->items[i].moved);
 		buffer_release(&gathering->items[i].bytes);
 	}
 	free(gathering->items);
-	index_release(&gathering->by_name);
+	names_release(&gathering->names);
 	*gathering = (struct gathering){ 0 };
 }
 
@@ -145,7 +143,6 @@ static struct error *load(size_t index, void *arg)
 	const struct loading *loading = arg;
 	struct pack *pack = loading->candidates->items[index].pack;
 	struct gathered *gathered = &loading->gathering->items[index];
-	gathered->name = str_copy(pack->presence.name);
 	gathered->withheld = pack->withheld;
 	if (!pack_is_fit(pack) || pack->presence.size > LARGEST_GATHERED)
 		return NULL;
@@ -164,29 +161,21 @@ struct error *gathering_choose(struct gathering *gathering, struct census *censu
 	gathering->has_chosen = true;
 	gathering->staying = candidates.count - taken;
 	for (size_t i = 0; i < LESSER(taken, candidates.count); i++) {
-		candidates.items[i].pack->is_asked_for = true;
-		candidates.items[i].pack->is_gathered = true;
+		struct pack *pack = candidates.items[i].pack;
+		pack->is_asked_for = pack->is_gathered = true;
+		names_add(&gathering->names, pack->presence.name);
 		ARRAY_PUSH(gathering, (struct gathered){ 0 });
 	}
 	TRY(census_look(census));
-	TRY(pool_for(taken, store_traits(census->dataset->store)->width, load,
-		     &(struct loading){ gathering, &candidates, census->dataset }));
-	for (size_t i = 0; i < taken; i++) {
-		const char *name = gathering->items[i].name;
-		if (gathering->items[i].toc.count)
-			index_add(&gathering->by_name, index_hash(name, strlen(name)), (uint32_t)i);
-	}
-	return NULL;
+	return pool_for(taken, store_traits(census->dataset->store)->width, load,
+			&(struct loading){ gathering, &candidates, census->dataset });
 }
 
 static struct gathered *find(const struct gathering *gathering, const struct range *range)
 {
-	uint64_t hash = index_hash(range->object, strlen(range->object));
-	const uint32_t *at;
-	for (size_t tried = 0; (at = index_next(&gathering->by_name, hash, &tried));)
-		if (str_equal(gathering->items[*at].name, range->object))
-			return &gathering->items[*at];
-	return NULL;
+	uint32_t number = names_find(&gathering->names, range->object);
+	struct gathered *gathered = number == NO_NAME ? NULL : &gathering->items[number];
+	return gathered && gathered->toc.count ? gathered : NULL;
 }
 
 bool gathering_takes(const struct gathering *gathering, const struct extent *extent)
@@ -229,7 +218,7 @@ struct error *gathering_move(struct gathering *gathering, struct packs *packs,
 	for (size_t i = 0; i < count; i++) {
 		TRY(move_frame(from, &entry[i], packs, &moved.frames));
 		moved.size = entry[i].size;
-		moved.stands_alone = toc_extent(from->name, &entry[i]).stands_alone;
+		moved.stands_alone = toc_extent(extent->frames.object, &entry[i]).stands_alone;
 		row_add(row, &moved);
 	}
 	return NULL;

@@ -23,7 +23,7 @@ size_t gathering_limit(const struct version *base);
 struct gathering {
 	struct gathered *items;
 	size_t count, capacity;
-	struct index by_name;
+	struct names names;
 	bool has_chosen;
 	size_t staying; /* how many of the base's small packs are not gathered */
 };

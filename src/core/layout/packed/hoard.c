@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/names.h"
+
 #define MOST_HOARDED (32 * MIB)
 /* A window that needs more than this of a pack makes good use of its own request. */
 #define WORTH_A_REQUEST (256 * KIB)
@@ -18,30 +20,19 @@ struct stretch {
 struct hoard {
 	struct stretch *items;
 	size_t count, capacity;
-	struct index by_pack;
+	struct names packs;
 };
-
-static struct stretch *find_pack(const struct hoard *hoard, const char *name)
-{
-	uint64_t hash = index_hash(name, strlen(name));
-	const uint32_t *at;
-	for (size_t tried = 0; hoard->items && (at = index_next(&hoard->by_pack, hash, &tried));)
-		if (str_equal(hoard->items[*at].range.object, name))
-			return &hoard->items[*at];
-	return NULL;
-}
 
 static void note_range(struct hoard *hoard, const struct range *range, size_t window)
 {
 	if (!range->length)
 		return;
-	struct stretch *stretch = find_pack(hoard, range->object);
-	if (!stretch) {
-		index_add(&hoard->by_pack, index_hash(range->object, strlen(range->object)),
-			  (uint32_t)hoard->count);
+	uint32_t number = names_add(&hoard->packs, range->object);
+	if (number == hoard->count) {
 		ARRAY_PUSH(hoard, (struct stretch){ *range, range->length, 1, window });
 		return;
 	}
+	struct stretch *stretch = &hoard->items[number];
 	uint32_t end = GREATER(stretch->range.offset + stretch->range.length,
 			       range->offset + range->length);
 	stretch->range.offset = LESSER(stretch->range.offset, range->offset);
@@ -99,18 +90,17 @@ void hoard_free(struct hoard *hoard)
 	for (size_t i = 0; i < hoard->count; i++)
 		buffer_release(&hoard->items[i].bytes);
 	free(hoard->items);
-	index_release(&hoard->by_pack);
+	names_release(&hoard->packs);
 	free(hoard);
 }
 
 struct stretch *hoard_find(const struct hoard *hoard, const struct range *range)
 {
-	struct stretch *stretch = hoard ? find_pack(hoard, range->object) : NULL;
-	return stretch && stretch->is_hoarded && stretch->range.offset <= range->offset &&
-			       range->offset + range->length <=
-				       stretch->range.offset + stretch->range.length
-		       ? stretch
-		       : NULL;
+	uint32_t number = hoard ? names_find(&hoard->packs, range->object) : NO_NAME;
+	if (number == NO_NAME)
+		return NULL;
+	struct stretch *stretch = &hoard->items[number];
+	return stretch->is_hoarded && range_holds(&stretch->range, range) ? stretch : NULL;
 }
 
 struct error *stretch_read(struct stretch *stretch, const struct dataset *dataset,

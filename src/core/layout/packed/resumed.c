@@ -85,7 +85,7 @@ struct error *resumed_offer(struct packs *packs)
 		if (!resuming.handovers[i].size)
 			continue;
 		offer_pack(packs->stock, &census->items[i], buffer_span(&resuming.handovers[i]));
-		deposit_adopt(packs->deposit, census->names.items[i]);
+		deposit_adopt(packs->deposit, census->items[i].presence.name);
 	}
 	return NULL;
 }

@@ -281,7 +281,7 @@ static void fill_stock(struct surveying *surveying)
 	struct census *census = &surveying->census;
 	surveying->first_chunks = memory_zeroed(census->count, sizeof(uint32_t));
 	for (uint32_t i = 0; i < census->count; i++) {
-		stock_add_pack(surveying->stock, census->names.items[i]);
+		stock_add_pack(surveying->stock, census->items[i].presence.name);
 		surveying->first_chunks[i] = stock_add_toc(
 			surveying->stock, i, &census->items[i].toc, census->items[i].withheld);
 	}

@@ -74,8 +74,8 @@ static bool lies_in_damage(const struct census *census, const struct file *file)
 {
 	const char *row = file->at.text;
 	for (struct extent extent; next_kept(&row, &extent);) {
-		uint32_t packs[] = { census_find(census, extent.frames.object),
-				     census_find(census, extent.anchor.object) };
+		uint32_t packs[] = { names_find(&census->names, extent.frames.object),
+				     names_find(&census->names, extent.anchor.object) };
 		for (size_t i = 0; i < COUNT_OF(packs); i++)
 			if (packs[i] != NO_PACK && census->items[packs[i]].damaged)
 				return true;
