@@ -111,7 +111,7 @@ static struct error *search_spare(struct spare spare, void *arg)
 	if (is_packed && spare.lot->is_own)
 		return spare_unfit();
 	if (is_packed)
-		TRY(error_ignore(each_extent(search->mirror, spare.file, try_mirrored, search),
+		TRY(error_ignore(extents_each(search->mirror, spare.file, try_mirrored, search),
 				 ERR_STOP));
 	/* Only a reading from its start finds a file's tensors, and the catalogue does that. */
 	if (!search->bytes->size && !search->lost->delta->anchor.width)
@@ -133,7 +133,7 @@ static bool is_only_anchor(const struct wreck *wreck, const struct range *anchor
 	for (size_t i = 0; i < wreck->uses.count; i++) {
 		const struct extent *use = &wreck->uses.items[i].extent;
 		if (use->size && use->frames.offset <= anchor->offset &&
-		    anchor->offset < use->frames.offset + use->frames.length)
+		    anchor->offset < range_end(&use->frames))
 			return false;
 	}
 	return true;

@@ -1,4 +1,5 @@
 #include "core/layout/packed/batch.h"
+
 #include "base/numbers/sample.h"
 
 /* The chunk to compress an item against: its likely forerunner, or that forerunner's anchor. */
@@ -46,8 +47,8 @@ static void identify(struct batch *batch)
 	}
 }
 
-/* Adds frames, and returns their length. */
-static size_t compress(struct batch *batch, unsigned width, struct span data, struct span anchor)
+/* Returns their length. */
+static size_t add_frames(struct batch *batch, unsigned width, struct span data, struct span anchor)
 {
 	return codec_encode(&batch->codec, usual_coding(width), data, anchor, &batch->frames);
 }
@@ -58,7 +59,7 @@ static bool is_under_half(struct batch *batch, struct span data, size_t delta,
 {
 	if (2 * (uint64_t)delta * anchor->size <= (uint64_t)anchor->length * data.size)
 		return true;
-	size_t whole = compress(batch, 0, data, (struct span){ 0 });
+	size_t whole = add_frames(batch, 0, data, (struct span){ 0 });
 	buffer_truncate(&batch->frames, batch->frames.size - whole);
 	return 2 * delta <= whole;
 }
@@ -105,7 +106,7 @@ static bool try_delta(struct batch *batch, struct batch_item *item, struct span 
 	    !choose_delta((struct numbers){ data, width }, item->cut.may_be_table, prefix, &width))
 		return false;
 
-	size_t delta = compress(batch, width, data, prefix);
+	size_t delta = add_frames(batch, width, data, prefix);
 	uint64_t versions = (uint64_t)last.age + 1, spent = (uint64_t)last.spent + delta;
 	item->entry.age = (uint32_t)versions;
 	item->entry.spent = (uint32_t)spent;

@@ -54,16 +54,6 @@ static struct cursor cursor_at(const struct packed_chart *chart, uint64_t offset
 	return cursor;
 }
 
-/* `culprit` is the object at fault, or NULL. */
-static struct error *damaged(const struct content *content, const struct file *file,
-			     const char *culprit, const char *how)
-{
-	if (culprit)
-		damage_record_object(content->dataset, version_witness(content->version), culprit);
-	return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
-			 *file->path ? " in " : "", content->label, how);
-}
-
 static struct error *fill_chart(struct packed_chart *chart)
 {
 	const struct content *content = chart->chart.content;
@@ -74,9 +64,10 @@ static struct error *fill_chart(struct packed_chart *chart)
 		struct extent extent;
 		SCOPED(error_drop) struct error *err = extent_walk_next(&walk, &extent);
 		if (error_is(err, ERR_DAMAGED))
-			return damaged(content, chart->chart.file,
-				       extent_is_list(&extent) ? extent.frames.object : NULL,
-				       err->message);
+			return fetch_report_damage(content, chart->chart.file,
+						   extent_is_list(&extent) ? extent.frames.object
+									   : NULL,
+						   err->message);
 		if (err || !extent.size)
 			return TAKE(err);
 		if (extent_is_list(&extent))
@@ -115,12 +106,12 @@ static struct error *packed_chart_new(struct content *content, const struct file
 static uint32_t last_use(struct cursor cursor)
 {
 	const struct range first = cursor.extent.frames;
-	uint32_t end = first.offset + first.length;
+	uint32_t end = range_end(&first);
 	for (uint64_t reach = cursor.start + REACH_OF_PACK;
 	     cursor_next(&cursor) && cursor.start < reach;) {
 		const struct range *frames = &cursor.extent.frames;
 		if (str_equal(frames->object, first.object))
-			end = GREATER(end, frames->offset + frames->length);
+			end = GREATER(end, range_end(frames));
 	}
 	return end;
 }
@@ -168,7 +159,7 @@ static struct error *read_table(const struct chart *chart, const struct cursor *
 	if (toc_check_label(out, pack) != TOC_OTHER_LABEL)
 		return NULL;
 	SCOPED(str_drop) char *how = str_format("another pack is in the place of %s", pack);
-	return damaged(chart->content, chart->file, pack, how);
+	return fetch_report_damage(chart->content, chart->file, pack, how);
 }
 
 static struct error *find_table(struct packed_chart *chart, const struct cursor *cursor,
@@ -224,7 +215,7 @@ struct fetching {
 	struct part {
 		const struct block *block;
 		size_t size;
-		size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
+		struct fetched_extent fetched;
 	} * items;
 	size_t count, capacity, next;
 	struct codec codec;
@@ -242,11 +233,8 @@ static void fetching_release(struct fetching *fetching)
 static void add_part(struct fetching *fetching, const struct block *block,
 		     const struct extent *extent)
 {
-	struct part part = { block, (size_t)extent->size,
-			     fetch_add(&fetching->fetch, &extent->frames) };
-	if (extent->anchor.length)
-		part.anchor = fetch_add(&fetching->fetch, &extent->anchor);
-	ARRAY_PUSH(fetching, part);
+	struct fetched_extent fetched = fetch_add_extent(&fetching->fetch, extent);
+	ARRAY_PUSH(fetching, (struct part){ block, (size_t)extent->size, fetched });
 }
 
 static void add_chunk(struct fetching *fetching, const struct block *block)
@@ -278,13 +266,12 @@ static struct error *add_file(struct fetching *fetching, const struct dataset *d
 
 static bool decode_part(struct fetching *fetching, const struct part *part, char *out)
 {
-	const struct fetched *frames = &fetching->fetch.items[part->frames];
-	const struct fetched *anchor = part->anchor ? &fetching->fetch.items[part->anchor] : NULL;
+	const struct fetched *frames = &fetching->fetch.items[part->fetched.frames];
 	if (part->block->stored.length &&
 	    (frames->problem || toc_checksum(frames->bytes) != part->block->stored.checksum))
 		return false;
-	return !fetched_decode(frames, anchor, &fetching->codec, &fetching->anchor, out,
-			       part->size);
+	return !fetch_decode(&fetching->fetch, part->fetched, &fetching->codec, &fetching->anchor,
+			     out, part->size);
 }
 
 /* Takes the block's parts, which come next. */

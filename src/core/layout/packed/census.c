@@ -47,7 +47,7 @@ struct spot census_add(struct census *census, const struct base *base, const str
 		pack->base = base;
 	const struct page *page = pages_find(&base->content->version->pages, file->path);
 	pack->withheld &= file->withheld;
-	pack->end = GREATER(pack->end, range->offset + range->length);
+	pack->end = GREATER(pack->end, range_end(range));
 	pack->pages += base == pack->base && page != pack->last_page;
 	pack->last_page = page;
 	struct spot spot = { (uint32_t)(pack - census->items), range->offset, range->length };

@@ -98,6 +98,12 @@ void extent_walk_release(struct extent_walk *walk)
 	buffer_release(&walk->list);
 }
 
+bool extent_list_decode(struct span frame, struct buffer *row)
+{
+	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
+	return decompress_frame(decompressor, frame, MAX_LIST_TEXT, row);
+}
+
 static bool label_is_of_another(const char *name, struct span list)
 {
 	size_t length = strlen(LIST_SUFFIX);
@@ -110,7 +116,6 @@ static struct error *open_list(struct extent_walk *walk, const struct extent *li
 {
 	const struct range *range = &list->frames;
 	SCOPED(buffer_release) struct buffer frame = { 0 };
-	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
 	bool is_recalled = object_recall(walk->dataset, range->object, &frame);
 	struct error *err = is_recalled ? NULL
 					: object_read_to_keep(walk->dataset, range->object,
@@ -118,7 +123,7 @@ static struct error *open_list(struct extent_walk *walk, const struct extent *li
 	if (error_catch(&err, ERR_NOT_FOUND))
 		return error_new(ERR_DAMAGED, "its list of extents %s is missing", range->object);
 	TRY(err);
-	if (!decompress_frame(decompressor, buffer_span(&frame), MAX_LIST_TEXT, &walk->list))
+	if (!extent_list_decode(buffer_span(&frame), &walk->list))
 		return error_new(ERR_DAMAGED, "its list of extents %s cannot be read",
 				 range->object);
 	bool is_another = label_is_of_another(range->object, buffer_span(&frame));
@@ -147,4 +152,21 @@ struct error *extent_walk_next(struct extent_walk *walk, struct extent *out)
 	}
 	*left -= out->size;
 	return extent_is_list(out) ? open_list(walk, out) : NULL;
+}
+
+struct error *extents_each(const struct dataset *dataset, const struct file *file, extent_fn *visit,
+			   void *arg)
+{
+	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
+	extent_walk_start(&walk, dataset, file);
+	for (uint64_t offset = 0;;) {
+		struct extent extent;
+		TRY(extent_walk_next(&walk, &extent));
+		if (!extent.size)
+			return NULL;
+		if (extent_is_list(&extent))
+			continue;
+		TRY(visit(&extent, offset, arg));
+		offset += extent.size;
+	}
 }

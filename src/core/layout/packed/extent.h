@@ -54,6 +54,9 @@ bool extent_is_list(const struct extent *extent);
 /* The width of the first range of numbers in a row, which may be NULL; or else 0. */
 uint32_t extents_first_width(const char *row);
 
+/* Replaces `row` with the extents in a list's frame. Returns false if the frame is damaged. */
+bool extent_list_decode(struct span frame, struct buffer *row);
+
 /* A walk through a file's extents, which holds one list of extents in memory at a time. */
 struct extent_walk {
 	const struct dataset *dataset;
@@ -72,3 +75,8 @@ void extent_walk_start(struct extent_walk *walk, const struct dataset *dataset,
  */
 struct error *extent_walk_next(struct extent_walk *walk, struct extent *out) MUST_USE;
 void extent_walk_release(struct extent_walk *walk);
+
+typedef struct error *extent_fn(const struct extent *extent, uint64_t offset, void *arg);
+/* Visits the extents that are no lists, each with its offset in the file. */
+struct error *extents_each(const struct dataset *dataset, const struct file *file, extent_fn *visit,
+			   void *arg) MUST_USE;

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "core/pool/damage.h"
 
 /* Reading through a gap of this size costs about as much as another request. */
 #define GAP_ON_DISK (16 * KIB)
@@ -16,7 +17,7 @@
 struct fetch_request {
 	struct range range;
 	size_t first, count;	 /* the sorted items that it serves */
-	struct stretch *stretch; /* if the bytes come from the hoard */
+	struct hoarded *hoarded; /* if the bytes come from the hoard */
 	struct buffer bytes;
 };
 
@@ -30,6 +31,14 @@ size_t fetch_add(struct fetch *fetch, const struct range *range)
 {
 	ARRAY_PUSH(fetch, (struct fetched){ *range });
 	return fetch->count - 1;
+}
+
+struct fetched_extent fetch_add_extent(struct fetch *fetch, const struct extent *extent)
+{
+	size_t frames = fetch_add(fetch, &extent->frames);
+	return (struct fetched_extent){ frames, extent->anchor.length
+							? fetch_add(fetch, &extent->anchor)
+							: 0 };
 }
 
 static int compare_items(const void *a, const void *b)
@@ -47,9 +56,9 @@ struct allowance {
 
 static bool extend(struct range *request, const struct range *next, struct allowance *allowance)
 {
-	size_t end = request->offset + request->length;
+	size_t end = range_end(request);
 	size_t gap = next->offset > end ? next->offset - end : 0;
-	size_t length = GREATER(end, next->offset + next->length) - request->offset;
+	size_t length = GREATER(end, range_end(next)) - request->offset;
 	size_t *left = gap <= LESSER(NARROW_GAP, allowance->for_narrow) ? &allowance->for_narrow
 									: &allowance->for_any;
 	if (!str_equal(request->object, next->object) ||
@@ -95,13 +104,13 @@ static void plan(struct running *running)
 
 	for (size_t i = 0; i < fetch->count; i++) {
 		const struct range *range = &running->sorted[i]->range;
-		struct stretch *stretch = hoard_find(fetch->hoard, range);
+		struct hoarded *hoarded = hoard_find(fetch->hoard, range);
 		struct fetch_request *last =
 			i ? &fetch->requests.items[fetch->requests.count - 1] : NULL;
-		if (!last || last->stretch != stretch ||
-		    (!stretch && !extend(&last->range, range, &allowance)))
+		if (!last || last->hoarded != hoarded ||
+		    (!hoarded && !extend(&last->range, range, &allowance)))
 			ARRAY_PUSH(&fetch->requests,
-				   (struct fetch_request){ *range, i, .stretch = stretch });
+				   (struct fetch_request){ *range, i, .hoarded = hoarded });
 		fetch->requests.items[fetch->requests.count - 1].count++;
 	}
 	if (fetch->is_thrifty)
@@ -120,7 +129,7 @@ static struct error *send_request(size_t index, void *arg)
 	struct span bytes = { 0 };
 	TRY(interrupt_check());
 	struct error *err =
-		request->stretch ? stretch_read(request->stretch, running->dataset, range, &bytes)
+		request->hoarded ? hoarded_read(request->hoarded, running->dataset, range, &bytes)
 				 : (running->fetch->keeps ? object_read_to_keep : object_read)(
 					   running->dataset, range->object, range->offset,
 					   range->length, &request->bytes);
@@ -130,7 +139,7 @@ static struct error *send_request(size_t index, void *arg)
 	if (is_damaged)
 		err = object_read_around(running->dataset, range->object, range->offset,
 					 range->length, &request->bytes, &hole);
-	if (!request->stretch || is_damaged)
+	if (!request->hoarded || is_damaged)
 		bytes = buffer_span(&request->bytes);
 	bool missing = error_catch(&err, ERR_NOT_FOUND);
 	TRY(err);
@@ -139,8 +148,7 @@ static struct error *send_request(size_t index, void *arg)
 		size_t start = item->range.offset - range->offset;
 		if (missing || start + item->range.length > bytes.size)
 			item->problem = missing ? "is missing" : "is cut short";
-		else if (item->range.offset < hole.to &&
-			 hole.from < item->range.offset + item->range.length)
+		else if (item->range.offset < hole.to && hole.from < range_end(&item->range))
 			item->problem = "is not as it was encrypted";
 		else
 			item->bytes = (struct span){ (const char *)bytes.data + start,
@@ -184,13 +192,24 @@ void fetch_release(struct fetch *fetch)
 	free(fetch->requests.items);
 }
 
-const struct fetched *fetched_decode(const struct fetched *frames, const struct fetched *anchor,
-				     struct codec *codec, struct buffer *scratch, char *out,
-				     size_t size)
+const struct fetched *fetch_decode(const struct fetch *fetch, struct fetched_extent extent,
+				   struct codec *codec, struct buffer *scratch, char *out,
+				   size_t size)
 {
+	const struct fetched *frames = &fetch->items[extent.frames];
+	const struct fetched *anchor = extent.anchor ? &fetch->items[extent.anchor] : NULL;
 	if (anchor && (anchor->problem || !codec_decode_anchor(codec, anchor->bytes, scratch)))
 		return anchor;
 	struct span prefix = { scratch->data, anchor ? scratch->size : 0 };
 	return !frames->problem && codec_decode(codec, frames->bytes, prefix, out, size) ? NULL
 											 : frames;
+}
+
+struct error *fetch_report_damage(const struct content *content, const struct file *file,
+				  const char *object, const char *how)
+{
+	if (object)
+		damage_record_object(content->dataset, version_witness(content->version), object);
+	return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
+			 *file->path ? " in " : "", content->label, how);
 }

@@ -11,7 +11,7 @@ struct hoard *hoard_plan(const struct file *const files[], size_t count, size_t 
 void hoard_free(struct hoard *hoard);
 
 /* The hoarded stretch that holds all of this range, or NULL. `hoard` may be NULL. */
-struct stretch *hoard_find(const struct hoard *hoard, const struct range *range);
+struct hoarded *hoard_find(const struct hoard *hoard, const struct range *range);
 /* Reads the stretch unless that has been done, and lends its bytes. Thread-safe. */
-struct error *stretch_read(struct stretch *stretch, const struct dataset *dataset,
+struct error *hoarded_read(struct hoarded *hoarded, const struct dataset *dataset,
 			   struct range *range, struct span *out) MUST_USE;

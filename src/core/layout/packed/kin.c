@@ -29,7 +29,7 @@ static uint64_t key_of(const struct likenesses *likenesses, size_t which, uint64
 static uint64_t name_at(const struct kin *kin, size_t place)
 {
 	uint64_t landmark = kin->landmarks[place];
-	return landmark_is_tensors(landmark) && landmark & LANDMARK_FIRST
+	return landmark_is_of_tensor(landmark) && landmark & LANDMARK_FIRST
 		       ? landmark & ~LANDMARK_LAST
 		       : 0;
 }

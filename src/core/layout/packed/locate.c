@@ -115,7 +115,7 @@ static struct error *atlas_read(struct atlas *atlas)
 			ARRAY_PUSH(atlas, (struct place_of_chunk){ pack, entry });
 			index_add(&atlas->by_digest,
 				  index_hash(&entry->digest, sizeof(entry->digest)), number);
-			if (landmark_is_tensors(entry->landmark))
+			if (landmark_is_of_tensor(entry->landmark))
 				add_step(atlas, entry);
 			if (!entry->age && entry->landmark != NO_LANDMARK)
 				index_add(&atlas->by_landmark,
@@ -242,7 +242,7 @@ static struct error *find_anchor(struct tracing *tracing, const struct toc_entry
 		TRY(try_place(tracing, last + i, extent));
 	const char *row =
 		tracing->earlier ? address_as(tracing->earlier->at, ADDRESS_EXTENTS) : NULL;
-	for (struct extent old; row && *row && !extent->anchor.length && extent_parse(&row, &old);)
+	for (struct extent old; row && !extent->anchor.length && extent_parse(&row, &old);)
 		if (!extent_is_list(&old))
 			TRY(try_anchor(tracing, old.anchor.length ? old.anchor : old.frames,
 				       extent));
@@ -346,9 +346,8 @@ static bool write_row(const struct tracing *tracing, uint64_t from, uint64_t siz
 static struct error *read_list(const struct atlas *atlas, struct range list, struct buffer *out)
 {
 	SCOPED(buffer_release) struct buffer frame = { 0 };
-	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
 	TRY(read_range(atlas, list, &frame));
-	if (!decompress_frame(decompressor, buffer_span(&frame), MAX_LIST_TEXT, out))
+	if (!extent_list_decode(buffer_span(&frame), out))
 		buffer_clear(out);
 	return NULL;
 }
@@ -443,11 +442,9 @@ static struct error *rebuild_list(struct spare spare, void *arg)
 static bool is_list(const char *name, struct span bytes, const void *arg)
 {
 	const struct range *range = arg;
-	SCOPED(decompressor_drop) struct decompressor *decompressor = decompressor_new();
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	(void)name;
-	return bytes.size == range->offset + range->length &&
-	       decompress_frame(decompressor, bytes, MAX_LIST_TEXT, &text);
+	return bytes.size == range_end(range) && extent_list_decode(bytes, &text);
 }
 
 static struct error *mend_list(struct mending *mending, const struct file *file, struct extent list,
@@ -492,7 +489,7 @@ static struct error *mend_lists_of(struct mending *mending, const struct file *f
 {
 	const char *row = address_as(file->at, ADDRESS_EXTENTS);
 	struct extent list;
-	for (uint64_t offset = 0; row && *row && extent_parse(&row, &list); offset += list.size) {
+	for (uint64_t offset = 0; row && extent_parse(&row, &list); offset += list.size) {
 		if (!extent_is_list(&list) || json_object_get(mending->settled, list.frames.object))
 			continue;
 		struct error *err = check_list(mending->dataset, &list);

@@ -102,7 +102,7 @@ static bool find_landmark(const struct matcher *matcher, uint64_t landmark, size
 static bool expects_tensor(const struct matcher *matcher)
 {
 	return matcher->expected < matcher->survey->sequence.count &&
-	       landmark_is_tensors(matcher->landmarks[matcher->expected]);
+	       landmark_is_of_tensor(matcher->landmarks[matcher->expected]);
 }
 
 /* The size at which the expected chunk was cut, unless its tensor ended there. */

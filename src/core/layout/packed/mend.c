@@ -67,7 +67,7 @@ struct visit {
 
 static struct error *visit_extents(struct visit *visit, extent_fn *step)
 {
-	return each_extent(visit->ward->shop.mending->dataset, visit->patient->file, step, visit);
+	return extents_each(visit->ward->shop.mending->dataset, visit->patient->file, step, visit);
 }
 
 static struct error *note_extent(const struct extent *extent, uint64_t offset, void *arg)
@@ -221,8 +221,7 @@ static struct error *read_waiting_anchor(struct ward *ward, const struct range *
 {
 	for (uint64_t i = 0, at = 0; i < ward->ranges.count; at += ward->ranges.items[i++].length) {
 		const struct range *range = &ward->ranges.items[i];
-		if (!str_equal(range->object, anchor->object) || anchor->offset < range->offset ||
-		    anchor->offset + anchor->length > range->offset + range->length)
+		if (!range_holds(range, anchor))
 			continue;
 		buffer_clear(&ward->frames);
 		TRY(scratch_read(ward->waiting, at + anchor->offset - range->offset, anchor->length,
@@ -286,7 +285,7 @@ static struct error *treat_extent(const struct extent *extent, uint64_t offset, 
 		return NULL;
 	}
 	buffer_clear(theirs);
-	if (!visit->spare || extent->frames.offset + extent->frames.length > MAX_PACK_SIZE)
+	if (!visit->spare || range_end(&extent->frames) > MAX_PACK_SIZE)
 		return spare_unfit();
 	TRY(fetch(visit, offset, (size_t)extent->size, theirs));
 	hasher_add(visit->hasher, theirs->data, theirs->size);
@@ -469,7 +468,7 @@ static struct error *list_suspects(struct mending *mending, struct harm harm, st
 	EACH_FILE (file, &mending->version->files)
 		if (!err && content_wants(harm.files, file))
 			err = error_ignore(
-				each_extent(mending->dataset, file, suspect_extent, &suspects),
+				extents_each(mending->dataset, file, suspect_extent, &suspects),
 				ERR_DAMAGED);
 	for (size_t i = 0; i < harm.objects->count; i++)
 		suspect(&suspects, object_at_key(harm.objects->items[i]));

@@ -13,14 +13,14 @@ struct models {
 };
 
 /* Files whose paths differ only in their digits, such as a model's, or its optimizer's. */
-struct series {
+struct model_series {
 	uint64_t hash;
 	uint64_t fresh, taken; /* bytes of its new files, and of the chosen ones */
 	size_t chosen;
 };
 
 struct all_series {
-	struct series *items;
+	struct model_series *items;
 	size_t count, capacity;
 	struct index by_hash;
 };
@@ -39,7 +39,7 @@ uint64_t model_series(const char *path)
 	return model_hash_without_digits(path, path + strlen(path));
 }
 
-static struct series *series_of(struct all_series *all, const char *path)
+static struct model_series *series_of(struct all_series *all, const char *path)
 {
 	uint64_t hash = model_series(path);
 	const uint32_t *at;
@@ -47,7 +47,7 @@ static struct series *series_of(struct all_series *all, const char *path)
 		if (all->items[*at].hash == hash)
 			return &all->items[*at];
 	index_add(&all->by_hash, hash, (uint32_t)all->count);
-	ARRAY_PUSH(all, (struct series){ hash });
+	ARRAY_PUSH(all, (struct model_series){ hash });
 	return &all->items[all->count - 1];
 }
 
@@ -58,7 +58,7 @@ static int compare_latest_first(const void *a, const void *b)
 }
 
 /* Takes about twice the new bytes. A log or a note that is added beside a checkpoint is none. */
-static void offer(struct series *series, const struct file *old, struct subset *out)
+static void offer(struct model_series *series, const struct file *old, struct subset *out)
 {
 	if (series->taken >= 2 * series->fresh || old->size / 16 > series->fresh)
 		return;
@@ -75,7 +75,7 @@ static void choose_for_files(const struct models *models, const struct filelist 
 		offer(series_of(all, models->items[i]->path), models->items[i], out);
 
 	/* A file with a new kind of name may follow any model. */
-	struct series strays = { 0 };
+	struct model_series strays = { 0 };
 	for (size_t i = 0; i < all->count; i++)
 		strays.fresh += all->items[i].taken ? 0 : all->items[i].fresh;
 	for (size_t i = 0; i < models->count; i++)
@@ -86,7 +86,7 @@ static void choose_for_stream(const struct models *models, struct all_series *al
 			      struct subset *out)
 {
 	for (size_t i = 0; i < models->count; i++) {
-		struct series *series = series_of(all, models->items[i]->path);
+		struct model_series *series = series_of(all, models->items[i]->path);
 		if (series - all->items < SERIES_FOR_A_STREAM &&
 		    series->chosen++ < MODELS_FOR_A_STREAM)
 			subset_set(out, models->items[i], true);

@@ -11,8 +11,7 @@ static struct error *visit_range(const struct range *range, const struct file *f
 				 const char *damage, stored_fn *visit, void *arg)
 {
 	SCOPED(str_drop) char *key = object_key(range->object);
-	return visit(&(struct stored){ key, range->offset + range->length, true, file, damage },
-		     arg);
+	return visit(&(struct stored){ key, range_end(range), true, file, damage }, arg);
 }
 
 static struct error *visit_extents(struct extent_walk *walk, const struct file *file,

@@ -125,7 +125,7 @@ static struct error *end_chunk(struct packer *packer, struct cut cut)
 				   is_whole_file ? packer->file->path : NULL, cut,
 				   .entry = { .landmark = landmark, .size = packer->chunk_size } };
 	ARRAY_PUSH(batch, item);
-	if (item.likely != NO_CHUNK && landmark_is_tensors(landmark))
+	if (item.likely != NO_CHUNK && landmark_is_of_tensor(landmark))
 		batch->in_tensors += packer->chunk_size;
 	packer->chunks_cut++;
 	packer->chunk_size = 0;
@@ -206,7 +206,7 @@ static void begin_with(struct packer *packer, const struct file *file,
 {
 	packer->file = file;
 	packer->file_start = packer->chunks_cut;
-	packer->compression = 0;
+	packer->compression = COMPRESSION_NONE;
 	for (size_t i = 0; i < start->chunks.count; i++) {
 		ARRAY_PUSH(&packer->sequence, start->chunks.items[i]);
 		resumed_note_use(packer->packs, start->chunks.items[i]);

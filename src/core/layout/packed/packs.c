@@ -49,7 +49,7 @@ static struct error *make_way(struct packs *packs, size_t size)
 }
 
 /* Starts sending a pack. The next open pack takes over the memory of a pack that has been sent. */
-static struct error *seal(struct packs *packs, struct open_pack *pack)
+static struct error *close_pack(struct packs *packs, struct open_pack *pack)
 {
 	TRY(make_way(packs, pack->bytes.size));
 	struct sent_pack *slot = ring_next(&packs->ring);
@@ -72,13 +72,17 @@ static struct error *seal(struct packs *packs, struct open_pack *pack)
 	return NULL;
 }
 
+static size_t kind_of_privacy(unsigned withheld)
+{
+	if (withheld == WITHHELD_UNLESS_CHOSEN)
+		return KINDS_OF_PRIVACY - 1;
+	return (withheld & 070 ? 2U : 0U) + (withheld & 007 ? 1U : 0U);
+}
+
 static struct open_pack *pack_for(struct packs *packs, const struct frame *frame)
 {
 	bool is_apart = frame->entry.age && !frame->is_gathered && packs->deltas > MIXED_BYTES;
-	if (frame->withheld == WITHHELD_UNLESS_CHOSEN)
-		return &packs->open[8 + is_apart];
-	return &packs->open[(frame->withheld & 070 ? 4 : 0) + (frame->withheld & 007 ? 2 : 0) +
-			    is_apart];
+	return &packs->open[2 * kind_of_privacy(frame->withheld) + is_apart];
 }
 
 static bool has_room(const struct packs *packs, const struct open_pack *pack,
@@ -96,12 +100,12 @@ static bool has_room(const struct packs *packs, const struct open_pack *pack,
  * A trail can be followed only as far as all its chunks are stored. So a pack that fills slowly,
  * such as the one with a checkpoint's header, must not stay open until the end.
  */
-static struct error *seal_laggards(struct packs *packs)
+static struct error *close_laggards(struct packs *packs)
 {
 	uint64_t most = GREATER(most_at_risk(packs), packs->added / PART_AT_RISK);
 	for (size_t i = 0; packs->leaves_trail && i < COUNT_OF(packs->open); i++)
 		if (packs->open[i].name && packs->added - packs->open[i].opened > most)
-			TRY(seal(packs, &packs->open[i]));
+			TRY(close_pack(packs, &packs->open[i]));
 	return NULL;
 }
 
@@ -112,8 +116,8 @@ struct error *packs_add(struct packs *packs, const struct frame *frame, struct r
 	struct toc_entry entry = frame->entry;
 	if (pack->name && !has_room(packs, pack, frame)) {
 		packs->is_large = true;
-		TRY(seal(packs, pack));
-		TRY(seal_laggards(packs));
+		TRY(close_pack(packs, pack));
+		TRY(close_laggards(packs));
 	}
 	if (!pack->name) {
 		pack->name = deposit_new_name(packs->deposit, "", PACK_SUFFIX);
@@ -140,7 +144,7 @@ struct error *packs_close(struct packs *packs)
 {
 	for (size_t i = 0; i < COUNT_OF(packs->open); i++)
 		if (packs->open[i].name)
-			TRY(seal(packs, &packs->open[i]));
+			TRY(close_pack(packs, &packs->open[i]));
 	return NULL;
 }
 

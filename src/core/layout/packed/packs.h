@@ -7,6 +7,8 @@
 #include "core/layout/packed/stock.h"
 
 #define MOST_PACKS_SENT 8
+/* Closed to nobody, to others, to the group, or to both; and WITHHELD_UNLESS_CHOSEN. */
+#define KINDS_OF_PRIVACY 5
 
 struct packs {
 	struct layout_writer *writer;
@@ -30,7 +32,7 @@ struct packs {
 		char *name;
 		struct buffer bytes, handover;
 		struct toc toc;
-	} open[10];
+	} open[2 * KINDS_OF_PRIVACY];
 
 	struct sent_pack {
 		struct packs *packs;

@@ -6,7 +6,6 @@
 
 #include "base/ring.h"
 #include "core/layout/packed/fetch.h"
-#include "core/pool/damage.h"
 
 /* What one extent has given. */
 struct piece {
@@ -15,8 +14,7 @@ struct piece {
 	struct span bytes;
 	char *damage;  /* why the extent has given nothing, or NULL */
 	char *culprit; /* the damaged object, if that is known */
-
-	size_t frames, anchor; /* places in the fetch; the anchor's is 0 if there is none */
+	struct fetched_extent fetched;
 };
 
 struct window {
@@ -80,9 +78,8 @@ static char *describe(const struct fetched *item)
 /* Returns the range that has kept the piece from being decoded, or NULL. */
 static const struct fetched *decode(struct window *window, const struct piece *piece, char *out)
 {
-	const struct fetched *items = window->fetch.items;
-	return fetched_decode(&items[piece->frames], piece->anchor ? &items[piece->anchor] : NULL,
-			      &window->codec, &window->anchor, out, piece->bytes.size);
+	return fetch_decode(&window->fetch, piece->fetched, &window->codec, &window->anchor, out,
+			    piece->bytes.size);
 }
 
 static struct error *fill(void *arg)
@@ -152,9 +149,7 @@ static void take_next(struct windows *windows, struct window *window)
 	struct piece piece = { windows->files[windows->planned],
 			       windows->next_starts_file,
 			       { .size = (size_t)next->size } };
-	piece.frames = fetch_add(&window->fetch, &next->frames);
-	if (next->anchor.length)
-		piece.anchor = fetch_add(&window->fetch, &next->anchor);
+	piece.fetched = fetch_add_extent(&window->fetch, next);
 	ARRAY_PUSH(window, piece);
 	windows->next.size = 0;
 	windows->next_starts_file = false;
@@ -266,13 +261,9 @@ static struct error *file_read(struct source *source, struct span *out)
 	if (opened->piece == window->count || window->items[opened->piece].file != file)
 		return NULL;
 	const struct piece *piece = &window->items[opened->piece++];
-	const struct content *content = &opened->reader->content;
-	if (piece->culprit)
-		damage_record_object(content->dataset, version_witness(content->version),
-				     piece->culprit);
 	if (piece->damage)
-		return error_new(ERR_DAMAGED, "%s%s%s is damaged: %s", file->path,
-				 *file->path ? " in " : "", content->label, piece->damage);
+		return fetch_report_damage(&opened->reader->content, file, piece->culprit,
+					   piece->damage);
 	size_t skipped = opened->has_begun ? 0 : (size_t)(windows->from - windows->start);
 	opened->has_begun = true;
 	*out = (struct span){ (const char *)piece->bytes.data + skipped,

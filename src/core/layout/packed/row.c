@@ -45,7 +45,7 @@ static bool join(struct extent *extent, const struct extent *next)
 	if (extent->anchor.length || next->anchor.length || extent->stands_alone ||
 	    next->stands_alone || extent->frames.width || next->frames.width ||
 	    extent->size + next->size > LARGEST_JOINED ||
-	    extent->frames.offset + extent->frames.length != next->frames.offset ||
+	    range_end(&extent->frames) != next->frames.offset ||
 	    !str_equal(extent->frames.object, next->frames.object))
 		return false;
 	extent->frames.length += next->frames.length;

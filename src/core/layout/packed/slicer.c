@@ -130,9 +130,10 @@ unsigned cut_width(struct cut cut, struct span chunk)
 
 static struct error *show(struct chunk_sink *sink, struct cut cut)
 {
-	struct error *err = cut.is_made ? sink->take(sink, buffer_span(&sink->chunk), cut) : NULL;
-	if (cut.is_made)
-		buffer_clear(&sink->chunk);
+	if (!cut.is_made)
+		return NULL;
+	struct error *err = sink->take(sink, buffer_span(&sink->chunk), cut);
+	buffer_clear(&sink->chunk);
 	return err;
 }
 

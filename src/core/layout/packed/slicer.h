@@ -18,7 +18,7 @@
 #define LANDMARK_FIRST (2ULL << 56)
 #define LANDMARK_LAST (1ULL << 56)
 
-static inline bool landmark_is_tensors(uint64_t landmark)
+static inline bool landmark_is_of_tensor(uint64_t landmark)
 {
 	return (landmark & LANDMARK_OF_TENSOR) == LANDMARK_OF_TENSOR;
 }

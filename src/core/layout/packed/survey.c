@@ -19,7 +19,7 @@ enum promise {
 #define BEARABLE_WASTE (256 * KIB)
 
 /* An extent of a base's file. */
-struct use {
+struct base_extent {
 	struct surveyed_file *file;
 	const struct file *old;
 	uint32_t size;
@@ -32,7 +32,7 @@ struct surveying {
 	struct survey *survey;
 	struct census census; /* its packs have the same numbers in the stock */
 	struct {
-		struct use *items;
+		struct base_extent *items;
 		size_t count, capacity;
 	} uses;
 	uint32_t *first_chunks; /* for each pack, its first chunk in the stock */
@@ -107,7 +107,7 @@ static struct error *note_file(struct surveying *surveying, const struct base *b
 				!damage_covers_object(base->content->shunned, extent.frames.object);
 			continue;
 		}
-		struct use use = { out, file, (uint32_t)extent.size };
+		struct base_extent use = { out, file, (uint32_t)extent.size };
 		use.frames = note_range(surveying, base, file, &extent.frames, extent.size);
 		use.anchor = note_range(surveying, base, file, &extent.anchor, 0);
 		ARRAY_PUSH(&surveying->uses, use);
@@ -166,7 +166,7 @@ static bool is_sound(const struct surveying *surveying, uint32_t number)
 static void judge_files(struct surveying *surveying)
 {
 	for (size_t i = 0; i < surveying->uses.count; i++) {
-		const struct use *use = &surveying->uses.items[i];
+		const struct base_extent *use = &surveying->uses.items[i];
 		const struct pack *pack = &surveying->census.items[use->frames.pack];
 		use->file->usable &= is_sound(surveying, use->frames.pack) &&
 				     is_sound(surveying, use->anchor.pack);
@@ -232,7 +232,7 @@ static void choose_tables(struct surveying *surveying)
 	SCOPED(memory_drop) uint8_t *promises = memory_zeroed(census->count, 1);
 	find_reading(surveying, &reading);
 	for (size_t i = 0; i < surveying->uses.count; i++) {
-		const struct use *use = &surveying->uses.items[i];
+		const struct base_extent *use = &surveying->uses.items[i];
 		uint8_t promise = (uint8_t)promise_of(surveying, &reading, use->old);
 		promises[use->frames.pack] = GREATER(promises[use->frames.pack], promise);
 		if (use->anchor.pack != NO_PACK)
@@ -297,7 +297,7 @@ static uint32_t chunks_at(const struct surveying *surveying, struct spot spot, s
 }
 
 /* Adds an extent's chunks to the sequence. Returns false if the packs' tables do not match it. */
-static bool follow(struct surveying *surveying, const struct use *use)
+static bool follow(struct surveying *surveying, const struct base_extent *use)
 {
 	struct chunk *chunks = surveying->stock->items;
 	size_t count;
@@ -325,7 +325,7 @@ static void follow_all(struct surveying *surveying)
 {
 	struct survey *survey = surveying->survey;
 	for (size_t i = 0; i < surveying->uses.count; i++) {
-		const struct use *use = &surveying->uses.items[i];
+		const struct base_extent *use = &surveying->uses.items[i];
 		struct surveyed_file *file = use->file;
 		if (!i || use->file != use[-1].file)
 			file->first = (uint32_t)survey->sequence.count;

@@ -1,10 +1,12 @@
 #include "core/layout/packed/toc.h"
+
 #include "base/compress.h"
 #include "core/layout/packed/slicer.h"
 
-/* zstd passes over a frame that starts with this number and its own length. */
-#define SKIPPABLE_FRAME 0x184D2A5DU
+/* zstd passes over a frame that starts with one of these numbers and its own length. */
 #define HANDOVER_FRAME 0x184D2A5BU
+#define LABEL_FRAME 0x184D2A5CU
+#define TABLE_FRAME 0x184D2A5DU
 #define HEADER_SIZE 8
 #define ENTRY_SIZE 64
 /* The number of entries, and a checksum of all that comes before it in the table. */
@@ -13,13 +15,16 @@
 #define USUAL_TABLE (20 * KIB)
 #define LONGEST_GUESS (64 * KIB)
 
+static void append_skippable(uint32_t kind, struct span bytes, struct buffer *object)
+{
+	buffer_add_little(object, kind, 4);
+	buffer_add_little(object, bytes.size, 4);
+	buffer_add(object, bytes.data, bytes.size);
+}
+
 void label_append(const char *name, struct buffer *object)
 {
-	/* The frame's number and its length, little-endian. A name is shorter than 256 bytes. */
-	const unsigned char header[HEADER_SIZE] = { 0x5C, 0x2A, 0x4D, 0x18,
-						    (unsigned char)strlen(name) };
-	buffer_add(object, header, sizeof(header));
-	buffer_add(object, name, strlen(name));
+	append_skippable(LABEL_FRAME, (struct span){ name, strlen(name) }, object);
 }
 
 size_t label_size(const char *name)
@@ -63,14 +68,23 @@ size_t toc_label_size(const char *name)
 	return label_size(name) + ENTRY_SIZE;
 }
 
-/* A label's entry has a digest of zeros, which no chunk has. A size of 0 would not be valid. */
+/*
+ * The entry of a frame that is no chunk, and goes from `start` to the end of the buffer. It has a
+ * digest of zeros, which no chunk has, and a size of 1, since toc_decode() refuses a size of 0.
+ */
+static struct toc_entry skippable_entry(const struct buffer *pack, size_t start)
+{
+	struct span frame = { pack->data + start, pack->size - start };
+	return (struct toc_entry){ .checksum = toc_checksum(frame),
+				   .length = (uint32_t)frame.size,
+				   .size = 1 };
+}
+
 static struct toc_entry label_entry(const char *name)
 {
 	SCOPED(buffer_release) struct buffer label = { 0 };
 	label_append(name, &label);
-	return (struct toc_entry){ .checksum = toc_checksum(buffer_span(&label)),
-				   .length = (uint32_t)label.size,
-				   .size = 1 };
+	return skippable_entry(&label, 0);
 }
 
 enum toc_label toc_check_label(const struct toc *toc, const char *name)
@@ -90,10 +104,7 @@ void toc_pad(const struct dataset *dataset, struct toc *toc, const char *name, s
 	if (!keyring_padding(dataset, size))
 		return;
 	compress_pad(HEADER_SIZE + keyring_padding(dataset, size + HEADER_SIZE + ENTRY_SIZE), pack);
-	struct span frame = { pack->data + start, pack->size - start };
-	ARRAY_PUSH(toc, (struct toc_entry){ .checksum = toc_checksum(frame),
-					    .length = (uint32_t)frame.size,
-					    .size = 1 });
+	ARRAY_PUSH(toc, skippable_entry(pack, start));
 }
 
 void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
@@ -101,7 +112,7 @@ void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
 	label_append(name, pack);
 	ARRAY_PUSH(toc, label_entry(name));
 	size_t start = pack->size;
-	buffer_add_little(pack, SKIPPABLE_FRAME, 4);
+	buffer_add_little(pack, TABLE_FRAME, 4);
 	buffer_add_little(pack, toc_size(toc->count) - HEADER_SIZE, 4);
 	for (size_t i = 0; i < toc->count; i++) {
 		const struct toc_entry *entry = &toc->items[i];
@@ -130,12 +141,10 @@ size_t toc_handover_size(size_t handover)
 void toc_add_handover(struct toc *toc, struct span handover, struct buffer *pack)
 {
 	size_t start = pack->size;
-	buffer_add_little(pack, HANDOVER_FRAME, 4);
-	buffer_add_little(pack, handover.size, 4);
-	buffer_add(pack, handover.data, handover.size);
-	struct span frame = { pack->data + start, pack->size - start };
-	ARRAY_PUSH(toc, (struct toc_entry){ handover_digest, .checksum = toc_checksum(frame),
-					    .length = (uint32_t)frame.size, .size = 1 });
+	append_skippable(HANDOVER_FRAME, handover, pack);
+	struct toc_entry entry = skippable_entry(pack, start);
+	entry.digest = handover_digest;
+	ARRAY_PUSH(toc, entry);
 }
 
 struct error *toc_read_handover(const struct dataset *dataset, const char *name,
@@ -184,7 +193,7 @@ bool toc_decode(struct span tail, uint64_t pack_size, struct toc *out)
 		return false;
 	const unsigned char *end = (const unsigned char *)tail.data + tail.size, *at = end - size;
 	if (toc_checksum((struct span){ at, size - 8 }) != little_endian(end - 8, 8) ||
-	    take_number(&at, 4) != SKIPPABLE_FRAME || take_number(&at, 4) != size - HEADER_SIZE)
+	    take_number(&at, 4) != TABLE_FRAME || take_number(&at, 4) != size - HEADER_SIZE)
 		return false;
 
 	uint64_t offset = 0;
@@ -266,10 +275,7 @@ bool toc_recall(const struct dataset *dataset, const char *name, struct toc *out
 
 bool toc_decode_whole(struct span pack, struct toc *out)
 {
-	bool is_whole = toc_decode(pack, pack.size, out);
-	for (size_t i = 0; i < out->count; i++)
-		is_whole &= toc_matches(&out->items[i], pack);
-	return is_whole;
+	return toc_decode(pack, pack.size, out) && toc_matches_all(out, pack);
 }
 
 struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
@@ -289,12 +295,17 @@ static int compare_offsets(const void *offset, const void *entry)
 	return (one > other) - (one < other);
 }
 
+const struct toc_entry *toc_entry_at(const struct toc *toc, uint32_t offset)
+{
+	return toc->count ? bsearch(&offset, toc->items, toc->count, sizeof(*toc->items),
+				    compare_offsets)
+			  : NULL;
+}
+
 const struct toc_entry *toc_find(const struct toc *toc, uint32_t offset, uint32_t length,
 				 size_t *count)
 {
-	const struct toc_entry *first = toc->count ? bsearch(&offset, toc->items, toc->count,
-							     sizeof(*first), compare_offsets)
-						   : NULL;
+	const struct toc_entry *first = toc_entry_at(toc, offset);
 	uint64_t covered = 0;
 	for (*count = 0; first && covered < length && first + *count < toc->items + toc->count;)
 		covered += first[(*count)++].length;
@@ -316,11 +327,19 @@ bool toc_matches(const struct toc_entry *entry, struct span pack)
 					   entry->length }) == entry->checksum;
 }
 
+bool toc_matches_all(const struct toc *toc, struct span pack)
+{
+	for (size_t i = 0; i < toc->count; i++)
+		if (!toc_matches(&toc->items[i], pack))
+			return false;
+	return toc->count > 0;
+}
+
 struct extent toc_extent(const char *pack, const struct toc_entry *entry)
 {
 	struct extent extent = { { .offset = entry->offset, entry->length, entry->width },
 				 .size = entry->size,
-				 .stands_alone = landmark_is_tensors(entry->landmark) };
+				 .stands_alone = landmark_is_of_tensor(entry->landmark) };
 	stpncpy(extent.frames.object, pack, sizeof(extent.frames.object) - 1);
 	return extent;
 }

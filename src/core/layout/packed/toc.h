@@ -87,6 +87,8 @@ bool toc_recall(const struct dataset *dataset, const char *name, struct toc *out
 /* As toc_read(), but reads all of the pack, and leaves `out` empty if any frame is damaged. */
 struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
 			     struct buffer *pack, struct toc *out) MUST_USE;
+/* The entry whose frame starts at this offset, or NULL. */
+const struct toc_entry *toc_entry_at(const struct toc *toc, uint32_t offset);
 /* The first of the `count` entries whose frames fill exactly this range, or NULL. */
 const struct toc_entry *toc_find(const struct toc *toc, uint32_t offset, uint32_t length,
 				 size_t *count);
@@ -96,6 +98,8 @@ uint64_t toc_bytes_of(const struct toc_entry *entries, size_t count);
 struct extent toc_extent(const char *pack, const struct toc_entry *entry);
 /* Does the entry's frame, within the bytes of the whole pack, match its checksum? */
 bool toc_matches(const struct toc_entry *entry, struct span pack);
+/* False for an empty table too. */
+bool toc_matches_all(const struct toc *toc, struct span pack);
 
 /*
  * A pack or a list ends with a label: a zstd skippable frame that holds the object's own name.

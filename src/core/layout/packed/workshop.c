@@ -11,19 +11,6 @@ static uint64_t image_start(const struct workshop *shop, const struct wreck *wre
 	return (uint64_t)(wreck - shop->items) * MAX_PACK_SIZE;
 }
 
-static uint32_t end_of(const struct range *range)
-{
-	return range->offset + range->length;
-}
-
-static bool all_match(const struct toc *toc, struct span pack)
-{
-	bool is_whole = toc->count;
-	for (size_t i = 0; is_whole && i < toc->count; i++)
-		is_whole = toc_matches(&toc->items[i], pack);
-	return is_whole;
-}
-
 bool pack_is_genuine(const char *name, struct span pack)
 {
 	SCOPED(toc_release) struct toc toc = { 0 };
@@ -85,8 +72,9 @@ struct wreck *workshop_find(const struct workshop *shop, const char *name)
 
 static struct wreck *wreck_of(const struct workshop *shop, const struct range *range)
 {
-	return range->length && end_of(range) <= MAX_PACK_SIZE ? workshop_find(shop, range->object)
-							       : NULL;
+	return range->length && range_end(range) <= MAX_PACK_SIZE
+		       ? workshop_find(shop, range->object)
+		       : NULL;
 }
 
 static bool note_use(struct workshop *shop, struct extent extent, const struct file *file)
@@ -149,7 +137,7 @@ struct error *workshop_write(struct workshop *shop, const struct range *range, c
 	if (!wreck)
 		return NULL;
 	wreck->is_changed = true;
-	wreck->size = GREATER(wreck->size, end_of(range));
+	wreck->size = GREATER(wreck->size, range_end(range));
 	return scratch_write(shop->images, image_start(shop, wreck) + range->offset,
 			     (struct span){ frames, range->length });
 }
@@ -181,7 +169,7 @@ static void sort_uses(struct wreck *wreck)
 		if (kept && !compare_uses(use, &wreck->uses.items[kept - 1]))
 			continue;
 		ARRAY_PUSH(&wreck->edges, use->extent.frames.offset);
-		ARRAY_PUSH(&wreck->edges, end_of(&use->extent.frames));
+		ARRAY_PUSH(&wreck->edges, range_end(&use->extent.frames));
 		wreck->uses.items[kept++] = *use;
 	}
 	wreck->uses.count = kept;
@@ -199,7 +187,7 @@ static struct error *assess(struct workshop *shop, struct wreck *wreck)
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	sort_uses(wreck);
 	TRY(read_image(shop, wreck, &bytes));
-	bool seems_whole = all_match(&wreck->toc, buffer_span(&bytes));
+	bool seems_whole = toc_matches_all(&wreck->toc, buffer_span(&bytes));
 	for (size_t i = 0; i < wreck->uses.count; i++) {
 		struct use *use = &wreck->uses.items[i];
 		TRY(workshop_decode(shop, &use->extent, &bytes));
@@ -219,20 +207,11 @@ struct error *workshop_assess(struct workshop *shop)
 	return NULL;
 }
 
-static int compare_offset_to_entry(const void *offset, const void *entry)
-{
-	return compare_numbers(*(const uint32_t *)offset,
-			       ((const struct toc_entry *)entry)->offset);
-}
-
 const struct toc_entry *wreck_entry_at(const struct wreck *wreck, uint32_t offset)
 {
-	size_t chunks =
-		wreck->toc.count - (toc_check_label(&wreck->toc, wreck->name) != TOC_UNLABELLED);
-	return wreck->is_foreign || !chunks
-		       ? NULL
-		       : bsearch(&offset, wreck->toc.items, chunks, sizeof(struct toc_entry),
-				 compare_offset_to_entry);
+	struct toc without_label = wreck->toc;
+	without_label.count -= toc_check_label(&wreck->toc, wreck->name) != TOC_UNLABELLED;
+	return wreck->is_foreign ? NULL : toc_entry_at(&without_label, offset);
 }
 
 size_t wreck_edge_after(const struct wreck *wreck, uint32_t offset)
@@ -312,11 +291,11 @@ static struct error *list_frames(struct listing *listing)
 	uint32_t last_edge = wreck->edges.items[wreck->edges.count - 1];
 	for (uint32_t at = 0; at < last_edge || wreck_entry_at(wreck, at);) {
 		for (; next < end && next->extent.frames.offset <= at; next++)
-			if (end_of(&next->extent.frames) > end_of(&widest->extent.frames))
+			if (range_end(&next->extent.frames) > range_end(&widest->extent.frames))
 				widest = next;
 		const struct toc_entry *old = wreck_entry_at(wreck, at);
-		bool is_used =
-			widest->extent.frames.offset <= at && at < end_of(&widest->extent.frames);
+		bool is_used = widest->extent.frames.offset <= at &&
+			       at < range_end(&widest->extent.frames);
 		uint32_t limit = old && !is_used ? at + old->length
 						 : wreck->edges.items[wreck_edge_after(wreck, at)];
 		struct toc_entry entry = { .offset = at };
@@ -394,7 +373,7 @@ struct error *workshop_deliver(struct workshop *shop, struct wreck *wreck)
 		return NULL;
 	}
 	TRY(read_image(shop, wreck, &pack));
-	bool is_whole = !wreck->is_foreign && all_match(&wreck->toc, buffer_span(&pack));
+	bool is_whole = !wreck->is_foreign && toc_matches_all(&wreck->toc, buffer_span(&pack));
 	if (!is_whole && outcome.is_right) {
 		TRY(renew_table(shop, wreck, &pack, &is_whole));
 		wreck->is_changed |= is_whole;
@@ -404,21 +383,4 @@ struct error *workshop_deliver(struct workshop *shop, struct wreck *wreck)
 	if (!wreck->is_changed && !(wreck->has_hole && is_whole))
 		return NULL;
 	return patch_object(mending, wreck->name, buffer_span(&pack), wreck->withheld, is_whole);
-}
-
-struct error *each_extent(const struct dataset *dataset, const struct file *file, extent_fn *visit,
-			  void *arg)
-{
-	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
-	extent_walk_start(&walk, dataset, file);
-	for (uint64_t offset = 0;;) {
-		struct extent extent;
-		TRY(extent_walk_next(&walk, &extent));
-		if (!extent.size)
-			return NULL;
-		if (extent_is_list(&extent))
-			continue;
-		TRY(visit(&extent, offset, arg));
-		offset += extent.size;
-	}
 }

@@ -86,8 +86,3 @@ size_t wreck_edge_after(const struct wreck *wreck, uint32_t offset);
  * so the wreck gets a table only if every use is right.
  */
 struct error *workshop_deliver(struct workshop *shop, struct wreck *wreck) MUST_USE;
-
-typedef struct error *extent_fn(const struct extent *extent, uint64_t offset, void *arg);
-/* Visits the extents that are no lists, each with its offset in the file. */
-struct error *each_extent(const struct dataset *dataset, const struct file *file, extent_fn *visit,
-			  void *arg) MUST_USE;

@@ -130,30 +130,39 @@ struct error *packed_put(struct layout_writer *writer, const struct plan *plan,
 	return packer_run(&packed->packs, &packed->logbook, survey, plan->content, &left, out);
 }
 
-/* Leaves the row empty if the file lies in no pack that is gathered. */
-static struct error *gather_file(struct packed_writer *packed, struct extent_walk *walk,
-				 const struct file *file, struct row *out)
+struct moving {
+	struct packed_writer *packed;
+	struct row *row;
+};
+
+static struct error *stop_if_gathered(const struct extent *extent, uint64_t offset, void *gathering)
 {
-	bool moves = false;
-	for (int pass = 0; pass < 1 + moves; pass++) {
-		extent_walk_start(walk, packed->deposit.dataset, file);
-		for (;;) {
-			struct extent extent;
-			TRY(extent_walk_next(walk, &extent));
-			if (!extent.size)
-				break;
-			moves |= gathering_takes(&packed->gathering, &extent);
-			if (pass && !extent_is_list(&extent))
-				TRY(gathering_move(&packed->gathering, &packed->packs, &extent,
-						   out));
-		}
-	}
-	return NULL;
+	(void)offset;
+	return gathering_takes(gathering, extent) ? error_stop() : NULL;
+}
+
+static struct error *move_extent(const struct extent *extent, uint64_t offset, void *arg)
+{
+	const struct moving *moving = arg;
+	(void)offset;
+	return gathering_move(&moving->packed->gathering, &moving->packed->packs, extent,
+			      moving->row);
+}
+
+/* Leaves the row empty if the file lies in no pack that is gathered. */
+static struct error *gather_file(struct packed_writer *packed, const struct file *file,
+				 struct row *out)
+{
+	const struct dataset *dataset = packed->deposit.dataset;
+	struct error *err = extents_each(dataset, file, stop_if_gathered, &packed->gathering);
+	if (!error_catch(&err, ERR_STOP))
+		return err;
+	return extents_each(dataset, file, move_extent, &(struct moving){ packed, out });
 }
 
 /* Gives a file its final address: in the packs that it is gathered into, and short enough. */
-static struct error *settle_address(struct packed_writer *packed, struct extent_walk *walk,
-				    const struct file *file, struct placing *out)
+static struct error *settle_address(struct packed_writer *packed, const struct file *file,
+				    struct placing *out)
 {
 	const struct base *base = bases_first_shared(packed->writer.to.bases);
 	const char *text = file->at.text;
@@ -164,7 +173,7 @@ static struct error *settle_address(struct packed_writer *packed, struct extent_
 		return NULL;
 	bool has_lists = strstr(text, LIST_SUFFIX);
 	if (packed->gathering.count && !(has_lists && base->kept))
-		TRY(gather_file(packed, walk, file, &row));
+		TRY(gather_file(packed, file, &row));
 	if (*row_text(&row))
 		text = row_text(&row);
 	else if (has_lists)
@@ -181,12 +190,10 @@ static struct error *settle_address(struct packed_writer *packed, struct extent_
 static struct error *settle_addresses(struct packed_writer *packed, struct record *manifest)
 {
 	const struct filelist *files = &manifest->files;
-	SCOPED(extent_walk_release) struct extent_walk walk = { 0 };
 	packed->final.items = memory_zeroed(files->count, sizeof(struct placing));
 	EACH_FILE (file, files) {
 		struct file placed = filelist_placed(files, manifest->placings, file);
-		TRY(settle_address(packed, &walk, &placed,
-				   &packed->final.items[file - files->items]));
+		TRY(settle_address(packed, &placed, &packed->final.items[file - files->items]));
 	}
 	manifest->placings = packed->final.items;
 	return NULL;
