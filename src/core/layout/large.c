@@ -124,8 +124,8 @@ static bool has_same(const json_t *a, const json_t *b, const char *field)
 }
 
 /* With `present`, leaves out the parts whose receipts are not among those. */
-static struct account gather(const json_t *lines, const json_t *about,
-			     const struct strlist *present)
+static struct account collect_parts(const json_t *lines, const json_t *about,
+				    const struct strlist *present)
 {
 	struct account account = { about };
 	const json_t *line;
@@ -173,7 +173,7 @@ static struct error *weigh_upload(struct large *large, const json_t *line)
 	TRY(error_ignore(store_list_parts(pool_of(large), record_text(line, "at"),
 					  record_text(line, "id"), &present),
 			 ERR_DENIED, ERR_UNSUPPORTED, ERR_FAILED));
-	keep_fuller(&large->upload, gather(large->lines, line, &present));
+	keep_fuller(&large->upload, collect_parts(large->lines, line, &present));
 	return NULL;
 }
 
@@ -228,7 +228,7 @@ static void find_finished(struct large *large)
 	const json_t *line;
 	for (size_t i = 0; (line = json_array_get(large->lines, i)); i++)
 		if (rerun_has_file(large->logbook, line, large->file))
-			keep_fuller(&large->finished, gather(large->lines, line, NULL));
+			keep_fuller(&large->finished, collect_parts(large->lines, line, NULL));
 	/* Only the parts before the first gap can be compared. */
 	for (size_t i = 0; i < large->finished.count; i++)
 		if (!large->finished.items[i].receipt)

@@ -45,11 +45,6 @@ struct error *logbook_stop(struct logbook *logbook, struct error *err)
 	return err;
 }
 
-struct error *logbook_flush(struct logbook *logbook)
-{
-	return store_flush_scattered(logbook->deposit->store, &logbook->taken);
-}
-
 void logbook_end(struct logbook *logbook, bool discard)
 {
 	INTERRUPT_HOLD_OFF();
@@ -64,7 +59,6 @@ void logbook_end(struct logbook *logbook, bool discard)
 	notes_release(&logbook->earlier);
 	buffer_release(&logbook->lines);
 	strlist_release(&logbook->written);
-	strlist_release(&logbook->taken);
 	json_decref(logbook->uploads);
 }
 
@@ -140,9 +134,7 @@ void logbook_learn_hash(struct content *content, const struct file *file, struct
 void logbook_take(struct logbook *logbook, const char *object, uint64_t bytes)
 {
 	layout_note_resumed(logbook->writer, object, bytes);
-	pthread_mutex_lock(&logbook->lock);
-	strlist_add(&logbook->taken, object);
-	pthread_mutex_unlock(&logbook->lock);
+	deposit_adopt(logbook->deposit, object);
 }
 
 static uint64_t step_of(const struct logbook *logbook)

@@ -24,7 +24,6 @@ struct logbook {
 	struct buffer lines; /* for the next note */
 	unsigned withheld;
 	struct strlist written; /* the names of objects that are of no use after the commit */
-	struct strlist taken;	/* those of the objects that come from earlier runs */
 	json_t *uploads;	/* the id of each object's upload, while we hold that */
 };
 
@@ -36,8 +35,6 @@ void logbook_expect(struct logbook *logbook, const struct content *content,
 		    const struct subset *left);
 /* Takes the error with which the writing has ended, and returns it. Notes what was done by then. */
 struct error *logbook_stop(struct logbook *logbook, struct error *err) MUST_USE;
-/* Makes durable the objects that were taken from earlier runs. */
-struct error *logbook_flush(struct logbook *logbook) MUST_USE;
 /* As a layout's `end`. Unless the save is suspended, no note and no upload stays. */
 void logbook_end(struct logbook *logbook, bool discard);
 

@@ -2,7 +2,7 @@
 
 #include "base/report.h"
 #include "core/layout/layout.h"
-#include "core/layout/paging.h"
+#include "core/layout/marker.h"
 #include "core/layout/patch.h"
 #include "core/pool/replace.h"
 #include "core/version/manifest.h"

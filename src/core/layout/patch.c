@@ -123,7 +123,8 @@ static struct error *prepare(const struct replacement *replacement)
 }
 
 /* `spare` is NULL for an empty file. */
-static struct error *send(const struct replacement *replacement, const struct spare *spare)
+static struct error *write_replacement(const struct replacement *replacement,
+				       const struct spare *spare)
 {
 	const struct file *file = replacement->file;
 	struct store_write how = { WRITE_REPLACE, file->size, file->executable,
@@ -168,9 +169,9 @@ static struct error *replace_with(struct spare spare, void *arg)
 	if (mending->dry_run)
 		return NULL;
 	/* A collector takes an unfinished write in the pool for a leftover, so try once more. */
-	struct error *err = WITH_RESTARTS(RESTARTS, send(replacement, &spare));
+	struct error *err = WITH_RESTARTS(RESTARTS, write_replacement(replacement, &spare));
 	return object_at_key(replacement->full_key) && error_catch(&err, ERR_FAILED)
-		       ? send(replacement, &spare)
+		       ? write_replacement(replacement, &spare)
 		       : err;
 }
 
@@ -237,7 +238,7 @@ static struct error *replace_alone(struct replacement *replacement)
 	bool done = !file->size;
 	TRY(learn_privacy(mending, replacement->full_key, &replacement->withheld));
 	if (!file->size && !mending->dry_run)
-		TRY(send(replacement, NULL));
+		TRY(write_replacement(replacement, NULL));
 	if (first)
 		TRY(link_to_mended(replacement, first, &done));
 	if (!done)

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "core/dataset/series.h"
 #include "core/dataset/side_file.h"
+#include "core/layout/marker.h"
 #include "core/layout/paging.h"
 #include "core/layout/patch.h"
 #include "core/layout/whole.h"
@@ -216,7 +217,6 @@ static struct error *shared_finish(struct layout_writer *writer, struct record *
 {
 	struct shared_writer *shared = (struct shared_writer *)writer;
 	TRY(paging_write(&writer->to, &shared->deposit, manifest));
-	TRY(logbook_flush(&shared->logbook));
 	shared->has_laid = shared->tripwires.count > 0;
 	/* A policy may allow writing only to the folders that earlier releases used. */
 	TRY(error_ignore(tripwires_lay(writer->to.dataset, &shared->tripwires), ERR_DENIED));

@@ -87,6 +87,6 @@ static struct error *stop_at_file(const char *name, const struct store_info *inf
 struct error *tripwires_remove_if_pool_empty(const struct dataset *dataset)
 {
 	bool found = false;
-	TRY(error_ignore(store_walk(dataset->store, OBJECTS_DIR, stop_at_file, &found), ERR_STOP));
+	TRY(store_walk(dataset->store, OBJECTS_DIR, stop_at_file, &found));
 	return found ? NULL : tripwires_remove(dataset);
 }

@@ -2,6 +2,7 @@
 #include "core/layout/packed/packed.h"
 
 #include "base/report.h"
+#include "core/layout/marker.h"
 #include "core/layout/packed/packer.h"
 #include "core/layout/packed/resumed.h"
 #include "core/layout/paging.h"
