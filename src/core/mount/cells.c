@@ -160,14 +160,16 @@ struct cell *cells_claim_ahead(struct cells *cells, struct sha256 key, size_t si
 	return cell;
 }
 
-struct cell *cells_find(struct cells *cells, struct sha256 key)
+struct cell *cells_find(struct cells *cells, struct sha256 key, struct span *out)
 {
 	pthread_mutex_lock(&cells->lock);
 	struct cell *cell = look_up(cells, key);
 	if (cell && cell->is_coming)
 		cell = NULL;
-	if (cell)
+	if (cell) {
 		use(cell);
+		*out = (struct span){ cell->bytes, cell->size };
+	}
 	pthread_mutex_unlock(&cells->lock);
 	return cell;
 }

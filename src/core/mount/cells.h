@@ -21,8 +21,8 @@ void cells_free(struct cells *cells);
 struct cell *cells_claim(struct cells *cells, struct sha256 key, size_t size, bool *is_new);
 /* For reading ahead: a new cell, or NULL if the block has one or too many cells are in use. */
 struct cell *cells_claim_ahead(struct cells *cells, struct sha256 key, size_t size);
-/* A cell that has its bytes, or NULL. */
-struct cell *cells_find(struct cells *cells, struct sha256 key);
+/* The block's cell and its bytes, or NULL if there is no cell or the bytes are on their way. */
+struct cell *cells_find(struct cells *cells, struct sha256 key, struct span *out);
 void cell_release(struct cell *cell);
 /* Later calls will not find the block. */
 void cells_remove(struct cells *cells, struct sha256 key);

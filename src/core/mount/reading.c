@@ -28,7 +28,7 @@ struct large_file {
 /* A content that is being read. */
 struct served {
 	struct reading *reading;
-	struct origin origin;
+	struct block_origin origin;
 	struct large_file **large; /* for each entry, or NULL; under the reading's lock */
 
 	pthread_mutex_t claims_lock;

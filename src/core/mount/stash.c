@@ -20,7 +20,7 @@
 #define NAME_LENGTH 40
 #define LARGEST_ENTRY (32 * MIB)
 #define DISK_BLOCK (4 * KIB)
-#define IN_DIRECTORY 128
+#define SPACE_IN_DIRECTORY 128
 #define MOST_VICTIMS ((size_t)32768)
 #define PROTECTED_SECONDS (24 * 60 * 60)
 #define SCANS_APART (10 * MINUTE)
@@ -66,7 +66,7 @@ static struct hash checksum_of(struct sha256 key, struct span bytes)
 
 static uint64_t space_for(uint64_t size)
 {
-	return (size + DISK_BLOCK - 1) / DISK_BLOCK * DISK_BLOCK + IN_DIRECTORY;
+	return (size + DISK_BLOCK - 1) / DISK_BLOCK * DISK_BLOCK + SPACE_IN_DIRECTORY;
 }
 
 static int compare_times(struct timespec a, struct timespec b)
@@ -216,18 +216,14 @@ static struct error *open_files(struct stash *stash, const char *dir)
 
 struct error *stash_open(const char *dir, uint64_t limit, struct stash **out)
 {
-	struct stash *stash = NEW(struct stash);
+	SCOPED(stash_drop) struct stash *stash = NEW(struct stash);
 	*stash = (struct stash){ NULL, -1, -1, limit, .lock = PTHREAD_MUTEX_INITIALIZER };
-	struct error *err = open_files(stash, dir);
-	if (err) {
-		stash_free(stash);
-		return err;
-	}
+	TRY(open_files(stash, dir));
 	/* An earlier mount may have had a higher limit. */
 	lock(stash);
 	make_room(stash, 0);
 	unlock(stash);
-	*out = stash;
+	*out = TAKE(stash);
 	return NULL;
 }
 

@@ -9,7 +9,7 @@
 
 /* Blocks whose cells one thread has to fill. */
 struct errand {
-	struct origin origin;
+	struct block_origin origin;
 	struct wanted {
 		struct block block;
 		struct sha256 key;
@@ -48,7 +48,7 @@ static struct sha256 key_of(struct sha256 dataset, struct hash id, uint64_t size
 	return sha256_of(&all, sizeof(all));
 }
 
-static struct sha256 key_of_block(const struct origin *origin, const struct block *block)
+static struct sha256 key_of_block(const struct block_origin *origin, const struct block *block)
 {
 	return key_of(origin->dataset, block->id, block->size);
 }
@@ -74,10 +74,9 @@ static bool recall(struct object_memo *memo, const struct dataset *dataset, cons
 {
 	struct supply *supply = CONTAINER_OF(memo, struct supply, memo);
 	struct sha256 key = key_of_object(dataset, name);
-	struct cell *cell = cells_find(supply->cells, key);
+	struct span bytes;
+	struct cell *cell = cells_find(supply->cells, key, &bytes);
 	if (cell) {
-		struct span bytes;
-		error_free(cell_await(cell, &bytes));
 		buffer_add(out, bytes.data, bytes.size);
 		cell_release(cell);
 		return true;
@@ -126,8 +125,7 @@ void supply_free(struct supply *supply)
 	for (size_t i = 0; i < ERRANDS; i++)
 		error_free(async_wait(&supply->runners[i].async));
 	cells_free(supply->cells);
-	if (supply->stash)
-		stash_free(supply->stash);
+	stash_drop(&supply->stash);
 	free(supply);
 }
 
@@ -136,12 +134,12 @@ struct object_memo *supply_memo(struct supply *supply)
 	return &supply->memo;
 }
 
-struct origin supply_origin(struct supply *supply, struct content *content)
+struct block_origin supply_origin(struct supply *supply, struct content *content)
 {
-	return (struct origin){ supply, content, digest_of_dataset(content->dataset) };
+	return (struct block_origin){ supply, content, digest_of_dataset(content->dataset) };
 }
 
-static bool fill_from_stash(const struct origin *origin, const struct wanted *wanted)
+static bool fill_from_stash(const struct block_origin *origin, const struct wanted *wanted)
 {
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	if (!sealed_stash_get(origin->supply->stash, origin->content->dataset, wanted->key,
@@ -190,8 +188,8 @@ static void errand_release(struct errand *errand)
 }
 
 /* Lends the blocks from `*done` on, but stops at one that another thread has given up on. */
-static struct error *try_get(const struct origin *origin, const struct blocks *blocks, size_t *done,
-			     supply_fn *take, void *arg, bool *missed)
+static struct error *try_get(const struct block_origin *origin, const struct blocks *blocks,
+			     size_t *done, supply_fn *take, void *arg, bool *missed)
 {
 	SCOPED(errand_release) struct errand all = { *origin };
 	struct errand own = { *origin };
@@ -219,21 +217,21 @@ static struct error *try_get(const struct origin *origin, const struct blocks *b
 	return NULL;
 }
 
-struct error *supply_get(const struct origin *origin, const struct blocks *blocks, supply_fn *take,
-			 void *arg, bool *missed)
+struct error *supply_get(const struct block_origin *origin, const struct blocks *blocks,
+			 supply_fn *take, void *arg, bool *missed)
 {
 	for (size_t done = 0; done < blocks->count;)
 		TRY(try_get(origin, blocks, &done, take, arg, missed));
 	return NULL;
 }
 
-bool supply_peek(const struct origin *origin, const struct block *block, supply_fn *take, void *arg)
+bool supply_peek(const struct block_origin *origin, const struct block *block, supply_fn *take,
+		 void *arg)
 {
-	struct cell *cell = cells_find(origin->supply->cells, key_of_block(origin, block));
+	struct span bytes;
+	struct cell *cell = cells_find(origin->supply->cells, key_of_block(origin, block), &bytes);
 	if (!cell)
 		return false;
-	struct span bytes;
-	error_free(cell_await(cell, &bytes));
 	take(block, bytes.data, arg);
 	cell_release(cell);
 	return true;
@@ -279,7 +277,7 @@ static void dispatch(struct errand *errand)
 	errand_release(errand);
 }
 
-void supply_ahead(const struct origin *origin, const struct blocks *blocks)
+void supply_ahead(const struct block_origin *origin, const struct blocks *blocks)
 {
 	struct errand errand = { *origin };
 	size_t weight = 0;
@@ -300,7 +298,7 @@ void supply_ahead(const struct origin *origin, const struct blocks *blocks)
 	dispatch(&errand);
 }
 
-void supply_discard(const struct origin *origin, const struct blocks *blocks)
+void supply_discard(const struct block_origin *origin, const struct blocks *blocks)
 {
 	for (size_t i = 0; i < blocks->count; i++) {
 		struct sha256 key = key_of_block(origin, &blocks->items[i]);
