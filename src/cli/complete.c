@@ -105,14 +105,23 @@ static void propose_operand(const struct typing *line, char kind)
 		console_print(":files\n");
 }
 
+static bool takes_path(const struct cli_option *option)
+{
+	static const char *const values[] = { "DATASET", "DIR",	   "FILE", "LOCKFILE",
+					      "OLDFILE", "SOURCE", "URL" };
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		if (str_equal(option->value, values[i]))
+			return true;
+	return false;
+}
+
 static void propose_value(const struct typing *line, const struct cli_option *option)
 {
 	if (str_equal(option->value, "SEL"))
 		propose_operand(line, OPERAND_VERSION);
 	else if (str_equal(option->name, "tag"))
 		propose_operand(line, OPERAND_TAG);
-	else if (str_equal(option->value, "URL") || str_equal(option->value, "FILE") ||
-		 str_equal(option->value, "LOCKFILE") || str_equal(option->value, "DATASET"))
+	else if (takes_path(option))
 		propose_operand(line, OPERAND_DESTINATION);
 	for (enum layout_id id = 0; str_equal(option->value, "LAYOUT") && id < LAYOUTS; id++)
 		propose(line, layout_name(id), "layout");

@@ -27,6 +27,12 @@ documented() {
 	same "$(commands | wc -l)" "$(find "$PROJECT/man" -name 'dsver-*.1' | wc -l)"
 }
 
+@test "an option that takes a file or a directory completes as one" {
+	for words in 'verify --from' 'mount --cache' 'diff --lock' 'pull --lock' 'key --add'; do
+		same "$(dsver __complete "${words% *}" "${words#* }" '')" :files
+	done
+}
+
 @test "a command's help has its common options first" {
 	order=$(dsver help save | grep -oP '^\w.*options:|^Options.*:|^  (-., |    )\K--(message|append|rewrite|json)')
 	same "$order" "$(lines "Common options:" --message --append "More options:" --rewrite \
