@@ -14,6 +14,7 @@ load ../helper
 	second=$(dsver save "$DS" src)
 	dsver pull
 	test -e in/train/b
+	refused 2 "goes only with --as-of" dsver pin --update in/train --or-older
 	same "$(dsver pin --update | cut -f 1,2)" "in/train"$'\t'"$second"
 	same "$(diff old.lock dsver.lock | grep -c '^>')" 2
 	same "$(dsver status)" $'A\tin/train/b'

@@ -347,14 +347,14 @@ static struct error *resolve_again(size_t index, void *arg)
 struct error *pin_again(struct lockfile *lock, const struct pin_request *request,
 			struct strlist *set)
 {
-	SCOPED(fresh_pins_release)
-	struct fresh_pins fresh = { lock, .max_age = request->selector.max_age };
+	const struct selector *selector = &request->selector;
+	SCOPED(fresh_pins_release) struct fresh_pins fresh = { lock, .max_age = selector->max_age };
 	SCOPED(chosen_pins_release) struct chosen_pins chosen = { 0 };
 	TRY(places_choose(lock, request->location, &chosen));
 	for (size_t i = 0; i < chosen.count; i++) {
 		chosen.items[i]->no_keep |= request->no_keep;
-		if (request->selector.version || request->selector.as_of)
-			set_selector(chosen.items[i], &request->selector);
+		if (selector->version || selector->as_of || selector->or_older)
+			set_selector(chosen.items[i], selector);
 		strlist_add(&fresh.dests, chosen.items[i]->dest);
 		ARRAY_PUSH(&fresh.members, (struct member){ str_copy("") });
 		TRY(places_open_dataset(lock, chosen.items[i], &fresh.members.items[i].dataset));
