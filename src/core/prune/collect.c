@@ -55,22 +55,6 @@ static bool keeps_any(const struct inventory *objects)
 	return false;
 }
 
-/* Until a writer has an outcome, nothing says which objects it has written or will name again. */
-static struct error *await_writers(struct collector *collector)
-{
-	SCOPED(claims_release) struct claims claims = { 0 };
-	SCOPED(strlist_release) struct strlist names = { 0 };
-	TRY(claims_list(collector->dataset, &claims));
-	for (size_t i = 0; i < claims.count; i++)
-		if (claims.items[i].kind & CLAIM_WRITERS)
-			strlist_add(&names, claims.items[i].version);
-	strlist_sort(&names);
-	for (size_t i = 0; i < names.count; i++)
-		TRY(settle_await(collector->dataset, &claims, names.items[i], NULL,
-				 collector->deadline));
-	return NULL;
-}
-
 struct undecided {
 	const struct dataset *dataset;
 	const struct strlist *names;
@@ -119,7 +103,8 @@ static struct error *mark_under_claim(struct collector *collector, const char *c
 	/* A write that was sent twice could land late, after a writer has deleted the claim. */
 	if (store_unanswered(store) != unanswered)
 		return NULL;
-	TRY(await_writers(collector));
+	/* Until a writer has an outcome, nothing says which objects it has written or will name. */
+	TRY(settle_await_all(collector->dataset, collector->deadline));
 	SCOPED(error_drop) struct error *err = mark_kept(collector);
 	if (err && err->kind != ERR_DAMAGED)
 		return TAKE(err);

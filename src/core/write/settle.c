@@ -122,6 +122,20 @@ struct error *settle_await(struct dataset *dataset, struct claims *claims, const
 	return NULL;
 }
 
+struct error *settle_await_all(struct dataset *dataset, int64_t deadline)
+{
+	SCOPED(claims_release) struct claims claims = { 0 };
+	SCOPED(strlist_release) struct strlist names = { 0 };
+	TRY(claims_list(dataset, &claims));
+	for (size_t i = 0; i < claims.count; i++)
+		if (claims.items[i].kind & CLAIM_WRITERS)
+			strlist_add(&names, claims.items[i].version);
+	strlist_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		TRY(settle_await(dataset, &claims, names.items[i], NULL, deadline));
+	return NULL;
+}
+
 /*
  * A writer's claim goes first, and its tombstone after the payload. So by the time that the
  * tombstone no longer stops a writer that still lives, the writer finds claim and payload gone.

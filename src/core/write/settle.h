@@ -35,3 +35,5 @@ int64_t settle_deadline(int64_t wait);
  */
 struct error *settle_await(struct dataset *dataset, struct claims *claims, const char *name,
 			   const char *token, int64_t deadline) MUST_USE;
+/* As settle_await(), for each name that a writer has claimed by now. */
+struct error *settle_await_all(struct dataset *dataset, int64_t deadline) MUST_USE;

@@ -149,18 +149,8 @@ struct error *tabling_conclude(struct tabling *tabling, const struct lineup *lin
 /* A writer that began before the log did will not update it, so wait for each and then do that. */
 struct error *tabling_await_others(struct dataset *dataset, int64_t wait)
 {
-	SCOPED(claims_release) struct claims claims = { 0 };
-	SCOPED(strlist_release) struct strlist names = { 0 };
-	int64_t deadline = settle_deadline(wait);
-	TRY(claims_list(dataset, &claims));
-	for (size_t i = 0; i < claims.count; i++)
-		if (claims.items[i].kind & CLAIM_WRITERS)
-			strlist_add(&names, claims.items[i].version);
-	strlist_sort(&names);
-	for (size_t i = 0; i < names.count; i++)
-		TRY(error_wrap(settle_await(dataset, &claims, names.items[i], NULL, deadline),
-			       "the Delta Lake log of %s is started, but may fall behind",
-			       dataset->url));
+	TRY(error_wrap(settle_await_all(dataset, settle_deadline(wait)),
+		       "the Delta Lake log of %s is started, but may fall behind", dataset->url));
 	return delta_update(dataset, DELTA_START);
 }
 
