@@ -94,31 +94,6 @@ static void start_reporting(const struct cmdline *line)
 	report_to(&reporter);
 }
 
-/* Does the text start with a dataset of the command that is on this machine, as a copy may have? */
-static bool names_local_dataset(const struct cmdline *line, const char *text)
-{
-	for (size_t i = 0; i < COUNT_OF(line->elsewhere) && line->operands[i]; i++) {
-		SCOPED(store_drop) struct store *store = NULL;
-		if (line->command->operands[i] == OPERAND_DATASET && !line->elsewhere[i])
-			error_free(store_connect(line->operands[i], &store));
-		const char *rest =
-			store ? str_after(text + (*text == '\''), store_url(store)) : NULL;
-		if (rest && *rest && strchr(" '/", *rest))
-			return true;
-	}
-	return false;
-}
-
-/* The host has named the dataset as it knows it, so the repair has to run there too. */
-static struct error *lead_repair_to_host(const struct cmdline *line, struct error *err)
-{
-	const char *rest = err && err->hint ? str_after(err->hint, "'dsver verify ") : NULL;
-	SCOPED(str_drop) char *host = str_shell_word(line->host);
-	if (rest && !names_local_dataset(line, rest))
-		str_replace(&err->hint, str_format("'dsver verify --via %s %s", host, rest));
-	return err;
-}
-
 /* What the command line has to say about the exit status, as in struct cmdline. */
 struct ending {
 	bool exit_code, has_status;
@@ -152,7 +127,7 @@ static struct error *dispatch(char **argv, struct ending *ending)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
 	if (route.host)
-		return lead_repair_to_host(&line, via_call(&line, &route, argv));
+		return via_call(&line, &route, argv);
 	limit_threads(&line);
 	TRY(command_run(&line));
 	*ending = (struct ending){ line.exit_code, line.has_status, line.status };

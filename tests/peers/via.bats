@@ -369,6 +369,19 @@ life_cycle() {
 	dsver load "ssh://edge$far/data" out && diff -r src out
 }
 
+@test "a command that the host suggests leads to the host, and not to the same path here" {
+	DS=$far/data put ours --version "$(on 1)"
+	DS=$far/mirror/data put theirs --version "$(on 1)"
+	DS=$far/mirror/data put later --version "$(on 3)"
+	refused 4 "'dsver prune --via edge $far/mirror/data --version $(on 1) --force'" \
+		dsver copy "$far/data" "ssh://edge$far/mirror/data" --all
+	refused 4 "'dsver prune $far/mirror/data --version $(on 1) --force'" \
+		dsver copy "ssh://edge$far/data" "$far/mirror/data" --all
+	DS=$far/data put earlier --version "$(on 2)"
+	run -0 dsver copy "$far/data" "ssh://edge$far/mirror/data"
+	contains "$output" "'dsver restore --via edge $far/mirror/data --version $(on 2)'"
+}
+
 @test "--delta-lake works through --via, where the footers are read from the store" {
 	load ../delta
 	DS=$far/data

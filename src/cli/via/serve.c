@@ -10,6 +10,7 @@
 #include "cli/via/relay.h"
 #include "cli/via/via.h"
 #include "cli/via/wire.h"
+#include "core/dataset/hint.h"
 #include "core/job/job.h"
 
 #define MAX_ARGUMENT_BYTES (16 * MIB)
@@ -154,6 +155,7 @@ static struct error *serve(struct error *(*prepare)(const struct cmdline *))
 	json_array_extend(line.inputs.pins, json_object_get(settings, "inputs"));
 	line.path_prefix = route.prefix;
 	line.launch = launch_at_caller;
+	hint_set_host(route.authority);
 	adopt_settings(&line, settings);
 	TRY(prepare(&line));
 	if (record_flag(settings, "inquires")) {

@@ -1,6 +1,7 @@
 #include "core/delta/audit.h"
 
 #include "base/report.h"
+#include "core/dataset/hint.h"
 #include "core/delta/replay.h"
 #include "core/delta/update.h"
 
@@ -139,7 +140,7 @@ struct error *delta_audit(struct audit *audit, enum delta_repair repair)
 		      DELTA_LOG_DIR);
 	if (repair == DELTA_REPAIR)
 		return NULL;
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(error_new(ERR_DAMAGED, "the Delta Lake log of %s is wrong: %s",
 				    dataset->url, finding.why),
 			  "'dsver verify %s --repair' mends it", url);

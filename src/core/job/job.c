@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "core/content/content.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
@@ -314,12 +315,12 @@ static struct error *move_into_place(struct job *job, unsigned number, const cha
 	struct store *store = job->dataset->store;
 	SCOPED(record_release) struct record binding = { 0 };
 	TRY(chain_read(job, number, RECORD_WHOLE, &binding));
+	SCOPED(str_drop) char *url = hint_operand(job->dataset->url);
 	if (!record_is(binding.header, "binding"))
 		return error_hint(error_new(ERR_DAMAGED,
 					    "cannot finish version %s: its job %s is gone", name,
 					    job->url),
-				  "'dsver prune %s --version %s --force' gives it up",
-				  job->dataset->url, name);
+				  "'dsver prune %s --version %s --force' gives it up", url, name);
 	const char *token = record_text(binding.header, "token");
 	if (strchr(token, '/') || !layout->moved_key)
 		return error_new(ERR_DAMAGED, "the job %s is bound to no writer", job->url);

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/report.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/series.h"
@@ -135,7 +136,7 @@ static struct error *free_name(struct pass *pass, const char *name)
 		return NULL;
 	if (now - last_heard >= target->grace)
 		return settle_clear(target, &(struct strlist){ &own_name, 1 }, &pass->claims);
-	SCOPED(str_drop) char *url = str_shell_word(target->url);
+	SCOPED(str_drop) char *url = hint_operand(target->url);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "version %s is not copied: in %s, a writer that was cut short "
 				    "holds the name until the grace period ends",
@@ -281,7 +282,7 @@ static struct error *examine(struct item *item)
 		error_free(err);
 		return failed;
 	}
-	SCOPED(str_drop) char *url = str_shell_word(pass->target->url);
+	SCOPED(str_drop) char *url = hint_operand(pass->target->url);
 	return error_hint(err,
 			  "if the source's is the right one, remove the other with 'dsver prune %s "
 			  "--version %s --force', and copy again",

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/recognize.h"
 #include "core/read/archive.h"
 #include "core/version/foreign.h"
@@ -311,6 +312,7 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 		return error_new(ERR_NOT_FOUND,
 				 "version %s of %s has no time in its name, so no age",
 				 version->name, dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	/* Another time zone may put a name ahead, but that must not silence a monitor for long. */
 	if (time - clock_now() > GREATER(LESSER(max_age, FAR_FUTURE), CLOCK_SLACK))
 		return error_hint(error_new(ERR_NOT_FOUND,
@@ -320,7 +322,7 @@ static struct error *check_age(struct dataset *dataset, const struct version *ve
 				  "if this machine's clock is right, load what you need of each "
 				  "such version, remove it with 'dsver prune %s --version V "
 				  "--force', and save again",
-				  dataset->url);
+				  url);
 	if (clock_now() - time <= max_age)
 		return NULL;
 	SCOPED(str_drop) char *age = duration_format(clock_now() - time);

@@ -1,6 +1,7 @@
 #include "core/version/foreign.h"
 
 #include "base/path.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/scan.h"
 #include "core/dataset/side_file.h"
 
@@ -65,6 +66,7 @@ static struct error *find_unfinished(struct store *store, const char *key, struc
 
 struct error *foreign_is_marker(const char *dataset, const char *name)
 {
+	SCOPED(str_drop) char *url = hint_operand(dataset);
 	return error_hint(error_new(ERR_DAMAGED,
 				    "version %s of %s has lost its manifest, "
 				    "without which its bytes cannot be found",
@@ -72,7 +74,7 @@ struct error *foreign_is_marker(const char *dataset, const char *name)
 			  "put " MANIFESTS_DIR
 			  "/%s.jsonl back; otherwise 'dsver prune %s --version %s "
 			  "--force' gives the version up",
-			  name, dataset, name);
+			  name, url, name);
 }
 
 static struct error *look_at_tree(struct store *store, const char *key, struct version *version,

@@ -1,6 +1,7 @@
 #include "core/version/renamed.h"
 
 #include "base/path.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/side_file.h"
 #include "core/version/outcome.h"
 #include "core/version/search.h"
@@ -93,16 +94,18 @@ static struct error *add_hint(struct error *err, struct dataset *dataset, const 
 	SCOPED(error_drop)
 	struct error *missing =
 		parent ? store_find(parent, former, &(struct store_info){ 0 }) : NULL;
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
+	SCOPED(str_drop) char *word = str_shell_word(parent && !missing ? former : home);
 	/* The former name is taken, as after cp -r, and moving back would mix two datasets. */
 	if (parent && !missing)
 		return error_hint(err,
 				  "to rename a dataset, move it to DIR/%s, where DIR is a new "
 				  "directory, and then run 'dsver copy DIR/%s %s --all'",
-				  former, former, dataset->url);
+				  former, word, url);
 	return error_hint(err,
 			  "to rename a dataset, move it back to %s, and then run "
 			  "'dsver copy %s %s --all'",
-			  home, home, dataset->url);
+			  home, word, url);
 }
 
 struct error *renamed_check(struct dataset *dataset)

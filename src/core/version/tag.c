@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "base/suggest.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
 #include "core/version/tag_log.h"
@@ -353,12 +354,13 @@ struct error *tag_check_movable(struct dataset *dataset, const char *name,
 			TRY(error_ignore(tag_read(dataset, name, &tagged), ERR_DAMAGED));
 			if (!str_equal(tagged, claim->version))
 				break;
+			SCOPED(str_drop) char *url = hint_operand(dataset->url);
 			if (!live || clock_elapsed() >= deadline)
 				return error_hint(
 					being_deleted(dataset, name),
 					"if that prune was killed, finish it first: dsver "
 					"prune %s --version %s --force",
-					dataset->url, tagged);
+					url, tagged);
 			TRY(is_live(dataset, claim, &live));
 			TRY(clock_sleep(POLL_EVERY));
 		}

@@ -1,5 +1,6 @@
 #include "core/version/version.h"
 
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/version/foreign.h"
 #include "core/version/manifest.h"
@@ -45,7 +46,7 @@ static struct error *check_not_planted(struct dataset *dataset, const struct ver
 	TRY(keyring_look(dataset));
 	if (!dataset_is_encrypted(dataset))
 		return NULL;
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(error_new(ERR_DAMAGED, "%s is encrypted, and its version %s is not",
 				    dataset->url, version->name),
 			  "'dsver prune %s --version %s --force' removes that version", url,
@@ -117,7 +118,7 @@ struct error *version_hint_repair(const char *dataset, struct error *err)
 {
 	if (!error_is(err, ERR_DAMAGED))
 		return err;
-	SCOPED(str_drop) char *url = str_shell_word(dataset);
+	SCOPED(str_drop) char *url = hint_operand(dataset);
 	return error_hint(err,
 			  "'dsver verify %s --all --repair' mends it from other versions; add "
 			  "'--from SOURCE' for a mirror, a folder or a file with the same bytes",
@@ -128,7 +129,7 @@ struct error *version_check_not_lost(const struct dataset *dataset, const struct
 {
 	if (!version->lost_payload)
 		return NULL;
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(
 		error_new(ERR_DAMAGED, "version %s of %s has lost its data: it holds no %s",
 			  version->name, dataset->url, dataset->name),

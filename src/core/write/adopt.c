@@ -6,6 +6,7 @@
 #include "base/password.h"
 #include "base/path.h"
 #include "core/dataset/discover.h"
+#include "core/dataset/hint.h"
 #include "core/local/saving.h"
 #include "core/local/sqlite.h"
 #include "core/read/open.h"
@@ -298,7 +299,7 @@ static struct error *too_late(const struct adoption *adoption)
 	char *key = backup_key(adoption, token),
 	     *backup = store_key_url(adoption->parent->store, key);
 	SCOPED(str_drop)
-	char *from = str_shell_word(backup), *to = str_shell_word(adoption->dataset->url);
+	char *from = hint_operand(backup), *to = str_shell_word(adoption->dataset->url);
 	return error_hint(err, "its earlier data is safe; add it with: dsver copy %s %s", from, to);
 }
 

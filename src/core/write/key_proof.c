@@ -1,5 +1,6 @@
 #include "core/write/key_proof.h"
 
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/name.h"
 #include "core/dataset/seal.h"
@@ -26,7 +27,7 @@ struct error *key_proof_require(struct dataset *dataset)
 	}
 	if (!misfit)
 		return NULL;
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(
 		error_new(ERR_DAMAGED, "the key of %s opens none of its versions", dataset->url),
 		"put back " KEYS_DIR " from a backup of this very dataset, since a mirror "

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "core/content/diff.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 #include "core/read/archive.h"
@@ -104,7 +105,7 @@ static struct error *check_same(struct dataset *target, const char *source, stru
 	/* A version that a prune has just removed also looks damaged. */
 	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
 			 ERR_DAMAGED));
-	SCOPED(str_drop) char *ours = str_shell_word(target->url), *theirs = str_shell_word(source);
+	SCOPED(str_drop) char *ours = hint_operand(target->url), *theirs = str_shell_word(source);
 	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
 				    target->url, there->name),
 			  "'dsver verify %s --all --repair --from %s' mends it", ours, theirs);
@@ -225,7 +226,7 @@ struct error *restore_copy(struct dataset *target, const struct original *origin
 	SCOPED(history_release) struct history history;
 	history_start(&history, target, TIME_LAST);
 	error_free(resolve_newest(&history, RECORD_HEADER, &latest));
-	SCOPED(str_drop) char *url = str_shell_word(target->url);
+	SCOPED(str_drop) char *url = hint_operand(target->url);
 	if (latest.name && strcmp(latest.name, out->version.name) > 0)
 		report_warning(
 			"the copy is not the latest version of %s, since %s is later; 'dsver "

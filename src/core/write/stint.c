@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "base/ring.h"
+#include "core/dataset/hint.h"
 #include "core/write/suspend.h"
 
 /* Sending less than this again is not worth a change of layout. */
@@ -71,7 +72,7 @@ static void end_layout(struct stint *stint, bool is_needless)
 {
 	struct writer *writer = stint->writer;
 	const char *url = writer->dataset->url;
-	SCOPED(str_drop) char *word = str_shell_word(url);
+	SCOPED(str_drop) char *word = hint_operand(url);
 	if (!layout_can_resume(stint->layout) && writer_has_failed(writer) && !is_needless &&
 	    is_large(stint))
 		report_warning("a plain save cannot be resumed, and starts from nothing when it is "

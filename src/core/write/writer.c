@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/dataset/tidy.h"
@@ -169,7 +170,7 @@ static struct error *check_unused(struct writer *writer)
 	if (inside.count && (outcome.header ? record_is(outcome.header, "manifest") : !claimed))
 		return error_new(ERR_CONFLICT, "%s already has a version %s", dataset->url,
 				 writer->name);
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(error_new(ERR_CONFLICT, "the name %s in %s is held by another writer",
 				    writer->name, dataset->url),
 			  "if that one has died, 'dsver prune %s --version %s --force' frees it",

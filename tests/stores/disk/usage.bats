@@ -162,4 +162,6 @@ Check: verify doctor"
 	contains "$output" "'dsver restore '$DS' --version"
 	touch "$DS/.dsver/_claims/$(on 3).0123456789abcdef.write"
 	refused 4 "'dsver prune '$DS' --version" put 3 --version "$(on 3)"
+	put 4 --version 2999-01-01T00.00.00.000Z
+	refused 3 "'dsver prune '$DS' --version" dsver resolve "$DS" --max-age 1d
 }
