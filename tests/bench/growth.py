@@ -5,7 +5,7 @@ import random
 import re
 from pathlib import Path
 
-from rig import fresh, make_tree, measure, row, server, setting, sh, table
+from rig import SlowLink, fresh, make_tree, measure, row, server, setting, sh, table
 
 LAYOUTS = "plain", "shared", "packed", "encrypted"
 GROWTHS = (1, 1, 1), (10, 1, 1), (1, 10, 1), (1, 1, 10)
@@ -35,6 +35,7 @@ COMMANDS = (
     ("prune, nothing", "prune @ --keep-last 1000"),
     ("prune", "prune @ --keep-last 2"),
 )
+NOT_THROUGH_SSH = "pin", "pull"
 
 
 def edit_three(files, chooser):
@@ -43,44 +44,53 @@ def edit_three(files, chooser):
             appended.write(chooser.randbytes(16))
 
 
-def run_commands(root, layout, versions, count, size):
-    """Gives the requests and the figure of each command. On disk, any step of a store counts."""
-    request = "^> [A-Z]" if "://" in root else "^> "
+def run_commands(root, layout, link, versions, count, size):
+    """Gives a cell for each command. With `link`, they go through ssh over that."""
+    request = "^> [A-Z]" if "://" in root else "^> "  # On disk, any step of a store counts.
+    dsver = f"dsver --via edge:{link.port}" if link else "dsver"
     dataset, chooser = f"{root}/{fresh()}", random.Random(1)
     make_tree("in", count, size)
     files = sorted(Path("in").glob("*/*"))
     for _ in range(versions):
         edit_three(files, chooser)
-        sh(f"dsver save {dataset} in --layout {layout}")
+        sh(f"{dsver} save {dataset} in --layout {layout}")
     for label, words in COMMANDS:
+        if link and label in NOT_THROUGH_SSH:
+            continue
         if label == "save":
             edit_three(files, chooser)
         words = words.replace("@", dataset).replace("LAYOUT", layout)
-        figure = measure(f"dsver -v {words} 2>requests || {{ tail -n 3 requests >&2; false; }}")
-        yield len(re.findall(request, Path("requests").read_text(), re.MULTILINE)), figure
+        before = link and link.carried()
+        figure = measure(f"{dsver} {'' if link else '-v'} {words} 2>requests || "
+                         "{ tail -n 3 requests >&2; false; }")
+        requests = len(re.findall(request, Path("requests").read_text(), re.MULTILINE))
+        cell = ((link.carried() - before) >> 10, figure.seconds) if link else (requests, figure.cpu)
+        yield label, f"{cell[0]:,} / {cell[1] * 1000:,.0f} / {figure.mib:.0f}"
 
 
-def measure_shape(root, layout, shape):
+def measure_shape(root, layout, link, shape):
     home, place = os.getcwd(), Path(fresh())
     place.mkdir()
     os.chdir(place)
     try:
         with setting(**{"DSVER_PASSWORD": "none"} if layout == "encrypted" else {}):
-            return list(run_commands(root, layout, *shape))
+            return dict(run_commands(root, layout, link, *shape))
     finally:
         os.chdir(home)
 
 
-def print_growth(store, root, base):
+def print_growth(store, root, base, link=None):
+    units = "KiB over ssh / ms / MiB" if link else "requests / processor ms / MiB"
     for layout in os.environ.get("LAYOUTS", " ".join(LAYOUTS)).split():
-        table(f"{store}, {layout}: requests / processor ms / MiB",
+        if link and layout == "encrypted":
+            continue
+        table(f"{store}, {layout}: {units}",
               "{} versions of {:,} files of {:,} bytes".format(*base),
               "10 times the versions", "The files", "The size")
         shapes = [[number * factor for number, factor in zip(base, growth)] for growth in GROWTHS]
-        columns = [measure_shape(root, layout, shape) for shape in shapes]
-        for (label, _), *cells in zip(COMMANDS, *columns):
-            row(f"`{label}`", *(f"{requests:,} / {figure.cpu * 1000:,.0f} / {figure.mib:.0f}"
-                                for requests, figure in cells))
+        columns = [measure_shape(root, layout, link, shape) for shape in shapes]
+        for label in columns[0]:
+            row(f"`{label}`", *(column[label] for column in columns))
 
 
 def growth():
@@ -90,3 +100,9 @@ def growth():
 
 def growth_on_disk():
     print_growth("Disk", os.getcwd(), (10, 2000, 2048))
+
+
+def growth_via():
+    with (server("sshd"), SlowLink(os.environ["EDGE_PORT"], 0) as link,
+          setting(DSVER_REMOTE=f"{os.environ['BUILD']}/dsver")):
+        print_growth("Through ssh", os.getcwd(), (6, 500, 2048), link)

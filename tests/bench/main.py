@@ -22,7 +22,8 @@ TABLES = {table.__name__: table for table in (
     sharing.packed, sharing.nightly, encrypted.encrypted_sizes, encrypted.encrypted,
     steady.steady, sharing.appends, folders.folder, jobs.commit,
     jobs.via, scale.memory, scale.packed_memory, scale.files, sharing.shared_scale,
-    mounts.mount, models.models, models.large_model, growth.growth, growth.growth_on_disk)}
+    mounts.mount, models.models, models.large_model, growth.growth, growth.growth_on_disk,
+    growth.growth_via)}
 
 if not set(sys.argv[1:]) <= set(TABLES):
     sys.exit(f"The tables are: {' '.join(TABLES)}")
