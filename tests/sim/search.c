@@ -1,5 +1,6 @@
 /* The search by time, against a full sort of random histories. */
 #include "core/version/search.h"
+#include "core/read/catalog.h"
 #include "sim/memory.h"
 #include "sim/sim.h"
 #include "sim/user.h"
@@ -73,4 +74,22 @@ TEST_LOOP(the_search_agrees_with_a_full_sort, 120)
 		int64_t near = times.items[random_below((int64_t)times.count)];
 		check_from(dataset, &times, near + random_below(3) - 1, 3);
 	}
+}
+
+/* In a history this long, the folders below the first visible one are taken on trust. */
+TEST(a_long_bare_list_has_no_folder_that_was_found_without_data)
+{
+	sim_reset(1);
+	memory_reset((struct memory_setup){ MEMORY_COPIES });
+	SCOPED(dataset_drop) struct dataset *dataset = user_open(HOME);
+	SCOPED(catalog_release) struct catalog catalog = { 0 };
+	for (int days = 1; days <= 120; days++) {
+		char name[NAME_SIZE];
+		name_format(sim_time() - days * DAY, name);
+		SCOPED(str_drop) char *tree = str_format("%s/data/_SUCCESS=x", name);
+		OK(user_plant(HOME, tree));
+	}
+	OK(catalog_list(dataset, &(struct catalog_query){ TIME_FIRST, TIME_LAST, UINT64_MAX },
+			&catalog));
+	ck_assert_uint_eq(catalog.count, 0);
 }

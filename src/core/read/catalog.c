@@ -121,6 +121,24 @@ static size_t assume_visible(struct batch *batch, const struct strlist *manifest
 	return doubtful;
 }
 
+/* Drops the newest entries until the first is the version that `load` would fetch. */
+static struct error *drop_until_visible(struct batch *batch)
+{
+	struct catalog *catalog = batch->catalog;
+	size_t dropped = 0;
+	for (; dropped < catalog->count; dropped++) {
+		TRY(inspect(dropped, batch));
+		if (catalog->items[dropped].state == VERSION_VISIBLE)
+			break;
+	}
+	TRY(check_name(batch->dataset, catalog->items));
+	for (size_t i = 0; i < dropped; i++)
+		version_release(&catalog->items[i]);
+	catalog->count -= dropped;
+	memmove(catalog->items, catalog->items + dropped, catalog->count * sizeof(*catalog->items));
+	return NULL;
+}
+
 static struct error *spare_requests(struct batch *batch)
 {
 	struct catalog *catalog = batch->catalog;
@@ -130,21 +148,7 @@ static struct error *spare_requests(struct batch *batch)
 		TRY(store_list_names(batch->dataset->store, MANIFESTS_DIR, &manifests));
 	if (assume_visible(batch, &manifests) <= MAX_FOLDERS_INSPECTED || local)
 		return NULL;
-	/* The newest entry must be the version that `load` would fetch. */
-	for (size_t i = 0; i < catalog->count; i++) {
-		TRY(inspect(i, batch));
-		if (catalog->items[i].state == VERSION_VISIBLE) {
-			batch->first = i;
-			break;
-		}
-	}
-	TRY(check_name(batch->dataset, catalog->items));
-	for (size_t i = 0; i < batch->first; i++)
-		version_release(&catalog->items[i]);
-	catalog->count -= batch->first;
-	memmove(catalog->items, catalog->items + batch->first,
-		catalog->count * sizeof(*catalog->items));
-	batch->first = 0;
+	TRY(drop_until_visible(batch));
 	assume_visible(batch, NULL);
 	return NULL;
 }
