@@ -1,6 +1,7 @@
 /* The parts of the packed layout: cuts, extents, tables of contents, and deltas. */
 #include "core/layout/packed/cutter.h"
 #include "core/layout/packed/extent.h"
+#include "core/layout/packed/resumed.h"
 #include "core/layout/packed/toc.h"
 #include "unit/datasets.h"
 
@@ -154,4 +155,75 @@ TEST(an_edited_chunk_is_a_small_delta_on_the_chunk_that_it_was)
 	}
 	ck_assert_uint_eq(deltas, 1);
 	ck_assert_uint_lt(new_bytes, 200);
+}
+
+/* Taking up the packs of a suspended save */
+
+static struct sha256 digest_of_text(const char *text)
+{
+	return sha256_of(text, strlen(text));
+}
+
+/* The frames are their own text, as a rerun checks them against the table but decodes none. */
+static void add_frame(struct toc *toc, const char *text, uint32_t age, struct buffer *pack)
+{
+	struct span frame = { text, strlen(text) };
+	ARRAY_PUSH(toc,
+		   (struct toc_entry){ digest_of_text(text), .checksum = toc_checksum(frame),
+				       .length = (uint32_t)frame.size, .size = 100, .age = age });
+	buffer_add(pack, frame.data, frame.size);
+}
+
+/* Leaves a pack of the token "cut" with the chunk "whole", a delta, and this handover. */
+static void leave_pack(struct dataset *dataset, size_t number, const char *delta,
+		       const struct sha256 anchors[], size_t count)
+{
+	SCOPED(toc_release) struct toc toc = { 0 };
+	SCOPED(buffer_release) struct buffer pack = { 0 }, handover = { 0 };
+	SCOPED(str_drop) char *name = object_name("", "cut", number, PACK_SUFFIX);
+	SCOPED(str_drop) char *key = object_key(name);
+	add_frame(&toc, "whole", 0, &pack);
+	add_frame(&toc, delta, 1, &pack);
+	buffer_add(&handover, &(uint8_t){ 0 }, 1);
+	buffer_add(&handover, anchors, count * sizeof(*anchors));
+	toc_add_handover(&toc, buffer_span(&handover), &pack);
+	toc_encode(&toc, name, &pack);
+	put_bytes(dataset->store, key, &pack);
+}
+
+static bool rerun_may_name(struct dataset *dataset, const char *chunk)
+{
+	struct layout_writer writer = {
+		{ dataset, "rerun", .resumed = &(struct strlist){ (char *[]){ "cut" }, 1 } }
+	};
+	SCOPED(stock_release) struct stock stock = STOCK_EMPTY;
+	struct deposit deposit = { 0 };
+	struct packs packs;
+	deposit_start(&deposit, dataset, writer.to.token);
+	packs_start(&packs, &writer, &deposit, &stock);
+	OK(resumed_offer(&packs));
+	packs_release(&packs);
+	deposit_end(&deposit, false);
+	return stock_find(&stock, digest_of_text(chunk), 0) != NO_CHUNK;
+}
+
+/* A gathered delta has zeros for its anchor's digest, as a label has for its own. */
+TEST(a_rerun_names_a_delta_only_if_it_knows_the_anchor)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = scratch_dataset();
+	const struct sha256 whole = digest_of_text("whole"), unknown = { 0 };
+	leave_pack(dataset, 0, "gathered", &unknown, 1);
+	leave_pack(dataset, 1, "new", &whole, 1);
+	leave_pack(dataset, 2, "gathered", &unknown, 1);
+	ck_assert(rerun_may_name(dataset, "new"));
+	ck_assert(!rerun_may_name(dataset, "gathered"));
+}
+
+TEST(a_rerun_names_no_delta_of_a_pack_that_has_lost_one_in_a_repair)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = scratch_dataset();
+	leave_pack(dataset, 0, "second",
+		   (struct sha256[]){ digest_of_text("whole"), digest_of_text("other") }, 2);
+	ck_assert(rerun_may_name(dataset, "whole"));
+	ck_assert(!rerun_may_name(dataset, "second"));
 }

@@ -46,11 +46,21 @@ static struct error *read_handover(size_t index, void *arg)
 			    ERR_NOT_FOUND);
 }
 
+static size_t count_deltas(const struct toc *toc)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < toc->count; i++)
+		count += toc->items[i].age > 0;
+	return count;
+}
+
 /* Any whole chunk with the digest of a delta's anchor has the anchor's bytes, and so will do. */
 static void offer_pack(struct stock *stock, const struct pack *pack, struct span handover)
 {
-	const unsigned char *next = handover.data, *end = next + handover.size;
+	const unsigned char *next = handover.data;
 	unsigned withheld = *next++;
+	/* If a repair has blanked out a delta, nothing tells which anchor belongs to which. */
+	bool knows_anchors = handover.size == 1 + count_deltas(&pack->toc) * sizeof(struct sha256);
 	uint32_t first = stock_add_toc(stock, stock_add_pack(stock, pack->presence.name),
 				       &pack->toc, withheld);
 	for (uint32_t number = first; number < first + pack->toc.count; number++) {
@@ -58,8 +68,8 @@ static void offer_pack(struct stock *stock, const struct pack *pack, struct span
 		struct sha256 digest;
 		chunk->is_resumed = true;
 		if (chunk->entry.age) {
-			if ((size_t)(end - next) < sizeof(digest))
-				return;
+			if (!knows_anchors)
+				continue;
 			memcpy(&digest, next, sizeof(digest));
 			next += sizeof(digest);
 			chunk->anchor = stock_find(stock, digest, withheld);

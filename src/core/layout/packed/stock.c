@@ -55,7 +55,8 @@ static void make_usable(struct stock *stock, uint32_t number)
 void stock_offer(struct stock *stock, uint32_t number)
 {
 	pthread_mutex_lock(&stock->lock);
-	make_usable(stock, number);
+	if (toc_is_chunk(&stock->items[number].entry))
+		make_usable(stock, number);
 	pthread_mutex_unlock(&stock->lock);
 }
 

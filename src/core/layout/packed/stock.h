@@ -44,6 +44,7 @@ uint32_t stock_add_pack(struct stock *stock, const char *name);
 /* Numbers a pack's chunks in a row, and returns the first. stock_offer() makes a chunk usable. */
 uint32_t stock_add_toc(struct stock *stock, uint32_t pack, const struct toc *toc,
 		       unsigned withheld);
+/* Passes over a frame that is no chunk, as zeros in a handover would match its digest. */
 void stock_offer(struct stock *stock, uint32_t number);
 /* A usable chunk with this digest, or NO_CHUNK. */
 uint32_t stock_find(struct stock *stock, struct sha256 digest, unsigned withheld);

@@ -133,6 +133,12 @@ void toc_encode(struct toc *toc, const char *name, struct buffer *pack)
 /* As with a label, no chunk has this digest. */
 static const struct sha256 handover_digest = { { 1 } };
 
+bool toc_is_chunk(const struct toc_entry *entry)
+{
+	return memcmp(&entry->digest, &(struct sha256){ 0 }, sizeof(entry->digest)) != 0 &&
+	       memcmp(&entry->digest, &handover_digest, sizeof(entry->digest)) != 0;
+}
+
 size_t toc_handover_size(size_t handover)
 {
 	return HEADER_SIZE + handover + ENTRY_SIZE;

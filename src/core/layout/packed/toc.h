@@ -87,6 +87,8 @@ bool toc_recall(const struct dataset *dataset, const char *name, struct toc *out
 /* As toc_read(), but reads all of the pack, and leaves `out` empty if any frame is damaged. */
 struct error *toc_read_whole(const struct dataset *dataset, const char *name, uint64_t pack_size,
 			     struct buffer *pack, struct toc *out) MUST_USE;
+/* False for a label, a handover, padding, and a frame that a repair has blanked out. */
+bool toc_is_chunk(const struct toc_entry *entry);
 /* The entry whose frame starts at this offset, or NULL. */
 const struct toc_entry *toc_entry_at(const struct toc *toc, uint32_t offset);
 /* The first of the `count` entries whose frames fill exactly this range, or NULL. */
