@@ -167,6 +167,17 @@ nights() {
 	dsver load "$DS" - | cmp - 3
 }
 
+@test "such an anchor is found in an encrypted mirror too, which cuts its files in other places" {
+	use_password
+	nights 2
+	dsver copy "$DS" "$DS-sealed" --all --layout encrypted
+	dsver prune "$DS" --keep-last 1
+	dsver prune "$DS-sealed" --keep-last 1
+	flip "$(largest)"
+	dsver verify "$DS" --repair --from "$DS-sealed"
+	dsver load "$DS" - | cmp - 2
+}
+
 @test "a pack that is mended in part keeps what was sound, and does not pass for whole" {
 	mkdir src && for n in 1 2 3; do head -c 9000 /dev/urandom >"src/$n"; done
 	first=$(dsver save "$DS" src --layout packed)

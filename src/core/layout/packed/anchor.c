@@ -73,34 +73,86 @@ static struct error *try_bytes(const struct search *search, struct span bytes)
 	return NULL;
 }
 
-static struct error *try_chunks_near(const struct search *search, struct spare spare)
+static struct error *try_chunks(const struct search *search, const struct buffer *stretch)
 {
-	SCOPED(buffer_release) struct buffer near = { 0 };
-	uint64_t offset = search->lost->offset;
 	struct cutter cutter;
 	cutter_start(&cutter, search->lost->shop->mending->dataset);
-	TRY(content_read_at(spare.lot->content, spare.file, offset - LESSER(offset, REACH),
-			    2 * REACH + LARGEST_CHUNK, &near));
-	for (size_t at = 0, size; at < near.size; at += size) {
-		size = cutter_scan(&cutter, (struct span){ near.data + at, near.size - at },
+	for (size_t at = 0, size; at < stretch->size; at += size) {
+		size = cutter_scan(&cutter, (struct span){ stretch->data + at, stretch->size - at },
 				   &(uint64_t){ 0 });
-		TRY(try_bytes(search, (struct span){ near.data + at, size }));
+		TRY(try_bytes(search, (struct span){ stretch->data + at, size }));
 	}
 	return NULL;
+}
+
+/* Leaves `out` empty if the frame gives nothing. */
+static struct error *read_mirrored(const struct search *search, const struct range *anchor,
+				   struct buffer *out)
+{
+	SCOPED(buffer_release) struct buffer frame = { 0 };
+	TRY(object_read(search->mirror, anchor->object, anchor->offset, anchor->length, &frame));
+	if (!codec_decode_anchor(&search->lost->shop->codec, buffer_span(&frame), out))
+		buffer_clear(out);
+	return NULL;
+}
+
+/* A stretch of a mirror's file, and the same with each delta's anchor in place of its chunk. */
+struct rewind {
+	const struct search *search;
+	uint64_t start; /* of the stretch, in the file */
+	struct buffer now, before;
+};
+
+static void rewind_release(struct rewind *rewind)
+{
+	buffer_release(&rewind->now);
+	buffer_release(&rewind->before);
+}
+
+static struct error *rewind_extent(const struct extent *extent, uint64_t offset, void *arg)
+{
+	struct rewind *rewind = arg;
+	SCOPED(buffer_release) struct buffer anchor = { 0 };
+	uint64_t from = GREATER(offset, rewind->start),
+		 to = LESSER(offset + extent->size, rewind->start + rewind->now.size);
+	if (from >= to)
+		return offset > rewind->start ? error_stop() : NULL;
+	if (!extent->anchor.length) {
+		buffer_add(&rewind->before, rewind->now.data + (from - rewind->start), to - from);
+		return NULL;
+	}
+	TRY(read_mirrored(rewind->search, &extent->anchor, &anchor));
+	buffer_add(&rewind->before, anchor.data, anchor.size);
+	return NULL;
+}
+
+/*
+ * If either side is encrypted, a packed mirror cuts its files in other places, so none of its
+ * anchors is ours. Put back among its unedited chunks, they still give the older bytes.
+ */
+static struct error *try_chunks_near(const struct search *search, struct spare spare)
+{
+	uint64_t offset = search->lost->offset;
+	SCOPED(rewind_release) struct rewind rewind = { search, offset - LESSER(offset, REACH) };
+	TRY(content_read_at(spare.lot->content, spare.file, rewind.start, 2 * REACH + LARGEST_CHUNK,
+			    &rewind.now));
+	TRY(try_chunks(search, &rewind.now));
+	if (search->bytes->size || spare.file->at.kind != ADDRESS_EXTENTS)
+		return NULL;
+	TRY(error_ignore(extents_each(search->mirror, spare.file, rewind_extent, &rewind),
+			 ERR_STOP));
+	return try_chunks(search, &rewind.before);
 }
 
 /* A packed mirror has most likely kept the same anchor, for a delta at the same place. */
 static struct error *try_mirrored(const struct extent *extent, uint64_t offset, void *arg)
 {
 	const struct search *search = arg;
-	const struct range *range = &extent->anchor;
-	SCOPED(buffer_release) struct buffer frame = { 0 }, bytes = { 0 };
-	if (offset != search->lost->offset || !range->length)
+	SCOPED(buffer_release) struct buffer bytes = { 0 };
+	if (offset != search->lost->offset || !extent->anchor.length)
 		return offset > search->lost->offset ? error_stop() : NULL;
-	TRY(object_read(search->mirror, range->object, range->offset, range->length, &frame));
-	if (!codec_decode_anchor(&search->lost->shop->codec, buffer_span(&frame), &bytes))
-		return NULL;
-	return try_bytes(search, buffer_span(&bytes));
+	TRY(read_mirrored(search, &extent->anchor, &bytes));
+	return bytes.size ? try_bytes(search, buffer_span(&bytes)) : NULL;
 }
 
 static struct error *search_spare(struct spare spare, void *arg)
