@@ -380,6 +380,8 @@ life_cycle() {
 	DS=$far/data put earlier --version "$(on 2)"
 	run -0 dsver copy "$far/data" "ssh://edge$far/mirror/data"
 	contains "$output" "'dsver restore --via edge $far/mirror/data --version $(on 2)'"
+	refused 1 "dsver copy --via edge $far/data DATASET" \
+		dsver save "ssh://edge$far/new" "ssh://edge$far/data"
 }
 
 @test "--delta-lake works through --via, where the footers are read from the store" {

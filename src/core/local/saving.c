@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/name.h"
 #include "core/dataset/recognize.h"
 #include "core/local/salvage.h"
@@ -146,7 +147,7 @@ static struct error *refuse_whole(const struct search *search, const char *url)
 		url);
 	SCOPED(str_drop)
 	char *wanted = store_key_url(search->source, search->custom ? search->custom : ""),
-	     *word = str_shell_word(wanted);
+	     *word = search->custom ? str_shell_word(wanted) : hint_operand(wanted);
 	if (search->custom)
 		return error_hint(err, "save one of its versions, such as %s", word);
 	return error_hint(err,
