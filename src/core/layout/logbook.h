@@ -56,7 +56,7 @@ void logbook_add(struct logbook *logbook, const struct file *file, const json_t 
 		 uint64_t bytes);
 struct error *logbook_write_if_due(struct logbook *logbook) MUST_USE;
 struct error *logbook_write_note(struct logbook *logbook) MUST_USE;
-/* Would it be worth a note to save so much work? */
+/* Is so much work worth a note of its own? */
 bool logbook_is_much(struct logbook *logbook, uint64_t bytes);
 /* Has an object deleted with the notes. */
 void logbook_add_object(struct logbook *logbook, const char *name);

@@ -14,7 +14,9 @@ static bool is_page(const char *name, struct span bytes, const void *arg)
 	return bytes.size == page->size && hash_equal(hash_of(bytes.data, bytes.size), page->hash);
 }
 
-/* The nearest older version's file is the likeliest, and one with the same bytes is better still.
+/*
+ * Finds the file at this path in another version: with the same bytes if possible, and then from an
+ * older version rather than a newer.
  */
 static struct error *find_earlier(const struct mending *mending, size_t lots,
 				  const struct file *file, const struct file **out)

@@ -12,8 +12,7 @@ struct mending {
 	struct version *version;
 	struct spares *spares;
 	bool dry_run;
-	/* Comes before each write in the version's own folder, and may forbid it. For any thread.
-	 */
+	/* Comes before each write in the version's folder, and may forbid it. Thread-safe. */
 	struct error *(*may_write)(struct mending *);
 	/* Is told each key that has been written, or that would be in a dry run. */
 	void (*written)(struct mending *, const char *key);

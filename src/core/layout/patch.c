@@ -11,8 +11,8 @@
 #define RESTARTS 4
 
 /*
- * Adds what the store withholds beyond the manifest's word: the owner may have closed the file, or
- * saved it under a stricter umask. If the file is missing, the manifest's own mode shows that
+ * Adds what the stored file withholds beyond what its entry says: the owner may have closed the
+ * file, or saved it under a stricter umask. If the file is missing, the manifest's mode shows that
  * umask.
  */
 static struct error *learn_privacy(const struct mending *mending, const char *key,

@@ -30,7 +30,7 @@ struct error *spare_unless_unusable(struct error *err)
 				      : error_ignore(err, ERR_DAMAGED, ERR_CHANGED, ERR_NOT_FOUND);
 }
 
-/* The same for files that are the same stored bytes, and so have the same damage; or NULL. */
+/* A text that is equal for files with the same stored bytes, and so the same damage; or NULL. */
 static char *identity_of(struct spare spare)
 {
 	const struct content *content = spare.lot->content;

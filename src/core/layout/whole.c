@@ -13,8 +13,7 @@ struct putting {
 	struct whole_writer *whole;
 	const struct plan *plan;
 	struct placings *placings;
-	/* While a file is written: the plan's content as its pass gives it, with what is read
-	 * ahead. */
+	/* The content that the pass gives with a file, which may have read ahead. */
 	struct content *content;
 };
 

@@ -5,7 +5,7 @@
 
 /* A block that is on its way takes as much again for its stored bytes, which is not counted. */
 #define BUDGET (96 * MIB)
-/* Blocks that were fetched ahead outlast all others, until so many show that nobody wants them. */
+/* Blocks that were fetched ahead and not yet read are evicted last, up to this many bytes. */
 #define MOST_UNREAD (READ_AHEAD_BUDGET * 3 / 2)
 /* More than a cell takes, so that tiny blocks cannot crowd the buckets. */
 #define OVERHEAD KIB

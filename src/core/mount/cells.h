@@ -17,7 +17,7 @@ void cells_free(struct cells *cells);
 
 /* These three give a cell that stays until cell_release(). */
 
-/* If it `is_new`, the caller has to fill or fail it, and before waiting for any other cell. */
+/* If the cell `is_new`, the caller must fill or fail it before waiting for any other. */
 struct cell *cells_claim(struct cells *cells, struct sha256 key, size_t size, bool *is_new);
 /* For reading ahead: a new cell, or NULL if the block has one or too many cells are in use. */
 struct cell *cells_claim_ahead(struct cells *cells, struct sha256 key, size_t size);

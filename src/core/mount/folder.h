@@ -10,5 +10,5 @@ struct entry folder_entry(const struct folder *folder);
 /* These build a mount, before other threads use it. They make the folders on the way. */
 
 void folder_put(struct folder *top, const char *path, struct entry entry);
-/* The folder at `path` shows what is at the top of that branch too. Datasets may lie in others. */
+/* The folder at `path` also shows the top of that branch, as one dataset may lie in another. */
 void folder_merge(struct folder *top, const char *path, struct branch *branch);

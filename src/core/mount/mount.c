@@ -66,8 +66,8 @@ static struct error *add_versions(struct mount *mount, struct folder *top, struc
 }
 
 /*
- * A history reads no version before it is asked for one, when a wrong password could only show as
- * EIO. A reader of clear versions need not be allowed to look for key records.
+ * A history reads no version until a program asks, and by then a wrong password could show only as
+ * EIO. So it is unlocked now. A reader of clear versions may be denied the key records.
  */
 static struct error *unlock_history(struct member *member, size_t index, void *arg)
 {

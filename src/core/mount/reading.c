@@ -258,7 +258,10 @@ static void add_to_hash(const struct block *block, const char *bytes, void *arg)
 	large->hashed = block->offset + block->size;
 }
 
-/* A gap is filled only behind a longer stretch, so that scattered reads fetch nothing extra. */
+/*
+ * Skipped bytes are fetched for the hash only if at least as many have been hashed already, so that
+ * scattered reads fetch nothing extra.
+ */
 static bool is_within_reach(const struct large_file *large, uint64_t offset)
 {
 	return offset <= large->hashed + LESSER(large->hashed, WIDEST_GAP);

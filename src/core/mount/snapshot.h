@@ -20,8 +20,7 @@ struct snapshot {
 	struct origin origin;
 	char *name;
 	struct entry top; /* the payload itself, but for its node and times */
-	/* Tells it from another version of that name. 0 for a foreign tree that is not listed yet.
-	 */
+	/* Tells it from other versions of that name. 0 until a foreign tree is listed. */
 	_Atomic uint64_t identity;
 	bool is_unread;	      /* its manifest could not be read */
 	struct stretch *held; /* its manifest, if that is to stay in memory */

@@ -52,7 +52,7 @@ struct timeline {
 	} links;
 	int64_t listing_trusted_until;
 	size_t slots_after_listing;
-	/* The last slot that was looked at, and how many were with it. */
+	/* The last slot that renew() has looked at, and how many it took at once. */
 	uint32_t last_looked;
 	size_t run;
 	atomic_bool has_lone_files; /* going by the last version that was looked at */

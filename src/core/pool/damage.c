@@ -9,8 +9,8 @@
 
 #define FILE_PREFIX "file."
 /*
- * Each record lengthens every listing of the claims. Only a listing finds more damage than this at
- * once, and any record makes a writer list the objects for itself.
+ * Each record lengthens every listing of the claims. More damaged objects than this are found at
+ * once only by listing the pool, and any one record makes the next writer list the pool too.
  */
 #define MOST_AT_ONCE 100
 

@@ -15,10 +15,9 @@ struct deposit {
 	struct store *store; /* as from objects_in_place() */
 	atomic_size_t next_number;
 	struct strlist written; /* the names of the objects that were written, or begun */
-	struct strlist
-		adopted;       /* the names of another writer's objects, which may not be durable */
-	_Atomic uint64_t size; /* of all that deposit_put() has written */
-	json_t *ready_dirs;    /* for each prepared directory, what it was last asked to withhold */
+	struct strlist adopted; /* the names of other writers' objects, to be flushed */
+	_Atomic uint64_t size;	/* of all that deposit_put() has written */
+	json_t *ready_dirs; /* for each prepared directory, what it was last asked to withhold */
 	pthread_mutex_t lock;
 };
 
@@ -29,8 +28,8 @@ void deposit_end(struct deposit *deposit, bool discard);
 /* As object_name(), with the next number. */
 char *deposit_new_name(struct deposit *deposit, const char *dir, const char *suffix);
 /*
- * Writes an object that is in no directory. The caller has added any keyring_padding(). Afterwards
- * the buffer has the bytes as they are stored, so that encrypting a pack takes no second one.
+ * Writes an object that is in no directory. The caller has added any keyring_padding(). Encryption
+ * is done in place, to save memory, so afterwards the buffer has the bytes as they are stored.
  */
 struct error *deposit_put(struct deposit *deposit, const char *name, struct buffer *bytes,
 			  unsigned withheld, bool is_bulk) MUST_USE;

@@ -49,8 +49,8 @@ static struct error *note_listed(const char *name, const struct store_info *info
 }
 
 /*
- * Each batch starts at the next name that is wanted. Once a batch has brought few of them, the pool
- * is mostly other objects, and only a writer that has left many in a row is worth another batch.
+ * Each batch starts at the next name that is wanted. Once a batch has brought few wanted names, the
+ * pool is mostly other objects. Another batch then pays only for many objects of one writer.
  */
 static struct error *list_batches(struct search *search)
 {

@@ -17,7 +17,7 @@ struct presence {
 	int64_t modified; /* by the store's clock; 0 if this command has read or written it whole */
 };
 
-/* Fills in each of the presences, and reorders the array. */
+/* Fills in each of the presences. The array is scratch space, and is overwritten. */
 struct error *presence_find(const struct dataset *dataset, struct presence *wanted[], size_t count)
 	MUST_USE;
 /* Adds the names of the objects that a writer has put in no directory. */

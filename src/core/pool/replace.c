@@ -21,7 +21,9 @@ static struct error *put(const struct dataset *dataset, const char *name, struct
 	return error_catch(&err, ERR_FAILED) ? store_write_bytes(store, key, &how, bytes) : err;
 }
 
-/* Where a write can be left half done, a kill would lose what was sound. So a standby goes first.
+/*
+ * Where a write can be left half done, a kill would lose the sound part of the object. So a whole
+ * copy, the standby, is written first.
  */
 struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
 			     unsigned withheld)

@@ -16,5 +16,5 @@ struct remains {
 /* Appends what is left of an object of up to STORE_MAX_RANGE bytes, which may be nothing. */
 struct error *object_read_remains(const struct dataset *dataset, const char *name,
 				  struct buffer *out, struct remains *remains) MUST_USE;
-/* Deletes those of such copies that are of no more use. */
+/* Deletes each standby copy whose object is at least as long as the copy. */
 struct error *objects_drop_standbys(struct dataset *dataset) MUST_USE;

@@ -44,8 +44,7 @@ void tripwires_want(struct strlist *wanted, const char *suffix)
 
 struct error *tripwires_lay(const struct dataset *dataset, const struct strlist *wanted)
 {
-	/* It is not gzip, no line is UTF-8, and the lines differ in fields by any usual delimiter.
-	 */
+	/* It is not gzip, no line is UTF-8, and no usual delimiter gives equal rows. */
 	static const char text[] = "\x1f\x8b\x08\xff\n"
 				   "\xff A glob over this table, as it is stored, would mix all "
 				   "its versions;\tread the "

@@ -9,7 +9,7 @@
 
 /* Adds the name of the tripwire that an object with this suffix needs, if it is a table's file. */
 void tripwires_want(struct strlist *wanted, const char *suffix);
-/* Takes one request, but for the first time that several are wanted. */
+/* One tripwire takes one request. Several take a listing, and a request for each that is new. */
 struct error *tripwires_lay(const struct dataset *dataset, const struct strlist *wanted) MUST_USE;
 /* For when the last object goes. */
 struct error *tripwires_remove(const struct dataset *dataset) MUST_USE;

@@ -12,8 +12,10 @@ static uint32_t choose_anchor(struct batch *batch, const struct batch_item *item
 	if (number == NO_CHUNK)
 		return NO_CHUNK;
 	struct chunk anchor = stock_get(batch->stock, number);
-	/* A new anchor costs about as much as a copy of the old one, and makes later deltas
-	 * smaller. */
+	/*
+	 * Storing the chunk whole costs about as much as copying its anchor would, and makes later
+	 * deltas smaller.
+	 */
 	if (anchor.is_gathered)
 		return NO_CHUNK;
 	/* Every load would have to fetch the anchor, so the anchor must not dwarf the chunk. */

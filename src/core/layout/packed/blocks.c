@@ -9,7 +9,7 @@
 #include "core/layout/packed/toc.h"
 
 #define EXTENTS_PER_MARK 16
-/* A reader that lacks two tables in a row within a region of a file gets all of that region's. */
+/* After two misses in a row within one region of a file, all that region's tables are read. */
 #define REGION (256 * MIB)
 #define MOST_TABLES_AT_ONCE 48
 /* How far apart in a file the extents of one pack usually are, at most. */

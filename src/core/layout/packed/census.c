@@ -5,8 +5,7 @@
 #include "base/report.h"
 #include "core/layout/packed/cutter.h"
 
-/* A pack that seems this tiny is read whole. One request then does for all that a save asks of it.
- */
+/* A pack whose wanted bytes end this early is read whole, which spares later requests. */
 #define TINY_END (64 * KIB)
 #define TINY_SIZE (256 * KIB)
 #define MOST_TINY 24
@@ -63,7 +62,10 @@ static int compare_ranges(const void *a, const void *b)
 	return (one->offset > other->offset) - (one->offset < other->offset);
 }
 
-/* Only the table knows how many chunks a range has. Guessing too many never condemns a pack. */
+/*
+ * Only the table knows how many chunks a range has. This guesses the most, so that no pack seems
+ * emptier than it is.
+ */
 void census_weigh(struct census *census)
 {
 	ARRAY_SORT(&census->ranges, compare_ranges);

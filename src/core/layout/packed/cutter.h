@@ -6,7 +6,7 @@
 
 #include "core/dataset/keyring.h"
 
-/* But for the last chunk of a file. */
+/* The last chunk of a file may be smaller. */
 #define SMALLEST_CHUNK (32 * KIB)
 #define LARGEST_CHUNK (512 * KIB)
 /* Each byte shifts the hash by one bit, so only this many of the last bytes affect the hash. */
@@ -20,8 +20,7 @@ struct cutter {
 	size_t size;   /* of the chunk so far */
 };
 
-/* An encrypted dataset has secret gears, so that the places of its cuts confirm no guess at a file.
- */
+/* An encrypted dataset has secret gears, so that its cuts confirm no guess at a file. */
 void cutter_start(struct cutter *cutter, const struct dataset *dataset);
 /*
  * Returns how many of the bytes belong to the current chunk. If the chunk ends with them, it gets a

@@ -49,7 +49,7 @@ static int compare_items(const void *a, const void *b)
 	return order ? order : (one->offset > other->offset) - (one->offset < other->offset);
 }
 
-/* The gaps that are read take from these, so that much of what is read is needed. */
+/* How many bytes of gaps may still be read. This keeps most of what is read useful. */
 struct allowance {
 	size_t widest_gap, for_any, for_narrow;
 };

@@ -20,8 +20,8 @@ struct fetch {
 	struct buffer spare[2];
 	const struct hoard *hoard; /* optional, and borrowed */
 	bool keeps;		   /* the ranges go into the dataset's cache, if it has one */
-	bool is_thrifty; /* of many tiny requests, most are not sent, and their ranges get a problem
-			  */
+	/* Only a few tiny requests are sent. The ranges of the others get a `problem`. */
+	bool is_thrifty;
 };
 
 /* The places of an extent's ranges among the items. */
@@ -33,7 +33,7 @@ struct fetched_extent {
 size_t fetch_add(struct fetch *fetch, const struct range *range);
 struct fetched_extent fetch_add_extent(struct fetch *fetch, const struct extent *extent);
 struct error *fetch_run(struct fetch *fetch, const struct dataset *dataset) MUST_USE;
-/* Makes the fetch as empty as a zeroed one, but keeps some of its memory. */
+/* Removes the items, but keeps the settings and some of the memory. */
 void fetch_clear(struct fetch *fetch);
 void fetch_release(struct fetch *fetch);
 

@@ -6,8 +6,7 @@
 
 #define LIKENESSES 5
 
-/* Hashes of ever less of a path. Two paths are the more alike, the earlier they have one in common.
- */
+/* Hashes of ever less of a path. The earlier two paths share a hash, the more alike they are. */
 struct likenesses {
 	uint64_t of[LIKENESSES];
 };

@@ -131,7 +131,9 @@ static struct range range_of(const struct place_of_chunk *place)
 	return toc_extent(place->pack->name, place->entry).frames;
 }
 
-/* A writer names its own chunks, and older ones. Of those, its base is likelier to use the newer.
+/*
+ * Several packs may have a chunk. The lost object's writer is likeliest to have named its own pack,
+ * and after that the newest pack that was there at the time.
  */
 static bool is_likelier(const struct atlas *atlas, const struct place_of_chunk *place,
 			const struct place_of_chunk *best, int64_t made)

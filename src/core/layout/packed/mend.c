@@ -388,8 +388,7 @@ static struct error *fetch_ahead(struct ward *ward, size_t first, bool may_wait)
 	return pool_for(count, width, fetch_pick, ward->items + first);
 }
 
-/* A file whose anchor is lost waits while there is hope that another file brings the anchor back.
- */
+/* With `may_wait`, passes over a file whose anchor is lost: another file may bring it back. */
 static struct error *make_round(struct ward *ward, bool may_wait, bool *has_treated)
 {
 	*has_treated = false;

@@ -67,7 +67,7 @@ static struct error *packed_check_object(struct dataset *dataset, const char *na
 			 ERR_DAMAGED));
 	if (bytes.size != size)
 		return NULL;
-	struct span object = { bytes.data, bytes.size };
+	struct span object = buffer_span(&bytes);
 	/* A list or a page is known to be whole, as the walk that led here has just decoded it. */
 	if (str_ends_with(name, PACK_SUFFIX))
 		*out = judge_pack(name, object);

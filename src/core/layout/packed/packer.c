@@ -110,8 +110,7 @@ static struct error *start_batch(struct packer *packer)
 static bool is_full(const struct packer *packer, const struct batch *batch)
 {
 	uint64_t share = packer->packs->read / PART_IN_BATCHES / packer->ring.width;
-	/* Differences also take memory for their anchors, which hardly shrink, and for their
-	 * planes. */
+	/* A tensor's bytes count twice, since its anchors and planes take memory too. */
 	return batch->bytes.size + batch->in_tensors >= BATCH_SIZE || batch->count == BATCH_ITEMS ||
 	       (packer->starts_small && batch->bytes.size >= GREATER(share, SMALLEST_BATCH));
 }

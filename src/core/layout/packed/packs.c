@@ -5,8 +5,7 @@
 /* A stream may end at any time, so only this part of what it has brought may be on its way. */
 #define PART_AT_RISK 8
 #define SMALLEST_FULL_PACK (2 * MIB)
-/* So few bytes of deltas are not worth a pack of their own, which would cost every load a request.
- */
+/* Up to so many bytes of deltas get no pack of their own, which would cost loads a request. */
 #define MIXED_BYTES (128 * KIB)
 
 void packs_start(struct packs *packs, struct layout_writer *writer, struct deposit *deposit,
@@ -28,7 +27,10 @@ static struct error *send_pack(void *arg)
 	return NULL;
 }
 
-/* What is on its way when a save is cut off has to be sent again. The save goes on as it began. */
+/*
+ * How many bytes may be on their way, since a save that is cut off has to send those again. The
+ * rest of the input is taken to shrink as much as the start has.
+ */
 static uint64_t most_at_risk(const struct packs *packs)
 {
 	if (!packs->read || packs->to_read < packs->read)

@@ -14,8 +14,7 @@ struct packs {
 	struct layout_writer *writer;
 	struct deposit *deposit;
 	struct stock *stock;
-	/* For the caller to set: the bytes that it has to read, if it knows, and has read so far.
-	 */
+	/* For the caller to set: the bytes to read, if that is known, and those read so far. */
 	uint64_t to_read, read;
 	bool leaves_trail;   /* for the caller to set too */
 	uint64_t added;	     /* the bytes of all frames */

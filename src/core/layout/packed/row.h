@@ -19,7 +19,6 @@ void row_release(struct row *row);
 
 /* Is this text, which names no list, too long for an entry? */
 bool row_needs_lists(const char *text);
-/* Puts the text into lists with the permissions of `withheld`, and gives the row that names them.
- */
+/* Stores the text in lists that are as private as `withheld`, and gives their row. */
 struct error *row_write_lists(struct deposit *deposit, const char *text, unsigned withheld,
 			      struct buffer *out) MUST_USE;

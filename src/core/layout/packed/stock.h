@@ -1,4 +1,7 @@
-/* The chunks that a writer knows, by number: its base's and its own. All calls are thread-safe. */
+/*
+ * The chunks that a writer knows, by number: those of its bases, those of the saves that it
+ * resumes, and its own. All calls are thread-safe.
+ */
 #pragma once
 
 #include <pthread.h>

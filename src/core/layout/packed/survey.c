@@ -170,8 +170,7 @@ static void judge_files(struct surveying *surveying)
 		const struct pack *pack = &surveying->census.items[use->frames.pack];
 		use->file->usable &= is_sound(surveying, use->frames.pack) &&
 				     is_sound(surveying, use->anchor.pack);
-		/* A pack with no label that has been written to may be whole, and yet be another.
-		 */
+		/* An unlabelled pack that was written to may be whole, and yet another pack. */
 		use->file->in_doubt |= pack->in_doubt && !pack->labelled;
 	}
 }
@@ -223,8 +222,7 @@ static enum promise promise_of(const struct surveying *surveying, const struct r
 	return has_size(reading, old->size) ? PROMISE_SAME_SIZE : PROMISE_SLIGHT;
 }
 
-/* Asks for the tables of edited files, and for as many of the next best as the new bytes are worth.
- */
+/* Asks for the tables of edited files, and for as many more as the new bytes are worth. */
 static void choose_tables(struct surveying *surveying)
 {
 	struct census *census = &surveying->census;

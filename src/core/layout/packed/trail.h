@@ -13,9 +13,9 @@
 /* A point in a file at which a chunk ends. */
 struct trail_mark {
 	const struct file *file;
-	size_t first,
-		end; /* the places in the packer's sequence of the chunks since the last mark */
-	char *state; /* hasher_save() up to here; NULL at the end of the file */
+	/* The places in the packer's sequence of the chunks since the last mark. */
+	size_t first, end;
+	char *state;	   /* hasher_save() up to here; NULL at the end of the file */
 	struct hash after; /* for a file's first mark: the link of what comes before */
 	bool is_first;
 	uint64_t origin; /* as in struct finder */

@@ -193,8 +193,7 @@ static struct error *assess(struct workshop *shop, struct wreck *wreck)
 		TRY(workshop_decode(shop, &use->extent, &bytes));
 		use->was_sound = bytes.size;
 		use->gave = hash_of(bytes.data, bytes.size);
-		/* A pack without a label can be whole, and yet not have what versions need of it.
-		 */
+		/* An unlabelled pack that is whole, but does not decode, is another pack. */
 		wreck->is_foreign |= seems_whole && !use->was_sound && !use->extent.anchor.length;
 	}
 	return NULL;
@@ -260,8 +259,7 @@ static struct error *list_frame(struct listing *listing, const struct use *use, 
 	cutter_end_file(&listing->cutter);
 	if (cutter_scan(&listing->cutter, chunk, &entry->landmark) < chunk.size)
 		entry->landmark = NO_LANDMARK;
-	/* The tensor's name is lost with the table, so the next save goes by the order of chunks.
-	 */
+	/* The tensor's name is lost, so the next save goes by the order of chunks. */
 	if (entry->width)
 		entry->landmark = LANDMARK_OF_TENSOR;
 	if (entry->landmark == NO_LANDMARK)
@@ -378,7 +376,9 @@ struct error *workshop_deliver(struct workshop *shop, struct wreck *wreck)
 		TRY(renew_table(shop, wreck, &pack, &is_whole));
 		wreck->is_changed |= is_whole;
 	}
-	/* Zeros are no better than bytes that do not decrypt, of which only one bit may be wrong.
+	/*
+	 * Bytes that do not decrypt may have just one wrong bit, so zeros must not replace them
+	 * unless the pack is then whole.
 	 */
 	if (!wreck->is_changed && !(wreck->has_hole && is_whole))
 		return NULL;
