@@ -54,9 +54,9 @@ static struct choice choice_for(const struct plan *plan, const char *path)
 	return plan_choice(plan, filelist_find(plan->content->files, path));
 }
 
-static const char *const layouts[LAYOUTS] = { "plain", "shared", "packed" };
+static const char *const layouts[] = { "plain", "shared", "packed" };
 
-TEST_LOOP(a_file_is_reused_from_whichever_base_has_its_bytes, LAYOUTS)
+TEST_LOOP(a_file_is_reused_from_whichever_base_has_its_bytes, (int)COUNT_OF(layouts))
 {
 	SCOPED(scene_release) struct scene scene;
 	SCOPED(plan_release) struct plan plan = { 0 };
