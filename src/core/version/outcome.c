@@ -2,7 +2,8 @@
 
 #include "core/dataset/claim.h"
 
-#define LONGEST_TOMBSTONE 64
+/* In bytes, with a token. The record of a suspended save is longer, and so is any manifest. */
+#define LONGEST_TOMBSTONE 71
 
 static json_t *tombstone_new(bool leaves_gap)
 {
@@ -121,7 +122,7 @@ static struct error *judge_torn(struct dataset *dataset, const char *name, enum 
 	return NULL;
 }
 
-/* An outcome in cold storage still shows its size, and no manifest is as short as a tombstone. */
+/* An outcome in cold storage still shows its size, which tells a tombstone from the others. */
 static struct error *judge_cold(struct dataset *dataset, const char *key, struct error *err,
 				struct record *out)
 {

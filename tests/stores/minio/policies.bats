@@ -98,6 +98,10 @@ part_sizes() { grep partNumber "$PROXY_LOG" | cut -d' ' -f4 | sort -nu; }
 	dsver prune "$DS" --keep-last 2
 	same "$(dsver list-versions "$DS")" "$(lines "$(on 4)" "$(on 3)")"
 	same "$(stored | grep -c /data$)" 2
+	# A writer that fences itself leaves the longest kind of tombstone.
+	overwrite "$DS/.dsver/_manifests/$(on 3).jsonl" \
+		$'{"format":1,"type":"tombstone","token":"0123456789abcdef","entries":0}\n'
+	same "$(dsver list-versions "$DS" -l | grep -c 2020-01)" 1
 }
 
 @test "an access point's ARN is told of its alias" {
