@@ -382,6 +382,7 @@ life_cycle() {
 	contains "$output" "'dsver restore --via edge $far/mirror/data --version $(on 2)'"
 	refused 1 "dsver copy --via edge $far/data DATASET" \
 		dsver save "ssh://edge$far/new" "ssh://edge$far/data"
+	refused 3 "'dsver copy --via edge $far/data NEW" dsver key --via edge "$far/data"
 }
 
 @test "--delta-lake works through --via, where the footers are read from the store" {

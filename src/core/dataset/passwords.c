@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 
@@ -12,7 +13,7 @@
 
 static struct error *not_encrypted(struct dataset *dataset)
 {
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	TRY(dataset_check_exists(dataset));
 	return error_hint(error_new(ERR_NOT_FOUND, "%s is not encrypted", dataset->url),
 			  "'dsver copy %s NEW --all --layout encrypted' makes an encrypted mirror",

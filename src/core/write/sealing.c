@@ -1,6 +1,7 @@
 #include "core/write/sealing.h"
 
 #include "base/path.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/key_record.h"
 #include "core/dataset/keyring.h"
 #include "core/dataset/trial.h"
@@ -19,7 +20,7 @@ static struct error *cannot_become_encrypted(const struct dataset *dataset,
 		return error_hint(error_new(ERR_USAGE, "the source is encrypted, and %s is not",
 					    dataset->url),
 				  "to store the data there in the clear, name a --layout");
-	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	return error_hint(
 		error_new(ERR_CONFLICT,
 			  "%s has data in the clear, so it cannot become encrypted in place",
