@@ -75,6 +75,5 @@ struct error *chart_locate(struct chart *chart, uint64_t from, uint64_t to, stru
  */
 struct error *blocks_fetch(struct content *content, struct block *const blocks[], size_t count)
 	MUST_USE;
-/* The error for a file whose bytes, all taken together, do not have its hash. Records the damage.
- */
+/* The error for a file whose blocks together do not have its hash. Records the damage. */
 struct error *blocks_do_not_add_up(struct content *content, const struct file *file);

@@ -131,8 +131,7 @@ static struct error *read_run(struct content *content, const struct run *run)
 	SCOPED(buffer_release) struct buffer bytes = { 0 };
 	struct store_info seen = { .size = SIZE_UNKNOWN };
 	TRY(interrupt_check());
-	/* The hash of a whole file says more than its stamp. One more byte shows if it has grown.
-	 */
+	/* A whole file's hash says more than its stamp. One more byte shows if it has grown. */
 	TRY(content_explain(
 		content, file,
 		first->chart

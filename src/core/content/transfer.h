@@ -5,11 +5,9 @@
 
 #include "core/content/content.h"
 
-/* For one try at sending a file, by a caller that may have some of the file in the store already.
- */
+/* One try at sending a file, by a caller that may have some of the file in the store already. */
 struct detour {
-	/* Stands in for store_write(), and may move the head on. The sink is freed even if it
-	 * fails. */
+	/* Stands in for store_write(), and may move the head on. `out` is freed in any case. */
 	struct error *(*open)(struct detour *, struct store_write how, struct sink **out);
 	struct head head;
 	/* The results: reading began after the file's start; the file is in the store. */

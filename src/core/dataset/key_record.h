@@ -7,9 +7,9 @@
 #include "base/age/identity.h"
 #include "core/dataset/dataset.h"
 
-/* All first writers try to create this one, so they agree on the identity. */
+/* All first writers try to create the record with this ID, so they agree on the identity. */
 #define FIRST_KEY_ID "0000000000000000"
-/* A wrong password is tried on each, for a quarter of a second. */
+/* A wrong password is tried on every record, and each try takes a quarter of a second. */
 #define MOST_KEY_RECORDS 32
 
 /* What a password has made of a record. */

@@ -15,14 +15,14 @@ struct keyring *keyring_new(void);
 struct keyring *keyring_share(struct keyring *keyring);
 void keyring_free(struct keyring *keyring);
 
-/* As far as is known. */
+/* Sends no request, and so is false until the keyring has learnt otherwise. */
 bool dataset_is_encrypted(const struct dataset *dataset);
 /* For whoever has met something sealed in it. */
 void dataset_note_encrypted(const struct dataset *dataset);
-/* Finds out, unless that is known or would cost a request to one who has no password. */
+/* Finds out whether the dataset is encrypted. In a remote store, only if a password is set. */
 struct error *keyring_look(const struct dataset *dataset) MUST_USE;
 
-/* Finds out afresh, and opens an encrypted dataset. ERR_DENIED for no password or a wrong one. */
+/* Finds out in any store, and opens the dataset. ERR_DENIED for no password or a wrong one. */
 struct error *keyring_unlock(const struct dataset *dataset) MUST_USE;
 /*
  * Comes before a command's first write. Unlocks the dataset, unless the claims and keyring_look()

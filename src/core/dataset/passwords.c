@@ -205,8 +205,7 @@ struct error *passwords_delete(struct dataset *dataset, const char *id)
 	return delete_announced(dataset, id);
 }
 
-/* Adders that race may pass the limit together, and would push a record out of the readers' sight.
- */
+/* Readers try only so many records. Adders may race, so each checks again after its write. */
 static struct error *check_room(const struct dataset *dataset, size_t count)
 {
 	if (count <= MOST_KEY_RECORDS)

@@ -13,8 +13,7 @@
 struct error *record_seal(const struct dataset *dataset, const char *name,
 			  const struct record *record, const char *const open_fields[],
 			  struct record *out) MUST_USE;
-/* Unlocks the dataset, and replaces a sealed record with the one inside. Leaves others as they are.
- */
+/* If the record is sealed, unlocks the dataset and replaces the record with the one inside. */
 struct error *record_unseal(const struct dataset *dataset, const char *name, struct record *record)
 	MUST_USE;
 /* Whether a record was sealed with the key of an unlocked dataset, though it may be damaged. */

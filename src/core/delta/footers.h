@@ -27,7 +27,6 @@ void footers_note_object(struct footers *footers, const char *path, const char *
 /* For the entries of a version: reads the footers that are not known yet, side by side. */
 struct error *footers_read_objects(struct footers *footers, const struct filelist *files) MUST_USE;
 
-/* Adds each file's folders and each shape to a schema. `names` has paths for messages, or is NULL.
- */
+/* Adds the files' folders and shapes to a schema. `names` has paths for messages, or is NULL. */
 struct error *footers_teach(struct footers *footers, const struct delta_files *files,
 			    const struct filelist *names, struct delta_schema *schema) MUST_USE;

@@ -5,9 +5,8 @@
 #include "base/path.h"
 #include "core/delta/checkpoint.h"
 
-/* It is written before any other file, and deleted before any other. */
+/* The file that shows a log to be dsver's. It is written before any other file. */
 #define SIGN "_kept-by-dsver"
-#define LAST_CHECKPOINT "_last_checkpoint"
 #define DIGITS 20
 #define FIRST_READ (256 * KIB)
 #define LARGEST_COMMIT ((size_t)UINT32_MAX)
@@ -274,8 +273,7 @@ struct error *delta_log_put_checkpoint(struct delta_log *log, int64_t number,
 	log->checkpoint = number;
 	buffer_format(&pointer, "{\"version\":%" PRId64 ",\"size\":%" PRIu64 "}\n", number,
 		      commit->digest.count + 2);
-	return put(log, DELTA_LOG_DIR "/" LAST_CHECKPOINT, WRITE_REPLACE, &pointer,
-		   commit->withheld);
+	return put(log, DELTA_LAST_CHECKPOINT, WRITE_REPLACE, &pointer, commit->withheld);
 }
 
 struct error *delta_log_cut(const struct delta_log *log, int64_t checkpoint)
@@ -293,8 +291,8 @@ struct error *delta_log_cut(const struct delta_log *log, int64_t checkpoint)
 }
 
 /*
- * The head goes last. Until then it shows whose the remains are, and keeps readers from taking an
- * older commit for the latest.
+ * The sign goes first and the head last. Until then the head shows whose the remains are, and keeps
+ * readers from taking an older commit for the latest. Without a sound head, the sign goes last.
  */
 struct error *delta_log_remove(const struct delta_log *log)
 {

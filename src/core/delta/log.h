@@ -3,6 +3,8 @@
 
 #include "core/delta/commit.h"
 
+#define DELTA_LAST_CHECKPOINT DELTA_LOG_DIR "/_last_checkpoint"
+
 enum delta_log_kind {
 	LOG_NONE,
 	LOG_OURS,

@@ -113,7 +113,7 @@ static struct error *take_back(const struct delta_log *log, int64_t number)
 	if (log->kind != LOG_FOREIGN || delta_log_find(log, log->last, ENTRY_COMMIT))
 		return NULL;
 	strlist_take(&keys, delta_log_key(number, ENTRY_CHECKPOINT));
-	strlist_add(&keys, DELTA_LOG_DIR "/_last_checkpoint");
+	strlist_add(&keys, DELTA_LAST_CHECKPOINT);
 	TRY(store_remove_files(log->dataset->store, &keys));
 	store_tidy(log->dataset->store, DELTA_LOG_DIR);
 	return NULL;
@@ -183,7 +183,7 @@ static struct error *commit_change(struct delta_update *update, const struct ver
 	return round_off(update, is_head);
 }
 
-/* The next round gives it a checkpoint with no files, after which nothing older counts. */
+/* The next round gives the closed table a checkpoint with no files, so nothing older counts. */
 static struct error *commit_closing(struct delta_update *update)
 {
 	SCOPED(delta_commit_release) struct delta_commit commit = { 0 };

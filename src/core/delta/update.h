@@ -24,7 +24,7 @@ struct delta_update {
 	bool is_open;	  /* `log` has been read */
 	bool must_commit; /* even if the head is right: see delta_fence() */
 	bool must_close;  /* the log is wrong, and is to be begun again */
-	bool has_started;
+	bool has_started; /* this update has created the log */
 
 	/* From a writer: its new version, which it still claims, and the version before. */
 	const struct version *own, *parent;
@@ -45,7 +45,7 @@ struct error *delta_update_is_due(struct delta_update *update, bool *out) MUST_U
  */
 struct error *delta_update_run(struct delta_update *update) MUST_USE;
 
-/* The three in one. */
+/* As delta_update_run(), for a caller that has prepared no change. */
 struct error *delta_update(struct dataset *dataset, enum delta_wish wish) MUST_USE;
 
 /*

@@ -70,9 +70,9 @@ static struct error *check_latency(struct patient *patient)
 	int64_t times[LATENCY_SAMPLES];
 	for (size_t i = 0; i < LATENCY_SAMPLES; i++) {
 		int64_t began = clock_elapsed();
-		TRY(error_ignore(store_stat(patient->place, RECORDS_DIR "/_claims/none",
-					    &(struct store_info){ 0 }),
-				 ERR_NOT_FOUND));
+		TRY(error_ignore(
+			store_stat(patient->place, CLAIMS_DIR "/none", &(struct store_info){ 0 }),
+			ERR_NOT_FOUND));
 		times[i] = clock_elapsed() - began;
 	}
 	qsort(times, LATENCY_SAMPLES, sizeof(*times), compare_times);

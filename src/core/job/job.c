@@ -20,8 +20,7 @@
 #define MOVE_TRIES 8
 /* Ends the id of an encrypted job. Release 2.0 takes that for no job, and so stages nothing. */
 #define ENCRYPTED_SUFFIX ".encrypted"
-/* An encrypted job's URL lies below this. Where directories are real it is a file, to stop engines.
- */
+/* An encrypted job's URL is below this. With real directories, a file there bars engines. */
 #define JOB_BARRIER "_no-engines"
 
 int64_t job_began(const char *id)

@@ -488,10 +488,10 @@ struct error *verify_kept(struct dataset *dataset, struct version *version,
 		/* A file that was moved into place has no stamp to go by. */
 		bool is_trusted = found->presence <= AS_LISTED ||
 				  (found->presence == DOUBTFUL && found->is_whole && !file->stamp);
-		bool is_on_record = found->is_whole && !found->is_cold &&
-				    damage_covers_path(shunned, file->path);
+		bool is_suspect = found->is_whole && !found->is_cold &&
+				  damage_covers_path(shunned, file->path);
 		subset_set(&check.doubtful, file,
-			   subset_has(kept, file) && (!is_trusted || is_on_record));
+			   subset_has(kept, file) && (!is_trusted || is_suspect));
 	}
 	for (size_t i = 0; i < check.cold.count; i++)
 		strlist_take(shunned, damage_id(check.cold.items[i]));

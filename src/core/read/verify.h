@@ -21,8 +21,8 @@ struct verdict {
 	struct finding *items; /* sorted by key */
 	size_t count, capacity;
 	struct totals checked; /* its `unhashed` files have no checksum to be held to */
-	struct strlist
-		unsound; /* keys of objects that are damaged, if perhaps in no file's bytes */
+	/* The keys of damaged objects. The damage may lie outside the bytes of every file. */
+	struct strlist unsound;
 };
 
 /* What is known of a dataset's objects, so that each is read once however many versions name it. */

@@ -79,8 +79,7 @@ static struct error *hold_version(struct repair *repair)
 					    "a prune is about to remove version %s of %s", name,
 					    dataset->url),
 				  "try again when it has ended");
-	/* A prune with --force waits for a claim only while it is fresh, and one file may take
-	 * long. */
+	/* A forced prune waits only for a fresh claim, and one file may outlast the lease. */
 	if (!repair->heartbeat)
 		repair->heartbeat = heartbeat_start(dataset, repair->claim, began);
 	repair->looked_at = began;
@@ -180,8 +179,7 @@ static struct error *list_files(struct repair *repair)
 	return version_list_files(mending->dataset, mending->version);
 }
 
-/* Of what does not belong in a version, only a killed repair's unfinished write is ours to remove.
- */
+/* An extra file in a version is removed only if it is a killed repair's unfinished write. */
 static struct error *mend_extra(struct repair *repair, const char *key)
 {
 	struct mending *mending = &repair->mending;

@@ -19,7 +19,7 @@ struct shelf {
 	struct store *store;
 	struct store_info info;
 	struct dataset *dataset; /* NULL for a folder or a file */
-	bool is_own, is_listed, has_listed_archives, has_gaps;
+	bool is_own, is_listed, has_listed_archives, has_unreadable;
 	struct strlist unopened, archives; /* names, oldest first */
 	json_t *seen; /* the names of the versions and pages that have been read */
 	struct {
@@ -48,7 +48,7 @@ static void shelf_empty(struct shelf *shelf)
 	strlist_release(&shelf->unopened);
 	strlist_release(&shelf->archives);
 	json_object_clear(shelf->seen);
-	shelf->is_listed = shelf->has_listed_archives = shelf->has_gaps = false;
+	shelf->is_listed = shelf->has_listed_archives = shelf->has_unreadable = false;
 }
 
 struct error *look_past_loss(struct dataset *dataset, const char *name, struct version *out)
@@ -61,29 +61,28 @@ struct error *look_past_loss(struct dataset *dataset, const char *name, struct v
 						      : NULL;
 }
 
-/* What cannot be read is no source, but must not keep the rest from being one. */
-static struct error *note_gap(struct shelf *shelf, struct error *err)
+/* A version or page that cannot be read gives no spares, but does not end the search. */
+static struct error *note_unreadable(struct shelf *shelf, struct error *err)
 {
 	if (!err)
 		return NULL;
-	shelf->has_gaps = true;
+	shelf->has_unreadable = true;
 	if (err->kind == ERR_DENIED || err->kind == ERR_UNSUPPORTED)
 		report_warning("%s", err->message);
 	return error_ignore(err, ERR_DAMAGED, ERR_NOT_FOUND, ERR_DENIED, ERR_UNSUPPORTED);
 }
 
-/* Versions share most of their pages, so each page goes into one lot only, unless `seen` is NULL.
- */
+/* Versions share most pages, so each page goes into one lot only, unless `seen` is NULL. */
 static struct error *list_version(struct shelf *shelf, struct version *version, json_t *seen)
 {
 	if (!version->pages.count)
-		return note_gap(shelf, version_list_files(shelf->dataset, version));
+		return note_unreadable(shelf, version_list_files(shelf->dataset, version));
 	for (size_t i = 0; i < version->pages.count; i++) {
 		const struct page *page = &version->pages.items[i];
 		if (json_object_get(seen, page->at))
 			continue;
 		json_object_set_new_nocheck(seen, page->at, json_true());
-		TRY(note_gap(shelf, page_read(shelf->dataset, page, &version->files)));
+		TRY(note_unreadable(shelf, page_read(shelf->dataset, page, &version->files)));
 	}
 	return NULL;
 }
@@ -96,7 +95,7 @@ static struct error *open_version(struct shelf *shelf, const char *name, json_t 
 	struct version *version = &opened->version;
 	struct error *err = look_past_loss(shelf->dataset, name, version);
 	if (err || !(version->manifest || version->state == VERSION_VISIBLE))
-		return note_gap(shelf, err);
+		return note_unreadable(shelf, err);
 	TRY(list_version(shelf, version, seen));
 	opened->lot = (struct lot){ layout_open(shelf->dataset, version), shelf->is_own };
 	*out = TAKE(opened);
@@ -201,7 +200,7 @@ static struct error *open_own(struct spares *spares, size_t *count, bool *comple
 	TRY(list_shelf(own));
 	TRY(fill_shelf(own, SIZE_MAX));
 	*count = own->lots.count;
-	*complete = !own->has_gaps;
+	*complete = !own->has_unreadable;
 	for (size_t i = 0; i < claims.count; i++)
 		*complete &= !(claims.items[i].kind & CLAIM_WRITERS);
 	return NULL;

@@ -1,5 +1,4 @@
-/* The spares of a repair: the dataset's own versions, and then each source, opened only as needed.
- */
+/* The spares of a repair: the dataset's own versions and then each source, opened as needed. */
 #pragma once
 
 #include "core/layout/spares.h"

@@ -9,8 +9,8 @@ struct spool {
 	struct content content;
 	struct version *version;
 	struct scratch *scratch;
-	uint64_t *ends; /* for each file: 1 past where it ends in the scratch file, or 0 if it is
-			   lost */
+	/* For each file: 1 + the offset of its end in the scratch file, or 0 if it is lost. */
+	uint64_t *ends;
 };
 
 static struct error *unpack_file(struct content *archive, const struct file *file, void *arg)

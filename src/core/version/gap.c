@@ -81,7 +81,10 @@ static int compare_gaps(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
-/* Gives the keys of the records that there should be, with neighbouring gaps joined. */
+/*
+ * Gives the keys of the records that there should be, with neighbouring gaps joined. Before the
+ * oldest survivor no version could pass for a removed one, so only a mirror keeps a gap there.
+ */
 static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct strlist *out)
 {
 	SCOPED(gaps_release) struct gaps joined = { 0 };
@@ -101,8 +104,6 @@ static void join_gaps(struct gaps *gaps, const struct strlist *survivors, struct
 			struct gap *open = &joined.items[joined.count - 1];
 			open->last = GREATER(open->last, gap.last);
 		}
-		/* Only a mirror needs a gap before the oldest survivor: nothing can stand in for
-		 * it. */
 	}
 	for (size_t i = 0; i < joined.count; i++)
 		strlist_take(out, gap_key(joined.items[i]));
@@ -225,8 +226,7 @@ struct error *gaps_take_over(struct dataset *dataset, const json_t *names,
 	for (size_t i = 0; i < awaited->count; i++)
 		strlist_add(&survivors, awaited->items[i]);
 	TRY(list_survivors(dataset, &(struct strlist){ 0 }, false, &survivors));
-	/* The gap before the oldest version is proof of the mirror's own prunes, and takes no
-	 * other. */
+	/* A gap before the oldest version proves a prune of the mirror, so none is taken over. */
 	for (size_t i = 0; i < theirs.count; i++)
 		if (survivors_until(&survivors, theirs.items[i].last) &&
 		    !survives(&survivors, theirs.items[i].last))

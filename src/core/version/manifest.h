@@ -25,8 +25,7 @@ struct error *manifest_read_pages(struct dataset *dataset, struct version *versi
  */
 void manifest_complete(struct record *manifest, const struct dataset *dataset, const char *token,
 		       bool tree, enum layout_id layout);
-/* For a version of an encrypted dataset: gives the record that is stored in the manifest's place.
- */
+/* Gives the record that an encrypted dataset stores in the manifest's place. */
 struct error *manifest_seal(const struct dataset *dataset, const char *version,
 			    const struct record *manifest, struct record *out) MUST_USE;
 /* The header for a listed version's archive, in which every file has a hash. */

@@ -391,8 +391,7 @@ static struct error *remove_tag(struct dataset *dataset, const char *name, const
 	SCOPED(str_drop) char *key = path_join(TAGS_DIR, name);
 	json_auto_t *old = NULL, *entry = NULL;
 	TRY(error_ignore(tag_record_read_as_entry(dataset, name, &old), ERR_DAMAGED));
-	/* A tag that is damaged or was written by hand does not show whether it should be sealed.
-	 */
+	/* A damaged or handwritten tag does not show whether the dataset is encrypted. */
 	SCOPED(claims_release) struct claims claims = { 0 };
 	if (!record_text(old, "author"))
 		TRY(error_ignore(claims_list(dataset, &claims), ERR_DENIED));

@@ -100,8 +100,8 @@ static void put_in_order(struct tag_log *log, const json_t *current)
 static bool follows_deletion(const struct tag_event *event, const struct tag_event *before,
 			     int64_t race_ends)
 {
-	return before->new &&record_text(event->entry, "author") &&
-	       !record_text(event->entry, "after") && event->time >= race_ends;
+	return record_text(event->entry, "author") && !record_text(event->entry, "after") &&
+	       event->time >= race_ends && before->new;
 }
 
 static void link_up(struct tag_log *ordered, bool exists, int64_t lease, struct tag_log *out)
@@ -234,7 +234,7 @@ static void assemble(const struct log_files *files, struct tag_log *out)
 	link_up(&ordered, files->current != NULL, files->dataset->lease, out);
 }
 
-struct error *tag_log_read(struct dataset *dataset, const char *name, struct tag_log *out)
+static struct error *read_whole_log(struct dataset *dataset, const char *name, struct tag_log *out)
 {
 	SCOPED(log_files_release) struct log_files files = { 0 };
 	TRY(open_log(dataset, name, false, &files));
@@ -381,7 +381,8 @@ static struct error *note_name(const char *name, const struct store_info *info, 
 	return NULL;
 }
 
-struct error *tag_log_names(struct dataset *dataset, struct strlist *out)
+/* The names of the tags that exist or have existed, sorted. */
+static struct error *list_names(struct dataset *dataset, struct strlist *out)
 {
 	TRY(store_list(dataset->store, TAGS_DIR, &(struct store_query){ 0 }, note_name, out));
 	TRY(store_list(dataset->store, TAG_LOG_DIR, &(struct store_query){ 0 }, note_name, out));
@@ -412,10 +413,10 @@ struct error *tag_logs_read(struct dataset *dataset, const char *name, struct ta
 	if (name)
 		strlist_add(&out->names, name);
 	else
-		TRY(tag_log_names(dataset, &out->names));
+		TRY(list_names(dataset, &out->names));
 	for (size_t i = 0; i < out->names.count; i++) {
 		struct tag_log log = { 0 };
-		TRY(tag_log_read(dataset, out->names.items[i], &log));
+		TRY(read_whole_log(dataset, out->names.items[i], &log));
 		for (size_t j = 0; j < log.count; j++) {
 			struct named_event named = { out->names.items[i], log.items[j],
 						     out->count };

@@ -24,7 +24,6 @@ struct tag_log {
 	size_t count, capacity;
 };
 
-struct error *tag_log_read(struct dataset *dataset, const char *name, struct tag_log *out) MUST_USE;
 /*
  * Reads only as much as tag_log_find() needs for the same `time` and `steps`, so events may be left
  * out. That is a listing and a few entries, unless taggers raced there or left a change unrecorded.
@@ -32,8 +31,6 @@ struct error *tag_log_read(struct dataset *dataset, const char *name, struct tag
 struct error *tag_log_read_for(struct dataset *dataset, const char *name, int64_t time,
 			       uint64_t steps, struct tag_log *out) MUST_USE;
 void tag_log_release(struct tag_log *log);
-/* The names of the tags that exist or have existed, sorted. */
-struct error *tag_log_names(struct dataset *dataset, struct strlist *out) MUST_USE;
 
 /* The version that the tag named at `time`, or `steps` moves earlier. NULL if none or unknown. */
 const char *tag_log_find(const struct tag_log *log, int64_t time, uint64_t steps);
