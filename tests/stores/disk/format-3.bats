@@ -118,6 +118,7 @@ goes_on() {
 	refused 5 DSVER_PASSWORD dsver load vault out
 	# Only this key record takes as long to open as a user's.
 	DSVER_PASSWORD='second password' dsver load vault second
+	rm vault/.dsver/_keys/660dbed60de2983f.age
 	use_password
 	opens vault
 	diff -r out second
