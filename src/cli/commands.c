@@ -73,10 +73,13 @@ struct error *command_find(const char *name, const struct command **out)
 			       : error_hint(err, "'dsver help' lists them");
 }
 
+#define TOPICS_PER_LINE 7
+
 /* A topic is a page of the manual that is about no command. */
-static const char *const topics[] = { "tutorial",   "recipes",	  "layouts", "encryption", "stores",
-				      "hdfs",	    "databricks", "azure",   "gcs",	   "via",
-				      "guarantees", "changes",	  "format" };
+static const char *const topics[] = { "tutorial",   "recipes", "layouts", "encryption",
+				      "delta-lake", "stores",  "hdfs",	  "databricks",
+				      "azure",	    "gcs",     "via",	  "guarantees",
+				      "changes",    "format" };
 
 static bool is_topic(const char *word)
 {
@@ -153,9 +156,9 @@ static void print_overview(void)
 	console_print(
 		"\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
 		"Start with 'man dsver-tutorial'. See also 'dsver help COMMAND' and 'man dsver'.\n"
-		"'dsver help TOPIC' opens one of:\n ");
+		"'dsver help TOPIC' opens one of:");
 	for (size_t i = 0; i < COUNT_OF(topics); i++)
-		console_print(" %s", topics[i]);
+		console_print("%s %s", i % TOPICS_PER_LINE ? "" : "\n ", topics[i]);
 	console_print("\n");
 }
 

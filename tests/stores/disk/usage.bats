@@ -136,7 +136,8 @@ Check: verify doctor"
 	refused 3 "did you mean 'prod'?" dsver load "$DS" --version prdo
 	lines '#!/bin/sh' 'echo "$@"' >./man && chmod +x man
 	same "$(PATH=$PWD:$PATH dsver help recipes)" dsver-recipes
-	for topic in $(dsver help | tail -n 1); do ls "$PROJECT/man/dsver-$topic".[57]; done
+	same "$(dsver help | sed '1,/opens one of/d' | xargs printf 'dsver-%s\n' | sort)" \
+		"$(cd "$PROJECT/man" && lines *.[57] | cut -d . -f 1 | sort)"
 }
 
 @test "a terminal is told of a new dataset, a moved tag and a newer version" {
