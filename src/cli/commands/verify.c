@@ -9,6 +9,7 @@
 #include "cli/text.h"
 #include "core/delta/audit.h"
 #include "core/repair/repair.h"
+#include "core/version/outcome.h"
 #include "core/write/enrol.h"
 #include "store/location.h"
 
@@ -117,6 +118,8 @@ static struct error *check_one(struct checker *checker, struct repair *repair, s
 static struct error *advise(const struct checker *checker, struct error *err)
 {
 	const struct verify_args *args = checker->line->args;
+	if (checker->audit.unlisted && checker->audit.unlisted == checker->audit.damaged)
+		return outcome_hint_damage(checker->member->dataset, "V", err);
 	if (!args->repair || !error_is(err, ERR_DAMAGED))
 		return version_hint_repair(checker->member->dataset->url, err);
 	/* Any other hint is about what no repair mends, such as a lost manifest. */

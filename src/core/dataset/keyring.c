@@ -75,6 +75,15 @@ struct error *keyring_look(const struct dataset *dataset)
 	return password_is_set() ? err : error_ignore(err, ERR_DENIED, ERR_FAILED);
 }
 
+static struct error *hint_backup(struct error *err)
+{
+	if (!error_is(err, ERR_DAMAGED))
+		return err;
+	return error_hint(err,
+			  "put back " KEYS_DIR " from a backup of this dataset; a mirror's does "
+			  "not fit, but 'dsver copy MIRROR NEW --all' makes the dataset anew");
+}
+
 static struct error *open_records(const struct dataset *dataset)
 {
 	struct keyring *keyring = dataset->keyring;
@@ -84,9 +93,8 @@ static struct error *open_records(const struct dataset *dataset)
 	if (!keyring->is_encrypted)
 		return NULL;
 	if (!keyring->records.count)
-		return error_hint(error_new(ERR_DAMAGED, "it has lost its key records"),
-				  "put back " KEYS_DIR " from a backup of this dataset");
-	TRY(key_records_open(dataset, &keyring->records, &identity, &(size_t){ 0 }));
+		return hint_backup(error_new(ERR_DAMAGED, "it has lost its key records"));
+	TRY(hint_backup(key_records_open(dataset, &keyring->records, &identity, &(size_t){ 0 })));
 	keyring->unlocked = store_sealed(dataset->store, identity);
 	keyring->identity = identity;
 	return NULL;

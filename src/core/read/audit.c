@@ -1,6 +1,7 @@
 #include "core/read/audit.h"
 
 #include "base/report.h"
+#include "core/dataset/keyring.h"
 #include "core/dataset/recognize.h"
 #include "core/pool/damage.h"
 #include "core/read/archive.h"
@@ -72,6 +73,13 @@ static struct error *audit_name(struct audit *audit, const char *name, bool arch
 {
 	SCOPED(version_release) struct version version = { 0 };
 	struct error *err = open_or_revive(audit, name, archived, &version);
+	if (error_is(err, ERR_DAMAGED) && dataset_is_encrypted(audit->dataset)) {
+		/* If it is the key that is damaged, the versions are not to blame. */
+		struct error *locked = error_ignore(keyring_unlock(audit->dataset), ERR_DENIED);
+		if (locked)
+			return error_first(locked, err);
+	}
+	audit->unlisted += !archived && error_is(err, ERR_DAMAGED);
 	const char *parent = err ? NULL : record_text(version.manifest, "parent");
 	if (parent)
 		strlist_add(parents, parent);

@@ -24,7 +24,8 @@ struct audit {
 	size_t enrolled, mended;
 
 	size_t versions, damaged;
-	size_t foreign; /* versions with nothing to check them against */
+	size_t unlisted; /* of the damaged, those without a manifest that can be used */
+	size_t foreign;	 /* versions with nothing to check them against */
 	struct totals checked;
 	const struct claims *claims; /* as at the start */
 	struct known_objects *known; /* during audit_all() */

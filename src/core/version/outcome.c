@@ -1,6 +1,8 @@
 #include "core/version/outcome.h"
 
 #include "core/dataset/claim.h"
+#include "core/dataset/hint.h"
+#include "core/dataset/keyring.h"
 
 /* In bytes, with a token. The record of a suspended save is longer, and so is any manifest. */
 #define LONGEST_TOMBSTONE 71
@@ -134,8 +136,23 @@ static struct error *judge_cold(struct dataset *dataset, const char *key, struct
 	return error_ignore(err, ERR_DENIED);
 }
 
-struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
-			   struct record *out)
+struct error *outcome_hint_damage(const struct dataset *dataset, const char *name,
+				  struct error *err)
+{
+	if (!error_is(err, ERR_DAMAGED))
+		return err;
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
+	/* With another dataset's key record, a sound manifest looks damaged too. */
+	return error_hint(
+		err,
+		"no repair mends a manifest, so put it back%s from a backup; failing that, "
+		"'dsver prune %s --version %s --force' removes the version and its tags, "
+		"and you can copy it back from a mirror",
+		dataset_is_encrypted(dataset) ? ", with " KEYS_DIR "," : "", url, name);
+}
+
+static struct error *read_outcome(struct dataset *dataset, const char *name,
+				  enum record_depth depth, struct record *out)
 {
 	SCOPED(str_drop) char *key = dataset_outcome_key(name);
 	bool torn;
@@ -148,4 +165,10 @@ struct error *outcome_read(struct dataset *dataset, const char *name, enum recor
 		return error_new(ERR_DAMAGED, "%s/%s is neither a manifest nor a tombstone",
 				 dataset->url, key);
 	return NULL;
+}
+
+struct error *outcome_read(struct dataset *dataset, const char *name, enum record_depth depth,
+			   struct record *out)
+{
+	return outcome_hint_damage(dataset, name, read_outcome(dataset, name, depth, out));
 }

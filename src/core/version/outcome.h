@@ -27,6 +27,9 @@ struct error *outcome_suspend(struct dataset *dataset, const char *name,
 struct error *outcome_revoke(struct dataset *dataset, const char *name, bool leaves_gap) MUST_USE;
 /* Puts a tombstone over a suspended save, and carries over whether that was final. */
 struct error *outcome_retire(struct dataset *dataset, const char *name, bool is_final) MUST_USE;
+/* If `err` is damage, adds what to do about a name whose outcome cannot be used. */
+struct error *outcome_hint_damage(const struct dataset *dataset, const char *name,
+				  struct error *err) MUST_USE;
 bool outcome_is_tombstone(const json_t *outcome);
 bool outcome_leaves_gap(const json_t *outcome);
 bool outcome_is_suspended(const json_t *outcome);

@@ -96,8 +96,9 @@ struct error *version_look(struct dataset *dataset, const char *name, struct loo
 		return NULL;
 	if (has_manifest) {
 		out->state = VERSION_VISIBLE;
-		TRY((look.depth == RECORD_HEADER ? manifest_take_header
-						 : manifest_take)(dataset, out, &outcome));
+		err = (look.depth == RECORD_HEADER ? manifest_take_header
+						   : manifest_take)(dataset, out, &outcome);
+		TRY(outcome_hint_damage(dataset, name, err));
 		return check_not_planted(dataset, out);
 	}
 	if (!claimed) {

@@ -172,6 +172,7 @@ flip() {
 		echo "$bad"
 		rm -f "$key" && [[ $bad == 6.lost ]] || cp "$bad" "$key"
 		refused "${bad%.*}" "" dsver load "$DS" -
+		[[ $bad == 5.* ]] || contains "$(dsver verify "$DS" --all --repair 2>&1)" .dsver/_keys
 		before=$(stored)
 		refused "${bad%.*}" "" put more
 		refused "${bad%.*}" "" put more --layout encrypted

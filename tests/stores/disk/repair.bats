@@ -178,6 +178,18 @@ nights() {
 	dsver load "$DS" - | cmp - 2
 }
 
+@test "a damaged manifest, which no repair mends, gets a hint that brings its version back" {
+	first=$(put one --layout packed) && put two
+	dsver copy "$DS" "$DS-mirror" --all
+	flip "$DS/.dsver/_manifests/$first.jsonl" 0
+	refused 6 "--version $first --force" dsver prune "$DS" --keep-last 5
+	run -6 dsver verify "$DS" --all --repair --from "$DS-mirror"
+	contains "$output" "no repair mends a manifest"
+	dsver prune "$DS" --version "$first" --force
+	dsver copy "$DS-mirror" "$DS" --version "$first"
+	silent dsver verify "$DS" --all
+}
+
 @test "a pack that is mended in part keeps what was sound, and does not pass for whole" {
 	mkdir src && for n in 1 2 3; do head -c 9000 /dev/urandom >"src/$n"; done
 	first=$(dsver save "$DS" src --layout packed)
