@@ -233,6 +233,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 		tag_file colons "$version"
 		refused 6 "_tags/colons is mended or deleted" dsver prune "$DS" --keep-last 1
 	done
+	refused 6 "_tags/colons is mended or deleted" dsver verify "$DS" --all
 	same "$(versions -l -q)" "03 02 01"
 	dsver tag "$DS" colons --delete
 	same "$(dsver prune "$DS" --keep-last 1)" "$(on 1)"

@@ -10,6 +10,7 @@
 #include "core/delta/audit.h"
 #include "core/repair/repair.h"
 #include "core/version/outcome.h"
+#include "core/version/tag.h"
 #include "core/write/enrol.h"
 #include "store/location.h"
 
@@ -134,6 +135,13 @@ static struct error *advise(const struct checker *checker, struct error *err)
 			  "and 'dsver prune --version V --force' gives a version up");
 }
 
+/* A user may be allowed to read the versions, but not the tags. */
+static struct error *check_tags(struct dataset *dataset)
+{
+	SCOPED(tags_release) struct tags tags = { 0 };
+	return error_ignore(tags_read_strictly(dataset, &tags), ERR_DENIED);
+}
+
 static struct error *check_dataset(struct member *member, size_t index, void *arg)
 {
 	struct checker *checker = (struct checker *)arg + index;
@@ -153,9 +161,10 @@ static struct error *check_dataset(struct member *member, size_t index, void *ar
 			      : error_new(ERR_DAMAGED, "version %s of %s is damaged", version.name,
 					  dataset->url);
 	TRY(advise(checker, err));
-	return delta_audit(audit, !args->repair	  ? DELTA_ONLY_LOOK
-				  : args->dry_run ? DELTA_REHEARSE_REPAIR
-						  : DELTA_REPAIR);
+	TRY(delta_audit(audit, !args->repair   ? DELTA_ONLY_LOOK
+			       : args->dry_run ? DELTA_REHEARSE_REPAIR
+					       : DELTA_REPAIR));
+	return args->all ? check_tags(dataset) : NULL;
 }
 
 static void summarize(const struct audit *sum, bool is_sound, bool dry_run)
