@@ -138,7 +138,7 @@ loads_as() { rm -rf out && dsver load "$DS" out "${@:2}" && diff -r "$1" out; }
 }
 
 @test "verify --all reads the files of packs that have no label" {
-	DS=$PWD/mixed && cp -r "$PROJECT/tests/format-2/mixed" .
+	DS=$PWD/mixed && cp -r --no-preserve=mode "$PROJECT/tests/format-2/mixed" .
 	dsver verify "$DS" --all
 	mapfile -t packs < <(find "$DS" -name '*.pack' -printf '%s %p\n' | sort -n | cut -d ' ' -f 2)
 	cp -f "${packs[-1]}" "${packs[0]}"

@@ -7,7 +7,7 @@ load ../../delta
 
 setup() {
 	standard_setup
-	cp -r "$PROJECT"/tests/format-3/* .
+	cp -r --no-preserve=mode "$PROJECT"/tests/format-3/* .
 }
 
 day() { printf '2026-03-%02dT00.00.00.000Z' "$1"; }

@@ -40,7 +40,7 @@ setup() {
 }
 
 @test "format 2: shared and packed versions open, with pages, deltas and lists, and can be built on" {
-	cp -r "$PROJECT"/tests/format-2/* .
+	cp -r --no-preserve=mode "$PROJECT"/tests/format-2/* .
 	DS=$PWD/mixed
 	same "$(dsver list-versions "$DS" --json | jq -r .layout)" "$(lines packed packed shared shared)"
 	same "$(contents --version 2026-02-02 --include 'day=[12]')" "$(lines day=1/part.csv=one day=2/part.csv=2)"

@@ -127,7 +127,7 @@ recover() {
 	dsver save "$DS" in --layout shared
 	recover shared
 	diff -r in shared
-	DS=$PWD/listed && cp -r "$PROJECT/tests/format-2/listed" .
+	DS=$PWD/listed && cp -r --no-preserve=mode "$PROJECT/tests/format-2/listed" .
 	recover file
 	dsver load "$DS" - | cmp - file
 }

@@ -26,7 +26,7 @@ with_identity() {
 
 setup() {
 	standard_setup
-	cd -P . && cp -r "$PROJECT"/tests/release-2/* .
+	cd -P . && cp -r --no-preserve=mode "$PROJECT"/tests/release-2/* .
 	DS=$PWD/source
 }
 
@@ -37,7 +37,7 @@ loaded_by_2() {
 }
 
 @test "release 2.0: a mirror goes on, and what it has pruned stays out" {
-	touch -d yesterday source/.dsver/_manifests/*
+	touch -d 2026-02-04 source/.dsver/_manifests/*
 	mv mirror/.dsver/_mirror.* "mirror/.dsver/_mirror.$(printf %s "$DS" | xxh128)"
 	version=$(put new)
 	same "$(dsver copy "$DS" mirror --all 2>&1)" "$version"
