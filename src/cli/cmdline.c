@@ -68,6 +68,23 @@ struct error *operand_find_pin(const struct cmdline *line, bool names_version, s
 	return TAKE(out->trouble);
 }
 
+struct error *operand_take_loaded(struct cmdline *line, bool names_version,
+				  const struct lookup *lookup)
+{
+	SCOPED(dataset_drop) struct dataset *dataset = NULL;
+	bool keeps_meaning = false;
+	SCOPED(error_drop) struct error *err = lookup_home(lookup, &dataset);
+	if (error_is(err, ERR_NOT_FOUND))
+		return NULL;
+	TRY(is_dataset(lookup->folder, names_version, &keeps_meaning));
+	if (keeps_meaning)
+		return NULL;
+	TRY(TAKE(err));
+	line->operands[1] = line->operands[0];
+	operand_replace(line, TAKE(dataset));
+	return NULL;
+}
+
 struct error *operand_take_pinned(struct cmdline *line, struct selector *selector)
 {
 	SCOPED(lookup_release) struct lookup lookup = { 0 };

@@ -61,6 +61,9 @@ void operand_replace(struct cmdline *line, struct dataset *dataset);
 /* Finds the first operand's pin. There is none if the operand is a dataset, or on another host. */
 struct error *operand_find_pin(const struct cmdline *line, bool names_version, struct lookup *out)
 	MUST_USE;
+/* If the only operand is a loaded folder that has no pin, puts its dataset before it. */
+struct error *operand_take_loaded(struct cmdline *line, bool names_version,
+				  const struct lookup *lookup) MUST_USE;
 /*
  * If the first operand is a pinned folder, puts the pin's dataset in its place. A `selector` that
  * chooses no version then chooses the pinned version. `selector` may be NULL.

@@ -160,3 +160,11 @@ load ../helper
 	tree src a=3
 	same "$(dsver save "$DS" src --if-changed --force --json | jq -r .parent)" "$back"
 }
+
+@test "status finds a loaded folder's dataset by itself, as save does" {
+	tree src a=one && dsver save "$DS" src
+	dsver load "$DS" work && echo two >work/b
+	same "$(dsver status work)" "A	b"
+	same "$(cd work && dsver status . --version latest)" "A	b"
+	refused 3 "the dataset comes first" dsver status src
+}

@@ -131,6 +131,8 @@ static struct error *status_accept(struct cmdline *line, struct offer *offer)
 	if (lookup.pin) {
 		line->operands[1] = line->operands[0];
 		TRY(operand_take_pinned(line, NULL));
+	} else {
+		TRY(operand_take_loaded(line, args->selector.version, &lookup));
 	}
 	SCOPED(str_drop) char *name = NULL, *dataset_id = NULL;
 	TRY(offer_dataset_name(line, &name));
