@@ -49,7 +49,7 @@ Manage versions: tag restore copy adopt prune key
 Publish many tasks as one version: begin commit abort jobs
 Check: verify doctor"
 	same "$(cut -d : -f 2 <<<"$groups" | xargs -n 1)" "$(commands)"
-	contains "$(dsver help | tail -n 3)" "man dsver-tutorial"
+	contains "$(dsver help | tail -n 4)" "man dsver-tutorial"
 }
 
 @test "every page that the manual or the README refers to exists, and every variable is in it" {
