@@ -137,7 +137,7 @@ Check: verify doctor"
 	lines '#!/bin/sh' 'echo "$@"' >./man && chmod +x man
 	same "$(PATH=$PWD:$PATH dsver help recipes)" dsver-recipes
 	same "$(dsver help | sed '1,/opens one of/d' | xargs printf 'dsver-%s\n' | sort)" \
-		"$(cd "$PROJECT/man" && lines *.[57] | cut -d . -f 1 | sort)"
+		"$(cd "$PROJECT/man" && lines dsver-*.[57] | cut -d . -f 1 | sort)"
 }
 
 @test "a terminal is told of a new dataset, a moved tag and a newer version" {
