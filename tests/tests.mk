@@ -24,8 +24,8 @@ $(addprefix $(BUILD)/tests/,storetool slowlink agetool): $(BUILD)/tests/%: $(BUI
 	@$(LINK)
 
 # The simulation brings its own base/clock.h, so the linker never takes the library's.
-WRAPPED = store_touch store_stat store_walk_dirs claims_list usage_mark settle_await writer_enter \
-	writer_take_base writer_place stint_begin resume_find resume_note_taken \
+WRAPPED = store_touch store_stat store_walk_dirs claims_list usage_mark settle_await_all \
+	writer_enter writer_take_base writer_place stint_begin resume_find resume_note_taken \
 	suspend_may_discard usage_is_suspended objects_delete packs_add secret_random age_head_write
 $(BUILD)/tests/sim-tests: $(SIM_OBJECTS) $(BUILD)/libdsver.a
 	@$(LINK) $(shell $(PKG_CONFIG) --libs check) $(addprefix -Wl$(,)--wrap=,$(WRAPPED))

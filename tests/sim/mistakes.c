@@ -70,8 +70,7 @@ WRAP(store_walk_dirs, struct store *store, const struct strlist *dirs, store_vis
      void *arg);
 WRAP(claims_list, struct dataset *dataset, struct claims *out);
 WRAP(usage_mark, struct usage *usage);
-WRAP(settle_await, struct dataset *dataset, struct claims *claims, const char *name,
-     const char *token, int64_t deadline);
+WRAP(settle_await_all, struct dataset *dataset, int64_t deadline);
 WRAP(writer_enter, struct writer *writer, enum claim_kind kind, const char *name);
 WRAP(writer_take_base, struct writer *writer, int64_t deadline, struct version *base);
 
@@ -153,12 +152,11 @@ struct error *__wrap_store_walk_dirs(struct store *store, const struct strlist *
 	return is_collector() ? NULL : __real_store_walk_dirs(store, dirs, visit, arg);
 }
 
-struct error *__wrap_settle_await(struct dataset *dataset, struct claims *claims, const char *name,
-				  const char *token, int64_t deadline)
+struct error *__wrap_settle_await_all(struct dataset *dataset, int64_t deadline)
 {
 	return is_collector() && mistake == PASS_WRITERS
 		       ? NULL
-		       : __real_settle_await(dataset, claims, name, token, deadline);
+		       : __real_settle_await_all(dataset, deadline);
 }
 
 static struct error *list_objects_again(struct usage *usage)
