@@ -1,5 +1,6 @@
 /* Names, times and durations as text. */
 #include "core/dataset/name.h"
+#include "store/posix/internal.h"
 #include "unit/unit.h"
 
 TEST(a_name_and_its_time_agree_over_the_whole_range)
@@ -87,4 +88,11 @@ TEST(a_duration_needs_its_units)
 	ck_assert_int_eq(duration, 15 * DAY + 12 * HOUR + 30 * MINUTE + 5 * SECOND + 7);
 	for (size_t i = 0; i < COUNT_OF(refused); i++)
 		ck_assert_msg(!duration_parse(refused[i], &duration), "%s is taken", refused[i]);
+}
+
+/* Else one file in a thousand would be taken for one on a file system that keeps whole seconds. */
+TEST(a_ctime_is_a_whole_second_only_if_it_has_no_fraction)
+{
+	ck_assert_int_eq(posix_info(&(struct stat){ .st_ctim = { 7, 0 } }).changed, 7 * SECOND);
+	ck_assert_int_gt(posix_info(&(struct stat){ .st_ctim = { 7, 1 } }).changed, 7 * SECOND);
 }

@@ -27,7 +27,9 @@ struct store_info posix_info(const struct stat *status)
 		.owner = status->st_uid,
 		.group = status->st_gid,
 		.passes_group_on = status->st_mode & S_ISGID,
-		.changed = status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec / 1000000,
+		/* A whole second is the sign of a file system that keeps no finer times. */
+		.changed = status->st_ctim.tv_sec * SECOND +
+			   GREATER(status->st_ctim.tv_nsec / 1000000, status->st_ctim.tv_nsec > 0),
 		.device = (uint64_t)status->st_dev,
 	};
 	if (S_ISDIR(status->st_mode)) {
