@@ -211,12 +211,12 @@ static struct error *check_entries(const struct target *target, const struct des
 	FTS *tree = fts_open((char *[]){ target->path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	if (!tree)
 		return error_errno(errno, "cannot list %s", target->path);
-	for (const FTSENT *entry; (entry = fts_read(tree));) {
+	for (const FTSENT *entry; errno = 0, entry = fts_read(tree);) {
 		TRY(interrupt_check());
 		if (entry->fts_info != FTS_DP)
 			TRY(check_entry(target, to, content, entry));
 	}
-	return NULL;
+	return errno ? error_errno(errno, "cannot list %s", target->path) : NULL;
 }
 
 static struct error *is_a_dataset(const struct target *target, const char *dataset)
