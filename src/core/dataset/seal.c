@@ -18,6 +18,9 @@ struct error *record_seal(const struct dataset *dataset, const char *name,
 	if (!identity)
 		return error_new(ERR_DENIED, "%s is not unlocked", dataset->url);
 	TRY(record_encode(record, sink));
+	if (text.size > LONGEST_INSIDE)
+		return error_new(ERR_FAILED, "too many files for one sealed record of %s",
+				 dataset->url);
 	compress_frame(compressor, buffer_span(&text), (struct span){ 0 }, LEVEL, &frames);
 	compress_pad(keyring_padding(dataset, frames.size), &frames);
 
