@@ -73,10 +73,11 @@ static struct error *unlock_once_whole(struct dataset *dataset)
 	bool has_work = true,
 	     is_stuck = error_is(err, ERR_DAMAGED) || is_wrong_password(dataset, err);
 	SCOPED(error_drop) struct error *doubt = is_stuck ? find_work(dataset, &has_work) : NULL;
-	if (has_work || doubt)
-		return err;
-	return error_hint(err, "nothing is stored there yet: unless another command is beginning "
-			       "it, delete " KEYS_DIR " in it and try again");
+	if (!has_work && !doubt)
+		str_replace(&err->hint,
+			    str_copy("nothing is stored there yet: unless another command is "
+				     "beginning it, delete " KEYS_DIR " in it and try again"));
+	return err;
 }
 
 /*
