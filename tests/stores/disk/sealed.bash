@@ -11,7 +11,9 @@ shows_nothing() {
 	words=$(lines hush "${@:2}")
 	[[ -d $1 ]] || fail "there is no $1" || return
 	! find "$1" | grep -F "$words" || fail "a name tells" || return
-	! grep -rlF "$words" "$1" || fail "a file tells" || return
+	# A sealed record's base64 could spell a short word by chance.
+	! find "$1" -type f -exec cat {} + | LC_ALL=C sed -E 's/"age":"[A-Za-z0-9+/=]*"//g' |
+		grep -aF "$words" || fail "a file tells" || return
 	while read -r file; do
 		[[ $(head -c 21 "$file" | tr -d '\0') =~ ^(age-encryption.org/v1|\{\"format\") ]] ||
 			fail "$file is in the clear" || return
