@@ -40,11 +40,9 @@ $(BUILD)/tests/cheap/dsver: $(CHEAP_DSVER)
 
 test-programs: $(TEST_PROGRAMS)
 
-# The tests with other programs, in tests/peers, need an S3 server too.
-MINIO_SUITE = minio:conformance,cli,network,own,tests/peers
 test: all test-programs
-	@BUILD=$(BUILD) tests/run $(MINIO_SUITE),tests/product/product.bats sim disk unit \
-		disk+shared disk+packed disk:tests/product
+	@BUILD=$(BUILD) tests/run disk minio:conformance,cli,network disk:tests/product sim-sample \
+		disk+packed unit
 
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs
@@ -72,8 +70,11 @@ STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
 , = ,
 # The other slow tests choose their own layouts.
 KILLS = $(foreach layout,shared packed,minio+$(layout):tests/slow/kills.bats)
+# What is particular to S3 runs under the address sanitizer, which leaves out the limits on memory.
+MEMORY_LIMITS = tests/stores/minio/shared.bats,tests/stores/minio/http.bats
 test-stores: all test-programs
-	@BUILD=$(BUILD) tests/run minio:tests/slow,tests/product/encrypted.bats $(STORES) $(KILLS)
+	@BUILD=$(BUILD) tests/run minio:tests/slow,tests/product,$(MEMORY_LIMITS) $(STORES) $(KILLS) \
+		sim disk+shared
 
 # $(call variant,NAME,FLAGS) is make for another build of everything, in $(BUILD)/NAME.
 variant = $(MAKE) -s -j "$$(nproc)" BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g $(2)'
@@ -85,11 +86,17 @@ build-thread:
 build-fuzz:
 	$(call variant,fuzz,$(ADDRESS) -fsanitize=fuzzer-no-link) CC=clang fuzzers >/dev/null
 
-# Every test of `make test`, on one store at least. The simulation runs one thread at a time.
-SANITIZED_SUITES = $(MINIO_SUITE) disk:conformance,own unit
+# $(call own,STORE,NAMES) is a list of parts for tests/run.
+own = $(subst $() ,$(,),$(patsubst %,tests/stores/$(1)/%.bats,$(2)))
+# Beside the commands, the thread sanitizer gets the tests in which many threads share their work.
+THREADED_MINIO = $(call own,minio,packed loading resuming faults slow-link mount mount-reading \
+	encrypted_mount)
+THREADED_DISK = $(call own,disk,numbers gathering mount encrypted signals resuming)
 test-sanitized: build-address build-thread
-	SANITIZED=yes BUILD=$(BUILD)/address SEEDS=50 STRIDE=8 tests/run sim $(SANITIZED_SUITES)
-	SANITIZED=yes BUILD=$(BUILD)/thread tests/run $(SANITIZED_SUITES)
+	SANITIZED=yes BUILD=$(BUILD)/address tests/run minio:conformance,cli,network,own,tests/peers \
+		disk:conformance,own sim-sample unit
+	SANITIZED=yes BUILD=$(BUILD)/thread tests/run minio:conformance,cli,network,$(THREADED_MINIO) \
+		disk:conformance,$(THREADED_DISK) unit
 
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 FUZZ_OPTIONS = -max_total_time=120
@@ -104,7 +111,8 @@ fuzz: build-fuzz
 coverage:
 	$(call variant,coverage,--coverage -fprofile-update=atomic) all test-programs >/dev/null
 	find $(BUILD)/coverage -name '*.gcda' -delete
-	BUILD=$(BUILD)/coverage tests/run $(MINIO_SUITE) sim disk unit $(STORES)
+	BUILD=$(BUILD)/coverage tests/run minio:conformance,cli,network,own,tests/peers sim disk unit \
+		$(STORES)
 	gcovr --filter src/ --txt - --html-details $(BUILD)/coverage/index.html $(BUILD)/coverage
 
 bench: all test-programs
