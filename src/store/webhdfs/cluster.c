@@ -66,8 +66,8 @@ static struct error *missing_setting(const struct site *site, const char *proper
 {
 	struct error *err = error_new(ERR_USAGE, "Hadoop's settings in %s do not give %s",
 				      site->dir ? site->dir : "use", property);
-	return error_hint(err,
-			  "set HADOOP_CONF_DIR, or use a URL such as webhdfs://host:9870/path");
+	error_hint(err, "set HADOOP_CONF_DIR, or use a URL such as webhdfs://host:9870/path");
+	return err;
 }
 
 /* The NameNode whose properties end with `suffix`. `rpc` is its RPC address, or NULL. */
