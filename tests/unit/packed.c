@@ -73,7 +73,9 @@ TEST(a_row_of_extents_comes_back_as_it_was)
 	for (size_t i = 0; i < COUNT_OF(extents); i++) {
 		struct extent extent;
 		ck_assert(extent_parse(&rest, &extent));
-		ck_assert(!memcmp(&extent, &extents[i], sizeof(extent)));
+		ck_assert_mem_eq(&extent.frames, &extents[i].frames, sizeof(struct range));
+		ck_assert_mem_eq(&extent.anchor, &extents[i].anchor, sizeof(struct range));
+		ck_assert_uint_eq(extent.size, extents[i].size);
 	}
 	ck_assert_str_eq(rest, "");
 }

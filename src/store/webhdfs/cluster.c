@@ -66,7 +66,7 @@ static struct error *missing_setting(const struct site *site, const char *proper
 {
 	struct error *err = error_new(ERR_USAGE, "Hadoop's settings in %s do not give %s",
 				      site->dir ? site->dir : "use", property);
-	error_hint(err, "set HADOOP_CONF_DIR, or use a URL such as webhdfs://host:9870/path");
+	err->hint = str_copy("set HADOOP_CONF_DIR, or use a URL such as webhdfs://host:9870/path");
 	return err;
 }
 
