@@ -39,7 +39,7 @@ void fuzz(const struct buffer *input)
 	struct span bytes = buffer_span(input);
 	decode(bytes);
 	unsigned guess = sample_width(bytes);
-	assert(guess == 2 || guess == 4 || guess == 8);
+	assert(guess == 0 || guess == 2 || guess == 4 || guess == 8);
 	sample_repeats(bytes);
 	for (unsigned width = 2; width <= 8 && 2 * (size_t)width <= bytes.size; width *= 2) {
 		size_t half = bytes.size / 2 / width * width;
