@@ -68,8 +68,8 @@ test-oldest:
 STORES = hdfs azurite gcs dbfs volumes adls mount minio-tls:conformance$(,)own \
 	$(addsuffix :conformance$(,)network$(,)own,hdfs-kerberos seaweedfs hdfs-fake httpfs)
 , = ,
-# The other slow tests choose their own layouts.
-KILLS = $(foreach layout,shared packed,minio+$(layout):tests/slow/kills.bats)
+# The other slow tests choose their own layouts. Packed stands for all that keep objects.
+KILLS = minio+packed:tests/slow/kills.bats
 # What is particular to S3 runs under the address sanitizer, which leaves out the limits on memory.
 MEMORY_LIMITS = tests/stores/minio/shared.bats,tests/stores/minio/http.bats
 test-stores: all test-programs

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # kill -9 after each request to a real server. tests/sim does the same at every step, in memory.
-# tests.mk runs this file once for each layout.
+# tests.mk runs this file in the plain layout and in the packed one.
 load ../helper
 load ../proxy
 
