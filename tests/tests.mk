@@ -41,8 +41,7 @@ $(BUILD)/tests/cheap/dsver: $(CHEAP_DSVER)
 test-programs: $(TEST_PROGRAMS)
 
 test: all test-programs
-	@BUILD=$(BUILD) tests/run disk minio:conformance,cli,network disk:tests/product sim-sample \
-		disk+packed unit
+	@BUILD=$(BUILD) tests/run disk minio:conformance,cli,network disk:tests/product sim-sample unit
 
 # The other builds are made in the moments when the tests wait for a server or a lease.
 test-all: all test-programs
@@ -74,7 +73,7 @@ KILLS = minio+packed:tests/slow/kills.bats
 MEMORY_LIMITS = tests/stores/minio/shared.bats,tests/stores/minio/http.bats
 test-stores: all test-programs
 	@BUILD=$(BUILD) tests/run minio:tests/slow,tests/product,$(MEMORY_LIMITS) $(STORES) $(KILLS) \
-		sim disk+shared
+		sim disk+shared disk+packed
 
 # $(call variant,NAME,FLAGS) is make for another build of everything, in $(BUILD)/NAME.
 variant = $(MAKE) -s -j "$$(nproc)" BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g $(2)'
