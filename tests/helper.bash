@@ -81,14 +81,18 @@ tree() {
 # plant LOCATION [TEXT]: writes a file as another program would.
 plant() { printf %s "${2-x}" | storetool put "$1"; }
 
-# eventually COMMAND...: waits for something that another process is about to do.
+# eventually COMMAND...: waits for something that another process is about to do. The deadline only
+# ends a hang: beside other suites, Spark takes over a minute to start.
 eventually() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 300))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never happened: $*" || return
 		sleep 0.05
 	done
 }
+
+# unless_dead ID COMMAND...: for `eventually`, so that it does not wait for a process that has ended.
+unless_dead() { "${@:2}" || ! kill -0 "$1" 2>/dev/null; }
 
 has() { storetool has "$ROOT" "$1"; }
 
@@ -132,7 +136,8 @@ hold() {
 	mkfifo "$1.in"
 	"${@:2}" <"$1.in" >"$1.out" 2>"$1.err" 3>&- &
 	held=$!
-	(printf held && touch "$1.fed" && eventually test -e "$1.go") >"$1.in" 2>/dev/null 3>&- &
+	(printf held && touch "$1.fed" && eventually unless_dead "$held" test -e "$1.go") \
+		>"$1.in" 2>/dev/null 3>&- &
 }
 
 # is_reading NAME: it has taken its input. A writer is then past the checks that follow its claim.

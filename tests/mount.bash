@@ -17,11 +17,9 @@ is_mounted() { grep -qF " $MNT fuse" /proc/self/mounts; }
 start_mount() {
 	dsver mount "$1" "$MNT" "${@:2}" >mount.out 2>mount.err 3>&- &
 	mounter=$!
-	eventually is_mounted_or_dead || return
+	eventually unless_dead "$mounter" is_mounted || return
 	is_mounted || fail "no mount: $(<mount.err)"
 }
-
-is_mounted_or_dead() { is_mounted || ! kill -0 "$mounter" 2>/dev/null; }
 
 # Ends a mount as a user would, and checks that it goes cleanly.
 stop_mount() {

@@ -13,7 +13,7 @@ JOB = re.compile(r"\S+/_jobs/\S+/staged-\w+")
 PRINTS_NAME = re.compile(r"^(.*dsver.* (?:save|restore|commit|begin) .*)  # \$(v\d+|job)$", re.M)
 # Commands run one after another, so only a killed writer is ever silent for this long.
 LEASE = "300ms"
-PATIENCE = 120
+PATIENCE = 300
 # Ways to cut a command short, as the words that start it.
 FULL_DISK = ["sh", "-c", 'ulimit -f 64; exec dsver "$@"', "-"]
 

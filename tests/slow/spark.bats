@@ -25,7 +25,8 @@ setup() {
 
 @test "a killed job publishes nothing, and what it left cannot be committed" {
 	setsid dsver run "$DS" -- "${submit[@]}" --master local "$program" hang {} >out 2>log 3>&- &
-	eventually test -e hanging
+	eventually unless_dead $! test -e hanging
+	[[ -e hanging ]] || fail "Spark has ended: $(tail -n 20 log)"
 	job=$(dsver jobs "$DS" | cut -f 1)
 	refused 4 "has not finished" dsver commit "$job"
 	pkill -KILL --session $!

@@ -38,7 +38,7 @@ launch() {
 
 # await NAME COMMAND...: repeats COMMAND until it succeeds, for as long as NAME runs.
 await() {
-	local deadline=$((SECONDS + 120))
+	local deadline=$((SECONDS + 300))
 	until "${@:2}" >/dev/null 2>&1; do
 		if ! is_running "$1" || ((SECONDS > deadline)); then
 			tail -n 20 "$dir/$1.log" >&2
