@@ -20,6 +20,12 @@ static inline bool lineup_has_parent(const struct lineup *lineup)
 	return lineup->parent.state == VERSION_VISIBLE;
 }
 
+/* Is the content known well enough to be compared with the parent? A stream is, once it is read. */
+static inline bool lineup_can_compare(const struct lineup *lineup)
+{
+	return lineup->content && lineup->content->listed && content_can_hash(lineup->content);
+}
+
 void lineup_release(struct lineup *lineup);
 
 /*

@@ -3,10 +3,8 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 #include "core/dataset/author.h"
-#include "core/dataset/discover.h"
 #include "core/dataset/trial.h"
 #include "core/layout/layout.h"
-#include "core/layout/plan.h"
 #include "core/read/open.h"
 #include "core/read/resolve.h"
 #include "core/read/verify.h"
@@ -18,48 +16,8 @@
 #include "core/write/lineup.h"
 #include "core/write/sealing.h"
 #include "core/write/stint.h"
+#include "core/write/storing.h"
 #include "core/write/tabling.h"
-
-#define MAX_DESCRIPTION_BYTES (64 * KIB)
-
-static void describe(json_t *header, const struct publish_options *options)
-{
-	record_set(header, "message", options->message);
-	if (json_object_size(options->meta))
-		json_object_set(header, "meta", options->meta);
-	if (json_array_size(options->inputs))
-		json_object_set(header, "inputs", options->inputs);
-	if (options->origin)
-		json_object_set(header, "origin", options->origin);
-}
-
-struct error *publish_check(const struct dataset *dataset, const struct publish_options *options)
-{
-	if (options->version && options->merge == MERGE_PART)
-		return error_new(ERR_USAGE,
-				 "--version cannot go with a folder that holds only a part of its "
-				 "dataset, since the rest comes from the latest version");
-	if (options->version && publish_is_derived(options))
-		return error_new(ERR_USAGE, "--version cannot go with --append, --if-latest or a "
-					    "partition overwrite, which follow the latest version");
-	if (options->message && !str_is_utf8(options->message))
-		return error_new(ERR_USAGE, "the message is not UTF-8");
-	SCOPED(str_drop) char *author = NULL;
-	TRY(author_get(&author));
-	json_auto_t *description = json_object();
-	describe(description, options);
-	if (json_dumpb(description, NULL, 0, JSON_COMPACT) > MAX_DESCRIPTION_BYTES)
-		return error_new(ERR_USAGE,
-				 "the message, metadata and inputs are over the limit of %zu KiB",
-				 MAX_DESCRIPTION_BYTES / KIB);
-	for (size_t i = 0; i < options->tags.count; i++)
-		TRY(tag_check_name(dataset, options->tags.items[i]));
-	enum layout_id layout;
-	if (options->layout && !layout_parse(options->layout, &layout))
-		return error_new(ERR_USAGE, "there is no layout '%s'", options->layout);
-	TRY(discover_check_outside(dataset->store));
-	return options->origin ? NULL : discover_check_no_partition(dataset->store);
-}
 
 struct error *publish_tags(struct dataset *dataset, const struct publish_options *options,
 			   struct publish_result *result)
@@ -95,10 +53,7 @@ struct draft {
 	struct lineup lineup;
 	struct footing footing;
 	struct tabling tabling;
-	char *payload; /* the key at which the payload is built */
-	struct layout_writer *layout_writer;
-	struct placings kept;
-	struct record manifest; /* borrows its files */
+	struct built_payload built;
 };
 
 void publish_result_release(struct publish_result *result)
@@ -175,20 +130,6 @@ static struct error *compare(struct draft *draft)
 	return NULL;
 }
 
-/* For --if-changed: sets the result's `unchanged`, if that can be told yet. */
-static struct error *compare_if_known(struct draft *draft)
-{
-	const struct content *content = draft->lineup.content;
-	return content && content->listed && content_can_hash(content) ? compare(draft) : NULL;
-}
-
-static struct error *compare_stream(void *draft, bool *unchanged)
-{
-	TRY(compare(draft));
-	*unchanged = ((struct draft *)draft)->result->unchanged;
-	return NULL;
-}
-
 /* With the parent known, lines the version up and sees whether it would be any different. */
 static struct error *review(struct draft *draft)
 {
@@ -208,7 +149,7 @@ static struct error *review(struct draft *draft)
 	TRY(lineup_check_shrink(lineup, draft->result->whole.bytes));
 	if (options->dry_run && options->lists_changes)
 		TRY(lineup_list_changes(lineup, draft->result));
-	return compare_if_known(draft);
+	return lineup_can_compare(lineup) ? compare(draft) : NULL;
 }
 
 /* The records of damage come with each listing of the claims. */
@@ -328,127 +269,33 @@ static struct error *take_base(struct draft *draft, int64_t deadline)
 	return draft->original && !draft->result->unchanged ? take_original(draft) : NULL;
 }
 
-static struct error *look_back(void *arg, const struct content *content,
-			       const struct subset *unmatched)
+static struct error *compare_stream(void *draft)
 {
-	struct draft *draft = arg;
-	return footing_look_back(&draft->footing, &draft->writer, content, unmatched);
+	return compare(draft);
 }
 
-static struct plan_request begin_payload(struct draft *draft)
+static struct error *write_payload(struct draft *draft)
 {
-	const struct publish_options *options = draft->options;
-	struct footing *footing = &draft->footing;
-	bool merges = options->merge != MERGE_NONE;
-	footing_line_up(footing, merges || draft->repeats_original ? &draft->lineup.kept : NULL);
-	draft->payload = writer_start_payload(&draft->writer);
-	draft->layout_writer =
-		stint_begin(&draft->stint, draft->payload, &footing->bases, &footing->shunned);
-	return (struct plan_request){ footing->layout,
-				      draft->dataset,
-				      &footing->bases,
-				      .rewrites = options->rewrite,
-				      .is_job = draft->job != NULL,
-				      .can_move = draft->job && draft->job->can_move,
-				      .is_merged = merges,
-				      .is_unchanged = compare_stream,
-				      .look_back =
-					      footing_can_look_back(footing) ? look_back : NULL,
-				      draft };
+	struct storing storing = { .writer = &draft->writer,
+				   .stint = &draft->stint,
+				   .lineup = &draft->lineup,
+				   .footing = &draft->footing,
+				   .tabling = &draft->tabling,
+				   .result = draft->result,
+				   .job = draft->job,
+				   .repeated = draft->repeats_original ? draft->original : NULL,
+				   .compare = compare_stream,
+				   .arg = draft };
+	return storing_write(&storing, &draft->built);
 }
 
-static struct error *announce_files(struct draft *draft)
-{
-	const struct layout *layout = draft->footing.layout;
-	const struct filelist *files;
-	if (!layout->expect)
-		return NULL;
-	TRY(lineup_files(&draft->lineup, &files));
-	return layout->expect(draft->layout_writer, files);
-}
-
-/* A stream can be lined up and compared only once it has been read, and so stored. */
-static struct error *put_new_files(struct draft *draft, struct plan_request request, bool *is_moved)
-{
-	struct content *content = draft->lineup.content;
-	struct publish_result *result = draft->result;
-	SCOPED(plan_release) struct plan plan = { 0 };
-	bool is_stream = !content->listed;
-	if (!is_stream)
-		TRY(announce_files(draft));
-	content_announce(content, draft->job ? "committing" : "saving");
-	TRY(plan_new_files(request, content, &plan));
-	*is_moved = plan.means == MEANS_MOVE;
-	result->placings = placings_for(content);
-	TRY(request.layout->put(draft->layout_writer, &plan, &result->placings));
-	if (!is_stream)
-		return NULL;
-	TRY(lineup_make(&draft->lineup, draft->job, result));
-	TRY(lineup_check_shrink(&draft->lineup, result->whole.bytes));
-	TRY(compare_if_known(draft));
-	return result->unchanged ? NULL : announce_files(draft);
-}
-
-/*
- * Listing the objects costs more the larger the table is, so a merge does it only while damage is
- * on record. A restore always does: its objects may not have been needed for a long time.
- */
-static struct error *put_kept_files(struct draft *draft, struct plan_request request)
-{
-	struct footing *footing = &draft->footing;
-	SCOPED(plan_release) struct plan plan = { 0 };
-	if (footing->base.is_shared &&
-	    (draft->repeats_original || (footing->version->listed && footing->shunned.count)))
-		TRY(verify_kept(draft->dataset, footing->version, footing->base.kept,
-				&footing->shunned));
-	TRY(plan_kept_files(request, &footing->base, &plan));
-	draft->kept = placings_for(plan.content);
-	return request.layout->put(draft->layout_writer, &plan, &draft->kept);
-}
-
-static struct error *explain_kept(const struct version *base, struct error *err)
-{
-	if (!error_is(err, ERR_DAMAGED))
-		return err;
-	return error_hint(error_wrap(err, "cannot keep the files of version %s", base->name),
-			  "'dsver verify --all --repair' mends it; or save the whole from a good "
-			  "copy, or restore a version that is sound");
-}
-
-/* Stops early if a stream turns out to be unchanged. */
-static struct error *write_payload(struct draft *draft, bool *is_moved)
-{
-	struct plan_request request = begin_payload(draft);
-	const struct version *base = draft->footing.version;
-	struct record *manifest = &draft->manifest;
-	if (!draft->repeats_original)
-		TRY(put_new_files(draft, request, is_moved));
-	if (draft->result->unchanged)
-		return NULL;
-	if (!draft->repeats_original)
-		TRY(tabling_check_stream(&draft->tabling, &draft->lineup,
-					 draft->result->placings.items));
-	if (base && draft->footing.base.kept)
-		TRY(explain_kept(base, put_kept_files(draft, request)));
-	if (draft->repeats_original)
-		*manifest = (struct record){ .files = draft->original->files,
-					     .placings = draft->kept.items };
-	else
-		TRY(lineup_place(&draft->lineup, draft->result->placings.items, draft->kept.items,
-				 manifest));
-	if (base)
-		draft->result->stored_again = layout_stored_again(request.layout, draft->dataset,
-								  &manifest->files, &base->files);
-	return request.layout->finish(draft->layout_writer, manifest);
-}
-
-static struct error *decide(struct draft *draft, bool is_moved)
+static struct error *decide(struct draft *draft)
 {
 	struct writer *writer = &draft->writer;
 	const struct lineup *lineup = &draft->lineup;
 	enum layout_id layout = draft->footing.layout->id;
 	bool tree = draft->original ? draft->original->tree : lineup->content->tree;
-	struct record manifest = draft->manifest;
+	struct record manifest = draft->built.manifest;
 	if (manifest.pages.count)
 		manifest.files.count = 0;
 	manifest_complete(&manifest, draft->dataset, writer->token, tree, layout);
@@ -462,13 +309,14 @@ static struct error *decide(struct draft *draft, bool is_moved)
 	TRY(author_get(&author));
 	record_set(header, "author", draft->options->author ? draft->options->author : author);
 	record_set(header, "edited",
-		   lineup_last_edit(lineup, writer->name, &draft->manifest.files));
-	describe(header, draft->options);
+		   lineup_last_edit(lineup, writer->name, &draft->built.manifest.files));
+	publish_describe(header, draft->options);
 	draft->result->is_latest = follows || !lineup_has_parent(lineup);
 	draft->result->is_first = !writer->saw_versions;
-	layout_conclude(draft->layout_writer, header, &draft->result->cost);
+	layout_conclude(draft->built.layout_writer, header, &draft->result->cost);
 	if (draft->job) {
-		json_object_set_new(draft->job->account, "moves", json_boolean(is_moved));
+		json_object_set_new(draft->job->account, "moves",
+				    json_boolean(draft->built.is_moved));
 		json_object_set(header, "job", draft->job->account);
 	}
 	TRY(interrupt_check());
@@ -479,7 +327,7 @@ static struct error *decide(struct draft *draft, bool is_moved)
 						   .layout = layout,
 						   .manifest = json_incref(header),
 						   .pages = manifest.pages };
-	draft->manifest.pages = (struct pages){ 0 };
+	draft->built.manifest.pages = (struct pages){ 0 };
 	for (size_t i = 0; i < manifest.pages.count; i++)
 		manifest.pages.items[i].listed = false;
 	return error_hint(writer_finish_job(writer, header),
@@ -495,7 +343,7 @@ static struct error *take_steps(struct draft *draft)
 	const struct footing *footing = &draft->footing;
 	const bool *unchanged = &draft->result->unchanged;
 	int64_t deadline = settle_deadline(draft->options->wait);
-	bool won = false, is_moved = false;
+	bool won = false;
 
 	TRY(writer_scout(writer, draft->dataset));
 	TRY(sealing_admit(draft->dataset, &writer->claims, writer->saw_versions, draft->options));
@@ -516,14 +364,14 @@ static struct error *take_steps(struct draft *draft)
 	TRY(tabling_preview(tabling, lineup, footing->layout, writer->name));
 	TRY(stint_prepare(&draft->stint, writer, footing->layout, lineup->content,
 			  draft->options->rewrite, deadline));
-	TRY(writer_explain(writer, write_payload(draft, &is_moved)));
+	TRY(writer_explain(writer, write_payload(draft)));
 	if (*unchanged)
 		return NULL;
-	TRY(writer_explain(writer,
-			   tabling_prepare(tabling, lineup, footing->layout, &draft->manifest)));
-	if (!is_moved)
+	TRY(writer_explain(
+		writer, tabling_prepare(tabling, lineup, footing->layout, &draft->built.manifest)));
+	if (!draft->built.is_moved)
 		TRY(writer_explain(writer, writer_place(writer)));
-	return decide(draft, is_moved);
+	return decide(draft);
 }
 
 static void draft_release(struct draft *draft)
@@ -535,9 +383,7 @@ static void draft_release(struct draft *draft)
 	if (draft->original)
 		content_drop(&draft->lineup.content);
 	lineup_release(&draft->lineup);
-	placings_release(&draft->kept);
-	pages_release(&draft->manifest.pages);
-	free(draft->payload);
+	built_payload_release(&draft->built);
 }
 
 static struct error *make_version(struct draft *draft, struct content *content)
@@ -564,8 +410,8 @@ static struct error *make_version(struct draft *draft, struct content *content)
 	/* While the claim stands, no prune can come between the version and its tags. */
 	struct error *err = draft->job ? draft->job->conclude(draft->job->arg)
 				       : publish_tags(draft->dataset, draft->options, result);
-	return error_first(
-		err, tabling_conclude(&draft->tabling, &draft->lineup, result, &draft->manifest));
+	return error_first(err, tabling_conclude(&draft->tabling, &draft->lineup, result,
+						 &draft->built.manifest));
 }
 
 static struct error *carry_out(struct draft *draft, struct content *content)

@@ -1,7 +1,4 @@
-/*
- * Finding where a file's bytes lie when its address is lost with a page or a list. The file is cut
- * as a writer would cut it, and each chunk is looked up in the packs' tables by its digest.
- */
+/* Giving files their addresses again, when those are lost with a page or a list of extents. */
 #pragma once
 
 #include "core/layout/mend.h"
