@@ -21,6 +21,7 @@
 /* The new hashes of a large folder are sorted in so many rounds, to bound the memory. */
 #define ROUNDS 8
 #define MOST_IN_ONE_ROUND 200000
+#define LOOKUPS_AT_ONCE 32
 
 struct known_hash {
 	uint64_t name; /* a hash of the file's name, and the key for sorting */
@@ -67,24 +68,53 @@ static void known_hashes_prepare(struct known_hashes *known)
 		known->starts[i + 1] += known->starts[i];
 }
 
-static const struct known_hash *find(const struct known_hashes *known, uint64_t name)
+/* The key under which a file's hash is remembered. `prefix` starts its path. */
+static uint64_t name_of(const struct file *file, const char *prefix)
 {
-	const uint32_t *group = known->count ? known->starts + (name >> (64 - known->bits)) : NULL;
-	for (size_t i = group ? group[0] : 0; group && i < group[1]; i++)
-		if (known->items[i].name == name)
-			return &known->items[i];
-	return NULL;
+	const char *path = path_below(file->path, prefix);
+	return hash_short(path, strlen(path));
 }
 
-/* Gives the file its hash if its signature is still the same. `name` is within the folder. */
-static bool known_hashes_recall(const struct known_hashes *known, const char *name,
-				struct file *file)
+static const uint32_t *group_of(const struct known_hashes *known, uint64_t name)
 {
-	const struct known_hash *found = find(known, hash_short(name, strlen(name)));
-	file->hashed = found && found->signature == file->signature;
-	if (file->hashed)
-		file->hash = found->hash;
-	return file->hashed;
+	return known->starts + (name >> (64 - known->bits));
+}
+
+/* Gives a settled file its hash, if its signature is still the same. */
+static bool recall(const struct known_hashes *known, uint64_t name, struct file *file)
+{
+	const uint32_t *group = group_of(known, name);
+	const struct known_hash *at = known->items + group[0], *end = known->items + group[1];
+	while (at < end && at->name != name)
+		at++;
+	if (at == end || !file->settled || at->signature != file->signature)
+		return false;
+	file->hash = at->hash;
+	file->hashed = true;
+	return true;
+}
+
+/*
+ * Returns how many files have got their hashes. A lookup misses the CPU's cache twice, so several
+ * lookups ask for their memory together, and wait for it once.
+ */
+static size_t known_hashes_recall(const struct known_hashes *known, struct filelist *files,
+				  const char *prefix)
+{
+	size_t recalled = 0;
+	for (size_t first = 0; known->count && first < files->count; first += LOOKUPS_AT_ONCE) {
+		size_t count = LESSER(files->count - first, LOOKUPS_AT_ONCE);
+		uint64_t names[LOOKUPS_AT_ONCE];
+		for (size_t i = 0; i < count; i++) {
+			names[i] = name_of(&files->items[first + i], prefix);
+			__builtin_prefetch(group_of(known, names[i]));
+		}
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(known->items + *group_of(known, names[i]));
+		for (size_t i = 0; i < count; i++)
+			recalled += recall(known, names[i], &files->items[first + i]);
+	}
+	return recalled;
 }
 
 static void known_hashes_release(struct known_hashes *known)
@@ -112,8 +142,7 @@ static void collect(struct hashed_files from, uint64_t first, uint64_t last,
 		uint64_t signature = from.signatures ? from.signatures[i]
 				     : file->settled ? file->signature
 						     : 0;
-		const char *path = path_below(file->path, from.prefix);
-		uint64_t name = hash_short(path, strlen(path));
+		uint64_t name = name_of(file, from.prefix);
 		if (file->hashed && signature && name >= first && name <= last)
 			ARRAY_PUSH(out, (struct known_hash){ name, signature, file->hash });
 	}
@@ -155,9 +184,8 @@ struct reviewer {
 	struct changes *changes;
 	struct store *store;
 	struct folder *folder;
-	struct known_hashes known;
 	int64_t began;
-	size_t unhashed; /* files whose hashes may be worth remembering */
+	size_t settled; /* how many files are */
 	/* The file system of the last file. */
 	bool has_device, has_sound_times;
 	uint64_t device;
@@ -224,13 +252,8 @@ static bool see(void *arg, const char *name, const struct store_info *info, stru
 	if (is_out || info->kind != STORE_FILE || !reviewer->folder->path ||
 	    !has_sound_times(reviewer, name, info->device))
 		return !is_out;
-	if (known_hashes_recall(&reviewer->known, name, file)) {
-		file->settled = true;
-		reviewer->folder->recalled++;
-		return true;
-	}
 	file->settled = is_settled(reviewer, info);
-	reviewer->unhashed += file->settled;
+	reviewer->settled += file->settled;
 	return true;
 }
 
@@ -246,6 +269,15 @@ static struct error *settle(size_t index, void *arg)
 	return interrupt_check();
 }
 
+static void recall_hashes(struct folder *folder)
+{
+	SCOPED(known_hashes_release) struct known_hashes known = { 0 };
+	known_hashes_read((struct note_name){ folder->path, TOPIC }, &known);
+	known_hashes_prepare(&known);
+	folder->recalled =
+		known_hashes_recall(&known, folder->content->files, folder->content->place.prefix);
+}
+
 struct error *changes_scan(struct store *store, const struct store_info *top,
 			   const struct changes_request *request, struct changes *out)
 {
@@ -259,9 +291,6 @@ struct error *changes_scan(struct store *store, const struct store_info *top,
 	struct store_info fresh = *top;
 	if (*store_url(store) == '/')
 		folder->path = path_real(store_url(store));
-	if (folder->path && !request->reads_all)
-		known_hashes_read((struct note_name){ folder->path, TOPIC }, &reviewer.known);
-	known_hashes_prepare(&reviewer.known);
 	/* A signature counts only if it was taken after `began`. */
 	struct error *err =
 		folder->path && top->kind == STORE_FILE ? store_stat(store, "", &fresh) : NULL;
@@ -271,9 +300,10 @@ struct error *changes_scan(struct store *store, const struct store_info *top,
 			(struct scan_review){ see, &reviewer, !request->is_saved, &out->rules,
 					      request->is_saved ? NULL : &folder->thinned },
 			&folder->content);
-	known_hashes_release(&reviewer.known);
+	if (!err && reviewer.settled && !request->reads_all)
+		recall_hashes(folder);
 	/* Only a file that is still to be hashed gives the threads anything to do. */
-	if (err || !reviewer.unhashed)
+	if (err || folder->recalled == reviewer.settled)
 		return err;
 	return pool_for(folder->content->files->count, pool_busy_width(ASKING_WIDTH, false), settle,
 			folder);

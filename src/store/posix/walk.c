@@ -19,8 +19,8 @@
 DEFINE_DROP(dir_drop, DIR, closedir)
 
 struct entry {
-	size_t name_at; /* in its directory's `names` */
-	int failure;	/* an errno value, or 0 */
+	const char *name; /* in its directory's `names` */
+	int failure;	  /* an errno value, or 0 */
 	bool is_link, acl_bars_group;
 	uint8_t withheld_on_way; /* to the target of a link */
 	const char *problem;	 /* of a link, which then has no status */
@@ -36,7 +36,7 @@ struct dir {
 
 	/* From when it is read until it has been visited. */
 	struct entry *items;
-	size_t count, capacity;
+	size_t count;
 	struct buffer names;
 };
 
@@ -100,7 +100,7 @@ static struct error *look_at(size_t index, void *arg)
 {
 	const struct open_dir *open = arg;
 	struct entry *entry = &open->dir->items[index];
-	const char *name = open->dir->names.data + entry->name_at;
+	const char *name = entry->name;
 	if (fstatat(open->fd, name, &entry->status, AT_SYMLINK_NOFOLLOW) != 0) {
 		entry->failure = errno;
 		return NULL;
@@ -110,6 +110,28 @@ static struct error *look_at(size_t index, void *arg)
 		follow_link(open, name, entry);
 	entry->acl_bars_group = posix_acl_bars_group(open->path, name, &entry->status);
 	return NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+}
+
+/* Sorting here, in many threads and within the CPU's cache, spares the caller most of its sort. */
+static void make_entries(struct dir *dir)
+{
+	size_t leading = 0;
+	const char *name = dir->names.data;
+	dir->items = memory_zeroed(dir->count, sizeof(*dir->items));
+	for (size_t i = 0; i < dir->count; i++, name += strlen(name) + 1) {
+		dir->items[i].name = name;
+		if (str_equal(name, STORE_LEADING_NAME)) {
+			dir->items[i].name = dir->items[0].name;
+			dir->items[0].name = name;
+			leading = 1;
+		}
+	}
+	qsort(dir->items + leading, dir->count - leading, sizeof(*dir->items), compare_names);
 }
 
 static struct error *read_dir(size_t index, void *arg)
@@ -123,15 +145,12 @@ static struct error *read_dir(size_t index, void *arg)
 	for (const struct dirent *found; errno = 0, found = readdir(stream);) {
 		if (str_equal(found->d_name, ".") || str_equal(found->d_name, ".."))
 			continue;
-		ARRAY_PUSH(dir, (struct entry){ dir->names.size });
 		buffer_add(&dir->names, found->d_name, strlen(found->d_name) + 1);
-		if (str_equal(found->d_name, STORE_LEADING_NAME)) {
-			dir->items[dir->count - 1].name_at = dir->items[0].name_at;
-			dir->items[0].name_at = dir->names.size - sizeof(STORE_LEADING_NAME);
-		}
+		dir->count++;
 	}
 	if (errno)
 		TRY(cannot_read(errno, path));
+	make_entries(dir);
 	return pool_for(dir->count, dir->count > LARGE_DIR ? walk->width : 1, look_at,
 			&(struct open_dir){ dir, path, dirfd(stream) });
 }
@@ -183,8 +202,7 @@ static struct error *visit_entry(struct walk *walk, size_t dir, const struct ent
 				 store_visit_fn *visit, void *arg)
 {
 	SCOPED(str_drop)
-	char *name =
-		path_join(walk->items[dir]->name, walk->items[dir]->names.data + entry->name_at);
+	char *name = path_join(walk->items[dir]->name, entry->name);
 	if (entry->failure) {
 		SCOPED(str_drop) char *path = path_join(walk->top, name);
 		return cannot_read(entry->failure, path);
