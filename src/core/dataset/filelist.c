@@ -148,6 +148,17 @@ const struct file *filelist_find(const struct filelist *list, const char *path)
 									       : NULL;
 }
 
+const struct file *filelist_find_next(const struct filelist *list, const char *path, size_t *cursor)
+{
+	const struct file *found =
+		*cursor < list->count && str_equal(list->items[*cursor].path, path)
+			? &list->items[*cursor]
+			: filelist_find(list, path);
+	if (found)
+		*cursor = (size_t)(found - list->items) + 1;
+	return found;
+}
+
 /* The first entry after this one that has its path or lies below it, or NULL. */
 static const struct file *overlap_of(const struct filelist *list, size_t index)
 {

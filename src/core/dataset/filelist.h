@@ -149,6 +149,9 @@ void filelist_pick(const struct filelist *list, const struct subset *subset, str
 /* In a sorted list: the entry with that path or NULL, and the index of the first not before it. */
 const struct file *filelist_find(const struct filelist *list, const char *path);
 size_t filelist_lower_bound(const struct filelist *list, const char *path);
+/* As filelist_find(), but quick for paths that come in the list's order. `cursor` starts at 0. */
+const struct file *filelist_find_next(const struct filelist *list, const char *path,
+				      size_t *cursor);
 /* A view of what lies below a directory, which is all of it for "". */
 struct filelist filelist_below(const struct filelist *list, const char *dir);
 

@@ -32,13 +32,18 @@ static bool can_serve(const struct plan *plan, const struct base *base, const st
 		(base->content->place.store && traits_of(plan)->copies));
 }
 
-/* For a file that has no hash yet, the twin may turn out to have other bytes. */
-static struct choice find_twin(const struct plan *plan, size_t first_base, const struct file *file)
+/*
+ * For a file that has no hash yet, the twin may turn out to have other bytes. `cursor` is for the
+ * first of all bases, in which most twins are.
+ */
+static struct choice find_twin(const struct plan *plan, size_t first_base, const struct file *file,
+			       size_t *cursor)
 {
 	const struct bases *bases = plan->request.bases;
 	for (size_t i = first_base; i < bases->count; i++) {
 		const struct base *base = &bases->items[i];
-		const struct file *old = filelist_find(base->content->files, file->path);
+		const struct file *old = filelist_find_next(base->content->files, file->path,
+							    i ? &(size_t){ 0 } : cursor);
 		if (can_serve(plan, base, old, file) &&
 		    (!file->hashed || file_same_bytes(old, file)))
 			return (struct choice){ FATE_REUSED, base, old };
@@ -88,8 +93,10 @@ static struct step *step_of(const struct plan *plan, const struct file *file)
 static struct error *hash_candidates(const struct plan *plan, size_t first_base)
 {
 	SUBSET(candidates, plan->content->files);
+	size_t cursor = 0;
 	EACH_FILE (file, plan->content->files) {
-		bool is_candidate = !file->hashed && find_twin(plan, first_base, file).twin;
+		bool is_candidate =
+			!file->hashed && find_twin(plan, first_base, file, &cursor).twin;
 		subset_set(&candidates, file, is_candidate);
 		step_of(plan, file)->was_read |= is_candidate;
 	}
@@ -101,10 +108,11 @@ static struct error *match_files(struct plan *plan, size_t first_base)
 {
 	if (is_worth_hashing(plan, first_base))
 		TRY(hash_candidates(plan, first_base));
+	size_t cursor = 0;
 	EACH_FILE (file, plan->content->files) {
 		struct step *step = step_of(plan, file);
 		struct choice choice = file->hashed && step->fate == FATE_WRITTEN
-					       ? find_twin(plan, 0, file)
+					       ? find_twin(plan, 0, file, &cursor)
 					       : (struct choice){ 0 };
 		if (!choice.twin)
 			continue;
@@ -203,7 +211,8 @@ struct error *plan_late(const struct plan *plan, const struct file *file, struct
 	bool is_unchanged = false;
 	if (!plan->content->tree && plan->request.is_unchanged)
 		TRY(plan->request.is_unchanged(plan->request.arg, &is_unchanged));
-	*out = is_unchanged ? (struct choice){ FATE_DROPPED } : find_twin(plan, 0, file);
+	*out = is_unchanged ? (struct choice){ FATE_DROPPED }
+			    : find_twin(plan, 0, file, &(size_t){ 0 });
 	return NULL;
 }
 

@@ -179,6 +179,9 @@ bool footing_can_look_back(const struct footing *footing)
 /* A stream has to be compared with all of a base, whose chunks are then held in memory. */
 #define LARGEST_FOR_A_STREAM (16 * 1024 * (uint64_t)MIB)
 
+/* So many bytes of an older version's pages are read even for the sake of fewer bytes of files. */
+#define CHEAP_PAGES (512 * KIB)
+
 struct looking_back {
 	struct footing *footing;
 	const struct content *content;
@@ -187,20 +190,26 @@ struct looking_back {
 	const char *unlisted; /* the one name that no listing has shown, or NULL */
 };
 
-static void want_pages(const struct looking_back *looking, struct pages *pages)
+/* False if reading the pages would cost more than storing the files again, as for scattered edits.
+ */
+static bool want_pages(const struct looking_back *looking, struct pages *pages)
 {
 	const struct pages *newer = &looking->footing->version->pages;
-	if (looking->unmatched) {
-		EACH_FILE (file, looking->content->files)
-			if (subset_has(looking->unmatched, file))
-				pages_want_path(pages, file->path);
+	uint64_t at_stake = looking->unmatched ? 0 : UINT64_MAX, cost = 0;
+	EACH_FILE (file, looking->content->files) {
+		if (!looking->unmatched || !subset_has(looking->unmatched, file))
+			continue;
+		pages_want_path(pages, file->path);
+		at_stake += file->size;
 	}
 	for (size_t i = 0; i < pages->count; i++) {
 		struct page *page = &pages->items[i];
 		const struct page *same = pages_find(newer, page->first);
 		page->wanted = (page->wanted || !looking->unmatched) &&
 			       !(same && str_equal(same->at, page->at));
+		cost += page->wanted ? page->size : 0;
 	}
+	return cost <= GREATER(at_stake, CHEAP_PAGES);
 }
 
 /* Our claim is there by now, so a version that is seen here may serve as a base. */
@@ -216,10 +225,9 @@ static struct error *open_further(size_t index, void *arg)
 		      footing_can_share(footing, version) &&
 		      (looking->unmatched ||
 		       record_totals(version->manifest).bytes <= LARGEST_FOR_A_STREAM);
-	if (serves) {
-		want_pages(looking, &version->pages);
+	serves = serves && want_pages(looking, &version->pages);
+	if (serves)
 		err = version_list_wanted(footing->dataset, version);
-	}
 	if (err || !serves)
 		version_release(version);
 	/* Whatever is wrong with such a version, the save can do without it. */

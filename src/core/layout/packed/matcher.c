@@ -47,10 +47,11 @@ static void find_departed(struct matcher *matcher, const struct content *fresh)
 	const struct base *base = survey->bases ? bases_first_shared(survey->bases) : NULL;
 	if (!base)
 		return;
+	size_t cursor = 0;
 	EACH_FILE (old, base->content->files) {
 		struct surveyed_file known = survey_of(survey, base, old);
 		if (known.is_known && known.count == 1 &&
-		    !(fresh->listed && filelist_find(fresh->files, old->path)))
+		    !(fresh->listed && filelist_find_next(fresh->files, old->path, &cursor)))
 			add_departed(matcher,
 				     (struct departed){
 					     traits_of(old->path, matcher->landmarks[known.first]),

@@ -36,6 +36,7 @@ struct surveying {
 		size_t count, capacity;
 	} uses;
 	uint32_t *first_chunks; /* for each pack, its first chunk in the stock */
+	size_t *cursor;		/* in the new files, which are mostly looked up in their order */
 	struct subset models;	/* the kept files that a new one may be the next checkpoint of */
 };
 
@@ -61,7 +62,8 @@ static const struct base *first_base(const struct surveying *surveying)
 static const struct file *successor(const struct surveying *surveying, const struct file *old)
 {
 	const struct content *content = surveying->plan->content;
-	return content->listed ? filelist_find(content->files, old->path) : NULL;
+	return content->listed ? filelist_find_next(content->files, old->path, surveying->cursor)
+			       : NULL;
 }
 
 /* On disk, a save that reads a file anyway can afford to read the base's copy of the file too. */
@@ -353,7 +355,9 @@ struct error *survey_bases(const struct plan *plan, struct stock *stock,
 {
 	const struct bases *bases = out->bases = plan->request.bases;
 	SCOPED(surveying_release)
-	struct surveying surveying = { plan, stock, out, { plan->request.dataset } };
+	struct surveying surveying = {
+		plan, stock, out, { plan->request.dataset }, .cursor = &(size_t){ 0 }
+	};
 	out->files = memory_zeroed(bases->count, sizeof(struct surveyed_file *));
 	if (!bases_first_shared(bases))
 		return NULL;
