@@ -190,26 +190,27 @@ struct looking_back {
 	const char *unlisted; /* the one name that no listing has shown, or NULL */
 };
 
-/* False if reading the pages would cost more than storing the files again, as for scattered edits.
+/*
+ * Small edits all over a long list would have all of it read, to spare less than its own size. So
+ * where many pages differ, a page is wanted only for files that are larger than it.
  */
-static bool want_pages(const struct looking_back *looking, struct pages *pages)
+static void want_pages(const struct looking_back *looking, struct pages *pages)
 {
 	const struct pages *newer = &looking->footing->version->pages;
-	uint64_t at_stake = looking->unmatched ? 0 : UINT64_MAX, cost = 0;
-	EACH_FILE (file, looking->content->files) {
-		if (!looking->unmatched || !subset_has(looking->unmatched, file))
-			continue;
-		pages_want_path(pages, file->path);
-		at_stake += file->size;
-	}
+	SCOPED(memory_drop) uint64_t *at_stake = memory_zeroed(pages->count, sizeof(uint64_t));
+	uint64_t cost = 0;
+	EACH_FILE (file, looking->content->files)
+		if (pages->count && looking->unmatched && subset_has(looking->unmatched, file))
+			at_stake[pages_find(pages, file->path) - pages->items] += file->size;
 	for (size_t i = 0; i < pages->count; i++) {
 		struct page *page = &pages->items[i];
 		const struct page *same = pages_find(newer, page->first);
-		page->wanted = (page->wanted || !looking->unmatched) &&
+		page->wanted = (at_stake[i] || !looking->unmatched) &&
 			       !(same && str_equal(same->at, page->at));
 		cost += page->wanted ? page->size : 0;
 	}
-	return cost <= GREATER(at_stake, CHEAP_PAGES);
+	for (size_t i = 0; looking->unmatched && cost > CHEAP_PAGES && i < pages->count; i++)
+		pages->items[i].wanted &= at_stake[i] >= pages->items[i].size;
 }
 
 /* Our claim is there by now, so a version that is seen here may serve as a base. */
@@ -225,9 +226,10 @@ static struct error *open_further(size_t index, void *arg)
 		      footing_can_share(footing, version) &&
 		      (looking->unmatched ||
 		       record_totals(version->manifest).bytes <= LARGEST_FOR_A_STREAM);
-	serves = serves && want_pages(looking, &version->pages);
-	if (serves)
+	if (serves) {
+		want_pages(looking, &version->pages);
 		err = version_list_wanted(footing->dataset, version);
+	}
 	if (err || !serves)
 		version_release(version);
 	/* Whatever is wrong with such a version, the save can do without it. */

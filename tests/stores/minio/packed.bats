@@ -90,16 +90,18 @@ setup() { standard_setup; }
 
 @test "small edits all over a long list do not make a save read older lists, but a large file does" {
 	mkdir in && seq 30000 | split -l 1 -a 5 -d - in/
-	head -c 2000000 /dev/urandom >large && cp large in
-	edit() { for file in in/*00; do printf '%1000s' "$1" >"$file"; done; }
+	head -c 300000 /dev/urandom >large
+	edit() { for file in in/*00; do printf '%100s' "$1" >"$file"; done; }
 	dsver save "$DS" in --layout packed
+	cp large in && dsver save "$DS" in
 	rm in/large && edit 1 && dsver save "$DS" in
 	start_proxy
 	edit 2 && dsver save "$DS" in
 	same "$(requests '^GET \S*\.page')" 0
-	before=$(directly stored_bytes)
-	cp large in && dsver save "$DS" in
-	at_most $(($(directly stored_bytes) - before)) 200000
+	forget_requests
+	cp large in && edit 3 && dsver save "$DS" in
+	sed -i '/^PUT \S*\.pack/!d' "$PROXY_LOG"
+	at_most "$(bytes_sent)" 100000
 }
 
 @test "a save does not spend a request on each of many tiny edits" {
