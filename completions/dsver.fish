@@ -1,14 +1,12 @@
 # Completion for fish. The candidates come from dsver itself.
 
-function __dsver_candidates
+# Fails where a path is due, which leaves it to fish.
+function __dsver_find_candidates
     set -l before (commandline --current-process --tokenize --cut-at-cursor)
     set -l typed (commandline --current-token --cut-at-cursor)
-    set -l candidates (command dsver __complete $before[2..] "$typed" 2>/dev/null)
-    if contains -- :files $candidates
-        __fish_complete_path "$typed"
-    else
-        string join -- \n $candidates
-    end
+    set -g __dsver_candidates (command dsver __complete $before[2..] "$typed" 2>/dev/null)
+    not contains -- :files $__dsver_candidates
 end
 
-complete --command dsver --no-files --keep-order --arguments '(__dsver_candidates)'
+complete --command dsver --condition __dsver_find_candidates --no-files --keep-order \
+    --arguments '$__dsver_candidates'

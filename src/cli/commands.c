@@ -75,16 +75,15 @@ struct error *command_find(const char *name, const struct command **out)
 
 #define TOPICS_PER_LINE 7
 
-/* A topic is a page of the manual that is about no command. */
-static const char *const topics[] = { "tutorial",   "recipes", "layouts", "encryption",
-				      "delta-lake", "stores",  "hdfs",	  "databricks",
-				      "azure",	    "gcs",     "via",	  "guarantees",
-				      "changes",    "format" };
+const char *const help_topics[] = { "tutorial",	  "recipes", "layouts", "encryption",
+				    "delta-lake", "stores",  "hdfs",	"databricks",
+				    "azure",	  "gcs",     "via",	"guarantees",
+				    "changes",	  "format",  NULL };
 
 static bool is_topic(const char *word)
 {
-	for (size_t i = 0; i < COUNT_OF(topics); i++)
-		if (str_equal(word, topics[i]))
+	for (size_t i = 0; help_topics[i]; i++)
+		if (str_equal(word, help_topics[i]))
 			return true;
 	return false;
 }
@@ -157,8 +156,8 @@ static void print_overview(void)
 		"\nA DATASET is a path, or a URL such as s3://bucket/cars.csv.\n"
 		"Start with 'man dsver-tutorial'. See also 'dsver help COMMAND' and 'man dsver'.\n"
 		"'dsver help TOPIC' opens one of:");
-	for (size_t i = 0; i < COUNT_OF(topics); i++)
-		console_print("%s %s", i % TOPICS_PER_LINE ? "" : "\n ", topics[i]);
+	for (size_t i = 0; help_topics[i]; i++)
+		console_print("%s %s", i % TOPICS_PER_LINE ? "" : "\n ", help_topics[i]);
 	console_print("\n");
 }
 

@@ -12,6 +12,9 @@ extern const struct command save_command, load_command, list_versions_command, r
 /* In the order of the help. The last row has no command. */
 extern const struct listed_command commands[];
 
+/* The pages of the manual that are about no command, and then NULL. */
+extern const char *const help_topics[];
+
 /* ERR_USAGE, with a suggestion, if there is no such command. */
 struct error *command_find(const char *name, const struct command **out) MUST_USE;
 /* Prints the help of one command or, given NULL, the overview of all commands. */

@@ -37,6 +37,18 @@ static const struct cli_option *option_named(const struct typing *line, const ch
 	return NULL;
 }
 
+/* The option whose value is the next word. In "-qm", only the last letter can have one. */
+static const struct cli_option *option_awaiting(const struct typing *line, const char *word)
+{
+	for (; word[1] != '-' && word[2]; word++) {
+		const struct cli_option *option = option_named(line, (char[]){ '-', word[1], 0 });
+		if (!option || option->value)
+			return NULL;
+	}
+	const struct cli_option *option = option_named(line, word);
+	return option && option->value && !strchr(word, '=') ? option : NULL;
+}
+
 static void read_word(struct typing *line, const char *word)
 {
 	if (TAKE(line->awaiting))
@@ -45,7 +57,7 @@ static void read_word(struct typing *line, const char *word)
 		line->past_options = true;
 	} else if (*word == '-' && word[1] && !line->past_options) {
 		const struct cli_option *option = option_named(line, word);
-		line->awaiting = option && option->value && !strchr(word, '=') ? option : NULL;
+		line->awaiting = option_awaiting(line, word);
 		line->far |= option && str_equal(option->name, "via");
 	} else if (!line->command) {
 		error_free(command_find(word, &line->command));
@@ -103,6 +115,8 @@ static void propose_operand(const struct typing *line, char kind)
 			propose(line, listed->command->name, listed->command->summary);
 	else if (kind)
 		console_print(":files\n");
+	for (size_t i = 0; kind == OPERAND_COMMAND && line->command && help_topics[i]; i++)
+		propose(line, help_topics[i], "manual");
 }
 
 static bool takes_path(const struct cli_option *option)

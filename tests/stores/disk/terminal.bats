@@ -37,6 +37,10 @@ try_completion() {
 	completes 'dsver load lake/cars --version pr' 'lake/cars --version prod'
 	completes "dsver show 'lake/cars' --version=2" "--version=$version"
 	completes 'dsver diff lake/cars latest p' 'latest prod'
+	mkdir "$HOME/homely" 'my data'
+	completes 'dsver save -qm hi lake/cars ~/ho' 'cars ~/homely/'
+	completes 'dsver pull --lock=my\ d' 'my\\ data/'
+	completes 'dsver help tut' 'help tutorial'
 }
 
 @test "bash completes commands, options, paths, versions and tags" {
