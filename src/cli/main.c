@@ -15,6 +15,7 @@
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/via/via.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/key_record.h"
 #include "core/pin/pin.h"
 
@@ -126,6 +127,8 @@ static struct error *dispatch(char **argv, struct ending *ending)
 	if (line.inputs.lockfile)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
+	if (str_env("DSVER_VIA") && !str_equal(str_env("DSVER_VIA"), THIS_MACHINE))
+		hint_set_host(THIS_MACHINE);
 	if (route.host)
 		return via_call(&line, &route, argv);
 	limit_threads(&line);

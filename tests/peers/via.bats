@@ -383,6 +383,38 @@ life_cycle() {
 	refused 1 "dsver copy --via edge $far/data DATASET" \
 		dsver save "ssh://edge$far/new" "ssh://edge$far/data"
 	refused 3 "'dsver copy --via edge $far/data NEW" dsver key --via edge "$far/data"
+	ln -s data "$far/link"
+	refused 6 "use ssh://edge$far/data" dsver load "ssh://edge$far/link" out
+}
+
+@test "with DSVER_VIA set, a hint about this machine stays here" {
+	DS=$far/data put theirs --version "$(on 1)"
+	DS=$PWD/data put ours --version "$(on 1)"
+	export DSVER_VIA=edge
+	refused 4 "'dsver prune --via . $PWD/data --version $(on 1) --force'" \
+		dsver copy "ssh://edge$far/data" data --all
+	DSVER_SSH=false dsver prune --via . "$PWD/data" --version "$(on 1)" --force
+	same "$(dsver copy "ssh://edge$far/data" data --all)" "$(on 1)"
+	dsver load --via . data work && echo edited >work
+	refused 2 "SOURCE is missing" dsver save work
+	DSVER_SSH=false dsver save --via . work
+}
+
+@test "a damaged copy is to be mended from a source that the repair can reach" {
+	tree src a=one
+	name=$(dsver save "$far/data" src)
+	for place in "$far/mirror" "$PWD/near"; do
+		dsver copy "$far/data" "$place" && overwrite "$place/$name/${place##*/}/a" bad
+	done
+	refused 6 "--repair --from ssh://edge$far/data'" dsver copy --via edge "$far/data" "$far/mirror"
+	refused 6 "--repair --from NEW'" dsver copy "$far/data" "ssh://edge$far/mirror"
+	refused 6 "--repair --from NEW'" dsver copy "ssh://edge$far/data" near
+}
+
+@test "~ is the home directory on the host, however the slashes fall" {
+	name=$(DS=ssh://edge/~//at-home put a)
+	test -d "$EDGE_HOME/at-home/$name"
+	for end in '' /; do contains "$(dsver list-versions -r "ssh://edge/~$end")" at-home; done
 }
 
 @test "--delta-lake works through --via, where the footers are read from the store" {

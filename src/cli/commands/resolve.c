@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/present.h"
 #include "cli/root.h"
+#include "core/dataset/hint.h"
 #include "core/dataset/keyring.h"
 #include "core/layout/layout.h"
 #include "core/read/open.h"
@@ -30,9 +31,10 @@ static struct error *check_in_place(const struct resolve_args *args, struct data
 				    version->name, dataset->url,
 				    args->path ? "path" : "files to read in place",
 				    layout_name(version->layout)),
-			  "%s'dsver mount' gives it one, 'dsver load' fetches it, and 'dsver %s "
+			  "%s%s'dsver load' fetches it, and 'dsver %s "
 			  "--layout plain' makes a version that has a path",
 			  content->place.store ? "--files lists its files, " : "",
+			  hint_is_far() ? "" : "'dsver mount' gives it one, ",
 			  dataset_is_encrypted(dataset) ? "copy" : "restore");
 }
 

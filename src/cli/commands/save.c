@@ -12,6 +12,7 @@
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
+#include "core/dataset/hint.h"
 #include "core/job/attempt.h"
 #include "core/local/sqlite.h"
 #include "core/pin/pin.h"
@@ -130,9 +131,10 @@ static struct error *offer_input(struct offer *out)
 
 static struct error *source_is_missing(const struct cmdline *line)
 {
-	return cmdline_refuse(line,
-			      "SOURCE is missing: a file, a directory, a URL, or - for standard "
-			      "input; only a pinned or loaded folder needs no DATASET");
+	return cmdline_refuse(
+		line,
+		"SOURCE is missing: a file, a directory, a URL, or - for standard "
+		"input; only a folder that is pinned, or was loaded without ssh, needs no DATASET");
 }
 
 /* Turns `save DIR` into `save DATASET DIR`. */
@@ -407,7 +409,8 @@ static struct error *save_check(struct cmdline *line)
 	if (line->exec && line->operand_count > 1)
 		return cmdline_refuse(
 			line, "--exec takes the place of SOURCE, and its command goes after --");
-	bool needs_dataset = args->task || args->unpack || line->via || str_env("DSVER_VIA") ||
+	const char *via = line->via ? line->via : str_env("DSVER_VIA");
+	bool needs_dataset = args->task || args->unpack || (via && !str_equal(via, THIS_MACHINE)) ||
 			     location_kind_of(line->operands[0]) != LOCATION_PATH;
 	if (!line->exec && line->operand_count < 2 && needs_dataset)
 		return source_is_missing(line);

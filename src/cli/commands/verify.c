@@ -7,6 +7,7 @@
 #include "cli/present.h"
 #include "cli/root.h"
 #include "cli/text.h"
+#include "cli/via/via.h"
 #include "core/delta/audit.h"
 #include "core/repair/repair.h"
 #include "core/version/outcome.h"
@@ -56,15 +57,17 @@ static struct error *open_source(const struct cmdline *line, const char *locatio
 	SCOPED(str_drop) char *prefix = str_format("ssh://%s/", line->host ? line->host : "");
 	const char *path = line->host ? str_after(location, prefix) : NULL;
 	if (path)
-		return store_connect(str_after(path, "~/") ? path + strlen("~/") : path - 1, out);
-	if (!strncasecmp(location, "ssh://", strlen("ssh://")) ||
-	    (line->host && !location_is_remote(location)))
-		return error_hint(
-			error_new(ERR_USAGE, "--from must be where the repair runs, or a store "
-					     "that it can reach"),
-			"copy the source there; a path on the dataset's host is ssh://%s/PATH",
-			line->host ? line->host : "HOST");
-	return store_connect(location, out);
+		return store_connect(route_path_on_host(path - 1), out);
+	if (strncasecmp(location, "ssh://", strlen("ssh://")) != 0 &&
+	    (!line->host || location_is_remote(location)))
+		return store_connect(location, out);
+	struct error *err = error_new(
+		ERR_USAGE, "--from must be where the repair runs, or a store that it can reach");
+	if (!line->host)
+		return error_hint(err, "copy the source to this machine");
+	return error_hint(err,
+			  "copy the source there; a path on the dataset's host is ssh://%s/PATH",
+			  line->host);
 }
 
 static struct error *check_sources(const struct cmdline *line)

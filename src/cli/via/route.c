@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/via/via.h"
+#include "core/dataset/hint.h"
 #include "core/layout/layout.h"
 #include "store/location.h"
 
@@ -55,7 +56,17 @@ static struct error *take_authority(const char *authority, struct route *out)
 	return NULL;
 }
 
-/* Turns an ssh:// URL into the path on the host, where /~/ stands for the home directory. */
+/* A command over ssh starts in the home directory. */
+const char *route_path_on_host(const char *path)
+{
+	const char *rest = str_after(path, "/~");
+	if (!rest || (*rest && *rest != '/'))
+		return path;
+	rest += strspn(rest, "/");
+	return *rest ? rest : ".";
+}
+
+/* Turns an ssh:// URL into the path on the host. */
 static struct error *strip_host(const char **location, struct route *route)
 {
 	const char *authority = *location + strlen(SCHEME),
@@ -71,7 +82,7 @@ static struct error *strip_host(const char **location, struct route *route)
 	}
 	if (!*path)
 		return error_new(ERR_USAGE, "%s has no path", *location);
-	*location = str_after(path, "/~/") ? path + strlen("/~/") : path;
+	*location = route_path_on_host(path);
 	return NULL;
 }
 
@@ -154,7 +165,8 @@ static struct error *check_sensible(struct cmdline *line)
 	if (command->from && !line->elsewhere[0])
 		return error_hint(error_new(ERR_USAGE, "a source on another host cannot be saved "
 						       "to a dataset on this one"),
-				  "pipe it: ssh HOST cat FILE | dsver save DATASET -");
+				  "the dataset comes first; or pipe it: ssh HOST cat FILE | dsver "
+				  "save DATASET -");
 	return NULL;
 }
 
@@ -166,12 +178,14 @@ static struct error *check_no_host(const struct cmdline *line, const char *defau
 	return error_hint(error_new(ERR_USAGE, "a lock file names datasets that this machine "
 					       "reaches itself, and none through ssh"),
 			  "%s'dsver load --update' works through ssh",
-			  default_host ? "unset DSVER_VIA; " : "");
+			  default_host ? "unset DSVER_VIA, or add --via " THIS_MACHINE "; " : "");
 }
 
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 {
 	const struct command *command = line->command;
+	if (str_equal(line->via ? line->via : default_host, THIS_MACHINE))
+		line->via = default_host = NULL;
 	if (command->stays_here || (*command->operands == OPERAND_DATASET && !line->operand_count))
 		return check_no_host(line, default_host);
 	if (*command->operands != OPERAND_DATASET)

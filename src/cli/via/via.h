@@ -24,6 +24,8 @@ struct route {
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 	MUST_USE;
 void route_release(struct route *route);
+/* For the path of an ssh:// URL, in which /~ stands for the home directory. */
+const char *route_path_on_host(const char *path);
 /* The value of --layout, if the command has that option and was given it. */
 const char *route_layout(struct cmdline *line);
 

@@ -4,7 +4,19 @@
  */
 #pragma once
 
-/* For a process that serves a caller through ssh, before its threads start. */
+#include <stdbool.h>
+
+/* The HOST of --via that stands for this machine, whatever DSVER_VIA says. */
+#define THIS_MACHINE "."
+
+/*
+ * The --via that leads a command to this process's machine, where the user needs one. Call it
+ * before any thread starts.
+ */
 void hint_set_host(const char *host);
 /* The location as one word for a shell, after "--via HOST" if a host is set. */
 char *hint_operand(const char *location);
+/* The location as the user would type it without --via: a path on another host gets ssh://. */
+char *hint_location(const char *location);
+/* Does this process serve a caller through ssh? */
+bool hint_is_far(void);

@@ -85,9 +85,10 @@ static struct error *find_former_name(struct dataset *dataset, char **out)
 static struct error *add_hint(struct error *err, struct dataset *dataset, const char *former)
 {
 	SCOPED(store_drop) struct store *real = store_resolved(dataset->store);
+	SCOPED(str_drop) char *target = hint_location(store_url(real));
 	if (str_equal(store_name(real), former))
 		return error_hint(err, "a link to a dataset must have the dataset's name; use %s",
-				  store_url(real));
+				  target);
 	SCOPED(store_drop) struct store *parent = store_child(dataset->store, "");
 	store_climb(&parent);
 	SCOPED(str_drop) char *home = parent ? store_key_url(parent, former) : str_copy(former);

@@ -263,9 +263,10 @@ static struct error *cannot_encrypt(const struct dataset *dataset)
 	SCOPED(str_drop) char *url = str_shell_word(dataset->url);
 	return error_hint(
 		error_new(ERR_USAGE, "a password is set, and data cannot be encrypted in place"),
-		"'dsver save NEW %s --layout encrypted' makes an encrypted dataset; to adopt it in "
+		"%s'dsver save NEW %s --layout encrypted' makes an encrypted dataset; to adopt it "
+		"in "
 		"the clear, unset " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE,
-		url);
+		hint_is_far() ? "after a login on that host, " : "", url);
 }
 
 static struct error *carry_on(struct adoption *adoption, struct publish_result *out)

@@ -105,10 +105,17 @@ static struct error *check_same(struct dataset *target, const char *source, stru
 	/* A version that a prune has just removed also looks damaged. */
 	TRY(error_ignore(version_confirm(target, there, error_new(ERR_DAMAGED, "damaged")),
 			 ERR_DAMAGED));
-	SCOPED(str_drop) char *ours = hint_operand(target->url), *theirs = str_shell_word(source);
-	return error_hint(error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
-				    target->url, there->name),
-			  "'dsver verify %s --all --repair --from %s' mends it", ours, theirs);
+	SCOPED(str_drop) char *ours = hint_operand(target->url), *place = hint_location(source);
+	SCOPED(str_drop) char *theirs = str_shell_word(place);
+	struct error *err = error_new(ERR_DAMAGED, "%s has version %s already, but it is damaged",
+				      target->url, there->name);
+	/* A repair cannot read from the other end of a connection. */
+	if (content_is_far(from))
+		return error_hint(err,
+				  "copy that version to a new dataset on the same machine; then "
+				  "'dsver verify %s --all --repair --from NEW' mends it",
+				  ours);
+	return error_hint(err, "'dsver verify %s --all --repair --from %s' mends it", ours, theirs);
 }
 
 /* Would a copy get the layout that this version of the target has? */
