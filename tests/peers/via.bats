@@ -90,6 +90,11 @@ life_cycle() {
 	refused 2 "pipe it" dsver save near "ssh://edge$far"
 	refused 2 "--archive-to must be" dsver prune "ssh://edge$far" --keep-last 1 --archive-to near
 	refused 2 "has no path" dsver resolve ssh://edge
+	tree src a=1
+	refused 2 "write ssh://edge/lake/data," dsver save edge:/lake/data src
+	dsver save ./edge:/lake/data src
+	dsver save edge:/lake/data src
+	refused 2 "write ssh://me@edge/~/lake/data," dsver copy edge:/lake/data me@edge:lake/data
 }
 
 @test "arguments arrive byte for byte, whichever shell is there" {

@@ -1,6 +1,7 @@
 /* Which host a command runs on, and which of its operands stay with the caller. */
 #include <ctype.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cli/via/via.h"
 #include "core/dataset/hint.h"
@@ -181,6 +182,24 @@ static struct error *check_no_host(const struct cmdline *line, const char *defau
 			  default_host ? "unset DSVER_VIA, or add --via " THIS_MACHINE "; " : "");
 }
 
+/* Taken for a path, scp's spelling would leave a backup on the very disk that it is to outlive. */
+static struct error *check_not_scp(const char *location)
+{
+	SCOPED(str_drop) char *first = str_slice(location, strcspn(location, "/"));
+	SCOPED(str_drop) char *host = str_slice(first, strcspn(first, ":"));
+	const char *path = str_after(location + strlen(host), ":");
+	if (!path || location_kind_of(location) != LOCATION_PATH || !is_plain_host(host) ||
+	    !(*path == '/' || *path == '~' || strchr(host, '@')) || access(first, F_OK) == 0)
+		return NULL;
+	return error_hint(
+		error_new(ERR_USAGE, "%s could be on a host, or on this machine", location),
+		"write " SCHEME "%s%s%s, or ./%s", host,
+		*path == '/'   ? ""
+		: *path == '~' ? "/"
+			       : "/~/",
+		path, location);
+}
+
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 {
 	const struct command *command = line->command;
@@ -203,5 +222,8 @@ struct error *route_find(struct cmdline *line, const char *default_host, struct 
 	if (out->host)
 		return check_sensible(line);
 	line->elsewhere[0] = line->elsewhere[1] = false;
+	for (size_t i = 0; i < COUNT_OF(line->elsewhere) && line->operands[i]; i++)
+		if (command->operands[i] == OPERAND_DATASET)
+			TRY(check_not_scp(line->operands[i]));
 	return NULL;
 }
