@@ -10,8 +10,8 @@
 #define THIS_MACHINE "."
 
 /*
- * The --via that leads a command to this process's machine, where the user needs one. Call it
- * before any thread starts.
+ * Sets the HOST that a suggested command needs after --via, to run on this process's machine. Call
+ * it before any thread starts.
  */
 void hint_set_host(const char *host);
 /* The location as one word for a shell, after "--via HOST" if a host is set. */

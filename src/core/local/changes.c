@@ -185,7 +185,7 @@ struct reviewer {
 	struct store *store;
 	struct folder *folder;
 	int64_t began;
-	size_t settled; /* how many files are */
+	size_t settled; /* files whose hashes may be known, or worth remembering */
 	/* The file system of the last file. */
 	bool has_device, has_sound_times;
 	uint64_t device;

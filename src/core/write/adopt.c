@@ -264,8 +264,7 @@ static struct error *cannot_encrypt(const struct dataset *dataset)
 	return error_hint(
 		error_new(ERR_USAGE, "a password is set, and data cannot be encrypted in place"),
 		"%s'dsver save NEW %s --layout encrypted' makes an encrypted dataset; to adopt it "
-		"in "
-		"the clear, unset " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE,
+		"in the clear, unset " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE,
 		hint_is_far() ? "after a login on that host, " : "", url);
 }
 
