@@ -127,7 +127,7 @@ static struct error *dispatch(char **argv, struct ending *ending)
 	if (line.inputs.lockfile)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
-	if (str_env("DSVER_VIA") && !str_equal(str_env("DSVER_VIA"), THIS_MACHINE))
+	if (route_choose_host(NULL, str_env("DSVER_VIA")))
 		hint_set_host(THIS_MACHINE);
 	if (route.host)
 		return via_call(&line, &route, argv);

@@ -12,7 +12,7 @@
 #include "cli/console.h"
 #include "cli/offer.h"
 #include "cli/present.h"
-#include "core/dataset/hint.h"
+#include "cli/via/via.h"
 #include "core/job/attempt.h"
 #include "core/local/sqlite.h"
 #include "core/pin/pin.h"
@@ -409,8 +409,8 @@ static struct error *save_check(struct cmdline *line)
 	if (line->exec && line->operand_count > 1)
 		return cmdline_refuse(
 			line, "--exec takes the place of SOURCE, and its command goes after --");
-	const char *via = line->via ? line->via : str_env("DSVER_VIA");
-	bool needs_dataset = args->task || args->unpack || (via && !str_equal(via, THIS_MACHINE)) ||
+	bool needs_dataset = args->task || args->unpack ||
+			     route_choose_host(line->via, str_env("DSVER_VIA")) ||
 			     location_kind_of(line->operands[0]) != LOCATION_PATH;
 	if (!line->exec && line->operand_count < 2 && needs_dataset)
 		return source_is_missing(line);

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <strings.h>
 
 #include "base/report.h"
 #include "cli/commands.h"
@@ -58,8 +57,7 @@ static struct error *open_source(const struct cmdline *line, const char *locatio
 	const char *path = line->host ? str_after(location, prefix) : NULL;
 	if (path)
 		return store_connect(route_path_on_host(path - 1), out);
-	if (strncasecmp(location, "ssh://", strlen("ssh://")) != 0 &&
-	    (!line->host || location_is_remote(location)))
+	if (!route_is_ssh(location) && (!line->host || location_is_remote(location)))
 		return store_connect(location, out);
 	struct error *err = error_new(
 		ERR_USAGE, "--from must be where the repair runs, or a store that it can reach");

@@ -19,7 +19,13 @@ void route_release(struct route *route)
 	*route = (struct route){ 0 };
 }
 
-static bool is_ssh(const char *location)
+const char *route_choose_host(const char *via, const char *default_host)
+{
+	const char *host = via ? via : default_host;
+	return str_equal(host, THIS_MACHINE) ? NULL : host;
+}
+
+bool route_is_ssh(const char *location)
 {
 	return location && !strncasecmp(location, SCHEME, strlen(SCHEME));
 }
@@ -96,7 +102,7 @@ static struct error *place_operands(struct cmdline *line, struct route *route)
 	const char *kinds = line->command->operands;
 	bool on_disk[2] = { false, false };
 	for (size_t i = 0; i < COUNT_OF(on_disk); i++) {
-		on_disk[i] = is_ssh(line->operands[i]) &&
+		on_disk[i] = route_is_ssh(line->operands[i]) &&
 			     (kinds[i] == OPERAND_DATASET || kinds[i] == OPERAND_SOURCE);
 		if (on_disk[i])
 			TRY(strip_host(&line->operands[i], route));
@@ -110,9 +116,10 @@ static struct error *place_operands(struct cmdline *line, struct route *route)
 static struct error *place_location(const struct cli_option *option, const char **location,
 				    struct route *route)
 {
-	if (is_ssh(*location) && route->prefix)
+	if (route_is_ssh(*location) && route->prefix)
 		return strip_host(location, route);
-	if (is_ssh(*location) || (*location && route->prefix && !location_is_remote(*location)))
+	if (route_is_ssh(*location) ||
+	    (*location && route->prefix && !location_is_remote(*location)))
 		return error_hint(
 			error_new(ERR_USAGE,
 				  "--%s must be where the prune runs, or a store that it can reach",
@@ -174,7 +181,7 @@ static struct error *check_sensible(struct cmdline *line)
 /* A lock file cannot be used through ssh, and ignoring the host would look in the wrong place. */
 static struct error *check_no_host(const struct cmdline *line, const char *default_host)
 {
-	if (!line->via && !default_host && !is_ssh(line->operands[0]))
+	if (!line->via && !default_host && !route_is_ssh(line->operands[0]))
 		return NULL;
 	return error_hint(error_new(ERR_USAGE, "a lock file names datasets that this machine "
 					       "reaches itself, and none through ssh"),
@@ -203,7 +210,7 @@ static struct error *check_not_scp(const char *location)
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 {
 	const struct command *command = line->command;
-	if (str_equal(line->via ? line->via : default_host, THIS_MACHINE))
+	if (!route_choose_host(line->via, default_host))
 		line->via = default_host = NULL;
 	if (command->stays_here || (*command->operands == OPERAND_DATASET && !line->operand_count))
 		return check_no_host(line, default_host);

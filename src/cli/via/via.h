@@ -24,6 +24,9 @@ struct route {
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 	MUST_USE;
 void route_release(struct route *route);
+/* The host that --via or else DSVER_VIA names, or NULL for this machine. */
+const char *route_choose_host(const char *via, const char *default_host);
+bool route_is_ssh(const char *location);
 /* For the path of an ssh:// URL, in which /~ stands for the home directory. */
 const char *route_path_on_host(const char *path);
 /* The value of --layout, if the command has that option and was given it. */
