@@ -129,6 +129,7 @@ static struct error *dispatch(char **argv, struct ending *ending)
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
 	if (route_choose_host(NULL, str_env("DSVER_VIA")))
 		hint_set_host(THIS_MACHINE);
+	TRY(route_check_spelling(&line, &route, false));
 	if (route.host)
 		return via_call(&line, &route, argv);
 	limit_threads(&line);

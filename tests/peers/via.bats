@@ -95,6 +95,14 @@ life_cycle() {
 	dsver save ./edge:/lake/data src
 	dsver save edge:/lake/data src
 	refused 2 "write ssh://me@edge/~/lake/data," dsver copy edge:/lake/data me@edge:lake/data
+	refused 2 "could be on a host" dsver save edge:/lake/new src
+	refused 2 "could be on a host" dsver save --via edge edge:/lake/data src
+	refused 2 "could be on a host" dsver prune edge:/lake/data --keep-last 1 --archive-to edge:/old
+	dsver save "ssh://edge$far" src
+	refused 2 "could be on a host" dsver copy "ssh://edge$far" edge:/lake/copy
+	for name in model@2027-01-02T10:00{,/data} image@sha256:abcd; do
+		refused 3 "no such dataset" dsver resolve "$name"
+	done
 }
 
 @test "arguments arrive byte for byte, whichever shell is there" {
@@ -403,6 +411,7 @@ life_cycle() {
 	dsver load --via . data work && echo edited >work
 	refused 2 "SOURCE is missing" dsver save work
 	DSVER_SSH=false dsver save --via . work
+	DSVER_SSH=false dsver run --via . job -- dsver save {} work --task one --to file
 }
 
 @test "a damaged copy is to be mended from a source that the repair can reach" {

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/present.h"
+#include "core/dataset/hint.h"
 #include "core/write/commit.h"
 
 struct run_args {
@@ -28,6 +29,9 @@ struct error *run_launch(const struct cmdline *line, const char *job, bool *outl
 		strlist_take(&argv, with_job(line->program.items[i], job));
 	strlist_terminate(&argv);
 	setenv("DSVER_JOB", job, 1);
+	/* The tasks have to go to the machine that has the job. */
+	if (!line->host && str_env("DSVER_VIA"))
+		setenv("DSVER_VIA", THIS_MACHINE, 1);
 	struct process_streams streams = { -1, STDERR_FILENO, -1 };
 	if (outlived) {
 		TRY(process_run(argv.items, streams, outlived));

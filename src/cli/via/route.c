@@ -192,11 +192,13 @@ static struct error *check_no_host(const struct cmdline *line, const char *defau
 /* Taken for a path, scp's spelling would leave a backup on the very disk that it is to outlive. */
 static struct error *check_not_scp(const char *location)
 {
-	SCOPED(str_drop) char *first = str_slice(location, strcspn(location, "/"));
-	SCOPED(str_drop) char *host = str_slice(first, strcspn(first, ":"));
+	SCOPED(str_drop) char *host = str_slice(location, strcspn(location, ":"));
 	const char *path = str_after(location + strlen(host), ":");
-	if (!path || location_kind_of(location) != LOCATION_PATH || !is_plain_host(host) ||
-	    !(*path == '/' || *path == '~' || strchr(host, '@')) || access(first, F_OK) == 0)
+	if (!path || location_kind_of(location) != LOCATION_PATH || !is_plain_host(host))
+		return NULL;
+	/* Names such as model@2026-03-01T02:00 and image@sha256:abcd are no hosts. */
+	bool has_user = strchr(host, '@') && strchr(path, '/') && !isdigit((unsigned char)*path);
+	if (!(*path == '/' || str_after(path, "~/") || has_user) || access(location, F_OK) == 0)
 		return NULL;
 	return error_hint(
 		error_new(ERR_USAGE, "%s could be on a host, or on this machine", location),
@@ -205,6 +207,25 @@ static struct error *check_not_scp(const char *location)
 		: *path == '~' ? "/"
 			       : "/~/",
 		path, location);
+}
+
+struct error *route_check_spelling(struct cmdline *line, const struct route *route, bool on_host)
+{
+	SCOPED(option_list_release) struct option_list options = { 0 };
+	const char *kinds = line->command->operands;
+	/* With ssh://, the user has said where each path on the host is. */
+	if (*kinds != OPERAND_DATASET || (on_host && route->prefix))
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(line->elsewhere) && line->operands[i]; i++)
+		if (kinds[i] == OPERAND_DATASET && line->elsewhere[i] == on_host)
+			TRY(check_not_scp(line->operands[i]));
+	command_options(line->command, &options);
+	for (size_t i = 0; line->elsewhere[0] == on_host && i < options.count; i++) {
+		const char *const *place = option_field(line, &options.items[i]);
+		if (options.items[i].option->take == take_location && *place)
+			TRY(check_not_scp(*place));
+	}
+	return NULL;
 }
 
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
@@ -229,8 +250,5 @@ struct error *route_find(struct cmdline *line, const char *default_host, struct 
 	if (out->host)
 		return check_sensible(line);
 	line->elsewhere[0] = line->elsewhere[1] = false;
-	for (size_t i = 0; i < COUNT_OF(line->elsewhere) && line->operands[i]; i++)
-		if (command->operands[i] == OPERAND_DATASET)
-			TRY(check_not_scp(line->operands[i]));
 	return NULL;
 }

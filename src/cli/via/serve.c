@@ -157,6 +157,7 @@ static struct error *serve(struct error *(*prepare)(const struct cmdline *))
 	line.launch = launch_at_caller;
 	hint_set_host(route.authority);
 	adopt_settings(&line, settings);
+	TRY(route_check_spelling(&line, &route, true));
 	TRY(prepare(&line));
 	if (record_flag(settings, "inquires")) {
 		TRY(line.announce ? line.announce(&line) : NULL);

@@ -23,6 +23,9 @@ struct route {
  */
 struct error *route_find(struct cmdline *line, const char *default_host, struct route *out)
 	MUST_USE;
+/* After route_find(): refuses a new place on this side that is spelled as for scp. */
+struct error *route_check_spelling(struct cmdline *line, const struct route *route, bool on_host)
+	MUST_USE;
 void route_release(struct route *route);
 /* The host that --via or else DSVER_VIA names, or NULL for this machine. */
 const char *route_choose_host(const char *via, const char *default_host);
