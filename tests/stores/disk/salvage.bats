@@ -90,7 +90,7 @@ carry_through() {
 @test "a load through a host goes on within a file after a cut, and salvages" {
 	mkdir src && head -c 10M /dev/urandom >src/big && tree src a=1 z=2
 	version=$(dsver save "$DS" src)
-	carry_through 'dd bs=64K count=8M iflag=count_bytes status=none'
+	carry_through 'stdbuf -o0 head -c 8M'
 	refused 7 "running the command again goes on" dsver load --via edge "$DS" out
 	carry_through 'tee carried'
 	dsver load --via edge "$DS" out
