@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/text.h"
+#include "cli/via/via.h"
 #include "core/read/catalog.h"
 #include "core/version/manifest.h"
 #include "core/version/tag.h"
@@ -12,10 +13,10 @@
 struct typing {
 	const struct command *command;
 	struct option_list options;
-	const char *dataset;
+	const char *dataset, *via;
 	size_t operands;
 	const struct cli_option *awaiting; /* the option whose value is being typed */
-	bool past_options, far;
+	bool past_options;
 	const char *prefix; /* what stands before a value in its word */
 	const char *typed;
 };
@@ -51,14 +52,16 @@ static const struct cli_option *option_awaiting(const struct typing *line, const
 
 static void read_word(struct typing *line, const char *word)
 {
-	if (TAKE(line->awaiting))
-		return;
-	if (str_equal(word, "--")) {
+	const struct cli_option *awaited = TAKE(line->awaiting);
+	if (awaited) {
+		if (str_equal(awaited->name, "via"))
+			line->via = word;
+	} else if (str_equal(word, "--")) {
 		line->past_options = true;
 	} else if (*word == '-' && word[1] && !line->past_options) {
-		const struct cli_option *option = option_named(line, word);
 		line->awaiting = option_awaiting(line, word);
-		line->far |= option && str_equal(option->name, "via");
+		if (str_after(word, "--via="))
+			line->via = str_after(word, "--via=");
 	} else if (!line->command) {
 		error_free(command_find(word, &line->command));
 		option_list_release(&line->options);
@@ -82,7 +85,7 @@ static struct error *propose_from_dataset(const struct typing *line, bool versio
 	SCOPED(catalog_release) struct catalog catalog = { 0 };
 	if (versions)
 		propose(line, "latest", "the newest version");
-	if (!line->dataset || line->far || str_env("DSVER_VIA"))
+	if (!line->dataset || route_choose_host(line->via, str_env("DSVER_VIA")))
 		return NULL;
 	/* Nobody wants the shell to hang while an unreachable store is tried again. */
 	setenv("DSVER_RETRIES", "0", 1);

@@ -124,11 +124,11 @@ static struct error *dispatch(char **argv, struct ending *ending)
 				      "a command is missing, such as save, load or list-versions");
 	TRY(limit_rate(&line));
 	start_reporting(&line);
+	if (route_choose_host(NULL, str_env("DSVER_VIA")))
+		hint_set_host(THIS_MACHINE);
 	if (line.inputs.lockfile)
 		TRY(pin_read_inputs(line.inputs.lockfile, line.inputs.pins));
 	TRY(route_find(&line, str_env("DSVER_VIA"), &route));
-	if (route_choose_host(NULL, str_env("DSVER_VIA")))
-		hint_set_host(THIS_MACHINE);
 	TRY(route_check_spelling(&line, &route, false));
 	if (route.host)
 		return via_call(&line, &route, argv);

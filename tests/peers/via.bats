@@ -94,8 +94,8 @@ life_cycle() {
 	refused 2 "write ssh://edge/lake/data," dsver save edge:/lake/data src
 	dsver save ./edge:/lake/data src
 	dsver save edge:/lake/data src
-	refused 2 "write ssh://me@edge/~/lake/data," dsver copy edge:/lake/data me@edge:lake/data
-	refused 2 "could be on a host" dsver save edge:/lake/new src
+	refused 2 "write 'ssh://me@edge/~/lake/data'," dsver copy edge:/lake/data me@edge:lake/data
+	refused 2 "write 'ssh://edge/lake/a b', or './edge:/lake/a b'" dsver save 'edge:/lake/a b' src
 	refused 2 "could be on a host" dsver save --via edge edge:/lake/data src
 	refused 2 "could be on a host" dsver prune edge:/lake/data --keep-last 1 --archive-to edge:/old
 	dsver save "ssh://edge$far" src
@@ -412,6 +412,16 @@ life_cycle() {
 	refused 2 "SOURCE is missing" dsver save work
 	DSVER_SSH=false dsver save --via . work
 	DSVER_SSH=false dsver run --via . job -- dsver save {} work --task one --to file
+
+	DS=$PWD/data put newer --via . && echo again >work
+	refused 4 "'dsver load --update --via . $PWD/data SOURCE'" dsver save --via . data work
+	dsver pin --via . data pinned && dsver pull --via . && echo edited >pinned
+	DS=$PWD/data put newest --via .
+	refused 4 "'dsver pin --update pinned --via .' and 'dsver pull --via .'" dsver save --via . pinned
+	refused 4 "'dsver save --via . $PWD/pinned'" dsver save --via . result work --inputs dsver.lock
+	contains "$(dsver __complete load --via . data --version '')" "$(on 1)"
+	contains "$(dsver __complete load --via=. data --version '')" "$(on 1)"
+	lacks "$(dsver __complete load data --version '')" "$(on 1)"
 }
 
 @test "a damaged copy is to be mended from a source that the repair can reach" {

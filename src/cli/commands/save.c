@@ -13,6 +13,7 @@
 #include "cli/offer.h"
 #include "cli/present.h"
 #include "cli/via/via.h"
+#include "core/dataset/hint.h"
 #include "core/job/attempt.h"
 #include "core/local/sqlite.h"
 #include "core/pin/pin.h"
@@ -286,12 +287,14 @@ static void advise_on_pin(const struct offer *offer, struct error *err)
 		str_shell_word(is_nearest && str_equal(typed, lookup.pin->dest) ? typed : dest);
 	SCOPED(str_drop) char *lock_word = str_shell_word(lookup.lock.path);
 	SCOPED(str_drop)
-	char *lock = is_nearest ? str_copy("") : str_format(" --lock %s", lock_word);
+	char *options = str_format(
+		"%s%s%s", is_nearest ? "" : " --lock ", is_nearest ? "" : lock_word,
+		route_choose_host(NULL, str_env("DSVER_VIA")) ? " --via " THIS_MACHINE : "");
 	str_replace(&err->hint,
 		    str_format("'dsver pin --update %s%s%s' and 'dsver pull%s' bring in the newer "
 			       "version and keep your changes; --force saves all the same",
 			       folder, pin_follows_latest(lookup.pin) ? "" : " --version latest",
-			       lock, lock));
+			       options, options));
 }
 
 static struct error *move_pin(const struct offer *offer, const char *version)

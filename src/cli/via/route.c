@@ -200,13 +200,14 @@ static struct error *check_not_scp(const char *location)
 	bool has_user = strchr(host, '@') && strchr(path, '/') && !isdigit((unsigned char)*path);
 	if (!(*path == '/' || str_after(path, "~/") || has_user) || access(location, F_OK) == 0)
 		return NULL;
+	const char *start = *path == '/' ? "" : *path == '~' ? "/" : "/~/";
+	SCOPED(str_drop)
+	char *far = str_format(SCHEME "%s%s%s", host, start, path),
+	     *near = str_format("./%s", location);
+	SCOPED(str_drop) char *far_word = str_shell_word(far), *near_word = str_shell_word(near);
 	return error_hint(
 		error_new(ERR_USAGE, "%s could be on a host, or on this machine", location),
-		"write " SCHEME "%s%s%s, or ./%s", host,
-		*path == '/'   ? ""
-		: *path == '~' ? "/"
-			       : "/~/",
-		path, location);
+		"write %s, or %s", far_word, near_word);
 }
 
 struct error *route_check_spelling(struct cmdline *line, const struct route *route, bool on_host)

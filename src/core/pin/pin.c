@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "core/content/diff.h"
+#include "core/dataset/hint.h"
 #include "core/local/baseline.h"
 #include "core/local/destination.h"
 #include "core/pin/pull.h"
@@ -474,7 +475,7 @@ static struct error *check_as_pinned(const struct lockfile *lock, const struct p
 		TRY(pull_status(lock, pin, (struct status){ .visit = diff_count, &changes }));
 	if (!changes)
 		return NULL;
-	SCOPED(str_drop) char *word = str_shell_word(path);
+	SCOPED(str_drop) char *word = hint_operand(path);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "cannot record %s as an input: it is not as pinned", pin->dest),
 			  "'dsver status' lists what differs; 'dsver pull' fetches the pinned "

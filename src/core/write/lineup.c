@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
+#include "core/dataset/hint.h"
 #include "core/layout/layout.h"
 
 void lineup_release(struct lineup *lineup)
@@ -339,14 +340,16 @@ static struct error *check_seen(struct lineup *lineup, bool *is_stale)
 	if (is_harmless && !path)
 		return NULL;
 	*is_stale = true;
+	SCOPED(str_drop) char *url = hint_operand(lineup->dataset->url);
 	return error_hint(error_new(ERR_CONFLICT,
 				    "cannot save %s: it is from version %s, and would undo the "
 				    "changes to %s up to version %s",
 				    source, options->basis->version,
 				    path ? path : lineup->dataset->url, unseen),
-			  "'dsver load --update DATASET SOURCE' brings those in and keeps yours, "
+			  "'dsver load --update %s SOURCE' brings those in and keeps yours, "
 			  "as 'dsver pin --update' and 'dsver pull' do for a pinned folder; "
-			  "--force saves all the same");
+			  "--force saves all the same",
+			  url);
 }
 
 /* The length of the start of a path that ends with its last key=value component, or 0. */
