@@ -80,7 +80,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 @test "a killed writer's name is held until it is forced free" {
 	days 1
 	hold writer dsver save "$DS" - --version "$(on 2)"
-	eventually is_claimed
+	eventually is_reading writer
 	kill -KILL "$held"
 	release writer
 	refused 4 "--version $(on 2) --force" put again --version "$(on 2)"
@@ -96,7 +96,7 @@ versions() { dsver list-versions "$DS" "$@" | cut -c 9-10 | xargs; }
 	job=$(dsver begin "$DS")
 	dsver save "$job" - --task a <<<1
 	hold writer dsver save "$DS" -
-	eventually is_claimed
+	eventually is_reading writer
 	dsver prune "$DS" --leftovers
 	is_claimed
 	same "$(dsver jobs "$DS" | cut -f 1)" "$job"

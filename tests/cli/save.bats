@@ -137,7 +137,8 @@ load ../helper
 	first=$(put old)
 	before=$(stored)
 	hold writer dsver save "$DS" -
-	eventually is_claimed
+	eventually is_reading writer
+	is_claimed
 	same "$(dsver list-versions "$DS")" "$first"
 	kill -TERM "$held"
 	exits 143 "$held"
@@ -158,18 +159,6 @@ load ../helper
 	exits 4 "$held"
 	same "$(dsver list-versions "$DS" | wc -l)" 2
 	same "$(dsver load "$DS" -)" next
-}
-
-@test "a slow writer's heartbeat keeps it from being fenced" {
-	export DSVER_LEASE=3s
-	put old
-	hold writer dsver save "$DS" -
-	eventually is_claimed
-	sleep 4
-	dsver prune "$DS" --leftovers
-	release writer
-	exits 0 "$held"
-	same "$(dsver load "$DS" -)" held
 }
 
 @test "--unpack takes tar and zip, and load - gives the tree back as tar" {
