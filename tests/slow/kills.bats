@@ -16,7 +16,7 @@ kill_at_each_request() {
 		attempt killable pid >/dev/null && break
 		stop_proxy
 		check
-		sweeps_clean
+		DSVER_LEASE=50ms sweeps_clean
 	done
 	((n > 8))
 }
@@ -26,9 +26,8 @@ is_one_of() { [[ " ${*:2} " == *" $1 "* ]] || fail "did not expect [$1]"; }
 @test "a save that is killed at each request leaves the old version or the new" {
 	tree old a=1 b=1
 	tree new a=1 b=2
-	export DSVER_LEASE=50ms
-	prepare() { DSVER_LEASE=1m dsver save "$DS" old; }
-	attempt() { DSVER_LEASE=1m "$@" dsver save "$DS" new; }
+	prepare() { dsver save "$DS" old; }
+	attempt() { "$@" dsver save "$DS" new; }
 	check() { is_one_of "$(contents | paste -sd ,)" a=1,b=1 a=1,b=2; }
 	kill_at_each_request
 }
@@ -45,7 +44,6 @@ is_one_of() { [[ " ${*:2} " == *" $1 "* ]] || fail "did not expect [$1]"; }
 		is_one_of "$(contents | paste -sd ,)" day=1/a=1,day=2/a={1,2}
 		same "$(DSVER_LEASE=200ms attempt)" "$(dsver resolve "$DS")"
 		same "$(dsver list-versions "$DS" | wc -l) $(contents | paste -sd ,)" "2 day=1/a=1,day=2/a=2"
-		export DSVER_LEASE=50ms
 	}
 	kill_at_each_request
 }
