@@ -40,8 +40,10 @@ teardown() { stop_proxy; }
 		for n in {1..40}; do
 			echo "$n" >"in/small$n" && forget_requests
 			dsver save "$DS" in --layout "$layout"
-			[[ $layout != packed ]] || packed[n]=$(requests)
-			at_most "$(requests)" $((packed[n] + (n == 1 ? 10 : 3)))
+			# A writer looks at its claim every second, and tries again if a connection had closed.
+			taken=$(($(requests) - $(requests '^HEAD \S*/_claims/\S*Z\.|^\S+ \S+ 0 ')))
+			[[ $layout != packed ]] || packed[n]=$taken
+			at_most "$taken" $((packed[n] + (n == 1 ? 10 : 3)))
 		done
 		forget_requests
 		dsver load "$DS" "$layout"

@@ -28,15 +28,16 @@ stand_in() { lines '#!/bin/sh' "$2" >"$1" && chmod +x "$1"; }
 @test "a nightly dump" {
 	stand_in pg_dump 'echo "dump of $1"'
 	stand_in scrub cat
-	recipe "A nightly"
-	recipe "A nightly"
+	recipe "A nightly" >names
+	recipe "A nightly" >>names
+	days=$(cut -d T -f 1 names | sort -u | wc -l) # 2 if midnight came between
 	stand_in pg_dump 'echo half of the dump; exit 1'
 	refused 1 "bash exited" recipe "A nightly"
 	stand_in pg_dump 'echo none'
 	refused 4 shrink recipe "A nightly"
 	recipe "A second copy"
 	same "$(dsver load vault/app.sql -)" "dump of app"
-	same "$(dsver list-versions s3://backups/app.sql | wc -l) $(dsver load s3://backups/app.sql -)" "1 dump of app"
+	same "$(dsver list-versions s3://backups/app.sql | wc -l) $(dsver load s3://backups/app.sql -)" "$days dump of app"
 	rm -f vault/app.sql/.dsver/_objects/*.pack
 	run -6 recipe "A second copy"
 	recipe "Mending rot"
