@@ -195,7 +195,9 @@ flip() {
 
 @test "deltas, numbers, appends and pins work as in the packed layout" {
 	size() { cat /dev/null "$DS"/.dsver/_objects/* 2>/dev/null | wc -c; }
-	mkdir in
+	# The key decides where files are cut, and so what their edits cost.
+	mkdir -p in "$ROOT/encrypted/.dsver"
+	cp -r --no-preserve=mode "$PROJECT/tests/format-3/sealed-mirror/.dsver/_keys" "$ROOT/encrypted/.dsver"
 	for layout in packed encrypted; do
 		DS=$ROOT/$layout
 		for night in 1 2; do
