@@ -16,13 +16,14 @@ confidential() { head -c "$1" /dev/urandom | split -b 64k --filter 'echo confide
 nothing_is_clear() { run -1 grep -rl confidential "$ROOT" "$HOME" "$TMPDIR"; }
 
 @test "a save that is killed or interrupted goes on, and leaves nothing clear" {
-	confidential 5M >big
+	# It fills one pack and no second, which could be stored before the first.
+	confidential 3M >big
 	for signal in KILL TERM; do
 		DS=$ROOT/$signal
 		run dsver save "$DS" --layout encrypted -m confidential --exec -- sh -c 'cat big
-			for _ in $(seq 500); do
+			for _ in $(seq 30000); do
 				ls "$DS/.dsver/_claims" | grep -q Z.p && break
-				head -c 1M /dev/zero
+				head -c 1M /dev/zero && sleep 0.01
 			done; kill -$0 $PPID; [ $0 = KILL ] || exec sleep 60' "$signal"
 		same "$status" $((128 + $(kill -l "$signal")))
 		first=$(stored | grep '\.0\.pack$')

@@ -4,7 +4,8 @@
 
 load ../../helper
 
-setup_file() { head -c 5M /dev/urandom >"$BATS_FILE_TMPDIR/big"; }
+# It fills one pack and no second, which could be stored before the first.
+setup_file() { head -c 3M /dev/urandom >"$BATS_FILE_TMPDIR/big"; }
 
 setup() {
 	standard_setup
@@ -14,9 +15,9 @@ setup() {
 # cut_off HOW [OPTION...]: a stream gives its bytes, then zeros until a pack is stored, and does HOW.
 cut_off() {
 	dsver save "$DS" --layout packed "${@:2}" --exec -- sh -c 'cat "$BIG" "${MORE-/dev/null}"
-		for _ in $(seq 500); do
+		for _ in $(seq 30000); do
 			[ "$(ls "$DS/.dsver/_claims" | grep -c Z.p)" -lt "${NTH-1}" ] || break
-			head -c 1M /dev/zero
+			head -c 1M /dev/zero && sleep 0.01
 		done; '"$1"
 }
 
@@ -114,7 +115,7 @@ nothing_is_left() {
 @test "a rerun under the same name that is cut off too loses neither run's work" {
 	run -1 cut_off 'exit 1' --version "$(on 1)"
 	local both
-	head -c 5M /dev/urandom >extra
+	head -c 2560K /dev/urandom >extra
 	MORE=extra NTH=2 run -137 cut_off 'kill -9 $PPID' --version "$(on 1)"
 	dsver prune "$DS" --leftovers
 	both=$(objects | grep '\.0\.pack$')
