@@ -3,7 +3,7 @@
 load sealed
 
 # save_on DAY [OPTION...]
-save_on() { tree in "hush=hush-$1" && dsver save "$DS" in --version "$(on "$1")" -m hush "${@:2}"; }
+save_on() { tree in "hushed=hushed-$1" && dsver save "$DS" in --version "$(on "$1")" -m hushed "${@:2}"; }
 
 three_days() { save_on 1 --layout encrypted && save_on 2 && save_on 3; }
 
@@ -16,11 +16,12 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 	archive 1
 	archive 2 --archive-to "$ROOT/cold"
 	shows_nothing "$ROOT"
-	same "$(dsver list-versions "$DS" --archived --json | jq -r .message)" "$(lines hush hush)"
-	same "$(contents --version "$(on 1)") $(contents --as-of 2020-01-02T12:00Z)" "hush=hush-1 hush=hush-2"
+	same "$(dsver list-versions "$DS" --archived --json | jq -r .message)" "$(lines hushed hushed)"
+	same "$(contents --version "$(on 1)") $(contents --as-of 2020-01-02T12:00Z)" \
+		"hushed=hushed-1 hushed=hushed-2"
 	dsver verify "$DS" --all
 	dsver restore "$DS" --version "$(on 2)"
-	same "$(contents) $(layouts "$DS")" "hush=hush-2 encrypted"
+	same "$(contents) $(layouts "$DS")" "hushed=hushed-2 encrypted"
 	for without in no_password wrong_password; do
 		same "$($without dsver list-versions "$DS" --archived --json | jq -c '[.version, .bytes, .message]')" \
 			"$(printf '["%s",null,null]\n' "$(on 2)" "$(on 1)")"
@@ -39,7 +40,7 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 	archive 1
 	manual_text dsver-encryption.7 "Getting the data out" >recover.sh
 	script -qec "sh recover.sh '$DS' clear" /dev/null <<<"$DSVER_PASSWORD"
-	same "$(tar --zstd -xOf "clear/$(on 1).tar.zst" "$(on 1)/data/hush")" hush-1
+	same "$(tar --zstd -xOf "clear/$(on 1).tar.zst" "$(on 1)/data/hushed")" hushed-1
 }
 
 @test "an archive's size tells little" {
@@ -68,9 +69,9 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 		clear) cp "$ROOT/clear/$file" "$DS/$file" ;;
 		*) flip "$DS/$file" $harm ;;
 		esac
-		refused 6 archive dsver load "$DS" - --version "$(on 1)" --file hush
+		refused 6 archive dsver load "$DS" - --version "$(on 1)" --file hushed
 		dsver verify "$DS" --all --repair --from "$ROOT/clear"
-		same "$(contents --version "$(on 1)")" hush=hush-1
+		same "$(contents --version "$(on 1)")" hushed=hushed-1
 	done
 	shows_nothing "$DS"
 }
@@ -93,7 +94,7 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 	save_on 2
 	save_on 3 --layout packed
 	save_on 5 --tag prod
-	tree "$DS/$(on 4)/data" hush=hush-4
+	tree "$DS/$(on 4)/data" hushed=hushed-4
 	archive 1
 	dsver prune "$DS" --version "$(on 2)"
 	dsver copy "$DS" "$ROOT/clear" --all --layout packed
@@ -108,23 +109,23 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 	silent dsver copy "$DS" "$ROOT/mirror" --all
 	shows_nothing "$ROOT/mirror" "${hashes[@]}"
 	DS=$ROOT/mirror
-	for day in 1 4 6; do same "$(contents --version "$(on $day)")" "hush=hush-$day"; done
-	same "$(contents --version prod) $(layouts "$DS")" "hush=hush-5 encrypted"
+	for day in 1 4 6; do same "$(contents --version "$(on $day)")" "hushed=hushed-$day"; done
+	same "$(contents --version prod) $(layouts "$DS")" "hushed=hushed-5 encrypted"
 	refused 3 "" dsver resolve "$DS" --as-of 2020-01-02T12:00Z
 }
 
 @test "tags keep their messages and their log through every kind of mirror" {
 	save_on 1 --layout plain
 	save_on 2
-	dsver tag "$DS" prod --version "$(on 1)" -m hush-1
-	dsver tag "$DS" prod --force -m hush-2
+	dsver tag "$DS" prod --version "$(on 1)" -m hushed-1
+	dsver tag "$DS" prod --force -m hushed-2
 	dsver copy "$DS" "$ROOT/one" --all --layout encrypted
 	dsver copy "$ROOT/one" "$ROOT/two" --all
 	dsver copy "$ROOT/two" "$ROOT/clear" --all --layout plain
 	shows_nothing "$ROOT/one"
 	shows_nothing "$ROOT/two"
 	log() { dsver tag "$1" prod --log --json | jq -c 'del(.dataset)'; }
-	contains "$(log "$DS")" hush-1
+	contains "$(log "$DS")" hushed-1
 	for copy in one two; do same "$(log "$ROOT/$copy")" "$(log "$DS")"; done
 	same "$(no_password log "$ROOT/clear")" "$(log "$DS")"
 }
@@ -162,7 +163,7 @@ layouts() { dsver list-versions "$1" --json | jq -r .layout | sort -u; }
 	writes_nothing 2 "name a --layout" dsver copy -r "$ROOT/from" "$ROOT/clear" --all
 	writes_nothing 2 "name a --layout" dsver copy -r "$ROOT/from" "$ROOT/clear"
 	dsver copy "$DS" "$ROOT/clear/data" --all --layout packed
-	same "$(DS=$ROOT/clear/data no_password contents --version "$(on 1)")" hush=hush-1
+	same "$(DS=$ROOT/clear/data no_password contents --version "$(on 1)")" hushed=hushed-1
 }
 
 @test "a rollback shares its bytes in a mirror, whichever of the two is encrypted" {

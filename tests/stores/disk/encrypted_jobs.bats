@@ -2,7 +2,7 @@
 # Jobs in an encrypted dataset.
 load sealed
 
-task() { printf %s "${3-hush}" | dsver save "$1" - --task "$2"; }
+task() { printf %s "${3-hushed}" | dsver save "$1" - --task "$2"; }
 
 # job_with_task DATASET [OPTION...]: begins a job, and does its task "a".
 job_with_task() {
@@ -14,29 +14,29 @@ folder_of() { echo "${1%/*/*}"; }
 
 @test "a job stages nothing in the clear, nor its files' sizes or its tasks' hashes" {
 	job=$(dsver begin "$ROOT/clear" --layout plain)
-	task "$job" hush-1
+	task "$job" hushed-1
 	hash=$(ls "${job%/*}/_tasks")
-	tree in hush/a=hush-a hush/empty= hush.tmp=hush '.dsverignore=*.tmp'
-	seq -f hush%g 30000 >in/hush/long
-	ln in/hush/long in/hush/link
+	tree in hushed/a=hushed-a hushed/empty= hushed.tmp=hushed '.dsverignore=*.tmp'
+	seq -f hushed%g 30000 >in/hushed/long
+	ln in/hushed/long in/hushed/link
 	job=$(dsver begin "$DS" --layout encrypted)
-	same "$(task "$job" hush-1) $(task "$job" hush-1)" "won lost"
-	tar -cC in hush | dsver save "$job" - --unpack --task hush-2
-	dsver save "$job" in/.dsverignore --task hush-3
-	dsver save "$job" in/hush.tmp --task hush-4
+	same "$(task "$job" hushed-1) $(task "$job" hushed-1)" "won lost"
+	tar -cC in hushed | dsver save "$job" - --unpack --task hushed-2
+	dsver save "$job" in/.dsverignore --task hushed-3
+	dsver save "$job" in/hushed.tmp --task hushed-4
 	shows_nothing "$DS" "$hash"
 	same "$(find "$(folder_of "$job")/_files" -size -2 -type f -printf '%s\n' | sort -u | wc -l)" 1
 	same "$(no_password dsver jobs "$DS" --json | jq -r '"\(.job) \(.tasks)"')" "$job 4"
-	dsver commit "$job" -m hush --expect-tasks 4
+	dsver commit "$job" -m hushed --expect-tasks 4
 	shows_nothing "$DS" "$hash"
-	rm in/hush.tmp
-	printf hush >in/hush-1
+	rm in/hushed.tmp
+	printf hushed >in/hushed-1
 	dsver load "$DS" out
 	diff -r in out
 	job=$(dsver begin "$DS")
-	task "$job" hush-5
+	task "$job" hushed-5
 	dsver commit "$job" --append
-	same "$(dsver load "$DS" - --file hush-5)" hush
+	same "$(dsver load "$DS" - --file hushed-5)" hushed
 	shows_nothing "$DS"
 }
 
@@ -87,13 +87,13 @@ folder_of() { echo "${1%/*/*}"; }
 	run ! mkdir -p "$job"
 	# Nothing stands in an engine's way in a bucket.
 	rm "${job%/*}"
-	tree "$job" part=hush
+	tree "$job" part=hushed
 	writes_nothing 4 "delete only $job" dsver commit "$job"
 	rm -r "$job"
 	dsver commit "$job"
 	job=$(dsver begin "$DS")
 	rm "${job%/*}"
-	tree "$job" part=hush
+	tree "$job" part=hushed
 	dsver abort "$job"
 	shows_nothing "$DS"
 }
@@ -116,8 +116,8 @@ folder_of() { echo "${1%/*/*}"; }
 
 @test "a commit names the unfinished tasks, and finishes the job of one that died" {
 	job=$(job_with_task "$DS" --layout encrypted)
-	run ! dsver save "$job" --task hush-b --exec -- false
-	refused 4 "task hush-b began" dsver commit "$job"
+	run ! dsver save "$job" --task hushed-b --exec -- false
+	refused 4 "task hushed-b began" dsver commit "$job"
 	shows_nothing "$DS"
 	version=$(dsver commit "$job" --expect-tasks 1)
 	# As if the commit had died just after its manifest.

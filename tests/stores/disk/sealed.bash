@@ -1,14 +1,15 @@
 # shellcheck shell=bash
-# For tests of what an encrypted dataset shows. All that must stay hidden has the word "hush" in it.
+# For tests of what an encrypted dataset shows. All that must stay hidden has the word "hushed" in
+# it, which is too long for ciphertext to spell by chance.
 load ../../helper
 
 setup() { standard_setup && use_password; }
 
-# shows_nothing DIR [WORD...]: no name or file there has "hush" or a WORD. Compression would hide
+# shows_nothing DIR [WORD...]: no name or file there has "hushed" or a WORD. Compression would hide
 # those, so each file must also be an age file, a record, a marker or empty.
 shows_nothing() {
 	local words file
-	words=$(lines hush "${@:2}")
+	words=$(lines hushed "${@:2}")
 	[[ -d $1 ]] || fail "there is no $1" || return
 	! find "$1" | grep -F "$words" || fail "a name tells" || return
 	# A sealed record's base64 could spell a short word by chance.

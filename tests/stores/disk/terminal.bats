@@ -91,7 +91,7 @@ try_completion() {
 
 @test "an error is coloured, unless NO_COLOR is set" {
 	open 200 sh -c 'dsver load red; NO_COLOR=1 dsver load plain; echo end; read -r _'
-	await end
+	await $'\nend'
 	contains "$(screen -e | grep /red)" '[31m'
 	[[ $(screen -e | grep /plain) == dsver:* ]]
 }
