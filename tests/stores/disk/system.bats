@@ -96,13 +96,15 @@ fails() {
 }
 
 # steps COMMAND...: the calls that succeeded and order the disk, with their last paths made short.
+# A command that lasts four seconds has a second claim, for its heartbeat, and deletes both.
 steps() {
 	ASAN_OPTIONS=detect_leaks=0 strace -f -qq -z -y -o trace \
 		-e trace=fsync,syncfs,renameat2,rename,unlink,rmdir,write "$@" >result
 	sed -E 's/^[0-9]+ +//; /tsan\.rodata/d; /\.cache\/dsver/d
 		/^write/{/^write\(1</!d; s/.*/print/}; s/^(rename|syncfs)[^(]*\(.*"([^"]*)".*/\1 \2/
 		s/^(\w+)\([0-9]*[<"]([^>"]*).*/\1 \2/; s/^syncfs.*/syncfs/'"; s|$DS|DS|"'
-		s/[0-9-]{10}T[0-9.]{12}Z/V/; s/[0-9a-f]{16}/T/' trace
+		s/[0-9-]{10}T[0-9.]{12}Z/V/; s/[0-9a-f]{16}/T/' trace |
+		awk '!/^unlink .*\.write$/ || $0 != last; { last = $0 }'
 }
 
 @test "a save flushes the payload, its name and the manifest, in that order, before it prints" {

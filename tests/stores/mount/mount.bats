@@ -186,11 +186,16 @@ on_cluster() {
 }
 
 @test "a save that outlasts its lease is not taken for dead" {
-	export DSVER_LEASE=2s
+	local claims=$MOUNT_BACKING/$name/data/.dsver/_claims
+	# fresh_claims COUNT
+	fresh_claims() { (($(find "$claims" -type f -mtime -1 | wc -l) == $1)); }
 	put first
-	hold slow dsver save "$DS" -
+	DSVER_LEASE=1s hold slow dsver save "$DS" -
 	eventually is_reading slow
-	sleep 3
+	eventually fresh_claims 2
+	# As if it had begun a week ago. Only the claim of its heartbeat becomes new again.
+	touch -d '1 week ago' "$claims"/*
+	eventually fresh_claims 1
 	dsver prune "$DS" --leftovers
 	release slow
 	exits 0 "$held"
