@@ -27,7 +27,7 @@ configure_cluster() {
 
 # webhdfs PATH OPERATION CURL_OPTION...
 webhdfs() {
-	curl -fsSL --noproxy '*' -m 10 "${curl_options[@]}" "${@:3}" \
+	curl -fsSL --noproxy '*' -m 60 "${curl_options[@]}" "${@:3}" \
 		"$upstream/webhdfs/v1/$1?$login&op=$2"
 }
 

@@ -66,15 +66,18 @@ halt() {
 
 is_listening() { (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
-# The first of ten free ports, below those that the kernel hands out.
-free_ports() {
-	local first port
+# Sets $first to the first of ten free ports, below those that the kernel hands out. A lock, which
+# the servers inherit, keeps other launchers off them while nothing listens yet.
+reserve_ports() {
+	local port
+	mkdir -p "$TEST_TOOLS/ports"
 	while :; do
 		first=$((20000 + RANDOM % 1200 * 10))
+		exec 8>"$TEST_TOOLS/ports/$first"
+		flock -n 8 || continue
 		for ((port = first; port < first + 10; port++)); do
 			! is_listening "$port" || continue 2
 		done
-		echo "$first"
 		return
 	done
 }
@@ -85,7 +88,9 @@ serve() {
 	start:2)
 		dir=$(realpath -m -- "$2")
 		mkdir -p "$dir"
-		start "$(free_ports)"
+		local first
+		reserve_ports
+		start "$first"
 		;;
 	stop:2)
 		dir=$(realpath -m -- "$2")

@@ -4,7 +4,7 @@
 access_key=testkey secret_key=testsecret
 
 s3_request() {
-	curl -fsS --noproxy '*' -m 10 --aws-sigv4 aws:amz:us-east-1:s3 -u "$access_key:$secret_key" \
+	curl -fsS --noproxy '*' -m 60 --aws-sigv4 aws:amz:us-east-1:s3 -u "$access_key:$secret_key" \
 		-H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"
 }
 
