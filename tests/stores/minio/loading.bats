@@ -29,11 +29,17 @@ setup() { standard_setup; }
 
 MIB=1048576
 
-# cut_off BYTES COMMAND...: the link dies once so much has come, and the command fails for it.
-cut_off() {
-	start_proxy --fault "reset,after=$1"
+# cut_when CONDITION COMMAND...: such requests are reset, and the command fails for it.
+cut_when() {
+	start_proxy --fault "reset,$1"
 	DSVER_RETRIES=0 refused 7 "running the command again goes on" "${@:2}"
 }
+
+# cut_off BYTES COMMAND...: the link dies once so much has come.
+cut_off() { cut_when "after=$1" "${@:2}"; }
+
+# cut_at OFFSET COMMAND...: for the ranges of one file, which may overtake each other.
+cut_at() { cut_when "match=^range: bytes=$1-" "${@:2}"; }
 
 # fetches BYTES COMMAND...: it succeeds with at most so many, and leaves no folder of its own.
 fetches() {
@@ -52,7 +58,11 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 	storetool put "$ROOT/foreign/$(on 1)/foreign" <big
 	for kind in plain packed foreign; do
 		[[ $kind == foreign ]] || dsver save "$ROOT/$kind" big --layout "$kind"
-		cut_off $((27 * MIB)) dsver load "$ROOT/$kind" out
+		if [[ $kind == packed ]]; then
+			cut_off $((27 * MIB)) dsver load "$ROOT/$kind" out -j 1
+		else
+			cut_at $((28 * MIB)) dsver load "$ROOT/$kind" out
+		fi
 		test ! -e out
 		same "$(stat -c %a .dsver-load-* .dsver-load-*/journal | xargs)" "700 600"
 		fetches $((14 * MIB)) dsver load "$ROOT/$kind" out
@@ -60,7 +70,7 @@ some_files() { mkdir src && head -c 8M /dev/urandom | split -b 1M - src/; }
 		rm out
 	done
 
-	cut_off $((8 * MIB)) dsver load "$ROOT/foreign" out
+	cut_at $((8 * MIB)) dsver load "$ROOT/foreign" out
 	printf other | dd of=big conv=notrunc status=none
 	directly storetool put "$ROOT/foreign/$(on 1)/foreign" <big
 	fetches $((41 * MIB)) dsver load "$ROOT/foreign" out
