@@ -56,13 +56,15 @@ setup() {
 	make_large
 	for writer in dead live; do
 		start_proxy --fault "hold=$PWD/$writer,match=partNumber=2"
-		DSVER_LEASE=1s dsver save "$ROOT/$writer/data" large >/dev/null 3>&- &
+		dsver save "$ROOT/$writer/data" large >/dev/null 3>&- &
 		eventually test -e "$writer.held"
 		[[ $writer == live ]] || kill -KILL $!
 	done
 	live=$!
+	# A busy machine could make the live writer miss so short a lease.
 	only_live() {
-		DSVER_LEASE=2s directly dsver prune -r "$ROOT" --leftovers && [[ $(uploads) == live/*data ]]
+		DSVER_LEASE=1s directly dsver prune "$ROOT/dead/data" --leftovers &&
+			directly dsver prune -r "$ROOT" --leftovers && [[ $(uploads) == live/*data ]]
 	}
 	eventually only_live
 	touch live
@@ -81,15 +83,14 @@ setup() {
 }
 
 @test "a prune whose listing has grown old does not take a live writer for dead" {
-	export DSVER_LEASE=1s
 	hold live dsver save "$DS" -
 	eventually is_claimed
-	start_proxy --fault "hold-reply=$PWD/go,match=^GET .*_claims"
-	dsver prune "$DS" --leftovers 3>&- &
-	eventually test -e go.held
-	sleep 2.5
-	touch go
-	exits 0 $!
+	listing=$(s3_request "$MINIO/test?list-type=2&prefix=${ROOT##*/}%2Fdata%2F.dsver%2F_claims%2F")
+	contains "$listing" .write
+	canned old 200 "${listing//<LastModified>????/<LastModified>2020}"
+	start_proxy --fault 'reply=old,nth=1,match=^GET .*_claims'
+	dsver prune "$DS" --leftovers
+	same "$(requests 'reply$')" 1
 	release live
 	exits 0 "$held"
 }

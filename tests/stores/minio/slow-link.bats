@@ -61,8 +61,10 @@ carried_at_most() {
 @test "a part that gets no reply is still sent again" {
 	head -c 100K /dev/urandom >file
 	start_proxy --fault 'stall,nth=1,match=^PUT [^ ]*Z/data'
-	DSVER_TIMEOUT=500ms dsver save "$DS" file
-	same "$(requests '^PUT [^ ]*Z/data')" 2
+	DSVER_TIMEOUT=500ms dsver -v save "$DS" file 2>log
+	same "$(requests 'stall$')" 1
+	# On a busy machine, the second try may meet with silence too.
+	same "$(grep 'PUT [^ ]*Z/data' log | grep -v 'was silent' | sed 's/.* -> //')" 200
 }
 
 @test "all threads share one limit, each way, and waiting for it is no silence" {
