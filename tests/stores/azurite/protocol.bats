@@ -80,7 +80,7 @@ as_another_program() {
 	storetool remove "$ROOT/file"
 	silent storetool files "$ROOT"
 	plant "$ROOT/file"
-	as_another_program 'file?comp=lease' -H 'x-ms-lease-action: acquire' -H 'x-ms-lease-duration: 60'
+	as_another_program 'file?comp=lease' -H 'x-ms-lease-action: acquire' -H 'x-ms-lease-duration: -1'
 	fails "[failed] cannot write $ROOT/file: LeaseIdMissing" touch "$ROOT/file"
 }
 

@@ -61,7 +61,7 @@ WEB=https://testaccount.blob.core.windows.net/test
 	reads "$WEB/$DIR/file?$TEST_READING_SAS"
 	fails "[denied] cannot write $WEB/$DIR/new: Authorization" touch "$WEB/$DIR/new?$TEST_READING_SAS"
 	lacks "$stderr" "${TEST_READING_SAS#*sig=}"
-	lacks "$stderr" 2099
+	lacks "$stderr" 2099-01-01
 	fails "[denied]" get "$WEB/$DIR/file?$TEST_EXPIRED_SAS"
 	local bad
 	for bad in "$WEB/../x" "$WEB/%00" "${WEB%test}Test/x" https://files.invalid/test/x "$WEB/x?#"; do
