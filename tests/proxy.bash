@@ -25,6 +25,7 @@ start_proxy() {
 		kill -0 "$proxy_pid" 2>/dev/null || { cat "$proxy_dir/output" >&2 && return 1; }
 		sleep 0.02
 	done
+	proxy_since=${EPOCHREALTIME/./}
 	PROXY_URL=$scheme://127.0.0.1:$(<"$proxy_dir/port")
 	# A bare address keeps its host, which Kerberos goes by.
 	local address=$PROXY_URL
@@ -53,11 +54,24 @@ directly() (
 # shellcheck disable=SC2120
 requests() { grep -cE -- "${1-}" "$PROXY_LOG" || true; }
 
+# replies STATUS: counts those with that status, which a size may happen to equal.
+replies() { requests "^\S+ \S+ $1 "; }
+
 # The bytes in the bodies of all requests, and of all replies.
 bytes_sent() { awk '{ sum += $4 } END { printf "%.0f\n", sum }' "$PROXY_LOG"; }
 bytes_received() { awk '{ sum += $5 } END { printf "%.0f\n", sum }' "$PROXY_LOG"; }
 
-forget_requests() { : >"$PROXY_LOG"; }
+forget_requests() { : >"$PROXY_LOG" && proxy_since=${EPOCHREALTIME/./}; }
+
+# Counts all requests but those that only the passing of time has caused. Beyond the three that its
+# claim always takes, a writer looks at it once a second, and renews it every four.
+needed_requests() {
+	local seconds=$(((${EPOCHREALTIME/./} - proxy_since) / 1000000)) repeats
+	local explained=$((seconds + seconds / 4))
+	repeats=$(sed -nE 's,^(HEAD|PUT) (\S*/_claims/\S*Z)\.[0-9a-f]{16}\..*,\2,p' "$PROXY_LOG" |
+		awk '++seen[$0] > 3' | wc -l)
+	echo $(($(requests) - (repeats < explained ? repeats : explained)))
+}
 
 # killable PIDFILE COMMAND...: runs it with its id in the file, for the faults kill and kill-after.
 killable() {
@@ -71,16 +85,6 @@ killable() {
 costs() {
 	start_proxy
 	"${@:2}" >output
-	at_most "$(requests)" "$1"
+	at_most "$(needed_requests)" "$1"
 	stop_proxy
-}
-
-# outwaits_proxy COMMAND...: it succeeds, though the running proxy is away for its first second.
-outwaits_proxy() {
-	stop_proxy
-	"$@" 3>&- &
-	local command=$!
-	sleep 1
-	start_proxy --port "${PROXY_URL##*:}"
-	wait "$command"
 }

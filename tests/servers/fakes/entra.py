@@ -1,9 +1,9 @@
 """The services that give out Azure's OAuth tokens: Entra ID, and the two for managed identities.
 
-The client id picks a token's fate. "brief" gets one that expires in two seconds, and "revoked" one
-that is good for two requests. "roleless" has no right to any data, "reader" none to write,
-"unassigned" is not an identity of this machine, and "updating" finds the instance service away.
-A token of "guest" is for another tenant than the account's.
+The client id picks a token's fate. "brief" gets one that promises a second, though a slow request
+may use it later, and "revoked" one that is good for two requests. "roleless" has no right to any
+data, "reader" none to write, "unassigned" is not an identity of this machine, and "updating" finds
+the instance service away. A token of "guest" is for another tenant than the account's.
 """
 
 import secrets
@@ -22,7 +22,6 @@ RESOURCE = "https://storage.azure.com"
 @dataclass
 class Token:
     client: str
-    expires: float
     uses_left: float
 
 
@@ -51,15 +50,15 @@ class Entra:
     def use(self, text: str) -> str | None:
         """The client that a token belongs to, while it is good."""
         token = self.tokens.get(text)
-        if not token or token.expires < time.time() or token.uses_left < 1:
+        if not token or token.uses_left < 1:
             return None
         token.uses_left -= 1
         return token.client
 
     def issue(self, client: str) -> tuple[str, int]:
-        text, lifetime = "token-" + secrets.token_hex(600), 2 if client == "brief" else 3599
+        text, lifetime = "token-" + secrets.token_hex(600), 1 if client == "brief" else 3599
         uses = 2 if client == "revoked" else float("inf")
-        self.tokens[text] = Token(client, time.time() + lifetime, uses)
+        self.tokens[text] = Token(client, uses)
         return text, lifetime
 
     def application(self, request: Request) -> Reply:

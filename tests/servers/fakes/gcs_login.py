@@ -9,7 +9,8 @@
 
 The refresh token of the account NAME is refresh-secret-NAME, and its subject token is
 subject-secret-NAME. The tokens of "brief" work twice, though they promise an hour, and those of
-"fleeting" last a second. "reader" may not act as a service account.
+"fleeting" promise a second, though a slow request may use them later. "reader" may not act as a
+service account.
 """
 
 import base64
@@ -61,7 +62,6 @@ def account_in(token: str, kind: str) -> str:
 class Token:
     account: str
     scopes: list[str]
-    expires: float
     uses: float
 
 
@@ -91,12 +91,12 @@ class Logins:
         text = f"access-secret-{secrets.token_hex(8)}"
         seconds = 1 if account == "fleeting" else 3599
         uses = 2 if account == "brief" else float("inf")
-        self.tokens[text] = Token(account, scope.split(), time.time() + seconds, uses)
+        self.tokens[text] = Token(account, scope.split(), uses)
         return {"access_token": text, "expires_in": seconds, "token_type": "Bearer"}
 
     def bearer(self, request: Request, *scopes: str) -> str | None:
         token = self.tokens.get(request.header("authorization").removeprefix("Bearer "))
-        if not token or not token.uses or time.time() > token.expires:
+        if not token or not token.uses:
             return None
         token.uses -= 1
         return token.account if set(scopes) & set(token.scopes) else None

@@ -439,6 +439,8 @@ class Exchange:
         body = b"" if bodiless else b"".join([part async for part in read_body(reader, reply)])
         if "cut" in self.faults and body:
             self.status, self.down = reply.start[1], len(body) // 2
+            # Or drain() may leave some bytes unsent, which hanging up would drop.
+            self.link.writer.transport.set_write_buffer_limits(0)
             self.link.writer.write(reply.encode() + body[:self.down])
             await self.link.writer.drain()
         self.write_log()
@@ -483,8 +485,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--upstream", required=True, metavar="URL", type=urlsplit)
-    parser.add_argument("--port-file", required=True, type=Path, help="written once listening")
-    parser.add_argument("--port", default=0, type=int, help="by default, any that is free")
+    parser.add_argument("--port-file", required=True, type=Path, help="written once it is ready")
+    parser.add_argument("--away", default=0, metavar="MS", type=float,
+                        help="refuse connections for so long after that")
     parser.add_argument("--log", required=True, type=argparse.FileType("a"))
     parser.add_argument("--capture", type=argparse.FileType("ab", 0), help="gets each request")
     parser.add_argument("--delay", default=0, metavar="MS", type=float, help="for each request")
@@ -505,9 +508,10 @@ async def main(arguments: argparse.Namespace) -> None:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(*arguments.tls)
     # asyncio sets TCP_NODELAY on every connection.
-    server = await asyncio.start_server(proxy.serve, "127.0.0.1", arguments.port, limit=BLOCK,
-                                        backlog=1024, ssl=tls)
+    server = await asyncio.start_server(proxy.serve, "127.0.0.1", 0, limit=BLOCK, backlog=1024,
+                                        ssl=tls, start_serving=not arguments.away)
     arguments.port_file.write_text(f"{server.sockets[0].getsockname()[1]}\n")
+    await asyncio.sleep(arguments.away / 1000)
     await server.serve_forever()
 
 

@@ -96,9 +96,12 @@ logins() { grep -c 'oauth2.* -> 200' <<<"$stderr"; }
 
 @test "a token is replaced before it expires" {
 	make_large
-	AZURE_CLIENT_ID=brief run -0 --separate-stderr storetool put "$ROOT/large" < <(cat large && sleep 2.5)
-	lacks "$stderr" "-> 401"
-	(($(logins) > 1))
+	touch log
+	# shellcheck disable=SC2094  # the input waits for what the command reports
+	{ cat large && eventually grep -q 'PUT .* -> 201' log && sleep 1.1; } |
+		AZURE_CLIENT_ID=brief storetool put "$ROOT/large" 2>log
+	lacks "$(<log)" "-> 401"
+	contains "$(sed -n '/PUT .* -> 201/ { n; p; q }' log)" oauth2
 }
 
 @test "a token that is always rejected is given up on" {
@@ -122,8 +125,8 @@ logins() { grep -c 'oauth2.* -> 200' <<<"$stderr"; }
 	AZURE_CLIENT_ID=unassigned fails "Identity not found" get "$ROOT/file"
 	start_proxy --fault status=404,times=2 --fault status=410,from=3,times=5
 	reads
-	late() { AZURE_POD_IDENTITY_AUTHORITY_HOST=$PROXY_URL reads; }
-	outwaits_proxy late
+	start_proxy --away 1000
+	reads
 }
 
 @test "an account that refuses startFrom is listed without it" {
@@ -131,5 +134,5 @@ logins() { grep -c 'oauth2.* -> 200' <<<"$stderr"; }
 	version=$(put x)
 	start_proxy --fault status=400:InvalidQueryParameterValue,match=startFrom
 	same "$(dsver resolve "$DS")" "$version"
-	(($(requests ' 400 ')))
+	(($(replies 400)))
 }

@@ -92,5 +92,5 @@ load common
 	reply busy 429 '{}' 'Retry-After: 1'
 	start_proxy --fault "reply=$PWD/busy,times=10"
 	plant "$ROOT/file"
-	same "$(requests ' 429 ')" 10
+	same "$(replies 429)" 10
 }

@@ -89,14 +89,14 @@ load common
 	seq -f 'd/%g' 350 | storetool seed "$ROOT"
 	start_proxy
 	DSVER_RETRIES=0 storetool remove "$ROOT/d"
-	same "$(requests ' 503 ') $(requests)" "3 4"
+	same "$(replies 503) $(requests)" "3 4"
 	silent storetool list "$ROOT"
 }
 
 @test "work beyond the rate limit waits as it is told, and gets done" {
 	start_proxy
 	seq 70 | DATABRICKS_TOKEN=dapi-metered-token storetool seed "$ROOT"
-	at_most "$(requests ' 429 ')" 40
+	at_most "$(replies 429)" 40
 	same "$(requests '/put 200 ')" 70
 }
 

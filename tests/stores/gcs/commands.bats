@@ -13,8 +13,7 @@ load common
 		refused 5 GOOGLE_APPLICATION_CREDENTIALS dsver resolve "$DS"
 	start_proxy --fault status=429
 	refused 7 429 dsver resolve "$DS"
-	stop_proxy
-	STORAGE_EMULATOR_HOST=$PROXY_URL refused 7 connect dsver resolve "$DS"
+	STORAGE_EMULATOR_HOST=http://127.0.0.1:1 refused 7 connect dsver resolve "$DS"
 }
 
 @test "a bucket whose requester pays names the setting that it needs" {

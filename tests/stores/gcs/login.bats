@@ -161,9 +161,7 @@ impersonating() {
 	unset NO_GCE_CHECK
 	denied "found no Google credentials"
 	same "$(requests)" 1
-	stop_proxy
-	unset STORAGE_EMULATOR_HOST
-	denied "gcloud auth application-default login"
+	GCE_METADATA_HOST=127.0.0.1:1 denied "gcloud auth application-default login"
 }
 
 @test "a busy metadata server is asked again, and one without an account says so" {
@@ -197,7 +195,7 @@ impersonating() {
 	DSVER_RETRIES=0 storetool put "$ROOT/large" <large
 	forget_requests
 	DSVER_RETRIES=0 holds_large "$ROOT/large"
-	same "$(requests ' 401 ') $(requests '^POST /token')" "1 2"
+	same "$(replies 401) $(requests '^POST /token')" "1 2"
 }
 
 @test "a token is replaced before it runs out" {
@@ -205,8 +203,8 @@ impersonating() {
 	user_account fleeting >account.json
 	make_large
 	{ cat large && eventually grep -q ^PUT "$PROXY_LOG" && sleep 1.1; } | storetool put "$ROOT/large"
-	at_most 2 "$(requests '^POST /token')"
-	same "$(requests ' 401 ')" 0
+	contains "$(sed -n '/^PUT/ { n; p; q }' "$PROXY_LOG")" "POST /token"
+	same "$(replies 401)" 0
 }
 
 @test "a token that is always rejected is tried once more, and no further" {
@@ -236,7 +234,6 @@ impersonating() {
 @test "a metadata server that starts late is waited for" {
 	unset GOOGLE_APPLICATION_CREDENTIALS NO_GCE_CHECK
 	export PROXY_VARIABLE=GCE_METADATA_HOST
-	start_proxy
-	late() { GCE_METADATA_HOST=${PROXY_URL#*//} plant "$ROOT/late"; }
-	outwaits_proxy late
+	start_proxy --away 1000
+	plant "$ROOT/late"
 }

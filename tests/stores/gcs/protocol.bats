@@ -61,7 +61,7 @@ load common
 	same "$(storetool get "$ROOT/file")" new
 	DSVER_RETRIES=0 storetool remove "$ROOT"
 	silent storetool files "$ROOT"
-	at_most "$(requests ' 429 ')" 2
+	at_most "$(replies 429)" 2
 }
 
 @test "throttling and clashes are retried under any status, and a refusal is not" {

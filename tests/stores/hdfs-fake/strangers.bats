@@ -58,7 +58,8 @@ with_token() {
 	DSVER_HDFS_TOKEN=own-token dsver pull && rm data
 	same "$(requests own-token)" 0
 	printf '401\nWWW-Authenticate: Negotiate\n\n' >challenge
-	start_proxy --port "${PROXY_URL##*:}" --fault reply=challenge
+	start_proxy --fault reply=challenge
+	sed -i "s|$STRANGER|webhdfs://${PROXY_URL#http://}|" dsver.lock
 	export TEST_NAMENODE=$proxy_direct
 	refused 5 DSVER_TRUSTED_HOSTS dsver pull
 	same "$(requests GETDELEGATIONTOKEN)" 0

@@ -53,5 +53,5 @@ setup() { standard_setup; }
 	echo two >file
 	start_proxy
 	dsver save "$DS" file
-	at_most "$(requests)" 13
+	at_most "$(needed_requests)" 13
 }

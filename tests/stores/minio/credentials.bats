@@ -126,7 +126,7 @@ credential_source = EcsContainer"
 	make_large
 	start_proxy --fault 'status=400:ExpiredToken,match=(?s)partNumber=2.*Credential=testkey/'
 	storetool put "$ROOT/large" <large
-	same "$(requests ' 400 ')" 1
+	same "$(replies 400)" 1
 	holds_large "$ROOT/large"
 }
 

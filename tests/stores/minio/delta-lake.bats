@@ -12,13 +12,13 @@ teardown() { stop_proxy; }
 	append 1
 	start_proxy
 	append 2
-	without=$(requests)
+	without=$(needed_requests)
 	same "$(requests _delta_log)" 0
 	append 3 --delta-lake
 	for day in {4..18}; do
 		forget_requests
 		append "$day"
-		at_most "$(requests)" $((without + 10))
+		at_most "$(needed_requests)" $((without + 10))
 	done
 	same "$(log_files | grep -c checkpoint.parquet)" 2
 }

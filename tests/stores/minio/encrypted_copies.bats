@@ -62,10 +62,10 @@ setup() { standard_setup && use_password; }
 		[[ $run == idle ]] || put 4
 		forget_requests
 		no_password dsver copy "$DS" "$ROOT/packed" --all --layout packed
-		packed=$(requests)
+		packed=$(needed_requests)
 		forget_requests
 		dsver copy "$DS" "$ROOT/encrypted" --all
 		echo "$run: $packed and $(requests) requests"
-		at_most "$(requests)" $((packed + 2))
+		at_most "$(needed_requests)" $((packed + 2))
 	done
 }

@@ -19,7 +19,7 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 	echo dog >work/labels.csv
 	start_proxy
 	dsver save "$DS" work
-	at_most "$(requests)" 40
+	at_most "$(needed_requests)" 40
 	same "$(requests '\.jpg')" 0
 	at_most "$(bytes_sent)" 262144
 	same "$(dsver diff "$DS") $(dsver show "$DS" --json | jq .files)" $'M\tlabels.csv 100000'

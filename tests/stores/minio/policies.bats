@@ -64,7 +64,7 @@ part_sizes() { grep partNumber "$PROXY_LOG" | cut -d' ' -f4 | sort -nu; }
 	put one
 	put two
 	dsver prune "$DS" --keep-last 1
-	same "$(requests ' 403 ')" "$(requests 'list-type.* 403 ')"
+	same "$(replies 403)" "$(requests 'list-type.* 403 ')"
 }
 
 @test "parts can be kept equal, and few" {

@@ -18,7 +18,7 @@ load common
 	AWS_REGION=eu-west-3 storetool copy "$ROOT/copy" "$ROOT/file"
 	forget_requests
 	AWS_REGION=eu-west-3 storetool remove "$ROOT"
-	same "$(requests ' 400 ')" 1
+	same "$(replies 400)" 1
 	silent storetool files "$ROOT"
 }
 

@@ -8,7 +8,7 @@ setup() { standard_setup; }
 @test "200 appends store the table once, and the last costs what the second did" {
 	head -c 262144 /dev/urandom >part
 	append() { dsver save "$DS" part --to "day=$1/part.parquet" --append --layout shared; }
-	counted() { start_proxy && append "$1" >/dev/null && requests && stop_proxy; }
+	counted() { start_proxy && append "$1" >/dev/null && needed_requests && stop_proxy; }
 	append 1
 	second=$(counted 2)
 	for day in {3..199}; do append "$day"; done
@@ -31,7 +31,7 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 		start_proxy
 		# shellcheck disable=SC2086
 		env time -o memory -f %M dsver save "$DS" part --to $how
-		at_most "$(requests)" 30
+		at_most "$(needed_requests)" 30
 		at_most $(($(bytes_sent) + $(bytes_received))) $((262144 + 1048576))
 		[[ -n ${SANITIZED-} ]] || at_most "$(<memory)" 65536
 	done
@@ -72,6 +72,6 @@ with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
 	dsver save "$DS" in --layout shared
 	start_proxy
 	dsver restore "$DS" --version latest
-	at_most "$(requests)" 35
+	at_most "$(needed_requests)" 35
 	same "$(requests '_objects\S*\.csv') $(requests '^PUT \S*\.page')" "0 0"
 }

@@ -49,10 +49,9 @@ cost() {
 		refused "${answer#*=}" "$DS" dsver resolve "$DS"
 		refused "${answer#*=}" "$DS" put more
 	done
-	local proxied=${!proxy_variable}
-	stop_proxy
-	refused 7 connect env "$proxy_variable=$proxied" dsver resolve "$DS"
-	refused 7 connect env "$proxy_variable=$proxied" dsver save "$DS" - <<<more
+	local nowhere=${!proxy_variable/":${PROXY_URL##*:}"/:1}
+	refused 7 connect env "$proxy_variable=$nowhere" dsver resolve "$DS"
+	refused 7 connect env "$proxy_variable=$nowhere" dsver save "$DS" - <<<more
 }
 
 @test "a missing setting is named" {

@@ -51,11 +51,11 @@ load ../dbfs/common
 	truncate -s 9M source/a source/b
 	reply disabled 403 '{"error_code": "PERMISSION_DENIED"}'
 	reply outside 500 '{"details": [{"reason": "FILES_API_REQUESTER_NETWORK_ZONE_UNKNOWN"}]}'
-	local fault
+	local fault count=0
 	for fault in "reply=$PWD/disabled,match=initiate-upload" \
 		"reply=$PWD/outside,match=create-upload-part-urls" 'reset,match=^PUT /storage'; do
 		start_proxy --fault "$fault"
-		DSVER_RETRIES=0 dsver -j 1 save "$DS-$RANDOM" source
+		DSVER_RETRIES=0 dsver -j 1 save "$DS-$((++count))" source
 		same "$(requests initiate-upload) $(requests '^PUT /api.*/[ab]\?.* 204 ')" "1 2"
 	done
 }
@@ -133,7 +133,7 @@ load ../dbfs/common
 	dsver save "$DS" source
 	start_proxy
 	DATABRICKS_TOKEN=dapi-metered-token dsver load "$DS" copy
-	same "$(requests ' 429 ')" 0
+	same "$(replies 429)" 0
 	diff -r source copy
 }
 
