@@ -72,8 +72,11 @@ carried_at_most() {
 	for file in {1..8}; do head -c 100K /dev/urandom >"src/$file"; done
 	start_proxy
 	export DSVER_TIMEOUT=1s
-	DSVER_LIMIT_RATE=1G lasts_at_least 1100 dsver save "$DS" src --limit-rate 600K
-	at_most "$(bytes_sent)" $((850 << 10))
+	DSVER_LIMIT_RATE=1G lasts_at_least 1100 dsver -v save "$DS" src --limit-rate 600K 2>log
+	# A busy server may be silent once it has a whole file, but none is given up half-way.
+	silences=$(grep -c 'Z/data/.*was silent' log || true)
+	at_most "$(bytes_sent)" $(((850 + 100 * silences) << 10))
+	same "$(awk '/^PUT .*Z\/data\// { print $4 }' "$PROXY_LOG" | sort -u)" $((100 << 10))
 	DSVER_LIMIT_RATE=2M lasts_at_least 250 dsver load "$DS" out
 	diff -r src out
 }
