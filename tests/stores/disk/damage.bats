@@ -111,6 +111,8 @@ loads_as() { rm -rf out && dsver load "$DS" out "${@:2}" && diff -r "$1" out; }
 		rm -f "$object"
 		run -6 dsver verify "$DS"
 		same "$(records)" 1
+		# The first save renews the record, perhaps in the tick of its own manifest.
+		dsver save "$DS" src
 		sleep 0.02 && dsver save "$DS" src
 		dsver prune "$DS" --keep-last 1
 		same "$(records)" 0
