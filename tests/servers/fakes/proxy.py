@@ -432,6 +432,10 @@ class Exchange:
         if not (bodiless or reply.chunked or reply.get("content-length")):
             return await self.relay_until_close(reader, reply)
         await self.relay(reply, read_exactly(reader, 0) if bodiless else read_body(reader, reply))
+        # MinIO hangs up unannounced after it has refused a write. The next request might meet that,
+        # be sent again by the client, and count twice.
+        if self.request.start[0] == "PUT" and int(self.status) >= 400:
+            self.link.close_server()
         return reply.get("connection").lower() != "close" and reply.start[0] == "HTTP/1.1"
 
     async def spoil(self, reader: asyncio.StreamReader, reply: Head, bodiless: bool) -> None:
