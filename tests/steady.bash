@@ -14,7 +14,7 @@ move_in() { storetool fill "$1" disk/data; }
 count() (
 	start_proxy
 	trap stop_proxy EXIT
-	"$@" >output && cp "$PROXY_LOG" requests && requests
+	"$@" >output && cp "$PROXY_LOG" requests && needed_requests
 )
 
 # count_night SHAPE NIGHT: moves the history to a new $DS, and adds two nights there, the first of

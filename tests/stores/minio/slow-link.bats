@@ -24,8 +24,8 @@ carried_at_most() {
 @test "a save sends each part once, and one at a time, though a part outlasts the time-out" {
 	head -c 17M /dev/urandom >large
 	start_proxy
-	through_link 6M
-	DSVER_TIMEOUT=1s DSVER_LEASE=1s dsver save "$DS" large
+	through_link 2M
+	DSVER_TIMEOUT=3s DSVER_LEASE=3s dsver save "$DS" large
 	carried_at_most $((18 << 20))
 	# A heartbeat got through before the later of the two large parts. The log goes by the replies,
 	# so it may show that heartbeat before the earlier part, and the small part anywhere.
@@ -39,8 +39,8 @@ carried_at_most() {
 	mkdir src
 	for file in {1..32}; do head -c 200K /dev/urandom >"src/$file"; done
 	dsver save "$DS" src
-	through_link 2500K
-	DSVER_TIMEOUT=1s dsver load "$DS" out
+	through_link 800K
+	DSVER_TIMEOUT=3s dsver load "$DS" out
 	diff -r src out
 	carried_at_most $((32 * 205 << 10))
 }
