@@ -318,6 +318,19 @@ TEST_LOOP(of_racing_creates_exactly_one_wins, 3)
 	assert_level(store, "d", "prize:3");
 }
 
+TEST(of_two_replacements_at_once_one_stays_whole)
+{
+	STORE(store);
+	SCOPED(sink_drop) struct sink *slow = NULL;
+	OK(store_write(store, "record", &(struct store_write){ WRITE_REPLACE, 5 }, &slow));
+	OK(store_put(store, "record", "much longer", 11, WRITE_REPLACE));
+	OK(sink_write(slow, "short", 5));
+	struct error *err = sink_finish(slow);
+	OK(error_catch(&err, ERR_RESTART) ? store_put(store, "record", "short", 5, WRITE_REPLACE)
+					  : err);
+	assert_holds(store, "record", "short");
+}
+
 /* Every block differs, so that parts in the wrong order cannot pass. */
 static struct error *write_pattern(struct sink *sink, size_t size, struct hash *out)
 {

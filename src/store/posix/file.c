@@ -203,10 +203,26 @@ static struct error *file_close(struct file_sink *file)
 	return close(fd) == 0 ? NULL : error_errno(errno, "cannot write %s", file->path);
 }
 
+/*
+ * Two writers may both empty a file before either writes. If the shorter record comes second, the
+ * end of the longer one stays behind it. Only the shorter one's writer can see that.
+ */
+static struct error *check_not_mixed(const struct file_sink *file)
+{
+	struct stat status;
+	if (!file->written || stat(file->path, &status) != 0 ||
+	    (uint64_t)status.st_size <= file->written)
+		return NULL;
+	return error_new(ERR_RESTART, "cannot write %s: another command writes it at the same time",
+			 file->path);
+}
+
 static struct error *file_finish(struct sink *sink)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	TRY(file_close(file));
+	if (file->in_place && file->how.mode == WRITE_REPLACE)
+		TRY(check_not_mixed(file));
 	if (file->temp &&
 	    (file->how.mode == WRITE_CREATE ? portable_rename_new(file->temp, file->path)
 					    : rename(file->temp, file->path)) != 0)
