@@ -363,6 +363,8 @@ struct error *record_decode(struct source *from, enum record_depth depth, struct
 
 /* Reading, writing and creating records in a store. */
 
+#define MOST_REREADS 16
+
 static struct error *read_once(struct store *store, const char *key, enum record_depth depth,
 			       struct record *out, bool *torn)
 {
@@ -391,8 +393,11 @@ struct error *record_read_torn(struct store *store, const char *key, enum record
 {
 	*torn = false;
 	struct error *err = read_once(store, key, depth, out, torn);
-	/* A tombstone may replace a long manifest between two ranges of it. */
-	for (int tries = 0; tries < 3 && error_catch(&err, ERR_CHANGED); tries++)
+	/*
+	 * A tombstone may replace a long manifest between two ranges of it. Where records are
+	 * written in place, each command that races to move a tag can spoil a read or two.
+	 */
+	for (int tries = 0; tries < MOST_REREADS && error_catch(&err, ERR_CHANGED); tries++)
 		err = read_once(store, key, depth, out, torn);
 	if (*torn && store_traits(store)->torn_records)
 		return error_ignore(err, ERR_DAMAGED);
