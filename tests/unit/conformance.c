@@ -318,17 +318,38 @@ TEST_LOOP(of_racing_creates_exactly_one_wins, 3)
 	assert_level(store, "d", "prize:3");
 }
 
-TEST(of_two_replacements_at_once_one_stays_whole)
+/* Another writer replaces the file between the two parts of a slow one, which may be empty. */
+static struct error *replace_slowly(struct store *store, const char *start, const char *rest)
+{
+	SCOPED(sink_drop) struct sink *slow = NULL;
+	OK(store_write(store, "record", &(struct store_write){ WRITE_REPLACE, SIZE_UNKNOWN },
+		       &slow));
+	OK(sink_write(slow, start, strlen(start)));
+	OK(store_put(store, "record", "0123456789", 10, WRITE_REPLACE));
+	OK(sink_write(slow, rest, strlen(rest)));
+	return sink_finish(slow);
+}
+
+TEST(a_replacement_that_is_mixed_with_another_does_not_succeed)
 {
 	STORE(store);
-	SCOPED(sink_drop) struct sink *slow = NULL;
-	OK(store_write(store, "record", &(struct store_write){ WRITE_REPLACE, 5 }, &slow));
-	OK(store_put(store, "record", "much longer", 11, WRITE_REPLACE));
-	OK(sink_write(slow, "short", 5));
-	struct error *err = sink_finish(slow);
-	OK(error_catch(&err, ERR_RESTART) ? store_put(store, "record", "short", 5, WRITE_REPLACE)
-					  : err);
-	assert_holds(store, "record", "short");
+	struct error *err = replace_slowly(store, "", "short");
+	if (!error_catch(&err, ERR_RESTART)) {
+		OK(err);
+		assert_holds(store, "record", "short");
+	}
+	err = replace_slowly(store, "first", "-rest");
+	if (!error_catch(&err, ERR_RESTART)) {
+		OK(err);
+		assert_holds(store, "record", "first-rest");
+	}
+}
+
+/* Writing it again would undo what has come since. */
+TEST(a_replacement_that_is_replaced_at_once_succeeds)
+{
+	STORE(store);
+	OK(replace_slowly(store, "short", ""));
 }
 
 /* Every block differs, so that parts in the wrong order cannot pass. */

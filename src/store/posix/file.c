@@ -9,6 +9,7 @@
 #include "base/portable.h"
 #include "base/report.h"
 #include "store/posix/internal.h"
+#include "store/posix/overlap.h"
 
 /* For a larger write Linux finds huge pages, which can cost three times as much. */
 #define WRITE_SIZE (256 * KIB)
@@ -159,6 +160,7 @@ struct file_sink {
 	int fd;
 	uint64_t reserved, written, written_back;
 	bool unfinished;
+	struct overlap_watch watch;
 };
 
 /* Saves ext4 a quarter of a large write's time. It reserves in steps, as the size may be wrong. */
@@ -176,10 +178,14 @@ static struct error *file_write(struct sink *sink, struct span span)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	reserve_ahead(file);
-	for (size_t at = 0; at < span.size; at += WRITE_SIZE)
-		if (fd_write_all(file->fd, (const char *)span.data + at,
-				 LESSER(span.size - at, WRITE_SIZE)) != 0)
+	for (size_t at = 0; at < span.size; at += WRITE_SIZE) {
+		struct span part = { (const char *)span.data + at,
+				     LESSER(span.size - at, WRITE_SIZE) };
+		if (fd_write_all(file->fd, part.data, part.size) != 0)
 			return error_errno(errno, "cannot write %s", file->path);
+		if (file->in_place && file->how.mode == WRITE_REPLACE)
+			overlap_note(&file->watch, part);
+	}
 	file->written += span.size;
 	/* The disk works while we read on, and little is left for the flush to wait for. */
 	if (!file->how.exported && file->written - file->written_back >= WRITEBACK_STEP) {
@@ -203,26 +209,11 @@ static struct error *file_close(struct file_sink *file)
 	return close(fd) == 0 ? NULL : error_errno(errno, "cannot write %s", file->path);
 }
 
-/*
- * Two writers may both empty a file before either writes. If the shorter record comes second, the
- * end of the longer one stays behind it. Only the shorter one's writer can see that.
- */
-static struct error *check_not_mixed(const struct file_sink *file)
-{
-	struct stat status;
-	if (!file->written || stat(file->path, &status) != 0 ||
-	    (uint64_t)status.st_size <= file->written)
-		return NULL;
-	return error_new(ERR_RESTART, "cannot write %s: another command writes it at the same time",
-			 file->path);
-}
-
 static struct error *file_finish(struct sink *sink)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	TRY(file_close(file));
-	if (file->in_place && file->how.mode == WRITE_REPLACE)
-		TRY(check_not_mixed(file));
+	TRY(overlap_check(&file->watch, file->path));
 	if (file->temp &&
 	    (file->how.mode == WRITE_CREATE ? portable_rename_new(file->temp, file->path)
 					    : rename(file->temp, file->path)) != 0)
@@ -241,6 +232,7 @@ static void file_sink_free(struct sink *sink)
 	 */
 	if (file->unfinished && !file->how.kept && (file->temp || file->how.mode != WRITE_REPLACE))
 		unlink(file->temp ? file->temp : file->path);
+	overlap_watch_release(&file->watch);
 	free(file->temp);
 	free(file->path);
 	free(file);
