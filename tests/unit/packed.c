@@ -232,25 +232,28 @@ TEST(a_rerun_names_no_delta_of_a_pack_that_has_lost_one_in_a_repair)
 	ck_assert(!rerun_may_name(dataset, "second"));
 }
 
-static bool keeps_table(struct dataset *dataset)
+static bool keeps_table(struct dataset *dataset, size_t kept_already)
 {
 	SCOPED(object_cache_drop) struct object_cache *cache = object_cache_start(dataset);
 	SCOPED(toc_release) struct toc toc = { 0 };
 	SCOPED(buffer_release) struct buffer kept = { 0 };
+	SCOPED(buffer_release) struct buffer other = noise(1, kept_already);
+	object_cache_keep(cache, "other", 0, buffer_span(&other));
 	struct store_info pack;
 	OK(object_stat(dataset, "cut.0.pack", &pack));
 	OK(toc_read(dataset, "cut.0.pack", pack.size, &toc));
 	return object_cache_read(cache, "cut.0.pack", pack.size - 1, 1, &kept);
 }
 
-TEST(tables_stay_in_memory_only_if_more_versions_follow)
+TEST(many_tables_stay_in_memory_only_if_more_versions_follow)
 {
 	SCOPED(dataset_drop) struct dataset *dataset = scratch_dataset();
 	leave_pack(dataset, 0, "delta", (struct sha256[]){ digest_of_text("whole") }, 1);
 	/* Only a distant store gets a cache. */
 	((struct store_traits *)store_traits(dataset->store))->local = false;
-	ck_assert(!keeps_table(dataset));
+	ck_assert(keeps_table(dataset, KIB));
+	ck_assert(!keeps_table(dataset, 2 * MIB));
 	SCOPED(series_end) struct series series;
 	series_begin(&series, dataset);
-	ck_assert(keeps_table(dataset));
+	ck_assert(keeps_table(dataset, 2 * MIB));
 }

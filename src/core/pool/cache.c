@@ -42,6 +42,16 @@ void object_cache_end(struct object_cache *cache)
 	free(cache);
 }
 
+size_t object_cache_bytes(struct object_cache *cache)
+{
+	if (!cache)
+		return 0;
+	pthread_mutex_lock(&cache->lock);
+	size_t bytes = cache->bytes;
+	pthread_mutex_unlock(&cache->lock);
+	return bytes;
+}
+
 /* Locks the cache, and gives the object's entry, which may be a new and empty one. */
 static struct cached *lock_entry(struct object_cache *cache, const char *name)
 {

@@ -17,6 +17,7 @@ DEFINE_DROP(object_cache_drop, struct object_cache, object_cache_end)
 
 /* The rest is for this folder. These calls are thread-safe, and take NULL for no cache. */
 
+size_t object_cache_bytes(struct object_cache *cache);
 /* Both return false if the cache cannot answer. */
 bool object_cache_read(struct object_cache *cache, const char *name, uint64_t offset, size_t length,
 		       struct buffer *out);

@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "core/pool/cache.h"
 
+#define NEARLY_EMPTY_CACHE MIB
+
 char *object_name(const char *dir, const char *token, size_t number, const char *suffix)
 {
 	return str_format("%s%s%s.%zu%s", dir, *dir ? "/" : "", token, number, suffix);
@@ -61,6 +63,14 @@ struct error *object_read_to_keep(const struct dataset *dataset, const char *nam
 	if (!offset && got < length)
 		object_cache_keep_size(dataset->cache, name, got, 0);
 	return NULL;
+}
+
+struct error *object_read_to_keep_if_room(const struct dataset *dataset, const char *name,
+					  uint64_t offset, size_t length, struct buffer *out)
+{
+	return dataset->series || object_cache_bytes(dataset->cache) < NEARLY_EMPTY_CACHE
+		       ? object_read_to_keep(dataset, name, offset, length, out)
+		       : object_read(dataset, name, offset, length, out);
 }
 
 bool object_recall(const struct dataset *dataset, const char *name, struct buffer *out)

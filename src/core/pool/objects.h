@@ -32,6 +32,13 @@ struct error *object_read_around(const struct dataset *dataset, const char *name
 /* As object_read(), for a range that is likely to be wanted again. */
 struct error *object_read_to_keep(const struct dataset *dataset, const char *name, uint64_t offset,
 				  size_t length, struct buffer *out) MUST_USE;
+/*
+ * For a range of which every object has one, such as the end of a pack. A single save seldom wants
+ * it again, and so keeps only the first few. A series keeps all.
+ */
+struct error *object_read_to_keep_if_room(const struct dataset *dataset, const char *name,
+					  uint64_t offset, size_t length, struct buffer *out)
+	MUST_USE;
 
 /*
  * Where a mount keeps one part of an object, such as all of a page or the table of a pack. Unlike

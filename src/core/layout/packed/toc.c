@@ -220,12 +220,9 @@ static struct error *read_tail(const struct dataset *dataset, const char *name, 
 			       size_t length, struct buffer *out)
 {
 	buffer_clear(out);
-	uint64_t offset = pack_size - length;
-	/* A save reads each table once, so keeping them pays only if more versions follow. */
-	return error_ignore(dataset->series
-				    ? object_read_to_keep(dataset, name, offset, length, out)
-				    : object_read(dataset, name, offset, length, out),
-			    ERR_DAMAGED);
+	return error_ignore(
+		object_read_to_keep_if_room(dataset, name, pack_size - length, length, out),
+		ERR_DAMAGED);
 }
 
 /* Reads enough of a pack's end to hold its table, unless that is damaged. */
