@@ -415,6 +415,7 @@ life_cycle() {
 
 	DS=$PWD/data put newer --via . && echo again >work
 	refused 4 "'dsver load --update --via . $PWD/data SOURCE'" dsver save --via . data work
+	refused 4 "'dsver load --update --via . $PWD/data SOURCE'" dsver save --via . data work --if-current
 	dsver pin --via . data pinned && dsver pull --via . && echo edited >pinned
 	DS=$PWD/data put newest --via .
 	refused 4 "'dsver pin --update pinned --via .' and 'dsver pull --via .'" dsver save --via . pinned

@@ -344,12 +344,14 @@ static struct error *save_accept(struct cmdline *line, struct offer *offer)
 		options.if_latest = offer->basis ? offer->basis->version : "none";
 	struct error *err = publish(dataset, offer->content, &options, &result);
 	bool is_behind = args->if_current && error_is(err, ERR_CONFLICT) && !err->hint;
+	SCOPED(str_drop) char *url = hint_operand(dataset->url);
 	if (is_behind)
-		err = error_hint(
-			err,
-			"%s'dsver load --update DATASET SOURCE' brings it up to date and keeps "
-			"your changes, as 'dsver pull' does once its pin has moved",
-			offer->basis ? "" : "nothing is remembered of where SOURCE came from; ");
+		err = error_hint(err,
+				 "%s'dsver load --update %s SOURCE' brings it up to date and keeps "
+				 "your changes, as 'dsver pull' does once its pin has moved",
+				 offer->basis ? ""
+					      : "nothing is remembered of where SOURCE came from; ",
+				 url);
 	if (err && (is_behind || result.is_stale))
 		advise_on_pin(offer, err);
 	err = present_result(line, &options, dataset, &result, err);

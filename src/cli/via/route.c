@@ -206,7 +206,7 @@ static struct error *check_not_scp(const char *location)
 	     *near = str_format("./%s", location);
 	SCOPED(str_drop) char *far_word = str_shell_word(far), *near_word = str_shell_word(near);
 	return error_hint(
-		error_new(ERR_USAGE, "%s could be on a host, or on this machine", location),
+		error_new(ERR_USAGE, "%s could be on a host, or be a path with a colon", location),
 		"write %s, or %s", far_word, near_word);
 }
 
