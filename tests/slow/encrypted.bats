@@ -40,8 +40,7 @@ teardown() { stop_proxy; }
 		for n in {1..40}; do
 			echo "$n" >"in/small$n" && forget_requests
 			dsver save "$DS" in --layout "$layout"
-			# A writer looks at its claim every second, and tries again if a connection had closed.
-			taken=$(($(requests) - $(requests '^HEAD \S*/_claims/\S*Z\.|^\S+ \S+ 0 ')))
+			taken=$(needed_requests)
 			[[ $layout != packed ]] || packed[n]=$taken
 			at_most "$taken" $((packed[n] + (n == 1 ? 10 : 3)))
 		done
