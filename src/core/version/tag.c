@@ -273,6 +273,27 @@ static struct error *make_entry(const struct dataset *dataset, struct tag_change
 	return tag_entry_seal(dataset, *out);
 }
 
+/*
+ * Where a tag is written in place, a racer may have emptied it. That racer has logged the entry
+ * that stood there. An entry that named none would pass for the tag's first, and so spoil the
+ * order.
+ */
+static struct error *find_emptied(struct dataset *dataset, const char *name, const char *key,
+				  json_t **out)
+{
+	SCOPED(tag_log_release) struct tag_log log = { 0 };
+	if (!store_traits(dataset->store)->torn_records)
+		return NULL;
+	TRY(store_stat(dataset->store, key, &(struct store_info){ 0 }));
+	TRY(tag_log_read_for(dataset, name, TIME_LAST, 0, &log));
+	size_t count = log.count;
+	while (count && !log.items[count - 1].entry)
+		count--;
+	if (count && log.items[count - 1].new)
+		*out = json_incref(log.items[count - 1].entry);
+	return NULL;
+}
+
 /* Reading the tag first protects it even where the server ignores create-if-absent. */
 static struct error *write_tag(struct dataset *dataset, struct tag_change change, char **before)
 {
@@ -286,6 +307,9 @@ static struct error *write_tag(struct dataset *dataset, struct tag_change change
 		return store_flush_one(dataset->store, key);
 	if (old && !change.may_move)
 		return tag_already_names(dataset, change.name, record_text(old, "version"));
+	if (!old && change.may_move)
+		TRY(error_ignore(find_emptied(dataset, change.name, key, &old), ERR_NOT_FOUND,
+				 ERR_DAMAGED, ERR_DENIED));
 	TRY(make_entry(dataset, change, old, &entry));
 	/* The old tag may be missing from the log, if its tagger was killed or was dsver 1.0. */
 	TRY(tag_log_ensure(dataset, change.name, old));
