@@ -6,6 +6,7 @@
 #include "core/dataset/name.h"
 
 #define COLLECTOR_PREFIX "collect."
+#define REPAIR_PREFIX "repair."
 #define DAMAGE_PREFIX "damaged-"
 /* No random token has this letter. */
 #define PROGRESS_LETTER 'p'
@@ -32,6 +33,11 @@ char *claim_key_of_progress(const char *version, const struct resumable *writer)
 char *claim_key_of_collector(const char *token)
 {
 	return str_format(CLAIMS_DIR "/" COLLECTOR_PREFIX "%s", token);
+}
+
+char *claim_key_of_repair(const char *token)
+{
+	return str_format(CLAIMS_DIR "/" REPAIR_PREFIX "%s", token);
 }
 
 char *claim_key_of_damage(const char *id)
@@ -64,6 +70,9 @@ static struct error *note_claim(const char *name, const struct store_info *info,
 		ARRAY_PUSH(claims, claim);
 	else if (str_after(name, COLLECTOR_PREFIX))
 		strlist_take(&claims->collectors, path_join(CLAIMS_DIR, name));
+	else if (str_after(name, REPAIR_PREFIX))
+		ARRAY_PUSH(&claims->repairs,
+			   (struct repair_claim){ path_join(CLAIMS_DIR, name), info->modified });
 	else if (str_after(name, DAMAGE_PREFIX))
 		strlist_add(&claims->damaged, name + strlen(DAMAGE_PREFIX));
 	claims->has_sign |= str_equal(name, path_base(ENCRYPTION_SIGN));
@@ -91,6 +100,9 @@ void claims_release(struct claims *claims)
 		free(claims->items[i].version);
 	free(claims->items);
 	strlist_release(&claims->collectors);
+	for (size_t i = 0; i < claims->repairs.count; i++)
+		free(claims->repairs.items[i].key);
+	free(claims->repairs.items);
 	strlist_release(&claims->damaged);
 	*claims = (struct claims){ 0 };
 }
@@ -173,4 +185,18 @@ void claims_keys(const struct claims *claims, const char *version, enum claim_ki
 	for (size_t i = 0; i < on.count; i++)
 		if (on.items[i].kind & kinds)
 			strlist_take(out, claim_key(version, on.items[i].token, on.items[i].kind));
+}
+
+struct error *claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims,
+				       int64_t now, size_t *live)
+{
+	*live = 0;
+	for (size_t i = 0; i < claims->repairs.count; i++) {
+		const struct repair_claim *claim = &claims->repairs.items[i];
+		if (now - claim->modified > dataset->lease)
+			TRY(store_remove(dataset->store, claim->key));
+		else
+			++*live;
+	}
+	return NULL;
 }

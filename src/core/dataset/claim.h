@@ -29,8 +29,15 @@ struct claims {
 	struct claim *items;
 	size_t count, capacity;
 	struct strlist collectors; /* the keys of the collectors' claims, which name no version */
-	struct strlist damaged;	   /* the ids of the records of damage, sorted: pool/damage.h */
-	bool has_sign;		   /* ENCRYPTION_SIGN is among them */
+	struct {
+		struct repair_claim {
+			char *key;
+			int64_t modified;
+		} * items;
+		size_t count, capacity;
+	} repairs;		/* these name none either: repair/turn.h */
+	struct strlist damaged; /* the ids of the records of damage, sorted: pool/damage.h */
+	bool has_sign;		/* ENCRYPTION_SIGN is among them */
 };
 
 /*
@@ -47,6 +54,7 @@ struct resumable {
 char *claim_key(const char *version, const char *token, enum claim_kind kind);
 char *claim_key_of_progress(const char *version, const struct resumable *writer);
 char *claim_key_of_collector(const char *token);
+char *claim_key_of_repair(const char *token);
 char *claim_key_of_damage(const char *id);
 
 /* Replaces what `out` held. */
@@ -64,3 +72,7 @@ int64_t claims_last_heard(const struct claims *claims, const char *version, enum
 /* Adds the keys of the version's claims of these kinds to `out`. */
 void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
 		 struct strlist *out);
+/* Deletes the claims of the repairs that have been silent for a lease by `now`, and counts the
+ * rest. */
+struct error *claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims,
+				       int64_t now, size_t *live) MUST_USE;

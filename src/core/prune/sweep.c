@@ -302,8 +302,11 @@ static struct error *sweep_all(struct sweeper *sweeper)
 		TRY(store_list_names(dataset->store, WORK_DIR, &work));
 	TRY(claims_list(dataset, sweeper->claims));
 	/* Deleting a collector's claim is safe: a collector that still lives only starts over. */
-	if (!sweeper->dry_run)
+	if (!sweeper->dry_run) {
 		TRY(store_remove_files(dataset->store, &sweeper->claims->collectors));
+		TRY(claims_drop_dead_repairs(dataset, sweeper->claims, sweeper->now,
+					     &(size_t){ 0 }));
+	}
 	TRY(store_list_names(dataset->store, "", &folders));
 	if (strlist_find(&folders, DELTA_LOG_DIR) >= 0)
 		dataset->may_have_delta_log = true;

@@ -11,6 +11,7 @@
 #include "core/read/archive.h"
 #include "core/read/open.h"
 #include "core/repair/shelves.h"
+#include "core/repair/turn.h"
 #include "core/version/outcome.h"
 #include "core/version/privacy.h"
 #include "core/version/renamed.h"
@@ -19,6 +20,7 @@ struct repair {
 	struct mending mending;
 	struct audit *audit;
 	struct shelves shelves;
+	struct turn turn;
 	struct known_objects own_known, *known;
 	char *claim; /* on the version under repair, once its folder is to be written */
 	struct heartbeat *heartbeat; /* of that claim, once no prune is known to have come first */
@@ -26,7 +28,7 @@ struct repair {
 	pthread_mutex_t lock;	/* for those three, while files are written together */
 	struct strlist written; /* the keys, for that version */
 	json_t *told;		/* all the keys so far */
-	bool has_mended_plain, has_tidied;
+	bool has_mended_plain, has_prepared;
 };
 
 static struct error *removed_meanwhile(const struct mending *mending)
@@ -297,6 +299,17 @@ static struct error *drop_dead_claim(struct repair *repair)
 	return store_remove(repair->mending.dataset->store, claim);
 }
 
+/* Comes before the first look, which could otherwise catch another repair half-way. */
+static struct error *prepare(struct repair *repair)
+{
+	struct dataset *dataset = repair->mending.dataset;
+	if (repair->has_prepared || repair->mending.dry_run)
+		return NULL;
+	TRY(turn_take(&repair->turn, dataset));
+	repair->has_prepared = true;
+	return objects_drop_standbys(dataset);
+}
+
 static struct error *check_and_mend(void *arg, struct version *version, struct verdict *out)
 {
 	struct repair *repair = arg;
@@ -305,9 +318,7 @@ static struct error *check_and_mend(void *arg, struct version *version, struct v
 	if (version->archive)
 		return check_archive(repair, version, out);
 	begin(repair, version);
-	if (!repair->has_tidied && !repair->mending.dry_run)
-		TRY(objects_drop_standbys(dataset));
-	repair->has_tidied = true;
+	TRY(prepare(repair));
 	TRY(list_files(repair));
 	TRY(verify_version(dataset, version, &repair->audit->claims->damaged, repair->known, out));
 	SUBSET(damaged, &version->files);
@@ -339,6 +350,7 @@ static struct error *revive(void *arg, const char *name, bool archived, bool *do
 	TRY(look_past_loss(repair->mending.dataset, name, &version));
 	if (!version.lost_payload || !version.manifest)
 		return NULL;
+	TRY(prepare(repair));
 	begin(repair, &version);
 	*done = !repair->mending.dry_run;
 	return withdraw(repair, restore_payload(&repair->mending));
@@ -406,6 +418,7 @@ struct error *repair_add_source(struct repair *repair, struct store *source)
 void repair_free(struct repair *repair)
 {
 	repair->audit->mender = (struct mender){ 0 };
+	turn_release(&repair->turn);
 	shelves_release(&repair->shelves);
 	known_objects_release(&repair->own_known);
 	strlist_release(&repair->written);

@@ -53,6 +53,8 @@ static struct error *find_mixture(const struct overlap_watch *watch, const char 
 /* A file that goes or changes while it is read has a later writer too. */
 struct error *overlap_check(const struct overlap_watch *watch, const char *path)
 {
-	return watch->all ? error_ignore(find_mixture(watch, path), ERR_NOT_FOUND, ERR_CHANGED)
-			  : NULL;
+	if (!watch->all)
+		return NULL;
+	return error_wrap(error_ignore(find_mixture(watch, path), ERR_NOT_FOUND, ERR_CHANGED),
+			  "a file was written, but may not be whole");
 }

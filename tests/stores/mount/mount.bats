@@ -215,3 +215,45 @@ on_cluster() {
 	contains "$output" "failed   heartbeat"
 	contains "$output" DSVER_LEASE
 }
+
+# stalled FILE CALL COMMAND...: starts it in the background. It stops at that call on the file.
+stalled() {
+	strace -f -o trace -P "$1" -e trace="$2" -e inject="$2:signal=STOP:when=1" \
+		sh -c 'echo $$ >pid && exec "$@"' sh "${@:3}" >stalled.out 2>&1 3>&- &
+	eventually unless_dead $! grep -qs 'stopped by SIGSTOP' trace
+}
+
+@test "a tag that a racer has emptied keeps the order of its log" {
+	for day in 1 2; do put "$day" --version "$(on "$day")"; done
+	dsver tag "$DS" prod --version "$(on 1)"
+	cp "$DS/.dsver/_tags/prod" first
+	: >"$DS/.dsver/_tags/prod"
+	dsver tag "$DS" prod --force --version "$(on 2)"
+	same "$(jq -r .after "$DS/.dsver/_tags/prod")" "$(jq -r .token first)"
+}
+
+@test "repairs take turns, so that none deletes the standby of another" {
+	mkdir in && head -c 1M /dev/urandom | split -b 100K - in/
+	dsver save "$DS" in --layout packed
+	pack=$(echo "$DS"/.dsver/_objects/*.pack)
+	printf rotten | dd of="$MOUNT_BACKING${pack#"$TEST_ROOT"}" bs=1 seek=5000 conv=notrunc status=none
+	mkdir few && cp in/aa few
+	stalled "$pack~" fsync dsver verify "$DS" --repair --from few
+	tracer=$!
+	dsver verify "$DS" --repair --from few >second 2>&1 3>&- &
+	eventually unless_dead $! grep -q waiting second
+	contains "$(<second)" "waiting for another repair"
+	test -e "$pack~"
+	kill $! && exits 143 $!
+
+	kill -KILL "$(<pid)" && exits 137 "$tracer"
+	DSVER_LEASE=1s dsver verify "$DS" --repair --from few
+	dsver load "$DS" out && diff -r in out
+	lacks "$(stored)" repair.
+	test ! -e "$pack~"
+
+	for state in dead live; do storetool touch "$DS/.dsver/_claims/repair.$state"; done
+	touch -d -1hour "$MOUNT_BACKING${DS#"$TEST_ROOT"}/.dsver/_claims/repair.dead"
+	dsver prune "$DS" --leftovers
+	same "$(stored "$DS/.dsver/_claims")" repair.live
+}
