@@ -26,14 +26,17 @@ unsigned posix_withheld_at(const char *path, unsigned withheld);
 /* What the directories withhold through which a symbolic link leads. */
 uint8_t posix_withheld_on_way(const char *link);
 
-/* file.c */
+/* read.c */
 struct error *posix_get(struct backend *, const char *path, struct backend_range *range,
 			struct buffer *out);
 struct error *posix_read(struct backend *, const char *path, const char *stamp,
 			 struct source **out);
+
+/* write.c */
 struct error *posix_write(struct backend *, const char *path, const struct store_write *how,
 			  struct sink **out);
 struct error *posix_touch(struct backend *, const char *path);
+
 /* link.c */
 bool posix_is_being_written(struct backend *, const char *path);
 struct error *posix_link(struct backend *, const char *path, struct backend *origin,
