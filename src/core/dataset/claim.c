@@ -187,16 +187,15 @@ void claims_keys(const struct claims *claims, const char *version, enum claim_ki
 			strlist_take(out, claim_key(version, on.items[i].token, on.items[i].kind));
 }
 
-struct error *claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims,
-				       int64_t now, size_t *live)
+size_t claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims, int64_t now)
 {
-	*live = 0;
+	size_t live = 0;
 	for (size_t i = 0; i < claims->repairs.count; i++) {
 		const struct repair_claim *claim = &claims->repairs.items[i];
 		if (now - claim->modified > dataset->lease)
-			TRY(store_remove(dataset->store, claim->key));
+			error_free(store_remove(dataset->store, claim->key));
 		else
-			++*live;
+			live++;
 	}
-	return NULL;
+	return live;
 }

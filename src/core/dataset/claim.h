@@ -72,7 +72,5 @@ int64_t claims_last_heard(const struct claims *claims, const char *version, enum
 /* Adds the keys of the version's claims of these kinds to `out`. */
 void claims_keys(const struct claims *claims, const char *version, enum claim_kind kinds,
 		 struct strlist *out);
-/* Deletes the claims of the repairs that have been silent for a lease by `now`, and counts the
- * rest. */
-struct error *claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims,
-				       int64_t now, size_t *live) MUST_USE;
+/* Tries to delete the claims of repairs that have been silent for a lease, and counts the rest. */
+size_t claims_drop_dead_repairs(struct dataset *dataset, const struct claims *claims, int64_t now);

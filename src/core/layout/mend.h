@@ -17,6 +17,7 @@ struct mending {
 	/* Is told each key that has been written, or that would be in a dry run. */
 	void (*written)(struct mending *, const char *key);
 	json_t *settled; /* an object in which the layouts note what they need not do twice */
+	struct heartbeat *turn; /* for object_replace() */
 };
 
 /* What is to be mended of a listed version. */

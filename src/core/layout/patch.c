@@ -58,7 +58,7 @@ struct error *patch_object(struct mending *mending, const char *name, struct spa
 	SCOPED(str_drop) char *key = object_key(name);
 	TRY(learn_privacy(mending, key, &withheld));
 	if (!mending->dry_run)
-		TRY(object_replace(mending->dataset, name, bytes, withheld));
+		TRY(object_replace(mending->dataset, name, bytes, withheld, mending->turn));
 	if (is_sound)
 		forget_damage(mending, key);
 	mending->written(mending, key);

@@ -21,12 +21,28 @@ static struct error *put(const struct dataset *dataset, const char *name, struct
 	return error_catch(&err, ERR_FAILED) ? store_write_bytes(store, key, &how, bytes) : err;
 }
 
+/* A repair that has been paused may find that another has mended the object and taken the standby.
+ */
+static struct error *check_turn(const struct dataset *dataset, struct heartbeat *turn)
+{
+	if (!turn)
+		return error_new(ERR_DENIED, "cannot mend %s: no claim may be written there",
+				 dataset->url);
+	if (!heartbeat_lapsed(turn))
+		return NULL;
+	return error_hint(
+		error_new(ERR_CONFLICT,
+			  "the repair of %s was silent for a lease, and has lost its turn",
+			  dataset->url),
+		"run it again");
+}
+
 /*
  * Where a write can be left half done, a kill would lose the sound part of the object. So a whole
  * copy, the standby, is written first.
  */
 struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
-			     unsigned withheld)
+			     unsigned withheld, struct heartbeat *turn)
 {
 	if (!store_traits(dataset->store)->torn_records)
 		return put(dataset, name, bytes, withheld);
@@ -34,9 +50,12 @@ struct error *object_replace(const struct dataset *dataset, const char *name, st
 	struct store_info spare = { 0 }, object = { 0 };
 	TRY(error_ignore(object_stat(dataset, standby, &spare), ERR_NOT_FOUND));
 	TRY(error_ignore(object_stat(dataset, name, &object), ERR_NOT_FOUND));
+	TRY(check_turn(dataset, turn));
 	if (spare.size <= object.size)
 		TRY(put(dataset, standby, bytes, withheld));
+	TRY(check_turn(dataset, turn));
 	TRY(put(dataset, name, bytes, withheld));
+	TRY(check_turn(dataset, turn));
 	return store_remove(dataset->store, key);
 }
 

@@ -1,11 +1,15 @@
 /* Giving a damaged object its right bytes again. Nothing else ever writes an object twice. */
 #pragma once
 
+#include "core/dataset/heartbeat.h"
 #include "core/pool/objects.h"
 
-/* Needs no claim: if the object's last version goes meanwhile, the next prune collects it. */
+/*
+ * Needs no claim on a version: if the object's last one goes meanwhile, the next prune collects it.
+ * Where records can be torn, it needs the heartbeat of the caller's turn: see repair/turn.h.
+ */
 struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
-			     unsigned withheld) MUST_USE;
+			     unsigned withheld, struct heartbeat *turn) MUST_USE;
 
 /* Why an object has to be written again, even if the bytes that were read of it are right. */
 struct remains {

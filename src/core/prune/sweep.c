@@ -304,8 +304,7 @@ static struct error *sweep_all(struct sweeper *sweeper)
 	/* Deleting a collector's claim is safe: a collector that still lives only starts over. */
 	if (!sweeper->dry_run) {
 		TRY(store_remove_files(dataset->store, &sweeper->claims->collectors));
-		TRY(claims_drop_dead_repairs(dataset, sweeper->claims, sweeper->now,
-					     &(size_t){ 0 }));
+		claims_drop_dead_repairs(dataset, sweeper->claims, sweeper->now);
 	}
 	TRY(store_list_names(dataset->store, "", &folders));
 	if (strlist_find(&folders, DELTA_LOG_DIR) >= 0)

@@ -307,6 +307,7 @@ static struct error *prepare(struct repair *repair)
 		return NULL;
 	TRY(turn_take(&repair->turn, dataset));
 	repair->has_prepared = true;
+	repair->mending.turn = repair->turn.heartbeat;
 	return objects_drop_standbys(dataset);
 }
 

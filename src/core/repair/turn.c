@@ -9,12 +9,10 @@ static struct error *claim_and_look(struct dataset *dataset, const char *claim, 
 {
 	SCOPED(claims_release) struct claims claims = { 0 };
 	struct store_info own;
-	size_t live;
 	TRY(store_touch(dataset->store, claim));
 	TRY(store_stat(dataset->store, claim, &own));
 	TRY(claims_list(dataset, &claims));
-	TRY(claims_drop_dead_repairs(dataset, &claims, own.modified, &live));
-	*is_alone = live == 1;
+	*is_alone = claims_drop_dead_repairs(dataset, &claims, own.modified) == 1;
 	return store_stat(dataset->store, claim, &own);
 }
 
@@ -44,15 +42,18 @@ struct error *turn_take(struct turn *turn, struct dataset *dataset)
 			return NULL;
 		}
 		withdraw(dataset, claim);
-		/* Whoever may not write can still check, and harms nobody's repair. */
+		/* Whoever may not write can still check. object_replace() refuses such a caller. */
 		if (error_catch(&err, ERR_DENIED))
 			return NULL;
 		/* The claim is missing if we were so slow that somebody took us for dead. */
 		TRY(error_ignore(err, ERR_NOT_FOUND));
 		if (began > deadline)
-			return error_hint(error_new(ERR_CONFLICT, "another repair of %s is at work",
-						    dataset->url),
-					  "try again when it has ended");
+			return error_hint(
+				error_new(ERR_CONFLICT, "another repair of %s is at work",
+					  dataset->url),
+				"try again when it has ended; if none is, delete %s/" CLAIMS_DIR
+				"/repair.*",
+				dataset->url);
 		if (!has_waited)
 			report_warning("waiting for another repair of %s to end, or to fall silent",
 				       dataset->url);

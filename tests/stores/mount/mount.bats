@@ -232,12 +232,27 @@ stalled() {
 	same "$(jq -r .after "$DS/.dsver/_tags/prod")" "$(jq -r .token first)"
 }
 
-@test "repairs take turns, so that none deletes the standby of another" {
+# Sets $pack to a rotten one, and makes ./few, which has only the file that is harmed.
+rotten_pack() {
 	mkdir in && head -c 1M /dev/urandom | split -b 100K - in/
 	dsver save "$DS" in --layout packed
 	pack=$(echo "$DS"/.dsver/_objects/*.pack)
 	printf rotten | dd of="$MOUNT_BACKING${pack#"$TEST_ROOT"}" bs=1 seek=5000 conv=notrunc status=none
 	mkdir few && cp in/aa few
+}
+
+@test "a repair that was paused and has lost its turn leaves the pack alone" {
+	rotten_pack
+	export DSVER_LEASE=8s
+	stalled "$pack~" fsync dsver verify "$DS" --repair --from few
+	dsver verify "$DS" --repair --from few
+	kill -CONT "$(<pid)" && exits 4 $!
+	contains "$(<stalled.out)" "lost its turn"
+	dsver load "$DS" out && diff -r in out
+}
+
+@test "repairs take turns, so that none deletes the standby of another" {
+	rotten_pack
 	stalled "$pack~" fsync dsver verify "$DS" --repair --from few
 	tracer=$!
 	dsver verify "$DS" --repair --from few >second 2>&1 3>&- &
@@ -247,7 +262,8 @@ stalled() {
 	kill $! && exits 143 $!
 
 	kill -KILL "$(<pid)" && exits 137 "$tracer"
-	DSVER_LEASE=1s dsver verify "$DS" --repair --from few
+	touch -d -1hour "$MOUNT_BACKING${DS#"$TEST_ROOT"}"/.dsver/_claims/repair.*
+	dsver verify "$DS" --repair --from few
 	dsver load "$DS" out && diff -r in out
 	lacks "$(stored)" repair.
 	test ! -e "$pack~"
@@ -256,4 +272,13 @@ stalled() {
 	touch -d -1hour "$MOUNT_BACKING${DS#"$TEST_ROOT"}/.dsver/_claims/repair.dead"
 	dsver prune "$DS" --leftovers
 	same "$(stored "$DS/.dsver/_claims")" repair.live
+}
+
+@test "a dead repair's claim that cannot be deleted does not get another past a live one" {
+	rotten_pack
+	for state in dead live; do storetool touch "$DS/.dsver/_claims/repair.$state"; done
+	claims=$MOUNT_BACKING${DS#"$TEST_ROOT"}/.dsver/_claims
+	touch -d -1hour "$claims/repair.dead" && touch -d +1hour "$claims/repair.live"
+	DSVER_LEASE=100ms refused 4 "_claims/repair." strace -f -o trace -P "$DS/.dsver/_claims/repair.dead" \
+		-e inject=unlink,unlinkat:error=EACCES dsver verify "$DS" --repair --from few
 }
