@@ -21,8 +21,7 @@ static struct error *put(const struct dataset *dataset, const char *name, struct
 	return error_catch(&err, ERR_FAILED) ? store_write_bytes(store, key, &how, bytes) : err;
 }
 
-/* A repair that has been paused may find that another has mended the object and taken the standby.
- */
+/* While a repair is paused, another may mend the object and delete the standby. */
 static struct error *check_turn(const struct dataset *dataset, struct heartbeat *turn)
 {
 	if (!turn)
