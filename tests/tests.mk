@@ -32,7 +32,8 @@ $(BUILD)/tests/sim-tests: $(SIM_OBJECTS) $(BUILD)/libdsver.a
 
 CHEAP_DSVER = $(BUILD)/tests/tools/cheap.o $(CLI_OBJECTS) $(BUILD)/libdsver.a
 $(BUILD)/tests/dsver-stepped: $(BUILD)/tests/tools/stepped.o $(CHEAP_DSVER)
-	@$(LINK) $(addprefix -Wl$(,)--wrap=,age_head_write record_create rename renameat2 unlink rmdir chmod)
+	@$(LINK) $(addprefix -Wl$(,)--wrap=,age_head_write record_create record_create_timed \
+		rename renameat2 unlink rmdir chmod)
 
 $(BUILD)/tests/cheap/dsver: $(CHEAP_DSVER)
 	@mkdir -p $(@D)

@@ -19,7 +19,8 @@
 
 #include "core/dataset/record.h"
 
-__typeof__(record_create) __real_record_create, __wrap_record_create;
+__typeof__(record_create) __wrap_record_create;
+__typeof__(record_create_timed) __real_record_create_timed, __wrap_record_create_timed;
 
 static struct error *pause_here(void)
 {
@@ -29,8 +30,9 @@ static struct error *pause_here(void)
 	return NULL;
 }
 
-struct error *__wrap_record_create(struct dataset *dataset, const char *key,
-				   const struct record *record, json_t **standing)
+struct error *__wrap_record_create_timed(struct dataset *dataset, const char *key,
+					 const struct record *record, json_t **standing,
+					 bool *was_slow)
 {
 	static bool fired;
 	const char *then =
@@ -42,11 +44,17 @@ struct error *__wrap_record_create(struct dataset *dataset, const char *key,
 		return error_new(ERR_TRANSIENT, "no answer");
 	if (str_equal(then, "repeat") || str_equal(then, "die-after")) {
 		json_auto_t *first = NULL;
-		TRY(__real_record_create(dataset, key, record, &first));
+		TRY(__real_record_create_timed(dataset, key, record, &first, was_slow));
 	}
 	if (then && str_after(then, "die"))
 		raise(SIGKILL);
-	return __real_record_create(dataset, key, record, standing);
+	return __real_record_create_timed(dataset, key, record, standing, was_slow);
+}
+
+struct error *__wrap_record_create(struct dataset *dataset, const char *key,
+				   const struct record *record, json_t **standing)
+{
+	return __wrap_record_create_timed(dataset, key, record, standing, &(bool){ false });
 }
 
 static void step(void)

@@ -453,22 +453,24 @@ static struct error *read_settled(struct dataset *dataset, const char *key, stru
 
 /* A record that took a lease to write may have been removed as torn, so it has to be read back. */
 static struct error *create_once(struct dataset *dataset, const char *key,
-				 const struct record *record)
+				 const struct record *record, bool *was_slow)
 {
 	int64_t began = clock_elapsed();
 	TRY(record_write(dataset->store, key, record, WRITE_CREATE));
-	if (store_traits(dataset->store)->torn_records && clock_elapsed() - began >= dataset->lease)
-		return error_new(ERR_CONFLICT, "writing %s took longer than the lease", key);
-	return NULL;
+	*was_slow = store_traits(dataset->store)->torn_records &&
+		    clock_elapsed() - began >= dataset->lease;
+	return *was_slow ? error_new(ERR_CONFLICT, "writing %s took longer than the lease", key)
+			 : NULL;
 }
 
-struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
-			    json_t **standing)
+struct error *record_create_timed(struct dataset *dataset, const char *key,
+				  const struct record *record, json_t **standing, bool *was_slow)
 {
 	json_t *header = record->header;
 	const char *token = record_text(header, "token");
 	for (int tries = 0;; tries++) {
-		SCOPED(error_drop) struct error *err = create_once(dataset, key, record);
+		*was_slow = false;
+		SCOPED(error_drop) struct error *err = create_once(dataset, key, record, was_slow);
 		if (!err) {
 			*standing = json_incref(header);
 			return NULL;
@@ -490,6 +492,12 @@ struct error *record_create(struct dataset *dataset, const char *key, const stru
 		if (!taken || tries == 3)
 			return TAKE(err);
 	}
+}
+
+struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
+			    json_t **standing)
+{
+	return record_create_timed(dataset, key, record, standing, &(bool){ false });
 }
 
 void record_note_home(json_t *header, const struct dataset *dataset)

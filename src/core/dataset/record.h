@@ -65,6 +65,10 @@ struct error *record_write(struct store *store, const char *key, const struct re
  */
 struct error *record_create(struct dataset *dataset, const char *key, const struct record *record,
 			    json_t **standing) MUST_USE;
+/* Also tells if the write took so long that somebody may yet remove the record as torn. */
+struct error *record_create_timed(struct dataset *dataset, const char *key,
+				  const struct record *record, json_t **standing, bool *was_slow)
+	MUST_USE;
 
 /* An unhashed file's stamp holds only where it was recorded, so the header notes that place. */
 void record_note_home(json_t *header, const struct dataset *dataset);

@@ -180,8 +180,15 @@ struct error *task_attempt(struct job *job, const char *task, struct content *co
 		&(struct record){ header, *content->files, .placings = attempt.placings.items };
 	SCOPED(record_release) struct record sealed = { 0 };
 	TRY(seal_if_encrypted(job, key, &done, &sealed));
-	TRY(record_create(job->dataset, key, done, &standing));
+	bool was_slow;
+	TRY(record_create_timed(job->dataset, key, done, &standing, &was_slow));
 	*won = standing == done->header;
+	if (*won && was_slow)
+		return error_hint(error_new(ERR_TRANSIENT,
+					    "the record of task %s took longer than the lease, and "
+					    "another attempt may remove it",
+					    task),
+				  "run the task again");
 	/* A commit that has sealed the job may have seen our record, so a winner's files stay. */
 	return *won ? confirm(job) : discard(&attempt, NULL);
 }

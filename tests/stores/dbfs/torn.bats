@@ -28,7 +28,7 @@ tear() { overwrite "$1" "$(storetool get "$1" | head -c -5)"; }
 	echo lost | dsver save "$job" - --task one --to file
 	record=$(stored "${job%/*}/_tasks")
 	tear "${job%/*}/_tasks/$record"
-	same "$(printf kept | DSVER_LEASE=1s dsver save "$job" - --task one --to file)" won
+	same "$(printf kept | DSVER_LEASE=5s dsver save "$job" - --task one --to file)" won
 	dsver commit "$job" --expect-tasks 1
 	same "$(contents)" file=kept
 }
