@@ -24,7 +24,7 @@ static void withdraw(struct dataset *dataset, const char *claim)
 
 struct error *turn_take(struct turn *turn, struct dataset *dataset)
 {
-	if (turn->dataset || !store_traits(dataset->store)->torn_records)
+	if (!store_traits(dataset->store)->torn_records)
 		return NULL;
 	char token[TOKEN_SIZE];
 	random_token(token);

@@ -15,7 +15,7 @@ struct turn {
 
 /*
  * Waits until no other repair is at work, or ERR_CONFLICT. A killed one holds it up for a lease.
- * Does nothing if the turn is taken already, or the store needs none.
+ * Call it once. It does nothing if the store needs no turns.
  */
 struct error *turn_take(struct turn *turn, struct dataset *dataset) MUST_USE;
 void turn_release(struct turn *turn);
