@@ -8,17 +8,23 @@ static char *standby_of(const char *name)
 	return str_format("%s" STANDBY_SUFFIX, name);
 }
 
-/* A collector takes an unfinished write in the pool for a leftover, so a failure gets a retry. */
-static struct error *put(const struct dataset *dataset, const char *name, struct span bytes,
-			 unsigned withheld)
+struct replacement {
+	const struct dataset *dataset;
+	const char *name, *standby; /* the standby is NULL where none is needed */
+	struct span bytes;
+	unsigned withheld;
+	struct heartbeat *turn;
+	bool has_begun; /* to write the object itself */
+};
+
+static struct error *put(const struct replacement *replacement, const char *name)
 {
 	SCOPED(str_drop) char *key = object_key(name);
-	struct store_write how = { WRITE_REPLACE, bytes.size, .withheld = withheld,
+	struct store_write how = { WRITE_REPLACE, replacement->bytes.size,
+				   .withheld = replacement->withheld,
 				   .is_bulk = str_ends_with(name, ".pack") };
-	struct store *store = keyring_store(dataset);
-	TRY(interrupt_check());
-	struct error *err = WITH_RESTARTS(3, store_write_bytes(store, key, &how, bytes));
-	return error_catch(&err, ERR_FAILED) ? store_write_bytes(store, key, &how, bytes) : err;
+	return store_write_bytes(keyring_store(replacement->dataset), key, &how,
+				 replacement->bytes);
 }
 
 /* While a repair is paused, another may mend the object and delete the standby. */
@@ -36,24 +42,51 @@ static struct error *check_turn(const struct dataset *dataset, struct heartbeat 
 		"run it again");
 }
 
+/* Once begun, a repair goes on without its turn: its bytes may be mixed into the object. */
+static struct error *check_may_write(const struct replacement *replacement)
+{
+	if (replacement->has_begun)
+		return NULL;
+	TRY(interrupt_check());
+	return replacement->standby ? check_turn(replacement->dataset, replacement->turn) : NULL;
+}
+
 /*
  * Where a write can be left half done, a kill would lose the sound part of the object. So a whole
- * copy, the standby, is written first.
+ * copy, the standby, is written first. Each try checks it, as another repair may delete it.
  */
+static struct error *put_standby(const struct replacement *replacement)
+{
+	struct store_info spare = { 0 }, object = { 0 };
+	TRY(error_ignore(object_stat(replacement->dataset, replacement->standby, &spare),
+			 ERR_NOT_FOUND));
+	TRY(error_ignore(object_stat(replacement->dataset, replacement->name, &object),
+			 ERR_NOT_FOUND));
+	TRY(check_may_write(replacement));
+	return spare.size <= object.size ? put(replacement, replacement->standby) : NULL;
+}
+
+static struct error *try_replacing(struct replacement *replacement)
+{
+	if (replacement->standby)
+		TRY(put_standby(replacement));
+	TRY(check_may_write(replacement));
+	replacement->has_begun = true;
+	return put(replacement, replacement->name);
+}
+
 struct error *object_replace(const struct dataset *dataset, const char *name, struct span bytes,
 			     unsigned withheld, struct heartbeat *turn)
 {
-	if (!store_traits(dataset->store)->torn_records)
-		return put(dataset, name, bytes, withheld);
-	SCOPED(str_drop) char *standby = standby_of(name), *key = object_key(standby);
-	struct store_info spare = { 0 }, object = { 0 };
-	TRY(error_ignore(object_stat(dataset, standby, &spare), ERR_NOT_FOUND));
-	TRY(error_ignore(object_stat(dataset, name, &object), ERR_NOT_FOUND));
-	TRY(check_turn(dataset, turn));
-	if (spare.size <= object.size)
-		TRY(put(dataset, standby, bytes, withheld));
-	TRY(check_turn(dataset, turn));
-	TRY(put(dataset, name, bytes, withheld));
+	SCOPED(str_drop)
+	char *standby = store_traits(dataset->store)->torn_records ? standby_of(name) : NULL;
+	struct replacement replacement = { dataset, name, standby, bytes, withheld, turn };
+	struct error *err = WITH_RESTARTS(3, try_replacing(&replacement));
+	/* A collector may have taken the unfinished write for a leftover, so try once more. */
+	TRY(error_catch(&err, ERR_FAILED) ? try_replacing(&replacement) : err);
+	if (!standby)
+		return NULL;
+	SCOPED(str_drop) char *key = object_key(standby);
 	TRY(check_turn(dataset, turn));
 	return store_remove(dataset->store, key);
 }
@@ -89,7 +122,8 @@ struct error *objects_drop_standbys(struct dataset *dataset)
 		SCOPED(str_drop)
 		char *key = str_slice(item->key, strlen(item->key) - strlen(STANDBY_SUFFIX));
 		const struct inventory_item *object = inventory_find(&pool, key);
-		if (object && object->size >= item->size)
+		if (object &&
+		    inventory_size_inside(dataset, object) >= inventory_size_inside(dataset, item))
 			strlist_add(&spent, item->key);
 	}
 	return objects_delete(dataset, &spent);

@@ -282,3 +282,34 @@ rotten_pack() {
 	DSVER_LEASE=100ms refused 4 "_claims/repair." strace -f -o trace -P "$DS/.dsver/_claims/repair.dead" \
 		-e inject=unlink,unlinkat:error=EACCES dsver verify "$DS" --repair --from few
 }
+
+@test "a repair that tries again after another has mended the pack first writes a new standby" {
+	rotten_pack
+	# Each of its writes to the pack fails, and stops it.
+	strace -f -o trace -P "$pack" -e trace=write -e inject=write:error=ENOSPC:signal=STOP \
+		sh -c 'echo $$ >pid && exec "$@"' sh dsver verify "$DS" --repair --from few >first 2>&1 3>&- &
+	# has_failed TIMES
+	has_failed() {
+		awk -v times="$1" '/ENOSPC/ { n++ } n >= times && /stopped by/ { found = 1 } END { exit !found }' trace
+	}
+	touch trace
+	eventually unless_dead $! has_failed 1
+	touch -d -1hour "$MOUNT_BACKING${DS#"$TEST_ROOT"}"/.dsver/_claims/repair.*
+	dsver verify "$DS" --repair --from few
+	kill -CONT "$(<pid)"
+	eventually unless_dead $! has_failed 2
+	kill -KILL "$(<pid)" && exits 137 $!
+	touch -c -d -1hour "$MOUNT_BACKING${DS#"$TEST_ROOT"}"/.dsver/_claims/repair.*
+	dsver verify "$DS" --repair --from few
+	dsver load "$DS" out && diff -r in out
+}
+
+@test "a repair drops the spent standby of an encrypted pack" {
+	use_password
+	put text --layout encrypted
+	pack=$(echo "$DS"/.dsver/_objects/*.pack)
+	# Its longer name makes a standby's header a byte longer.
+	{ cat "$pack" && printf x; } >"$pack~"
+	dsver verify "$DS" --repair
+	test ! -e "$pack~"
+}
